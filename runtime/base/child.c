@@ -1,0 +1,204 @@
+#include "runtime/base/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "runtime/base/clock.h"
+#include "runtime/base/memory.h"
+
+enum { MAX_LINE_BYTES = 64 << 20, FAREWELL_BYTES = 600 };
+/* A process stuck in the kernel's GPU driver ignores SIGKILL; we do not wait for it for ever. */
+static const double KILL_PATIENCE_S = 15;
+
+struct Child {
+    pid_t pid;
+    int input, output, errors;
+    Text received;
+    size_t consumed;
+};
+
+static bool names_a_key(const char *entry) {
+    static const char *const endings[] = {"API_KEY", "_TOKEN", "_SECRET", "_ACCESS_KEY"};
+    char *name = format_string("%.*s", (int)strcspn(entry, "="), entry);
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        found = found || ends_with(name, endings[i]);
+    free(name);
+    return found;
+}
+
+char **environment_without_keys(void) {
+    char **kept = NULL;
+    size_t count = 0;
+    for (char **entry = environ; *entry; entry++)
+        if (!names_a_key(*entry))
+            *PUSH(kept, count) = *entry;
+    *PUSH(kept, count) = NULL;
+    return kept;
+}
+
+static void become_child(char *const argv[], char *const environment[], const int streams[3],
+                         pid_t parent) {
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(127);
+    for (int i = 0; i < 3; i++)
+        dup2(streams[i], i);
+    execvpe(argv[0], argv, environment);
+    dprintf(STDERR_FILENO, "cannot start %s: %s\n", argv[0], strerror(errno));
+    _exit(127);
+}
+
+static void close_descriptor(int *descriptor) {
+    if (*descriptor >= 0)
+        close(*descriptor);
+    *descriptor = -1;
+}
+
+static void child_free(Child *child) {
+    close_descriptor(&child->input);
+    close_descriptor(&child->output);
+    close_descriptor(&child->errors);
+    text_free(&child->received);
+    free(child);
+}
+
+Child *child_start(char *const argv[], Error *error) {
+    int down[2] = {-1, -1}, up[2] = {-1, -1};
+    int errors = memfd_create("stderr", MFD_CLOEXEC);
+    bool wired = errors >= 0 && pipe2(down, O_CLOEXEC) == 0 && pipe2(up, O_CLOEXEC) == 0;
+    char **environment = environment_without_keys();
+    pid_t parent = getpid(), pid = wired ? fork() : -1;
+    if (pid == 0)
+        become_child(argv, environment, (int[]){down[0], up[1], errors}, parent);
+    if (pid < 0)
+        error_set(error, "cannot start %s: %s", argv[0], strerror(errno));
+    free(environment);
+    close_descriptor(&down[0]);
+    close_descriptor(&up[1]);
+    Child *child = NEW(Child);
+    *child = (Child){.pid = pid, .input = down[1], .output = up[0], .errors = errors};
+    if (pid < 0) {
+        child_free(child);
+        return NULL;
+    }
+    setpgid(pid, pid);
+    fcntl(child->input, F_SETFL, O_NONBLOCK);
+    return child;
+}
+
+static ChildStatus await(int descriptor, short events, double deadline) {
+    for (;;) {
+        if (interrupted())
+            return CHILD_INTERRUPTED;
+        double left = deadline - now_seconds();
+        struct pollfd watched = {.fd = descriptor, .events = events};
+        if (poll(&watched, 1, (int)ceil(fmax(0, fmin(left, 0.2)) * 1e3)) > 0)
+            return CHILD_OK;
+        if (left <= 0)
+            return CHILD_LATE;
+    }
+}
+
+ChildStatus child_write(Child *child, const char *bytes, size_t count, double deadline) {
+    while (count) {
+        ChildStatus status = await(child->input, POLLOUT, deadline);
+        if (status != CHILD_OK)
+            return status;
+        ssize_t written = write(child->input, bytes, count);
+        if (written < 0 && errno != EAGAIN && errno != EINTR)
+            return CHILD_GONE;
+        if (written > 0) {
+            bytes += written;
+            count -= (size_t)written;
+        }
+    }
+    return CHILD_OK;
+}
+
+static void forget_consumed(Child *child) {
+    Text *received = &child->received;
+    if (!child->consumed)
+        return;
+    received->length -= child->consumed;
+    memmove(received->data, received->data + child->consumed, received->length + 1);
+    child->consumed = 0;
+}
+
+ChildStatus child_read_line(Child *child, double deadline, const char **line) {
+    Text *received = &child->received;
+    forget_consumed(child);
+    for (size_t searched = 0;;) {
+        size_t fresh = received->length - searched;
+        char *end = fresh ? memchr(received->data + searched, '\n', fresh) : NULL;
+        if (end) {
+            *end = '\0';
+            child->consumed = (size_t)(end - received->data) + 1;
+            *line = received->data;
+            return CHILD_OK;
+        }
+        searched = received->length;
+        ChildStatus status = await(child->output, POLLIN, deadline);
+        if (status != CHILD_OK)
+            return status;
+        char chunk[65536];
+        ssize_t count = read(child->output, chunk, sizeof chunk);
+        if (count == 0 || (count < 0 && errno != EINTR) || searched > MAX_LINE_BYTES)
+            return CHILD_GONE;
+        if (count > 0)
+            text_add_bytes(received, chunk, (size_t)count);
+    }
+}
+
+void child_hang_up(Child *child) { close_descriptor(&child->input); }
+
+static bool reap(pid_t pid, double patience_s, int *status) {
+    double deadline = now_seconds() + patience_s;
+    while (waitpid(pid, status, WNOHANG) == 0) {
+        if (now_seconds() >= deadline)
+            return false;
+        usleep(500);
+    }
+    return true;
+}
+
+static void describe_end(const Child *child, int status, Text *farewell) {
+    if (WIFSIGNALED(status))
+        text_add(farewell, "ended by signal %d (%s)", WTERMSIG(status),
+                 strsignal(WTERMSIG(status)));
+    else
+        text_add(farewell, "exited with status %d", WEXITSTATUS(status));
+    char tail[FAREWELL_BYTES];
+    off_t size = lseek(child->errors, 0, SEEK_END);
+    off_t from = size > FAREWELL_BYTES ? size - FAREWELL_BYTES : 0;
+    ssize_t count = pread(child->errors, tail, sizeof tail, from);
+    while (count > 0 && tail[count - 1] == '\n')
+        count--;
+    if (count > 0) {
+        text_add(farewell, ": ");
+        text_add_utf8(farewell, tail, (size_t)count);
+    }
+}
+
+void child_stop(Child *child, double grace_s, Text *farewell) {
+    if (!child)
+        return;
+    int status = 0;
+    child_hang_up(child);
+    if (!reap(child->pid, grace_s, &status)) {
+        kill(-child->pid, SIGKILL);
+        reap(child->pid, KILL_PATIENCE_S, &status);
+    }
+    if (farewell)
+        describe_end(child, status, farewell);
+    child_free(child);
+}

@@ -1,0 +1,25 @@
+/* A child process spoken to in lines, under deadlines. It has its own process group, dies with its
+ * parent, and inherits no variable that looks like a key. */
+#ifndef SONDE_CHILD_H
+#define SONDE_CHILD_H
+
+#include "runtime/base/text.h"
+
+typedef struct Child Child;
+
+typedef enum { CHILD_OK, CHILD_LATE, CHILD_GONE, CHILD_INTERRUPTED } ChildStatus;
+
+Child *child_start(char *const argv[], Error *error);
+ChildStatus child_write(Child *child, const char *bytes, size_t count, double deadline);
+/* The line, without its newline, is valid until the next read. */
+ChildStatus child_read_line(Child *child, double deadline, const char **line);
+/* Closes the child's input, which asks it to leave. */
+void child_hang_up(Child *child);
+/* Waits up to `grace_s`, kills what is left and frees the child. `farewell`, if given, gets how it
+ * ended and the tail of its standard error. */
+void child_stop(Child *child, double grace_s, Text *farewell);
+
+/* This process's environment less its keys. Free the array, not the strings. */
+char **environment_without_keys(void);
+
+#endif

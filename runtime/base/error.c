@@ -1,0 +1,23 @@
+#include "runtime/base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void error_set(Error *error, const char *format, ...) {
+    if (error_is_set(error))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+}
+
+void error_prefix(Error *error, const char *format, ...) {
+    Error context = {0}, whole = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(context.message, sizeof context.message, format, arguments);
+    va_end(arguments);
+    error_set(&whole, "%s: %s", context.message, error->message);
+    *error = whole;
+}

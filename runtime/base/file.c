@@ -1,0 +1,127 @@
+#include "runtime/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "runtime/base/memory.h"
+
+static void drop_byte_order_mark(Text *content) {
+    if (content->length < 3 || !starts_with(content->data, "\xEF\xBB\xBF"))
+        return;
+    content->length -= 3;
+    memmove(content->data, content->data + 3, content->length + 1);
+}
+
+bool file_read(const char *path, size_t limit, Text *content, Error *error) {
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return FAIL(error, "%s: %s", path, strerror(errno));
+    char chunk[65536];
+    size_t count;
+    while (content->length <= limit && (count = fread(chunk, 1, sizeof chunk, file)) > 0)
+        text_add_bytes(content, chunk, count);
+    bool ok = !ferror(file) || FAIL(error, "%s: %s", path, strerror(errno));
+    fclose(file);
+    if (ok && content->length > limit)
+        ok = FAIL(error, "%s: larger than the limit of %zu bytes", path, limit);
+    if (ok)
+        drop_byte_order_mark(content);
+    else
+        text_free(content);
+    return ok;
+}
+
+bool file_write_all(int descriptor, const char *bytes, size_t count) {
+    while (count) {
+        ssize_t written = write(descriptor, bytes, count);
+        if (written < 0 && errno == EINTR)
+            continue;
+        if (written < 0)
+            return false;
+        bytes += written;
+        count -= (size_t)written;
+    }
+    return true;
+}
+
+static bool write_new(const char *path, int flags, const char *content) {
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC | flags, 0666);
+    if (descriptor < 0)
+        return false;
+    bool written = file_write_all(descriptor, content, strlen(content));
+    return close(descriptor) == 0 && written;
+}
+
+static bool is_stream(const char *path) {
+    struct stat status;
+    return strings_equal(path, "/dev/stdout") ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+/* Renaming onto a symbolic link would replace the link instead of its file. */
+static char *follow_links(const char *path) {
+    char *real = realpath(path, NULL);
+    return real ? real : copy_string(path);
+}
+
+bool file_replace(const char *path, const char *content, Error *error) {
+    if (is_stream(path))
+        return write_new(path, O_APPEND, content) || FAIL(error, "%s: %s", path, strerror(errno));
+    char *real = follow_links(path);
+    char *draft = format_string("%s.%ld.tmp", real, (long)getpid());
+    bool ok = write_new(draft, O_CREAT | O_TRUNC | O_NOFOLLOW, content) && rename(draft, real) == 0;
+    if (!ok) {
+        error_set(error, "%s: %s", path, strerror(errno));
+        unlink(draft);
+    }
+    free(draft);
+    free(real);
+    return ok;
+}
+
+bool file_can_replace(const char *path, Error *error) {
+    if (!*path)
+        return FAIL(error, "an empty file name");
+    if (directory_exists(path) || ends_with(path, "/"))
+        return FAIL(error, "%s: is a directory", path);
+    if (is_stream(path))
+        return true;
+    char *real = follow_links(path);
+    const char *parent = dirname(real);
+    bool ok = access(parent, W_OK) == 0 || FAIL(error, "%s: %s", path, strerror(errno));
+    if (ok && !directory_exists(parent))
+        ok = FAIL(error, "%s: %s is not a directory", path, parent);
+    free(real);
+    return ok;
+}
+
+bool files_are_same(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+bool directory_exists(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool directory_create(const char *path, Error *error) {
+    char *partial = copy_string(path);
+    for (char *slash = strchr(partial, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(partial, 0777); /* a failure here shows in the last call */
+        *slash = '/';
+    }
+    free(partial);
+    if (mkdir(path, 0777) == 0)
+        return true;
+    int cause = errno;
+    return directory_exists(path) || FAIL(error, "%s: %s", path, strerror(cause));
+}
+
+char *own_executable(void) { return realpath("/proc/self/exe", NULL); }

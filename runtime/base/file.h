@@ -1,0 +1,22 @@
+/* Whole files and directories. Every error message names the path. */
+#ifndef SONDE_FILE_H
+#define SONDE_FILE_H
+
+#include "runtime/base/text.h"
+
+/* Refuses a file of more than `limit` bytes. A UTF-8 byte order mark is dropped. */
+bool file_read(const char *path, size_t limit, Text *content, Error *error);
+/* Readers see the old content or the new, never a part. Devices and pipes are written in place. */
+bool file_replace(const char *path, const char *content, Error *error);
+/* Whether file_replace could work, found out without touching the file. */
+bool file_can_replace(const char *path, Error *error);
+bool file_write_all(int descriptor, const char *bytes, size_t count);
+bool files_are_same(const char *a, const char *b);
+
+/* Creates the parents too; an existing directory is no error. */
+bool directory_create(const char *path, Error *error);
+bool directory_exists(const char *path);
+/* The running program's path, or NULL. The caller frees it. */
+char *own_executable(void);
+
+#endif

@@ -1,0 +1,168 @@
+#include "runtime/base/text.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "runtime/base/memory.h"
+
+static void reserve(Text *text, size_t more) {
+    if (text->data && text->length + more < text->capacity)
+        return;
+    text->capacity = 2 * (text->length + more) + 32;
+    text->data = reallocate(text->data, text->capacity);
+}
+
+void text_add_bytes(Text *text, const char *bytes, size_t count) {
+    reserve(text, count);
+    memcpy(text->data + text->length, bytes, count);
+    text->length += count;
+    text->data[text->length] = '\0';
+}
+
+__attribute__((format(printf, 2, 0))) static void add_formatted(Text *text, const char *format,
+                                                                va_list arguments) {
+    va_list again;
+    va_copy(again, arguments);
+    int needed = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    if (needed < 0)
+        return;
+    reserve(text, (size_t)needed);
+    vsnprintf(text->data + text->length, (size_t)needed + 1, format, arguments);
+    text->length += (size_t)needed;
+}
+
+void text_add(Text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add_formatted(text, format, arguments);
+    va_end(arguments);
+}
+
+void text_join(Text *text, const char *separator, const char *format, ...) {
+    if (text->length)
+        text_add_bytes(text, separator, strlen(separator));
+    va_list arguments;
+    va_start(arguments, format);
+    add_formatted(text, format, arguments);
+    va_end(arguments);
+}
+
+/* The length of the character at `bytes`, or 0 where there is no valid one. */
+static size_t decode_utf8(const char *bytes, size_t available, uint32_t *code) {
+    static const uint32_t smallest[] = {0, 1, 0x80, 0x800, 0x10000};
+    unsigned char lead = (unsigned char)bytes[0];
+    size_t length = lead < 0x80 ? 1 : lead < 0xC0 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+    if (!length || length > available || lead > 0xF4)
+        return 0;
+    *code = length == 1 ? lead : lead & (0xFFU >> (length + 1));
+    for (size_t i = 1; i < length; i++) {
+        if (((unsigned char)bytes[i] & 0xC0) != 0x80)
+            return 0;
+        *code = *code << 6 | ((unsigned char)bytes[i] & 0x3F);
+    }
+    bool surrogate = *code >= 0xD800 && *code <= 0xDFFF;
+    return *code < smallest[length] || *code > 0x10FFFF || surrogate ? 0 : length;
+}
+
+static bool steers_terminal(uint32_t code) {
+    bool reorders = (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+    return (code < 0x20 && code != '\n' && code != '\t') || (code >= 0x7F && code < 0xA0) ||
+           reorders;
+}
+
+static void add_cleaned(Text *text, const char *bytes, size_t count, bool keep_controls) {
+    for (size_t at = 0; at < count;) {
+        uint32_t code = 0;
+        size_t length = decode_utf8(bytes + at, count - at, &code);
+        if (length && (keep_controls || !steers_terminal(code)))
+            text_add_bytes(text, bytes + at, length);
+        else
+            text_add_bytes(text, "?", 1);
+        at += length ? length : 1;
+    }
+}
+
+void text_add_utf8(Text *text, const char *bytes, size_t count) {
+    add_cleaned(text, bytes, count, true);
+}
+
+const char *text_string(const Text *text) { return text->data ? text->data : ""; }
+
+char *text_take(Text *text) {
+    char *data = text->data ? text->data : copy_string("");
+    *text = (Text){0};
+    return data;
+}
+
+void text_free(Text *text) {
+    free(text->data);
+    *text = (Text){0};
+}
+
+char *format_string(const char *format, ...) {
+    Text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    add_formatted(&text, format, arguments);
+    va_end(arguments);
+    return text_take(&text);
+}
+
+void print_plain(FILE *stream, const char *format, ...) {
+    Text raw = {0}, clean = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    add_formatted(&raw, format, arguments);
+    va_end(arguments);
+    add_cleaned(&clean, text_string(&raw), raw.length, false);
+    fputs(text_string(&clean), stream);
+    text_free(&raw);
+    text_free(&clean);
+}
+
+bool strings_equal(const char *a, const char *b) { return a && b && strcmp(a, b) == 0; }
+
+bool starts_with(const char *string, const char *prefix) {
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+bool ends_with(const char *string, const char *suffix) {
+    size_t length = strlen(string), tail = strlen(suffix);
+    return length >= tail && strcmp(string + length - tail, suffix) == 0;
+}
+
+size_t identifier_length(const char *string) {
+    if (isdigit((unsigned char)*string))
+        return 0;
+    size_t length = 0;
+    while (isalnum((unsigned char)string[length]) || string[length] == '_')
+        length++;
+    return length;
+}
+
+bool is_identifier(const char *string) {
+    size_t length = identifier_length(string);
+    return length > 0 && length < NAME_SIZE && string[length] == '\0';
+}
+
+size_t edit_distance(const char *a, const char *b) {
+    size_t width = strlen(b);
+    size_t *row = allocate(width + 1, sizeof *row);
+    for (size_t j = 0; j <= width; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= width; j++) {
+            size_t replace = diagonal + (tolower((unsigned char)*a) != b[j - 1]);
+            size_t skip = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
+            diagonal = row[j];
+            row[j] = replace < skip ? replace : skip;
+        }
+    }
+    size_t distance = row[width];
+    free(row);
+    return distance;
+}

@@ -1,0 +1,40 @@
+/* A growable string, and the cleaning that text from outside needs before it is stored or shown. */
+#ifndef SONDE_TEXT_H
+#define SONDE_TEXT_H
+
+#include <stddef.h>
+#include <stdio.h>
+
+#include "runtime/base/error.h"
+
+typedef struct {
+    char *data; /* NULL until something is added, then always terminated */
+    size_t length, capacity;
+} Text;
+
+void text_add(Text *text, const char *format, ...) PRINTF_LIKE(2);
+void text_add_bytes(Text *text, const char *bytes, size_t count);
+/* Like text_add, after `separator` unless the text is still empty. */
+void text_join(Text *text, const char *separator, const char *format, ...) PRINTF_LIKE(3);
+/* Adds bytes as valid UTF-8: each NUL or stray byte becomes '?'. */
+void text_add_utf8(Text *text, const char *bytes, size_t count);
+const char *text_string(const Text *text) __attribute__((returns_nonnull));
+/* Hands the storage to the caller and leaves the text empty. */
+char *text_take(Text *text) __attribute__((returns_nonnull));
+void text_free(Text *text);
+
+char *format_string(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+/* fprintf for text that others wrote: control characters other than newline and tab become '?'. */
+void print_plain(FILE *stream, const char *format, ...) PRINTF_LIKE(2);
+
+bool strings_equal(const char *a, const char *b);
+bool starts_with(const char *string, const char *prefix);
+bool ends_with(const char *string, const char *suffix);
+/* Letters, digits and '_', not led by a digit, shorter than NAME_SIZE: safe as a file name too. */
+bool is_identifier(const char *string);
+size_t identifier_length(const char *string);
+size_t edit_distance(const char *a, const char *b);
+
+enum { NAME_SIZE = 64 };
+
+#endif
