@@ -1,0 +1,142 @@
+#include "runtime/gpu/device.h"
+
+#include <pthread.h>
+
+#include "runtime/gpu/job.h"
+
+typedef struct {
+    int driver_version;
+    Compiler *compiler;
+    Error error;
+} CompilerStart;
+
+static json_t *empty_kernel(void) {
+    return json_pack("{ss}", "source", "extern \"C\" __global__ void nothing() {}");
+}
+
+/* NVRTC's first compile is several times slower than the rest, so it is spent during cuInit. */
+static void *start_compiler(void *argument) {
+    CompilerStart *start = argument;
+    start->compiler = compiler_open(start->driver_version, &start->error);
+    if (start->compiler) {
+        json_t *unit = empty_kernel();
+        Code code =
+            compiler_compile(start->compiler, unit, compiler_target_for(start->compiler, 0));
+        code_free(&code);
+        json_decref(unit);
+    }
+    return NULL;
+}
+
+static bool find_gpu_and_compiler(Device *device, int index, CUdevice *handle, Error *error) {
+    CompilerStart start = {.driver_version = device->driver.version};
+    pthread_t thread;
+    bool threaded = pthread_create(&thread, NULL, start_compiler, &start) == 0;
+    bool found = driver_pick_device(&device->driver, index, handle, error);
+    if (threaded)
+        pthread_join(thread, NULL);
+    else
+        start_compiler(&start);
+    device->compiler = start.compiler;
+    device->missing = found ? MISSING_NVRTC : MISSING_GPU;
+    return found && (start.compiler || FAIL(error, "%s", start.error.message));
+}
+
+static int claimed_architecture(json_t *claims) {
+    Fields fields = fields_of(claims, NULL, &(Error){0});
+    return (int)(10 * field_integer_or(fields, "compute_capability_major", 0, 99, 0) +
+                 field_integer_or(fields, "compute_capability_minor", 0, 9, 0));
+}
+
+static bool make_context(Device *device, CUdevice handle, Error *error) {
+    const Driver *driver = &device->driver;
+    CUcontext context;
+    CUresult code = driver->cuDevicePrimaryCtxRetain(&context, handle);
+    if (!code)
+        code = driver->cuCtxSetCurrent(context);
+    if (!code)
+        code = driver->cuEventCreate(&device->began, CU_EVENT_DEFAULT);
+    if (!code)
+        code = driver->cuEventCreate(&device->ended, CU_EVENT_DEFAULT);
+    if (!code)
+        code = driver->cuMemAlloc(&device->records, MAX_RECORDS * sizeof(Record));
+    return driver_check(driver, code, "the GPU gave no context", error);
+}
+
+static bool loads(Device *device, CodeTarget target, Error *error) {
+    const Driver *driver = &device->driver;
+    json_t *unit = empty_kernel();
+    const Code *code = compile_pool_get(device->pool, unit, target);
+    json_decref(unit);
+    if (!code->image)
+        return FAIL(error, "%s", code->log);
+    CUmodule module;
+    if (!driver_check(driver, driver->cuModuleLoadData(&module, code->image), "loading", error))
+        return false;
+    CUfunction function;
+    CUresult found = driver->cuModuleGetFunction(&function, module, "nothing");
+    driver->cuModuleUnload(module);
+    return driver_check(driver, found, "loading", error);
+}
+
+/* The compute capability is only a claim. Code that the driver takes is the proof: the newest cubin
+ * that loads, else the newest PTX. */
+static bool settle_target(Device *device, Error *error) {
+    if (device->target.form == CODE_CUBIN && loads(device, device->target, error))
+        return true;
+    size_t count;
+    const int *architectures = compiler_architectures(device->compiler, &count);
+    for (CodeForm form = CODE_CUBIN; form <= CODE_PTX; form++) {
+        for (size_t i = count; i-- > 0;) {
+            device->target = (CodeTarget){architectures[i], form};
+            if (loads(device, device->target, error)) {
+                *error = (Error){0};
+                return true;
+            }
+        }
+    }
+    return FAIL_WITHIN(error, "this GPU and its driver run nothing that NVRTC %s makes",
+                       compiler_version(device->compiler));
+}
+
+bool device_open(Device *device, int index, json_t *upcoming, Error *error) {
+    *device = (Device){.missing = MISSING_DRIVER};
+    CUdevice handle = 0;
+    if (!driver_load(&device->driver, error) ||
+        !find_gpu_and_compiler(device, index, &handle, error))
+        return false;
+    device->claims = driver_claims(&device->driver, handle);
+    device->target = compiler_target_for(device->compiler, claimed_architecture(device->claims));
+    device->pool = compile_pool_start(device->compiler);
+    json_t *first = json_pack("[o]", empty_kernel());
+    device_prepare(device, first);
+    json_decref(first);
+    device_prepare(device, upcoming);
+    device->missing = MISSING_GPU;
+    if (!make_context(device, handle, error))
+        return false;
+    device->missing = settle_target(device, error) ? MISSING_NOTHING : MISSING_NVRTC;
+    return device->missing == MISSING_NOTHING;
+}
+
+void device_prepare(Device *device, json_t *units) {
+    for (size_t i = 0; i < json_array_size(units); i++)
+        compile_pool_prepare(device->pool, json_array_get(units, i), device->target);
+}
+
+CUresult device_reserve(Device *device, size_t bytes) {
+    if (bytes <= device->arena_bytes)
+        return CUDA_SUCCESS;
+    if (device->arena_bytes)
+        device->driver.cuMemFree(device->arena);
+    CUresult code = device->driver.cuMemAlloc(&device->arena, bytes);
+    device->arena_bytes = code == CUDA_SUCCESS ? bytes : 0;
+    return code;
+}
+
+void device_close(Device *device) {
+    compile_pool_stop(device->pool);
+    compiler_close(device->compiler);
+    json_decref(device->claims);
+    *device = (Device){0};
+}

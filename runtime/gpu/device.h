@@ -1,0 +1,32 @@
+/* The worker's hold on one GPU: driver, context, compiler and memory. */
+#ifndef SONDE_DEVICE_H
+#define SONDE_DEVICE_H
+
+#include "runtime/gpu/compile_pool.h"
+#include "runtime/gpu/driver.h"
+
+/* Which part of the machine stopped device_open. */
+typedef enum { MISSING_NOTHING, MISSING_DRIVER, MISSING_GPU, MISSING_NVRTC } Missing;
+
+typedef struct {
+    Driver driver;
+    Compiler *compiler;
+    CompilePool *pool;
+    CodeTarget target;
+    json_t *claims;
+    Missing missing;
+    CUevent began, ended;
+    CUdeviceptr records;
+    CUdeviceptr arena; /* every job's buffers are carved from this, which only grows */
+    size_t arena_bytes;
+} Device;
+
+/* Starts compiling the units in `upcoming` while the context is being made. Close the device
+ * whether or not this succeeds. */
+bool device_open(Device *device, int index, json_t *upcoming, Error *error);
+void device_prepare(Device *device, json_t *units);
+CUresult device_reserve(Device *device, size_t bytes);
+/* Frees the host's side. The context goes with the process, which is quicker than releasing it. */
+void device_close(Device *device);
+
+#endif

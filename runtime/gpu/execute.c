@@ -1,0 +1,246 @@
+#include "runtime/gpu/execute.h"
+
+#include <math.h>
+#include <time.h>
+
+#include "runtime/base/memory.h"
+
+enum { BUFFER_ALIGNMENT = 2 << 20, PARAMETER_SLOTS = 64 };
+
+typedef union {
+    uint32_t u32;
+    uint64_t u64;
+    float f32;
+    double f64;
+} Scalar;
+
+static Outcome outcome_of(CUresult code) {
+    switch (code) {
+    case CUDA_ERROR_OUT_OF_MEMORY:
+        return OUTCOME_OUT_OF_MEMORY;
+    case CUDA_ERROR_INVALID_VALUE:
+    case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES:
+        return OUTCOME_REFUSED;
+    case CUDA_ERROR_NOT_FOUND:
+    case CUDA_ERROR_INVALID_PTX:
+        return OUTCOME_COMPILE_ERROR;
+    default:
+        return OUTCOME_FAULT;
+    }
+}
+
+static bool check(Execution *execution, CUresult code, const char *doing) {
+    Error error = {0};
+    if (driver_check(&execution->device->driver, code, doing, &error))
+        return true;
+    job_result_fail(execution->result, outcome_of(code), error.message);
+    return false;
+}
+
+static bool carve_buffers(Execution *execution) {
+    const Job *job = execution->job;
+    size_t total = 0;
+    for (size_t i = 0; i < job->buffer_count; i++) {
+        execution->buffers[i] = total;
+        total +=
+            (job->buffer_bytes[i] + BUFFER_ALIGNMENT - 1) / BUFFER_ALIGNMENT * BUFFER_ALIGNMENT;
+    }
+    char doing[64];
+    snprintf(doing, sizeof doing, "allocating %zu MiB", total >> 20);
+    if (!check(execution, device_reserve(execution->device, total), doing))
+        return false;
+    for (size_t i = 0; i < job->buffer_count; i++)
+        execution->buffers[i] += execution->device->arena;
+    return true;
+}
+
+static bool find_functions(Execution *execution) {
+    const Driver *driver = &execution->device->driver;
+    for (size_t i = 0; i < execution->job->step_count; i++) {
+        const char *name = execution->job->steps[i].kernel;
+        char doing[2 * NAME_SIZE];
+        snprintf(doing, sizeof doing, "finding the extern \"C\" kernel %s", name);
+        if (*name &&
+            !check(execution,
+                   driver->cuModuleGetFunction(&execution->functions[i], execution->module, name),
+                   doing))
+            return false;
+    }
+    return true;
+}
+
+/* The module is loaded anew for each job, so that no attribute set by one job lingers. */
+bool execution_begin(Execution *execution, const Code *code) {
+    if (!code->image) {
+        job_result_fail(execution->result, OUTCOME_COMPILE_ERROR, code->log);
+        return false;
+    }
+    const Driver *driver = &execution->device->driver;
+    return check(execution, driver->cuModuleLoadData(&execution->module, code->image),
+                 "loading the code") &&
+           find_functions(execution) && carve_buffers(execution);
+}
+
+static Scalar scalar_of(const Execution *execution, Argument argument) {
+    switch (argument.type) {
+    case ARGUMENT_BUFFER:
+        return (Scalar){.u64 = execution->buffers[(size_t)argument.value]};
+    case ARGUMENT_F32:
+        return (Scalar){.f32 = (float)argument.value};
+    case ARGUMENT_F64:
+        return (Scalar){.f64 = argument.value};
+    default: /* little-endian, so a u32 is the first half */
+        return (Scalar){.u64 = (uint64_t)fmin(fmax(argument.value, 0), MAX_EXACT_INTEGER)};
+    }
+}
+
+static CUresult launch(Execution *execution, size_t index, unsigned round) {
+    /* A kernel that takes more arguments than its manifest gives reads zeros, not our stack. */
+    static char zeros[32768];
+    const Step *step = &execution->job->steps[index];
+    Workload workload = execution->job->workload;
+    workload.records = execution->device->records;
+    workload.round = round;
+    Scalar scalars[MAX_ARGUMENTS];
+    void *parameters[PARAMETER_SLOTS] = {&workload};
+    for (size_t i = 1; i < PARAMETER_SLOTS; i++)
+        parameters[i] = zeros;
+    for (size_t i = 0; i < step->argument_count; i++) {
+        scalars[i] = scalar_of(execution, step->arguments[i]);
+        parameters[i + 1] = &scalars[i];
+    }
+    return execution->device->driver.cuLaunchKernel(execution->functions[index], step->grid, 1, 1,
+                                                    step->block, 1, 1, step->shared_bytes, NULL,
+                                                    parameters, NULL);
+}
+
+static CUresult enqueue(Execution *execution, size_t index, unsigned round) {
+    static const CUfunction_attribute attributes[] = {
+        [ATTRIBUTE_MAX_DYNAMIC_SHARED] = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+        [ATTRIBUTE_SHARED_CARVEOUT] = CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+    };
+    const Driver *driver = &execution->device->driver;
+    const Step *step = &execution->job->steps[index];
+    CUdeviceptr to = execution->buffers[step->buffer], from = execution->buffers[step->from];
+    uint64_t room = execution->job->buffer_bytes[step->buffer];
+    uint64_t offered = execution->job->buffer_bytes[step->from];
+    switch (step->kind) {
+    case STEP_FILL:
+        return driver->cuMemsetD32Async(to, step->value, room / 4, NULL);
+    case STEP_COPY:
+        return driver->cuMemcpyDtoDAsync(to, from, offered < room ? offered : room, NULL);
+    case STEP_SET:
+        return driver->cuFuncSetAttribute(execution->functions[index], attributes[step->attribute],
+                                          (int)step->value);
+    default:
+        return launch(execution, index, round);
+    }
+}
+
+/* The raw clock is not slewed by time synchronisation. */
+static int64_t host_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static CUresult enqueue_between_events(Execution *execution, size_t index, unsigned round) {
+    const Device *device = execution->device;
+    CUresult code = device->driver.cuEventRecord(device->began, NULL);
+    if (!code)
+        code = enqueue(execution, index, round);
+    return code ? code : device->driver.cuEventRecord(device->ended, NULL);
+}
+
+static CUresult time_on_host(Execution *execution, size_t index, unsigned round, Run *run) {
+    const Driver *driver = &execution->device->driver;
+    CUresult code = driver->cuStreamSynchronize(NULL);
+    int64_t began = host_ns();
+    if (!code)
+        code = enqueue_between_events(execution, index, round);
+    if (!code)
+        code = driver->cuStreamSynchronize(NULL);
+    run->host_ns = host_ns() - began;
+    return code;
+}
+
+static bool take_step(Execution *execution, size_t index, unsigned round, Run *run) {
+    const Step *step = &execution->job->steps[index];
+    CUresult code = step->timer == TIMER_NONE   ? enqueue(execution, index, round)
+                    : step->timer == TIMER_HOST ? time_on_host(execution, index, round, run)
+                                                : enqueue_between_events(execution, index, round);
+    char doing[2 * NAME_SIZE];
+    snprintf(doing, sizeof doing, "step %zu, %s%s%s", index + 1, STEP_KIND_NAMES[step->kind],
+             *step->kernel ? " " : "", step->kernel);
+    return check(execution, code, doing);
+}
+
+static bool was_written(const Record *record) {
+    return record->sm || record->cycles || record->begin_ns || record->end_ns || record->value ||
+           record->proof;
+}
+
+/* Times are counted from 1 at the earliest start, which keeps them short and exact in JSON. */
+static void rebase_times(Run *run) {
+    uint64_t origin = UINT64_MAX;
+    for (size_t i = 0; i < run->record_count; i++) {
+        uint64_t began = (uint64_t)run->records[i].begin_ns;
+        origin = began && began - 1 < origin ? began - 1 : origin;
+    }
+    for (size_t i = 0; i < run->record_count; i++) {
+        Record *record = &run->records[i];
+        if (!record->begin_ns)
+            continue;
+        record->begin_ns = (int64_t)((uint64_t)record->begin_ns - origin);
+        record->end_ns = (int64_t)((uint64_t)record->end_ns - origin);
+    }
+}
+
+static CUresult collect(const Execution *execution, Run *run) {
+    const Device *device = execution->device;
+    size_t count = execution->job->workload.record_count;
+    run->records = allocate(count, sizeof *run->records);
+    run->indices = allocate(count, sizeof *run->indices);
+    float milliseconds = 0;
+    CUresult code =
+        device->driver.cuMemcpyDtoH(run->records, device->records, count * sizeof(Record));
+    if (!code)
+        code = device->driver.cuEventElapsedTime(&milliseconds, device->began, device->ended);
+    run->event_ns = llround(fmax(0, (double)milliseconds * 1e6));
+    for (size_t i = 0; i < count; i++) {
+        if (!was_written(&run->records[i]))
+            continue;
+        run->indices[run->record_count] = (int64_t)i;
+        run->records[run->record_count++] = run->records[i];
+    }
+    rebase_times(run);
+    return code;
+}
+
+bool execution_run(Execution *execution, unsigned round, Run *run) {
+    const Driver *driver = &execution->device->driver;
+    const Job *job = execution->job;
+    size_t words = job->workload.record_count * sizeof(Record) / 4;
+    if (!check(execution, driver->cuMemsetD32Async(execution->device->records, 0, words, NULL),
+               "clearing the records"))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < job->step_count; i++)
+        ok = (round && job->steps[i].once) || take_step(execution, i, round, run);
+    /* Also after a refusal: what was queued before it must not run into the next job. */
+    ok = check(execution, driver->cuStreamSynchronize(NULL), "running") && ok;
+    return ok && check(execution, collect(execution, run), "reading the records");
+}
+
+void execution_end(Execution *execution) {
+    const Driver *driver = &execution->device->driver;
+    for (size_t i = 0; i < execution->job->step_count; i++) {
+        int bytes = 0;
+        if (execution->job->steps[i].timer != TIMER_NONE && execution->functions[i] &&
+            !driver->cuFuncGetAttribute(&bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+                                        execution->functions[i]))
+            execution->result->static_shared = bytes > 0 ? bytes : 0;
+    }
+    if (execution->module)
+        driver->cuModuleUnload(execution->module);
+}

@@ -1,0 +1,170 @@
+#include "runtime/gpu/serve.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "runtime/base/clock.h"
+#include "runtime/base/file.h"
+#include "runtime/base/memory.h"
+#include "runtime/gpu/execute.h"
+
+enum { PRINTED_BYTES = 1024 };
+
+typedef struct {
+    int replies; /* the real standard output; descriptor 1 now catches what kernels print */
+    Device device;
+    bool ready;
+} Server;
+
+static void reply(const Server *server, json_t *message) {
+    char *line = dump_line(message);
+    file_write_all(server->replies, line, strlen(line)); /* if nobody listens, input ends too */
+    free(line);
+    json_decref(message);
+}
+
+static bool divert_standard_output(Server *server, Error *error) {
+    server->replies = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+    int catcher = memfd_create("printed", 0);
+    bool ok = (server->replies >= 0 && catcher >= 0 && dup2(catcher, STDOUT_FILENO) >= 0) ||
+              FAIL(error, "cannot set up the standard streams: %s", strerror(errno));
+    if (catcher >= 0)
+        close(catcher);
+    return ok;
+}
+
+static char *take_printed(void) {
+    char start[PRINTED_BYTES];
+    fflush(stdout);
+    ssize_t count = pread(STDOUT_FILENO, start, sizeof start, 0);
+    if (count <= 0 || ftruncate(STDOUT_FILENO, 0) != 0)
+        return NULL;
+    lseek(STDOUT_FILENO, 0, SEEK_SET);
+    Text printed = {0};
+    text_add_utf8(&printed, start, (size_t)count);
+    return text_take(&printed);
+}
+
+/* Describes NVRTC even where there is no driver, so that `doctor` can name all that is missing. */
+static void put_compiler(json_t *message, const Device *device) {
+    Error error = {0};
+    Compiler *own = device->compiler ? NULL : compiler_open(device->driver.version, &error);
+    const Compiler *compiler = own ? own : device->compiler;
+    if (compiler)
+        put_string(message, "nvrtc", compiler_version(compiler));
+    else
+        put_string(message, "nvrtc_error", error.message);
+    compiler_close(own);
+}
+
+static json_t *describe(const Device *device, const Error *error) {
+    static const char *const parts[] = {
+        [MISSING_DRIVER] = "driver", [MISSING_GPU] = "gpu", [MISSING_NVRTC] = "nvrtc"};
+    json_t *message = json_pack("{si si sO*}", "protocol", WORKER_PROTOCOL, "driver_version",
+                                device->driver.version, "claims", device->claims);
+    put_compiler(message, device);
+    if (device->missing) {
+        put_string(message, "missing", parts[device->missing]);
+        put_string(message, "error", error->message);
+    } else {
+        put_number(message, "architecture", device->target.architecture);
+        put_string(message, "code", device->target.form == CODE_CUBIN ? "cubin" : "ptx");
+    }
+    return message;
+}
+
+static void serve_open(Server *server, Fields request) {
+    int64_t protocol = field_integer(request, "protocol", 0, INT32_MAX);
+    int index = (int)field_integer_or(request, "device", 0, INT32_MAX, 0);
+    json_t *upcoming = field_array(request, "units", SIZE_MAX);
+    if (protocol != WORKER_PROTOCOL)
+        error_set(request.error, "this worker speaks protocol %d, not %lld", WORKER_PROTOCOL,
+                  (long long)protocol);
+    if (server->ready)
+        error_set(request.error, "a GPU is open already");
+    if (error_is_set(request.error))
+        return;
+    Error problem = {0};
+    device_close(&server->device);
+    server->ready = device_open(&server->device, index, upcoming, &problem);
+    reply(server, describe(&server->device, &problem));
+}
+
+static void serve_prepare(Server *server, Fields request) {
+    device_prepare(&server->device, field_array(request, "units", SIZE_MAX));
+}
+
+/* Replies come a line at a time, so that the agent can put a deadline on each stage. */
+static void serve_run(Server *server, Fields request) {
+    Job job;
+    if (!job_from_json(field_object(request, "job"), &job, request.error))
+        return;
+    Device *device = &server->device;
+    double began = now_seconds();
+    const Code *code = compile_pool_get(device->pool, job.unit, device->target);
+    JobResult result = {0};
+    Execution execution = {.device = device, .job = &job, .result = &result};
+    double compiled = now_seconds(), busy = 0;
+    bool ok = execution_begin(&execution, code);
+    reply(server, json_pack("{sf}", "compile_s", compiled - began));
+    for (unsigned round = 0; ok && round < job.repeats; round++) {
+        Run run = {0};
+        double launched = now_seconds();
+        ok = execution_run(&execution, round, &run);
+        busy += now_seconds() - launched;
+        if (ok)
+            reply(server, json_pack("{so}", "run", run_to_json(&run)));
+        run_free(&run);
+    }
+    execution_end(&execution);
+    result.printed = take_printed();
+    json_t *message = json_pack("{sf}", "gpu_s", busy);
+    job_result_put(message, &result);
+    reply(server, message);
+    job_result_free(&result);
+}
+
+static void serve_ptx(Server *server, Fields request) {
+    json_t *unit = field_object(request, "unit");
+    field_string(fields_of(unit, NULL, request.error), "source");
+    if (error_is_set(request.error))
+        return;
+    CodeTarget target = {server->device.target.architecture, CODE_PTX};
+    const Code *code = compile_pool_get(server->device.pool, unit, target);
+    reply(server, json_pack("{so}", code->image ? "ptx" : "error",
+                            make_string(code->image ? code->image : code->log)));
+}
+
+static void serve_line(Server *server, const char *line, size_t length) {
+    static const char *const names[] = {"open", "prepare", "run", "ptx", NULL};
+    static void (*const handlers[])(Server *, Fields) = {serve_open, serve_prepare, serve_run,
+                                                         serve_ptx};
+    Error error = {0};
+    json_t *json = parse_json("request", line, length, &error);
+    Fields request = fields_of(json, NULL, &error);
+    int kind = field_choice(request, "request", names, -1);
+    if (handlers[kind] != serve_open && !server->ready)
+        error_set(&error, "no GPU is open");
+    if (!error_is_set(&error))
+        handlers[kind](server, request);
+    if (error_is_set(&error))
+        reply(server, json_pack("{so}", "error", make_string(error.message)));
+    json_decref(json);
+}
+
+bool worker_serve(Error *error) {
+    Server server = {0};
+    if (!divert_standard_output(&server, error))
+        return false;
+    char *line = NULL;
+    size_t capacity = 0;
+    for (ssize_t length; (length = getline(&line, &capacity, stdin)) > 0;)
+        serve_line(&server, line, (size_t)length);
+    free(line);
+    device_close(&server.device);
+    close(server.replies);
+    return true;
+}

@@ -1,0 +1,219 @@
+#include "runtime/gpu/worker.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "runtime/base/child.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/file.h"
+#include "runtime/base/memory.h"
+
+/* A driver without persistence mode can take many seconds to wake a large machine. */
+static const double OPEN_TIMEOUT_S = 120;
+static const double EXIT_GRACE_S = 3;
+
+struct Worker {
+    WorkerOptions options;
+    char *program;
+    Child *child;
+    json_t *description;
+    WorkerCosts costs;
+};
+
+Worker *worker_create(WorkerOptions options) {
+    Worker *worker = NEW(Worker);
+    worker->options = options;
+    worker->program = own_executable();
+    return worker;
+}
+
+static void end_child(Worker *worker, double grace_s, Text *farewell) {
+    child_stop(worker->child, grace_s, farewell);
+    worker->child = NULL;
+}
+
+static ChildStatus send(Worker *worker, json_t *request, double deadline) {
+    char *line = dump_line(request);
+    ChildStatus status = child_write(worker->child, line, strlen(line), deadline);
+    free(line);
+    json_decref(request);
+    return status;
+}
+
+/* Lines that are not JSON objects are passed over: libraries print as they load. */
+static ChildStatus receive(Worker *worker, double deadline, json_t **message) {
+    for (;;) {
+        const char *line;
+        ChildStatus status = child_read_line(worker->child, deadline, &line);
+        if (status != CHILD_OK)
+            return status;
+        *message = *line == '{' ? json_loads(line, 0, NULL) : NULL;
+        if (*message)
+            return CHILD_OK;
+    }
+}
+
+/* Ends a worker that broke off, and says how it did. */
+static void explain_silence(Worker *worker, ChildStatus status, Error *error) {
+    Text farewell = {0};
+    end_child(worker, status == CHILD_GONE ? EXIT_GRACE_S : 0, &farewell);
+    if (status == CHILD_GONE)
+        error_set(error, "the worker %s", text_string(&farewell));
+    else
+        error_set(error,
+                  status == CHILD_LATE ? "the worker did not answer in time" : "interrupted");
+    text_free(&farewell);
+}
+
+static json_t *ask(Worker *worker, json_t *request, double deadline, Error *error) {
+    json_t *answer = NULL;
+    ChildStatus status = send(worker, request, deadline);
+    if (status == CHILD_OK)
+        status = receive(worker, deadline, &answer);
+    if (status != CHILD_OK)
+        explain_silence(worker, status, error);
+    const char *refusal = json_string_value(json_object_get(answer, "error"));
+    if (refusal)
+        error_set(error, "%s", refusal);
+    return answer;
+}
+
+bool worker_start(Worker *worker, json_t *upcoming, double deadline, Error *error) {
+    if (worker->child)
+        return true;
+    if (!worker->program)
+        return FAIL(error, "cannot find sonde's own executable, to start it as the worker");
+    double began = now_seconds();
+    char verb[] = "worker";
+    worker->child = child_start((char *[]){worker->program, verb, NULL}, error);
+    if (!worker->child)
+        return false;
+    json_t *request = json_pack("{ss si si sO*}", "request", "open", "protocol", WORKER_PROTOCOL,
+                                "device", worker->options.device, "units", upcoming);
+    json_decref(worker->description);
+    worker->description = ask(worker, request, fmin(deadline, began + OPEN_TIMEOUT_S), error);
+    worker->costs.startup_s += now_seconds() - began;
+    worker->costs.starts++;
+    if (json_integer_value(json_object_get(worker->description, "protocol")) != WORKER_PROTOCOL)
+        error_set(error, "the worker does not speak protocol %d", WORKER_PROTOCOL);
+    if (error_is_set(error))
+        end_child(worker, EXIT_GRACE_S, NULL);
+    return !error_is_set(error);
+}
+
+json_t *worker_description(const Worker *worker) { return worker->description; }
+
+void worker_prepare(Worker *worker, json_t *units) {
+    /* A worker that is gone shows in the job that follows. */
+    if (worker->child)
+        send(worker, json_pack("{ss sO}", "request", "prepare", "units", units),
+             now_seconds() + worker->options.compile_timeout_s);
+}
+
+typedef enum { STAGE_COMPILING, STAGE_RUNNING, STAGE_DONE } Stage;
+
+static Stage take_reply(Worker *worker, json_t *message, JobResult *result) {
+    Error error = {0};
+    Fields fields = fields_of(message, NULL, &error);
+    worker->costs.compile_s += field_number_or(fields, "compile_s", 0);
+    worker->costs.gpu_s += field_number_or(fields, "gpu_s", 0);
+    if (field(fields, "error"))
+        error_set(&error, "%s", field_string(fields, "error"));
+    else if (field(fields, "run") && result->run_count == MAX_REPEATS)
+        error_set(&error, "more runs than were asked for");
+    else if (field(fields, "run"))
+        run_from_json(field(fields, "run"), PUSH(result->runs, result->run_count), &error);
+    else if (field(fields, "outcome"))
+        job_result_read(message, result, &error);
+    if (!error_is_set(&error))
+        return field(fields, "outcome") ? STAGE_DONE : STAGE_RUNNING;
+    error_prefix(&error, "the worker broke the protocol");
+    job_result_fail(result, OUTCOME_WORKER_DIED, error.message);
+    return STAGE_DONE;
+}
+
+static double stage_timeout(const Worker *worker, Stage stage) {
+    return stage == STAGE_COMPILING ? worker->options.compile_timeout_s
+                                    : worker->options.launch_timeout_s;
+}
+
+static bool out_of_time(double deadline, JobResult *result) {
+    if (!interrupted() && now_seconds() < deadline)
+        return false;
+    job_result_fail(result, OUTCOME_CUT_SHORT, interrupted() ? "interrupted" : "time ran out");
+    return true;
+}
+
+static void note_silence(Worker *worker, ChildStatus status, Stage stage, JobResult *result) {
+    Error error = {0};
+    if (status == CHILD_LATE)
+        error_set(&error, "%s took more than %g s, so the worker was killed",
+                  stage == STAGE_COMPILING ? "compiling" : "a launch",
+                  stage_timeout(worker, stage));
+    explain_silence(worker, status, &error);
+    job_result_fail(result, status == CHILD_LATE ? OUTCOME_TIMEOUT : OUTCOME_WORKER_DIED,
+                    error.message);
+}
+
+static ChildStatus converse(Worker *worker, const Job *job, double deadline, JobResult *result) {
+    Stage stage = STAGE_COMPILING;
+    ChildStatus status =
+        send(worker, json_pack("{ss so}", "request", "run", "job", job_to_json(job)),
+             fmin(deadline, now_seconds() + stage_timeout(worker, stage)));
+    while (status == CHILD_OK && stage != STAGE_DONE) {
+        json_t *message = NULL;
+        status =
+            receive(worker, fmin(deadline, now_seconds() + stage_timeout(worker, stage)), &message);
+        if (status == CHILD_OK)
+            stage = take_reply(worker, message, result);
+        json_decref(message);
+    }
+    if (status != CHILD_OK)
+        note_silence(worker, status, stage, result);
+    return status;
+}
+
+JobResult worker_run(Worker *worker, const Job *job, double deadline) {
+    JobResult result = {0};
+    Error error = {0};
+    if (out_of_time(deadline, &result))
+        return result;
+    if (!worker_start(worker, NULL, deadline, &error)) {
+        if (!out_of_time(deadline, &result))
+            job_result_fail(&result, OUTCOME_WORKER_DIED, error.message);
+        return result;
+    }
+    if (converse(worker, job, deadline, &result) != CHILD_OK)
+        out_of_time(deadline, &result);
+    /* After a fault every later call in that context fails too. */
+    if (result.outcome == OUTCOME_FAULT || result.outcome == OUTCOME_WORKER_DIED)
+        end_child(worker, EXIT_GRACE_S, NULL);
+    return result;
+}
+
+char *worker_ptx(Worker *worker, json_t *unit, Error *error) {
+    if (!worker_start(worker, NULL, INFINITY, error))
+        return NULL;
+    json_t *answer = ask(worker, json_pack("{ss sO}", "request", "ptx", "unit", unit),
+                         now_seconds() + worker->options.compile_timeout_s, error);
+    const char *ptx = field_string(fields_of(answer, NULL, error), "ptx");
+    char *copy = error_is_set(error) ? NULL : copy_string(ptx);
+    json_decref(answer);
+    return copy;
+}
+
+WorkerCosts worker_costs(const Worker *worker) { return worker->costs; }
+
+void worker_dismiss(Worker *worker) {
+    if (worker->child)
+        child_hang_up(worker->child);
+}
+
+void worker_free(Worker *worker) {
+    if (!worker)
+        return;
+    end_child(worker, EXIT_GRACE_S, NULL);
+    json_decref(worker->description);
+    free(worker->program);
+    free(worker);
+}

@@ -1,0 +1,34 @@
+/* The agent's side of the worker protocol. The agent holds no CUDA context: a worker that faults,
+ * hangs or dies is ended, that becomes the job's outcome, and the next job starts a new one. */
+#ifndef SONDE_WORKER_H
+#define SONDE_WORKER_H
+
+#include "runtime/gpu/job.h"
+
+typedef struct Worker Worker;
+
+typedef struct {
+    int device;
+    double compile_timeout_s, launch_timeout_s;
+} WorkerOptions;
+
+typedef struct {
+    double startup_s, compile_s, gpu_s; /* compile_s counts only waiting, not work done ahead */
+    int starts;
+} WorkerCosts;
+
+Worker *worker_create(WorkerOptions options);
+/* Opens the GPU, compiling the units in `upcoming` meanwhile. */
+bool worker_start(Worker *worker, json_t *upcoming, double deadline, Error *error);
+/* The last answer to "open", even a refusal; NULL if there was none. */
+json_t *worker_description(const Worker *worker);
+void worker_prepare(Worker *worker, json_t *units);
+/* `deadline` is the end of the whole run, which cuts a job short. */
+JobResult worker_run(Worker *worker, const Job *job, double deadline);
+char *worker_ptx(Worker *worker, json_t *unit, Error *error);
+WorkerCosts worker_costs(const Worker *worker);
+/* Lets the worker start leaving while the caller does other things. */
+void worker_dismiss(Worker *worker);
+void worker_free(Worker *worker);
+
+#endif
