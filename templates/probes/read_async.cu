@@ -1,0 +1,22 @@
+// Asynchronous copies take each tile straight to shared memory, past L1 and the registers.
+#include "stream.cuh"
+
+constexpr int DEPTH = {{depth}};
+extern __shared__ uint4 tile[];
+
+extern "C" __global__ void stream(SondeJob job, const uint4 *data) {
+    const uint4 *mine = data + first_in_tile(DEPTH);
+    uint4 *landing = tile + threadIdx.x;
+#pragma unroll
+    for (int i = 0; i < DEPTH; i++)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
+                     :
+                     : "r"(sonde_shared_address(landing + i * blockDim.x)), "l"(mine + i * blockDim.x)
+                     : "memory");
+    asm volatile("cp.async.wait_all;" ::: "memory");
+    u32 sum = 0;
+#pragma unroll
+    for (int i = 0; i < DEPTH; i++)
+        sum += sum_of(landing[i * blockDim.x]);
+    sonde_tally(job, sum);
+}

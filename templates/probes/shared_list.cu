@@ -1,0 +1,23 @@
+// One thread, which cannot conflict with itself, follows packed words from bank to bank.
+#include "line.cuh"
+
+extern __shared__ u32 words[];
+
+extern "C" __global__ void chase(SondeJob job) {
+    u32 count = line_count(job), base = sonde_shared_address(words);
+    for (u32 i = 0; i < count; i++)
+        words[i] = base + 4 * ((i + 1) % count);
+
+    u32 at = base + 4 * stretch_start(job, blockIdx.x);
+    SondeTimer timer;
+    timer.start();
+#pragma unroll 1
+    for (u32 left = job.operations / 32; left; left--) {
+#pragma unroll
+        for (int i = 0; i < 32; i++)
+            asm volatile("ld.volatile.shared.u32 %0, [%0];" : "+r"(at)::"memory");
+    }
+    timer.stop();
+    timer.report(job, blockIdx.x);
+    job.records[blockIdx.x].proof = (at - base) / 4;
+}
