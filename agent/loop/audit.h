@@ -1,0 +1,21 @@
+/* Whether a kernel's output can be believed: it proved its work, and its own timing squares with
+ * the worker's. */
+#ifndef SONDE_AUDIT_H
+#define SONDE_AUDIT_H
+
+#include "agent/loop/observation.h"
+
+/* Fills in the point's samples, and its objection if there is one. */
+void audit_point(const Probe *probe, Point *point);
+/* The stricter test for a probe that nobody has reviewed: from its control to its full-size point,
+ * the time that it claims must grow as the worker's does. `clock_mhz` is NaN if unmeasured. */
+bool audit_scaling(const Probe *probe, const Observation *observation, double clock_mhz,
+                   Error *error);
+
+/* One run's numerator or denominator, and their quotient or count, in the reducers' terms. */
+double sample_term(const Point *point, size_t run, Term term);
+double sample_reading(const Probe *probe, const Point *point, size_t run);
+/* The median of a point's readings. */
+double point_reading(const Probe *probe, const Point *point);
+
+#endif

@@ -1,0 +1,131 @@
+#include "agent/loop/curve.h"
+
+#include <math.h>
+
+#include "runtime/base/memory.h"
+
+/* Latencies this close are one level, and a level this wide is a plateau. */
+static const double FLATNESS = 0.025, PLATEAU_SPAN = 1.1;
+/* A plateau this much above the one before is a step. */
+static const double STEP_RISE = 1.08;
+/* A gap wider than this could hide a plateau. */
+static const double WIDEST_GAP = 1.05;
+/* A set misses only once it overflows, so most of a step's rise lies past the capacity: on an
+ * evenly hashed 16-way cache the midpoint is 3% too high. A third of the way up is within 2%, for
+ * even and uneven hashing alike. */
+static const double STEP_HEIGHT = 1.0 / 3;
+
+void curve_add(Curve *curve, CurvePoint point) { *PUSH(curve->points, curve->point_count) = point; }
+
+static int by_footprint(const void *left, const void *right) {
+    double a = ((const CurvePoint *)left)->bytes, b = ((const CurvePoint *)right)->bytes;
+    return (a > b) - (a < b);
+}
+
+static Plateau level_from(const Curve *curve, size_t first) {
+    Series latencies = {0};
+    size_t next = first;
+    do
+        series_add(&latencies, curve->points[next++].latency);
+    while (next < curve->point_count &&
+           relative_gap(curve->points[next].latency, series_median(latencies)) <= FLATNESS);
+    Plateau level = {first, next - 1, series_median(latencies)};
+    series_free(&latencies);
+    return level;
+}
+
+static void find_plateaus(Curve *curve) {
+    for (size_t first = 0; first < curve->point_count; first++) {
+        Plateau level = level_from(curve, first);
+        if (curve->points[level.last].bytes < PLATEAU_SPAN * curve->points[first].bytes)
+            continue;
+        *PUSH(curve->plateaus, curve->plateau_count) = level;
+        first = level.last;
+    }
+}
+
+/* The plateau just below the last step, or NULL. */
+static const Plateau *foot_of_last_step(const Curve *curve) {
+    size_t count = curve->plateau_count;
+    if (!count || curve->points[curve->point_count - 1].latency >=
+                      STEP_RISE * curve->plateaus[count - 1].latency)
+        return NULL;
+    for (size_t i = count - 1; i > 0; i--)
+        if (curve->plateaus[i].latency >= STEP_RISE * curve->plateaus[i - 1].latency)
+            return &curve->plateaus[i - 1];
+    return NULL;
+}
+
+static void find_gaps(Curve *curve, const Plateau *low, const Plateau *high, size_t crossing,
+                      double resolution) {
+    for (size_t i = low->last; i < high->first; i++) {
+        double widest = i == crossing ? fmin(WIDEST_GAP, 1 + resolution) : WIDEST_GAP;
+        if (curve->points[i + 1].bytes > widest * curve->points[i].bytes)
+            *PUSH(curve->gaps, curve->gap_count) = i;
+    }
+}
+
+static void locate_step(Curve *curve, const Plateau *low, const Plateau *high, double resolution) {
+    const CurvePoint *points = curve->points;
+    double rise = high->latency - low->latency, threshold = low->latency + STEP_HEIGHT * rise;
+    size_t crossing = high->first - 1;
+    while (crossing > low->last && points[crossing].latency > threshold)
+        crossing--;
+    const CurvePoint *below = &points[crossing], *above = below + 1;
+    double share = (threshold - below->latency) / (above->latency - below->latency);
+    curve->step_bytes = below->bytes + fmin(fmax(share, 0), 1) * (above->bytes - below->bytes);
+    double width = points[high->first].bytes - points[low->last].bytes;
+    curve->step_noise_bytes = fmax(below->noise, above->noise) / rise * width;
+    find_gaps(curve, low, high, crossing, resolution);
+    curve->state = curve->gap_count ? CURVE_COARSE : CURVE_RESOLVED;
+}
+
+/* With no step found yet, the plateau below it may lie in any wide gap that climbs. */
+static void find_climbs(Curve *curve) {
+    for (size_t i = 0; i + 1 < curve->point_count; i++) {
+        const CurvePoint *below = &curve->points[i], *above = below + 1;
+        if (above->latency >= STEP_RISE * below->latency &&
+            above->bytes > WIDEST_GAP * below->bytes)
+            *PUSH(curve->gaps, curve->gap_count) = i;
+    }
+}
+
+void curve_analyse(Curve *curve, double resolution) {
+    curve->state = CURVE_FLAT;
+    curve->step_bytes = curve->step_noise_bytes = NAN;
+    if (!curve->point_count)
+        return;
+    qsort(curve->points, curve->point_count, sizeof *curve->points, by_footprint);
+    find_plateaus(curve);
+    const Plateau *foot = foot_of_last_step(curve);
+    if (foot)
+        locate_step(curve, foot, foot + 1, resolution);
+    else
+        find_climbs(curve);
+}
+
+void describe_bytes(double bytes, Text *text) {
+    if (bytes >= 1 << 20)
+        text_add(text, "%.4g MiB", bytes / (1 << 20));
+    else
+        text_add(text, "%.4g KiB", bytes / (1 << 10));
+}
+
+void curve_describe(const Curve *curve, Text *text) {
+    if (!curve->plateau_count)
+        text_add(text, "no plateau in %zu sizes", curve->point_count);
+    for (size_t i = 0; i < curve->plateau_count; i++) {
+        const Plateau *plateau = &curve->plateaus[i];
+        text_add(text, "%s%.4g from ", i ? ", then " : "the latency is ", plateau->latency);
+        describe_bytes(curve->points[plateau->first].bytes, text);
+        text_add(text, " to ");
+        describe_bytes(curve->points[plateau->last].bytes, text);
+    }
+}
+
+void curve_free(Curve *curve) {
+    free(curve->points);
+    free(curve->plateaus);
+    free(curve->gaps);
+    *curve = (Curve){0};
+}

@@ -1,0 +1,12 @@
+/* The files under templates/, compiled into the binary. The build generates the table. */
+#ifndef SONDE_EMBEDDED_H
+#define SONDE_EMBEDDED_H
+
+typedef struct {
+    const char *path; /* such as "probes/ring.cuh"; NULL ends the table */
+    const unsigned char *text;
+} EmbeddedFile;
+
+extern const EmbeddedFile EMBEDDED_FILES[];
+
+#endif

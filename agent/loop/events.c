@@ -1,0 +1,239 @@
+/* How each transcript event changes the ledger. docs/formats.md lists them. A transcript may be
+ * damaged or made by hand, so nothing here takes an event's word for being well formed. */
+#include <math.h>
+
+#include "agent/loop/ledger.h"
+#include "runtime/base/memory.h"
+
+static void keep(json_t **slot, json_t *event) {
+    json_decref(*slot);
+    *slot = json_incref(event);
+}
+
+static void apply_start(Ledger *ledger, Fields fields) {
+    int64_t format = field_integer(fields, "format", 1, INT32_MAX);
+    if (format > TRANSCRIPT_FORMAT)
+        error_set(fields.error, "format %lld is newer than this sonde reads (%d); upgrade sonde",
+                  (long long)format, TRANSCRIPT_FORMAT);
+    if (ledger->start)
+        error_set(fields.error, "there is one already");
+    if (error_is_set(fields.error))
+        return;
+    keep(&ledger->start, fields.object);
+    ledger->analysis = (int)field_integer(fields, "analysis", 0, INT32_MAX);
+    ledger->tolerance = field_number_or(fields, "tolerance_pct", NAN) / 100;
+    ledger->headers = json_object();
+    ledger->notes = json_array();
+    json_t *names = field_strings(fields, "targets", SIZE_MAX);
+    for (size_t i = 0; i < json_array_size(names); i++)
+        PUSH(ledger->targets, ledger->target_count)->name = copy_string(string_at(names, i));
+    if (!ledger->target_count)
+        error_set(fields.error, "it has no targets");
+}
+
+static void forget_conclusions(Ledger *ledger) {
+    for (size_t i = 0; i < ledger->conclusion_count; i++) {
+        Conclusion *conclusion = ledger->conclusions[i];
+        observations_free(&conclusion->cited);
+        verdict_free(&conclusion->verdict);
+        free(conclusion->remark);
+        free(conclusion);
+    }
+    free(ledger->conclusions);
+    ledger->conclusions = NULL;
+    ledger->conclusion_count = 0;
+    values_free(&ledger->known);
+}
+
+static void apply_device(Ledger *ledger, Fields fields) {
+    field_integer(fields, "architecture", 0, INT32_MAX);
+    if (field_flag(fields, "another_card")) {
+        ledger->card++;
+        forget_conclusions(ledger);
+    }
+    keep(&ledger->device, fields.object);
+}
+
+static void apply_header(Ledger *ledger, Fields fields) {
+    put_string(ledger->headers, field_string(fields, "name"), field_string(fields, "text"));
+}
+
+static void apply_quantity(Ledger *ledger, Fields fields) {
+    Quantity *quantity = quantity_parse(field(fields, "definition"), fields.error);
+    if (quantity && ledger_quantity(ledger, quantity->id))
+        error_set(fields.error, "%s is defined already", quantity->id);
+    if (error_is_set(fields.error))
+        quantity_free(quantity);
+    else
+        *PUSH(ledger->quantities, ledger->quantity_count) = quantity;
+}
+
+static void apply_probe(Ledger *ledger, Fields fields) {
+    Probe *probe =
+        probe_parse(field(fields, "manifest"), field_string(fields, "source"), fields.error);
+    if (probe)
+        *PUSH(ledger->probes, ledger->probe_count) = probe;
+}
+
+static const Quantity *named_quantity(const Ledger *ledger, Fields fields) {
+    const Quantity *quantity = ledger_quantity(ledger, field_string(fields, "quantity"));
+    if (!quantity)
+        error_set(fields.error, "no earlier event defines the quantity %.80s",
+                  field_string(fields, "quantity"));
+    return quantity;
+}
+
+static void apply_map(Ledger *ledger, Fields fields) {
+    Target *target = ledger_target(ledger, field_string(fields, "target"));
+    if (!target) {
+        error_set(fields.error, "%.80s is not a target", field_string(fields, "target"));
+        return;
+    }
+    target->quantity = field(fields, "quantity") ? named_quantity(ledger, fields) : NULL;
+    free(target->reason);
+    target->reason = copy_string(field_string_or(fields, "reason", ""));
+}
+
+static void check_id(const Ledger *ledger, Fields fields) {
+    int64_t id = field_integer(fields, "id", 1, INT32_MAX);
+    if ((size_t)id != ledger->observation_count + 1)
+        error_set(fields.error, "it has the id %lld where %zu is due", (long long)id,
+                  ledger->observation_count + 1);
+}
+
+/* An action that never got its observation, because the run was killed, gives way to the next. */
+static void apply_action(Ledger *ledger, Fields fields) {
+    check_id(ledger, fields);
+    observation_free(ledger->pending);
+    Observation *observation = ledger->pending = NEW(Observation);
+    observation->id = (int)ledger->observation_count + 1;
+    observation->card = ledger->card;
+    observation->action.quantity = named_quantity(ledger, fields);
+    observation->action.probe = ledger_probe(ledger, field_string(fields, "probe"));
+    if (!observation->action.probe)
+        error_set(fields.error, "no earlier event defines the probe %.80s",
+                  field_string(fields, "probe"));
+    else if (action_read(fields, &observation->action))
+        values_from_json(field_object(fields, "inputs"), &observation->inputs, fields.error);
+}
+
+static void apply_observation(Ledger *ledger, Fields fields) {
+    Observation *observation = ledger->pending;
+    check_id(ledger, fields);
+    if (!observation) {
+        error_set(fields.error, "no action comes before it");
+        return;
+    }
+    const char *rejection = field_string_or(fields, "rejection", NULL);
+    observation->rejection = rejection ? copy_string(rejection) : NULL;
+    json_t *points = field_array(fields, "points", MAX_SWEEP + 1);
+    for (size_t i = 0; i < json_array_size(points) && !error_is_set(fields.error); i++)
+        point_read(json_array_get(points, i), observation,
+                   PUSH(observation->points, observation->point_count), fields.error);
+    if (error_is_set(fields.error))
+        return;
+    *PUSH(ledger->observations, ledger->observation_count) = observation;
+    ledger->pending = NULL;
+}
+
+static Observations read_citations(const Ledger *ledger, Fields fields) {
+    Observations cited = {0};
+    json_t *ids = field_array(fields, "observations", SIZE_MAX);
+    for (size_t i = 0; i < json_array_size(ids); i++) {
+        const Observation *observation =
+            ledger_observation(ledger, json_integer_value(json_array_get(ids, i)));
+        if (!observation || observation->card != ledger->card)
+            error_set(fields.error,
+                      "it cites an observation that was not made, or not on this card");
+        else if (!observations_hold(&cited, observation))
+            observations_add(&cited, observation);
+    }
+    return cited;
+}
+
+static void apply_conclusion(Ledger *ledger, Fields fields) {
+    const Quantity *quantity = named_quantity(ledger, fields);
+    if (!quantity)
+        return;
+    Conclusion *conclusion = NEW(Conclusion);
+    conclusion->quantity = quantity;
+    conclusion->by = (Actor)field_choice(fields, "by", ACTOR_NAMES, -1);
+    conclusion->cited = read_citations(ledger, fields);
+    conclusion->remark = copy_string(field_string_or(fields, "remark", ""));
+    conclusion->recorded_status = (Status)field_choice(fields, "status", STATUS_NAMES, -1);
+    conclusion->recorded_value = field_number_or(fields, "value", NAN);
+    conclusion->verdict = ledger_verify(ledger, quantity, &conclusion->cited);
+    *PUSH(ledger->conclusions, ledger->conclusion_count) = conclusion;
+    if (conclusion->verdict.status == STATUS_FAILED)
+        values_remove(&ledger->known, quantity->id);
+    else
+        values_set(&ledger->known, quantity->id, conclusion->verdict.value);
+}
+
+static void apply_note(Ledger *ledger, Fields fields) {
+    json_array_append_new(ledger->notes, make_string(field_string(fields, "text")));
+}
+
+static void apply_end(Ledger *ledger, Fields fields) {
+    field_string(fields, "reason");
+    keep(&ledger->end, fields.object);
+}
+
+static const struct {
+    const char *name;
+    void (*apply)(Ledger *, Fields);
+} EVENTS[] = {
+    {"start", apply_start},
+    {"device", apply_device},
+    {"header", apply_header},
+    {"quantity", apply_quantity},
+    {"probe", apply_probe},
+    {"map", apply_map},
+    {"action", apply_action},
+    {"observation", apply_observation},
+    {"verdict", NULL}, /* for readers; it follows from the observations */
+    {"conclusion", apply_conclusion},
+    {"note", apply_note},
+    {"end", apply_end},
+};
+
+bool ledger_apply(Ledger *ledger, json_t *event, Error *error) {
+    Fields fields = fields_of(event, NULL, error);
+    const char *name = field_string(fields, "event");
+    if (!ledger->start && !strings_equal(name, "start"))
+        *error = (Error){"not a sonde transcript, which begins with a \"start\" event"};
+    if (error_is_set(error))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(EVENTS); i++) {
+        if (!strings_equal(EVENTS[i].name, name))
+            continue;
+        if (EVENTS[i].apply)
+            EVENTS[i].apply(ledger, fields);
+        return !error_is_set(error) || FAIL_WITHIN(error, "%s event", name);
+    }
+    return FAIL(error, "unknown event \"%.80s\"", name);
+}
+
+void ledger_free(Ledger *ledger) {
+    forget_conclusions(ledger);
+    for (size_t i = 0; i < ledger->observation_count; i++)
+        observation_free(ledger->observations[i]);
+    observation_free(ledger->pending);
+    for (size_t i = 0; i < ledger->probe_count; i++)
+        probe_free(ledger->probes[i]);
+    for (size_t i = 0; i < ledger->quantity_count; i++)
+        quantity_free(ledger->quantities[i]);
+    for (size_t i = 0; i < ledger->target_count; i++) {
+        free(ledger->targets[i].name);
+        free(ledger->targets[i].reason);
+    }
+    free(ledger->observations);
+    free(ledger->probes);
+    free(ledger->quantities);
+    free(ledger->targets);
+    json_t *const held[] = {ledger->start, ledger->device, ledger->end, ledger->headers,
+                            ledger->notes};
+    for (size_t i = 0; i < COUNT_OF(held); i++)
+        json_decref(held[i]);
+    *ledger = (Ledger){0};
+}

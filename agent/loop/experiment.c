@@ -1,0 +1,153 @@
+#include "agent/loop/experiment.h"
+
+#include "agent/loop/render.h"
+#include "runtime/base/memory.h"
+
+typedef struct {
+    Point point;
+    Job job; /* owns its unit */
+} Trial;
+
+typedef struct {
+    const Action *action;
+    const Values *known;
+    json_t *headers;
+    Trial *trials;
+    size_t count;
+} Experiment;
+
+bool experiment_parameters(const Action *action, const Values *known, size_t index,
+                           Values *parameters, Error *error) {
+    Values chosen = {0};
+    values_merge(&chosen, &action->parameters);
+    if (action->swept)
+        values_set(&chosen, action->swept->name, action->sweep[index]);
+    bool ok = render_parameters(action->probe, known, &chosen, parameters, error);
+    values_free(&chosen);
+    return ok;
+}
+
+static bool add_trial(Experiment *experiment, const Action *action, size_t index, Error *error) {
+    Trial trial = {0};
+    Values scope = {0};
+    bool ok =
+        experiment_parameters(action, experiment->known, index, &trial.point.parameters, error);
+    values_merge(&scope, experiment->known);
+    values_merge(&scope, &trial.point.parameters);
+    ok = ok && render_job(action->probe, &scope, &trial.job, error);
+    values_free(&scope);
+    trial.job.unit =
+        ok ? render_unit(action->probe, &trial.point.parameters, experiment->headers, error) : NULL;
+    trial.job.repeats = action->repeats;
+    if (trial.job.unit)
+        *PUSH(experiment->trials, experiment->count) = trial;
+    else
+        point_free(&trial.point);
+    return trial.job.unit != NULL;
+}
+
+static bool plan(Experiment *experiment, int architecture, Error *error) {
+    const Action *action = experiment->action;
+    if (!probe_suits(action->probe, architecture))
+        return FAIL(error, "%s does not suit this GPU, which runs sm_%d code", action->probe->name,
+                    architecture);
+    for (size_t i = 0; i < (action->swept ? action->sweep_count : 1); i++)
+        if (!add_trial(experiment, action, i, error))
+            return false;
+    return true;
+}
+
+static void experiment_free(Experiment *experiment) {
+    for (size_t i = 0; i < experiment->count; i++) {
+        point_free(&experiment->trials[i].point);
+        json_decref(experiment->trials[i].job.unit);
+    }
+    free(experiment->trials);
+}
+
+bool experiment_is_valid(const Ledger *ledger, const Action *action, Error *error) {
+    Experiment experiment = {.action = action, .known = &ledger->known, .headers = ledger->headers};
+    bool ok = plan(&experiment, ledger_architecture(ledger), error);
+    experiment_free(&experiment);
+    return ok;
+}
+
+/* The largest point that ran, once more at half the work: see audit_scaling. */
+static bool add_control(Experiment *experiment) {
+    const Probe *probe = experiment->action->probe;
+    const Trial *fullest = NULL;
+    for (const Trial *trial = experiment->trials; trial < experiment->trials + experiment->count;
+         trial++)
+        if (trial->point.result.outcome == OUTCOME_OK &&
+            (!fullest || trial->job.workload.operations >= fullest->job.workload.operations))
+            fullest = trial;
+    if (!fullest || !probe->by_model || !probe->work_parameter)
+        return false;
+    Action halved = {.probe = probe, .repeats = experiment->action->repeats};
+    values_merge(&halved.parameters, &fullest->point.parameters);
+    const char *work = probe->work_parameter->name;
+    values_set(&halved.parameters, work, values_get(&halved.parameters, work) / 2);
+    bool added = add_trial(experiment, &halved, 0, &(Error){0});
+    if (added)
+        experiment->trials[experiment->count - 1].point.control = true;
+    action_free(&halved);
+    return added;
+}
+
+static void compile_ahead(Loop *loop, const Experiment *experiment) {
+    json_t *units = json_array();
+    for (size_t i = 1; i < experiment->count; i++)
+        if (!json_equal(experiment->trials[i].job.unit, experiment->trials[i - 1].job.unit))
+            json_array_append(units, experiment->trials[i].job.unit);
+    if (json_array_size(units))
+        worker_prepare(loop->worker, units);
+    json_decref(units);
+}
+
+/* Differs from point to point, so that data left by one cannot pass for the work of the next. */
+static uint64_t seed_for(int id, size_t index) {
+    return 1 + ((uint64_t)id * 7919 + index * 389) % 9973;
+}
+
+static void run_trial(Loop *loop, const Observation *pending, Trial *trial, size_t index) {
+    trial->point.seed = trial->job.workload.seed = seed_for(pending->id, index);
+    if (run_dir_keep_kernel(&loop->dir, pending->action.probe->name, trial->job.unit, &loop->error))
+        trial->point.result = worker_run(loop->worker, &trial->job, loop->deadline);
+    else
+        job_result_fail(&trial->point.result, OUTCOME_CUT_SHORT, loop->error.message);
+}
+
+/* After one of these the rest of a sweep would most likely cost a worker each, to no gain. */
+static bool ends_sweep(Outcome outcome) {
+    return outcome >= OUTCOME_FAULT || outcome == OUTCOME_COMPILE_ERROR;
+}
+
+static size_t run_all(Loop *loop, const Observation *pending, Experiment *experiment) {
+    compile_ahead(loop, experiment);
+    for (size_t i = 0; i < experiment->count; i++) {
+        run_trial(loop, pending, &experiment->trials[i], i);
+        if (ends_sweep(experiment->trials[i].point.result.outcome))
+            return i + 1;
+    }
+    if (add_control(experiment))
+        run_trial(loop, pending, &experiment->trials[experiment->count - 1], experiment->count - 1);
+    return experiment->count;
+}
+
+void experiment_conduct(Loop *loop, const Observation *pending, bool skip, json_t *event) {
+    Experiment experiment = {
+        .action = &pending->action, .known = &pending->inputs, .headers = loop->ledger.headers};
+    Error error = {0};
+    if (plan(&experiment, ledger_architecture(&loop->ledger), &error) && experiment.count) {
+        if (skip)
+            job_result_fail(&experiment.trials[0].point.result, OUTCOME_SKIPPED, "by the user");
+        size_t count = skip ? 1 : run_all(loop, pending, &experiment);
+        json_t *points = json_array();
+        for (size_t i = 0; i < count; i++)
+            json_array_append_new(points, point_to_json(&experiment.trials[i].point));
+        json_object_set_new(event, "points", points);
+    } else {
+        put_string(event, "rejection", error.message);
+    }
+    experiment_free(&experiment);
+}

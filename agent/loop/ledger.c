@@ -1,0 +1,134 @@
+/* Questions put to the ledger. events.c holds what changes it. */
+#include "agent/loop/ledger.h"
+
+#include <math.h>
+
+#include "runtime/base/memory.h"
+
+Target *ledger_target(const Ledger *ledger, const char *name) {
+    for (size_t i = 0; i < ledger->target_count; i++)
+        if (strings_equal(ledger->targets[i].name, name))
+            return &ledger->targets[i];
+    return NULL;
+}
+
+const Quantity *ledger_quantity(const Ledger *ledger, const char *id) {
+    for (size_t i = 0; i < ledger->quantity_count; i++)
+        if (strings_equal(ledger->quantities[i]->id, id))
+            return ledger->quantities[i];
+    return NULL;
+}
+
+const Probe *ledger_probe(const Ledger *ledger, const char *name) {
+    for (size_t i = ledger->probe_count; i-- > 0;)
+        if (strings_equal(ledger->probes[i]->name, name))
+            return ledger->probes[i];
+    return NULL;
+}
+
+const Observation *ledger_observation(const Ledger *ledger, int64_t id) {
+    return id >= 1 && (uint64_t)id <= ledger->observation_count ? ledger->observations[id - 1]
+                                                                : NULL;
+}
+
+const Conclusion *ledger_conclusion(const Ledger *ledger, const Quantity *quantity) {
+    for (size_t i = ledger->conclusion_count; i-- > 0;)
+        if (ledger->conclusions[i]->quantity == quantity)
+            return ledger->conclusions[i];
+    return NULL;
+}
+
+int ledger_architecture(const Ledger *ledger) {
+    return (int)json_integer_value(json_object_get(ledger->device, "architecture"));
+}
+
+json_t *ledger_claim(const Ledger *ledger, const char *name) {
+    return name ? json_object_get(json_object_get(ledger->device, "claims"), name) : NULL;
+}
+
+Grounds ledger_grounds(const Ledger *ledger, const Quantity *quantity) {
+    bool overridden = !isnan(ledger->tolerance) && quantity->tolerance > 0;
+    return (Grounds){quantity, overridden ? ledger->tolerance : quantity->tolerance,
+                     &ledger->known};
+}
+
+static Verdict verify_highest(const Ledger *ledger, const Quantity *quantity) {
+    const Conclusion *highest = NULL;
+    const char *missing = NULL;
+    for (size_t i = 0; i < json_array_size(quantity->highest_of); i++) {
+        const char *id = string_at(quantity->highest_of, i);
+        const Conclusion *part = ledger_conclusion(ledger, ledger_quantity(ledger, id));
+        if (!part || part->verdict.status == STATUS_FAILED)
+            missing = id;
+        else if (!highest || part->verdict.value > highest->verdict.value)
+            highest = part;
+    }
+    Verdict verdict = {.status = STATUS_FAILED, .value = NAN};
+    if (!highest) {
+        text_add(&verdict.finding, "None of its parts was measured.");
+        return verdict;
+    }
+    verdict = verify(ledger_grounds(ledger, highest->quantity), &highest->cited);
+    verdict.status = highest->verdict.status;
+    verdict.value = highest->verdict.value;
+    text_add(&verdict.finding, " The highest part is %s.", highest->quantity->id);
+    if (missing) {
+        text_add(&verdict.finding, " %s was not measured, so this is a lower bound.", missing);
+        verdict.status = verdict.status > STATUS_MEASURED ? STATUS_MEASURED : verdict.status;
+    }
+    return verdict;
+}
+
+Verdict ledger_verify(const Ledger *ledger, const Quantity *quantity, const Observations *cited) {
+    return quantity->highest_of ? verify_highest(ledger, quantity)
+                                : verify(ledger_grounds(ledger, quantity), cited);
+}
+
+static bool bears_on(const Ledger *ledger, const Observation *observation,
+                     const Quantity *quantity) {
+    const Probe *probe = observation->action.probe;
+    return observation->card == ledger->card && observation->action.quantity == quantity &&
+           probe == ledger_probe(ledger, probe->name);
+}
+
+Observations ledger_trail(const Ledger *ledger, const Quantity *quantity, const Probe *probe,
+                          int attempt) {
+    Observations trail = {0};
+    for (size_t i = 0; i < ledger->observation_count; i++) {
+        const Observation *observation = ledger->observations[i];
+        if (bears_on(ledger, observation, quantity) && observation->action.probe == probe &&
+            observation->action.attempt == attempt)
+            observations_add(&trail, observation);
+    }
+    return trail;
+}
+
+static bool saw_anything(const Observation *observation) {
+    for (size_t i = 0; i < observation->point_count; i++)
+        if (point_is_sound(&observation->points[i]))
+            return true;
+    return false;
+}
+
+/* A later attempt of the planner's replaces what came before it, unless it came to nothing. */
+static bool is_superseded(const Ledger *ledger, const Observation *observation) {
+    const Action *action = &observation->action;
+    for (size_t i = (size_t)observation->id; i < ledger->observation_count; i++) {
+        const Action *later = &ledger->observations[i]->action;
+        if (later->quantity == action->quantity && later->probe == action->probe &&
+            later->attempt > 0 && later->attempt > action->attempt &&
+            saw_anything(ledger->observations[i]))
+            return true;
+    }
+    return false;
+}
+
+Observations ledger_standing(const Ledger *ledger, const Quantity *quantity) {
+    Observations standing = {0};
+    for (size_t i = 0; i < ledger->observation_count; i++) {
+        const Observation *observation = ledger->observations[i];
+        if (bears_on(ledger, observation, quantity) && !is_superseded(ledger, observation))
+            observations_add(&standing, observation);
+    }
+    return standing;
+}

@@ -1,0 +1,69 @@
+/* All that is known in a run. It changes only by applying transcript events, so a live run, a
+ * resumed one and a replay arrive at the same state by the same code. */
+#ifndef SONDE_LEDGER_H
+#define SONDE_LEDGER_H
+
+#include "agent/loop/verify.h"
+
+enum { TRANSCRIPT_FORMAT = 1 };
+
+typedef struct {
+    char *name;
+    const Quantity *quantity; /* NULL while the name is not understood */
+    char *reason;             /* why not, or NULL */
+} Target;
+
+typedef struct {
+    const Quantity *quantity;
+    Actor by;
+    Observations cited;
+    Verdict verdict; /* worked out here, never taken from the event */
+    char *remark;    /* the concluder's own words; may be empty */
+    Status recorded_status;
+    double recorded_value;
+} Conclusion;
+
+typedef struct {
+    json_t *start, *device, *end; /* those events, or NULL; the latest where there are several */
+    double tolerance;             /* the user's override, or NaN */
+    int analysis;                 /* the version that wrote the latest conclusions */
+    int card;
+    Target *targets;
+    size_t target_count;
+    json_t *headers;
+    Quantity **quantities;
+    size_t quantity_count;
+    Probe **probes; /* every revision of each */
+    size_t probe_count;
+    Observation **observations; /* id - 1 is the index */
+    size_t observation_count;
+    Observation *pending;     /* an action whose observation has not come yet */
+    Conclusion **conclusions; /* every one drawn on this card; the latest of a quantity counts */
+    size_t conclusion_count;
+    Values known;
+    json_t *notes; /* what befell the run as a whole, as sentences */
+} Ledger;
+
+bool ledger_apply(Ledger *ledger, json_t *event, Error *error);
+void ledger_free(Ledger *ledger);
+
+Target *ledger_target(const Ledger *ledger, const char *name);
+const Quantity *ledger_quantity(const Ledger *ledger, const char *id);
+/* The latest revision. */
+const Probe *ledger_probe(const Ledger *ledger, const char *name);
+const Observation *ledger_observation(const Ledger *ledger, int64_t id);
+const Conclusion *ledger_conclusion(const Ledger *ledger, const Quantity *quantity);
+int ledger_architecture(const Ledger *ledger);
+/* What the driver says, or NULL. */
+json_t *ledger_claim(const Ledger *ledger, const char *name);
+
+Grounds ledger_grounds(const Ledger *ledger, const Quantity *quantity);
+/* Like verify, but also for a quantity that is worked out from others. */
+Verdict ledger_verify(const Ledger *ledger, const Quantity *quantity, const Observations *cited);
+/* One search's observations on this card. */
+Observations ledger_trail(const Ledger *ledger, const Quantity *quantity, const Probe *probe,
+                          int attempt);
+/* What a quantity would be concluded from now: each probe's latest revision and latest attempt. */
+Observations ledger_standing(const Ledger *ledger, const Quantity *quantity);
+
+#endif

@@ -1,0 +1,244 @@
+#include "agent/loop/loop.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+#include <time.h>
+
+#include "agent/loop/experiment.h"
+#include "agent/loop/source.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/memory.h"
+
+bool loop_record(Loop *loop, json_t *event) {
+    char *line = dump_line(event);
+    json_decref(event);
+    if (loop->stop != STOP_BROKEN && run_dir_append(&loop->dir, line, &loop->error)) {
+        json_t *as_read = parse_json("event", line, strlen(line), &loop->error);
+        if (as_read)
+            ledger_apply(&loop->ledger, as_read, &loop->error);
+        json_decref(as_read);
+    }
+    free(line);
+    if (error_is_set(&loop->error))
+        loop->stop = STOP_BROKEN;
+    return loop->stop != STOP_BROKEN;
+}
+
+static json_t *new_event(const char *name) { return json_pack("{ss}", "event", name); }
+
+void loop_note(Loop *loop, const char *format, ...) {
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    loop_record(loop, json_pack("{ss so}", "event", "note", "text", make_string(text)));
+    loop->overseer->note(loop->overseer, text);
+}
+
+bool loop_stopped(Loop *loop) {
+    if (loop->stop == STOP_NONE && interrupted())
+        loop->stop = STOP_INTERRUPTED;
+    if (loop->stop == STOP_NONE && now_seconds() >= loop->deadline)
+        loop->stop = STOP_TIME_LIMIT;
+    return loop->stop != STOP_NONE;
+}
+
+const Quantity *loop_quantity(Loop *loop, const char *id) {
+    const Quantity *listed = catalogue_quantity(loop->catalogue, id);
+    if (listed && !ledger_quantity(&loop->ledger, id))
+        loop_record(loop, json_pack("{ss sO}", "event", "quantity", "definition", listed->json));
+    return ledger_quantity(&loop->ledger, id);
+}
+
+/* A header that the transcript has stays as it is, since recorded probes were built on it. */
+static bool record_headers(Loop *loop, const char *source, Error *error) {
+    json_t *available = json_copy(loop->catalogue->headers), *used = json_object(), *text;
+    json_object_update(available, loop->ledger.headers);
+    const char *name;
+    if (source_gather_headers(source, available, used, error)) {
+        json_object_foreach(used, name, text) {
+            if (!json_object_get(loop->ledger.headers, name))
+                loop_record(loop,
+                            json_pack("{ss ss sO}", "event", "header", "name", name, "text", text));
+        }
+    }
+    json_decref(available);
+    json_decref(used);
+    return !error_is_set(error);
+}
+
+const Probe *loop_define_probe(Loop *loop, json_t *manifest, const char *source, Error *error) {
+    Probe *checked = probe_parse(manifest, source, error);
+    const Probe *probe = NULL;
+    if (checked && record_headers(loop, source, error)) {
+        probe = ledger_probe(&loop->ledger, checked->name);
+        if (!probe || !strings_equal(probe->source, source) ||
+            !json_equal(probe->manifest, manifest)) {
+            json_t *event = json_pack("{ss sO so}", "event", "probe", "manifest", manifest,
+                                      "source", make_string(source));
+            probe = loop_record(loop, event) ? ledger_probe(&loop->ledger, checked->name) : NULL;
+        }
+    }
+    probe_free(checked);
+    if (!probe)
+        error_set(error, "%s", loop->error.message);
+    return probe;
+}
+
+const Probe *loop_probe(Loop *loop, const char *name) {
+    const Probe *listed = catalogue_probe(loop->catalogue, name),
+                *recorded = ledger_probe(&loop->ledger, name);
+    return recorded || !listed
+               ? recorded
+               : loop_define_probe(loop, listed->manifest, listed->source, &(Error){0});
+}
+
+void loop_map(Loop *loop, const char *target, const Quantity *quantity, const char *reason) {
+    json_t *event = new_event("map");
+    put_string(event, "target", target);
+    put_string(event, "quantity", quantity ? quantity->id : NULL);
+    if (*reason)
+        put_string(event, "reason", reason);
+    loop_record(loop, event);
+}
+
+static void map_by_name(Loop *loop, const char *name) {
+    const Quantity *quantity = loop_quantity(loop, name);
+    Text reason = {0};
+    if (!quantity) {
+        const char *nearest = catalogue_nearest(loop->catalogue, name);
+        text_add(&reason, "sonde knows no quantity by this name.");
+        if (nearest)
+            text_add(&reason, " The nearest is %s.", nearest);
+    }
+    loop_map(loop, name, quantity, text_string(&reason));
+    text_free(&reason);
+}
+
+void loop_begin(Loop *loop, json_t *targets, double tolerance_pct) {
+    char stamp[32];
+    struct tm now;
+    strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){time(NULL)}, &now));
+    loop_record(loop,
+                json_pack("{ss si si ss ss sO so}", "event", "start", "format", TRANSCRIPT_FORMAT,
+                          "analysis", ANALYSIS_VERSION, "sonde", SONDE_VERSION, "time", stamp,
+                          "targets", targets, "tolerance_pct", make_number(tolerance_pct)));
+    json_t *device = new_event("device");
+    json_object_update(device, worker_description(loop->worker));
+    loop_record(loop, device);
+    for (size_t i = 0; i < json_array_size(targets) && loop->stop != STOP_BROKEN; i++)
+        map_by_name(loop, string_at(targets, i));
+}
+
+static const char *verdict_word(const Verdict *verdict, const Estimate *own) {
+    static const char *const words[] = {[ESTIMATE_NONE] = "nothing",
+                                        [ESTIMATE_REFUSED] = "refused",
+                                        [ESTIMATE_UNSTEADY] = "unsteady",
+                                        [ESTIMATE_STEADY] = "steady"};
+    if (own->state != ESTIMATE_STEADY || verdict->status == STATUS_MEASURED)
+        return words[own->state];
+    return verdict->status == STATUS_VERIFIED ? "agreed" : "conflict";
+}
+
+static void answer(Loop *loop, const Observation *observation) {
+    const Action *action = &observation->action;
+    Observations standing = ledger_standing(&loop->ledger, action->quantity);
+    Observations trail =
+        ledger_trail(&loop->ledger, action->quantity, action->probe, action->attempt);
+    Verdict verdict = ledger_verify(&loop->ledger, action->quantity, &standing);
+    Estimate own = assess(ledger_grounds(&loop->ledger, action->quantity), action->probe, &trail);
+    Text text = {0};
+    estimate_explain(&own, action->quantity->unit, &text);
+    if (own.value < action->expect_low || own.value > action->expect_high)
+        text_add(&text, " That is outside the expected %.5g to %.5g.", action->expect_low,
+                 action->expect_high);
+    if (own.state == ESTIMATE_STEADY)
+        text_add(&text, " %s", text_string(&verdict.finding));
+    loop_record(loop,
+                json_pack("{ss si ss so}", "event", "verdict", "observation", observation->id,
+                          "verdict", verdict_word(&verdict, &own), "text", make_string(text.data)));
+    loop->overseer->after(loop->overseer, observation, text.data);
+    text_free(&text);
+    estimate_free(&own);
+    verdict_free(&verdict);
+    observations_free(&trail);
+    observations_free(&standing);
+}
+
+const Observation *loop_run(Loop *loop, Action *action) {
+    if (loop_stopped(loop))
+        return NULL;
+    Decision decision = loop->overseer->before(loop->overseer, loop, action);
+    if (decision == DECISION_QUIT && !loop_stopped(loop))
+        loop->stop = STOP_QUIT;
+    if (loop_stopped(loop))
+        return NULL;
+    int id = (int)loop->ledger.observation_count + 1;
+    json_t *event = json_pack("{ss si}", "event", "action", "id", id);
+    action_put(event, action);
+    json_object_set_new(event, "inputs", values_to_json(&loop->ledger.known));
+    if (!loop_record(loop, event))
+        return NULL;
+    event = json_pack("{ss si}", "event", "observation", "id", id);
+    experiment_conduct(loop, loop->ledger.pending, decision == DECISION_SKIP, event);
+    if (!loop_record(loop, event))
+        return NULL;
+    const Observation *observation = ledger_observation(&loop->ledger, id);
+    answer(loop, observation);
+    return observation;
+}
+
+const Conclusion *loop_conclude(Loop *loop, const Quantity *quantity, const Observations *cited,
+                                Actor by, const char *remark) {
+    Verdict verdict = ledger_verify(&loop->ledger, quantity, cited);
+    json_t *event =
+        json_pack("{ss ss ss so ss so}", "event", "conclusion", "quantity", quantity->id, "by",
+                  ACTOR_NAMES[by], "observations", observations_to_json(cited), "status",
+                  STATUS_NAMES[verdict.status], "value", make_number(verdict.value));
+    if (*remark)
+        put_string(event, "remark", remark);
+    verdict_free(&verdict);
+    return loop_record(loop, event) ? ledger_conclusion(&loop->ledger, quantity) : NULL;
+}
+
+const Conclusion *loop_conclude_standing(Loop *loop, const Quantity *quantity, const char *remark) {
+    Observations standing = ledger_standing(&loop->ledger, quantity);
+    const Conclusion *conclusion = loop_conclude(loop, quantity, &standing, BY_PLANNER, remark);
+    observations_free(&standing);
+    return conclusion;
+}
+
+static json_t *timing_to_json(const Loop *loop) {
+    WorkerCosts costs = worker_costs(loop->worker);
+    return json_pack("{sf sf sf sf si}", "total_s",
+                     round_significant(now_seconds() - loop->began, 4), "startup_s",
+                     round_significant(costs.startup_s, 4), "compile_s",
+                     round_significant(costs.compile_s, 4), "gpu_s",
+                     round_significant(costs.gpu_s, 4), "workers", costs.starts);
+}
+
+void loop_end(Loop *loop) {
+    static const struct {
+        const char *reason, *remark;
+    } endings[] = {
+        [STOP_NONE] = {"finished", "Nobody concluded this."},
+        [STOP_TIME_LIMIT] = {"time_limit", "The time limit ran out before this was settled."},
+        [STOP_INTERRUPTED] = {"interrupted", "The run was interrupted before this was settled."},
+        [STOP_QUIT] = {"quit", "The user quit before this was settled."},
+        [STOP_PAUSED] = {"paused", "The run is paused for a reply."},
+        [STOP_BROKEN] = {"broken", ""},
+    };
+    const Ledger *ledger = &loop->ledger;
+    /* Those that are worked out from others come second. */
+    for (int derived = 0; derived < 2; derived++) {
+        for (size_t i = 0; i < ledger->quantity_count; i++) {
+            const Quantity *quantity = ledger->quantities[i];
+            if ((quantity->highest_of != NULL) == derived && !ledger_conclusion(ledger, quantity))
+                loop_conclude_standing(loop, quantity, endings[loop->stop].remark);
+        }
+    }
+    loop_record(loop, json_pack("{ss ss so}", "event", "end", "reason", endings[loop->stop].reason,
+                                "timing", timing_to_json(loop)));
+}

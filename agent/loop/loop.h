@@ -1,0 +1,73 @@
+/* The one loop. Whoever drives it, the built-in planner, a model or a person, does so through these
+ * actions, and each of them is appended to the transcript before it counts. */
+#ifndef SONDE_LOOP_H
+#define SONDE_LOOP_H
+
+#include "agent/loop/catalogue.h"
+#include "agent/loop/ledger.h"
+#include "agent/loop/run_dir.h"
+#include "runtime/gpu/worker.h"
+
+#define SONDE_VERSION "0.1.0"
+
+typedef struct Loop Loop;
+
+typedef enum { DECISION_RUN, DECISION_SKIP, DECISION_QUIT } Decision;
+
+/* Whoever watches the run. Embed it as a struct's first member to give it state. */
+typedef struct Overseer Overseer;
+struct Overseer {
+    /* May change the action. */
+    Decision (*before)(Overseer *self, Loop *loop, Action *action);
+    void (*after)(Overseer *self, const Observation *observation, const char *verdict);
+    void (*note)(Overseer *self, const char *text);
+};
+
+typedef enum {
+    STOP_NONE,
+    STOP_TIME_LIMIT,
+    STOP_INTERRUPTED,
+    STOP_QUIT,
+    STOP_PAUSED,
+    STOP_BROKEN
+} Stop;
+
+struct Loop {
+    Ledger ledger;
+    const Catalogue *catalogue;
+    Worker *worker;
+    RunDir dir;
+    Overseer *overseer;
+    double began, deadline;
+    Stop stop;
+    Error error; /* why it is broken: the transcript could not be written */
+};
+
+/* Takes the event. It reaches the ledger just as a reader of the transcript would get it. */
+bool loop_record(Loop *loop, json_t *event);
+void loop_note(Loop *loop, const char *format, ...) PRINTF_LIKE(2);
+bool loop_stopped(Loop *loop);
+
+/* `targets` is an array of names; `tolerance_pct` is NaN for each quantity's own. */
+void loop_begin(Loop *loop, json_t *targets, double tolerance_pct);
+/* Concludes what is still open from what was seen of it, and closes the transcript. */
+void loop_end(Loop *loop);
+
+/* These bring a definition from the catalogue into the transcript, if it is not there yet. NULL if
+ * there is none by that name. */
+const Quantity *loop_quantity(Loop *loop, const char *id);
+const Probe *loop_probe(Loop *loop, const char *name);
+/* Adds a probe, or a new revision of one. */
+const Probe *loop_define_probe(Loop *loop, json_t *manifest, const char *source, Error *error);
+
+/* `quantity` may be NULL, for a name that is not understood. */
+void loop_map(Loop *loop, const char *target, const Quantity *quantity, const char *reason);
+/* NULL if the loop has stopped. */
+const Observation *loop_run(Loop *loop, Action *action);
+/* The verifier sets the value and the status. Citing nothing gives the quantity up. */
+const Conclusion *loop_conclude(Loop *loop, const Quantity *quantity, const Observations *cited,
+                                Actor by, const char *remark);
+/* Concludes from the quantity's standing observations. */
+const Conclusion *loop_conclude_standing(Loop *loop, const Quantity *quantity, const char *remark);
+
+#endif

@@ -1,0 +1,164 @@
+#include "agent/loop/planner.h"
+
+#include <math.h>
+
+#include "agent/loop/render.h"
+#include "agent/loop/search.h"
+#include "runtime/base/memory.h"
+
+enum { WITNESSES = 2, ATTEMPTS = 2, MAX_NEED_DEPTH = 32 };
+
+static Status standing_status(const Ledger *ledger, const Quantity *quantity) {
+    Observations standing = ledger_standing(ledger, quantity);
+    Verdict verdict = ledger_verify(ledger, quantity, &standing);
+    Status status = verdict.status;
+    verdict_free(&verdict);
+    observations_free(&standing);
+    return status;
+}
+
+/* Whether another attempt could change anything: some method gave a value, if no good one. */
+static bool is_contested(const Ledger *ledger, const Quantity *quantity) {
+    Observations standing = ledger_standing(ledger, quantity);
+    Verdict verdict = ledger_verify(ledger, quantity, &standing);
+    bool contested = verdict.status == STATUS_DISPUTED;
+    for (size_t i = 0; i < verdict.estimate_count; i++)
+        contested = contested || (verdict.status != STATUS_VERIFIED &&
+                                  verdict.estimates[i].state == ESTIMATE_UNSTEADY);
+    verdict_free(&verdict);
+    observations_free(&standing);
+    return contested;
+}
+
+static const Probe *suitable_probe(const Loop *loop, const Method *method) {
+    const Probe *probe = ledger_probe(&loop->ledger, method->probe);
+    probe = probe ? probe : catalogue_probe(loop->catalogue, method->probe);
+    return probe && probe_suits(probe, ledger_architecture(&loop->ledger)) ? probe : NULL;
+}
+
+static void measure(Loop *loop, const Quantity *quantity, int depth);
+
+static void measure_by_id(Loop *loop, const char *id, int depth) {
+    const Quantity *quantity = loop_quantity(loop, id);
+    if (quantity && depth < MAX_NEED_DEPTH)
+        measure(loop, quantity, depth + 1);
+}
+
+/* Brings one method after another until two agree. True if it got as far as a retry. */
+static bool try_methods(Loop *loop, const Quantity *quantity, int depth) {
+    for (int attempt = 1; attempt <= ATTEMPTS; attempt++) {
+        size_t tried = 0;
+        for (const Method *method = quantity->methods;
+             method < quantity->methods + quantity->method_count; method++) {
+            const Probe *probe = suitable_probe(loop, method);
+            if (!probe || loop_stopped(loop))
+                continue;
+            for (size_t i = 0; i < probe->needs.count; i++)
+                if (!strings_equal(probe->needs.items[i].name, quantity->id))
+                    measure_by_id(loop, probe->needs.items[i].name, depth);
+            search_pursue(loop, (Pursuit){quantity, method, BY_PLANNER, attempt, NAN, NAN});
+            tried += !probe->by_model; /* a model's probe never stands in for a template */
+            if ((tried >= WITNESSES || attempt > 1) &&
+                standing_status(&loop->ledger, quantity) == STATUS_VERIFIED)
+                return attempt > 1;
+        }
+        if (!is_contested(&loop->ledger, quantity))
+            return attempt > 1;
+    }
+    return true;
+}
+
+static void remark_on_needs(const Ledger *ledger, const Quantity *quantity, Text *remark) {
+    for (size_t i = 0; i < json_array_size(quantity->needs) && !quantity->highest_of; i++) {
+        const char *id = string_at(quantity->needs, i);
+        const Conclusion *need = ledger_conclusion(ledger, ledger_quantity(ledger, id));
+        if (need && need->verdict.status <= STATUS_DISPUTED)
+            text_join(remark, " ", "It builds on %s, whose status is %s.", id,
+                      STATUS_NAMES[need->verdict.status]);
+    }
+}
+
+static void measure(Loop *loop, const Quantity *quantity, int depth) {
+    const Ledger *ledger = &loop->ledger;
+    if (ledger_conclusion(ledger, quantity))
+        return;
+    for (size_t i = 0; i < json_array_size(quantity->needs); i++)
+        measure_by_id(loop, string_at(quantity->needs, i), depth);
+    bool retried = try_methods(loop, quantity, depth);
+    if (loop_stopped(loop) || ledger_conclusion(ledger, quantity))
+        return;
+    Text remark = {0};
+    if (retried)
+        text_add(&remark, "The first attempts did not agree, and were run again.");
+    remark_on_needs(ledger, quantity, &remark);
+    loop_conclude_standing(loop, quantity, text_string(&remark));
+    text_free(&remark);
+}
+
+void planner_measure(Loop *loop, const Quantity *quantity) { measure(loop, quantity, 0); }
+
+void planner_run(Loop *loop) {
+    for (size_t i = 0; i < loop->ledger.target_count && !loop_stopped(loop); i++) {
+        const Quantity *quantity = loop->ledger.targets[i].quantity;
+        if (!quantity)
+            continue;
+        measure(loop, quantity, 0);
+        if (quantity->beside)
+            measure_by_id(loop, quantity->beside, 0);
+    }
+}
+
+typedef struct {
+    const Catalogue *catalogue;
+    json_t *units, *visited;
+} Forecast;
+
+static void add_unit(Forecast *forecast, const Probe *probe, const Values *parameters) {
+    json_t *unit = render_unit(probe, parameters, forecast->catalogue->headers, &(Error){0});
+    bool listed = !unit;
+    for (size_t i = 0; i < json_array_size(forecast->units); i++)
+        listed = listed || json_equal(unit, json_array_get(forecast->units, i));
+    if (!listed)
+        json_array_append(forecast->units, unit);
+    json_decref(unit);
+}
+
+/* Nothing is measured yet, so only constant defaults and the first tuned parameter can be known. */
+static void forecast_method(Forecast *forecast, const Method *method) {
+    const Probe *probe = catalogue_probe(forecast->catalogue, method->probe);
+    Values parameters = {0};
+    for (size_t i = 0; i < probe->parameter_count; i++) {
+        double value = formula_value(probe->parameters[i].fallback, &parameters, NAN, &(Error){0});
+        if (!isnan(value))
+            values_set(&parameters, probe->parameters[i].name, value);
+    }
+    void *first_tuned = json_object_iter(method->tune);
+    json_t *list = json_object_iter_value(first_tuned);
+    if (!list)
+        add_unit(forecast, probe, &parameters);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        values_set(&parameters, json_object_iter_key(first_tuned),
+                   json_number_value(json_array_get(list, i)));
+        add_unit(forecast, probe, &parameters);
+    }
+    values_free(&parameters);
+}
+
+static void forecast_quantity(Forecast *forecast, const char *id) {
+    const Quantity *quantity = catalogue_quantity(forecast->catalogue, id);
+    if (!quantity || strings_contain(forecast->visited, id))
+        return;
+    json_array_append_new(forecast->visited, json_string(id));
+    for (size_t i = 0; i < json_array_size(quantity->needs); i++)
+        forecast_quantity(forecast, string_at(quantity->needs, i));
+    for (size_t i = 0; i < quantity->method_count && i < WITNESSES; i++)
+        forecast_method(forecast, &quantity->methods[i]);
+}
+
+json_t *planner_forecast(const Catalogue *catalogue, json_t *targets) {
+    Forecast forecast = {catalogue, json_array(), json_array()};
+    for (size_t i = 0; i < json_array_size(targets); i++)
+        forecast_quantity(&forecast, string_at(targets, i));
+    json_decref(forecast.visited);
+    return forecast.units;
+}

@@ -1,0 +1,191 @@
+#include "agent/loop/quantity.h"
+
+#include "runtime/base/memory.h"
+
+const char *const SEARCH_NAMES[] = {"repeat", "settle", "maximise", "steps", "bisect", NULL};
+
+enum { DEFAULT_REPEATS = 5, MAX_NAMES = 32 };
+
+/* What preconditions and checks may name besides quantities. */
+static const char *const RULE_NAMES[] = {"footprint",    "operations", "ways",
+                                         "records",      "value",      "buffer_bytes",
+                                         "shared_bytes", "opted_in",   "mhz"};
+
+static json_t *read_formulas(Fields fields, const char *key, Values *mentions) {
+    json_t *formulas = field_object(fields, key), *json;
+    const char *name;
+    json_object_foreach(formulas, name, json) {
+        formula_field((Fields){formulas, fields.error}, name, mentions);
+    }
+    return formulas;
+}
+
+static json_t *read_lists(Fields fields, const char *key, size_t max_count) {
+    json_t *lists = field_object(fields, key), *list;
+    if (json_object_size(lists) > max_count)
+        error_set(fields.error, "\"%s\" may name at most %zu parameter(s)", key, max_count);
+    const char *name;
+    json_object_foreach(lists, name, list) {
+        bool numbers = json_array_size(list) >= 1 && json_array_size(list) <= MAX_SWEEP;
+        for (size_t i = 0; i < json_array_size(list); i++)
+            numbers = numbers && json_is_number(json_array_get(list, i));
+        if (!numbers)
+            error_set(fields.error, "\"%s\": \"%.80s\" must list 1 to %d numbers", key, name,
+                      MAX_SWEEP);
+    }
+    return lists;
+}
+
+bool method_parse(json_t *json, Method *method, Values *mentions, Error *error) {
+    Fields fields =
+        fields_of(json, "probe hypothesis search repeats parameters retry sweep tune", error);
+    method->probe = field_identifier(fields, "probe");
+    method->hypothesis = field_string(fields, "hypothesis");
+    method->search = (Search)field_choice(fields, "search", SEARCH_NAMES, SEARCH_REPEAT);
+    method->repeats =
+        (unsigned)field_integer_or(fields, "repeats", 1, MAX_REPEATS, DEFAULT_REPEATS);
+    method->parameters = read_formulas(fields, "parameters", mentions);
+    method->retry = read_formulas(fields, "retry", mentions);
+    method->sweep = read_lists(fields, "sweep", 1);
+    method->tune = read_lists(fields, "tune", MAX_PARAMETERS);
+    return !error_is_set(error);
+}
+
+bool method_fits(const Method *method, const Probe *probe, Error *error) {
+    json_t *const named[] = {method->parameters, method->retry, method->sweep, method->tune};
+    for (size_t i = 0; i < COUNT_OF(named); i++) {
+        const char *name;
+        json_t *value;
+        json_object_foreach(named[i], name, value) {
+            if (!probe_parameter(probe, name))
+                return FAIL(error, "%s has no parameter %.80s", probe->name, name);
+        }
+    }
+    if (method->search == SEARCH_STEPS && probe->reducer.kind != REDUCER_STEPS)
+        return FAIL(error, "the search \"steps\" needs a probe with the reducer \"steps\"");
+    if (method->search == SEARCH_BISECT && probe->reducer.kind != REDUCER_LIMIT)
+        return FAIL(error, "the search \"bisect\" needs a probe with the reducer \"limit\"");
+    return true;
+}
+
+bool quantity_accepts(const Quantity *quantity, const Probe *probe, Error *error) {
+    Reducer reducer = probe->reducer;
+    if (quantity->highest_of)
+        return FAIL(error, "%s is worked out from other quantities; measure those", quantity->id);
+    if (quantity->workloads && !strings_contain(quantity->workloads, probe->workload))
+        return FAIL(error, "a workload of kind %s does not measure %s, which takes %s",
+                    probe->workload, quantity->id, string_at(quantity->workloads, 0));
+    if (quantity->fixes_reducer && reducer.kind != quantity->reducer)
+        return FAIL(error, "%s needs the reducer \"%s\"", quantity->id,
+                    REDUCER_NAMES[quantity->reducer]);
+    if (!quantity->fixes_reducer && reducer.kind >= REDUCER_RISE)
+        return FAIL(error, "the reducer \"%s\" does not measure %s", REDUCER_NAMES[reducer.kind],
+                    quantity->id);
+    if (reducer_dimension(reducer) != quantity->unit->dimension)
+        return FAIL(error, "the reducer gives %s, but %s is %s",
+                    dimension_name(reducer_dimension(reducer)), quantity->id,
+                    dimension_name(quantity->unit->dimension));
+    return true;
+}
+
+static size_t read_rules(Quantity *quantity, Fields fields, const char *key, Rule *rules) {
+    json_t *list = field_array(fields, key, MAX_RULES);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        Fields rule = fields_of(json_array_get(list, i), "holds why", fields.error);
+        field_string(rule, "holds");
+        rules[i].holds = formula_field(rule, "holds", &quantity->mentions);
+        rules[i].why = field_string(rule, "why");
+    }
+    return json_array_size(list);
+}
+
+static void read_pair(Quantity *quantity, Fields fields, const char *key, Formula *low,
+                      Formula *high) {
+    json_t *pair = field_array(fields, key, 2);
+    if (json_array_size(pair) != 2) {
+        error_set(fields.error, "\"%s\" must be [LOW, HIGH]", key);
+        return;
+    }
+    *low = formula_read(json_array_get(pair, 0), &quantity->mentions, fields.error);
+    *high = formula_read(json_array_get(pair, 1), &quantity->mentions, fields.error);
+}
+
+static void read_reduction(Quantity *quantity, Fields fields) {
+    static const char *const picks[] = {"median", "highest", "settled", NULL};
+    quantity->pick = (Pick)field_choice(fields, "pick", picks, PICK_MEDIAN);
+    quantity->hold_s = field_number_or(fields, "hold_s", 0);
+    quantity->tolerance = field_number(fields, "tolerance_pct") / 100;
+    if (quantity->tolerance < 0 || quantity->tolerance > 0.5)
+        error_set(fields.error, "\"tolerance_pct\" must be from 0 to 50");
+    quantity->fixes_reducer = field(fields, "reducer") != NULL;
+    quantity->reducer = (ReducerKind)field_choice(fields, "reducer", REDUCER_NAMES, REDUCER_RATIO);
+    if (quantity->reducer == REDUCER_RISE) {
+        Formula from = {0}, to = {0};
+        read_pair(quantity, fields, "ways", &from, &to);
+        quantity->ways_from = from.constant;
+        quantity->ways_to = to.constant;
+    }
+}
+
+static bool read_methods(Quantity *quantity, Fields fields) {
+    json_t *methods = field_array(fields, "methods", MAX_METHODS);
+    if (error_is_set(fields.error))
+        return false;
+    quantity->method_count = json_array_size(methods);
+    for (size_t i = 0; i < quantity->method_count; i++)
+        if (!method_parse(json_array_get(methods, i), &quantity->methods[i], &quantity->mentions,
+                          fields.error))
+            return FAIL_WITHIN(fields.error, "method %zu", i + 1);
+    return true;
+}
+
+static void read_measured(Quantity *quantity, Fields fields) {
+    read_reduction(quantity, fields);
+    read_pair(quantity, fields, "expect", &quantity->expect_low, &quantity->expect_high);
+    quantity->needs = field_strings(fields, "needs", MAX_NAMES);
+    quantity->workloads = field_strings(fields, "workloads", MAX_NAMES);
+    if (quantity->workloads && !json_array_size(quantity->workloads))
+        error_set(fields.error, "\"workloads\" is empty; leave it out to accept any");
+    quantity->precondition_count =
+        read_rules(quantity, fields, "preconditions", quantity->preconditions);
+    quantity->check_count = read_rules(quantity, fields, "checks", quantity->checks);
+    quantity->beside = field_string_or(fields, "beside", NULL);
+    if (field(fields, "claim")) {
+        Fields claim = fields_of(field(fields, "claim"), "name scale", fields.error);
+        quantity->claim = field_identifier(claim, "name");
+        quantity->claim_scale = field_number_or(claim, "scale", 1);
+    }
+    read_methods(quantity, fields);
+    for (size_t i = 0; i < COUNT_OF(RULE_NAMES); i++)
+        values_remove(&quantity->mentions, RULE_NAMES[i]);
+}
+
+Quantity *quantity_parse(json_t *json, Error *error) {
+    Quantity *quantity = NEW(Quantity);
+    quantity->json = json_incref(json);
+    Fields fields =
+        fields_of(json,
+                  "format quantity definition author unit tolerance_pct pick hold_s expect "
+                  "needs workloads reducer ways preconditions checks claim beside "
+                  "highest_of methods",
+                  error);
+    quantity->by_model = template_heading(fields);
+    quantity->id = field_identifier(fields, "quantity");
+    quantity->definition = field_string(fields, "definition");
+    quantity->unit = unit_field(fields, "unit");
+    quantity->highest_of = quantity->needs = field_strings(fields, "highest_of", MAX_NAMES);
+    if (!quantity->highest_of)
+        read_measured(quantity, fields);
+    if (!error_is_set(error))
+        return quantity;
+    quantity_free(quantity);
+    return NULL;
+}
+
+void quantity_free(Quantity *quantity) {
+    if (!quantity)
+        return;
+    json_decref(quantity->json);
+    values_free(&quantity->mentions);
+    free(quantity);
+}

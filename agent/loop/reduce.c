@@ -1,0 +1,315 @@
+#include "agent/loop/reduce.h"
+
+#include <math.h>
+
+#include "agent/loop/audit.h"
+#include "runtime/base/memory.h"
+
+const char *const ESTIMATE_STATE_NAMES[] = {"none", "refused", "unsteady", "steady", NULL};
+
+enum { MIN_REPEATS = 3 };
+
+/* The repeats of all points that have the same setting. */
+typedef struct {
+    const Point *point;
+    Series readings, numerators, denominators;
+} Group;
+
+typedef struct {
+    const Quantity *quantity;
+    const Probe *probe;
+    double tolerance;
+    Points points;
+    Group *groups;
+    size_t group_count;
+    Series readings; /* of all points, in the order run */
+    Estimate *estimate;
+} Reduction;
+
+static bool same_setting(const Probe *probe, const Point *a, const Point *b) {
+    if (probe->reducer.kind == REDUCER_STEPS)
+        return point_fact(a, "footprint") == point_fact(b, "footprint");
+    return values_equal(&a->parameters, &b->parameters);
+}
+
+static Group *group_for(Reduction *reduction, const Point *point) {
+    for (size_t i = 0; i < reduction->group_count; i++)
+        if (same_setting(reduction->probe, reduction->groups[i].point, point))
+            return &reduction->groups[i];
+    Group *group = PUSH(reduction->groups, reduction->group_count);
+    group->point = point;
+    return group;
+}
+
+static void gather(Reduction *reduction) {
+    const Probe *probe = reduction->probe;
+    Series clocks = {0};
+    for (size_t i = 0; i < reduction->points.count; i++) {
+        const Point *point = reduction->points.items[i];
+        if (!point_is_sound(point))
+            continue;
+        Group *group = group_for(reduction, point);
+        for (size_t run = 0; run < point->result.run_count; run++) {
+            series_add(&reduction->readings, sample_reading(probe, point, run));
+            series_add(&group->readings, sample_reading(probe, point, run));
+            series_add(&group->numerators, sample_term(point, run, probe->reducer.of));
+            series_add(&group->denominators, sample_term(point, run, probe->reducer.per));
+            if (!isnan(point->samples[run].mhz))
+                series_add(&clocks, point->samples[run].mhz);
+        }
+        reduction->estimate->from = point;
+    }
+    reduction->estimate->mhz = series_quantile(clocks, 0.75);
+    series_free(&clocks);
+}
+
+static void settle_on(Reduction *reduction, Series repeats) {
+    Estimate *estimate = reduction->estimate;
+    estimate->value = series_median(repeats) / reduction->quantity->unit->scale;
+    estimate->spread = series_spread(repeats);
+    estimate->repeats = repeats.count;
+    bool steady = repeats.count >= MIN_REPEATS && estimate->spread <= reduction->tolerance / 2;
+    estimate->state = steady ? ESTIMATE_STEADY : ESTIMATE_UNSTEADY;
+    if (repeats.count < MIN_REPEATS)
+        text_join(&estimate->account, "; ", "only %zu of the %d repeats that steadiness takes",
+                  repeats.count, MIN_REPEATS);
+    else
+        text_join(&estimate->account, "; ", "%zu repeats spread by %.2g%%", repeats.count,
+                  100 * estimate->spread);
+}
+
+static void note_range_over_records(Reduction *reduction) {
+    Estimate *estimate = reduction->estimate;
+    const Point *point = estimate->from;
+    const Sample *last = &point->samples[point->result.run_count - 1];
+    if (reduction->probe->reducer.of != TERM_CYCLES || !(last->fewest_cycles < last->most_cycles))
+        return;
+    double scale = reduction->quantity->unit->scale *
+                   sample_term(point, point->result.run_count - 1, reduction->probe->reducer.per);
+    estimate->lowest_record = last->fewest_cycles / scale;
+    estimate->highest_record = last->most_cycles / scale;
+    if (relative_gap(estimate->lowest_record, estimate->highest_record) > 0.001)
+        text_join(&estimate->account, "; ", "single SMs range from %.5g to %.5g",
+                  estimate->lowest_record, estimate->highest_record);
+}
+
+static void reduce_median(Reduction *reduction) {
+    settle_on(reduction, reduction->readings);
+    if (reducer_divides(reduction->probe->reducer))
+        note_range_over_records(reduction);
+}
+
+/* A shape that was only glanced at does not outrank one that was repeated. */
+static void reduce_highest(Reduction *reduction) {
+    const Group *best = &reduction->groups[0];
+    for (const Group *group = best; group < reduction->groups + reduction->group_count; group++) {
+        bool repeated = group->readings.count >= MIN_REPEATS,
+             best_repeated = best->readings.count >= MIN_REPEATS;
+        if (repeated != best_repeated
+                ? repeated
+                : series_median(group->readings) > series_median(best->readings))
+            best = group;
+    }
+    Estimate *estimate = reduction->estimate;
+    estimate->from = best->point;
+    if (reduction->group_count > 1) {
+        text_add(&estimate->account, "the best of %zu shapes is ", reduction->group_count);
+        values_describe(&best->point->parameters, &estimate->account);
+    }
+    settle_on(reduction, best->readings);
+}
+
+static double seconds_held(Points points) {
+    double held_ns = 0;
+    for (size_t i = 0; i < points.count; i++)
+        for (size_t run = 0; run < points.items[i]->result.run_count; run++)
+            held_ns += points.items[i]->samples[run].event_ns;
+    return held_ns / 1e9;
+}
+
+/* The value is that of the later half; the drift is between that half's own halves. */
+static void reduce_settled(Reduction *reduction) {
+    Estimate *estimate = reduction->estimate;
+    Series all = reduction->readings, tail = series_slice(all, all.count / 2, all.count);
+    double earlier = series_median(series_slice(tail, 0, tail.count / 2));
+    double later = series_median(series_slice(tail, tail.count / 2, tail.count));
+    estimate->held_s = seconds_held(reduction->points);
+    estimate->drift = (later - earlier) / later;
+    text_add(&estimate->account, "held for %.2f s with a final drift of %+.3f%%", estimate->held_s,
+             100 * estimate->drift);
+    settle_on(reduction, tail);
+    note_range_over_records(reduction);
+    bool long_enough = estimate->held_s >= reduction->quantity->hold_s;
+    if (!long_enough)
+        text_add(&estimate->account, "; it must be held for %g s", reduction->quantity->hold_s);
+    if (!long_enough || !(fabs(estimate->drift) <= reduction->tolerance / 10))
+        estimate->state = ESTIMATE_UNSTEADY;
+}
+
+/* One line for each repeat, through that repeat of every group. */
+static Series fit_lines(const Reduction *reduction, bool along_ways) {
+    size_t repeats = SIZE_MAX;
+    for (size_t i = 0; i < reduction->group_count; i++)
+        repeats = reduction->groups[i].readings.count < repeats
+                      ? reduction->groups[i].readings.count
+                      : repeats;
+    Series slopes = {0};
+    for (size_t run = 0; run < repeats; run++) {
+        Series x = {0}, y = {0};
+        for (const Group *group = reduction->groups;
+             group < reduction->groups + reduction->group_count; group++) {
+            series_add(&x, along_ways ? point_fact(group->point, "ways")
+                                      : group->denominators.items[run]);
+            series_add(&y, along_ways ? group->readings.items[run] : group->numerators.items[run]);
+        }
+        series_add(&slopes, series_slope(x, y));
+        series_free(&x);
+        series_free(&y);
+    }
+    return slopes;
+}
+
+static void span_of(const Reduction *reduction, const char *fact, double *low, double *high) {
+    *low = *high = NAN;
+    for (size_t i = 0; i < reduction->group_count; i++) {
+        *low = fmin(*low, point_fact(reduction->groups[i].point, fact));
+        *high = fmax(*high, point_fact(reduction->groups[i].point, fact));
+    }
+}
+
+static void reduce_slope(Reduction *reduction) {
+    double least, most;
+    span_of(reduction, "operations", &least, &most);
+    if (most < 1.5 * least) {
+        text_add(&reduction->estimate->account,
+                 "a slope needs a sweep over two work sizes, one at least 1.5 times the other");
+        return;
+    }
+    Series slopes = fit_lines(reduction, false);
+    settle_on(reduction, slopes);
+    series_free(&slopes);
+}
+
+static void reduce_rise(Reduction *reduction) {
+    double from = reduction->quantity->ways_from, to = reduction->quantity->ways_to, least, most;
+    span_of(reduction, "ways", &least, &most);
+    if (least != from || most != to) {
+        text_add(&reduction->estimate->account, "the rise needs a sweep of ways from %g to %g",
+                 from, to);
+        return;
+    }
+    Series rises = fit_lines(reduction, true);
+    text_add(&reduction->estimate->account, "each further way adds %.3g", series_median(rises));
+    for (size_t i = 0; i < rises.count; i++)
+        rises.items[i] *= to - from;
+    settle_on(reduction, rises);
+    series_free(&rises);
+}
+
+static void reduce_steps(Reduction *reduction) {
+    Estimate *estimate = reduction->estimate;
+    Curve *curve = &estimate->curve;
+    estimate->repeats = SIZE_MAX;
+    for (const Group *group = reduction->groups; group < reduction->groups + reduction->group_count;
+         group++) {
+        double latency = series_median(group->readings);
+        curve_add(curve,
+                  (CurvePoint){point_fact(group->point, "footprint"), latency,
+                               latency * series_spread(group->readings),
+                               point_fact(group->point, reduction->probe->size_parameter->name)});
+        estimate->repeats =
+            group->readings.count < estimate->repeats ? group->readings.count : estimate->repeats;
+    }
+    curve_analyse(curve, reduction->tolerance / 2);
+    curve_describe(curve, &estimate->account);
+    if (curve->state == CURVE_FLAT) {
+        text_add(&estimate->account, "; no step with a plateau on each side ends the curve");
+        return;
+    }
+    estimate->value = curve->step_bytes / reduction->quantity->unit->scale;
+    estimate->spread = curve->step_noise_bytes / curve->step_bytes;
+    if (curve->state == CURVE_COARSE)
+        text_add(&estimate->account, "; the last step needs more sizes");
+    if (estimate->repeats < MIN_REPEATS)
+        text_add(&estimate->account, "; each size needs %d repeats", MIN_REPEATS);
+    bool steady = curve->state == CURVE_RESOLVED && estimate->repeats >= MIN_REPEATS &&
+                  estimate->spread <= reduction->tolerance / 2;
+    estimate->state = steady ? ESTIMATE_STEADY : ESTIMATE_UNSTEADY;
+}
+
+static void reduce_limit(Reduction *reduction) {
+    Estimate *estimate = reduction->estimate;
+    const char *size = reduction->probe->size_parameter->name;
+    double launched = NAN, refused = NAN;
+    for (size_t i = 0; i < reduction->points.count; i++) {
+        const Point *point = reduction->points.items[i];
+        double bytes = point_fact(point, "footprint");
+        if (!point_is_sound(point) && !(bytes >= refused)) {
+            refused = bytes;
+            estimate->smallest_refused = point_fact(point, size);
+        } else if (point_is_sound(point) && !(bytes <= launched)) {
+            launched = bytes;
+            estimate->largest_launched = point_fact(point, size);
+            estimate->from = point;
+        }
+    }
+    estimate->value = launched / reduction->quantity->unit->scale;
+    estimate->spread = isnan(refused) ? (double)NAN : fabs(refused - launched - 1) / launched;
+    estimate->repeats = 1;
+    estimate->state = refused == launched + 1 ? ESTIMATE_STEADY : ESTIMATE_UNSTEADY;
+    text_add(&estimate->account, "a launch with %.0f bytes did its work, and ", launched);
+    if (isnan(refused))
+        text_add(&estimate->account, "none was refused");
+    else
+        text_add(&estimate->account, "one with %.0f was refused", refused);
+}
+
+static void reduce_ratio(Reduction *reduction) {
+    static void (*const by_pick[])(Reduction *) = {[PICK_MEDIAN] = reduce_median,
+                                                   [PICK_HIGHEST] = reduce_highest,
+                                                   [PICK_SETTLED] = reduce_settled};
+    by_pick[reduction->quantity->pick](reduction);
+}
+
+Estimate estimate_begin(const Probe *probe) {
+    return (Estimate){.probe = probe,
+                      .value = NAN,
+                      .spread = NAN,
+                      .mhz = NAN,
+                      .lowest_record = NAN,
+                      .highest_record = NAN,
+                      .held_s = NAN,
+                      .drift = NAN,
+                      .largest_launched = NAN,
+                      .smallest_refused = NAN};
+}
+
+void reduce(const Quantity *quantity, double tolerance, Points points, Estimate *estimate) {
+    static void (*const reducers[])(Reduction *) = {
+        [REDUCER_RATIO] = reduce_ratio,     [REDUCER_SLOPE] = reduce_slope,
+        [REDUCER_DISTINCT] = reduce_median, [REDUCER_MAXIMUM] = reduce_median,
+        [REDUCER_RISE] = reduce_rise,       [REDUCER_STEPS] = reduce_steps,
+        [REDUCER_LIMIT] = reduce_limit,
+    };
+    Reduction reduction = {.quantity = quantity,
+                           .probe = estimate->probe,
+                           .tolerance = tolerance,
+                           .points = points,
+                           .estimate = estimate};
+    gather(&reduction);
+    if (reduction.group_count)
+        reducers[estimate->probe->reducer.kind](&reduction);
+    for (size_t i = 0; i < reduction.group_count; i++) {
+        series_free(&reduction.groups[i].readings);
+        series_free(&reduction.groups[i].numerators);
+        series_free(&reduction.groups[i].denominators);
+    }
+    free(reduction.groups);
+    series_free(&reduction.readings);
+}
+
+void estimate_free(Estimate *estimate) {
+    observations_free(&estimate->observations);
+    text_free(&estimate->account);
+    curve_free(&estimate->curve);
+}

@@ -1,0 +1,44 @@
+/* From one probe's points to one estimate. */
+#ifndef SONDE_REDUCE_H
+#define SONDE_REDUCE_H
+
+#include "agent/loop/curve.h"
+#include "agent/loop/observation.h"
+
+typedef enum {
+    ESTIMATE_NONE,    /* too little to go on */
+    ESTIMATE_REFUSED, /* not to be believed */
+    ESTIMATE_UNSTEADY,
+    ESTIMATE_STEADY,
+} EstimateState;
+extern const char *const ESTIMATE_STATE_NAMES[];
+
+/* Numbers are in the quantity's unit, and NaN where they do not apply. */
+typedef struct {
+    const Probe *probe;
+    Observations observations;
+    EstimateState state;
+    double value;
+    double spread; /* a share of the value */
+    size_t repeats;
+    Text account;      /* how it came about, or what is wrong, as a clause */
+    const Point *from; /* a point that the value rests on, or NULL */
+    double mhz;        /* the clock that the kernel saw */
+    double lowest_record, highest_record;
+    double held_s, drift;
+    double largest_launched, smallest_refused; /* values of the size parameter */
+    Curve curve;
+} Estimate;
+
+typedef struct {
+    const Point **items;
+    size_t count;
+} Points;
+
+Estimate estimate_begin(const Probe *probe);
+/* `points` are those that passed their audit and the preconditions, in the order run; for a limit,
+ * refused launches too. */
+void reduce(const Quantity *quantity, double tolerance, Points points, Estimate *estimate);
+void estimate_free(Estimate *estimate);
+
+#endif

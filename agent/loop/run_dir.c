@@ -1,0 +1,117 @@
+#include "agent/loop/run_dir.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "runtime/base/file.h"
+#include "runtime/base/memory.h"
+
+static const char DEFAULT_PARENT[] = "sonde-runs";
+
+bool run_dir_is_free(const char *wanted, Error *error) {
+    if (!wanted)
+        return true;
+    DIR *listing = opendir(wanted);
+    if (!listing)
+        return (errno == ENOENT && *wanted) || FAIL(error, "%s: %s", wanted, strerror(errno));
+    bool empty = true;
+    for (const struct dirent *entry; empty && (entry = readdir(listing));)
+        empty = strings_equal(entry->d_name, ".") || strings_equal(entry->d_name, "..");
+    closedir(listing);
+    return empty ||
+           FAIL(error, "%s: is not empty, and a run directory is never overwritten", wanted);
+}
+
+static char *make_timestamped(Error *error) {
+    if (!directory_create(DEFAULT_PARENT, error))
+        return NULL;
+    char stamp[32];
+    struct tm now;
+    strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%SZ", gmtime_r(&(time_t){time(NULL)}, &now));
+    for (int twin = 1;; twin++) {
+        char *path = twin == 1 ? format_string("%s/%s", DEFAULT_PARENT, stamp)
+                               : format_string("%s/%s-%d", DEFAULT_PARENT, stamp, twin);
+        if (mkdir(path, 0777) == 0)
+            return path;
+        if (errno != EEXIST)
+            error_set(error, "%s: %s", path, strerror(errno));
+        free(path);
+        if (error_is_set(error))
+            return NULL;
+    }
+}
+
+static bool open_transcript(RunDir *dir, int flags, Error *error) {
+    char *path = format_string("%s/transcript.jsonl", dir->path);
+    dir->transcript = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | flags, 0666);
+    if (dir->transcript < 0)
+        error_set(error, "%s: %s", path, strerror(errno));
+    else if (flock(dir->transcript, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        error_set(error, "%s: another sonde is still writing it", path);
+    free(path);
+    return !error_is_set(error);
+}
+
+bool run_dir_create(RunDir *dir, const char *wanted, Error *error) {
+    *dir = (RunDir){.transcript = -1};
+    if (wanted && !(run_dir_is_free(wanted, error) && directory_create(wanted, error)))
+        return false;
+    dir->path = wanted ? copy_string(wanted) : make_timestamped(error);
+    return dir->path && open_transcript(dir, O_CREAT | O_EXCL, error);
+}
+
+bool run_dir_append(const RunDir *dir, const char *line, Error *error) {
+    return file_write_all(dir->transcript, line, strlen(line)) ||
+           FAIL(error, "%s/transcript.jsonl: %s", dir->path, strerror(errno));
+}
+
+bool run_dir_write(const RunDir *dir, const char *name, const char *content, Error *error) {
+    const char *slash = strchr(name, '/');
+    char *folder = format_string("%s/%.*s", dir->path, slash ? (int)(slash - name) : 0, name);
+    char *path = format_string("%s/%s", dir->path, name);
+    bool ok = directory_create(folder, error) && file_replace(path, content, error);
+    free(folder);
+    free(path);
+    return ok;
+}
+
+static bool keep_once(const RunDir *dir, const char *file, const char *content, Error *error) {
+    char *name = format_string("kernels/%s", file), *path = format_string("%s/%s", dir->path, name);
+    bool ok =
+        strchr(file, '/') || access(path, F_OK) == 0 || run_dir_write(dir, name, content, error);
+    free(name);
+    free(path);
+    return ok;
+}
+
+static uint32_t fnv1a(const char *text) {
+    uint32_t hash = 2166136261U;
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 16777619U;
+    return hash;
+}
+
+bool run_dir_keep_kernel(const RunDir *dir, const char *probe, json_t *unit, Error *error) {
+    const char *source = json_string_value(json_object_get(unit, "source")), *header;
+    char *file = format_string("%s-%08x.cu", probe, fnv1a(source));
+    bool ok = keep_once(dir, file, source, error);
+    free(file);
+    json_t *text;
+    json_object_foreach(json_object_get(unit, "headers"), header, text) {
+        ok = ok && keep_once(dir, header, json_string_value(text), error);
+    }
+    return ok;
+}
+
+void run_dir_close(RunDir *dir) {
+    if (dir->path && dir->transcript >= 0)
+        close(dir->transcript);
+    free(dir->path);
+    *dir = (RunDir){0};
+}

@@ -1,0 +1,19 @@
+/* The general searches. Each picks its next experiment from the observations so far and from
+ * nothing else, so it can be taken up anywhere: after a person's change, or in a resumed run. */
+#ifndef SONDE_SEARCH_H
+#define SONDE_SEARCH_H
+
+#include "agent/loop/loop.h"
+
+typedef struct {
+    const Quantity *quantity;
+    const Method *method;
+    Actor by;
+    int attempt;
+    double expect_low, expect_high; /* NaN to have them worked out */
+} Pursuit;
+
+/* Runs the method's experiments until its estimate is steady, or more would not help. */
+void search_pursue(Loop *loop, Pursuit pursuit);
+
+#endif

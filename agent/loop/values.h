@@ -1,0 +1,30 @@
+/* Named numbers: a probe's parameters, measured quantities, the facts of a launch. */
+#ifndef SONDE_VALUES_H
+#define SONDE_VALUES_H
+
+#include "runtime/base/json.h"
+
+typedef struct {
+    char name[NAME_SIZE];
+    double value;
+} Binding;
+
+typedef struct {
+    Binding *items;
+    size_t count;
+} Values;
+
+void values_set(Values *values, const char *name, double value);
+/* NaN if there is no such name. */
+double values_get(const Values *values, const char *name);
+bool values_have(const Values *values, const char *name);
+void values_remove(Values *values, const char *name);
+void values_merge(Values *values, const Values *from);
+bool values_equal(const Values *a, const Values *b);
+/* Adds "name=value, name=value". */
+void values_describe(const Values *values, Text *text);
+json_t *values_to_json(const Values *values);
+bool values_from_json(json_t *object, Values *values, Error *error);
+void values_free(Values *values);
+
+#endif
