@@ -1,0 +1,72 @@
+#!/usr/bin/env bash
+# Installs what building and testing need and this machine lacks, and says so.
+#   setup.sh build|test CUDA_DIR
+# NVRTC and the CUDA headers go into CUDA_DIR, from NVIDIA's own Python packages, unless a toolkit is
+# there. On a terminal it asks first.
+set -euo pipefail
+purpose=$1
+cuda_dir=$2
+cc=${CC:-cc}
+
+confirm() {
+    echo "sonde needs $1." >&2
+    [[ -t 0 && -t 2 ]] || return 0
+    read -r -p "Install now? [Y/n] " answer
+    [[ $answer != [nN]* ]] || { echo "Nothing was installed." >&2 && exit 1; }
+}
+
+has() { command -v "$1" >/dev/null; }
+
+has_header() {
+    has "$cc" && echo "#include <$1>" | "$cc" -E -DPCRE2_CODE_UNIT_WIDTH=8 - >/dev/null 2>&1
+}
+
+has_cuda() {
+    local home
+    for home in "${CUDA_HOME:-}" "${CUDA_PATH:-}" /usr/local/cuda /usr "$cuda_dir"; do
+        [[ -n $home && -f $home/include/cuda.h && -f $home/include/nvrtc.h ]] || continue
+        compgen -G "$home/lib*/libnvrtc.so.1[23]" >/dev/null && return 0
+        compgen -G "$home/lib/*/libnvrtc.so.1[23]" >/dev/null && return 0
+    done
+    return 1
+}
+
+install_packages() {
+    local packages=() sudo=()
+    has_header stdio.h || packages+=(gcc libc6-dev)
+    has_header jansson.h || packages+=(libjansson-dev)
+    if [[ $purpose == test ]]; then
+        has_header cmocka.h || packages+=(libcmocka-dev)
+        has python3 || packages+=(python3)
+    fi
+    has_cuda || python3 -m pip --version >/dev/null 2>&1 || packages+=(python3-pip ca-certificates)
+    ((${#packages[@]})) || return 0
+    if ! has apt-get; then
+        echo "Install your system's versions of these Debian packages: ${packages[*]}" >&2
+        exit 1
+    fi
+    confirm "these packages: ${packages[*]}"
+    ((EUID == 0)) || sudo=(sudo)
+    "${sudo[@]}" apt-get update -qq
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
+}
+
+# NVRTC 12 makes code that drivers for CUDA 12 and 13 both run, so it suits any machine.
+install_cuda() {
+    has_cuda && return 0
+    confirm "NVRTC and the CUDA headers (a 95 MB download from NVIDIA's packages, into $cuda_dir)"
+    local wheels=$cuda_dir/wheels wheel
+    mkdir -p "$wheels" "$cuda_dir/include" "$cuda_dir/lib"
+    python3 -m pip download --quiet --no-deps --only-binary=:all: --dest "$wheels" \
+        nvidia-cuda-nvrtc-cu12==12.9.86 nvidia-cuda-runtime-cu12==12.9.79
+    for wheel in "$wheels"/*.whl; do
+        python3 -m zipfile -e "$wheel" "$wheels"
+    done
+    mv "$wheels"/nvidia/cuda_nvrtc/lib/libnvrtc{,-builtins}.so.* "$cuda_dir/lib/"
+    mv "$wheels"/nvidia/cuda_nvrtc/include/nvrtc.h "$wheels"/nvidia/cuda_runtime/include/cuda.h "$cuda_dir/include/"
+    rm -rf "$wheels"
+    echo "Installed NVRTC 12.9 into $cuda_dir." >&2
+}
+
+install_packages
+install_cuda

@@ -1,0 +1,117 @@
+# make            build/sonde; installs nothing
+# make run        measure this machine's GPU (SPEC=FILE, ARGS=OPTIONS)
+# make test       all tests that need no GPU
+# make test-gpu   the checks on a real card
+# make bench      whole-process times on a real card
+# make setup      install what is missing; run and test do this themselves
+
+BUILD ?= build
+SPEC ?= examples/specs/core.json
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
+	-Wmissing-prototypes -Wold-style-definition -Wformat=2 -Wundef -Wvla -Wwrite-strings \
+	-Wdouble-promotion
+CUDA_INCLUDE := $(firstword $(foreach home,$(CUDA_HOME) $(CUDA_PATH) /usr/local/cuda build/cuda, \
+	$(if $(wildcard $(home)/include/nvrtc.h),$(home)/include)))
+# No fused multiply-adds on the host: a replay must round as the recording did, on any machine.
+COMPILE_FLAGS := -std=c11 -D_GNU_SOURCE -ffp-contract=off -I. \
+	$(addprefix -isystem ,$(CUDA_INCLUDE)) $(WARNINGS)
+COMPILE = $(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP
+LIBRARIES := -ljansson -lm -ldl -pthread
+
+SOURCES := $(sort $(wildcard agent/*/*.c llm/*.c runtime/*/*.c))
+TEMPLATES := $(sort $(wildcard templates/*/*))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
+LIBRARY_OBJECTS := $(filter-out $(BUILD)/agent/cli/%,$(OBJECTS))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard test/unit/*_test.c))
+SIMULATOR := $(BUILD)/sim/libcuda.so.1 $(BUILD)/sim/stand-in-nvrtc.so
+JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+# A GPU node may have no headers, only binaries that were built elsewhere.
+CAN_BUILD = $(shell $(CC) $(COMPILE_FLAGS) -include jansson.h -include nvrtc.h -E - </dev/null \
+	>/dev/null 2>&1 && echo yes)
+BUILD_IF_POSSIBLE = $(if $(CAN_BUILD),$(MAKE) $(JOBS) all,test -x $(BUILD)/sonde || $(MAKE) all)
+
+.PHONY: all run test test-built test-programs test-gpu bench setup lint format clean headers
+.DELETE_ON_ERROR:
+.SECONDARY:
+MAKEFLAGS += --no-print-directory
+
+all: $(BUILD)/sonde
+
+headers:
+	@$(if $(CAN_BUILD),:,echo "Some headers are missing; 'make setup' installs them." >&2; exit 1)
+
+$(BUILD)/sonde: $(OBJECTS)
+	$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/%.o: %.c | headers
+	@mkdir -p $(@D)
+	@echo "cc $<"
+	@$(COMPILE) -c -o $@ $<
+
+# The folders are listed so that deleting a template counts as a change.
+$(BUILD)/embedded.c: $(TEMPLATES) $(wildcard templates/*) .tools/embed.sh
+	@mkdir -p $(@D)
+	@sh .tools/embed.sh $(TEMPLATES) >$@
+
+$(BUILD)/embedded.o: $(BUILD)/embedded.c
+	@$(COMPILE) -c -o $@ $<
+
+$(BUILD)/test/unit/%_test: $(BUILD)/test/unit/%_test.o $(LIBRARY_OBJECTS)
+	@$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ -lcmocka $(LIBRARIES)
+
+# These are loaded into other programs, so they are never built with sanitizers.
+$(BUILD)/sim/libcuda.so.1: test/sim/driver.c test/sim/model.c test/sim/profile.c test/sim/sim.h | headers
+	@mkdir -p $(@D)
+	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -shared -fPIC -Wl,-soname,libcuda.so.1 -o $@ $(filter %.c,$^) -ljansson -lm
+
+$(BUILD)/sim/stand-in-nvrtc.so: test/sim/nvrtc.c | headers
+	@mkdir -p $(@D)
+	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
+
+setup:
+	@bash .tools/setup.sh test build/cuda
+
+run:
+	@bash .tools/setup.sh build build/cuda
+	@$(MAKE) $(JOBS) all
+	$(BUILD)/sonde run $(SPEC) $(ARGS)
+
+test: setup
+	@$(MAKE) $(JOBS) test-programs
+	@$(MAKE) test-built
+
+test-programs: all $(UNIT_TESTS) $(SIMULATOR)
+
+test-built: test-programs
+	@set -e; for program in $(UNIT_TESTS); do $$program; done
+	@SONDE_BUILD=$(BUILD) python3 test/run.py e2e
+
+test-gpu:
+	@$(BUILD_IF_POSSIBLE)
+	@SONDE_BUILD=$(BUILD) python3 test/run.py gpu
+
+bench:
+	@$(BUILD_IF_POSSIBLE)
+	@SONDE_BUILD=$(BUILD) python3 test/bench.py
+
+C_FILES = $(SOURCES) $(wildcard test/*/*.c)
+FORMATTED = $(C_FILES) $(wildcard agent/*/*.h llm/*.h runtime/*/*.h test/*/*.h)
+
+lint:
+	clang-format$(CLANG_VERSION) --dry-run --Werror $(FORMATTED)
+	printf '%s\n' $(C_FILES) | xargs -P $$(nproc) -I{} clang-tidy$(CLANG_VERSION) --quiet {} -- $(COMPILE_FLAGS) 2>&1 \
+		| { ! grep -vE '^[0-9]+ warnings? generated'; }
+	shellcheck .ci/run .tools/*.sh
+	ruff check test
+	ruff format --check test
+
+format:
+	clang-format$(CLANG_VERSION) -i $(FORMATTED)
+	ruff format test
+
+clean:
+	rm -rf $(filter-out build/cuda,$(wildcard build/*))
+
+-include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

@@ -1,0 +1,83 @@
+/* Opens the GPU just as a run would, and reports each part on the way. */
+#include <math.h>
+
+#include "agent/cli/commands.h"
+#include "agent/report/table.h"
+#include "runtime/base/memory.h"
+#include "runtime/gpu/worker.h"
+
+static const char GET_DRIVER[] = "Install NVIDIA's driver (Ubuntu: sudo ubuntu-drivers install; "
+                                 "Debian: sudo apt install nvidia-driver) and "
+                                 "reboot. Start a container with --gpus all.";
+static const char GET_GPU[] =
+    "Check that nvidia-smi lists the card, that CUDA_VISIBLE_DEVICES does not hide it, and that no "
+    "other process "
+    "holds it in exclusive mode. On a cluster, ask the scheduler for a GPU.";
+static const char GET_NVRTC[] = "Run 'make setup' in sonde's source folder, or install the CUDA "
+                                "toolkit 12 or 13, no newer than the driver. "
+                                "SONDE_NVRTC=/path/to/libnvrtc.so.12 names a copy that you have.";
+
+static void report(const char *part, const char *state, const char *detail, const char *cure) {
+    char *label = format_string("%-7s %-8s ", part, state);
+    print_wrapped(stdout, label, detail);
+    if (cure)
+        print_wrapped(stdout, "                 ", cure);
+    free(label);
+}
+
+static void report_driver(Fields found, const char *missing, const Error *error) {
+    if (strings_equal(missing, "driver")) {
+        report("driver", "missing", error->message, GET_DRIVER);
+        return;
+    }
+    int version = (int)field_integer_or(found, "driver_version", 0, INT32_MAX, 0);
+    char *detail = format_string("CUDA %d.%d", version / 1000, version % 1000 / 10);
+    report("driver", "ok", detail, NULL);
+    free(detail);
+}
+
+static void report_gpu(Fields found, const char *missing, const Error *error) {
+    const char *name = field_string_or((Fields){field(found, "claims"), found.error}, "name",
+                                       "a GPU that gives no name");
+    if (strings_equal(missing, "driver"))
+        report("gpu", "unknown", "there is no driver to ask", NULL);
+    else if (strings_equal(missing, "gpu"))
+        report("gpu", "missing", error->message, GET_GPU);
+    else
+        report("gpu", "ok", field(found, "claims") ? name : "present", NULL);
+}
+
+static void report_nvrtc(Fields found, const char *missing, const Error *error) {
+    if (strings_equal(missing, "nvrtc") || !field(found, "nvrtc")) {
+        report("nvrtc", "missing", field_string_or(found, "nvrtc_error", error->message),
+               GET_NVRTC);
+        return;
+    }
+    Text detail = {0};
+    text_add(&detail, "%s", field_string(found, "nvrtc"));
+    if (!missing)
+        text_add(&detail, "; the GPU takes its %s for sm_%.0f", field_string(found, "code"),
+                 field_number(found, "architecture"));
+    report("nvrtc", "ok", detail.data, NULL);
+    text_free(&detail);
+}
+
+ExitStatus command_doctor(const Options *options) {
+    Worker *worker = worker_create((WorkerOptions){.device = (int)options->device});
+    Error error = {0};
+    bool ready = worker_start(worker, NULL, INFINITY, &error);
+    Error ignored = {0};
+    Fields found = {worker_description(worker), &ignored};
+    const char *missing = field_string_or(found, "missing", NULL);
+    if (ready || missing) {
+        report_driver(found, missing, &error);
+        report_gpu(found, missing, &error);
+        report_nvrtc(found, missing, &error);
+    } else {
+        report("worker", "broken", error.message, NULL);
+    }
+    puts(ready ? "\nsonde can measure on this machine."
+               : "\nsonde cannot measure on this machine yet.");
+    worker_free(worker);
+    return ready ? EXIT_ANSWERED : EXIT_NO_GPU;
+}

@@ -1,0 +1,68 @@
+#include <signal.h>
+
+#include "agent/cli/commands.h"
+#include "agent/loop/loop.h"
+#include "runtime/base/memory.h"
+
+enum {
+    MEASURING = TAKES_OUTPUT | TAKES_RUN_DIR | TAKES_DEVICE | TAKES_TEMPLATES | TAKES_LIMITS |
+                TAKES_TOLERANCE
+};
+
+static const Command COMMANDS[] = {
+    {"run", "[SPEC]", "Measure the targets in SPEC (default target_spec.json).", MEASURING,
+     command_run},
+    {"doctor", NULL, "Say what this machine lacks, and how to get it.", TAKES_DEVICE,
+     command_doctor},
+    {"worker", NULL, "Serve GPU requests on the standard streams; sonde starts this.", 0,
+     command_worker},
+};
+
+ExitStatus complain(const Error *error, ExitStatus status) {
+    print_plain(stderr, "sonde: %s\n", error->message);
+    return status;
+}
+
+static void print_usage(FILE *stream) {
+    fputs("sonde finds out what an NVIDIA GPU really does.\n\nusage: sonde COMMAND [--help]\n\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        fprintf(stream, "  %-8s %s\n", COMMANDS[i].name, COMMANDS[i].summary);
+}
+
+static ExitStatus dispatch(const Command *command, int argc, char *const argv[]) {
+    Options options;
+    Error error = {0};
+    ExitStatus status = EXIT_ANSWERED;
+    if (!options_parse(command, argc, argv, &options, &error)) {
+        print_plain(stderr, "sonde: %s; see 'sonde %s --help'\n", error.message, command->name);
+        status = EXIT_BAD_INPUT;
+    } else if (options.help) {
+        options_print_help(command);
+    } else {
+        status = command->run(&options);
+    }
+    options_free(&options);
+    return status;
+}
+
+int main(int argc, char *argv[]) {
+    json_use_checked_memory();
+    /* A closed pipe or a full quota is an error to report, not a reason to die. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    const char *name = argc > 1 ? argv[1] : NULL;
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        if (strings_equal(name, COMMANDS[i].name))
+            return (int)dispatch(&COMMANDS[i], argc - 2, argv + 2);
+    if (strings_equal(name, "--version")) {
+        puts("sonde " SONDE_VERSION);
+        return EXIT_ANSWERED;
+    }
+    bool wants_help =
+        strings_equal(name, "--help") || strings_equal(name, "-h") || strings_equal(name, "help");
+    if (name && !wants_help)
+        print_plain(stderr, "sonde: unknown command \"%s\"\n\n", name);
+    print_usage(wants_help ? stdout : stderr);
+    return wants_help ? EXIT_ANSWERED : EXIT_BAD_INPUT;
+}

@@ -1,0 +1,143 @@
+#include "agent/cli/options.h"
+
+#include <math.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "runtime/base/memory.h"
+
+typedef enum { OPTION_FLAG, OPTION_TEXT, OPTION_LIST, OPTION_NUMBER, OPTION_INTEGER } OptionType;
+
+typedef struct {
+    const char *name, *letter, *argument;
+    size_t offset;
+    OptionType type;
+    OptionGroup group;
+    const char *help;
+    double fallback, min, max;
+} Option;
+
+#define AT(member) offsetof(Options, member)
+#define NO_RANGE NAN, 0, 0
+
+static const Option OPTIONS[] = {
+    {"--output", "-o", "FILE", AT(output), OPTION_TEXT, TAKES_OUTPUT,
+     "where the results go (default results.json)", NO_RANGE},
+    {"--run-dir", NULL, "DIR", AT(run_dir), OPTION_TEXT, TAKES_RUN_DIR,
+     "a new directory for the run's record", NO_RANGE},
+    {"--device", NULL, "N", AT(device), OPTION_INTEGER, TAKES_DEVICE,
+     "which GPU, as CUDA numbers them", 0, 0, 1023},
+    {"--templates", NULL, "DIR", AT(templates), OPTION_LIST, TAKES_TEMPLATES,
+     "add your own probes and quantities; repeatable", NO_RANGE},
+    {"--tolerance", NULL, "PCT", AT(tolerance_pct), OPTION_NUMBER, TAKES_TOLERANCE,
+     "how closely two methods must agree, in percent", NAN, 0.001, 50},
+    {"--time-limit", NULL, "SECONDS", AT(time_limit_s), OPTION_NUMBER, TAKES_LIMITS,
+     "then stop, and write what is known", 1200, 0.001, 1e7},
+    {"--kernel-timeout", NULL, "SECONDS", AT(kernel_timeout_s), OPTION_NUMBER, TAKES_LIMITS,
+     "the deadline for one launch", 5, 0.001, 1e7},
+    {"--compile-timeout", NULL, "SECONDS", AT(compile_timeout_s), OPTION_NUMBER, TAKES_LIMITS,
+     "the deadline for one compile", 60, 0.001, 1e7},
+};
+
+static bool parse_number(const Option *option, const char *text, double *number, Error *error) {
+    char *end;
+    *number = strtod(text, &end);
+    bool percent = strings_equal(option->argument, "PCT") && strings_equal(end, "%");
+    bool whole = option->type != OPTION_INTEGER || *number == floor(*number);
+    if (end != text && (!*end || percent) && whole && *number >= option->min &&
+        *number <= option->max)
+        return true;
+    return FAIL(error, "%s takes a %snumber from %.9g to %.9g, not \"%s\"", option->name,
+                option->type == OPTION_INTEGER ? "whole " : "", option->min, option->max, text);
+}
+
+static bool store(const Option *option, const char *text, Options *options, Error *error) {
+    void *slot = (char *)options + option->offset;
+    if (option->type == OPTION_FLAG) {
+        *(bool *)slot = true;
+        return !text || FAIL(error, "%s takes no value", option->name);
+    }
+    if (!text || !*text)
+        return FAIL(error, "%s needs %s", option->name, option->argument);
+    if (option->type == OPTION_TEXT) {
+        *(const char **)slot = text;
+    } else if (option->type == OPTION_LIST) {
+        Strings *list = slot;
+        *PUSH(list->items, list->count) = text;
+    } else {
+        return parse_number(option, text, slot, error);
+    }
+    return true;
+}
+
+static const Option *find_option(const Command *command, const char *word) {
+    size_t length = strcspn(word, "=");
+    for (const Option *option = OPTIONS; option < OPTIONS + COUNT_OF(OPTIONS); option++) {
+        bool named = strlen(option->name) == length && strncmp(option->name, word, length) == 0;
+        if ((named || strings_equal(option->letter, word)) && (command->groups & option->group))
+            return option;
+    }
+    return NULL;
+}
+
+static bool take_operand(const Command *command, const char *word, Options *options, Error *error) {
+    if (!command->operand || options->operand)
+        return FAIL(error, "unexpected argument \"%s\"", word);
+    options->operand = word;
+    return true;
+}
+
+static void set_defaults(Options *options) {
+    *options = (Options){0};
+    for (const Option *option = OPTIONS; option < OPTIONS + COUNT_OF(OPTIONS); option++)
+        if (option->type >= OPTION_NUMBER)
+            memcpy((char *)options + option->offset, &option->fallback, sizeof option->fallback);
+}
+
+bool options_parse(const Command *command, int argc, char *const argv[], Options *options,
+                   Error *error) {
+    set_defaults(options);
+    bool only_operands = false;
+    for (int i = 0; i < argc && !error_is_set(error); i++) {
+        const char *word = argv[i], *equals = strchr(word, '=');
+        const Option *option = find_option(command, word);
+        if (only_operands || word[0] != '-' || !word[1])
+            take_operand(command, word, options, error);
+        else if (strings_equal(word, "--"))
+            only_operands = true;
+        else if (strings_equal(word, "--help") || strings_equal(word, "-h"))
+            options->help = true;
+        else if (!option)
+            error_set(error, "unknown option %.*s", (int)strcspn(word, "="), word);
+        else if (equals || option->type == OPTION_FLAG)
+            store(option, equals ? equals + 1 : NULL, options, error);
+        else
+            store(option, i + 1 < argc && !starts_with(argv[i + 1], "--") ? argv[++i] : NULL,
+                  options, error);
+    }
+    if (!options->help && !options->operand && command->operand && command->operand[0] != '[')
+        error_set(error, "%s is missing", command->operand);
+    return !error_is_set(error);
+}
+
+void options_print_help(const Command *command) {
+    printf("usage: sonde %s%s%s%s\n\n%s\n", command->name, command->operand ? " " : "",
+           command->operand ? command->operand : "", command->groups ? " [OPTIONS]" : "",
+           command->summary);
+    if (command->groups)
+        puts("");
+    for (const Option *option = OPTIONS; option < OPTIONS + COUNT_OF(OPTIONS); option++) {
+        if (!(command->groups & option->group))
+            continue;
+        char *usage = format_string("%s%s%s %s", option->letter ? option->letter : "",
+                                    option->letter ? ", " : "", option->name,
+                                    option->argument ? option->argument : "");
+        printf("  %-26s %s", usage, option->help);
+        if (!isnan(option->fallback))
+            printf(" (default %.9g)", option->fallback);
+        puts("");
+        free(usage);
+    }
+}
+
+void options_free(Options *options) { free(options->templates.items); }

@@ -1,0 +1,52 @@
+/* The command line. One table drives parsing and help. */
+#ifndef SONDE_OPTIONS_H
+#define SONDE_OPTIONS_H
+
+#include "runtime/base/text.h"
+
+typedef enum {
+    EXIT_ANSWERED,
+    EXIT_IN_DOUBT,
+    EXIT_BAD_INPUT,
+    EXIT_NO_GPU,
+    EXIT_PAUSED,
+} ExitStatus;
+
+/* Options come in groups, and a command takes whole groups. */
+typedef enum {
+    TAKES_OUTPUT = 1 << 0,
+    TAKES_RUN_DIR = 1 << 1,
+    TAKES_DEVICE = 1 << 2,
+    TAKES_TEMPLATES = 1 << 3,
+    TAKES_LIMITS = 1 << 4,
+    TAKES_TOLERANCE = 1 << 5,
+} OptionGroup;
+
+typedef struct {
+    const char **items;
+    size_t count;
+} Strings;
+
+/* Strings point into argv. A number that was not given and has no default is NaN. */
+typedef struct {
+    const char *operand;
+    const char *output, *run_dir;
+    Strings templates;
+    double device, tolerance_pct, time_limit_s, kernel_timeout_s, compile_timeout_s;
+    bool help;
+} Options;
+
+typedef struct {
+    const char *name;
+    const char *operand; /* as shown in help; in brackets if optional; NULL if it takes none */
+    const char *summary;
+    unsigned groups;
+    ExitStatus (*run)(const Options *options);
+} Command;
+
+bool options_parse(const Command *command, int argc, char *const argv[], Options *options,
+                   Error *error);
+void options_print_help(const Command *command);
+void options_free(Options *options);
+
+#endif

@@ -1,0 +1,115 @@
+#include "agent/report/table.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "agent/report/results.h"
+#include "runtime/base/memory.h"
+
+enum { COLUMNS = 80, WIDEST_NAME = 60 };
+
+Figure figure_of(double value) {
+    Figure figure = {"-"};
+    if (!isnan(value))
+        snprintf(figure.text, sizeof figure.text, "%.9g", value);
+    return figure;
+}
+
+static size_t back_to_character(const char *text, size_t length) {
+    while (length && ((unsigned char)text[length] & 0xC0) == 0x80)
+        length--;
+    return length;
+}
+
+char *one_line(const char *text, size_t width) {
+    char *line = copy_string(text);
+    if (strlen(line) > width)
+        line[back_to_character(line, width)] = '\0';
+    for (char *at = line; (at = strpbrk(at, "\n\t"));)
+        *at = ' ';
+    return line;
+}
+
+void print_wrapped(FILE *stream, const char *label, const char *text) {
+    size_t indent = strlen(label), room = COLUMNS - 1 - indent;
+    do {
+        size_t length = strcspn(text, "\n");
+        if (length > room) {
+            length = room;
+            while (length && text[length] != ' ')
+                length--;
+            length = length ? length : back_to_character(text, room);
+            length = length ? length : room;
+        }
+        print_plain(stream, "%-*s%.*s\n", (int)indent, label, (int)length, text);
+        text += length;
+        text += strspn(text, " \n");
+        label = "";
+    } while (*text);
+}
+
+static void print_row(FILE *stream, const Ledger *ledger, int width, const char *name,
+                      const Quantity *quantity) {
+    Answer answer = answer_for(ledger, quantity);
+    double claim = quantity ? claimed_value(ledger, quantity) : (double)NAN;
+    char *shown = one_line(name, WIDEST_NAME);
+    print_plain(stream, "%-*s %9s %-8s ", width, shown, figure_of(answer.value).text,
+                quantity ? quantity->unit->name : "");
+    if (isnan(claim))
+        print_plain(stream, "%s\n", STATUS_NAMES[answer.status]);
+    else
+        print_plain(stream, "%-9s %s\n", STATUS_NAMES[answer.status], figure_of(claim).text);
+    free(shown);
+}
+
+static const Quantity *unasked_companion(const Ledger *ledger, const Quantity *quantity) {
+    const Quantity *beside = quantity ? ledger_quantity(ledger, quantity->beside) : NULL;
+    for (size_t i = 0; i < ledger->target_count; i++)
+        if (ledger->targets[i].quantity == beside)
+            return NULL;
+    return beside;
+}
+
+static int name_width(const Ledger *ledger) {
+    size_t width = strlen("target");
+    for (size_t i = 0; i < ledger->target_count; i++) {
+        const Quantity *beside = unasked_companion(ledger, ledger->targets[i].quantity);
+        size_t lengths[] = {strlen(ledger->targets[i].name), beside ? strlen(beside->id) + 2 : 0};
+        for (size_t j = 0; j < COUNT_OF(lengths); j++)
+            width = lengths[j] > width ? lengths[j] : width;
+    }
+    return (int)(width < WIDEST_NAME ? width : WIDEST_NAME);
+}
+
+static void print_doubts(FILE *stream, const Ledger *ledger) {
+    for (const Target *target = ledger->targets; target < ledger->targets + ledger->target_count;
+         target++) {
+        Status status = answer_for(ledger, target->quantity).status;
+        if (status == STATUS_VERIFIED)
+            continue;
+        Text reasoning = {0};
+        answer_explain(ledger, target, &reasoning);
+        char *shown = one_line(target->name, WIDEST_NAME);
+        print_plain(stream, "\n%s (%s)\n", shown, STATUS_NAMES[status]);
+        print_wrapped(stream, "  ", text_string(&reasoning));
+        free(shown);
+        text_free(&reasoning);
+    }
+}
+
+void table_print(FILE *stream, const Ledger *ledger) {
+    int width = name_width(ledger);
+    fprintf(stream, "%-*s %9s %-8s %-9s %s\n", width, "target", "value", "unit", "status",
+            "driver says");
+    for (const Target *target = ledger->targets; target < ledger->targets + ledger->target_count;
+         target++) {
+        print_row(stream, ledger, width, target->name, target->quantity);
+        const Quantity *beside = unasked_companion(ledger, target->quantity);
+        if (beside) {
+            char *name = format_string("(%s)", beside->id);
+            print_row(stream, ledger, width, name, beside);
+            free(name);
+        }
+    }
+    print_doubts(stream, ledger);
+}

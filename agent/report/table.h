@@ -1,0 +1,18 @@
+/* The answers as a table for a terminal. */
+#ifndef SONDE_TABLE_H
+#define SONDE_TABLE_H
+
+#include "agent/loop/ledger.h"
+
+void table_print(FILE *stream, const Ledger *ledger);
+/* Prints `text` wrapped to 80 columns after `label`, which sets the indent of every line. */
+void print_wrapped(FILE *stream, const char *label, const char *text);
+/* "-" for NaN. Valid until the end of the statement. */
+typedef struct {
+    char text[32];
+} Figure;
+Figure figure_of(double value);
+/* The text on one line, cut to `width` bytes at a character's end. The caller frees it. */
+char *one_line(const char *text, size_t width);
+
+#endif
