@@ -1,0 +1,55 @@
+"""Whole-process time on a real GPU with nothing cached, against the limits that sonde promises."""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from harness import SONDE, SPECS, base_environment
+
+LIMITS_S = {"core.json": 4.0, "example.json": 1.5}
+RUNS = 5
+
+
+def time_once(spec):
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.perf_counter()
+        process = subprocess.run(
+            [SONDE, "run", spec, "--run-dir", "run"],
+            cwd=folder,
+            env={**base_environment(), "CUDA_CACHE_DISABLE": "1"},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        total = time.perf_counter() - began
+        if process.returncode:
+            sys.exit(f"{spec.name} was not answered:\n{process.stdout}{process.stderr}")
+        evidence = json.loads((Path(folder) / "run" / "evidence.json").read_text())
+    timing = evidence["timing"]
+    parts = [timing["startup_s"], timing["compile_s"], timing["gpu_s"]]
+    leaving = total - timing["total_s"]
+    return [total, *parts, timing["total_s"] - sum(parts), leaving], evidence["driver_claims"]
+
+
+def main():
+    print(f"Seconds, medians of {RUNS} runs. 'compile' is time spent waiting for NVRTC;")
+    print("'exit' is writing the results and the driver's teardown.\n")
+    columns = ["total", "start-up", "compile", "GPU", "host", "exit", "slowest", "limit"]
+    print(f"{'spec':13}" + "".join(f"{column:>9}" for column in columns))
+    within = True
+    for name, limit in LIMITS_S.items():
+        rows, claims = zip(*(time_once(SPECS / name) for _ in range(RUNS)))
+        medians = [statistics.median(column) for column in zip(*rows)]
+        figures = [*medians, max(row[0] for row in rows), limit]
+        print(f"{name:13}" + "".join(f"{figure:9.2f}" for figure in figures))
+        within = within and medians[0] <= limit
+    print(f"\nOn {claims[0].get('name')}: {'within' if within else 'OVER'} the limits.")
+    return 0 if within else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

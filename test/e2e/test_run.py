@@ -1,0 +1,220 @@
+"""What `sonde run` measures, and how its planner adapts."""
+
+import json
+import random
+import re
+
+from harness import CORE, EXAMPLE
+from simulated import MIB, SimulatedCase, truths
+
+
+class WholeRun(SimulatedCase):
+    def test_core_through_the_real_compiler(self):
+        gpu = {"far_latency": 420}
+        run = self.measure(CORE, gpu=gpu, real_nvrtc=True)
+        self.assert_right(run, gpu)
+        self.assertEqual(list(run.results), CORE)
+        self.assertEqual(run.output.read_bytes(), (run.directory / "results.json").read_bytes())
+        self.assertEqual(run.events("device")[0]["code"], "cubin")
+        ids = {seen["id"] for seen in run.events("observation")}
+        for name in CORE:
+            target = run.target(name)
+            self.assertRegex(run.stdout, rf"{name} +[0-9.]+ {re.escape(target['unit'])} +verified")
+            self.assertEqual(target["value"], run.results[name])
+            self.assertIn("agree", target["reasoning"])
+            self.assertEqual(len({estimate["method"] for estimate in target["estimates"]}), 2)
+            for estimate in target["estimates"]:
+                self.assertLessEqual(set(estimate["observations"]), ids)
+                self.assertGreaterEqual(estimate["spread"], 0)
+        kernels = {path.name.split("-")[0] for path in (run.directory / "kernels").glob("*.cu")}
+        self.assertEqual(kernels, {action["probe"] for action in run.events("action")})
+        for path in (run.directory / "kernels").iterdir():
+            self.assertNotIn("{{", path.read_text())
+
+    def test_each_action_states_its_hypothesis_before_its_observation(self):
+        events = self.measure(EXAMPLE).events()
+        self.assertEqual((events[0]["format"], events[0]["analysis"]), (1, 1))
+        self.assertEqual((events[-1]["event"], events[-1]["reason"]), ("end", "finished"))
+        actions = [index for index, event in enumerate(events) if event["event"] == "action"]
+        self.assertGreater(len(actions), 10)
+        for index in actions:
+            action, observation, verdict = events[index : index + 3]
+            self.assertTrue(action["hypothesis"])
+            self.assertLessEqual(*action["expect"])
+            self.assertEqual((observation["event"], verdict["event"]), ("observation", "verdict"))
+
+    def test_default_paths_and_a_new_directory_each_time(self):
+        self.write("target_spec.json", {"targets": ["sm_count"]})
+        for _ in range(2):
+            self.assertEqual(self.sonde("run").returncode, 0)
+        self.assertEqual(json.loads((self.folder / "results.json").read_text()), {"sm_count": 46})
+        self.assertEqual(len(list(self.folder.glob("sonde-runs/*/transcript.jsonl"))), 2)
+
+    def test_shared_needs_are_measured_once(self):
+        run = self.measure(CORE)
+        concluded = [event["quantity"] for event in run.events("conclusion")]
+        self.assertCountEqual(concluded, CORE)
+        self.assertEqual(len(run.actions("sm_ids")), 1)
+        self.assertEqual(len(run.actions("clock_gpu_timer")), 1)
+
+    def test_the_other_shared_limit_is_shown_beside(self):
+        run = self.measure(["max_shmem_per_block_kb"])
+        self.assertEqual(run.results, {"max_shmem_per_block_kb": 48})
+        self.assertEqual(run.target("max_shmem_per_block_kb")["beside"]["value"], 99)
+        self.assertRegex(run.stdout, r"\(max_shmem_per_block_optin_kb\) +99 KiB")
+
+    def test_device_picks_the_gpu(self):
+        run = self.measure(["sm_count"], "--device", 2, gpu={"devices": 3})
+        self.assertEqual(run.evidence["driver_claims"]["name"], "Simulated GPU 2")
+
+
+class OtherCards(SimulatedCase):
+    def check(self, gpu, targets=CORE, **options):
+        run = self.measure(targets, gpu=gpu, **options)
+        self.assert_right(run, gpu)
+        return run
+
+    def test_seeded_cards(self):
+        for seed in range(12):
+            draw = random.Random(seed)
+            l2_latency = draw.uniform(150, 300)
+            gpu = {
+                "seed": seed,
+                "architecture": draw.choice([75, 80, 86, 89, 90, 120]),
+                "sms": draw.randint(1, 200),
+                "first_sm_id": draw.randint(0, 9),
+                "sm_id_stride": draw.randint(1, 3),
+                "clock_mhz": draw.uniform(300, 2800),
+                "l2_bytes": round(2 ** draw.uniform(0, 7) * 8) * MIB // 8,
+                "l2_latency": l2_latency,
+                "far_latency": draw.choice([0, 1.7 * l2_latency]),
+                "dram_latency": l2_latency * draw.uniform(2.1, 3),
+                "best_threads": draw.choice([256, 512]),
+                "fp32_lanes": draw.choice([64, 128]),
+                "shared_limit": draw.randint(16 << 10, 48 << 10),
+                "shared_optin_limit": draw.randint(64 << 10, 228 << 10),
+                "noise": 0.002,
+            }
+            with self.subTest(gpu=gpu):
+                self.check(gpu)
+
+    def test_the_last_of_two_steps_is_the_capacity(self):
+        run = self.check({"far_latency": 430, "l2_bytes": 40 * MIB}, ["l2_cache_size_kb"])
+        loads, atomics = (
+            [round(plateau["latency"], -1) for plateau in estimate["curve"]["plateaus"]]
+            for estimate in run.target("l2_cache_size_kb")["estimates"]
+        )
+        self.assertEqual((loads, atomics), ([230, 430, 590], [300, 590]))
+
+    def test_a_cache_past_the_first_look_is_still_found(self):
+        self.check({"l2_bytes": 400 * MIB}, ["l2_cache_size_kb"])
+
+    def test_the_launch_shape_is_tuned(self):
+        for threads in (256, 1024):
+            gpu = {"best_threads": threads, "best_bytes_per_thread": 128}
+            run = self.check(gpu, ["dram_read_bandwidth_gbps"])
+            confirmed = run.actions("read_vector")[-1]["parameters"]
+            self.assertEqual((confirmed["threads"], confirmed["depth"]), (threads, 8))
+
+    def test_buffers_shrink_to_the_free_memory(self):
+        run = self.check({"free_bytes": 900 * MIB})
+        self.assertIn("out_of_memory", run.outcomes())
+
+    def test_too_little_memory_gives_no_inflated_rate(self):
+        gpu = {"free_bytes": 100 * MIB}
+        run = self.measure(["dram_read_bandwidth_gbps"], gpu=gpu)
+        self.assertEqual((run.status, run.results), (1, {"dram_read_bandwidth_gbps": None}))
+        self.assertIn("many times the measured L2", run.stdout.replace("\n  ", " "))
+
+    def test_the_clock_is_held_until_it_settles(self):
+        run = self.check({"cold_clock_mhz": 1800, "warm_up_s": 0.25}, ["actual_boost_clock_mhz"])
+        held = run.target("actual_boost_clock_mhz")["estimates"][0]
+        self.assertGreater(held["held_s"], 1)
+        self.assertLess(abs(held["drift_pct"]), 0.05)
+
+    def test_false_claims_change_no_value(self):
+        lies = {"sms": 999, "l2_bytes": 1024, "clock_khz": None, "shared_limit": 7}
+        run = self.check({"lies": {**lies, "memory_bytes": 1, "major": 12}})
+        self.assertEqual(run.target("sm_count")["claims"][0]["value"], 999)
+        self.assertEqual(run.target("actual_boost_clock_mhz")["claims"], [])
+        self.assertEqual(run.events("device")[0]["architecture"], 90)
+
+    def test_an_unknown_chip_gets_ptx(self):
+        run = self.check({"architecture": 190}, ["sm_count"], real_nvrtc=True)
+        self.assertEqual(run.events("device")[0]["code"], "ptx")
+
+    def test_an_older_chip_gets_other_methods(self):
+        run = self.check({"architecture": 75}, ["dram_read_bandwidth_gbps"])
+        estimates = run.target("dram_read_bandwidth_gbps")["estimates"]
+        self.assertEqual([each["method"] for each in estimates], ["read_vector", "read_resident"])
+
+
+class Doubt(SimulatedCase):
+    LATENCY = "shmem_latency_cycles"
+
+    def biased(self, *arguments, **bias):
+        """Upsets shared_list, whose block is one thread, and leaves shared_ring alone."""
+        gpu = {"bias": [{"kind": "chase_shared", "block": 1, **bias}]}
+        return self.measure([self.LATENCY], *arguments, gpu=gpu)
+
+    def test_a_lasting_conflict_is_retried_then_disputed(self):
+        run = self.biased(factor=1.1)
+        self.assertEqual(run.status, 1)
+        self.assert_near(run, self.LATENCY, 27, 0.01, "disputed")
+        self.assertEqual([action["attempt"] for action in run.actions("shared_list")], [1, 2])
+        self.assertIn("are in conflict", run.target(self.LATENCY)["reasoning"])
+        self.assertIn("conflict", [verdict["verdict"] for verdict in run.events("verdict")])
+
+    def test_tolerance_decides_what_agrees(self):
+        self.assert_status(self.biased("--tolerance", "12%", factor=1.1), self.LATENCY, "verified")
+        self.assert_status(self.biased("--tolerance", 0.5, factor=1.01), self.LATENCY, "disputed")
+
+    def test_other_parameters_settle_a_conflict(self):
+        gpu = {"bias": [{"kind": "chase_l1", "block": 1, "min_footprint": 4096, "factor": 1.2}]}
+        run = self.measure(["l1_latency_cycles"], gpu=gpu)
+        self.assert_right(run)
+        self.assertLess(run.actions("l1_list")[-1]["parameters"]["bytes"], 4096)
+
+    def test_a_third_method_is_brought_to_a_conflict(self):
+        # read_async never tries 1024 threads, the only shape that is fast here.
+        slowed = [{"kind": "read", "block": size, "factor": 1.3} for size in (128, 256, 512)]
+        gpu = {"best_threads": 1024, "bias": slowed}
+        run = self.measure(["dram_read_bandwidth_gbps"], gpu=gpu)
+        self.assert_right(run)
+        self.assertTrue(run.actions("read_resident"))
+        self.assertRegex(run.target("dram_read_bandwidth_gbps")["reasoning"], "read_async.*slower")
+
+    def test_an_unsteady_method_is_repeated_and_is_no_witness(self):
+        run = self.biased(noise=0.2)
+        self.assertEqual(
+            [action["repeats"] for action in run.actions("shared_list")[:3]], [5, 10, 20]
+        )
+        self.assertEqual(run.status, 0)
+        self.assert_near(run, self.LATENCY, 27, 0.01, "measured")
+
+    def test_nothing_steady_is_disputed(self):
+        run = self.measure([self.LATENCY], gpu={"bias": [{"kind": "chase_shared", "noise": 0.3}]})
+        self.assertEqual(run.status, 1)
+        self.assert_near(run, self.LATENCY, 27, 0.4, "disputed")
+
+    def test_two_methods_past_the_physical_limit_give_nothing(self):
+        gpu = {"bias": [{"kind": "shared_read", "factor": 0.3}]}
+        run = self.measure(["shmem_bandwidth_gbps"], gpu=gpu)
+        self.assertEqual((run.status, run.results), (1, {"shmem_bandwidth_gbps": None}))
+        self.assertIn("is impossible", run.target("shmem_bandwidth_gbps")["reasoning"])
+
+    def test_the_highest_of_three_is_a_lower_bound_without_one(self):
+        gpu = {"faults": [{"kind": "read", "fault": "wrong_proof"}]}
+        run = self.measure(["dram_bandwidth_gbps"], gpu=gpu)
+        self.assert_near(run, "dram_bandwidth_gbps", 840, 0.01, "measured")
+
+    def test_time_limit_keeps_what_is_known(self):
+        gpu = {"faults": [{"kind": "chase_shared", "block": 1, "fault": "hang"}]}
+        targets = ["sm_count", self.LATENCY, "peak_fp32_tflops"]
+        run = self.measure(targets, "--time-limit", 3, "--kernel-timeout", 50, gpu=gpu)
+        self.assertEqual(run.status, 1)
+        self.assert_near(run, "sm_count", *truths({})["sm_count"])
+        self.assert_near(run, self.LATENCY, 27, 0.01, "measured")
+        self.assertIsNone(run.results["peak_fp32_tflops"])
+        self.assertIn("time limit", run.target("peak_fp32_tflops")["reasoning"])
+        self.assertEqual(run.events("end")[0]["reason"], "time_limit")

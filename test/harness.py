@@ -1,0 +1,113 @@
+"""Starts the real binary in a scratch folder, and reads what it leaves."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / os.environ.get("SONDE_BUILD", "build")
+SONDE = BUILD / "sonde"
+SPECS = ROOT / "examples" / "specs"
+CORE = json.loads((SPECS / "core.json").read_text())["targets"]
+EXAMPLE = json.loads((SPECS / "example.json").read_text())["targets"]
+
+# Nothing else is inherited, so no test can meet a developer's key, model or proxy.
+INHERITED = ("PATH", "LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "CUDA_VISIBLE_DEVICES")
+
+
+def base_environment():
+    names = (*INHERITED, "SONDE_NVRTC")
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
+class Run:
+    def __init__(self, process, directory, output):
+        self.status, self.stdout, self.stderr = process.returncode, process.stdout, process.stderr
+        self.directory, self.output = directory, output
+
+    @property
+    def results(self):
+        return json.loads(self.output.read_text())
+
+    @property
+    def evidence(self):
+        return json.loads((self.directory / "evidence.json").read_text())
+
+    def target(self, name):
+        return self.evidence["targets"][name]
+
+    def events(self, kind=None):
+        lines = (self.directory / "transcript.jsonl").read_bytes().splitlines()
+        return [event for event in map(json.loads, lines) if kind in (None, event["event"])]
+
+    def actions(self, probe):
+        return [action for action in self.events("action") if action["probe"] == probe]
+
+    def points(self):
+        return [point for seen in self.events("observation") for point in seen.get("points", [])]
+
+    def outcomes(self):
+        return [point["outcome"] for point in self.points()]
+
+
+class SondeCase(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="sonde-test-"))
+        self.addCleanup(shutil.rmtree, self.folder)
+        self.addCleanup(self.assert_no_sanitizer_report)
+        self.runs = 0
+
+    def assert_no_sanitizer_report(self):
+        self.assertEqual([report.read_text() for report in self.folder.glob("sanitizer.*")], [])
+
+    def environment(self, **_):
+        log = f"log_path={self.folder}/sanitizer"
+        return {
+            **base_environment(),
+            "ASAN_OPTIONS": f"{log}:verify_asan_link_order=0",
+            "UBSAN_OPTIONS": f"{log}:print_stacktrace=1",
+        }
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not isinstance(content, (str, bytes)):
+            content = json.dumps(content)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def sonde(self, *arguments, stdin="", env=None, **machine):
+        return subprocess.run(
+            [SONDE, *map(str, arguments)],
+            cwd=self.folder,
+            env={**self.environment(**machine), **(env or {})},
+            input=stdin,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=600,
+            check=False,
+        )
+
+    def recorded(self, *arguments, **options):
+        """Runs a command that writes results and a run directory, each to a new place."""
+        self.runs += 1
+        directory, output = self.folder / f"run{self.runs}", self.folder / f"out{self.runs}.json"
+        process = self.sonde(*arguments, "--run-dir", directory, "-o", output, **options)
+        return Run(process, directory, output)
+
+    def measure(self, targets, *arguments, command="run", **options):
+        spec = self.write("spec.json", {"targets": targets})
+        return self.recorded(command, spec, *arguments, **options)
+
+    def assert_status(self, run, name, status):
+        target = run.target(name)
+        self.assertEqual(target["status"], status, f"{name}: {target['reasoning']}")
+
+    def assert_near(self, run, name, truth, share, status="verified"):
+        self.assert_status(run, name, status)
+        self.assertAlmostEqual(run.results[name], truth, delta=truth * share, msg=name)

@@ -1,0 +1,46 @@
+"""Runs one folder of tests, a process a test class: run.py e2e|gpu [WORD_IN_NAME...]."""
+
+import io
+import os
+import sys
+import unittest
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+
+
+def flatten(suite):
+    for test in suite:
+        yield from flatten(test) if isinstance(test, unittest.TestSuite) else [test]
+
+
+def select(folder, words):
+    tests = flatten(unittest.defaultTestLoader.discover(HERE / folder))
+    return [test for test in tests if not words or any(word in test.id() for word in words)]
+
+
+def run_class(folder, words, name):
+    tests = [test for test in select(folder, words) if type(test).__qualname__ == name]
+    log = io.StringIO()
+    result = unittest.TextTestRunner(stream=log, verbosity=2).run(unittest.TestSuite(tests))
+    failed = len({getattr(test, "test_case", test) for test, _ in result.failures + result.errors})
+    skipped = len(result.skipped)
+    return log.getvalue(), max(0, result.testsRun - failed - skipped), failed, skipped
+
+
+def main(folder, *words):
+    names = list(dict.fromkeys(type(test).__qualname__ for test in select(folder, words)))
+    totals = [0, 0, 0]
+    # Timed kernels must have the card to themselves.
+    with ProcessPoolExecutor(1 if folder == "gpu" else os.cpu_count()) as pool:
+        for job in [pool.submit(run_class, folder, words, name) for name in names]:
+            log, *counts = job.result()
+            print(log, flush=True)
+            totals = [total + count for total, count in zip(totals, counts)]
+    print("{}: {} passed, {} failed, {} skipped".format(folder, *totals))
+    return 1 if totals[1] or not totals[0] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,233 @@
+/* The timing model: what a kernel of each workload kind would report, and how long it would take.
+ */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "test/sim/sim.h"
+
+static const double LAUNCH_NS = 3000;
+
+typedef struct {
+    const Launch *launch;
+    const Workload *work;
+    const Profile *gpu;
+    double ghz;
+    double slowdown; /* this launch's noise and any scripted bias */
+} Context;
+
+static double gaussian(void) {
+    static unsigned short state[3];
+    if (!state[2]) {
+        state[0] = (unsigned short)profile()->seed;
+        state[2] = 0x330E;
+    }
+    double radius = sqrt(-2 * log(1 - erand48(state)));
+    return radius * cos(2 * M_PI * erand48(state));
+}
+
+static double ghz_at(const Profile *gpu, double now_ns) {
+    double cold = exp(-now_ns / 1e9 / gpu->warm_up_s);
+    return (gpu->clock_mhz + cold * (gpu->cold_clock_mhz - gpu->clock_mhz)) / 1e3;
+}
+
+static int64_t sm_id(const Profile *gpu, uint64_t block) {
+    return (int64_t)(gpu->first_sm_id + fmod((double)block, gpu->sms) * gpu->sm_id_stride);
+}
+
+static void stamp(const Context *context, uint64_t index, double ns) {
+    Record *record = &context->launch->records[index];
+    record->sm = sm_id(context->gpu, index);
+    record->cycles = llround(ns * context->ghz);
+    record->begin_ns = llround(1e15 + context->launch->now_ns);
+    record->end_ns = record->begin_ns + llround(ns);
+}
+
+static double stamp_all(const Context *context, double ns) {
+    for (uint64_t i = 0; i < context->work->record_count && i < context->launch->grid; i++)
+        stamp(context, i, ns);
+    return ns;
+}
+
+static double ramp(double x, double from, double to) {
+    return fmin(1, fmax(0, (x - from) / (to - from)));
+}
+
+static double with_misses(const Context *context, double hit) {
+    const Profile *gpu = context->gpu;
+    double fill = (double)context->work->footprint / gpu->l2_bytes;
+    return hit + (gpu->dram_latency - hit) * ramp(fill, gpu->step_start, gpu->step_end);
+}
+
+static double latency_past_l1(const Context *context) {
+    const Profile *gpu = context->gpu;
+    double far = gpu->far_latency > 0
+                     ? ramp((double)context->work->footprint / gpu->l2_bytes, 0.45, 0.6)
+                     : 0;
+    return with_misses(context, gpu->l2_latency + far * (gpu->far_latency - gpu->l2_latency));
+}
+
+/* SMs lie up to `unevenness` to either side of the median. */
+static double chase(const Context *context, double latency, double unevenness) {
+    const Workload *work = context->work;
+    double longest = 0;
+    for (uint64_t i = 0; i < work->record_count; i++) {
+        double place =
+            work->record_count > 1 ? 2.0 * (double)i / (double)(work->record_count - 1) - 1 : 0;
+        double cycles =
+            20 + (double)work->operations * latency * (1 + unevenness * place) * context->slowdown;
+        stamp(context, i, cycles / context->ghz);
+        uint64_t stretch = work->seed + work->round * work->record_count + i + 1;
+        context->launch->records[i].proof =
+            (int64_t)(stretch * work->operations % (work->footprint / 128));
+        longest = fmax(longest, cycles / context->ghz);
+    }
+    return longest;
+}
+
+static double chase_l1(const Context *context) {
+    bool fits = (double)context->work->footprint <= context->gpu->l1_bytes;
+    return chase(context, fits ? context->gpu->l1_latency : latency_past_l1(context), 0);
+}
+
+static double chase_global(const Context *context) {
+    return chase(context, latency_past_l1(context), 0.04);
+}
+
+static double chase_atomic(const Context *context) {
+    return chase(context, with_misses(context, context->gpu->atomic_latency), 0.04);
+}
+
+static double chase_shared(const Context *context) {
+    return chase(context, context->gpu->shared_latency + 2 * ((double)context->work->ways - 1), 0);
+}
+
+/* Each doubling away from the card's best shape costs a little, so that tuning has work to do. */
+static double shape_cost(const Context *context, double per_doubling) {
+    return 1 + per_doubling * fabs(log2(context->launch->block / context->gpu->best_threads));
+}
+
+static double stream(const Context *context, double gbps, uint64_t passes) {
+    const Workload *work = context->work;
+    uint64_t mib = work->operations / passes >> 20;
+    context->launch->records[0].proof = (int64_t)(65536 * (mib * work->seed + mib * (mib - 1) / 2));
+    double per_thread = (double)(mib << 20) / context->launch->grid / context->launch->block;
+    double depth_cost =
+        1 + 0.01 * fmin(2, fabs(log2(per_thread / context->gpu->best_bytes_per_thread)));
+    double from_l2 = (double)work->footprint <= context->gpu->l2_bytes ? 3 : 1;
+    return (double)work->operations / (gbps * from_l2) * shape_cost(context, 0.02) * depth_cost *
+           context->slowdown;
+}
+
+static double stream_read(const Context *context) {
+    return stream(context, context->gpu->read_gbps, 1);
+}
+static double stream_write(const Context *context) {
+    return stream(context, context->gpu->write_gbps, 1);
+}
+static double stream_copy(const Context *context) {
+    return stream(context, context->gpu->copy_gbps, 2);
+}
+
+double model_copy_ns(double bytes) { return LAUNCH_NS + 2 * bytes / profile()->copy_gbps * 1.005; }
+
+static double saturate(const Context *context, double per_sm_cycle, uint64_t proof) {
+    double cycles = (double)context->work->operations / (context->gpu->sms * per_sm_cycle);
+    context->launch->records[0].proof = (int64_t)proof;
+    return stamp_all(context,
+                     cycles / context->ghz * shape_cost(context, 0.005) * context->slowdown);
+}
+
+static double shared_read(const Context *context) {
+    return saturate(context, 128, context->work->operations / 16 * (1 + context->work->seed % 8));
+}
+
+static double multiply_add(const Context *context) {
+    return saturate(context, 2 * context->gpu->fp32_lanes,
+                    context->work->operations / 2 + context->work->seed);
+}
+
+static double hold(const Context *context) {
+    double ns = (double)context->work->operations;
+    for (uint64_t i = 0; i < context->work->record_count; i++) {
+        Record *record = &context->launch->records[i];
+        stamp(context, i, ns);
+        record->value = record->cycles / 8192 + 1;
+        record->proof = record->value * 1024 + (int64_t)context->work->seed;
+    }
+    return ns;
+}
+
+static double sm_ids(const Context *context) {
+    for (uint64_t block = 0; block < context->launch->grid; block++) {
+        Record *record =
+            &context->launch
+                 ->records[(uint64_t)sm_id(context->gpu, block) % context->work->record_count];
+        record->sm = sm_id(context->gpu, block);
+        record->proof += (int64_t)context->work->seed;
+    }
+    return 2e4 * ceil(context->launch->grid / context->gpu->sms);
+}
+
+static double sm_residents(const Context *context) {
+    context->launch->records[0].value = llround(fmin(context->gpu->sms, context->launch->grid));
+    context->launch->records[0].proof = (int64_t)(context->work->operations * context->work->seed);
+    return 5e4 * ceil(context->launch->grid / context->gpu->sms);
+}
+
+static double shared_limit(const Context *context) {
+    context->launch->records[0].proof = (int64_t)(context->work->footprint + context->work->seed);
+    return 1e4;
+}
+
+/* What a test says a kernel does: each record claims "cycles_per_operation", while the launch takes
+ * "true_cycles_per_operation"; the proof is seed + index + operations. */
+static double scripted(const Context *context, json_t *script) {
+    const Workload *work = context->work;
+    double claimed = json_number_or(script, "cycles_per_operation", 0);
+    double true_cycles =
+        json_number_or(script, "true_cycles_per_operation", claimed) * (double)work->operations;
+    double claimed_cycles = json_number_or(script, "cycles", claimed * (double)work->operations);
+    double true_ns =
+        true_cycles * context->slowdown / context->ghz + json_number_or(script, "idle_ns", 0);
+    for (uint64_t i = 0; i < work->record_count; i++) {
+        stamp(context, i, true_ns);
+        context->launch->records[i].cycles = llround(claimed_cycles * context->slowdown);
+        context->launch->records[i].proof = (int64_t)(work->seed + i + work->operations);
+    }
+    return true_ns;
+}
+
+static const struct {
+    const char *kind;
+    double (*answer)(const Context *);
+} KINDS[] = {
+    {"chase_l1", chase_l1},
+    {"chase_global", chase_global},
+    {"chase_atomic", chase_atomic},
+    {"chase_shared", chase_shared},
+    {"read", stream_read},
+    {"write", stream_write},
+    {"copy", stream_copy},
+    {"shared_read", shared_read},
+    {"fma", multiply_add},
+    {"hold", hold},
+    {"sm_ids", sm_ids},
+    {"sm_residents", sm_residents},
+    {"shared_limit", shared_limit},
+};
+
+double model_launch(const Launch *launch) {
+    const Profile *gpu = profile();
+    json_t *bias = profile_entry("bias", launch), *script = profile_entry("scripts", launch);
+    double noise = json_number_or(bias, "noise", gpu->noise);
+    Context context = {launch, launch->work, gpu, ghz_at(gpu, launch->now_ns),
+                       json_number_or(bias, "factor", 1) * exp(noise * gaussian())};
+    memset(launch->records, 0, launch->work->record_count * sizeof(Record));
+    if (script)
+        return LAUNCH_NS + scripted(&context, script);
+    for (size_t i = 0; i < sizeof KINDS / sizeof *KINDS; i++)
+        if (strcmp(KINDS[i].kind, launch->work->kind) == 0)
+            return LAUNCH_NS + KINDS[i].answer(&context);
+    return LAUNCH_NS;
+}

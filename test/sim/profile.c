@@ -1,0 +1,78 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "test/sim/sim.h"
+
+double json_number_or(json_t *object, const char *key, double fallback) {
+    json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : fallback;
+}
+
+/* The defaults are no real card's, so that a figure written into the product would show. */
+static void read_profile(Profile *gpu) {
+    const char *text = getenv("SIM_GPU");
+    json_error_t problem;
+    gpu->json = json_loads(text ? text : "{}", 0, &problem);
+    if (!gpu->json) {
+        fprintf(stderr, "SIM_GPU: %s\n", problem.text);
+        abort();
+    }
+#define READ(key, fallback) gpu->key = json_number_or(gpu->json, #key, fallback)
+    READ(architecture, 90);
+    READ(devices, 1);
+    READ(sms, 46);
+    READ(first_sm_id, 0);
+    READ(sm_id_stride, 1);
+    READ(clock_mhz, 1530);
+    READ(cold_clock_mhz, gpu->clock_mhz);
+    READ(warm_up_s, 0.1);
+    READ(shared_latency, 27);
+    READ(l1_latency, 35);
+    READ(l2_latency, 230);
+    READ(far_latency, 0);
+    READ(atomic_latency, 1.3 * gpu->l2_latency);
+    READ(dram_latency, 590);
+    READ(l1_bytes, 128 << 10);
+    READ(l2_bytes, 24 << 20);
+    READ(step_start, 0.98);
+    READ(step_end, 1.05);
+    READ(read_gbps, 870);
+    READ(write_gbps, 840);
+    READ(copy_gbps, 800);
+    READ(best_threads, 512);
+    READ(best_bytes_per_thread, 32);
+    READ(fp32_lanes, 128);
+    READ(shared_limit, 48 << 10);
+    READ(shared_optin_limit, 99 << 10);
+    READ(free_bytes, 0x1p34);
+    READ(noise, 0.001);
+    READ(seed, 1);
+#undef READ
+}
+
+const Profile *profile(void) {
+    static Profile gpu;
+    if (!gpu.json)
+        read_profile(&gpu);
+    return &gpu;
+}
+
+static bool selects(json_t *entry, const Launch *launch) {
+    const char *kind = json_string_value(json_object_get(entry, "kind"));
+    double footprint = (double)launch->work->footprint;
+    return kind && strcmp(kind, launch->work->kind) == 0 &&
+           json_number_or(entry, "block", launch->block) == launch->block &&
+           footprint >= json_number_or(entry, "min_footprint", 0) &&
+           footprint <= json_number_or(entry, "max_footprint", footprint);
+}
+
+json_t *profile_entry(const char *key, const Launch *launch) {
+    size_t index;
+    json_t *entry;
+    json_array_foreach(json_object_get(profile()->json, key), index, entry) {
+        if (selects(entry, launch))
+            return entry;
+    }
+    return NULL;
+}

@@ -1,0 +1,71 @@
+#include "agent/loop/curve.h"
+#include "test/unit/check.h"
+
+static const double MIB = 1 << 20;
+
+static Curve analysed(const double (*points)[2], size_t count) {
+    Curve curve = {0};
+    for (size_t i = count; i-- > 0;)
+        curve_add(&curve, (CurvePoint){.bytes = points[i][0] * MIB, .latency = points[i][1]});
+    curve_analyse(&curve, 0.015);
+    return curve;
+}
+
+/* Measured on an H100, whose L2 is 50 MiB: the midpoint of this step would be 3.3% too high. */
+TEST(the_last_of_two_steps_is_found) {
+    static const double points[][2] = {{1, 275},  {16, 276}, {22, 276},   {26, 357},   {32, 522},
+                                       {40, 521}, {50, 519}, {50.7, 557}, {51.4, 593}, {52, 618},
+                                       {54, 651}, {56, 684}, {64, 683},   {128, 679}};
+    Curve curve = analysed(points, COUNT_OF(points));
+    assert_int_equal(curve.plateau_count, 3);
+    assert_int_equal(curve.state, CURVE_RESOLVED);
+    assert_near(curve.step_bytes / MIB, 51, 0.1);
+    curve_free(&curve);
+}
+
+TEST(a_coarse_curve_asks_for_the_gaps_that_could_hide_a_plateau) {
+    static const double points[][2] = {{4, 276},  {8, 276},  {16, 276},
+                                       {32, 520}, {64, 680}, {128, 680}};
+    Curve curve = analysed(points, COUNT_OF(points));
+    assert_int_equal(curve.state, CURVE_COARSE);
+    assert_int_equal(curve.gap_count, 2);
+    assert_near(curve.points[curve.gaps[0]].bytes / MIB, 16, 0);
+    assert_near(curve.points[curve.gaps[1]].bytes / MIB, 32, 0);
+    curve_free(&curve);
+}
+
+TEST(a_curve_that_still_climbs_has_no_last_step) {
+    static const double points[][2] = {{1, 200}, {2, 200}, {4, 400}, {8, 400}, {16, 600}};
+    Curve curve = analysed(points, COUNT_OF(points));
+    assert_int_equal(curve.state, CURVE_FLAT);
+    assert_true(isnan(curve.step_bytes));
+    curve_free(&curve);
+}
+
+TEST(a_spike_or_a_slow_drift_is_no_step) {
+    static const double points[][2] = {{1, 600},  {2, 600},  {4, 900}, {8, 605},
+                                       {16, 610}, {32, 630}, {64, 632}};
+    Curve curve = analysed(points, COUNT_OF(points));
+    assert_int_equal(curve.state, CURVE_FLAT);
+    curve_free(&curve);
+}
+
+TEST(one_outlier_moves_neither_median_nor_spread) {
+    double items[] = {100, 101, 99, 5000, 100};
+    Series series = {items, COUNT_OF(items)};
+    assert_near(series_median(series), 100, 0);
+    assert_near(series_spread(series), 0.01, 1e-12);
+    assert_true(isnan(series_median((Series){0})));
+}
+
+TEST(a_slope_cancels_a_fixed_cost) {
+    double x[] = {1, 2, 4}, y[] = {53, 56, 62}, alike[] = {0.1, 0.1, 0.1};
+    assert_near(series_slope((Series){x, 3}, (Series){y, 3}), 3, 1e-12);
+    assert_true(isnan(series_slope((Series){alike, 3}, (Series){y, 3})));
+}
+
+RUN_TESTS(CASE(the_last_of_two_steps_is_found),
+          CASE(a_coarse_curve_asks_for_the_gaps_that_could_hide_a_plateau),
+          CASE(a_curve_that_still_climbs_has_no_last_step),
+          CASE(a_spike_or_a_slow_drift_is_no_step),
+          CASE(one_outlier_moves_neither_median_nor_spread), CASE(a_slope_cancels_a_fixed_cost))

@@ -1,0 +1,144 @@
+/* The built-in templates, through the real NVRTC. */
+#include "agent/loop/catalogue.h"
+#include "agent/loop/render.h"
+#include "agent/loop/source.h"
+#include "runtime/gpu/compile_pool.h"
+#include "test/unit/check.h"
+
+enum { OLDEST = 75, NEWEST = 120 };
+
+static Catalogue built_in(void) {
+    Catalogue catalogue;
+    Error error = {0};
+    if (!catalogue_load(&catalogue, NULL, 0, &error))
+        fail_msg("%s", error.message);
+    return catalogue;
+}
+
+static bool render(const Probe *probe, const Values *chosen, Values *parameters, Error *error) {
+    Values known = {0};
+    values_set(&known, "sm_count", 46);
+    values_set(&known, "l2_cache_size_kb", 6144);
+    bool ok = render_parameters(probe, &known, chosen, parameters, error);
+    values_merge(&known, parameters);
+    Job job;
+    ok = ok && render_job(probe, &known, &job, error);
+    values_free(&known);
+    return ok;
+}
+
+static json_t *default_unit(const Catalogue *catalogue, const Probe *probe) {
+    Values parameters = {0};
+    Error error = {0};
+    json_t *unit = render(probe, &(Values){0}, &parameters, &error)
+                       ? render_unit(probe, &parameters, catalogue->headers, &error)
+                       : NULL;
+    if (!unit)
+        fail_msg("%s: %s", probe->name, error.message);
+    values_free(&parameters);
+    return unit;
+}
+
+static size_t compile_all(const Catalogue *catalogue, CompilePool *pool, CodeTarget target) {
+    size_t compiled = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < catalogue->probe_count; i++) {
+            const Probe *probe = catalogue->probes[i];
+            if (!probe_suits(probe, target.architecture))
+                continue;
+            json_t *unit = default_unit(catalogue, probe);
+            compile_pool_prepare(pool, unit, target);
+            const Code *code = pass ? compile_pool_get(pool, unit, target) : NULL;
+            if (code && (!code->image || strstr(code->log, "warning #")))
+                fail_msg("%s for sm_%d: %s", probe->name, target.architecture, code->log);
+            compiled += code != NULL;
+            json_decref(unit);
+        }
+    }
+    return compiled;
+}
+
+TEST(every_probe_compiles_for_every_architecture) {
+    Catalogue catalogue = built_in();
+    Error error = {0};
+    Compiler *compiler = compiler_open(0, &error);
+    if (!compiler)
+        fail_msg("%s", error.message);
+    CompilePool *pool = compile_pool_start(compiler);
+    size_t count, compiled = 0;
+    const int *architectures = compiler_architectures(compiler, &count);
+    for (size_t i = 0; i < count; i++)
+        if (architectures[i] >= OLDEST && architectures[i] <= NEWEST)
+            compiled += compile_all(&catalogue, pool, (CodeTarget){architectures[i], CODE_CUBIN});
+    assert_true(compiled >= 5 * catalogue.probe_count);
+    compile_pool_stop(pool);
+    compiler_close(compiler);
+    catalogue_free(&catalogue);
+}
+
+static bool has_two_methods_on(const Catalogue *catalogue, const Quantity *quantity,
+                               int architecture) {
+    const Probe *first = NULL;
+    for (size_t i = 0; i < quantity->method_count; i++) {
+        const Probe *probe = catalogue_probe(catalogue, quantity->methods[i].probe);
+        if (!probe_suits(probe, architecture))
+            continue;
+        if (first &&
+            (!sources_alike(first->source, probe->source) ||
+             (strings_equal(quantity->id, CLOCK_QUANTITY) && first->timer != probe->timer)))
+            return true;
+        first = first ? first : probe;
+    }
+    return false;
+}
+
+TEST(every_quantity_has_two_methods_on_old_and_new_chips) {
+    Catalogue catalogue = built_in();
+    assert_true(catalogue.quantity_count >= 16);
+    for (size_t i = 0; i < catalogue.quantity_count; i++) {
+        const Quantity *quantity = catalogue.quantities[i];
+        if (!quantity->highest_of && !(has_two_methods_on(&catalogue, quantity, OLDEST) &&
+                                       has_two_methods_on(&catalogue, quantity, NEWEST)))
+            fail_msg("%s lacks a second method", quantity->id);
+    }
+    catalogue_free(&catalogue);
+}
+
+static Error error_for(const Probe *probe, const char *name, double value, double *rendered) {
+    Values chosen = {0}, parameters = {0};
+    Error error = {0};
+    values_set(&chosen, name, value);
+    render(probe, &chosen, &parameters, &error);
+    *rendered = values_get(&parameters, name);
+    values_free(&chosen);
+    values_free(&parameters);
+    return error;
+}
+
+TEST(parameters_are_rounded_and_range_checked) {
+    Catalogue catalogue = built_in();
+    const Probe *chase = catalogue_probe(&catalogue, "l2_list"),
+                *stream = catalogue_probe(&catalogue, "read_vector");
+    double value;
+    assert_string_equal(error_for(chase, "hops", 300, &value).message, "");
+    assert_near(value, 256, 0);
+    assert_mentions(error_for(chase, "hops", 1e6, &value).message, "above the most allowed, 12288");
+    assert_mentions(error_for(chase, "bytes", -1, &value).message, "below the least");
+    assert_mentions(error_for(chase, "depth", 1, &value).message, "has no parameter depth");
+    assert_mentions(error_for(stream, "threads", 300, &value).message, "not one of 128, 256");
+    catalogue_free(&catalogue);
+}
+
+TEST(only_parameters_are_placeholders) {
+    char source[] = "int a[1][1] = {{{{n}}}}, b[1][1] = {{m}}; {{n} {{";
+    Values parameters = {0};
+    values_set(&parameters, "n", 4294967296);
+    char *rendered = render_source(&(Probe){.source = source}, &parameters);
+    assert_string_equal(rendered, "int a[1][1] = {{4294967296}}, b[1][1] = {{m}}; {{n} {{");
+    free(rendered);
+    values_free(&parameters);
+}
+
+RUN_TESTS(CASE(every_probe_compiles_for_every_architecture),
+          CASE(every_quantity_has_two_methods_on_old_and_new_chips),
+          CASE(parameters_are_rounded_and_range_checked), CASE(only_parameters_are_placeholders))
