@@ -123,7 +123,7 @@ static void add_unit(Forecast *forecast, const Probe *probe, const Values *param
     json_decref(unit);
 }
 
-/* Nothing is measured yet, so only constant defaults and the first tuned parameter can be known. */
+/* Nothing is measured yet, so only constant defaults and the tuned values can be known. */
 static void forecast_method(Forecast *forecast, const Method *method) {
     const Probe *probe = catalogue_probe(forecast->catalogue, method->probe);
     Values parameters = {0};
@@ -132,14 +132,14 @@ static void forecast_method(Forecast *forecast, const Method *method) {
         if (!isnan(value))
             values_set(&parameters, probe->parameters[i].name, value);
     }
-    void *first_tuned = json_object_iter(method->tune);
-    json_t *list = json_object_iter_value(first_tuned);
-    if (!list)
-        add_unit(forecast, probe, &parameters);
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        values_set(&parameters, json_object_iter_key(first_tuned),
-                   json_number_value(json_array_get(list, i)));
-        add_unit(forecast, probe, &parameters);
+    add_unit(forecast, probe, &parameters);
+    const char *name;
+    json_t *list;
+    json_object_foreach(method->tune, name, list) {
+        for (size_t i = 0; i < json_array_size(list); i++) {
+            values_set(&parameters, name, json_number_value(json_array_get(list, i)));
+            add_unit(forecast, probe, &parameters);
+        }
     }
     values_free(&parameters);
 }

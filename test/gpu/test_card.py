@@ -46,6 +46,17 @@ BANDS = {
 }
 
 
+# The best of BabelStream, gpu-stream, nvbandwidth and shmembench on an H100.
+PEERS = {
+    "NVIDIA H100 80GB HBM3": {
+        "dram_read_bandwidth_gbps": 3159,
+        "dram_write_bandwidth_gbps": 3278,
+        "dram_copy_bandwidth_gbps": 3040,
+        "shmem_bandwidth_gbps": 27693,
+    }
+}
+
+
 class Card(SondeCase):
     def keep(self, run, name):
         if "SONDE_KEEP" in os.environ:
@@ -53,12 +64,14 @@ class Card(SondeCase):
 
     def assert_in_bands(self, run):
         """On a card with no reference figures, only that each target is verified."""
-        bands = BANDS.get(run.evidence["driver_claims"].get("name"), {})
+        card = run.evidence["driver_claims"].get("name")
+        bands, peers = BANDS.get(card, {}), PEERS.get(card, {})
         for name, value in run.results.items():
             with self.subTest(target=name):
                 self.assert_status(run, name, "verified")
                 low, high = bands.get(name, (0, math.inf))
                 self.assertTrue(low <= value <= high, f"{value} is not in {low:.6g}..{high:.6g}")
+                self.assertGreaterEqual(value, peers.get(name, 0), "slower than a peer")
 
 
 class Core(Card):
