@@ -1,0 +1,89 @@
+/* Anthropic's Messages. */
+#include <string.h>
+
+#include "llm/protocol.h"
+
+static json_t *offer_tools(const Chat *chat) {
+    json_t *tools = json_array();
+    for (size_t i = 0; i < json_array_size(chat->tools); i++) {
+        json_t *tool = json_array_get(chat->tools, i);
+        json_array_append_new(tools,
+                              json_pack("{sO sO sO}", "name", json_object_get(tool, "name"),
+                                        "description", json_object_get(tool, "description"),
+                                        "input_schema", json_object_get(tool, "parameters")));
+    }
+    return tools;
+}
+
+static void add_turn(json_t *messages, const Turn *turn, const Dialect *dialect) {
+    json_t *message = turn_is_resendable(turn, &ANTHROPIC_PROTOCOL, dialect) ? turn->message : NULL;
+    if (!message || !turn->native) {
+        add_turn_as_text(messages, turn, message);
+        return;
+    }
+    json_t *results = json_array();
+    for (const ToolCall *call = turn->calls; call < turn->calls + turn->call_count; call++)
+        json_array_append_new(results, json_pack("{ss so so sb}", "type", "tool_result",
+                                                 "tool_use_id", make_string(call->id), "content",
+                                                 make_string(call->result ? call->result : "-"),
+                                                 "is_error", call->failed));
+    json_array_append(messages, message);
+    json_array_append_new(messages, json_pack("{ss so}", "role", "user", "content", results));
+    if (turn->follow_up && *turn->follow_up)
+        add_user_text(messages, turn->follow_up);
+}
+
+static json_t *build_request(const Chat *chat, size_t first_turn, const Dialect *dialect) {
+    json_t *messages = json_pack("[o]", task_prompt(chat, first_turn));
+    for (size_t i = first_turn; i < chat->turn_count; i++)
+        add_turn(messages, &chat->turns[i], dialect);
+    return json_pack("{so sI so so so* s{ss}}", "model", make_string(dialect->model), "max_tokens",
+                     (json_int_t)dialect->cap, "system", system_prompt(chat, dialect), "messages",
+                     messages, "tools", dialect->text_tools ? NULL : offer_tools(chat),
+                     "cache_control", "type", "ephemeral");
+}
+
+/* False for a block that the server would refuse to take back. */
+static bool read_block(json_t *block, size_t turn_number, Turn *turn) {
+    const char *type = json_string_value(json_object_get(block, "type"));
+    if (strings_equal(type, "text")) {
+        const char *text = json_string_value(json_object_get(block, "text"));
+        if (!text || !text[strspn(text, " \t\r\n")])
+            return false;
+        text_join(&turn->text, "\n", "%s", text);
+    } else if (strings_equal(type, "tool_use")) {
+        ToolCall *call = turn_add_call(turn, json_string_value(json_object_get(block, "id")),
+                                       json_string_value(json_object_get(block, "name")));
+        call_set_arguments(call, json_object_get(block, "input"));
+        ensure_call_id(turn, call, turn_number);
+        put_string(block, "id", call->id);
+        json_object_set_new(block, "input", json_deep_copy(call->arguments));
+    }
+    return type != NULL;
+}
+
+static bool read_reply(json_t *body, size_t turn_number, Turn *turn, Error *error) {
+    json_t *blocks = json_object_get(body, "content"), *usage = json_object_get(body, "usage");
+    if (!json_is_array(blocks))
+        return FAIL(error, "the reply is no message");
+    json_t *kept = json_array();
+    for (size_t i = 0; i < json_array_size(blocks); i++)
+        if (read_block(json_array_get(blocks, i), turn_number, turn))
+            json_array_append(kept, json_array_get(blocks, i));
+    turn->native = turn->call_count > 0;
+    if (turn->native || turn->text.length)
+        turn->message = json_pack("{ss sO}", "role", "assistant", "content", kept);
+    json_decref(kept);
+    const char *stop = json_string_value(json_object_get(body, "stop_reason"));
+    if (strings_equal(stop, "max_tokens") || strings_equal(stop, "model_context_window_exceeded"))
+        turn->ending = ENDING_CUT_OFF;
+    if (strings_equal(stop, "refusal"))
+        turn->ending = ENDING_REFUSED;
+    turn->input_tokens = usage_count(usage, "input_tokens") +
+                         usage_count(usage, "cache_creation_input_tokens") +
+                         usage_count(usage, "cache_read_input_tokens");
+    turn->output_tokens = usage_count(usage, "output_tokens");
+    return true;
+}
+
+const Protocol ANTHROPIC_PROTOCOL = {"anthropic", "v1/messages", build_request, read_reply};

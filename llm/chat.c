@@ -1,0 +1,160 @@
+#include "llm/chat.h"
+
+#include <string.h>
+
+#include "runtime/base/memory.h"
+
+static const char *const ENDING_NAMES[] = {"complete", "cut_off", "refused", NULL};
+
+ToolCall *turn_add_call(Turn *turn, const char *id, const char *name) {
+    ToolCall *call = PUSH(turn->calls, turn->call_count);
+    call->id = copy_string(id ? id : "");
+    call->name = copy_string(name ? name : "");
+    call->arguments = json_object();
+    return call;
+}
+
+void call_set_problem(ToolCall *call, const char *problem) {
+    free(call->problem);
+    call->problem = copy_string(problem);
+}
+
+void call_set_arguments(ToolCall *call, json_t *arguments) {
+    const char *text = json_string_value(arguments);
+    if (!arguments || json_is_null(arguments) || (text && !text[strspn(text, " \t\r\n")]))
+        return;
+    Error error = {0};
+    json_t *value = text ? parse_json("the arguments are not JSON", text, strlen(text), &error)
+                         : json_incref(arguments);
+    if (json_is_object(value))
+        json_object_update(call->arguments, value);
+    else
+        call_set_problem(call, value ? "the arguments must be a JSON object" : error.message);
+    json_decref(value);
+}
+
+json_t *turn_to_json(const Turn *turn) {
+    json_t *calls = json_array();
+    for (const ToolCall *call = turn->calls; call < turn->calls + turn->call_count; call++)
+        json_array_append_new(calls,
+                              json_pack("{so so sO so}", "id", make_string(call->id), "name",
+                                        make_string(call->name), "arguments", call->arguments,
+                                        "problem", make_string(call->problem)));
+    return json_pack("{ss sO? so so sb ss sI sI sb}", "protocol", turn->protocol, "message",
+                     turn->message, "text", make_string(text_string(&turn->text)), "calls", calls,
+                     "native", turn->native, "ending", ENDING_NAMES[turn->ending], "input_tokens",
+                     (json_int_t)turn->input_tokens, "output_tokens",
+                     (json_int_t)turn->output_tokens, "tokens_estimated", turn->tokens_estimated);
+}
+
+bool turn_from_json(json_t *json, Turn *turn, Error *error) {
+    Fields fields = fields_of(json, NULL, error);
+    turn->protocol = copy_string(field_string(fields, "protocol"));
+    turn->message = json_incref(field_object(fields, "message"));
+    text_add(&turn->text, "%s", field_string(fields, "text"));
+    turn->native = field_flag(fields, "native");
+    turn->ending = (Ending)field_choice(fields, "ending", ENDING_NAMES, -1);
+    turn->input_tokens = field_integer(fields, "input_tokens", 0, INT32_MAX);
+    turn->output_tokens = field_integer(fields, "output_tokens", 0, INT32_MAX);
+    turn->tokens_estimated = field_flag(fields, "tokens_estimated");
+    json_t *calls = field_array(fields, "calls", SIZE_MAX);
+    for (size_t i = 0; i < json_array_size(calls); i++) {
+        Fields entry = fields_of(json_array_get(calls, i), NULL, error);
+        ToolCall *call =
+            turn_add_call(turn, field_string(entry, "id"), field_string(entry, "name"));
+        call_set_arguments(call, field_object(entry, "arguments"));
+        if (field(entry, "problem"))
+            call_set_problem(call, field_string(entry, "problem"));
+    }
+    return !error_is_set(error);
+}
+
+void turn_free(Turn *turn) {
+    for (ToolCall *call = turn->calls; call < turn->calls + turn->call_count; call++) {
+        free(call->id);
+        free(call->name);
+        free(call->problem);
+        free(call->result);
+        json_decref(call->arguments);
+    }
+    free(turn->calls);
+    free(turn->protocol);
+    free(turn->follow_up);
+    json_decref(turn->message);
+    text_free(&turn->text);
+    *turn = (Turn){0};
+}
+
+static void add_json(Text *text, const json_t *value) {
+    char *line = dump_line(value);
+    text_add(text, "%s", line);
+    free(line);
+}
+
+void chat_describe_tools(const Chat *chat, Text *text) {
+    text_add(text, "\n%s", chat->text_calling);
+    for (size_t i = 0; i < json_array_size(chat->tools); i++) {
+        json_t *tool = json_array_get(chat->tools, i);
+        text_add(text,
+                 "\n### %s\n\n%s\n\nArguments: ", json_string_value(json_object_get(tool, "name")),
+                 json_string_value(json_object_get(tool, "description")));
+        add_json(text, json_object_get(tool, "parameters"));
+    }
+}
+
+void chat_describe_task(const Chat *chat, size_t first, Text *text) {
+    text_add(text, "%s", chat->task);
+    if (first)
+        text_add(text, "\n(Your first %zu turns are left out to save room.)\n", first);
+    if (first && first == chat->turn_count && chat->turns[first - 1].follow_up)
+        text_add(text, "\n%s", chat->turns[first - 1].follow_up);
+}
+
+void turn_describe_reply(const Turn *turn, Text *text) {
+    text_add(text, "%s", text_string(&turn->text));
+    for (size_t i = 0; turn->native && i < turn->call_count; i++) {
+        json_t *call = json_pack("{so sO}", "name", make_string(turn->calls[i].name), "arguments",
+                                 turn->calls[i].arguments);
+        text_add(text, "\n");
+        add_json(text, call);
+        json_decref(call);
+    }
+}
+
+void turn_describe_results(const Turn *turn, Text *text) {
+    for (size_t i = 0; i < turn->call_count; i++)
+        text_add(text, "Result of call %zu (%s):\n%s\n\n", i + 1, turn->calls[i].name,
+                 turn->calls[i].result ? turn->calls[i].result : "");
+    text_add(text, "%s", turn->follow_up ? turn->follow_up : "");
+}
+
+/* Code and JSON take more tokens to the byte than prose does. */
+int64_t estimate_tokens(size_t bytes) { return (int64_t)(bytes + 2) / 3; }
+
+static size_t turn_bytes(const Turn *turn) {
+    Text text = {0};
+    if (turn->message)
+        add_json(&text, turn->message);
+    else
+        turn_describe_reply(turn, &text);
+    turn_describe_results(turn, &text);
+    size_t bytes = text.length;
+    text_free(&text);
+    return bytes;
+}
+
+/* Whole turns go, so a call never loses its result. The last one always stays. */
+size_t chat_first_fitting(const Chat *chat, int64_t tokens) {
+    Text tools = {0};
+    add_json(&tools, chat->tools);
+    size_t bytes = strlen(chat->system) + strlen(chat->task) + tools.length,
+           first = chat->turn_count;
+    text_free(&tools);
+    while (first > 0) {
+        bytes += turn_bytes(&chat->turns[first - 1]);
+        if (first < chat->turn_count && estimate_tokens(bytes) > tokens)
+            break;
+        first--;
+    }
+    return first;
+}

@@ -1,0 +1,204 @@
+#include "llm/client.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "llm/http.h"
+#include "llm/recover.h"
+#include "llm/refusal.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/memory.h"
+
+static const double FIRST_BACKOFF_S = 0.5, LONGEST_BACKOFF_S = 8, LONGEST_WAIT_S = 120;
+
+struct Client {
+    const Endpoint *endpoint;
+    ClientOptions options;
+    Listener *listener;
+    Http *http;
+    Dialect dialect;
+    json_t *overrides;
+    size_t first_turn; /* raised when the server says that the history is too long */
+};
+
+typedef enum { NEXT_DONE, NEXT_RESEND, NEXT_RETRY, NEXT_GIVE_UP } Next;
+
+/* One request and what came of it. */
+typedef struct {
+    const Chat *chat;
+    size_t first_turn;
+    json_t *request;
+    size_t request_bytes;
+    HttpResponse response;
+    Error problem;
+} Attempt;
+
+Client *client_open(const Endpoint *endpoint, ClientOptions options, Listener *listener,
+                    Error *error) {
+    if (endpoint->missing_key) {
+        error_set(error, "%s is not set", endpoint->missing_key);
+        return NULL;
+    }
+    Http *http = http_open(error);
+    if (!http)
+        return NULL;
+    Client *client = NEW(Client);
+    *client = (Client){endpoint, options, listener, http, .overrides = json_object()};
+    client->dialect = (Dialect){
+        .model = endpoint->model,
+        .cap = options.output_tokens,
+        .cap_name = endpoint->caps_completion_tokens ? "max_completion_tokens" : "max_tokens"};
+    return client;
+}
+
+static void lay_over(json_t *request, json_t *layer) {
+    const char *key;
+    json_t *value;
+    json_object_foreach(layer, key, value) {
+        if (json_is_null(value))
+            json_object_del(request, key);
+        else
+            json_object_set(request, key, value);
+    }
+}
+
+static void tell(const Client *client, char *news) {
+    client->listener->hear(client->listener, news);
+    free(news);
+}
+
+/* Parsed twice, so that a key that came with JSON escapes in it is found too. */
+static json_t *parse_redacted(const Client *client, const char *text) {
+    json_t *raw = json_loads(text, 0, NULL);
+    char *plain = raw ? dump_line(raw) : copy_string(""),
+         *clean = endpoint_redact(client->endpoint, plain);
+    json_t *body = json_loads(clean, 0, NULL);
+    json_decref(raw);
+    free(plain);
+    free(clean);
+    return body;
+}
+
+static void finish_turn(const Client *client, const Attempt *attempt, Turn *turn) {
+    turn->protocol = copy_string(client->endpoint->protocol->name);
+    /* Some servers label a reply that hit the cap as complete. */
+    json_int_t cap =
+        json_integer_value(json_object_get(attempt->request, client->dialect.cap_name));
+    if (turn->ending == ENDING_COMPLETE && cap > 0 && turn->output_tokens >= cap)
+        turn->ending = ENDING_CUT_OFF;
+    turn->tokens_estimated = !turn->input_tokens && !turn->output_tokens;
+    if (turn->tokens_estimated) {
+        turn->input_tokens = estimate_tokens(attempt->request_bytes);
+        turn->output_tokens = estimate_tokens(attempt->response.body.length);
+    }
+    recover_calls(turn, attempt->chat->tools);
+}
+
+static bool shorten_history(Client *client, const Attempt *attempt) {
+    size_t sent = attempt->chat->turn_count - attempt->first_turn;
+    if (!sent)
+        return false;
+    client->first_turn = attempt->first_turn + (sent + 1) / 2;
+    tell(client,
+         copy_string(
+             "The conversation is too long for the model, so its older turns are left out."));
+    return true;
+}
+
+static Next handle_refusal(Client *client, Attempt *attempt, Refusal refusal) {
+    const HttpResponse *response = &attempt->response;
+    bool redirect = refusal.status >= 300 && refusal.status < 400;
+    error_set(&attempt->problem, "HTTP %ld: %.400s", refusal.status,
+              redirect ? "a redirect, which is never followed; give the final URL"
+                       : refusal.message);
+    if (response->request_id.length) {
+        char *id = endpoint_redact(client->endpoint, response->request_id.data);
+        error_prefix(&attempt->problem, "request %s", id);
+        free(id);
+    }
+    if (refusal_is_overflow(refusal) && shorten_history(client, attempt))
+        return NEXT_RESEND;
+    char *change = refusal_adapt(refusal, attempt->request, &client->dialect, client->overrides);
+    if (change) {
+        tell(client, format_string("The server refused the request, so sonde now %s.", change));
+        free(change);
+        return NEXT_RESEND;
+    }
+    bool retry = response->advice == ADVICE_NONE ? refusal_is_passing(refusal)
+                                                 : response->advice == ADVICE_RETRY;
+    return retry ? NEXT_RETRY : NEXT_GIVE_UP;
+}
+
+static Next read_response(Client *client, Attempt *attempt, Turn *turn) {
+    const HttpResponse *response = &attempt->response;
+    char *text = endpoint_redact(client->endpoint, text_string(&response->body));
+    json_t *body = parse_redacted(client, text);
+    Next next = NEXT_RETRY;
+    if (response->status != 200 || is_error_body(body)) {
+        next = handle_refusal(client, attempt, refusal_read(response->status, body, text));
+    } else if (client->endpoint->protocol->read(body, attempt->chat->turn_count + 1, turn,
+                                                &attempt->problem)) {
+        finish_turn(client, attempt, turn);
+        next = NEXT_DONE;
+    }
+    json_decref(body);
+    free(text);
+    return next;
+}
+
+static Next try_once(Client *client, Attempt *attempt, double deadline, Turn *turn) {
+    const Endpoint *endpoint = client->endpoint;
+    size_t fitting = chat_first_fitting(attempt->chat, client->options.context_tokens);
+    attempt->first_turn = fitting > client->first_turn ? fitting : client->first_turn;
+    attempt->request =
+        endpoint->protocol->request(attempt->chat, attempt->first_turn, &client->dialect);
+    lay_over(attempt->request, client->options.extra_body);
+    lay_over(attempt->request, client->overrides);
+    char *body = dump_line(attempt->request);
+    attempt->request_bytes = strlen(body);
+    HttpRequest request = {endpoint->url, endpoint->headers, body, endpoint->loopback,
+                           fmin(client->options.timeout_s, deadline - now_seconds())};
+    bool answered = http_post(client->http, request, &attempt->response, &attempt->problem);
+    free(body);
+    if (answered)
+        return read_response(client, attempt, turn);
+    return attempt->response.advice == ADVICE_GIVE_UP ? NEXT_GIVE_UP : NEXT_RETRY;
+}
+
+static bool wait_to_retry(const Client *client, Attempt *attempt, int retries, double deadline) {
+    double jitter = 1 - 0.25 * fmod(now_seconds() * 1e3, 1);
+    double wait_s = attempt->response.wait_s;
+    if (isnan(wait_s))
+        wait_s = fmin(ldexp(FIRST_BACKOFF_S, retries), LONGEST_BACKOFF_S) * jitter;
+    if (retries >= client->options.retries || interrupted())
+        return false;
+    if (wait_s > LONGEST_WAIT_S || now_seconds() + wait_s >= deadline)
+        return FAIL_WITHIN(&attempt->problem, "no time to wait %.3g s and retry", wait_s);
+    tell(client, format_string("The model did not answer (%s); retrying in %.2g s.",
+                               attempt->problem.message, wait_s));
+    sleep_until(now_seconds() + wait_s);
+    return !interrupted();
+}
+
+bool client_ask(Client *client, const Chat *chat, double deadline, Turn *turn, Error *error) {
+    Next next = NEXT_RESEND;
+    for (int retries = 0; next == NEXT_RESEND || next == NEXT_RETRY;) {
+        Attempt attempt = {.chat = chat};
+        next = try_once(client, &attempt, deadline, turn);
+        if (next == NEXT_RETRY && !wait_to_retry(client, &attempt, retries++, deadline))
+            next = NEXT_GIVE_UP;
+        if (next == NEXT_GIVE_UP)
+            error_set(error, "%s: %s", client->endpoint->origin, attempt.problem.message);
+        json_decref(attempt.request);
+        http_response_free(&attempt.response);
+    }
+    return next == NEXT_DONE;
+}
+
+void client_close(Client *client) {
+    if (!client)
+        return;
+    http_close(client->http);
+    json_decref(client->overrides);
+    free(client);
+}

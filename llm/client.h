@@ -1,0 +1,29 @@
+/* Asking a model for its next turn: retries, waits, and adapting to what the server refuses. */
+#ifndef SONDE_CLIENT_H
+#define SONDE_CLIENT_H
+
+#include "llm/endpoint.h"
+
+typedef struct Client Client;
+
+/* Hears of waits and adaptations. Embed it as a struct's first member to give it state. */
+typedef struct Listener Listener;
+struct Listener {
+    void (*hear)(Listener *self, const char *news);
+};
+
+typedef struct {
+    int retries;
+    double timeout_s;
+    int64_t output_tokens, context_tokens;
+    json_t *extra_body; /* borrowed; laid over each request; may be NULL */
+} ClientOptions;
+
+/* The endpoint must outlive the client. */
+Client *client_open(const Endpoint *endpoint, ClientOptions options, Listener *listener,
+                    Error *error);
+/* No text that comes out of this holds the key. */
+bool client_ask(Client *client, const Chat *chat, double deadline, Turn *turn, Error *error);
+void client_close(Client *client);
+
+#endif

@@ -1,0 +1,178 @@
+#include "llm/http.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <curl/curl.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+#include <time.h>
+
+#include "runtime/base/clock.h"
+#include "runtime/base/memory.h"
+
+enum { MAX_BODY_BYTES = 8 << 20, CONNECT_TIMEOUT_S = 5, KEEP_ALIVE_S = 60 };
+
+struct Http {
+    CURL *curl; /* kept between requests, and its connection with it */
+};
+
+typedef struct {
+    HttpResponse *response;
+    double wait_ms_s, wait_s;
+} Exchange;
+
+static char *url_part(CURLU *handle, CURLUPart part, unsigned flags) {
+    char *found = NULL, *copy = NULL;
+    if (curl_url_get(handle, part, &found, flags) == CURLUE_OK)
+        copy = copy_string(found);
+    curl_free(found);
+    for (char *at = copy; at && *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return copy;
+}
+
+static bool is_loopback(const char *host) {
+    struct in_addr address;
+    if (inet_pton(AF_INET, host, &address) == 1)
+        return ntohl(address.s_addr) >> 24 == 127;
+    return strings_equal(host, "localhost") || strings_equal(host, "[::1]");
+}
+
+/* The URL itself is never quoted, in case it does hold a secret. */
+bool url_parse(const char *text, Url *url, Error *error) {
+    CURLU *handle = curl_url();
+    bool parsed = curl_url_set(handle, CURLUPART_URL, text, 0) == CURLUE_OK;
+    char *scheme = url_part(handle, CURLUPART_SCHEME, 0),
+         *host = url_part(handle, CURLUPART_HOST, 0);
+    char *port = url_part(handle, CURLUPART_PORT, CURLU_DEFAULT_PORT),
+         *user = url_part(handle, CURLUPART_USER, 0);
+    if (!parsed || !host || !port ||
+        !(strings_equal(scheme, "http") || strings_equal(scheme, "https")))
+        error_set(error, "the base URL must look like https://HOST/PATH or http://HOST:PORT/PATH");
+    else if (user || strpbrk(text, "?#"))
+        error_set(error,
+                  "the base URL may hold no user, password or query; put the key in API_KEY");
+    else
+        *url = (Url){format_string("%s://%s:%s", scheme, host, port), is_loopback(host)};
+    char *const parts[] = {scheme, host, port, user};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        free(parts[i]);
+    curl_url_cleanup(handle);
+    return !error_is_set(error);
+}
+
+Http *http_open(Error *error) {
+    CURL *curl = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? curl_easy_init() : NULL;
+    if (!curl) {
+        error_set(error, "libcurl would not start");
+        return NULL;
+    }
+    Http *http = NEW(Http);
+    http->curl = curl;
+    return http;
+}
+
+static size_t take_body(char *bytes, size_t size, size_t count, void *context) {
+    Text *body = &((Exchange *)context)->response->body;
+    if (body->length + size * count > MAX_BODY_BYTES)
+        return 0;
+    text_add_bytes(body, bytes, size * count);
+    return size * count;
+}
+
+static double parse_seconds(const char *value) {
+    char *end;
+    double seconds = strtod(value, &end);
+    return end != value && !*end && seconds >= 0 ? seconds : (double)NAN;
+}
+
+static double parse_retry_after(const char *value) {
+    double seconds = parse_seconds(value);
+    time_t date = isnan(seconds) ? curl_getdate(value, NULL) : -1;
+    return date < 0 ? seconds : fmax(0, difftime(date, time(NULL)));
+}
+
+static void note_header(Exchange *exchange, const char *name, const char *value) {
+    HttpResponse *response = exchange->response;
+    if (strcasecmp(name, "retry-after-ms") == 0)
+        exchange->wait_ms_s = parse_seconds(value) / 1e3;
+    else if (strcasecmp(name, "retry-after") == 0)
+        exchange->wait_s = parse_retry_after(value);
+    else if (strcasecmp(name, "x-should-retry") == 0)
+        response->advice = strings_equal(value, "true")    ? ADVICE_RETRY
+                           : strings_equal(value, "false") ? ADVICE_GIVE_UP
+                                                           : ADVICE_NONE;
+    else if (strcasecmp(name, "x-request-id") == 0 || strcasecmp(name, "request-id") == 0)
+        text_join(&response->request_id, " ", "%.200s", value);
+}
+
+static size_t take_header(char *bytes, size_t size, size_t count, void *context) {
+    char *line = format_string("%.*s", (int)(size * count), bytes), *colon = strchr(line, ':');
+    line[strcspn(line, "\r\n")] = '\0';
+    if (colon && *colon) {
+        *colon = '\0';
+        note_header(context, line, colon + 1 + strspn(colon + 1, " \t"));
+    }
+    free(line);
+    return size * count;
+}
+
+static int stop_if_interrupted(void *context, curl_off_t to_receive, curl_off_t received,
+                               curl_off_t to_send, curl_off_t sent) {
+    (void)context, (void)to_receive, (void)received, (void)to_send, (void)sent;
+    return interrupted();
+}
+
+static void configure(CURL *curl, HttpRequest request, Exchange *exchange) {
+    curl_easy_reset(curl);
+    curl_easy_setopt(curl, CURLOPT_URL, request.url);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "sonde");
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
+    /* A deadline on the whole exchange: a busy server may trickle blank lines for ever. */
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)fmax(1, request.timeout_s * 1e3));
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPIDLE, (long)KEEP_ALIVE_S);
+    if (request.bypass_proxy)
+        curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_body);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, exchange);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, exchange);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, stop_if_interrupted);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+}
+
+bool http_post(Http *http, HttpRequest request, HttpResponse *response, Error *error) {
+    *response = (HttpResponse){0};
+    Exchange exchange = {response, NAN, NAN};
+    struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
+    for (char *const *header = request.headers; *header; header++)
+        headers = curl_slist_append(headers, *header);
+    configure(http->curl, request, &exchange);
+    curl_easy_setopt(http->curl, CURLOPT_HTTPHEADER, headers);
+    CURLcode code = curl_easy_perform(http->curl);
+    curl_easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &response->status);
+    curl_slist_free_all(headers);
+    response->wait_s = isnan(exchange.wait_ms_s) ? exchange.wait_s : exchange.wait_ms_s;
+    if (code == CURLE_WRITE_ERROR || code == CURLE_PEER_FAILED_VERIFICATION)
+        response->advice = ADVICE_GIVE_UP;
+    return code == CURLE_OK ||
+           FAIL(error, "%s",
+                code == CURLE_WRITE_ERROR ? "the reply is too large" : curl_easy_strerror(code));
+}
+
+void http_response_free(HttpResponse *response) {
+    text_free(&response->body);
+    text_free(&response->request_id);
+}
+
+void http_close(Http *http) {
+    if (!http)
+        return;
+    curl_easy_cleanup(http->curl);
+    curl_global_cleanup();
+    free(http);
+}

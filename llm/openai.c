@@ -1,0 +1,117 @@
+/* Chat Completions, as OpenAI, DeepSeek, Gemini, Ollama, vLLM and llama.cpp speak it. */
+#include <string.h>
+
+#include "llm/protocol.h"
+#include "runtime/base/memory.h"
+
+static json_t *offer_tools(const Chat *chat) {
+    json_t *tools = json_array();
+    for (size_t i = 0; i < json_array_size(chat->tools); i++) {
+        json_t *tool = json_array_get(chat->tools, i);
+        json_array_append_new(tools, json_pack("{ss s{sO sO sO}}", "type", "function", "function",
+                                               "name", json_object_get(tool, "name"), "description",
+                                               json_object_get(tool, "description"), "parameters",
+                                               json_object_get(tool, "parameters")));
+    }
+    return tools;
+}
+
+static json_t *message_to_resend(const Turn *turn, const Dialect *dialect) {
+    if (!dialect->bare_history)
+        return json_incref(turn->message);
+    return json_pack("{ss sO? sO*}", "role", "assistant", "content",
+                     json_object_get(turn->message, "content"), "tool_calls",
+                     json_object_get(turn->message, "tool_calls"));
+}
+
+static void add_turn(json_t *messages, const Turn *turn, const Dialect *dialect) {
+    json_t *message = turn_is_resendable(turn, &OPENAI_PROTOCOL, dialect)
+                          ? message_to_resend(turn, dialect)
+                          : NULL;
+    if (message && turn->native) {
+        json_array_append(messages, message);
+        for (const ToolCall *call = turn->calls; call < turn->calls + turn->call_count; call++)
+            json_array_append_new(messages,
+                                  json_pack("{ss so so}", "role", "tool", "tool_call_id",
+                                            make_string(call->id), "content",
+                                            make_string(call->result ? call->result : "")));
+        /* This joins the last result: some servers refuse a user message right after one. */
+        add_user_text(messages, turn->follow_up ? turn->follow_up : "");
+    } else {
+        add_turn_as_text(messages, turn, message);
+    }
+    json_decref(message);
+}
+
+static json_t *build_request(const Chat *chat, size_t first_turn, const Dialect *dialect) {
+    json_t *messages = json_pack("[{ss so} o]", "role", "system", "content",
+                                 system_prompt(chat, dialect), task_prompt(chat, first_turn));
+    for (size_t i = first_turn; i < chat->turn_count; i++)
+        add_turn(messages, &chat->turns[i], dialect);
+    return json_pack("{so so sI so*}", "model", make_string(dialect->model), "messages", messages,
+                     dialect->cap_name, (json_int_t)dialect->cap, "tools",
+                     dialect->text_tools ? NULL : offer_tools(chat));
+}
+
+/* Mends the call in place: what some servers send, they and others refuse to take back. */
+static void read_call(json_t *entry, size_t turn_number, Turn *turn) {
+    json_t *function = json_object_get(entry, "function"),
+           *arguments = json_object_get(function, "arguments");
+    ToolCall *call = turn_add_call(turn, json_string_value(json_object_get(entry, "id")),
+                                   json_string_value(json_object_get(function, "name")));
+    call_set_arguments(call, arguments);
+    ensure_call_id(turn, call, turn_number);
+    put_string(entry, "id", call->id);
+    put_string(entry, "type", "function");
+    if (call->problem || !json_is_string(arguments) || !json_object_size(call->arguments)) {
+        char *line = dump_line(call->arguments);
+        line[strlen(line) - 1] = '\0';
+        put_string(function, "arguments", line);
+        free(line);
+    }
+}
+
+static void read_calls(json_t *message, size_t turn_number, Turn *turn) {
+    json_t *calls = json_object_get(message, "tool_calls");
+    for (size_t i = 0; i < json_array_size(calls);) {
+        if (json_is_object(json_object_get(json_array_get(calls, i), "function")))
+            read_call(json_array_get(calls, i++), turn_number, turn);
+        else
+            json_array_remove(calls, i);
+    }
+    turn->native = turn->call_count > 0;
+    if (!turn->native)
+        json_object_del(message, "tool_calls");
+}
+
+static void read_content(json_t *content, Text *text) {
+    if (json_is_string(content))
+        text_add(text, "%s", json_string_value(content));
+    for (size_t i = 0; i < json_array_size(content); i++) {
+        const char *part = json_string_value(json_object_get(json_array_get(content, i), "text"));
+        text_add(text, "%s", part ? part : "");
+    }
+}
+
+static bool read_reply(json_t *body, size_t turn_number, Turn *turn, Error *error) {
+    json_t *choice = json_array_get(json_object_get(body, "choices"), 0),
+           *message = json_object_get(choice, "message");
+    if (!json_is_object(message))
+        return FAIL(error, "the reply is no chat completion");
+    read_content(json_object_get(message, "content"), &turn->text);
+    read_calls(message, turn_number, turn);
+    put_string(message, "role", "assistant");
+    if (turn->native || turn->text.length)
+        turn->message = json_incref(message);
+    const char *finish = json_string_value(json_object_get(choice, "finish_reason"));
+    const char *refusal = json_string_value(json_object_get(message, "refusal"));
+    if (strings_equal(finish, "length"))
+        turn->ending = ENDING_CUT_OFF;
+    if (strings_equal(finish, "content_filter") || (refusal && *refusal))
+        turn->ending = ENDING_REFUSED;
+    turn->input_tokens = usage_count(json_object_get(body, "usage"), "prompt_tokens");
+    turn->output_tokens = usage_count(json_object_get(body, "usage"), "completion_tokens");
+    return true;
+}
+
+const Protocol OPENAI_PROTOCOL = {"openai", "chat/completions", build_request, read_reply};

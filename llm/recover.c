@@ -1,0 +1,190 @@
+#include "llm/recover.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+#include <string.h>
+
+#include "runtime/base/memory.h"
+
+typedef struct {
+    pcre2_code *code;
+    pcre2_match_data *match;
+    const char *subject;
+    size_t length;
+} Scanner;
+
+typedef struct {
+    size_t from, to;
+} Span;
+
+static Scanner scanner_open(const char *pattern, const char *subject) {
+    int problem;
+    PCRE2_SIZE where;
+    pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
+                                     PCRE2_DOTALL | PCRE2_MULTILINE, &problem, &where, NULL);
+    return (Scanner){code, code ? pcre2_match_data_create_from_pattern(code, NULL) : NULL, subject,
+                     strlen(subject)};
+}
+
+static bool scan(const Scanner *scanner, size_t from) {
+    return scanner->match && pcre2_match(scanner->code, (PCRE2_SPTR)scanner->subject,
+                                         scanner->length, from, 0, scanner->match, NULL) > 0;
+}
+
+static Span span_of(const Scanner *scanner, size_t group) {
+    const PCRE2_SIZE *offsets = pcre2_get_ovector_pointer(scanner->match);
+    return offsets[2 * group] == PCRE2_UNSET ? (Span){0}
+                                             : (Span){offsets[2 * group], offsets[2 * group + 1]};
+}
+
+static char *group_text(const Scanner *scanner, size_t group) {
+    Span span = span_of(scanner, group);
+    return format_string("%.*s", (int)(span.to - span.from), scanner->subject + span.from);
+}
+
+static void scanner_close(Scanner *scanner) {
+    pcre2_match_data_free(scanner->match);
+    pcre2_code_free(scanner->code);
+}
+
+/* A model may think about a call without meaning it. Some servers drop the opening tag. */
+static char *without_thinking(const char *text) {
+    Scanner scanner =
+        scanner_open("\\A(?:(?!<think>).)*?</think>|<think>.*?(?:</think>|\\z)", text);
+    Text rest = {0};
+    size_t at = 0;
+    for (; strstr(text + at, "think>") && scan(&scanner, at); at = span_of(&scanner, 0).to)
+        text_add_bytes(&rest, text + at, span_of(&scanner, 0).from - at);
+    text_add(&rest, "%s", text + at);
+    scanner_close(&scanner);
+    return text_take(&rest);
+}
+
+static json_t *find_tool(json_t *tools, const char *name) {
+    for (size_t i = 0; i < json_array_size(tools); i++)
+        if (strings_equal(json_string_value(json_object_get(json_array_get(tools, i), "name")),
+                          name))
+            return json_array_get(tools, i);
+    return NULL;
+}
+
+/* Markup carries no types, so the tool's schema says which values are text. */
+static json_t *markup_value(json_t *tool, const char *key, const char *text) {
+    json_t *property =
+        json_object_get(json_object_get(json_object_get(tool, "parameters"), "properties"), key);
+    bool is_text = strings_equal(json_string_value(json_object_get(property, "type")), "string");
+    json_t *value = is_text ? NULL : json_loads(text, JSON_DECODE_ANY, NULL);
+    return value ? value : make_string(text);
+}
+
+static void read_markup(Turn *turn, json_t *tool, const char *name, const char *body) {
+    ToolCall *call = turn_add_call(turn, "", name);
+    Scanner scanner =
+        scanner_open("<parameter=(\\w+)>\\s*(.*?)\\s*(?:</parameter>|(?=<parameter=)|\\z)", body);
+    for (size_t at = 0; scan(&scanner, at); at = span_of(&scanner, 0).to) {
+        char *key = group_text(&scanner, 1), *text = group_text(&scanner, 2);
+        json_object_set_new(call->arguments, key, markup_value(tool, key, text));
+        free(key);
+        free(text);
+    }
+    if (!json_object_size(call->arguments)) {
+        json_t *text = make_string(body);
+        call_set_arguments(call, text);
+        json_decref(text);
+    }
+    scanner_close(&scanner);
+}
+
+/* Gives the length of what it took: 1 where the brace starts no call. */
+static size_t read_json(Turn *turn, json_t *tools, const char *text, size_t length,
+                        const char *leading_name) {
+    json_error_t progress;
+    json_t *object = json_loadb(text, length, JSON_DISABLE_EOF_CHECK, &progress);
+    const char *name = object ? json_string_value(json_object_get(object, "name")) : leading_name;
+    size_t taken = 1;
+    if (find_tool(tools, name)) {
+        ToolCall *call = turn_add_call(turn, "", name);
+        json_t *arguments = json_object_get(object, "arguments");
+        arguments = arguments ? arguments : json_object_get(object, "parameters");
+        call_set_arguments(call, arguments ? arguments : json_object_get(object, "input"));
+        Error error = {0};
+        if (!object) {
+            error_set(&error, "the call is not valid JSON: %s, on its line %d", progress.text,
+                      progress.line);
+            call_set_problem(call, error.message);
+        }
+        taken = progress.position > 0 ? (size_t)progress.position : 1;
+    }
+    json_decref(object);
+    return taken;
+}
+
+static const char *code_argument_lacking(const ToolCall *call, json_t *tools) {
+    const char *key =
+        json_string_value(json_object_get(find_tool(tools, call->name), "code_argument"));
+    const char *given = key ? json_string_value(json_object_get(call->arguments, key)) : NULL;
+    return given && strchr(given, '{') ? NULL : key; /* no brace: a stand-in such as "see below" */
+}
+
+/* Blocks that hold code, not calls, go, in order, to the calls that lack code. */
+static void hand_out_code(Turn *turn, json_t *tools, const char *text) {
+    Scanner scanner = scanner_open("^[ \\t]*```[^\\n`]*\\n(.*?)^[ \\t]*```", text);
+    size_t next = 0;
+    for (size_t at = 0; scan(&scanner, at); at = span_of(&scanner, 0).to) {
+        char *code = group_text(&scanner, 1);
+        bool is_code = !strchr("[{<", code[strspn(code, " \t\r\n")]) && strchr(code, ';');
+        while (next < turn->call_count && !code_argument_lacking(&turn->calls[next], tools))
+            next++;
+        if (is_code && next < turn->call_count) {
+            ToolCall *call = &turn->calls[next++];
+            put_string(call->arguments, code_argument_lacking(call, tools), code);
+        }
+        free(code);
+    }
+    scanner_close(&scanner);
+}
+
+static void unfence_code(ToolCall *call, json_t *tools) {
+    const char *key =
+        json_string_value(json_object_get(find_tool(tools, call->name), "code_argument"));
+    const char *given = key ? json_string_value(json_object_get(call->arguments, key)) : NULL;
+    Scanner scanner = scanner_open("\\A\\s*```[^\\n`]*\\n(.*?)```\\s*\\z", given ? given : "");
+    if (scan(&scanner, 0)) {
+        char *code = group_text(&scanner, 1);
+        put_string(call->arguments, key, code);
+        free(code);
+    }
+    scanner_close(&scanner);
+}
+
+static void find_calls(Turn *turn, json_t *tools, const char *text) {
+    Scanner scanner = scanner_open(
+        "<function=([\\w-]+)>(.*?)(?:</function>|(?=<function=)|\\z)"
+        "|\\{(?=\\s*\"(?:name\"\\s*:\\s*\"([\\w-]+)\"|arguments\"|parameters\"|type\"|id\"))",
+        text);
+    for (size_t at = 0; turn->call_count <= MAX_CALLS_PER_TURN && scan(&scanner, at);) {
+        Span whole = span_of(&scanner, 0);
+        bool is_json = text[whole.from] == '{';
+        char *name = group_text(&scanner, is_json ? 3 : 1);
+        at = is_json ? whole.from + read_json(turn, tools, text + whole.from,
+                                              scanner.length - whole.from, name)
+                     : whole.to;
+        if (!is_json && find_tool(tools, name)) {
+            char *body = group_text(&scanner, 2);
+            read_markup(turn, find_tool(tools, name), name, body);
+            free(body);
+        }
+        free(name);
+    }
+    scanner_close(&scanner);
+}
+
+void recover_calls(Turn *turn, json_t *tools) {
+    char *text = without_thinking(text_string(&turn->text));
+    if (!turn->call_count)
+        find_calls(turn, tools, text);
+    hand_out_code(turn, tools, text);
+    for (size_t i = 0; i < turn->call_count; i++)
+        unfence_code(&turn->calls[i], tools);
+    free(text);
+}
