@@ -1,5 +1,5 @@
 # make            build/sonde; installs nothing
-# make run        measure this machine's GPU (SPEC=FILE, ARGS=OPTIONS)
+# make run        measure this machine's GPU (SPEC=FILE, ARGS=OPTIONS), or replay an H100's
 # make test       all tests that need no GPU
 # make test-gpu   the checks on a real card
 # make bench      whole-process times on a real card
@@ -17,7 +17,7 @@ CUDA_INCLUDE := $(firstword $(foreach home,$(CUDA_HOME) $(CUDA_PATH) /usr/local/
 COMPILE_FLAGS := -std=c11 -D_GNU_SOURCE -ffp-contract=off -I. \
 	$(addprefix -isystem ,$(CUDA_INCLUDE)) $(WARNINGS)
 COMPILE = $(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP
-LIBRARIES := -ljansson -lm -ldl -pthread
+LIBRARIES := -ljansson -lcurl -lpcre2-8 -lm -ldl -pthread
 
 SOURCES := $(sort $(wildcard agent/*/*.c llm/*.c runtime/*/*.c))
 TEMPLATES := $(sort $(wildcard templates/*/*))
@@ -28,7 +28,8 @@ SIMULATOR := $(BUILD)/sim/libcuda.so.1 $(BUILD)/sim/stand-in-nvrtc.so
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 # A GPU node may have no headers, only binaries that were built elsewhere.
-CAN_BUILD = $(shell $(CC) $(COMPILE_FLAGS) -include jansson.h -include nvrtc.h -E - </dev/null \
+CAN_BUILD = $(shell $(CC) $(COMPILE_FLAGS) -DPCRE2_CODE_UNIT_WIDTH=8 \
+	$(addprefix -include ,jansson.h pcre2.h curl/curl.h nvrtc.h) -E - </dev/null \
 	>/dev/null 2>&1 && echo yes)
 BUILD_IF_POSSIBLE = $(if $(CAN_BUILD),$(MAKE) $(JOBS) all,test -x $(BUILD)/sonde || $(MAKE) all)
 
@@ -76,7 +77,9 @@ setup:
 run:
 	@bash .tools/setup.sh build build/cuda
 	@$(MAKE) $(JOBS) all
-	$(BUILD)/sonde run $(SPEC) $(ARGS)
+	@$(BUILD)/sonde run $(SPEC) $(ARGS); status=$$?; [ $$status = 3 ] || exit $$status; \
+		printf '\nWith no GPU to measure, here is a recording instead.\n' >&2; \
+		$(BUILD)/sonde replay examples/h100/transcript.jsonl -o $(BUILD)/recorded-results.json
 
 test: setup
 	@$(MAKE) $(JOBS) test-programs

@@ -35,6 +35,8 @@ install_packages() {
     local packages=() sudo=()
     has_header stdio.h || packages+=(gcc libc6-dev)
     has_header jansson.h || packages+=(libjansson-dev)
+    has_header curl/curl.h || packages+=(libcurl4-openssl-dev)
+    has_header pcre2.h || packages+=(libpcre2-dev)
     if [[ $purpose == test ]]; then
         has_header cmocka.h || packages+=(libcmocka-dev)
         has python3 || packages+=(python3)

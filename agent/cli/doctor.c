@@ -62,7 +62,7 @@ static void report_nvrtc(Fields found, const char *missing, const Error *error) 
     text_free(&detail);
 }
 
-ExitStatus command_doctor(const Options *options) {
+ExitStatus command_doctor(Options *options) {
     Worker *worker = worker_create((WorkerOptions){.device = (int)options->device});
     Error error = {0};
     bool ready = worker_start(worker, NULL, INFINITY, &error);

@@ -5,13 +5,20 @@
 #include "runtime/base/memory.h"
 
 enum {
-    MEASURING = TAKES_OUTPUT | TAKES_RUN_DIR | TAKES_DEVICE | TAKES_TEMPLATES | TAKES_LIMITS |
-                TAKES_TOLERANCE
+    ON_A_GPU = TAKES_OUTPUT | TAKES_DEVICE | TAKES_LIMITS,
+    PLANNING = ON_A_GPU | TAKES_TEMPLATES | TAKES_MODEL,
+    MEASURING = PLANNING | TAKES_RUN_DIR | TAKES_RULES,
 };
 
 static const Command COMMANDS[] = {
     {"run", "[SPEC]", "Measure the targets in SPEC (default target_spec.json).", MEASURING,
      command_run},
+    {"step", "[SPEC]", "The same, stopping at each kernel before it runs.", MEASURING,
+     command_step},
+    {"replay", "TRANSCRIPT", "Work a recorded run's results out again, with no GPU or model.",
+     ON_A_GPU | TAKES_RUN_DIR | TAKES_STEP | TAKES_LIVE, command_replay},
+    {"resume", "RUN_DIR", "Carry on a run that was interrupted, or is waiting for a reply.",
+     PLANNING | TAKES_STEP | TAKES_REPLY, command_resume},
     {"doctor", NULL, "Say what this machine lacks, and how to get it.", TAKES_DEVICE,
      command_doctor},
     {"worker", NULL, "Serve GPU requests on the standard streams; sonde starts this.", 0,

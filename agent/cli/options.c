@@ -29,7 +29,7 @@ static const Option OPTIONS[] = {
      "which GPU, as CUDA numbers them", 0, 0, 1023},
     {"--templates", NULL, "DIR", AT(templates), OPTION_LIST, TAKES_TEMPLATES,
      "add your own probes and quantities; repeatable", NO_RANGE},
-    {"--tolerance", NULL, "PCT", AT(tolerance_pct), OPTION_NUMBER, TAKES_TOLERANCE,
+    {"--tolerance", NULL, "PCT", AT(tolerance_pct), OPTION_NUMBER, TAKES_RULES,
      "how closely two methods must agree, in percent", NAN, 0.001, 50},
     {"--time-limit", NULL, "SECONDS", AT(time_limit_s), OPTION_NUMBER, TAKES_LIMITS,
      "then stop, and write what is known", 1200, 0.001, 1e7},
@@ -37,6 +37,37 @@ static const Option OPTIONS[] = {
      "the deadline for one launch", 5, 0.001, 1e7},
     {"--compile-timeout", NULL, "SECONDS", AT(compile_timeout_s), OPTION_NUMBER, TAKES_LIMITS,
      "the deadline for one compile", 60, 0.001, 1e7},
+    {"--model", NULL, "NAME", AT(model), OPTION_TEXT, TAKES_MODEL, "let this model drive the loop",
+     NO_RANGE},
+    {"--provider", NULL, "NAME", AT(provider), OPTION_TEXT, TAKES_MODEL,
+     "whose protocol and key; 'file' needs no network", NO_RANGE},
+    {"--base-url", NULL, "URL", AT(base_url), OPTION_TEXT, TAKES_MODEL, "the model's server",
+     NO_RANGE},
+    {"--no-templates", NULL, NULL, AT(no_templates), OPTION_FLAG, TAKES_RULES,
+     "the model writes every kernel itself", NO_RANGE},
+    {"--no-fallback", NULL, NULL, AT(no_fallback), OPTION_FLAG, TAKES_MODEL,
+     "the planner does not finish for the model", NO_RANGE},
+    {"--fallback", NULL, NULL, AT(fallback), OPTION_FLAG, TAKES_REPLY,
+     "undo the run's --no-fallback", NO_RANGE},
+    {"--max-steps", NULL, "N", AT(max_steps), OPTION_INTEGER, TAKES_MODEL, "turns for the model",
+     60, 0, 100000},
+    {"--max-tokens", NULL, "N", AT(max_tokens), OPTION_INTEGER, TAKES_MODEL,
+     "tokens in and out, in all", 1e6, 1, 1e12},
+    {"--output-tokens", NULL, "N", AT(output_tokens), OPTION_INTEGER, TAKES_MODEL,
+     "tokens in one reply", 16000, 1, 1e7},
+    {"--context-tokens", NULL, "N", AT(context_tokens), OPTION_INTEGER, TAKES_MODEL,
+     "tokens in one request", 60000, 1, 1e8},
+    {"--model-timeout", NULL, "SECONDS", AT(model_timeout_s), OPTION_NUMBER, TAKES_MODEL,
+     "the deadline for one reply", 600, 0.001, 1e6},
+    {"--model-retries", NULL, "N", AT(model_retries), OPTION_INTEGER, TAKES_MODEL,
+     "retries of one request", 5, 0, 100},
+    {"--extra-body", NULL, "JSON", AT(extra_body), OPTION_TEXT, TAKES_MODEL,
+     "an object to merge into each request", NO_RANGE},
+    {"--reply", NULL, "FILE", AT(reply), OPTION_TEXT, TAKES_REPLY,
+     "the answer to the run's request.md; - for stdin", NO_RANGE},
+    {"--step", NULL, NULL, AT(step), OPTION_FLAG, TAKES_STEP, "stop at each kernel", NO_RANGE},
+    {"--live", NULL, NULL, AT(live), OPTION_FLAG, TAKES_LIVE,
+     "run the recorded kernels on this machine's GPU", NO_RANGE},
 };
 
 static bool parse_number(const Option *option, const char *text, double *number, Error *error) {
@@ -70,11 +101,21 @@ static bool store(const Option *option, const char *text, Options *options, Erro
     return true;
 }
 
-static const Option *find_option(const Command *command, const char *word) {
+enum { LASTING = TAKES_OUTPUT | TAKES_DEVICE | TAKES_TEMPLATES | TAKES_LIMITS | TAKES_MODEL };
+
+static void take(const Option *option, const char *text, Options *options, Error *error) {
+    if (!store(option, text, options, error) || !(option->group & LASTING))
+        return;
+    if (option->type != OPTION_LIST || !json_object_get(options->lasting, option->name))
+        json_object_set_new(options->lasting, option->name, json_array());
+    json_array_append_new(json_object_get(options->lasting, option->name), make_string(text));
+}
+
+static const Option *find_option(unsigned groups, const char *word) {
     size_t length = strcspn(word, "=");
     for (const Option *option = OPTIONS; option < OPTIONS + COUNT_OF(OPTIONS); option++) {
         bool named = strlen(option->name) == length && strncmp(option->name, word, length) == 0;
-        if ((named || strings_equal(option->letter, word)) && (command->groups & option->group))
+        if ((named || strings_equal(option->letter, word)) && (groups & option->group))
             return option;
     }
     return NULL;
@@ -88,7 +129,7 @@ static bool take_operand(const Command *command, const char *word, Options *opti
 }
 
 static void set_defaults(Options *options) {
-    *options = (Options){0};
+    *options = (Options){.lasting = json_object()};
     for (const Option *option = OPTIONS; option < OPTIONS + COUNT_OF(OPTIONS); option++)
         if (option->type >= OPTION_NUMBER)
             memcpy((char *)options + option->offset, &option->fallback, sizeof option->fallback);
@@ -100,7 +141,7 @@ bool options_parse(const Command *command, int argc, char *const argv[], Options
     bool only_operands = false;
     for (int i = 0; i < argc && !error_is_set(error); i++) {
         const char *word = argv[i], *equals = strchr(word, '=');
-        const Option *option = find_option(command, word);
+        const Option *option = find_option(command->groups, word);
         if (only_operands || word[0] != '-' || !word[1])
             take_operand(command, word, options, error);
         else if (strings_equal(word, "--"))
@@ -110,13 +151,29 @@ bool options_parse(const Command *command, int argc, char *const argv[], Options
         else if (!option)
             error_set(error, "unknown option %.*s", (int)strcspn(word, "="), word);
         else if (equals || option->type == OPTION_FLAG)
-            store(option, equals ? equals + 1 : NULL, options, error);
+            take(option, equals ? equals + 1 : NULL, options, error);
         else
-            store(option, i + 1 < argc && !starts_with(argv[i + 1], "--") ? argv[++i] : NULL,
-                  options, error);
+            take(option, i + 1 < argc && !starts_with(argv[i + 1], "--") ? argv[++i] : NULL,
+                 options, error);
     }
     if (!options->help && !options->operand && command->operand && command->operand[0] != '[')
         error_set(error, "%s is missing", command->operand);
+    return !error_is_set(error);
+}
+
+bool options_fill(Options *options, json_t *stored, Error *error) {
+    const char *name;
+    json_t *values;
+    json_object_foreach(stored, name, values) {
+        const Option *option = find_option(LASTING, name);
+        if (!option)
+            return FAIL(error, "unknown option %.80s", name);
+        if (json_object_get(options->lasting, option->name))
+            continue;
+        json_object_set(options->lasting, option->name, values);
+        for (size_t i = 0; i < json_array_size(values); i++)
+            store(option, string_at(values, i), options, error);
+    }
     return !error_is_set(error);
 }
 
@@ -140,4 +197,7 @@ void options_print_help(const Command *command) {
     }
 }
 
-void options_free(Options *options) { free(options->templates.items); }
+void options_free(Options *options) {
+    free(options->templates.items);
+    json_decref(options->lasting);
+}

@@ -2,7 +2,7 @@
 #ifndef SONDE_OPTIONS_H
 #define SONDE_OPTIONS_H
 
-#include "runtime/base/text.h"
+#include "runtime/base/json.h"
 
 typedef enum {
     EXIT_ANSWERED,
@@ -19,7 +19,11 @@ typedef enum {
     TAKES_DEVICE = 1 << 2,
     TAKES_TEMPLATES = 1 << 3,
     TAKES_LIMITS = 1 << 4,
-    TAKES_TOLERANCE = 1 << 5,
+    TAKES_RULES = 1 << 5,
+    TAKES_MODEL = 1 << 6,
+    TAKES_STEP = 1 << 7,
+    TAKES_LIVE = 1 << 8,
+    TAKES_REPLY = 1 << 9,
 } OptionGroup;
 
 typedef struct {
@@ -27,13 +31,17 @@ typedef struct {
     size_t count;
 } Strings;
 
-/* Strings point into argv. A number that was not given and has no default is NaN. */
+/* Strings point into argv or `lasting`. A number that was not given and has no default is NaN. */
 typedef struct {
     const char *operand;
     const char *output, *run_dir;
     Strings templates;
     double device, tolerance_pct, time_limit_s, kernel_timeout_s, compile_timeout_s;
-    bool help;
+    const char *model, *provider, *base_url, *extra_body, *reply;
+    double max_steps, max_tokens, output_tokens, context_tokens, model_timeout_s, model_retries;
+    bool no_templates, no_fallback, fallback, step, live, help;
+    bool url_is_stored; /* base_url came from a run directory, not the command line */
+    json_t *lasting;    /* the options that a resumed run keeps: name to a list of values */
 } Options;
 
 typedef struct {
@@ -41,11 +49,13 @@ typedef struct {
     const char *operand; /* as shown in help; in brackets if optional; NULL if it takes none */
     const char *summary;
     unsigned groups;
-    ExitStatus (*run)(const Options *options);
+    ExitStatus (*run)(Options *options);
 } Command;
 
 bool options_parse(const Command *command, int argc, char *const argv[], Options *options,
                    Error *error);
+/* Takes those of `stored`, in the form of `lasting`, that the command line did not give. */
+bool options_fill(Options *options, json_t *stored, Error *error);
 void options_print_help(const Command *command);
 void options_free(Options *options);
 

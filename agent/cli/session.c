@@ -1,6 +1,7 @@
 #include "agent/cli/session.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "agent/cli/commands.h"
 #include "agent/loop/planner.h"
@@ -10,24 +11,59 @@
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 
-bool session_open(Session *session, const Options *options, const char *input, Error *error) {
+void session_init(Session *session, const Options *options) {
     *session = (Session){.options = options,
                          .output = options->output ? options->output : "results.json",
                          .progress = progress_line()};
     Loop *loop = &session->loop;
     loop->catalogue = &session->catalogue;
-    loop->overseer = &session->progress.overseer;
+    if (options->step)
+        session->stepper = stepper_new(&session->progress, false);
+    loop->overseer = options->step ? &session->stepper.overseer : &session->progress.overseer;
     loop->began = now_seconds();
     loop->deadline = loop->began + options->time_limit_s;
     loop->worker = worker_create((WorkerOptions){(int)options->device, options->compile_timeout_s,
                                                  options->kernel_timeout_s});
+}
+
+static bool is_directly_in(const char *path, const char *directory) {
+    const char *rest = directory && starts_with(path, directory) ? path + strlen(directory) : "";
+    return *rest && (*rest == '/' || ends_with(directory, "/")) && !strchr(rest + 1, '/');
+}
+
+bool session_check_outputs(Session *session, const char *input, Error *error) {
+    const char *run_dir = session->options->run_dir;
     if (files_are_same(input, session->output))
         return FAIL(error, "%s: the results would overwrite the input", session->output);
-    bool goes_in_run_dir = options->run_dir && starts_with(session->output, options->run_dir) &&
-                           !directory_exists(options->run_dir);
-    return (goes_in_run_dir || file_can_replace(session->output, error)) &&
-           run_dir_is_free(options->run_dir, error) &&
-           catalogue_load(&session->catalogue, options->templates.items, options->templates.count,
+    return (is_directly_in(session->output, run_dir) || file_can_replace(session->output, error)) &&
+           run_dir_is_free(run_dir, error);
+}
+
+bool session_load_planners(Session *session, Error *error) {
+    const Options *options = session->options;
+    const char *extra = options->extra_body;
+    json_t *extra_body = extra ? parse_json("--extra-body", extra, strlen(extra), error) : NULL;
+    session->model = (ModelOptions){
+        .endpoint = &session->endpoint,
+        .client = {(int)options->model_retries, options->model_timeout_s,
+                   (int64_t)options->output_tokens, (int64_t)options->context_tokens, extra_body},
+        .max_turns = (size_t)options->max_steps,
+        .max_tokens = (int64_t)options->max_tokens,
+        .fallback = !options->no_fallback || options->fallback,
+    };
+    if (extra && !json_is_object(extra_body))
+        return FAIL(error, "--extra-body must be a JSON object");
+    EndpointChoice choice = {options->model, options->provider, options->base_url,
+                             options->url_is_stored};
+    if (!endpoint_resolve(choice, &session->endpoint, error))
+        return false;
+    if (session->endpoint.key_withheld)
+        print_plain(stderr,
+                    "sonde: no key goes to %s, since that URL was only stored; give --base-url "
+                    "again if it needs one\n",
+                    session->endpoint.origin);
+    session->stepper.has_model = session->endpoint.model != NULL;
+    return catalogue_load(&session->catalogue, options->templates.items, options->templates.count,
                           error);
 }
 
@@ -84,9 +120,43 @@ ExitStatus session_report(Session *session) {
     return all_answered(&loop->ledger) ? EXIT_ANSWERED : EXIT_IN_DOUBT;
 }
 
+static ExitStatus report_pause(Session *session) {
+    const char *path = session->loop.dir.path;
+    progress_clear(&session->progress);
+    print_plain(stderr,
+                "sonde: paused for the model's turn %zu. Give it %s/" REQUEST_FILE
+                ", save its answer, and run:\n  sonde resume %s --reply FILE\n",
+                session->loop.ledger.turn_count + 1, path, path);
+    return EXIT_PAUSED;
+}
+
+static bool has_provisional_answer(const Ledger *ledger) {
+    for (size_t i = 0; i < ledger->target_count; i++)
+        if (ledger->targets[i].quantity && ledger_is_open(ledger, &ledger->targets[i]))
+            return true;
+    return false;
+}
+
+ExitStatus session_drive(Session *session) {
+    Loop *loop = &session->loop;
+    if (loop->stop != STOP_BROKEN && session->endpoint.model)
+        model_run(loop, session->model);
+    else
+        planner_run(loop);
+    worker_dismiss(loop->worker);
+    loop_end(loop);
+    ExitStatus status = loop->stop == STOP_PAUSED ? report_pause(session) : session_report(session);
+    if (status != EXIT_PAUSED && (loop->stop != STOP_NONE || has_provisional_answer(&loop->ledger)))
+        print_plain(stderr, "'sonde resume %s' carries on.\n", loop->dir.path);
+    return status;
+}
+
 void session_close(Session *session) {
     ledger_free(&session->loop.ledger);
     run_dir_close(&session->loop.dir);
     catalogue_free(&session->catalogue);
+    endpoint_free(&session->endpoint);
+    json_decref(session->model.client.extra_body);
+    text_free(&session->reply);
     worker_free(session->loop.worker);
 }

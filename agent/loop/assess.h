@@ -9,6 +9,8 @@ typedef struct {
     const Quantity *quantity;
     double tolerance;
     const Values *known; /* the concluded quantities */
+    bool wants_template; /* a model's probes alone do not verify it, since templates could check
+                            them */
 } Grounds;
 
 /* Looks only at those of the observations that ran `probe`. */

@@ -22,6 +22,7 @@ static void apply_start(Ledger *ledger, Fields fields) {
     keep(&ledger->start, fields.object);
     ledger->analysis = (int)field_integer(fields, "analysis", 0, INT32_MAX);
     ledger->tolerance = field_number_or(fields, "tolerance_pct", NAN) / 100;
+    ledger->templates_hidden = field_flag(fields, "templates_hidden");
     ledger->headers = json_object();
     ledger->notes = json_array();
     json_t *names = field_strings(fields, "targets", SIZE_MAX);
@@ -31,25 +32,11 @@ static void apply_start(Ledger *ledger, Fields fields) {
         error_set(fields.error, "it has no targets");
 }
 
-static void forget_conclusions(Ledger *ledger) {
-    for (size_t i = 0; i < ledger->conclusion_count; i++) {
-        Conclusion *conclusion = ledger->conclusions[i];
-        observations_free(&conclusion->cited);
-        verdict_free(&conclusion->verdict);
-        free(conclusion->remark);
-        free(conclusion);
-    }
-    free(ledger->conclusions);
-    ledger->conclusions = NULL;
-    ledger->conclusion_count = 0;
-    values_free(&ledger->known);
-}
-
 static void apply_device(Ledger *ledger, Fields fields) {
     field_integer(fields, "architecture", 0, INT32_MAX);
     if (field_flag(fields, "another_card")) {
         ledger->card++;
-        forget_conclusions(ledger);
+        values_free(&ledger->known);
     }
     keep(&ledger->device, fields.object);
 }
@@ -90,6 +77,7 @@ static void apply_map(Ledger *ledger, Fields fields) {
         return;
     }
     target->quantity = field(fields, "quantity") ? named_quantity(ledger, fields) : NULL;
+    target->given_up = field_flag(fields, "given_up");
     free(target->reason);
     target->reason = copy_string(field_string_or(fields, "reason", ""));
 }
@@ -162,6 +150,9 @@ static void apply_conclusion(Ledger *ledger, Fields fields) {
     conclusion->remark = copy_string(field_string_or(fields, "remark", ""));
     conclusion->recorded_status = (Status)field_choice(fields, "status", STATUS_NAMES, -1);
     conclusion->recorded_value = field_number_or(fields, "value", NAN);
+    conclusion->analysis = ledger->analysis;
+    conclusion->card = ledger->card;
+    conclusion->provisional = field_flag(fields, "provisional");
     conclusion->verdict = ledger_verify(ledger, quantity, &conclusion->cited);
     *PUSH(ledger->conclusions, ledger->conclusion_count) = conclusion;
     if (conclusion->verdict.status == STATUS_FAILED)
@@ -172,6 +163,64 @@ static void apply_conclusion(Ledger *ledger, Fields fields) {
 
 static void apply_note(Ledger *ledger, Fields fields) {
     json_array_append_new(ledger->notes, make_string(field_string(fields, "text")));
+}
+
+static void apply_resume(Ledger *ledger, Fields fields) {
+    ledger->analysis = (int)field_integer(fields, "analysis", 0, INT32_MAX);
+    keep(&ledger->end, NULL);
+    for (size_t i = 0; i < ledger->conclusion_count; i++) {
+        Conclusion *conclusion = ledger->conclusions[i];
+        if (!conclusion->provisional || conclusion->withdrawn)
+            continue;
+        conclusion->withdrawn = true;
+        values_remove(&ledger->known, conclusion->quantity->id);
+    }
+}
+
+static void apply_model(Ledger *ledger, Fields fields) {
+    static const char *const texts[] = {"provider", "model", "system", "task", "text_calling"};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        field_string(fields, texts[i]);
+    keep(&ledger->briefing, fields.object);
+}
+
+static Turn *unfinished_turn(const Ledger *ledger, Error *error) {
+    Turn *last = ledger->turn_count ? &ledger->turns[ledger->turn_count - 1] : NULL;
+    if (last && !last->follow_up)
+        return last;
+    error_set(error, "no reply is waiting for it");
+    return NULL;
+}
+
+static void apply_reply(Ledger *ledger, Fields fields) {
+    if (!ledger->briefing || unfinished_turn(ledger, &(Error){0}))
+        error_set(fields.error, "the model was not asked for one");
+    else
+        turn_from_json(fields.object, PUSH(ledger->turns, ledger->turn_count), fields.error);
+}
+
+static void apply_result(Ledger *ledger, Fields fields) {
+    Turn *turn = unfinished_turn(ledger, fields.error);
+    if (!turn)
+        return;
+    int64_t number = field_integer(fields, "call", 1, (int64_t)turn->call_count);
+    if (error_is_set(fields.error))
+        return;
+    ToolCall *call = &turn->calls[number - 1];
+    free(call->result);
+    call->result = copy_string(field_string(fields, "text"));
+    call->failed = field_flag(fields, "failed");
+}
+
+static void apply_follow_up(Ledger *ledger, Fields fields) {
+    Turn *turn = unfinished_turn(ledger, fields.error);
+    if (turn)
+        turn->follow_up = copy_string(field_string(fields, "text"));
+    text_free(&ledger->hints);
+}
+
+static void apply_hint(Ledger *ledger, Fields fields) {
+    text_add(&ledger->hints, "%s\n", field_string(fields, "text"));
 }
 
 static void apply_end(Ledger *ledger, Fields fields) {
@@ -194,6 +243,12 @@ static const struct {
     {"verdict", NULL}, /* for readers; it follows from the observations */
     {"conclusion", apply_conclusion},
     {"note", apply_note},
+    {"model", apply_model},
+    {"reply", apply_reply},
+    {"result", apply_result},
+    {"follow_up", apply_follow_up},
+    {"hint", apply_hint},
+    {"resume", apply_resume},
     {"end", apply_end},
 };
 
@@ -214,8 +269,22 @@ bool ledger_apply(Ledger *ledger, json_t *event, Error *error) {
     return FAIL(error, "unknown event \"%.80s\"", name);
 }
 
+static void conclusion_free(Conclusion *conclusion) {
+    observations_free(&conclusion->cited);
+    verdict_free(&conclusion->verdict);
+    free(conclusion->remark);
+    free(conclusion);
+}
+
 void ledger_free(Ledger *ledger) {
-    forget_conclusions(ledger);
+    for (size_t i = 0; i < ledger->conclusion_count; i++)
+        conclusion_free(ledger->conclusions[i]);
+    for (size_t i = 0; i < ledger->turn_count; i++)
+        turn_free(&ledger->turns[i]);
+    free(ledger->conclusions);
+    free(ledger->turns);
+    text_free(&ledger->hints);
+    values_free(&ledger->known);
     for (size_t i = 0; i < ledger->observation_count; i++)
         observation_free(ledger->observations[i]);
     observation_free(ledger->pending);
@@ -231,8 +300,8 @@ void ledger_free(Ledger *ledger) {
     free(ledger->probes);
     free(ledger->quantities);
     free(ledger->targets);
-    json_t *const held[] = {ledger->start, ledger->device, ledger->end, ledger->headers,
-                            ledger->notes};
+    json_t *const held[] = {ledger->start,   ledger->device, ledger->end,
+                            ledger->headers, ledger->notes,  ledger->briefing};
     for (size_t i = 0; i < COUNT_OF(held); i++)
         json_decref(held[i]);
     *ledger = (Ledger){0};

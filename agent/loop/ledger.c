@@ -32,10 +32,28 @@ const Observation *ledger_observation(const Ledger *ledger, int64_t id) {
 }
 
 const Conclusion *ledger_conclusion(const Ledger *ledger, const Quantity *quantity) {
-    for (size_t i = ledger->conclusion_count; i-- > 0;)
-        if (ledger->conclusions[i]->quantity == quantity)
-            return ledger->conclusions[i];
+    for (size_t i = ledger->conclusion_count; i-- > 0;) {
+        const Conclusion *conclusion = ledger->conclusions[i];
+        if (conclusion->quantity == quantity && conclusion->card == ledger->card &&
+            !conclusion->withdrawn)
+            return conclusion;
+    }
     return NULL;
+}
+
+bool ledger_is_open(const Ledger *ledger, const Target *target) {
+    const Conclusion *conclusion = ledger_conclusion(ledger, target->quantity);
+    return !target->given_up && (!conclusion || conclusion->provisional);
+}
+
+TokenUse ledger_tokens(const Ledger *ledger) {
+    TokenUse use = {0};
+    for (const Turn *turn = ledger->turns; turn < ledger->turns + ledger->turn_count; turn++) {
+        use.input += turn->input_tokens;
+        use.output += turn->output_tokens;
+        use.estimated = use.estimated || turn->tokens_estimated;
+    }
+    return use;
 }
 
 int ledger_architecture(const Ledger *ledger) {
@@ -48,8 +66,8 @@ json_t *ledger_claim(const Ledger *ledger, const char *name) {
 
 Grounds ledger_grounds(const Ledger *ledger, const Quantity *quantity) {
     bool overridden = !isnan(ledger->tolerance) && quantity->tolerance > 0;
-    return (Grounds){quantity, overridden ? ledger->tolerance : quantity->tolerance,
-                     &ledger->known};
+    return (Grounds){quantity, overridden ? ledger->tolerance : quantity->tolerance, &ledger->known,
+                     !ledger->templates_hidden && !quantity->by_model};
 }
 
 static Verdict verify_highest(const Ledger *ledger, const Quantity *quantity) {
@@ -131,4 +149,13 @@ Observations ledger_standing(const Ledger *ledger, const Quantity *quantity) {
             observations_add(&standing, observation);
     }
     return standing;
+}
+
+Observations ledger_planned(const Ledger *ledger, const Quantity *quantity) {
+    Observations standing = ledger_standing(ledger, quantity), planned = {0};
+    for (size_t i = 0; i < standing.count; i++)
+        if (standing.items[i]->action.attempt > 0)
+            observations_add(&planned, standing.items[i]);
+    observations_free(&standing);
+    return planned;
 }

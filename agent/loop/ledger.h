@@ -4,13 +4,15 @@
 #define SONDE_LEDGER_H
 
 #include "agent/loop/verify.h"
+#include "llm/chat.h"
 
 enum { TRANSCRIPT_FORMAT = 1 };
 
 typedef struct {
     char *name;
     const Quantity *quantity; /* NULL while the name is not understood */
-    char *reason;             /* why not, or NULL */
+    char *reason;             /* why not, or who took it so; may be NULL */
+    bool given_up;            /* a model could not make sense of it either */
 } Target;
 
 typedef struct {
@@ -21,12 +23,17 @@ typedef struct {
     char *remark;    /* the concluder's own words; may be empty */
     Status recorded_status;
     double recorded_value;
+    int analysis; /* the version that recorded those two */
+    int card;
+    bool provisional; /* drawn only because the run had to end; resuming withdraws it */
+    bool withdrawn;
 } Conclusion;
 
 typedef struct {
     json_t *start, *device, *end; /* those events, or NULL; the latest where there are several */
     double tolerance;             /* the user's override, or NaN */
-    int analysis;                 /* the version that wrote the latest conclusions */
+    int analysis;                 /* the version that is writing */
+    bool templates_hidden;
     int card;
     Target *targets;
     size_t target_count;
@@ -38,10 +45,14 @@ typedef struct {
     Observation **observations; /* id - 1 is the index */
     size_t observation_count;
     Observation *pending;     /* an action whose observation has not come yet */
-    Conclusion **conclusions; /* every one drawn on this card; the latest of a quantity counts */
+    Conclusion **conclusions; /* every one drawn; see ledger_conclusion */
     size_t conclusion_count;
     Values known;
-    json_t *notes; /* what befell the run as a whole, as sentences */
+    json_t *notes;    /* what befell the run as a whole, as sentences */
+    json_t *briefing; /* the latest "model" event, or NULL if no model took part */
+    Turn *turns;
+    size_t turn_count;
+    Text hints; /* waiting for the model's next turn */
 } Ledger;
 
 bool ledger_apply(Ledger *ledger, json_t *event, Error *error);
@@ -52,7 +63,15 @@ const Quantity *ledger_quantity(const Ledger *ledger, const char *id);
 /* The latest revision. */
 const Probe *ledger_probe(const Ledger *ledger, const char *name);
 const Observation *ledger_observation(const Ledger *ledger, int64_t id);
+/* The latest that stands on this card, or NULL. */
 const Conclusion *ledger_conclusion(const Ledger *ledger, const Quantity *quantity);
+/* Whether a model could still do something for the target. */
+bool ledger_is_open(const Ledger *ledger, const Target *target);
+typedef struct {
+    int64_t input, output;
+    bool estimated;
+} TokenUse;
+TokenUse ledger_tokens(const Ledger *ledger);
 int ledger_architecture(const Ledger *ledger);
 /* What the driver says, or NULL. */
 json_t *ledger_claim(const Ledger *ledger, const char *name);
@@ -65,5 +84,7 @@ Observations ledger_trail(const Ledger *ledger, const Quantity *quantity, const 
                           int attempt);
 /* What a quantity would be concluded from now: each probe's latest revision and latest attempt. */
 Observations ledger_standing(const Ledger *ledger, const Quantity *quantity);
+/* The part of that which follows the quantity's own methods, leaving out a model's experiments. */
+Observations ledger_planned(const Ledger *ledger, const Quantity *quantity);
 
 #endif

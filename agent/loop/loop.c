@@ -13,7 +13,8 @@
 bool loop_record(Loop *loop, json_t *event) {
     char *line = dump_line(event);
     json_decref(event);
-    if (loop->stop != STOP_BROKEN && run_dir_append(&loop->dir, line, &loop->error)) {
+    if (loop->stop != STOP_BROKEN &&
+        (!loop->dir.path || run_dir_append(&loop->dir, line, &loop->error))) {
         json_t *as_read = parse_json("event", line, strlen(line), &loop->error);
         if (as_read)
             ledger_apply(&loop->ledger, as_read, &loop->error);
@@ -37,6 +38,10 @@ void loop_note(Loop *loop, const char *format, ...) {
     loop->overseer->note(loop->overseer, text);
 }
 
+void loop_hint(Loop *loop, const char *text) {
+    loop_record(loop, json_pack("{ss so}", "event", "hint", "text", make_string(text)));
+}
+
 bool loop_stopped(Loop *loop) {
     if (loop->stop == STOP_NONE && interrupted())
         loop->stop = STOP_INTERRUPTED;
@@ -54,7 +59,8 @@ const Quantity *loop_quantity(Loop *loop, const char *id) {
 
 /* A header that the transcript has stays as it is, since recorded probes were built on it. */
 static bool record_headers(Loop *loop, const char *source, Error *error) {
-    json_t *available = json_copy(loop->catalogue->headers), *used = json_object(), *text;
+    json_t *available = json_object(), *used = json_object(), *text;
+    json_object_update(available, loop->catalogue->headers);
     json_object_update(available, loop->ledger.headers);
     const char *name;
     if (source_gather_headers(source, available, used, error)) {
@@ -95,10 +101,14 @@ const Probe *loop_probe(Loop *loop, const char *name) {
                : loop_define_probe(loop, listed->manifest, listed->source, &(Error){0});
 }
 
-void loop_map(Loop *loop, const char *target, const Quantity *quantity, const char *reason) {
+void loop_map(Loop *loop, const char *target, const Quantity *quantity, Actor by,
+              const char *reason) {
     json_t *event = new_event("map");
     put_string(event, "target", target);
     put_string(event, "quantity", quantity ? quantity->id : NULL);
+    put_string(event, "by", ACTOR_NAMES[by]);
+    if (!quantity && by == BY_MODEL)
+        json_object_set_new(event, "given_up", json_true());
     if (*reason)
         put_string(event, "reason", reason);
     loop_record(loop, event);
@@ -113,23 +123,46 @@ static void map_by_name(Loop *loop, const char *name) {
         if (nearest)
             text_add(&reason, " The nearest is %s.", nearest);
     }
-    loop_map(loop, name, quantity, text_string(&reason));
+    loop_map(loop, name, quantity, BY_PLANNER, text_string(&reason));
     text_free(&reason);
 }
 
-void loop_begin(Loop *loop, json_t *targets, double tolerance_pct) {
+void loop_map_targets(Loop *loop) {
+    for (size_t i = 0; i < loop->ledger.target_count && loop->stop != STOP_BROKEN; i++)
+        if (!loop->ledger.targets[i].reason)
+            map_by_name(loop, loop->ledger.targets[i].name);
+}
+
+static json_t *opening_event(const char *name) {
     char stamp[32];
     struct tm now;
     strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){time(NULL)}, &now));
-    loop_record(loop,
-                json_pack("{ss si si ss ss sO so}", "event", "start", "format", TRANSCRIPT_FORMAT,
-                          "analysis", ANALYSIS_VERSION, "sonde", SONDE_VERSION, "time", stamp,
-                          "targets", targets, "tolerance_pct", make_number(tolerance_pct)));
-    json_t *device = new_event("device");
-    json_object_update(device, worker_description(loop->worker));
-    loop_record(loop, device);
-    for (size_t i = 0; i < json_array_size(targets) && loop->stop != STOP_BROKEN; i++)
-        map_by_name(loop, string_at(targets, i));
+    return json_pack("{ss si si ss ss}", "event", name, "format", TRANSCRIPT_FORMAT, "analysis",
+                     ANALYSIS_VERSION, "sonde", SONDE_VERSION, "time", stamp);
+}
+
+/* A card is known again only by an id, with everything else that its driver says unchanged. */
+static void record_device(Loop *loop) {
+    json_t *event = new_event("device"), *before = json_object_get(loop->ledger.device, "claims");
+    json_object_update(event, worker_description(loop->worker));
+    if (loop->ledger.device &&
+        !(json_object_get(before, "uuid") && json_equal(before, json_object_get(event, "claims"))))
+        json_object_set_new(event, "another_card", json_true());
+    loop_record(loop, event);
+}
+
+void loop_begin(Loop *loop, Request request) {
+    json_t *event = opening_event("start");
+    json_object_set(event, "targets", request.targets);
+    put_number(event, "tolerance_pct", request.tolerance_pct);
+    json_object_set_new(event, "templates_hidden", json_boolean(request.templates_hidden));
+    loop_record(loop, event);
+    record_device(loop);
+}
+
+void loop_resume(Loop *loop) {
+    loop_record(loop, opening_event("resume"));
+    record_device(loop);
 }
 
 static const char *verdict_word(const Verdict *verdict, const Estimate *own) {
@@ -142,29 +175,34 @@ static const char *verdict_word(const Verdict *verdict, const Estimate *own) {
     return verdict->status == STATUS_VERIFIED ? "agreed" : "conflict";
 }
 
-static void answer(Loop *loop, const Observation *observation) {
+const char *loop_answer(const Ledger *ledger, const Observation *observation, Text *text) {
     const Action *action = &observation->action;
-    Observations standing = ledger_standing(&loop->ledger, action->quantity);
-    Observations trail =
-        ledger_trail(&loop->ledger, action->quantity, action->probe, action->attempt);
-    Verdict verdict = ledger_verify(&loop->ledger, action->quantity, &standing);
-    Estimate own = assess(ledger_grounds(&loop->ledger, action->quantity), action->probe, &trail);
-    Text text = {0};
-    estimate_explain(&own, action->quantity->unit, &text);
+    Observations standing =
+        (action->attempt > 0 ? ledger_planned : ledger_standing)(ledger, action->quantity);
+    Observations trail = ledger_trail(ledger, action->quantity, action->probe, action->attempt);
+    Verdict verdict = ledger_verify(ledger, action->quantity, &standing);
+    Estimate own = assess(ledger_grounds(ledger, action->quantity), action->probe, &trail);
+    estimate_explain(&own, action->quantity->unit, text);
     if (own.value < action->expect_low || own.value > action->expect_high)
-        text_add(&text, " That is outside the expected %.5g to %.5g.", action->expect_low,
+        text_add(text, " That is outside the expected %.5g to %.5g.", action->expect_low,
                  action->expect_high);
     if (own.state == ESTIMATE_STEADY)
-        text_add(&text, " %s", text_string(&verdict.finding));
-    loop_record(loop,
-                json_pack("{ss si ss so}", "event", "verdict", "observation", observation->id,
-                          "verdict", verdict_word(&verdict, &own), "text", make_string(text.data)));
-    loop->overseer->after(loop->overseer, observation, text.data);
-    text_free(&text);
+        text_add(text, " %s", text_string(&verdict.finding));
+    const char *word = verdict_word(&verdict, &own);
     estimate_free(&own);
     verdict_free(&verdict);
     observations_free(&trail);
     observations_free(&standing);
+    return word;
+}
+
+static void answer(Loop *loop, const Observation *observation) {
+    Text text = {0};
+    const char *word = loop_answer(&loop->ledger, observation, &text);
+    loop_record(loop, json_pack("{ss si ss so}", "event", "verdict", "observation", observation->id,
+                                "verdict", word, "text", make_string(text.data)));
+    loop->overseer->after(loop->overseer, observation, text.data);
+    text_free(&text);
 }
 
 const Observation *loop_run(Loop *loop, Action *action) {
@@ -190,9 +228,9 @@ const Observation *loop_run(Loop *loop, Action *action) {
     return observation;
 }
 
-const Conclusion *loop_conclude(Loop *loop, const Quantity *quantity, const Observations *cited,
-                                Actor by, const char *remark) {
-    Verdict verdict = ledger_verify(&loop->ledger, quantity, cited);
+static json_t *conclusion_event(const Ledger *ledger, const Quantity *quantity,
+                                const Observations *cited, Actor by, const char *remark) {
+    Verdict verdict = ledger_verify(ledger, quantity, cited);
     json_t *event =
         json_pack("{ss ss ss so ss so}", "event", "conclusion", "quantity", quantity->id, "by",
                   ACTOR_NAMES[by], "observations", observations_to_json(cited), "status",
@@ -200,14 +238,35 @@ const Conclusion *loop_conclude(Loop *loop, const Quantity *quantity, const Obse
     if (*remark)
         put_string(event, "remark", remark);
     verdict_free(&verdict);
-    return loop_record(loop, event) ? ledger_conclusion(&loop->ledger, quantity) : NULL;
+    return event;
 }
 
-const Conclusion *loop_conclude_standing(Loop *loop, const Quantity *quantity, const char *remark) {
-    Observations standing = ledger_standing(&loop->ledger, quantity);
-    const Conclusion *conclusion = loop_conclude(loop, quantity, &standing, BY_PLANNER, remark);
-    observations_free(&standing);
-    return conclusion;
+const Conclusion *loop_conclude(Loop *loop, const Quantity *quantity, const Observations *cited,
+                                Actor by, const char *remark) {
+    bool recorded = loop_record(loop, conclusion_event(&loop->ledger, quantity, cited, by, remark));
+    return recorded ? ledger_conclusion(&loop->ledger, quantity) : NULL;
+}
+
+static void conclude_provisionally(Loop *loop, const Quantity *quantity, const char *remark) {
+    Observations cited = ledger_planned(&loop->ledger, quantity);
+    if (!cited.count)
+        cited = ledger_standing(&loop->ledger, quantity);
+    json_t *event = conclusion_event(&loop->ledger, quantity, &cited, BY_PLANNER, remark);
+    json_object_set_new(event, "provisional", json_true());
+    loop_record(loop, event);
+    observations_free(&cited);
+}
+
+void loop_conclude_the_rest(Loop *loop, const char *remark) {
+    const Ledger *ledger = &loop->ledger;
+    /* Those that are worked out from others come second. */
+    for (int derived = 0; derived < 2; derived++) {
+        for (size_t i = 0; i < ledger->quantity_count; i++) {
+            const Quantity *quantity = ledger->quantities[i];
+            if ((quantity->highest_of != NULL) == derived && !ledger_conclusion(ledger, quantity))
+                conclude_provisionally(loop, quantity, remark);
+        }
+    }
 }
 
 static json_t *timing_to_json(const Loop *loop) {
@@ -223,22 +282,16 @@ void loop_end(Loop *loop) {
     static const struct {
         const char *reason, *remark;
     } endings[] = {
-        [STOP_NONE] = {"finished", "Nobody concluded this."},
+        [STOP_NONE] = {"finished",
+                       "The model left this open, and --no-fallback kept the planner from it."},
         [STOP_TIME_LIMIT] = {"time_limit", "The time limit ran out before this was settled."},
         [STOP_INTERRUPTED] = {"interrupted", "The run was interrupted before this was settled."},
         [STOP_QUIT] = {"quit", "The user quit before this was settled."},
-        [STOP_PAUSED] = {"paused", "The run is paused for a reply."},
+        [STOP_PAUSED] = {"paused", ""},
         [STOP_BROKEN] = {"broken", ""},
     };
-    const Ledger *ledger = &loop->ledger;
-    /* Those that are worked out from others come second. */
-    for (int derived = 0; derived < 2; derived++) {
-        for (size_t i = 0; i < ledger->quantity_count; i++) {
-            const Quantity *quantity = ledger->quantities[i];
-            if ((quantity->highest_of != NULL) == derived && !ledger_conclusion(ledger, quantity))
-                loop_conclude_standing(loop, quantity, endings[loop->stop].remark);
-        }
-    }
+    if (loop->stop != STOP_PAUSED)
+        loop_conclude_the_rest(loop, endings[loop->stop].remark);
     loop_record(loop, json_pack("{ss ss so}", "event", "end", "reason", endings[loop->stop].reason,
                                 "timing", timing_to_json(loop)));
 }

@@ -36,7 +36,7 @@ struct Loop {
     Ledger ledger;
     const Catalogue *catalogue;
     Worker *worker;
-    RunDir dir;
+    RunDir dir; /* without a path, nothing is written */
     Overseer *overseer;
     double began, deadline;
     Stop stop;
@@ -46,11 +46,25 @@ struct Loop {
 /* Takes the event. It reaches the ledger just as a reader of the transcript would get it. */
 bool loop_record(Loop *loop, json_t *event);
 void loop_note(Loop *loop, const char *format, ...) PRINTF_LIKE(2);
+/* Has the text passed to the model with its next turn. */
+void loop_hint(Loop *loop, const char *text);
 bool loop_stopped(Loop *loop);
 
-/* `targets` is an array of names; `tolerance_pct` is NaN for each quantity's own. */
-void loop_begin(Loop *loop, json_t *targets, double tolerance_pct);
-/* Concludes what is still open from what was seen of it, and closes the transcript. */
+/* What a run is asked to do, as far as that bears on its results. */
+typedef struct {
+    json_t *targets;      /* an array of names */
+    double tolerance_pct; /* NaN for each quantity's own */
+    bool templates_hidden;
+} Request;
+
+/* These two need a started worker. */
+void loop_begin(Loop *loop, Request request);
+void loop_resume(Loop *loop);
+/* Gives each target that has not been looked at the quantity of the same name. */
+void loop_map_targets(Loop *loop);
+/* Concludes what is still open, provisionally, from what was seen of it. */
+void loop_conclude_the_rest(Loop *loop, const char *remark);
+/* Does that, unless the run is only paused, and closes the transcript. */
 void loop_end(Loop *loop);
 
 /* These bring a definition from the catalogue into the transcript, if it is not there yet. NULL if
@@ -60,14 +74,15 @@ const Probe *loop_probe(Loop *loop, const char *name);
 /* Adds a probe, or a new revision of one. */
 const Probe *loop_define_probe(Loop *loop, json_t *manifest, const char *source, Error *error);
 
-/* `quantity` may be NULL, for a name that is not understood. */
-void loop_map(Loop *loop, const char *target, const Quantity *quantity, const char *reason);
+/* `quantity` is NULL for a name that is not understood; from a model, that gives the target up. */
+void loop_map(Loop *loop, const char *target, const Quantity *quantity, Actor by,
+              const char *reason);
 /* NULL if the loop has stopped. */
 const Observation *loop_run(Loop *loop, Action *action);
+/* The verifier's answer to the latest observation: a word, and sentences added to `text`. */
+const char *loop_answer(const Ledger *ledger, const Observation *observation, Text *text);
 /* The verifier sets the value and the status. Citing nothing gives the quantity up. */
 const Conclusion *loop_conclude(Loop *loop, const Quantity *quantity, const Observations *cited,
                                 Actor by, const char *remark);
-/* Concludes from the quantity's standing observations. */
-const Conclusion *loop_conclude_standing(Loop *loop, const Quantity *quantity, const char *remark);
 
 #endif

@@ -52,6 +52,8 @@ void action_put(json_t *event, const Action *action) {
     }
     put_number(event, "repeats", action->repeats);
     put_number(event, "attempt", action->attempt);
+    if (action->again)
+        put_number(event, "again", action->again);
     if (action->changes.length)
         put_string(event, "changes", action->changes.data);
 }
@@ -81,6 +83,7 @@ bool action_read(Fields fields, Action *action) {
     if (field(fields, "sweep"))
         read_sweep(fields_of(field(fields, "sweep"), NULL, fields.error), action);
     action->repeats = (unsigned)field_integer(fields, "repeats", 1, MAX_REPEATS);
+    action->again = (int)field_integer_or(fields, "again", 0, INT32_MAX, 0);
     action->attempt = (int)field_integer(fields, "attempt", INT32_MIN, INT32_MAX);
     return !error_is_set(fields.error);
 }

@@ -20,6 +20,7 @@ typedef struct {
     unsigned repeats;
     /* Actions of one search share this. The planner counts from 1, others down from -1. */
     int attempt;
+    int again;    /* the observation on another card that this runs again, or 0 */
     Text changes; /* what a person altered */
 } Action;
 

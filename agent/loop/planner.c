@@ -9,24 +9,24 @@
 enum { WITNESSES = 2, ATTEMPTS = 2, MAX_NEED_DEPTH = 32 };
 
 static Status standing_status(const Ledger *ledger, const Quantity *quantity) {
-    Observations standing = ledger_standing(ledger, quantity);
-    Verdict verdict = ledger_verify(ledger, quantity, &standing);
+    Observations planned = ledger_planned(ledger, quantity);
+    Verdict verdict = ledger_verify(ledger, quantity, &planned);
     Status status = verdict.status;
     verdict_free(&verdict);
-    observations_free(&standing);
+    observations_free(&planned);
     return status;
 }
 
 /* Whether another attempt could change anything: some method gave a value, if no good one. */
 static bool is_contested(const Ledger *ledger, const Quantity *quantity) {
-    Observations standing = ledger_standing(ledger, quantity);
-    Verdict verdict = ledger_verify(ledger, quantity, &standing);
+    Observations planned = ledger_planned(ledger, quantity);
+    Verdict verdict = ledger_verify(ledger, quantity, &planned);
     bool contested = verdict.status == STATUS_DISPUTED;
     for (size_t i = 0; i < verdict.estimate_count; i++)
         contested = contested || (verdict.status != STATUS_VERIFIED &&
                                   verdict.estimates[i].state == ESTIMATE_UNSTEADY);
     verdict_free(&verdict);
-    observations_free(&standing);
+    observations_free(&planned);
     return contested;
 }
 
@@ -44,6 +44,17 @@ static void measure_by_id(Loop *loop, const char *id, int depth) {
         measure(loop, quantity, depth + 1);
 }
 
+/* The cycles of a model's probe are checked against the clock, so it needs that too. */
+static void measure_probe_needs(Loop *loop, const Quantity *quantity, const Probe *probe,
+                                int depth) {
+    for (size_t i = 0; i < probe->needs.count; i++)
+        if (!strings_equal(probe->needs.items[i].name, quantity->id))
+            measure_by_id(loop, probe->needs.items[i].name, depth);
+    if (probe->by_model && reducer_uses(probe->reducer, TERM_CYCLES) &&
+        !strings_equal(quantity->id, CLOCK_QUANTITY))
+        measure_by_id(loop, CLOCK_QUANTITY, depth);
+}
+
 /* Brings one method after another until two agree. True if it got as far as a retry. */
 static bool try_methods(Loop *loop, const Quantity *quantity, int depth) {
     for (int attempt = 1; attempt <= ATTEMPTS; attempt++) {
@@ -53,9 +64,7 @@ static bool try_methods(Loop *loop, const Quantity *quantity, int depth) {
             const Probe *probe = suitable_probe(loop, method);
             if (!probe || loop_stopped(loop))
                 continue;
-            for (size_t i = 0; i < probe->needs.count; i++)
-                if (!strings_equal(probe->needs.items[i].name, quantity->id))
-                    measure_by_id(loop, probe->needs.items[i].name, depth);
+            measure_probe_needs(loop, quantity, probe, depth);
             search_pursue(loop, (Pursuit){quantity, method, BY_PLANNER, attempt, NAN, NAN});
             tried += !probe->by_model; /* a model's probe never stands in for a template */
             if ((tried >= WITNESSES || attempt > 1) &&
@@ -78,24 +87,45 @@ static void remark_on_needs(const Ledger *ledger, const Quantity *quantity, Text
     }
 }
 
-static void measure(Loop *loop, const Quantity *quantity, int depth) {
-    const Ledger *ledger = &loop->ledger;
-    if (ledger_conclusion(ledger, quantity))
-        return;
+/* What a model gave up on is still worth a try. */
+static bool is_settled(const Ledger *ledger, const Quantity *quantity) {
+    const Conclusion *conclusion = ledger_conclusion(ledger, quantity);
+    return conclusion && !(conclusion->by == BY_MODEL &&
+                           conclusion->verdict.status == STATUS_FAILED && !quantity->by_model);
+}
+
+static void measure_needs(Loop *loop, const Quantity *quantity, int depth) {
     for (size_t i = 0; i < json_array_size(quantity->needs); i++)
         measure_by_id(loop, string_at(quantity->needs, i), depth);
+}
+
+static void measure(Loop *loop, const Quantity *quantity, int depth) {
+    const Ledger *ledger = &loop->ledger;
+    if (is_settled(ledger, quantity) || (quantity->by_model && !quantity->method_count))
+        return;
+    measure_needs(loop, quantity, depth);
     bool retried = try_methods(loop, quantity, depth);
-    if (loop_stopped(loop) || ledger_conclusion(ledger, quantity))
+    if (loop_stopped(loop) || is_settled(ledger, quantity))
         return;
     Text remark = {0};
     if (retried)
         text_add(&remark, "The first attempts did not agree, and were run again.");
     remark_on_needs(ledger, quantity, &remark);
-    loop_conclude_standing(loop, quantity, text_string(&remark));
+    Observations planned = ledger_planned(ledger, quantity);
+    loop_conclude(loop, quantity, &planned, BY_PLANNER, text_string(&remark));
+    observations_free(&planned);
     text_free(&remark);
 }
 
-void planner_measure(Loop *loop, const Quantity *quantity) { measure(loop, quantity, 0); }
+void planner_prepare(Loop *loop, const Quantity *quantity, const Probe *probe) {
+    measure_needs(loop, quantity, 0);
+    measure_probe_needs(loop, quantity, probe, 0);
+}
+
+void planner_observe(Loop *loop, const Quantity *quantity) {
+    measure_needs(loop, quantity, 0);
+    try_methods(loop, quantity, 0);
+}
 
 void planner_run(Loop *loop) {
     for (size_t i = 0; i < loop->ledger.target_count && !loop_stopped(loop); i++) {

@@ -6,8 +6,10 @@
 
 /* Measures and concludes every target that is still open. */
 void planner_run(Loop *loop);
-/* The same for one quantity, after those that it needs. */
-void planner_measure(Loop *loop, const Quantity *quantity);
+/* Measures and concludes what must be known before this probe of the quantity can run. */
+void planner_prepare(Loop *loop, const Quantity *quantity, const Probe *probe);
+/* Runs the quantity's own methods, and leaves the conclusion to the caller. */
+void planner_observe(Loop *loop, const Quantity *quantity);
 /* The compile units that these targets will most likely need, in order of need. */
 json_t *planner_forecast(const Catalogue *catalogue, json_t *targets);
 

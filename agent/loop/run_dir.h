@@ -13,6 +13,10 @@ typedef struct {
 bool run_dir_is_free(const char *wanted, Error *error);
 /* NULL picks a new sonde-runs/TIME. Close the directory whether or not this succeeds. */
 bool run_dir_create(RunDir *dir, const char *wanted, Error *error);
+/* Takes up an earlier run's directory. Fails while another process is writing it. */
+bool run_dir_open(RunDir *dir, const char *path, Error *error);
+/* Drops what follows the transcript's last whole line. */
+bool run_dir_truncate(const RunDir *dir, size_t length, Error *error);
 bool run_dir_append(const RunDir *dir, const char *line, Error *error);
 /* `name` is relative to the directory and may name one subfolder. */
 bool run_dir_write(const RunDir *dir, const char *name, const char *content, Error *error);

@@ -14,7 +14,7 @@ typedef struct {
     const Estimate *anchor;
     size_t supporters, methods; /* the anchor included; `methods` counts twins once */
     size_t dissenters;
-    const Estimate *dissenter, *reviewed_dissenter;
+    const Estimate *dissenter, *reviewed_dissenter, *model_dissenter;
     bool reviewed, held;
     double sum, widest_gap;
 } Camp;
@@ -62,7 +62,9 @@ static Camp camp_around(Grounds grounds, const Verdict *verdict, const Estimate 
             camp.dissenters++;
             if (!camp.dissenter || other->value > camp.dissenter->value)
                 camp.dissenter = other;
-            if (!other->probe->by_model)
+            if (other->probe->by_model)
+                camp.model_dissenter = other;
+            else
                 camp.reviewed_dissenter = other;
         }
     }
@@ -70,9 +72,10 @@ static Camp camp_around(Grounds grounds, const Verdict *verdict, const Estimate 
 }
 
 static bool outranks(const Quantity *quantity, const Camp *camp, const Camp *other) {
-    if (quantity->pick == PICK_HIGHEST)
-        return camp->anchor->value > other->anchor->value;
-    return camp->reviewed != other->reviewed ? camp->reviewed : camp->methods > other->methods;
+    if (camp->reviewed != other->reviewed)
+        return camp->reviewed;
+    return quantity->pick == PICK_HIGHEST ? camp->anchor->value > other->anchor->value
+                                          : camp->methods > other->methods;
 }
 
 static Camp leading_camp(Grounds grounds, const Verdict *verdict) {
@@ -87,13 +90,14 @@ static Camp leading_camp(Grounds grounds, const Verdict *verdict) {
     return best;
 }
 
-/* Two methods outvote a third, and a peak is not doubted for a slower way to the same work. But a
- * model's probes never overrule a template. */
+/* Two methods outvote a third, and a peak is not doubted for a slower way to the same work. But no
+ * vote settles a conflict between a template and a model's probe. */
 static const Estimate *standing_objector(const Quantity *quantity, const Camp *camp) {
     if (!camp->dissenter)
         return NULL;
-    if (!camp->reviewed && camp->reviewed_dissenter)
-        return camp->reviewed_dissenter;
+    const Estimate *other_side = camp->reviewed ? camp->model_dissenter : camp->reviewed_dissenter;
+    if (other_side)
+        return other_side;
     bool overruled = quantity->pick == PICK_HIGHEST ? camp->dissenter->value < camp->anchor->value
                                                     : camp->methods > camp->dissenters;
     return camp->methods >= 2 && overruled ? NULL : camp->dissenter;
@@ -127,6 +131,10 @@ static Status judge(Grounds grounds, const Camp *camp, Text *finding) {
                  anchor->probe->name, objector->probe->name, anchor->value, objector->value,
                  100 * relative_gap(anchor->value, objector->value), 100 * grounds.tolerance);
         return STATUS_DISPUTED;
+    }
+    if (grounds.wants_template && !camp->reviewed) {
+        text_add(finding, "No template has confirmed the model's probes.");
+        return STATUS_MEASURED;
     }
     if (camp->methods >= 2)
         return judge_agreement(grounds, camp, finding);

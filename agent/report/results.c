@@ -11,10 +11,10 @@ Answer answer_for(const Ledger *ledger, const Quantity *quantity) {
     return (Answer){conclusion->verdict.status, conclusion->verdict.value, conclusion};
 }
 
-static void explain_changes(const Conclusion *conclusion, Text *text) {
-    for (size_t i = 0; i < conclusion->cited.count; i++) {
-        const Observation *observation = conclusion->cited.items[i];
-        if (observation->action.changes.length)
+static void explain_changes(const Ledger *ledger, const Quantity *quantity, Text *text) {
+    for (size_t i = 0; i < ledger->observation_count; i++) {
+        const Observation *observation = ledger->observations[i];
+        if (observation->action.quantity == quantity && observation->action.changes.length)
             text_join(text, " ", "In observation %d the user %s.", observation->id,
                       observation->action.changes.data);
     }
@@ -30,7 +30,9 @@ void answer_explain(const Ledger *ledger, const Target *target, Text *text) {
         return;
     }
     verdict_explain(&conclusion->verdict, conclusion->quantity->unit, text);
-    explain_changes(conclusion, text);
+    explain_changes(ledger, conclusion->quantity, text);
+    if (conclusion->by == BY_PLANNER && ledger->briefing && !conclusion->provisional)
+        text_join(text, " ", "The built-in planner measured this.");
     if (*conclusion->remark)
         text_join(text, " ", "%s%s", conclusion->by == BY_MODEL ? "The model says: " : "",
                   conclusion->remark);
@@ -126,6 +128,7 @@ static json_t *target_to_json(const Ledger *ledger, const Target *target) {
     for (size_t i = 0; answer.conclusion && i < answer.conclusion->verdict.estimate_count; i++)
         json_array_append_new(estimates,
                               estimate_to_json(&answer.conclusion->verdict.estimates[i]));
+    put_string(json, "concluded_by", answer.conclusion ? ACTOR_NAMES[answer.conclusion->by] : NULL);
     json_object_set_new(json, "estimates", estimates);
     json_object_set_new(json, "claims", claims_to_json(ledger, quantity));
     if (quantity && quantity->beside)
@@ -144,6 +147,17 @@ static bool is_targeted(const Ledger *ledger, const Quantity *quantity) {
     return false;
 }
 
+static json_t *model_to_json(const Ledger *ledger) {
+    if (!ledger->briefing)
+        return json_null();
+    TokenUse tokens = ledger_tokens(ledger);
+    return json_pack("{sO sO sI sI sI sb sb}", "name", json_object_get(ledger->briefing, "model"),
+                     "provider", json_object_get(ledger->briefing, "provider"), "turns",
+                     (json_int_t)ledger->turn_count, "input_tokens", (json_int_t)tokens.input,
+                     "output_tokens", (json_int_t)tokens.output, "tokens_estimated",
+                     tokens.estimated, "templates_hidden", ledger->templates_hidden);
+}
+
 json_t *evidence_to_json(const Ledger *ledger) {
     json_t *targets = json_object(), *supporting = json_object();
     for (size_t i = 0; i < ledger->target_count; i++)
@@ -155,8 +169,8 @@ json_t *evidence_to_json(const Ledger *ledger) {
             json_object_set_new(supporting, quantity->id,
                                 target_to_json(ledger, &(Target){.quantity = quantity}));
     }
-    return json_pack("{si so s[] so sO? sO sO?}", "format", EVIDENCE_FORMAT, "targets", targets,
+    return json_pack("{si so s[] so sO? sO so sO?}", "format", EVIDENCE_FORMAT, "targets", targets,
                      "environment", "supporting", supporting, "driver_claims",
-                     json_object_get(ledger->device, "claims"), "notes", ledger->notes, "timing",
-                     json_object_get(ledger->end, "timing"));
+                     json_object_get(ledger->device, "claims"), "notes", ledger->notes, "model",
+                     model_to_json(ledger), "timing", json_object_get(ledger->end, "timing"));
 }

@@ -6,7 +6,7 @@
 #include "agent/report/results.h"
 #include "runtime/base/memory.h"
 
-enum { COLUMNS = 80, WIDEST_NAME = 60 };
+enum { COLUMNS = 80, WIDEST_NAME = 39 };
 
 Figure figure_of(double value) {
     Figure figure = {"-"};
@@ -49,16 +49,17 @@ void print_wrapped(FILE *stream, const char *label, const char *text) {
 }
 
 static void print_row(FILE *stream, const Ledger *ledger, int width, const char *name,
-                      const Quantity *quantity) {
+                      const Quantity *quantity, bool in_progress) {
     Answer answer = answer_for(ledger, quantity);
     double claim = quantity ? claimed_value(ledger, quantity) : (double)NAN;
+    const char *status = in_progress && !answer.conclusion ? "open" : STATUS_NAMES[answer.status];
     char *shown = one_line(name, WIDEST_NAME);
     print_plain(stream, "%-*s %9s %-8s ", width, shown, figure_of(answer.value).text,
                 quantity ? quantity->unit->name : "");
     if (isnan(claim))
-        print_plain(stream, "%s\n", STATUS_NAMES[answer.status]);
+        print_plain(stream, "%s\n", status);
     else
-        print_plain(stream, "%-9s %s\n", STATUS_NAMES[answer.status], figure_of(claim).text);
+        print_plain(stream, "%-9s %s\n", status, figure_of(claim).text);
     free(shown);
 }
 
@@ -97,19 +98,35 @@ static void print_doubts(FILE *stream, const Ledger *ledger) {
     }
 }
 
-void table_print(FILE *stream, const Ledger *ledger) {
+void table_print_rows(FILE *stream, const Ledger *ledger, bool in_progress) {
     int width = name_width(ledger);
     fprintf(stream, "%-*s %9s %-8s %-9s %s\n", width, "target", "value", "unit", "status",
             "driver says");
     for (const Target *target = ledger->targets; target < ledger->targets + ledger->target_count;
          target++) {
-        print_row(stream, ledger, width, target->name, target->quantity);
+        print_row(stream, ledger, width, target->name, target->quantity, in_progress);
         const Quantity *beside = unasked_companion(ledger, target->quantity);
         if (beside) {
             char *name = format_string("(%s)", beside->id);
-            print_row(stream, ledger, width, name, beside);
+            print_row(stream, ledger, width, name, beside, in_progress);
             free(name);
         }
     }
+}
+
+void table_print(FILE *stream, const Ledger *ledger) {
+    table_print_rows(stream, ledger, false);
     print_doubts(stream, ledger);
+    if (!ledger->briefing)
+        return;
+    TokenUse tokens = ledger_tokens(ledger);
+    char *name =
+        one_line(json_string_value(json_object_get(ledger->briefing, "model")), WIDEST_NAME);
+    char *use = format_string("Model %s: %zu turns, %s%lld tokens in and %lld out.", name,
+                              ledger->turn_count, tokens.estimated ? "about " : "",
+                              (long long)tokens.input, (long long)tokens.output);
+    fputs("\n", stream);
+    print_wrapped(stream, "", use);
+    free(name);
+    free(use);
 }

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
+#include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -35,7 +36,8 @@ static bool names_a_key(const char *entry) {
     return found;
 }
 
-char **environment_without_keys(void) {
+/* Free the array, not the strings. */
+static char **environment_without_keys(void) {
     char **kept = NULL;
     size_t count = 0;
     for (char **entry = environ; *entry; entry++)
@@ -201,4 +203,22 @@ void child_stop(Child *child, double grace_s, Text *farewell) {
     if (farewell)
         describe_end(child, status, farewell);
     child_free(child);
+}
+
+/* The variable is the user's own command line, so a shell reads it. The path stays an argument. */
+bool run_editor(const char *path, Error *error) {
+    char shell[] = "sh", flag[] = "-c", script[] = "eval \"${VISUAL:-${EDITOR:-vi}}\" '\"$1\"'";
+    char *file = format_string("%s%s", *path == '/' ? "" : "./", path);
+    char **environment = environment_without_keys();
+    pid_t pid;
+    int status = 0,
+        failure = posix_spawnp(&pid, shell, NULL, NULL,
+                               (char *[]){shell, flag, script, shell, file, NULL}, environment);
+    while (!failure && waitpid(pid, &status, 0) < 0 && errno == EINTR) {
+    }
+    free(environment);
+    free(file);
+    if (failure)
+        return FAIL(error, "cannot start the editor: %s", strerror(failure));
+    return status == 0 || FAIL(error, "the editor failed; check $VISUAL and $EDITOR");
 }

@@ -19,7 +19,7 @@ void child_hang_up(Child *child);
  * ended and the tail of its standard error. */
 void child_stop(Child *child, double grace_s, Text *farewell);
 
-/* This process's environment less its keys. Free the array, not the strings. */
-char **environment_without_keys(void);
+/* Runs the user's $VISUAL or $EDITOR on the file, on this terminal, and waits for it. */
+bool run_editor(const char *path, Error *error);
 
 #endif

@@ -1,0 +1,160 @@
+#include "agent/loop/again.h"
+
+#include <math.h>
+
+#include "agent/loop/search.h"
+
+json_t *method_from_observations(const Quantity *quantity, const Observations *observations) {
+    const Action *first = &observations->items[0]->action,
+                 *last = &observations->items[observations->count - 1]->action;
+    ReducerKind reducer = first->probe->reducer.kind;
+    Search search = reducer == REDUCER_STEPS                                     ? SEARCH_STEPS
+                    : reducer == REDUCER_LIMIT                                   ? SEARCH_BISECT
+                    : reducer == REDUCER_RATIO && quantity->pick == PICK_SETTLED ? SEARCH_SETTLE
+                                                                                 : SEARCH_REPEAT;
+    json_t *method =
+        json_pack("{ss so ss si so}", "probe", first->probe->name, "hypothesis",
+                  make_string(text_string(&first->hypothesis)), "search", SEARCH_NAMES[search],
+                  "repeats", (int)(first->repeats > 3 ? first->repeats : 3), "parameters",
+                  values_to_json(&last->parameters));
+    if (last->swept && search == SEARCH_REPEAT) {
+        json_t *values = json_array();
+        for (size_t i = 0; i < last->sweep_count; i++)
+            json_array_append_new(values, make_number(last->sweep[i]));
+        json_object_set_new(method, "sweep", json_pack("{so}", last->swept->name, values));
+    }
+    return method;
+}
+
+static bool ended_with(const Observation *observation, Outcome outcome) {
+    return observation->point_count &&
+           observation->points[observation->point_count - 1].result.outcome == outcome;
+}
+
+static const Observation *find_counterpart(const Ledger *ledger, const Observation *earlier) {
+    if (ledger_observation(ledger, earlier->id) == earlier && earlier->card == ledger->card)
+        return earlier;
+    for (size_t i = 0; i < ledger->observation_count; i++) {
+        const Observation *observation = ledger->observations[i];
+        if (observation->card == ledger->card && observation->action.again == earlier->id &&
+            !ended_with(observation, OUTCOME_CUT_SHORT))
+            return observation;
+    }
+    return NULL;
+}
+
+static const Observation *run_again(Loop *loop, const Observation *earlier) {
+    const Probe *probe = earlier->action.probe;
+    Error error = {0};
+    Action action;
+    action_copy(&action, &earlier->action);
+    text_free(&action.changes);
+    action.again = earlier->id;
+    action.quantity = ledger_quantity(&loop->ledger, earlier->action.quantity->id);
+    action.probe = loop_define_probe(loop, probe->manifest, probe->source, &error);
+    if (!action.probe && !loop_stopped(loop))
+        loop_note(loop, "%s is not run again: %s.", probe->name, error.message);
+    if (action.probe && action.swept)
+        action.swept = probe_parameter(action.probe, action.swept->name);
+    const Observation *observation =
+        action.probe && action.quantity ? loop_run(loop, &action) : NULL;
+    action_free(&action);
+    return observation;
+}
+
+/* A cache of another size, say, needs sizes that the first card did not. */
+static void go_on_searching(Loop *loop, const Observation *seed, Observations *fresh) {
+    const Action *action = &seed->action;
+    Observations trail =
+        ledger_trail(&loop->ledger, action->quantity, action->probe, action->attempt);
+    json_t *json = trail.count ? method_from_observations(action->quantity, &trail) : NULL;
+    Method method;
+    if (json && method_parse(json, &method, NULL, &(Error){0}))
+        search_pursue(loop,
+                      (Pursuit){action->quantity, &method, action->by, action->attempt, NAN, NAN});
+    json_decref(json);
+    observations_free(&trail);
+    trail = ledger_trail(&loop->ledger, action->quantity, action->probe, action->attempt);
+    for (size_t i = 0; i < trail.count; i++)
+        if (!observations_hold(fresh, trail.items[i]))
+            observations_add(fresh, trail.items[i]);
+    observations_free(&trail);
+}
+
+static bool same_search(const Observation *a, const Observation *b) {
+    return a->action.probe == b->action.probe && a->action.attempt == b->action.attempt;
+}
+
+Observations again_observe(Loop *loop, const Observations *earlier) {
+    Observations fresh = {0};
+    for (size_t i = 0; i < earlier->count; i++) {
+        const Observation *old = earlier->items[i],
+                          *observation = find_counterpart(&loop->ledger, old);
+        if (!observation && !ended_with(old, OUTCOME_SKIPPED))
+            observation = run_again(loop, old);
+        if (!observation)
+            continue;
+        if (!observations_hold(&fresh, observation))
+            observations_add(&fresh, observation);
+        if (observation != old &&
+            (i + 1 == earlier->count || !same_search(old, earlier->items[i + 1])))
+            go_on_searching(loop, observation, &fresh);
+    }
+    return fresh;
+}
+
+static void conclude_again(Loop *loop, const Conclusion *earlier, Status at_least) {
+    const Quantity *quantity = ledger_quantity(&loop->ledger, earlier->quantity->id);
+    Observations fresh = again_observe(loop, &earlier->cited);
+    if (!loop_stopped(loop)) {
+        Verdict verdict = ledger_verify(&loop->ledger, quantity, &fresh);
+        if (verdict.status >= at_least)
+            loop_conclude(loop, quantity, &fresh, earlier->by,
+                          earlier->by == BY_MODEL ? earlier->remark : "");
+        verdict_free(&verdict);
+    }
+    observations_free(&fresh);
+}
+
+static bool is_last_word(const Ledger *ledger, size_t index) {
+    const Conclusion *conclusion = ledger->conclusions[index];
+    for (size_t i = index + 1; i < ledger->conclusion_count; i++)
+        if (ledger->conclusions[i]->quantity == conclusion->quantity &&
+            !ledger->conclusions[i]->withdrawn)
+            return false;
+    return !conclusion->withdrawn;
+}
+
+void again_carry_over(Loop *loop) {
+    const Ledger *ledger = &loop->ledger;
+    for (size_t i = 0; i < ledger->conclusion_count && !loop_stopped(loop); i++) {
+        const Conclusion *earlier = ledger->conclusions[i];
+        /* The planner may do better than a doubt that belonged to the other card. */
+        Status at_least = earlier->by == BY_MODEL ? earlier->verdict.status : STATUS_VERIFIED;
+        if (earlier->card != ledger->card && is_last_word(ledger, i))
+            conclude_again(loop, earlier, at_least);
+    }
+}
+
+static void copy_definitions(Loop *loop, const Ledger *recording) {
+    const char *name;
+    json_t *text;
+    json_object_foreach(recording->headers, name, text) {
+        loop_record(loop, json_pack("{ss ss sO}", "event", "header", "name", name, "text", text));
+    }
+    for (size_t i = 0; i < recording->quantity_count; i++)
+        loop_record(loop, json_pack("{ss sO}", "event", "quantity", "definition",
+                                    recording->quantities[i]->json));
+    for (const Target *target = recording->targets;
+         target < recording->targets + recording->target_count; target++)
+        loop_map(loop, target->name,
+                 target->quantity ? ledger_quantity(&loop->ledger, target->quantity->id) : NULL,
+                 BY_PLANNER, target->reason ? target->reason : "");
+}
+
+void again_whole_run(Loop *loop, const Ledger *recording) {
+    copy_definitions(loop, recording);
+    for (size_t i = 0; i < recording->conclusion_count && !loop_stopped(loop); i++)
+        if (recording->conclusions[i]->card == recording->card && is_last_word(recording, i))
+            conclude_again(loop, recording->conclusions[i], STATUS_FAILED);
+}

@@ -1,0 +1,18 @@
+/* An action and its observation, shown to a person at 80 columns. */
+#ifndef SONDE_LISTING_H
+#define SONDE_LISTING_H
+
+#include "agent/loop/ledger.h"
+
+/* On a terminal, unless NO_COLOR is set. */
+bool wants_colour(FILE *stream);
+/* With line numbers; long lines are folded. */
+void print_source(FILE *stream, const char *source, bool colour);
+/* The hypothesis, the expected range, the parameters and the source. `known` is as when it runs. */
+void print_action(FILE *stream, int id, const Action *action, const Values *known);
+void print_observation(FILE *stream, const Observation *observation, const char *verdict);
+/* A recording's answers beside those of `now`. With `recorded`, the old ones are what the
+ * transcript says, rather than what its observations come to. */
+void print_old_beside_new(FILE *stream, const Ledger *old, bool recorded, const Ledger *now);
+
+#endif
