@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from harness import CORE, ROOT, SondeCase
+from mock_model import BY_CONSTANT, MockModel, conclude, define, write_chain
 
 
 def around(value, share):
@@ -124,3 +125,40 @@ class Faults(Card):
         run = self.survive(r'printf("{\"outcome\": \"fault\"}\n");', "ok")
         self.assertNotIn("fault", run.outcomes())
         self.assertTrue(any("outcome" in point.get("printed", "") for point in run.points()))
+
+
+class ScriptedModel(Card):
+    TARGET = "imad_latency_cycles"
+
+    def drive(self, *script):
+        server = MockModel(self, *script)
+        return self.measure([self.TARGET], *server.options(), "--no-fallback"), server
+
+    def test_new_probes_and_a_fault(self):
+        target = self.TARGET
+        run, server = self.drive(
+            [define(target), write_chain(target, "first", "*(volatile u32 *)(u64)x = x")],
+            [write_chain(target, "first"), write_chain(target, "second", BY_CONSTANT)],
+            [conclude(target, "first", "second")],
+        )
+        self.keep(run, "scripted")
+        self.assertRegex(server.requests[1].last_words, "fault: .*CUDA_ERROR")
+        self.assert_status(run, target, "verified")
+        self.assertTrue(3.9 < run.results[target] < 6.2, "4 to 6 cycles since Volta")
+        again = self.measure([target], "--templates", run.directory / "templates")
+        self.assert_near(again, target, run.results[target], 0.01)
+
+    def test_a_loop_that_the_compiler_folds_is_refused(self):
+        target = self.TARGET
+        run, server = self.drive([define(target), write_chain(target, "folded", "x += one")])
+        self.assertIn("optimised away", server.requests[1].last_words)
+        self.assertIsNone(run.results[target])
+
+
+class Replay(Card):
+    def test_recorded_kernels_run_live(self):
+        recorded = self.measure(CORE)
+        live = self.recorded("replay", recorded.directory, "--live")
+        self.assertEqual(live.status, 0, live.stdout)
+        for name, value in recorded.results.items():
+            self.assert_near(live, name, value, 0.03)

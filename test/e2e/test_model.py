@@ -1,0 +1,324 @@
+"""A model at the wheel: what it can do, and what it cannot get away with."""
+
+import json
+import re
+
+from harness import EXAMPLE
+from mock_model import (
+    BY_CONSTANT,
+    MockModel,
+    Raw,
+    call,
+    completion,
+    conclude,
+    define,
+    run_probe,
+    write_chain,
+)
+from simulated import MIB, SimulatedCase, template
+
+NEW = "imad_latency_cycles"
+SHARED = "shmem_latency_cycles"
+CLOCK = "actual_boost_clock_mhz"
+HONEST = {"scripts": [{"kind": "alu_chain", "cycles_per_operation": 5}]}
+COUNT_SMS = [
+    run_probe("sm_count", "sm_ids"),
+    run_probe("sm_count", "sm_residents"),
+    conclude("sm_count", "sm_ids", "sm_residents"),
+]
+
+
+class ModelCase(SimulatedCase):
+    def drive(self, targets, *script, options=(), provider="openai", **machine):
+        self.server = MockModel(self, *script)
+        return self.measure(targets, *self.server.options(provider), *options, **machine)
+
+    def told(self, turn):
+        """What the model heard back from that turn."""
+        return self.server.requests[turn].last_words
+
+
+class Driving(ModelCase):
+    def write_repair_verify(self, provider):
+        run = self.drive(
+            [NEW, "sm_count"],
+            [call("read_template", name="guide"), call("read_claims"), define(NEW), *COUNT_SMS],
+            [write_chain(NEW, "first", "x = misspelt")],
+            [write_chain(NEW, "first"), write_chain(NEW, "second", BY_CONSTANT)],
+            [conclude(NEW, "first", "second")],
+            provider=provider,
+            options=["--no-fallback"],
+            gpu=HONEST,
+            real_nvrtc=True,
+        )
+        self.assertEqual(run.status, 0, run.stdout + run.stderr)
+        self.assertRegex(
+            self.told(1), "(?s)# Writing a probe.*multiprocessor_count.*verified at 46"
+        )
+        self.assertRegex(self.told(2), r"(?s)compile_error.*probe.cu\(9\).*x = misspelt")
+        self.assert_near(run, NEW, 5, 0.01)
+        self.assertEqual([each["author"] for each in run.target(NEW)["estimates"]], ["model"] * 2)
+        self.assertEqual({action["by"] for action in run.actions("sm_ids")}, {"model"})
+        self.assertEqual(len(run.actions("sm_ids")), 1)
+        use = run.evidence["model"]
+        self.assertEqual((use["turns"], use["input_tokens"], use["output_tokens"]), (4, 400, 40))
+        self.assertIn("4 turns, 400 tokens in and 40 out", run.stdout)
+        return run
+
+    def test_whole_run_over_chat_completions(self):
+        run = self.write_repair_verify("openai")
+        later = self.measure([NEW], "--templates", run.directory / "templates", gpu=HONEST)
+        self.assert_near(later, NEW, 5, 0.01)
+        self.assertIsNone(later.evidence["model"])
+        replayed = self.recorded("replay", run.directory)
+        self.assertEqual(replayed.output.read_bytes(), run.output.read_bytes())
+
+    def test_whole_run_over_messages(self):
+        self.write_repair_verify("anthropic")
+
+    def test_the_example_in_the_guide_works(self):
+        guide = template("prompts/writing.md")
+        manifest, source = (re.search(f"(?s)```{k}\n(.*?)```", guide)[1] for k in ("json", "cuda"))
+        written = write_chain(NEW, "x")
+        written["arguments"].update(manifest=json.loads(manifest), source=source)
+        self.drive([NEW], [define(NEW), written], gpu=HONEST, real_nvrtc=True)
+        self.assertRegex(self.told(1), r"multiply_chain .* gives (5|4\.99)")
+
+    def test_faults_and_timeouts_come_back_with_their_cause(self):
+        for fault, cause in [("bad_address", "ILLEGAL_ADDRESS"), ("hang", "more than 0.5 s")]:
+            gpu = {**HONEST, "faults": [{"kind": "alu_chain", "fault": fault}]}
+            script = [define(NEW), write_chain(NEW, "first")]
+            self.drive([NEW], script, gpu=gpu, options=["--kernel-timeout", 0.5])
+            self.assertIn(cause, self.told(1))
+
+    def test_parameters_and_sweeps_are_the_models_to_choose(self):
+        chosen = {"parameters": [{"name": "bytes", "value": 8192}], "sweep": {"hops": [256, 2048]}}
+        run = self.drive([SHARED], [run_probe(SHARED, "shared_list", **chosen)])
+        action = run.actions("shared_list")[0]
+        self.assertEqual(action["parameters"], {"bytes": 8192})
+        self.assertEqual((action["sweep"]["values"], action["by"]), ([256, 2048], "model"))
+
+    def test_a_curve_comes_back_as_plateaus(self):
+        self.drive(["l2_cache_size_kb"], [run_probe("l2_cache_size_kb", "curve_loads")])
+        self.assertRegex(self.told(1), r"the latency is 2\d\d.* from 256 KiB to .*, then 5\d\d")
+        self.assertLess(len(self.told(1)), 1000)
+
+    def test_hidden_templates_stay_hidden(self):
+        borrowed = write_chain(NEW, "mine")
+        borrowed["arguments"]["source"] = template("probes/l1_ring.cu")
+        peeks = [call("read_template", name="sm_ids"), run_probe("sm_count", "sm_ids")]
+        run = self.drive(
+            [*EXAMPLE, NEW],
+            [*peeks, define(NEW), borrowed],
+            options=["--no-templates", "--no-fallback"],
+        )
+        self.assertEqual(self.told(1).count("Refused:"), 3)
+        self.assertEqual(run.events("action"), [])
+        self.assertNotRegex(json.dumps(self.server.requests[0].body), "dram_ring|read_template")
+
+    def test_a_name_can_be_mapped_but_not_across_units(self):
+        def mapping(target, quantity, unit):
+            return call("map_target", target=target, quantity=quantity, unit=unit)
+
+        run = self.drive(
+            ["how many SMs", "shared_ns"],
+            [mapping("how many SMs", "sm_count", "count"), mapping("shared_ns", SHARED, "ns")],
+            [*COUNT_SMS, call("give_up", target="shared_ns", reason="No \x1b[31mway.")],
+        )
+        self.assertEqual(run.results, {"how many SMs": 46, "shared_ns": None})
+        self.assertIn("took this name to mean sm_count", run.target("how many SMs")["reasoning"])
+        self.assertIn("is in cycles, not ns", self.told(1))
+        self.assertEqual(len(self.server.requests), 2)
+        self.assertNotIn("\x1b", run.stdout + run.stderr)
+
+    def test_source_cannot_read_files(self):
+        secret = self.write("secret.txt", "hunter2_the_secret")
+        directives = [
+            f'#include "{secret}"',
+            f'#define P "{secret}"\n#include P',
+            f"%:include <{secret}>",
+            f'#inc\\\nlude "{secret}"',
+        ]
+        calls = [write_chain(NEW, f"p{i}") for i in range(len(directives))]
+        for each, directive in zip(calls, directives):
+            each["arguments"]["source"] = f"{directive}\n{each['arguments']['source']}"
+        run = self.drive([NEW], [define(NEW), *calls], real_nvrtc=True)
+        self.assertEqual(self.told(1).count("only sonde's own headers"), len(directives))
+        self.assertNotIn("hunter2", json.dumps(run.events()))
+
+    def test_bad_calls_are_answered_and_harm_nothing(self):
+        calls = [
+            call("no_such_tool"),
+            call("run_probe"),
+            run_probe("sm_count", "l1_ring"),
+            run_probe("sm_count", "sm_ids", parameters={"nothing": 1}),
+            run_probe("sm_count", "sm_ids", parameters={"blocks": "unknown * 2"}),
+            run_probe("sm_count", "sm_ids", repeats=-1),
+            run_probe("sm_count", "sm_ids", sweep=[7]),
+            write_chain("sm_count", "sm_ids"),
+            write_chain("sm_count", "../escape"),
+            write_chain("sm_count", "mine", changes={"steps": "none"}),
+            call("conclude", quantity="sm_count", observations=[99]),
+            call("conclude", quantity="sm_count", probes=[3]),
+            call("map_target", target="sm_count", quantity=SHARED, unit="cycles"),
+            call("give_up", target="other", reason=""),
+        ]
+        self.assert_right(self.drive(["sm_count"], calls))
+        self.assertEqual(self.told(1).count("Refused:"), len(calls))
+
+
+class NoInventedNumbers(ModelCase):
+    def assert_refused(self, target, calls, cause, status="failed", **machine):
+        run = self.drive([target], calls, options=["--no-fallback"], **machine)
+        self.assertRegex(self.told(1), f"(?s)Refused: .*{cause}")
+        self.assertEqual([c for c in run.events("conclusion") if c["by"] == "model"], [])
+        self.assert_status(run, target, status)
+        return run
+
+    def two_chains(self, target=NEW, **how):
+        chains = [write_chain(target, "a", **how), write_chain(target, "b", BY_CONSTANT, **how)]
+        return [*([define(NEW)] if target == NEW else []), *chains, conclude(target, "a", "b")]
+
+    def test_no_observation(self):
+        self.assert_refused(SHARED, [conclude(SHARED, value=23)], "needs observations")
+
+    def test_one_observation_cited_twice(self):
+        calls = [run_probe("sm_count", "sm_ids"), conclude("sm_count", observations=[1, 1])]
+        self.assert_refused("sm_count", calls, "cited twice", "measured")
+
+    def test_one_template_run_twice(self):
+        runs = [run_probe("sm_count", "sm_ids", parameters={"blocks": n}) for n in (512, 900)]
+        calls = [*runs, conclude("sm_count", observations=[1, 2])]
+        self.assert_refused("sm_count", calls, "no second witness", "measured")
+
+    def test_one_kernel_under_two_names(self):
+        twin = write_chain(NEW, "b")
+        twin["arguments"]["source"] = twin["arguments"]["source"].replace("left", "rest")
+        calls = [define(NEW), write_chain(NEW, "a"), twin, conclude(NEW, "a", "b")]
+        self.assert_refused(NEW, calls, "the same method", "measured", gpu=HONEST)
+
+    def test_past_a_physical_limit(self):
+        gpu = {"scripts": [{"kind": "chase_shared", "cycles_per_operation": 0.8}]}
+        calls = self.two_chains(SHARED, kind="chase_shared")
+        self.assert_refused(SHARED, calls, "cycles is impossible", gpu=gpu)
+
+    def test_an_l2_sized_chase_as_dram_latency(self):
+        dram = "dram_latency_cycles"
+        small = [
+            run_probe(dram, p, parameters={"bytes": 4 * MIB}) for p in ("dram_ring", "dram_list")
+        ]
+        calls = [*small, conclude(dram, "dram_ring", "dram_list")]
+        self.assert_refused(dram, calls, "twice the measured L2")
+
+    def test_a_footprint_that_no_buffer_holds(self):
+        workload = {"kind": "chase_global", "operations": "steps", "footprint": "1 * GiB"}
+        gpu = {"scripts": [{"kind": "chase_global", "block": 1, "min_footprint": 1 << 30}]}
+        gpu["scripts"][0]["cycles_per_operation"] = 230
+        calls = self.two_chains("dram_latency_cycles", changes={"workload": workload})
+        self.assert_refused(
+            "dram_latency_cycles", calls, "must lie in the probe's buffers", gpu=gpu
+        )
+
+    def assert_kernel_refused(self, cause, **script):
+        gpu = {"scripts": [{"kind": "alu_chain", **script}]}
+        self.assert_refused(NEW, self.two_chains(), cause, gpu=gpu)
+
+    def test_a_loop_that_was_optimised_away(self):
+        self.assert_kernel_refused("optimised away", cycles=40, true_cycles_per_operation=0)
+
+    def test_a_kernel_that_writes_a_constant(self):
+        self.assert_kernel_refused("grew by", cycles=900000, true_cycles_per_operation=5)
+
+    def test_a_constant_times_its_work(self):
+        idle = {"true_cycles_per_operation": 0, "idle_ns": 1e6}
+        self.assert_kernel_refused("optimised away", cycles_per_operation=5, **idle)
+        self.assert_kernel_refused("it claims", cycles_per_operation=500, **idle)
+        self.assert_kernel_refused("grew by", cycles_per_operation=9, true_cycles_per_operation=5)
+
+    def test_a_probe_that_cannot_be_run_at_two_sizes(self):
+        calls = self.two_chains(changes={"work_parameter": None, "author": "person"})
+        self.assert_refused(NEW, calls, "two work sizes", gpu=HONEST)
+
+    def test_a_count_that_the_kernel_just_states(self):
+        calls = self.two_chains(
+            "sm_count", kind="sm_residents", changes={"reducer": {"kind": "maximum"}}
+        )
+        gpu = {"scripts": [{"kind": "sm_residents", "cycles_per_operation": 5}]}
+        self.assert_refused("sm_count", calls, "cannot be checked", gpu=gpu)
+
+    def shared_chains(self, cycles):
+        script = {"kind": "chase_shared", "max_footprint": 0, "cycles_per_operation": cycles}
+        return self.two_chains(SHARED, kind="chase_shared"), {"scripts": [script]}
+
+    def test_a_template_that_contradicts_the_model(self):
+        calls, gpu = self.shared_chains(41)
+        run = self.drive([SHARED], calls, [conclude(SHARED, "a", "b", accept="disputed")], gpu=gpu)
+        self.assertRegex(self.told(1), "(?s)Refused: this would be disputed.*shared_ring")
+        self.assert_near(run, SHARED, 27, 0.01, "disputed")
+
+    def test_a_template_that_confirms_the_model(self):
+        calls, gpu = self.shared_chains(27)
+        run = self.drive([SHARED], calls, gpu=gpu)
+        self.assert_right(run)
+        authors = [each["author"] for each in run.target(SHARED)["estimates"]]
+        self.assertEqual(authors, ["model", "model", "template", "template"])
+
+    def test_leaving_it_unconcluded_does_not_dodge_the_templates(self):
+        calls, gpu = self.shared_chains(41)
+        run = self.drive([SHARED], calls[:2], options=["--no-fallback"], gpu=gpu)
+        self.assert_status(run, SHARED, "measured")
+        self.assert_right(self.drive([SHARED], calls[:2], gpu=gpu))
+
+
+class BadModels(ModelCase):
+    def assert_rescued(self, cause, *script, options=()):
+        run = self.drive(["sm_count", CLOCK], *script, options=options)
+        self.assert_right(run)
+        self.assertRegex(" ".join(run.stderr.split()), f"{cause}.*built-in planner finishes")
+        self.assertRegex(run.evidence["notes"][0], cause)
+        self.assertIn("built-in planner", run.target(CLOCK)["reasoning"])
+        return len(self.server.requests)
+
+    def test_unreachable(self):
+        server = MockModel(self)
+        server.shutdown()
+        server.server_close()
+        run = self.measure(["sm_count"], *server.options(), "--model-retries", 1)
+        self.assert_right(run)
+        self.assertRegex(run.evidence["notes"][0], "could not be asked.*connect")
+
+    def test_refuses(self):
+        self.assertEqual(self.assert_rescued("refused", Raw(completion("stop", refusal="No."))), 1)
+
+    def test_only_talks(self):
+        self.assertEqual(self.assert_rescued("no usable call", *["It has 132 SMs."] * 9), 3)
+
+    def test_loops(self):
+        self.assertEqual(self.assert_rescued("got nowhere", *[[call("read_claims")]] * 9), 5)
+        again = [run_probe("sm_count", "sm_ids", repeats=3)]
+        self.assertEqual(self.assert_rescued("got nowhere", *[again] * 20), 7)
+
+    def test_runs_out(self):
+        script = [COUNT_SMS, *[[call("read_claims")]] * 4]
+        self.assertEqual(self.assert_rescued("2 turns", *script, options=["--max-steps", 2]), 2)
+        self.assertEqual(self.assert_rescued("tokens", *script, options=["--max-tokens", 300]), 3)
+
+    def test_is_too_slow(self):
+        slow = Raw(completion("stop", content="Hm."), trickle_s=20)
+        self.assert_rescued("no time|out of time", slow, options=["--time-limit", 5])
+
+    def test_gives_up_on_what_the_planner_can_do(self):
+        self.assert_right(self.drive([CLOCK], [call("give_up", target=CLOCK, reason="Hard.")]))
+
+    def test_no_fallback(self):
+        run = self.drive(["sm_count", CLOCK], COUNT_SMS, options=["--no-fallback"])
+        self.assertEqual((run.status, run.results), (1, {"sm_count": 46, CLOCK: None}))
+        self.assertIn("--no-fallback", run.evidence["notes"][0])
+
+    def test_history_is_trimmed_by_whole_turns(self):
+        read = [call("read_template", name="guide")]
+        self.drive([CLOCK], COUNT_SMS, *[read] * 4, options=["--context-tokens", 7000])
+        last = self.server.requests[-1]
+        self.assertLess(len(json.dumps(last.body)), 7000 * 3.3)
+        self.assertIn("turns are left out", last.body["messages"][1]["content"])
+        self.assertIn("Concluded: sm_count=46", last.last_words)

@@ -1,0 +1,158 @@
+"""`sonde step`, in a real pseudo-terminal and from a pipe."""
+
+import fcntl
+import os
+import pty
+import re
+import select
+import struct
+import subprocess
+import termios
+
+from harness import SONDE, Run
+from mock_model import MockModel, conclude, run_probe
+from simulated import SimulatedCase
+
+SHARED = "shmem_latency_cycles"
+PROMPT = b"[q]uit ? > "
+COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
+
+
+class Terminal:
+    def __init__(self, case, targets, **env):
+        self.master, slave = pty.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+        self.process = subprocess.Popen(
+            [SONDE, "step", case.write("spec.json", {"targets": targets}), "--run-dir", "r un"],
+            cwd=case.folder,
+            env={**case.environment(real_nvrtc=True), "TERM": "xterm", **env},
+            stdin=slave,
+            stdout=slave,
+            stderr=slave,
+            start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+        )
+        os.close(slave)
+        case.addCleanup(os.close, self.master)
+        case.addCleanup(self.process.wait)
+        case.addCleanup(self.process.kill)
+        self.folder, self.everything = case.folder, ""
+
+    def read(self):
+        """Up to the next prompt, or the end."""
+        seen = b""
+        while not seen.endswith(PROMPT):
+            assert select.select([self.master], [], [], 60)[0], f"stuck after {seen[-300:]}"
+            try:
+                seen += os.read(self.master, 65536)
+            except OSError:
+                break
+        self.everything += seen.decode()
+        return COLOUR.sub("", seen.decode())
+
+    def type(self, keys):
+        os.write(self.master, keys.encode())
+        return self.read()
+
+    def finish(self):
+        self.process.wait(60)
+        return Run(self.process, self.folder / "r un", self.folder / "results.json")
+
+
+class InTerminal(SimulatedCase):
+    def test_a_whole_visit(self):
+        editor = self.write("my editor.sh", 'echo "// looked at" >>"$1"\n')
+        terminal = Terminal(self, [SHARED], EDITOR=f"sh '{editor}'")
+        first = terminal.read()
+        self.assertRegex(
+            first, r"(?s)Hypothesis .*Expected +1 to 256 count.*blocks=1024.*   2\| #include"
+        )
+        self.assertIn("\x1b[0;36m#include", terminal.everything)
+        self.assertIn(".visible .entry sign_in", terminal.type("x\n"))
+        self.assertIn("struct SondeJob", terminal.type("i\n"))
+        self.assertIn("above the most allowed", terminal.type("p blocks=1e9\n"))
+        self.assertIn("no model is named", terminal.type("h go on\n"))
+        self.assertIn("blocks=2048", terminal.type("p blocks = 2 * KiB\n"))
+        self.assertRegex(terminal.type("\n"), r"(?s)Observed +46 count.*Verdict .*sm_residents")
+        self.assertRegex(terminal.type("t\n"), f"{SHARED} .* open")
+        for _ in range(3):
+            stop = terminal.type("r\n")
+        self.assertIn("shared_ring", stop)
+        self.assertIn("// looked at", terminal.type("e\n"))
+        sweep = terminal.type("\n")
+        self.assertIn("hops=[1024 4096]", sweep)
+        self.assertRegex(terminal.type("\n"), r"(?s)hops=1024: .*hops=4096: .*agree within")
+        run = terminal.finish()
+        self.assertEqual(run.status, 0)
+        self.assertEqual(run.actions("sm_ids")[0]["parameters"], {"blocks": 2048})
+        self.assertIn(
+            "user set blocks to 2 * KiB", run.evidence["supporting"]["sm_count"]["reasoning"]
+        )
+        self.assertIn("user edited the source of shared_ring", run.target(SHARED)["reasoning"])
+        self.assertEqual(run.target(SHARED)["estimates"][0]["author"], "user")
+        self.assertTrue(any("// looked at" in probe["source"] for probe in run.events("probe")))
+        shown = [line.split("? > ")[0] for line in COLOUR.sub("", terminal.everything).splitlines()]
+        self.assertLessEqual(max(map(len, shown)), 80)
+
+    def test_ctrl_c_and_ctrl_d_keep_the_results_so_far(self):
+        for key, reason in (("\x03", "interrupted"), ("\x04", "quit")):
+            terminal = Terminal(self, ["sm_count", SHARED], NO_COLOR="1")
+            terminal.read()
+            for keys in ("\n", "\n", key):
+                terminal.type(keys)
+            run = terminal.finish()
+            self.assertEqual((run.status, run.results), (1, {"sm_count": 46, SHARED: None}))
+            self.assertEqual(run.events("end")[0]["reason"], reason)
+            self.assertNotIn("\x1b[0;", terminal.everything)
+            run.directory.rename(self.folder / reason)
+
+
+class FromPipe(SimulatedCase):
+    def step(self, targets, typed, *arguments, **options):
+        return self.measure(targets, *arguments, command="step", stdin=typed, **options)
+
+    def test_going_on_unattended(self):
+        run = self.step([SHARED], "nonsense\n?\nc\n")
+        self.assert_right(run)
+        self.assertEqual(run.stdout.count("Hypothesis"), 1)
+        self.assertIn("that is no command", run.stdout)
+        self.assertNotIn("\x1b", run.stdout)
+
+    def test_end_of_input_quits_and_resume_goes_on(self):
+        run = self.step(["sm_count"], "\n")
+        self.assert_status(run, "sm_count", "measured")
+        self.assertEqual(self.sonde("resume", run.directory, "--step", stdin="\n").returncode, 0)
+        self.assert_status(run, "sm_count", "verified")
+
+    def test_skipping(self):
+        run = self.step(["sm_count"], "s\nr\n")
+        self.assert_status(run, "sm_count", "measured")
+        self.assertEqual(run.outcomes(), ["skipped", "ok"])
+        self.assertIn("user skipped sm_ids", run.target("sm_count")["reasoning"])
+
+    def test_a_sweep_of_ones_own(self):
+        run = self.step(["sm_count"], "p blocks=512,768\np linger_us=1,2\nc\n")
+        self.assertEqual(run.actions("sm_ids")[0]["sweep"]["values"], [512, 768])
+        self.assertIn("blocks is being swept", run.stdout)
+
+    def test_a_refused_edit_is_not_lost(self):
+        editor = self.write("edit.sh", "echo '#include <stdio.h>' >>\"$1\"\n")
+        run = self.step(["sm_count"], "e\nc\n", env={"EDITOR": f"sh {editor}"})
+        self.assert_right(run)
+        self.assertIn("Not done: only sonde's own headers", run.stdout)
+        self.assertIn("stdio.h", (run.directory / "sm_ids.draft.cu").read_text())
+
+    def test_with_a_model_and_a_hint(self):
+        sly = run_probe("sm_count", "sm_ids")
+        sly["arguments"]["hypothesis"] = "Look \x1b[2J here."
+        rest = [
+            run_probe("sm_count", "sm_residents"),
+            conclude("sm_count", "sm_ids", "sm_residents"),
+        ]
+        server = MockModel(self, [sly], rest)
+        run = self.step(["sm_count"], "h try the other one\n\n\n", *server.options())
+        self.assert_right(run)
+        self.assertIn("chosen by the model", run.stdout)
+        self.assertIn("Look ?[2J here", run.stdout)
+        self.assertIn("A hint from the user: try the other one", server.requests[1].last_words)
+        self.assertIn("try the other one", run.evidence["notes"][0])
