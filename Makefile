@@ -2,11 +2,13 @@
 # make run        measure this machine's GPU (SPEC=FILE, ARGS=OPTIONS), or replay an H100's
 # make test       all tests that need no GPU
 # make test-gpu   the checks on a real card
+# make test-llm   a run driven by a small model under llama.cpp; downloads both
 # make bench      whole-process times on a real card
 # make setup      install what is missing; run and test do this themselves
 
 BUILD ?= build
 SPEC ?= examples/specs/core.json
+TEST_MODEL ?= HuggingFaceTB/SmolLM2-1.7B-Instruct
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition -Wformat=2 -Wundef -Wvla -Wwrite-strings \
@@ -33,7 +35,7 @@ CAN_BUILD = $(shell $(CC) $(COMPILE_FLAGS) -DPCRE2_CODE_UNIT_WIDTH=8 \
 	>/dev/null 2>&1 && echo yes)
 BUILD_IF_POSSIBLE = $(if $(CAN_BUILD),$(MAKE) $(JOBS) all,test -x $(BUILD)/sonde || $(MAKE) all)
 
-.PHONY: all run test test-built test-programs test-gpu bench setup lint format clean headers
+.PHONY: all run test test-built test-programs test-gpu test-llm bench setup lint format clean headers
 .DELETE_ON_ERROR:
 .SECONDARY:
 MAKEFLAGS += --no-print-directory
@@ -44,7 +46,8 @@ headers:
 	@$(if $(CAN_BUILD),:,echo "Some headers are missing; 'make setup' installs them." >&2; exit 1)
 
 $(BUILD)/sonde: $(OBJECTS)
-	$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(LIBRARIES)
+	@echo "link $@"
+	@$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/%.o: %.c | headers
 	@mkdir -p $(@D)
@@ -87,6 +90,8 @@ test: setup
 
 test-programs: all $(UNIT_TESTS) $(SIMULATOR)
 
+# Test programs lie elsewhere than build/sonde, so they are told where its NVRTC is.
+test-built: export CUDA_HOME := $(abspath $(dir $(CUDA_INCLUDE)))
 test-built: test-programs
 	@set -e; for program in $(UNIT_TESTS); do $$program; done
 	@SONDE_BUILD=$(BUILD) python3 test/run.py e2e
@@ -94,6 +99,12 @@ test-built: test-programs
 test-gpu:
 	@$(BUILD_IF_POSSIBLE)
 	@SONDE_BUILD=$(BUILD) python3 test/run.py gpu
+
+test-llm: setup
+	@$(MAKE) $(JOBS) test-programs
+	@bash .tools/setup-llm.sh build/llama $(TEST_MODEL)
+	@SONDE_BUILD=$(BUILD) LLAMA_SERVER=build/llama/llama-server \
+		LLAMA_MODEL=build/llama/$(notdir $(TEST_MODEL)).gguf python3 test/run.py llm
 
 bench:
 	@$(BUILD_IF_POSSIBLE)
@@ -115,6 +126,6 @@ format:
 	ruff format test
 
 clean:
-	rm -rf $(filter-out build/cuda,$(wildcard build/*))
+	rm -rf $(filter-out build/cuda build/llama,$(wildcard build/*))
 
 -include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

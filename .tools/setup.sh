@@ -58,13 +58,13 @@ install_cuda() {
     has_cuda && return 0
     confirm "NVRTC and the CUDA headers (a 95 MB download from NVIDIA's packages, into $cuda_dir)"
     local wheels=$cuda_dir/wheels wheel
-    mkdir -p "$wheels" "$cuda_dir/include" "$cuda_dir/lib"
+    mkdir -p "$wheels" "$cuda_dir/include" "$cuda_dir/lib64"
     python3 -m pip download --quiet --no-deps --only-binary=:all: --dest "$wheels" \
         nvidia-cuda-nvrtc-cu12==12.9.86 nvidia-cuda-runtime-cu12==12.9.79
     for wheel in "$wheels"/*.whl; do
         python3 -m zipfile -e "$wheel" "$wheels"
     done
-    mv "$wheels"/nvidia/cuda_nvrtc/lib/libnvrtc{,-builtins}.so.* "$cuda_dir/lib/"
+    mv "$wheels"/nvidia/cuda_nvrtc/lib/libnvrtc{,-builtins}.so.* "$cuda_dir/lib64/"
     mv "$wheels"/nvidia/cuda_nvrtc/include/nvrtc.h "$wheels"/nvidia/cuda_runtime/include/cuda.h "$cuda_dir/include/"
     rm -rf "$wheels"
     echo "Installed NVRTC 12.9 into $cuda_dir." >&2

@@ -47,6 +47,7 @@ Client *client_open(const Endpoint *endpoint, ClientOptions options, Listener *l
     client->dialect = (Dialect){
         .model = endpoint->model,
         .cap = options.output_tokens,
+        .text_tools = options.text_tools,
         .cap_name = endpoint->caps_completion_tokens ? "max_completion_tokens" : "max_tokens"};
     return client;
 }

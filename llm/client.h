@@ -17,6 +17,7 @@ typedef struct {
     double timeout_s;
     int64_t output_tokens, context_tokens;
     json_t *extra_body; /* borrowed; laid over each request; may be NULL */
+    bool text_tools;    /* for models whose chat template drops the tools without a word */
 } ClientOptions;
 
 /* The endpoint must outlive the client. */

@@ -55,6 +55,8 @@ class Run:
 
 
 class SondeCase(unittest.TestCase):
+    patience_s = 300
+
     def setUp(self):
         self.folder = Path(tempfile.mkdtemp(prefix="sonde-test-"))
         self.addCleanup(shutil.rmtree, self.folder)
@@ -89,7 +91,7 @@ class SondeCase(unittest.TestCase):
             capture_output=True,
             text=True,
             errors="replace",
-            timeout=600,
+            timeout=self.patience_s,
             check=False,
         )
 

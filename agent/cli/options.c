@@ -61,6 +61,8 @@ static const Option OPTIONS[] = {
      "the deadline for one reply", 600, 0.001, 1e6},
     {"--model-retries", NULL, "N", AT(model_retries), OPTION_INTEGER, TAKES_MODEL,
      "retries of one request", 5, 0, 100},
+    {"--text-tools", NULL, NULL, AT(text_tools), OPTION_FLAG, TAKES_MODEL,
+     "describe the tools in the prompt instead", NO_RANGE},
     {"--extra-body", NULL, "JSON", AT(extra_body), OPTION_TEXT, TAKES_MODEL,
      "an object to merge into each request", NO_RANGE},
     {"--reply", NULL, "FILE", AT(reply), OPTION_TEXT, TAKES_REPLY,

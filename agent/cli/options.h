@@ -39,7 +39,7 @@ typedef struct {
     double device, tolerance_pct, time_limit_s, kernel_timeout_s, compile_timeout_s;
     const char *model, *provider, *base_url, *extra_body, *reply;
     double max_steps, max_tokens, output_tokens, context_tokens, model_timeout_s, model_retries;
-    bool no_templates, no_fallback, fallback, step, live, help;
+    bool text_tools, no_templates, no_fallback, fallback, step, live, help;
     bool url_is_stored; /* base_url came from a run directory, not the command line */
     json_t *lasting;    /* the options that a resumed run keeps: name to a list of values */
 } Options;

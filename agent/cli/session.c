@@ -46,7 +46,8 @@ bool session_load_planners(Session *session, Error *error) {
     session->model = (ModelOptions){
         .endpoint = &session->endpoint,
         .client = {(int)options->model_retries, options->model_timeout_s,
-                   (int64_t)options->output_tokens, (int64_t)options->context_tokens, extra_body},
+                   (int64_t)options->output_tokens, (int64_t)options->context_tokens, extra_body,
+                   options->text_tools},
         .max_turns = (size_t)options->max_steps,
         .max_tokens = (int64_t)options->max_tokens,
         .fallback = !options->no_fallback || options->fallback,

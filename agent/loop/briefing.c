@@ -55,7 +55,8 @@ void brief_quantity(const Quantity *quantity, const Catalogue *catalogue, Text *
                  quantity->ways_to);
     if (quantity->pick == PICK_SETTLED)
         text_add(text,
-                 "  one method must be a ratio whose launches add up to %g s (search \"settle\")\n",
+                 "  one method must be a ratio whose launches add up to %g s; sonde repeats it "
+                 "until then\n",
                  quantity->hold_s);
     if (quantity->pick == PICK_HIGHEST)
         text_add(text, "  a peak: the best shape counts, so tune it\n");

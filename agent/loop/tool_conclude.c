@@ -43,15 +43,17 @@ static bool cite_probe(const Ledger *ledger, const Quantity *quantity, const cha
     return latest != NULL;
 }
 
-static Observations read_citations(const Ledger *ledger, const Quantity *quantity,
-                                   Fields arguments) {
+static Observations read_citations(const Loop *loop, const Quantity *quantity, Fields arguments) {
+    const Ledger *ledger = &loop->ledger;
     Observations cited = {0};
     cite_ids(ledger, arguments, &cited);
     json_t *probes = tool_structured(arguments, "probes");
-    for (size_t i = 0; i < json_array_size(probes) && i < MAX_CITATIONS; i++)
-        if (!cite_probe(ledger, quantity, string_at(probes, i), &cited))
-            error_set(arguments.error, "no probe named \"%.80s\" has been run for %s",
-                      string_at(probes, i) ? string_at(probes, i) : "", quantity->id);
+    for (size_t i = 0; i < json_array_size(probes) && i < MAX_CITATIONS; i++) {
+        ProbeName name = tool_probe_name(loop, string_at(probes, i));
+        if (!cite_probe(ledger, quantity, name.text, &cited))
+            error_set(arguments.error, "no probe named \"%s\" has been run for %s", name.text,
+                      quantity->id);
+    }
     json_decref(probes);
     if (!cited.count)
         error_set(arguments.error,
@@ -131,7 +133,7 @@ bool tool_conclude(Invocation *invocation) {
                  earlier->verdict.value);
         return true;
     }
-    Observations named = read_citations(&loop->ledger, quantity, arguments), cited = {0};
+    Observations named = read_citations(loop, quantity, arguments), cited = {0};
     if (!error_is_set(arguments.error)) {
         cited = again_observe(loop, &named);
         conclude(invocation, quantity, &cited, accepted);

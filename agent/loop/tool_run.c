@@ -130,21 +130,24 @@ bool tool_run_probe(Invocation *invocation) {
     const char *name = field_string(invocation->arguments, "probe");
     if (!quantity || error_is_set(invocation->arguments.error))
         return false;
-    const Probe *probe =
-        loop->ledger.templates_hidden ? ledger_probe(&loop->ledger, name) : loop_probe(loop, name);
-    if (!probe || (loop->ledger.templates_hidden && !probe->by_model))
+    const Probe *probe = loop->ledger.templates_hidden
+                             ? ledger_probe(&loop->ledger, tool_probe_name(loop, name).text)
+                             : loop_probe(loop, name);
+    if (!probe)
         return FAIL(invocation->arguments.error, "there is no probe \"%.80s\"", name);
     return run(invocation, quantity, probe);
 }
 
 /* Whatever the manifest says of its origin is replaced. */
-static json_t *sign_manifest(Fields arguments) {
+static json_t *sign_manifest(const Loop *loop, Fields arguments) {
     json_t *given = tool_structured(arguments, "manifest");
     if (!json_is_object(given))
         error_set(arguments.error, "\"manifest\" must be a JSON object");
     json_t *manifest = json_pack("{si}", "format", TEMPLATE_FORMAT);
     json_object_update(manifest, given);
     json_decref(given);
+    put_string(manifest, "probe",
+               tool_probe_name(loop, json_string_value(json_object_get(manifest, "probe"))).text);
     put_string(manifest, "author", "model");
     static const char *const ours[] = {"source", "edited", "measures"};
     for (size_t i = 0; i < COUNT_OF(ours); i++)
@@ -181,7 +184,7 @@ bool tool_write_probe(Invocation *invocation) {
     Error *error = invocation->arguments.error;
     const Quantity *quantity = tool_quantity(invocation);
     const char *source = field_string(invocation->arguments, "source");
-    json_t *manifest = sign_manifest(invocation->arguments);
+    json_t *manifest = sign_manifest(loop, invocation->arguments);
     const Probe *probe = quantity && may_define(loop, manifest, source, error)
                              ? loop_define_probe(loop, manifest, source, error)
                              : NULL;

@@ -17,6 +17,13 @@ json_t *tool_structured(Fields arguments, const char *key) {
     return *text ? parse_json(key, text, strlen(text), arguments.error) : NULL;
 }
 
+ProbeName tool_probe_name(const Loop *loop, const char *name) {
+    ProbeName stored;
+    bool clashes = loop->ledger.templates_hidden && catalogue_probe(loop->catalogue, name);
+    snprintf(stored.text, sizeof stored.text, "%s%s", clashes ? "my_" : "", name ? name : "");
+    return stored;
+}
+
 const Quantity *tool_quantity(Invocation *invocation) {
     const char *name = field_string(invocation->arguments, "quantity");
     const Target *target = ledger_target(&invocation->loop->ledger, name);

@@ -21,6 +21,12 @@ bool tool_write_probe(Invocation *invocation);
 bool tool_conclude(Invocation *invocation);
 /* The quantity that the argument "quantity" names, itself or through a target. */
 const Quantity *tool_quantity(Invocation *invocation);
+/* The name under which a model's probe is stored. It cannot know which names hidden templates have,
+ * so those get a prefix. */
+typedef struct {
+    char text[NAME_SIZE + 8];
+} ProbeName;
+ProbeName tool_probe_name(const Loop *loop, const char *name);
 /* An argument that should be an object or an array, even if it came as a string holding one. The
  * caller releases it. NULL if it is absent. */
 json_t *tool_structured(Fields arguments, const char *key);

@@ -54,7 +54,7 @@ static Library *open_major(int major) {
         {getenv("CUDA_HOME"), "/lib64/"},
         {getenv("CUDA_PATH"), "/lib64/"},
         {"/usr/local/cuda", "/lib64/"},
-        {executable ? dirname(executable) : NULL, "/cuda/lib/"},
+        {executable ? dirname(executable) : NULL, "/cuda/lib64/"},
     };
     Library *library = NULL;
     for (size_t i = 0; !library && i < COUNT_OF(places); i++) {

@@ -116,6 +116,19 @@ class Driving(ModelCase):
         self.assertEqual(run.events("action"), [])
         self.assertNotRegex(json.dumps(self.server.requests[0].body), "dram_ring|read_template")
 
+    def test_a_hidden_templates_name_is_free_to_use(self):
+        clock = {"reducer": {"kind": "ratio", "of": "cycles", "per": "time"}}
+        written = write_chain(CLOCK, "clock_gpu_timer", kind="hold", changes=clock, repeats=20)
+        written["arguments"]["parameters"] = {"steps": 1 << 22}
+        run = self.drive(
+            [CLOCK],
+            [written, conclude(CLOCK, "clock_gpu_timer", accept="measured")],
+            options=["--no-templates"],
+            gpu={"scripts": [{"kind": "hold", "cycles_per_operation": 5}]},
+        )
+        self.assert_near(run, CLOCK, 1530, 0.005, "measured")
+        self.assertEqual({each["probe"] for each in run.events("action")}, {"my_clock_gpu_timer"})
+
     def test_a_name_can_be_mapped_but_not_across_units(self):
         def mapping(target, quantity, unit):
             return call("map_target", target=target, quantity=quantity, unit=unit)
