@@ -110,15 +110,15 @@ static char *header_value(const char *name, Error *error) {
 }
 
 /* The variable whose key belongs at this origin, or NULL. */
-static const char *key_variable_for(EndpointChoice choice, const Provider *provider,
-                                    const char *origin) {
+static const char *key_variable_for(EndpointChoice choice, const Provider *provider, Url url) {
+    const char *origin = url.origin;
     bool typed = choice.base_url && !choice.url_is_hearsay, own = owns(provider, origin);
     const char *generic_url = variable("BASE_URL");
     bool generic = variable("API_KEY") && (generic_url ? has_origin(generic_url, origin)
                                                        : typed || (own && provider->key_variable));
     if (generic && (generic_url || !own))
         return "API_KEY";
-    if (own || (typed && choice.provider)) {
+    if (own || (typed && choice.provider && url.loopback)) {
         if (variable(provider->key_variable))
             return provider->key_variable;
         if (provider->protocol == &ANTHROPIC_PROTOCOL && variable("ANTHROPIC_AUTH_TOKEN"))
@@ -175,9 +175,9 @@ static bool resolve_server(EndpointChoice choice, Endpoint *endpoint, Error *err
     endpoint->origin = url.origin;
     endpoint->loopback = url.loopback;
     endpoint->caps_completion_tokens = has_origin(OPENAI->url, url.origin);
-    build_headers(endpoint, key_variable_for(choice, provider, url.origin), error);
+    build_headers(endpoint, key_variable_for(choice, provider, url), error);
     choice.url_is_hearsay = false;
-    endpoint->key_withheld = !endpoint->key && key_variable_for(choice, provider, url.origin);
+    endpoint->key_withheld = !endpoint->key && key_variable_for(choice, provider, url);
     if (!endpoint->key && has_origin(provider->url, url.origin))
         endpoint->missing_key = provider->key_variable;
     return !error_is_set(error);

@@ -48,7 +48,7 @@ static const Option OPTIONS[] = {
     {"--no-fallback", NULL, NULL, AT(no_fallback), OPTION_FLAG, TAKES_MODEL,
      "the planner does not finish for the model", NO_RANGE},
     {"--fallback", NULL, NULL, AT(fallback), OPTION_FLAG, TAKES_REPLY,
-     "undo the run's --no-fallback", NO_RANGE},
+     "let the planner finish for the model after all", NO_RANGE},
     {"--max-steps", NULL, "N", AT(max_steps), OPTION_INTEGER, TAKES_MODEL, "turns for the model",
      60, 0, 100000},
     {"--max-tokens", NULL, "N", AT(max_tokens), OPTION_INTEGER, TAKES_MODEL,

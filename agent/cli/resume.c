@@ -49,6 +49,17 @@ static bool take_reply(Session *session, Error *error) {
            FAIL(error, "the last reply is not dealt with yet; resume without --reply first");
 }
 
+/* A model that came from the environment is not stored, and the planner must not stand in unasked.
+ */
+static bool has_driver(const Session *session, Error *error) {
+    const Ledger *ledger = &session->loop.ledger;
+    bool needs_model = ledger->briefing && (!session->model.fallback || ledger->templates_hidden) &&
+                       !session->options->fallback;
+    return session->endpoint.model || !needs_model || !has_work_left(session) ||
+           FAIL(error, "a model drove this run; name it with --model or BASE_MODEL, or let the "
+                       "planner finish with --fallback");
+}
+
 static bool reopen(Session *session, Options *options, Transcript *transcript, Error *error) {
     Loop *loop = &session->loop;
     RunDir dir;
@@ -58,7 +69,7 @@ static bool reopen(Session *session, Options *options, Transcript *transcript, E
     char *path = transcript_path(options->operand);
     ok = ok && transcript_read(path, transcript, &loop->ledger, error) &&
          session_check_outputs(session, path, error) && session_load_planners(session, error) &&
-         take_reply(session, error);
+         has_driver(session, error) && take_reply(session, error);
     free(path);
     return ok;
 }

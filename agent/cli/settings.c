@@ -51,10 +51,15 @@ static void drop_what_does_not_hold_here(json_t *stored, const Options *options)
             json_array_remove(templates, i);
         }
     }
-    if (options->provider || options->base_url) { /* another server altogether */
+    /* The two go together: another provider has another URL, and the other way round. */
+    const char *provider = string_at(json_object_get(stored, "--provider"), 0),
+               *url = string_at(json_object_get(stored, "--base-url"), 0);
+    bool other_provider =
+        options->provider && provider && !strings_equal(options->provider, provider);
+    if (options->base_url && !strings_equal(options->base_url, url))
         json_object_del(stored, "--provider");
+    if (other_provider)
         json_object_del(stored, "--base-url");
-    }
 }
 
 bool settings_restore(const RunDir *dir, Options *options, Error *error) {

@@ -118,8 +118,38 @@ static void do_parameter(Halt *halt) {
     action_free(&changed);
 }
 
-static void adopt_source(Halt *halt, const char *source) {
+static json_t *first_unit(Halt *halt, const Probe *probe) {
+    Values parameters = {0};
+    json_t *headers = loop_headers(halt->loop);
+    json_t *unit =
+        experiment_parameters(halt->action, &halt->loop->ledger.known, 0, &parameters, &halt->error)
+            ? render_unit(probe, &parameters, headers, &halt->error)
+            : NULL;
+    json_decref(headers);
+    values_free(&parameters);
+    return unit;
+}
+
+static char *compile_to_ptx(Halt *halt, const Probe *probe) {
+    json_t *unit = first_unit(halt, probe);
+    char *ptx = unit ? worker_ptx(halt->loop->worker, unit, &halt->error) : NULL;
+    json_decref(unit);
+    return ptx;
+}
+
+static void do_ptx(Halt *halt) {
+    char *ptx = compile_to_ptx(halt, halt->action->probe);
+    if (ptx)
+        print_source(stdout, ptx, wants_colour(stdout));
+    free(ptx);
+}
+
+/* An edit that does not compile is not taken, so that a typo costs no method. */
+static void adopt_source(Halt *halt, char *source) {
     Action *action = halt->action;
+    free(compile_to_ptx(halt, &(Probe){.source = source}));
+    if (error_is_set(&halt->error))
+        return;
     json_t *manifest = json_deep_copy(action->probe->manifest);
     json_object_set_new(manifest, "edited", json_true());
     const Probe *edited = loop_define_probe(halt->loop, manifest, source, &halt->error);
@@ -140,10 +170,10 @@ static void do_edit(Halt *halt) {
     if ((access(draft, F_OK) == 0 || file_replace(draft, probe->source, &halt->error)) &&
         run_editor(draft, &halt->error) &&
         file_read(draft, MAX_SOURCE_BYTES, &source, &halt->error)) {
-        if (strings_equal(text_string(&source), probe->source))
+        if (!source.length || strings_equal(source.data, probe->source))
             puts("The source is unchanged.");
         else
-            adopt_source(halt, text_string(&source));
+            adopt_source(halt, source.data);
     }
     if (!error_is_set(&halt->error))
         unlink(draft);
@@ -151,28 +181,8 @@ static void do_edit(Halt *halt) {
     free(draft);
 }
 
-static json_t *first_unit(Halt *halt) {
-    const Ledger *ledger = &halt->loop->ledger;
-    Values parameters = {0};
-    json_t *unit =
-        experiment_parameters(halt->action, &ledger->known, 0, &parameters, &halt->error)
-            ? render_unit(halt->action->probe, &parameters, ledger->headers, &halt->error)
-            : NULL;
-    values_free(&parameters);
-    return unit;
-}
-
-static void do_ptx(Halt *halt) {
-    json_t *unit = first_unit(halt);
-    char *ptx = unit ? worker_ptx(halt->loop->worker, unit, &halt->error) : NULL;
-    if (ptx)
-        print_source(stdout, ptx, wants_colour(stdout));
-    free(ptx);
-    json_decref(unit);
-}
-
 static void do_includes(Halt *halt) {
-    json_t *unit = first_unit(halt), *text;
+    json_t *unit = first_unit(halt, halt->action->probe), *text;
     const char *name;
     json_object_foreach(json_object_get(unit, "headers"), name, text) {
         print_plain(stdout, "\n%s\n", name);

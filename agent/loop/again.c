@@ -26,18 +26,13 @@ json_t *method_from_observations(const Quantity *quantity, const Observations *o
     return method;
 }
 
-static bool ended_with(const Observation *observation, Outcome outcome) {
-    return observation->point_count &&
-           observation->points[observation->point_count - 1].result.outcome == outcome;
-}
-
 static const Observation *find_counterpart(const Ledger *ledger, const Observation *earlier) {
     if (ledger_observation(ledger, earlier->id) == earlier && earlier->card == ledger->card)
         return earlier;
     for (size_t i = 0; i < ledger->observation_count; i++) {
         const Observation *observation = ledger->observations[i];
         if (observation->card == ledger->card && observation->action.again == earlier->id &&
-            !ended_with(observation, OUTCOME_CUT_SHORT))
+            !observation_has(observation, OUTCOME_CUT_SHORT))
             return observation;
     }
     return NULL;
@@ -90,7 +85,7 @@ Observations again_observe(Loop *loop, const Observations *earlier) {
     for (size_t i = 0; i < earlier->count; i++) {
         const Observation *old = earlier->items[i],
                           *observation = find_counterpart(&loop->ledger, old);
-        if (!observation && !ended_with(old, OUTCOME_SKIPPED))
+        if (!observation && !observation_has(old, OUTCOME_SKIPPED))
             observation = run_again(loop, old);
         if (!observation)
             continue;

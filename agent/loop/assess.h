@@ -13,7 +13,9 @@ typedef struct {
                             them */
 } Grounds;
 
-/* Looks only at those of the observations that ran `probe`. */
-Estimate assess(Grounds grounds, const Probe *probe, const Observations *observations);
+/* Looks only at the observations of the same witness as `action`: its probe, and run as planned or
+ * not. So no number of a model's runs can swamp the planner's. */
+Estimate assess(Grounds grounds, const Action *action, const Observations *observations);
+bool is_witness_of(const Estimate *estimate, const Action *action);
 
 #endif

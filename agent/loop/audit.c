@@ -198,36 +198,37 @@ static bool check_growth(const Probe *probe, const Point *control, const Point *
         return true;
     if (isnan(clock_mhz))
         return FAIL(error, "its cycles cannot be checked until " CLOCK_QUANTITY " is concluded");
-    /* A light load may clock well above the loaded clock, and the median SM is not the last. */
+    /* A light load may clock above the loaded clock, and the median SM is not the last. */
     return grows_with("cycles at the measured clock",
-                      1e3 * (large->cycles - small->cycles) / clock_mhz, elapsed_ns, 0.8, 1.35,
+                      1e3 * (large->cycles - small->cycles) / clock_mhz, elapsed_ns, 0.85, 1.15,
                       error);
 }
 
-bool audit_scaling(const Probe *probe, const Observation *observation, double clock_mhz,
+/* A ratio takes in any fixed cost, and shows it by reading otherwise at half the work. */
+static bool check_proportion(const Probe *probe, const Point *control, const Point *full,
+                             double tolerance, Error *error) {
+    double gap = relative_gap(point_reading(probe, control), point_reading(probe, full));
+    return probe->reducer.kind != REDUCER_RATIO || gap <= fmax(tolerance, 0.01) ||
+           FAIL(error,
+                "its reading moves by %.2g%% at half the work, so a fixed cost is timed with it; "
+                "use more work, or a slope",
+                100 * gap);
+}
+
+bool audit_scaling(const Probe *probe, const Point *point, const Point *control, Scrutiny scrutiny,
                    Error *error) {
     if (probe->reducer.kind == REDUCER_LIMIT)
         return true; /* the driver's refusal is the reading, not anything that the kernel writes */
     if (probe->reducer.kind == REDUCER_MAXIMUM)
         return FAIL(error, "a value that a model's kernel writes cannot be checked, so \"maximum\" "
                            "is not open to it");
-    const Point *full = NULL, *control = NULL;
-    for (size_t i = 0; i < observation->point_count; i++) {
-        const Point *point = &observation->points[i];
-        if (point->control)
-            control = point;
-        else if (point->result.outcome == OUTCOME_OK &&
-                 (!full || point_fact(point, "operations") >= point_fact(full, "operations")))
-            full = point;
-    }
-    if (!full || !control)
-        return FAIL(error,
-                    "its timing cannot be checked at two work sizes: it needs a \"work_parameter\" "
-                    "whose range allows half the value");
-    const Point *unsound = !point_is_sound(full) ? full : !point_is_sound(control) ? control : NULL;
-    if (unsound)
-        return FAIL(error, "at %s the work: %s", unsound == full ? "all" : "half",
-                    unsound->objection ? unsound->objection
-                                       : OUTCOME_NAMES[unsound->result.outcome]);
-    return check_growth(probe, control, full, clock_mhz, error);
+    if (!control)
+        return FAIL(error, "its timing cannot be checked at two work sizes: it needs a "
+                           "\"work_parameter\" whose range allows half the value");
+    if (!point_is_sound(point) || !point_is_sound(control))
+        return FAIL(error, "at half the work: %s",
+                    control->objection ? control->objection
+                                       : OUTCOME_NAMES[control->result.outcome]);
+    return check_growth(probe, control, point, scrutiny.clock_mhz, error) &&
+           check_proportion(probe, control, point, scrutiny.tolerance, error);
 }

@@ -7,9 +7,16 @@
 
 /* Fills in the point's samples, and its objection if there is one. */
 void audit_point(const Probe *probe, Point *point);
-/* The stricter test for a probe that nobody has reviewed: from its control to its full-size point,
- * the time that it claims must grow as the worker's does. `clock_mhz` is NaN if unmeasured. */
-bool audit_scaling(const Probe *probe, const Observation *observation, double clock_mhz,
+
+typedef struct {
+    double clock_mhz; /* NaN if unmeasured */
+    double tolerance;
+} Scrutiny;
+
+/* The stricter test for a probe that nobody has reviewed: from the control, at half the work, to
+ * the point itself, the time that it claims must grow as the worker's does. `control` may be NULL.
+ */
+bool audit_scaling(const Probe *probe, const Point *point, const Point *control, Scrutiny scrutiny,
                    Error *error);
 
 /* One run's numerator or denominator, and their quotient or count, in the reducers' terms. */

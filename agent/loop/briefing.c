@@ -205,7 +205,7 @@ void brief_trail(const Ledger *ledger, const Quantity *quantity, const Observati
     text_add(text, ":\n");
     brief_points(trail, text);
     const Action *action = &trail->items[0]->action;
-    Estimate estimate = assess(ledger_grounds(ledger, quantity), action->probe, trail);
+    Estimate estimate = assess(ledger_grounds(ledger, quantity), action, trail);
     if (estimate.state != ESTIMATE_STEADY)
         brief_curve(&estimate.curve, text);
     Text sentence = {0};
@@ -236,7 +236,8 @@ static void brief_unconcluded(const Ledger *ledger, const Quantity *quantity, Te
     for (const Estimate *estimate = verdict.estimates;
          estimate < verdict.estimates + verdict.estimate_count; estimate++) {
         text_add(text, "Not concluded: %s by probe %s, %s", quantity->id, estimate->probe->name,
-                 ESTIMATE_STATE_NAMES[estimate->state]);
+                 estimate->state == ESTIMATE_NONE ? "no estimate"
+                                                  : ESTIMATE_STATE_NAMES[estimate->state]);
         text_add(text, estimate->state >= ESTIMATE_UNSTEADY ? " at %.5g\n" : "\n", estimate->value);
     }
     verdict_free(&verdict);

@@ -96,6 +96,7 @@ static void apply_action(Ledger *ledger, Fields fields) {
     Observation *observation = ledger->pending = NEW(Observation);
     observation->id = (int)ledger->observation_count + 1;
     observation->card = ledger->card;
+    observation->sitting = ledger->sitting;
     observation->action.quantity = named_quantity(ledger, fields);
     observation->action.probe = ledger_probe(ledger, field_string(fields, "probe"));
     if (!observation->action.probe)
@@ -114,7 +115,7 @@ static void apply_observation(Ledger *ledger, Fields fields) {
     }
     const char *rejection = field_string_or(fields, "rejection", NULL);
     observation->rejection = rejection ? copy_string(rejection) : NULL;
-    json_t *points = field_array(fields, "points", MAX_SWEEP + 1);
+    json_t *points = field_array(fields, "points", 2 * MAX_SWEEP);
     for (size_t i = 0; i < json_array_size(points) && !error_is_set(fields.error); i++)
         point_read(json_array_get(points, i), observation,
                    PUSH(observation->points, observation->point_count), fields.error);
@@ -168,6 +169,7 @@ static void apply_note(Ledger *ledger, Fields fields) {
 static void apply_resume(Ledger *ledger, Fields fields) {
     ledger->analysis = (int)field_integer(fields, "analysis", 0, INT32_MAX);
     keep(&ledger->end, NULL);
+    ledger->sitting++;
     for (size_t i = 0; i < ledger->conclusion_count; i++) {
         Conclusion *conclusion = ledger->conclusions[i];
         if (!conclusion->provisional || conclusion->withdrawn)

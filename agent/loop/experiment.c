@@ -46,14 +46,30 @@ static bool add_trial(Experiment *experiment, const Action *action, size_t index
     return trial.job.unit != NULL;
 }
 
+/* The same point at half the work: see audit_scaling. */
+static void add_control(Experiment *experiment) {
+    const Probe *probe = experiment->action->probe;
+    Action halved = {.probe = probe, .repeats = experiment->action->repeats};
+    values_merge(&halved.parameters, &experiment->trials[experiment->count - 1].point.parameters);
+    const char *work = probe->work_parameter->name;
+    values_set(&halved.parameters, work, values_get(&halved.parameters, work) / 2);
+    if (add_trial(experiment, &halved, 0, &(Error){0}))
+        experiment->trials[experiment->count - 1].point.control = true;
+    action_free(&halved);
+}
+
 static bool plan(Experiment *experiment, int architecture, Error *error) {
     const Action *action = experiment->action;
     if (!probe_suits(action->probe, architecture))
         return FAIL(error, "%s does not suit this GPU, which runs sm_%d code", action->probe->name,
                     architecture);
-    for (size_t i = 0; i < (action->swept ? action->sweep_count : 1); i++)
+    for (size_t i = 0; i < (action->swept ? action->sweep_count : 1); i++) {
         if (!add_trial(experiment, action, i, error))
             return false;
+        if (action->probe->by_model && action->probe->work_parameter &&
+            action->probe->reducer.kind != REDUCER_LIMIT)
+            add_control(experiment);
+    }
     return true;
 }
 
@@ -70,28 +86,6 @@ bool experiment_is_valid(const Ledger *ledger, const Action *action, Error *erro
     bool ok = plan(&experiment, ledger_architecture(ledger), error);
     experiment_free(&experiment);
     return ok;
-}
-
-/* The largest point that ran, once more at half the work: see audit_scaling. */
-static bool add_control(Experiment *experiment) {
-    const Probe *probe = experiment->action->probe;
-    const Trial *fullest = NULL;
-    for (const Trial *trial = experiment->trials; trial < experiment->trials + experiment->count;
-         trial++)
-        if (trial->point.result.outcome == OUTCOME_OK &&
-            (!fullest || trial->job.workload.operations >= fullest->job.workload.operations))
-            fullest = trial;
-    if (!fullest || !probe->by_model || !probe->work_parameter)
-        return false;
-    Action halved = {.probe = probe, .repeats = experiment->action->repeats};
-    values_merge(&halved.parameters, &fullest->point.parameters);
-    const char *work = probe->work_parameter->name;
-    values_set(&halved.parameters, work, values_get(&halved.parameters, work) / 2);
-    bool added = add_trial(experiment, &halved, 0, &(Error){0});
-    if (added)
-        experiment->trials[experiment->count - 1].point.control = true;
-    action_free(&halved);
-    return added;
 }
 
 static void compile_ahead(Loop *loop, const Experiment *experiment) {
@@ -129,8 +123,7 @@ static size_t run_all(Loop *loop, const Observation *pending, Experiment *experi
         if (ends_sweep(experiment->trials[i].point.result.outcome))
             return i + 1;
     }
-    if (add_control(experiment))
-        run_trial(loop, pending, &experiment->trials[experiment->count - 1], experiment->count - 1);
+
     return experiment->count;
 }
 

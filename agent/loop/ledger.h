@@ -25,7 +25,7 @@ typedef struct {
     double recorded_value;
     int analysis; /* the version that recorded those two */
     int card;
-    bool provisional; /* drawn only because the run had to end; resuming withdraws it */
+    bool provisional; /* the run had to end, or something broke; resuming withdraws it */
     bool withdrawn;
 } Conclusion;
 
@@ -34,7 +34,7 @@ typedef struct {
     double tolerance;             /* the user's override, or NaN */
     int analysis;                 /* the version that is writing */
     bool templates_hidden;
-    int card;
+    int sitting, card; /* as in Observation */
     Target *targets;
     size_t target_count;
     json_t *headers;
@@ -65,7 +65,7 @@ const Probe *ledger_probe(const Ledger *ledger, const char *name);
 const Observation *ledger_observation(const Ledger *ledger, int64_t id);
 /* The latest that stands on this card, or NULL. */
 const Conclusion *ledger_conclusion(const Ledger *ledger, const Quantity *quantity);
-/* Whether a model could still do something for the target. */
+/* Whether a resumed run could still do something for the target. */
 bool ledger_is_open(const Ledger *ledger, const Target *target);
 typedef struct {
     int64_t input, output;

@@ -58,10 +58,15 @@ const Quantity *loop_quantity(Loop *loop, const char *id) {
 }
 
 /* A header that the transcript has stays as it is, since recorded probes were built on it. */
-static bool record_headers(Loop *loop, const char *source, Error *error) {
-    json_t *available = json_object(), *used = json_object(), *text;
+json_t *loop_headers(const Loop *loop) {
+    json_t *available = json_object();
     json_object_update(available, loop->catalogue->headers);
     json_object_update(available, loop->ledger.headers);
+    return available;
+}
+
+static bool record_headers(Loop *loop, const char *source, Error *error) {
+    json_t *available = loop_headers(loop), *used = json_object(), *text;
     const char *name;
     if (source_gather_headers(source, available, used, error)) {
         json_object_foreach(used, name, text) {
@@ -181,7 +186,7 @@ const char *loop_answer(const Ledger *ledger, const Observation *observation, Te
         (action->attempt > 0 ? ledger_planned : ledger_standing)(ledger, action->quantity);
     Observations trail = ledger_trail(ledger, action->quantity, action->probe, action->attempt);
     Verdict verdict = ledger_verify(ledger, action->quantity, &standing);
-    Estimate own = assess(ledger_grounds(ledger, action->quantity), action->probe, &trail);
+    Estimate own = assess(ledger_grounds(ledger, action->quantity), action, &trail);
     estimate_explain(&own, action->quantity->unit, text);
     if (own.value < action->expect_low || own.value > action->expect_high)
         text_add(text, " That is outside the expected %.5g to %.5g.", action->expect_low,
@@ -228,6 +233,13 @@ const Observation *loop_run(Loop *loop, Action *action) {
     return observation;
 }
 
+static bool is_worth_another_sitting(const Verdict *verdict, const Observations *cited) {
+    bool broke = false;
+    for (size_t i = 0; i < cited->count; i++)
+        broke = broke || observation_broke(cited->items[i]);
+    return verdict->status == STATUS_FAILED || (broke && verdict->status != STATUS_VERIFIED);
+}
+
 static json_t *conclusion_event(const Ledger *ledger, const Quantity *quantity,
                                 const Observations *cited, Actor by, const char *remark) {
     Verdict verdict = ledger_verify(ledger, quantity, cited);
@@ -237,6 +249,8 @@ static json_t *conclusion_event(const Ledger *ledger, const Quantity *quantity,
                   STATUS_NAMES[verdict.status], "value", make_number(verdict.value));
     if (*remark)
         put_string(event, "remark", remark);
+    if (by == BY_PLANNER && is_worth_another_sitting(&verdict, cited))
+        json_object_set_new(event, "provisional", json_true());
     verdict_free(&verdict);
     return event;
 }

@@ -71,6 +71,8 @@ void loop_end(Loop *loop);
  * there is none by that name. */
 const Quantity *loop_quantity(Loop *loop, const char *id);
 const Probe *loop_probe(Loop *loop, const char *name);
+/* A new object of all the headers that a probe may include. */
+json_t *loop_headers(const Loop *loop);
 /* Adds a probe, or a new revision of one. */
 const Probe *loop_define_probe(Loop *loop, json_t *manifest, const char *source, Error *error);
 

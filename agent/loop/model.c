@@ -70,7 +70,8 @@ bool model_awaits_reply(const Ledger *ledger) {
 static size_t count_open(const Ledger *ledger) {
     size_t open = 0;
     for (size_t i = 0; i < ledger->target_count; i++)
-        open += ledger_is_open(ledger, &ledger->targets[i]);
+        open +=
+            !ledger->targets[i].given_up && !ledger_conclusion(ledger, ledger->targets[i].quantity);
     return open;
 }
 
@@ -236,7 +237,8 @@ static void converse(Driver *driver) {
     brief(driver);
     bool going = !loop_stopped(loop) && (model_awaits_reply(&loop->ledger) || finish_turn(driver));
     while (going && count_open(&loop->ledger) && !loop_stopped(loop))
-        going = within_budget(driver) && take_reply(driver) && finish_turn(driver);
+        going = (driver->options.reply || within_budget(driver)) && take_reply(driver) &&
+                finish_turn(driver);
     client_close(driver->client);
 }
 

@@ -97,6 +97,26 @@ json_t *point_to_json(const Point *point) {
     return json;
 }
 
+/* A hash of all that could make the driver refuse a job, but for the timed step's shared memory. */
+static double launch_shape(const Probe *probe, const Point *point, const Job *job) {
+    Text shape = {0};
+    int64_t timed_shared = 0;
+    for (const Step *step = job->steps; step < job->steps + job->step_count; step++)
+        timed_shared += step->timer == TIMER_NONE ? 0 : step->shared_bytes;
+    for (const Step *step = job->steps; step < job->steps + job->step_count; step++) {
+        bool opts_in = step->kind == STEP_SET && step->attribute == ATTRIBUTE_MAX_DYNAMIC_SHARED;
+        text_add(&shape, "%s %u %u %u %lld;", step->kernel, step->grid, step->block,
+                 step->timer == TIMER_NONE ? step->shared_bytes : 0,
+                 (long long)(step->value - (opts_in ? timed_shared : 0)));
+    }
+    char *source = render_source(probe, &point->parameters);
+    text_add(&shape, "%s", source);
+    uint32_t hash = string_hash(shape.data);
+    free(source);
+    text_free(&shape);
+    return hash;
+}
+
 static void note_job_facts(Point *point, const Job *job) {
     double buffer_bytes = 0, shared_bytes = (double)point->result.static_shared;
     bool opted_in = false;
@@ -126,6 +146,7 @@ bool point_read(json_t *json, const Observation *observation, Point *point, Erro
     if (!render_job(observation->action.probe, &point->facts, &job, error))
         return false;
     note_job_facts(point, &job);
+    values_set(&point->facts, "launch_shape", launch_shape(observation->action.probe, point, &job));
     audit_point(observation->action.probe, point);
     return true;
 }
@@ -142,6 +163,19 @@ void point_free(Point *point) {
     job_result_free(&point->result);
     free(point->samples);
     free(point->objection);
+}
+
+bool observation_has(const Observation *observation, Outcome outcome) {
+    for (size_t i = 0; i < observation->point_count; i++)
+        if (observation->points[i].result.outcome == outcome)
+            return true;
+    return false;
+}
+
+bool observation_broke(const Observation *observation) {
+    return observation_has(observation, OUTCOME_FAULT) ||
+           observation_has(observation, OUTCOME_TIMEOUT) ||
+           observation_has(observation, OUTCOME_WORKER_DIED);
 }
 
 void observation_free(Observation *observation) {

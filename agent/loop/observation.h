@@ -46,7 +46,8 @@ typedef struct {
 
 typedef struct {
     int id;
-    int card; /* counts up when a resumed run meets another GPU */
+    int sitting; /* counts up with each resume */
+    int card;    /* counts up when a resumed run meets another GPU */
     Action action;
     Values inputs;   /* the measured quantities at the time */
     char *rejection; /* why it could not be run at all, or NULL */
@@ -74,6 +75,9 @@ bool point_is_sound(const Point *point);
 double point_fact(const Point *point, const char *name);
 void point_free(Point *point);
 
+bool observation_has(const Observation *observation, Outcome outcome);
+/* Whether it cost a worker: a fault, a missed deadline or a crash. */
+bool observation_broke(const Observation *observation);
 void observation_free(Observation *observation);
 void observations_add(Observations *list, const Observation *observation);
 bool observations_hold(const Observations *list, const Observation *observation);

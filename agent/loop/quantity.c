@@ -6,10 +6,8 @@ const char *const SEARCH_NAMES[] = {"repeat", "settle", "maximise", "steps", "bi
 
 enum { DEFAULT_REPEATS = 5, MAX_NAMES = 32 };
 
-/* What preconditions and checks may name besides quantities. */
-static const char *const RULE_NAMES[] = {"footprint",    "operations", "ways",
-                                         "records",      "value",      "buffer_bytes",
-                                         "shared_bytes", "opted_in",   "mhz"};
+const char *const POINT_FACT_NAMES[] = {"footprint",    "operations",   "ways",     "records",
+                                        "buffer_bytes", "shared_bytes", "opted_in", NULL};
 
 static json_t *read_formulas(Fields fields, const char *key, Values *mentions) {
     json_t *formulas = field_object(fields, key), *json;
@@ -156,8 +154,10 @@ static void read_measured(Quantity *quantity, Fields fields) {
         quantity->claim_scale = field_number_or(claim, "scale", 1);
     }
     read_methods(quantity, fields);
-    for (size_t i = 0; i < COUNT_OF(RULE_NAMES); i++)
-        values_remove(&quantity->mentions, RULE_NAMES[i]);
+    for (const char *const *name = POINT_FACT_NAMES; *name; name++)
+        values_remove(&quantity->mentions, *name);
+    values_remove(&quantity->mentions, "value");
+    values_remove(&quantity->mentions, "mhz");
 }
 
 Quantity *quantity_parse(json_t *json, Error *error) {

@@ -16,6 +16,9 @@ extern const char *const SEARCH_NAMES[];
 /* Which of a method's readings stands for it. */
 typedef enum { PICK_MEDIAN, PICK_HIGHEST, PICK_SETTLED } Pick;
 
+/* What a rule may name besides quantities; a check also has "value" and "mhz". */
+extern const char *const POINT_FACT_NAMES[];
+
 typedef struct {
     Formula holds;
     const char *why;

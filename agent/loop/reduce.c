@@ -93,10 +93,37 @@ static void note_range_over_records(Reduction *reduction) {
                   estimate->lowest_record, estimate->highest_record);
 }
 
+/* Settings that should not matter must each give the same. */
+static void check_settings_agree(Reduction *reduction) {
+    double overall = series_median(reduction->readings);
+    for (const Group *group = reduction->groups; group < reduction->groups + reduction->group_count;
+         group++) {
+        if (relative_gap(series_median(group->readings), overall) <= reduction->tolerance)
+            continue;
+        reduction->estimate->state = ESTIMATE_UNSTEADY;
+        text_add(&reduction->estimate->account, "; it depends on the parameters, and differs at ");
+        values_describe(&group->point->parameters, &reduction->estimate->account);
+        return;
+    }
+}
+
 static void reduce_median(Reduction *reduction) {
     settle_on(reduction, reduction->readings);
+    check_settings_agree(reduction);
     if (reducer_divides(reduction->probe->reducer))
         note_range_over_records(reduction);
+}
+
+static void reduce_distinct(Reduction *reduction) {
+    Estimate *estimate = reduction->estimate;
+    reduce_median(reduction);
+    for (size_t i = 0; i < reduction->group_count && estimate->state != ESTIMATE_REFUSED; i++) {
+        if (point_fact(reduction->groups[i].point, "records") < 2 * estimate->value) {
+            estimate->state = ESTIMATE_REFUSED;
+            text_add(&estimate->account, "; it needs twice as many records as it counts, or it is "
+                                         "the records that were counted");
+        }
+    }
 }
 
 /* A shape that was only glanced at does not outrank one that was repeated. */
@@ -240,12 +267,13 @@ static void reduce_steps(Reduction *reduction) {
 static void reduce_limit(Reduction *reduction) {
     Estimate *estimate = reduction->estimate;
     const char *size = reduction->probe->size_parameter->name;
-    double launched = NAN, refused = NAN;
+    double launched = NAN, refused = NAN, refused_shape = NAN;
     for (size_t i = 0; i < reduction->points.count; i++) {
         const Point *point = reduction->points.items[i];
         double bytes = point_fact(point, "footprint");
         if (!point_is_sound(point) && !(bytes >= refused)) {
             refused = bytes;
+            refused_shape = point_fact(point, "launch_shape");
             estimate->smallest_refused = point_fact(point, size);
         } else if (point_is_sound(point) && !(bytes <= launched)) {
             launched = bytes;
@@ -262,6 +290,11 @@ static void reduce_limit(Reduction *reduction) {
         text_add(&estimate->account, "none was refused");
     else
         text_add(&estimate->account, "one with %.0f was refused", refused);
+    if (estimate->state == ESTIMATE_STEADY &&
+        refused_shape != point_fact(estimate->from, "launch_shape")) {
+        estimate->state = ESTIMATE_REFUSED;
+        text_add(&estimate->account, ", but they differ in more than their shared memory");
+    }
 }
 
 static void reduce_ratio(Reduction *reduction) {
@@ -271,8 +304,9 @@ static void reduce_ratio(Reduction *reduction) {
     by_pick[reduction->quantity->pick](reduction);
 }
 
-Estimate estimate_begin(const Probe *probe) {
+Estimate estimate_begin(const Probe *probe, bool planned) {
     return (Estimate){.probe = probe,
+                      .planned = planned,
                       .value = NAN,
                       .spread = NAN,
                       .mhz = NAN,
@@ -286,9 +320,9 @@ Estimate estimate_begin(const Probe *probe) {
 
 void reduce(const Quantity *quantity, double tolerance, Points points, Estimate *estimate) {
     static void (*const reducers[])(Reduction *) = {
-        [REDUCER_RATIO] = reduce_ratio,     [REDUCER_SLOPE] = reduce_slope,
-        [REDUCER_DISTINCT] = reduce_median, [REDUCER_MAXIMUM] = reduce_median,
-        [REDUCER_RISE] = reduce_rise,       [REDUCER_STEPS] = reduce_steps,
+        [REDUCER_RATIO] = reduce_ratio,       [REDUCER_SLOPE] = reduce_slope,
+        [REDUCER_DISTINCT] = reduce_distinct, [REDUCER_MAXIMUM] = reduce_median,
+        [REDUCER_RISE] = reduce_rise,         [REDUCER_STEPS] = reduce_steps,
         [REDUCER_LIMIT] = reduce_limit,
     };
     Reduction reduction = {.quantity = quantity,

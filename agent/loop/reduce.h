@@ -16,6 +16,7 @@ extern const char *const ESTIMATE_STATE_NAMES[];
 /* Numbers are in the quantity's unit, and NaN where they do not apply. */
 typedef struct {
     const Probe *probe;
+    bool planned; /* run by the quantity's own method, not with a model's parameters */
     Observations observations;
     EstimateState state;
     double value;
@@ -35,7 +36,7 @@ typedef struct {
     size_t count;
 } Points;
 
-Estimate estimate_begin(const Probe *probe);
+Estimate estimate_begin(const Probe *probe, bool planned);
 /* `points` are those that passed their audit and the preconditions, in the order run; for a limit,
  * refused launches too. */
 void reduce(const Quantity *quantity, double tolerance, Points points, Estimate *estimate);

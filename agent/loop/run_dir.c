@@ -100,16 +100,9 @@ static bool keep_once(const RunDir *dir, const char *file, const char *content, 
     return ok;
 }
 
-static uint32_t fnv1a(const char *text) {
-    uint32_t hash = 2166136261U;
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 16777619U;
-    return hash;
-}
-
 bool run_dir_keep_kernel(const RunDir *dir, const char *probe, json_t *unit, Error *error) {
     const char *source = json_string_value(json_object_get(unit, "source")), *header;
-    char *file = format_string("%s-%08x.cu", probe, fnv1a(source));
+    char *file = format_string("%s-%08x.cu", probe, string_hash(source));
     bool ok = keep_once(dir, file, source, error);
     free(file);
     json_t *text;

@@ -117,7 +117,7 @@ static bool was_tried(const Progress *progress, const Parameter *parameter, doub
         const Observation *observation = progress->trail.items[i];
         for (const Point *point = observation->points;
              point < observation->points + observation->point_count; point++)
-            if (point->result.outcome < OUTCOME_FAULT &&
+            if (!point->control && point->result.outcome < OUTCOME_FAULT &&
                 point_fact(point, parameter->name) == value)
                 return true;
     }
@@ -220,27 +220,22 @@ static bool next_bisect(Progress *progress) {
     return progress->action->sweep_count > 0;
 }
 
-static bool has_outcome(const Observation *observation, Outcome outcome) {
-    for (size_t i = 0; i < observation->point_count; i++)
-        if (observation->points[i].result.outcome == outcome)
-            return true;
-    return false;
-}
-
-/* Sorts the trail, and tells whether the method is worth going on with. */
+/* Sorts the trail, and tells whether the method is worth going on with. What went wrong before a
+ * resume may have been mended since. */
 static bool review_trail(Progress *progress) {
     size_t failures = 0;
     for (size_t i = 0; i < progress->trail.count; i++) {
         const Observation *observation = progress->trail.items[i];
-        if (observation->rejection || has_outcome(observation, OUTCOME_SKIPPED) ||
-            has_outcome(observation, OUTCOME_COMPILE_ERROR))
+        bool recent = observation->sitting == progress->ledger->sitting;
+        if (observation_has(observation, OUTCOME_SKIPPED) ||
+            (recent &&
+             (observation->rejection || observation_has(observation, OUTCOME_COMPILE_ERROR))))
             return false;
-        if (has_outcome(observation, OUTCOME_FAULT) || has_outcome(observation, OUTCOME_TIMEOUT) ||
-            has_outcome(observation, OUTCOME_WORKER_DIED))
-            failures++;
-        else if (!has_outcome(observation, OUTCOME_CUT_SHORT) &&
-                 (has_outcome(observation, OUTCOME_OK) ||
-                  has_outcome(observation, OUTCOME_REFUSED)))
+        if (observation_broke(observation))
+            failures += recent;
+        else if (!observation_has(observation, OUTCOME_CUT_SHORT) &&
+                 (observation_has(observation, OUTCOME_OK) ||
+                  observation_has(observation, OUTCOME_REFUSED)))
             observations_add(&progress->fruitful, observation);
     }
     return failures < MAX_FAILURES && progress->trail.count < MAX_OBSERVATIONS;
@@ -251,7 +246,7 @@ static bool shrink_to_fit(Progress *progress) {
     const Observation *last =
         progress->trail.count ? progress->trail.items[progress->trail.count - 1] : NULL;
     if (!last || observations_hold(&progress->fruitful, last) ||
-        !has_outcome(last, OUTCOME_OUT_OF_MEMORY))
+        !observation_has(last, OUTCOME_OUT_OF_MEMORY))
         return true;
     const Parameter *size = progress->probe->size_parameter;
     if (!size)
@@ -334,9 +329,9 @@ static bool search_next(const Ledger *ledger, Pursuit pursuit, const Probe *prob
     };
     Progress progress = {.ledger = ledger, .pursuit = pursuit, .probe = probe, .action = action};
     progress.trail = ledger_trail(ledger, pursuit.quantity, probe, pursuit.attempt);
-    progress.estimate = assess(ledger_grounds(ledger, pursuit.quantity), probe, &progress.trail);
     progress.rival = find_rival(&progress);
     begin_action(&progress, action);
+    progress.estimate = assess(ledger_grounds(ledger, pursuit.quantity), action, &progress.trail);
     bool more = review_trail(&progress) && searches[pursuit.method->search](&progress) &&
                 shrink_to_fit(&progress);
     action->repeats = action->repeats < MAX_REPEATS ? action->repeats : MAX_REPEATS;

@@ -1,19 +1,22 @@
 #include "agent/loop/source.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 #include "runtime/base/memory.h"
 
-/* Joins lines that end in a backslash, as the compiler does before anything else. */
-static char *splice_lines(const char *source) {
+/* Joins lines that end in a backslash, as the compiler does before anything else. Compilers differ
+ * on a backslash with blanks after it, so that is refused. */
+static char *splice_lines(const char *source, Error *error) {
     Text spliced = {0};
     for (const char *at = source; *at;) {
-        const char *after = *at == '\\' ? at + 1 + strspn(at + 1, " \t\f\v") : at;
-        if (*at == '\\' && (*after == '\n' || *after == '\r'))
-            at = after + (starts_with(after, "\r\n") ? 2 : 1);
-        else
-            text_add_bytes(&spliced, at++, 1);
+        size_t splice = starts_with(at, "\\\n") ? 2 : starts_with(at, "\\\r\n") ? 3 : 0;
+        const char *after = at + 1 + strspn(at + 1, " \t\f\v");
+        if (*at == '\\' && !splice && (*after == '\n' || *after == '\r'))
+            error_set(error, "a line ends in a backslash and blanks; remove the blanks");
+        text_add_bytes(&spliced, at, !splice);
+        at += splice ? splice : 1;
     }
     return text_take(&spliced);
 }
@@ -23,17 +26,17 @@ static const char *skip_block_comment(const char *at) {
     return end ? end + 2 : at + strlen(at);
 }
 
-/* Stays on the line, but for what a comment spans. Odd bytes count as blank, as they might to the
- * compiler. */
+/* Stays on the line. Odd bytes count as blank, as they might to the compiler. */
+static const char *skip_spaces(const char *at) {
+    while (*at && *at != '\n' && !isgraph((unsigned char)*at))
+        at++;
+    return at;
+}
+
 static const char *skip_blanks(const char *at) {
-    for (;;) {
-        if (starts_with(at, "/*"))
-            at = skip_block_comment(at);
-        else if (*at && *at != '\n' && !isgraph((unsigned char)*at))
-            at++;
-        else
-            return at;
-    }
+    for (at = skip_spaces(at); starts_with(at, "/*");)
+        at = skip_spaces(skip_block_comment(at));
+    return at;
 }
 
 static bool word_at(const char *at, const char *word) {
@@ -58,14 +61,17 @@ static bool gather_include(const char *at, json_t *headers, json_t *used, Error 
 static bool check_directive(const char *at, bool leads_line, json_t *headers, json_t *used,
                             Error *error) {
     static const char *const naming_files[] = {"include_next", "import", "embed", "line", "using"};
-    at = skip_blanks(at);
-    const char *rest = skip_blanks(at + identifier_length(at));
+    at = skip_spaces(at);
+    const char *rest = skip_spaces(at + identifier_length(at));
+    if (starts_with(at, "/*") || at[identifier_length(at)] == '\\')
+        return FAIL(error, "a comment or an escape may not split a directive");
     if (word_at(at, "include"))
         return gather_include(rest, headers, used, error);
     for (size_t i = 0; i < COUNT_OF(naming_files); i++)
         if (word_at(at, naming_files[i]))
             return FAIL(error, "#%s is not allowed in a probe", naming_files[i]);
-    if (leads_line && isdigit((unsigned char)*at))
+    if (isdigit((unsigned char)*at) &&
+        (leads_line || *skip_spaces(at + strspn(at, "0123456789")) == '"'))
         return FAIL(error, "line markers are not allowed in a probe");
     if (word_at(at, "pragma") && !word_at(rest, "unroll") && !word_at(rest, "once"))
         return FAIL(error, "only #pragma unroll and #pragma once are allowed in a probe");
@@ -82,19 +88,21 @@ static bool could_lead_line(const char *text, const char *at) {
 /* Every '#' is taken for a directive, even inside a comment or a string: being wrong about where
  * those end must not let one through. */
 bool source_gather_headers(const char *source, json_t *headers, json_t *used, Error *error) {
-    static const char *const forbidden[] = {"?\?=", "?\?/", "__has_include", "_Pragma", "__pragma"};
-    char *text = splice_lines(source);
-    bool ok = true;
-    for (size_t i = 0; ok && i < COUNT_OF(forbidden); i++)
-        ok = !strstr(text, forbidden[i]) ||
-             FAIL(error, "%s is not allowed in a probe", forbidden[i]);
-    for (const char *at = text; ok && *at; at++) {
+    /* Pasting could spell the others. */
+    static const char *const forbidden[] = {"?\?=",     "?\?/", "__has_include", "_Pragma",
+                                            "__pragma", "##",   "%:%:"};
+    char *text = splice_lines(source, error);
+    for (size_t i = 0; i < COUNT_OF(forbidden); i++)
+        if (strstr(text, forbidden[i]))
+            error_set(error, "%s is not allowed in a probe, even in a comment", forbidden[i]);
+    for (const char *at = text; !error_is_set(error) && *at; at++) {
         size_t mark = *at == '#' ? 1 : starts_with(at, "%:") ? 2 : 0;
-        if (mark)
-            ok = check_directive(at + mark, could_lead_line(text, at), headers, used, error);
+        if (mark && !check_directive(at + mark, could_lead_line(text, at), headers, used, error))
+            error_prefix(error, "at '%.*s' (comments count too)",
+                         (int)fmin(60, (double)strcspn(at, "\r\n")), at);
     }
     free(text);
-    return ok;
+    return !error_is_set(error);
 }
 
 static size_t token_length(const char *at) {
@@ -121,6 +129,8 @@ static bool carries_meaning(const char *word) {
 }
 
 static void add_token(Text *shape, const char *token, json_t *numbering) {
+    if (strchr(";{}()", *token))
+        return;
     if (isdigit((unsigned char)*token)) {
         text_add(shape, "0 ");
     } else if (!identifier_length(token) || carries_meaning(token)) {

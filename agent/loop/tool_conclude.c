@@ -89,6 +89,22 @@ static void add_template_witnesses(Loop *loop, const Quantity *quantity, Observa
     observations_free(&planned);
 }
 
+/* With no template to check it, a model may not leave out those of its probes that disagree. */
+static void add_uncited_witnesses(const Ledger *ledger, Grounds grounds, Observations *cited) {
+    Observations standing = ledger_standing(ledger, grounds.quantity);
+    Verdict verdict = verify(grounds, &standing);
+    for (const Estimate *estimate = verdict.estimates;
+         estimate < verdict.estimates + verdict.estimate_count; estimate++) {
+        bool left_out = estimate->state == ESTIMATE_STEADY;
+        for (size_t i = 0; i < cited->count; i++)
+            left_out = left_out && !is_witness_of(estimate, &cited->items[i]->action);
+        for (size_t i = 0; left_out && i < estimate->observations.count; i++)
+            observations_add(cited, estimate->observations.items[i]);
+    }
+    verdict_free(&verdict);
+    observations_free(&standing);
+}
+
 static void conclude(Invocation *invocation, const Quantity *quantity, Observations *cited,
                      Status accepted) {
     Loop *loop = invocation->loop;
@@ -98,6 +114,8 @@ static void conclude(Invocation *invocation, const Quantity *quantity, Observati
         return;
     if (grounds.wants_template)
         add_template_witnesses(loop, quantity, cited);
+    else
+        add_uncited_witnesses(&loop->ledger, grounds, cited);
     if (loop_stopped(loop) || !is_good_enough(invocation, grounds, cited, accepted))
         return;
     char *remark =

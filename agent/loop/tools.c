@@ -115,9 +115,10 @@ static bool map_target(Invocation *invocation) {
         listed ? loop_quantity(loop, id) : define_quantity(invocation, target);
     if (!quantity)
         return false;
-    char *reason = listed
-                       ? format_string("The model took this name to mean %s.", quantity->id)
-                       : copy_string("The model defined this quantity, which no template covers.");
+    char *reason =
+        listed ? format_string("The model took this name to mean %s.", quantity->id)
+               : copy_string(
+                     "The model did not match this name to a known quantity, and defined one.");
     loop_map(loop, name, quantity, BY_MODEL, reason);
     free(reason);
     if (quantity->by_model)

@@ -47,6 +47,10 @@ static bool dissents(Grounds grounds, const Estimate *estimate, const Estimate *
            relative_gap(estimate->value, anchor->value) > grounds.tolerance;
 }
 
+static bool is_reviewed(const Estimate *estimate) {
+    return estimate->planned && !estimate->probe->by_model;
+}
+
 static Camp camp_around(Grounds grounds, const Verdict *verdict, const Estimate *anchor) {
     Camp camp = {.anchor = anchor};
     for (const Estimate *other = verdict->estimates;
@@ -54,7 +58,7 @@ static Camp camp_around(Grounds grounds, const Verdict *verdict, const Estimate 
         if (supports(grounds, other, anchor)) {
             camp.supporters++;
             camp.methods += !has_earlier_twin(grounds, verdict, other, anchor);
-            camp.reviewed = camp.reviewed || !other->probe->by_model;
+            camp.reviewed = camp.reviewed || is_reviewed(other);
             camp.held = camp.held || other->held_s >= grounds.quantity->hold_s;
             camp.sum += other->value;
             camp.widest_gap = fmax(camp.widest_gap, relative_gap(other->value, anchor->value));
@@ -64,7 +68,7 @@ static Camp camp_around(Grounds grounds, const Verdict *verdict, const Estimate 
                 camp.dissenter = other;
             if (other->probe->by_model)
                 camp.model_dissenter = other;
-            else
+            if (is_reviewed(other))
                 camp.reviewed_dissenter = other;
         }
     }
@@ -114,6 +118,10 @@ static Status judge_agreement(Grounds grounds, const Camp *camp, Text *finding) 
     else
         text_add(finding, "%zu methods agree within %.2g%%, where %.3g%% is allowed.",
                  camp->methods, 100 * camp->widest_gap, 100 * grounds.tolerance);
+    if (!camp->reviewed && camp->anchor->probe->by_model)
+        text_add(
+            finding,
+            " No template checked them, so this trusts that they do the work that they declare.");
     if (camp->dissenter)
         text_add(finding, " %s, at %.5g, is %s.", camp->dissenter->probe->name,
                  camp->dissenter->value,
@@ -133,7 +141,7 @@ static Status judge(Grounds grounds, const Camp *camp, Text *finding) {
         return STATUS_DISPUTED;
     }
     if (grounds.wants_template && !camp->reviewed) {
-        text_add(finding, "No template has confirmed the model's probes.");
+        text_add(finding, "No template has confirmed the model's experiments.");
         return STATUS_MEASURED;
     }
     if (camp->methods >= 2)
@@ -163,9 +171,9 @@ static void keep_best_guess(Verdict *verdict) {
                                        : "Nothing was observed.");
 }
 
-static bool is_assessed(const Verdict *verdict, const Probe *probe) {
+static bool is_assessed(const Verdict *verdict, const Action *action) {
     for (size_t i = 0; i < verdict->estimate_count; i++)
-        if (verdict->estimates[i].probe == probe)
+        if (is_witness_of(&verdict->estimates[i], action))
             return true;
     return false;
 }
@@ -173,9 +181,9 @@ static bool is_assessed(const Verdict *verdict, const Probe *probe) {
 Verdict verify(Grounds grounds, const Observations *cited) {
     Verdict verdict = {0};
     for (size_t i = 0; i < cited->count; i++) {
-        const Probe *probe = cited->items[i]->action.probe;
-        if (!is_assessed(&verdict, probe))
-            *PUSH(verdict.estimates, verdict.estimate_count) = assess(grounds, probe, cited);
+        const Action *action = &cited->items[i]->action;
+        if (!is_assessed(&verdict, action))
+            *PUSH(verdict.estimates, verdict.estimate_count) = assess(grounds, action, cited);
     }
     Camp camp = leading_camp(grounds, &verdict);
     if (camp.anchor) {
@@ -193,7 +201,10 @@ Verdict verify(Grounds grounds, const Observations *cited) {
 void estimate_explain(const Estimate *estimate, const Unit *unit, Text *text) {
     const Probe *probe = estimate->probe;
     text_join(text, " ", "%s (%s%s%s) ", probe->name, probe->by_model ? "written by a model: " : "",
-              probe->edited ? "edited by the user: " : "", probe->summary);
+              probe->edited                            ? "edited by the user: "
+              : !probe->by_model && !estimate->planned ? "with a model's parameters: "
+                                                       : "",
+              probe->summary);
     if (estimate->state >= ESTIMATE_UNSTEADY)
         text_add(text, "gives %.5g%s%s%s", estimate->value,
                  unit->dimension == DIMENSION_COUNT ? "" : " ",

@@ -38,8 +38,7 @@ static void show_mishap(Overseer *self, const Observation *observation, const ch
     (void)verdict;
     const JobResult *last =
         observation->point_count ? &observation->points[observation->point_count - 1].result : NULL;
-    if (!last || !(last->outcome == OUTCOME_COMPILE_ERROR ||
-                   (last->outcome >= OUTCOME_FAULT && last->outcome <= OUTCOME_WORKER_DIED)))
+    if (!last || !(last->outcome == OUTCOME_COMPILE_ERROR || observation_broke(observation)))
         return;
     progress_clear((ProgressLine *)self);
     print_plain(stderr, "sonde: %s: %s: %.*s\n", observation->action.probe->name,

@@ -166,3 +166,10 @@ size_t edit_distance(const char *a, const char *b) {
     free(row);
     return distance;
 }
+
+uint32_t string_hash(const char *string) {
+    uint32_t hash = 2166136261U;
+    for (; *string; string++)
+        hash = (hash ^ (unsigned char)*string) * 16777619U;
+    return hash;
+}

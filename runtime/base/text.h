@@ -3,6 +3,7 @@
 #define SONDE_TEXT_H
 
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include "runtime/base/error.h"
@@ -34,6 +35,8 @@ bool ends_with(const char *string, const char *suffix);
 bool is_identifier(const char *string);
 size_t identifier_length(const char *string);
 size_t edit_distance(const char *a, const char *b);
+/* FNV-1a: for telling texts apart, not for secrets. */
+uint32_t string_hash(const char *string);
 
 enum { NAME_SIZE = 64 };
 

@@ -151,12 +151,13 @@ class Driving(ModelCase):
             f'#define P "{secret}"\n#include P',
             f"%:include <{secret}>",
             f'#inc\\\nlude "{secret}"',
+            f'#/* *\\ \n/ x */ include "{secret}"',
         ]
         calls = [write_chain(NEW, f"p{i}") for i in range(len(directives))]
         for each, directive in zip(calls, directives):
             each["arguments"]["source"] = f"{directive}\n{each['arguments']['source']}"
         run = self.drive([NEW], [define(NEW), *calls], real_nvrtc=True)
-        self.assertEqual(self.told(1).count("only sonde's own headers"), len(directives))
+        self.assertEqual(self.told(1).count("Refused:"), len(directives))
         self.assertNotIn("hunter2", json.dumps(run.events()))
 
     def test_bad_calls_are_answered_and_harm_nothing(self):
@@ -181,10 +182,11 @@ class Driving(ModelCase):
 
 
 class NoInventedNumbers(ModelCase):
-    def assert_refused(self, target, calls, cause, status="failed", **machine):
-        run = self.drive([target], calls, options=["--no-fallback"], **machine)
+    def assert_refused(self, target, calls, cause, status="failed", hidden=False, **machine):
+        options = ["--no-fallback", *["--no-templates"] * hidden]
+        run = self.drive([target], calls, options=options, **machine)
         self.assertRegex(self.told(1), f"(?s)Refused: .*{cause}")
-        self.assertEqual([c for c in run.events("conclusion") if c["by"] == "model"], [])
+        self.assertNotEqual(run.target(target)["concluded_by"], "model")
         self.assert_status(run, target, status)
         return run
 
@@ -206,14 +208,14 @@ class NoInventedNumbers(ModelCase):
 
     def test_one_kernel_under_two_names(self):
         twin = write_chain(NEW, "b")
-        twin["arguments"]["source"] = twin["arguments"]["source"].replace("left", "rest")
+        twin["arguments"]["source"] = twin["arguments"]["source"].replace("left", "rest") + ";"
         calls = [define(NEW), write_chain(NEW, "a"), twin, conclude(NEW, "a", "b")]
         self.assert_refused(NEW, calls, "the same method", "measured", gpu=HONEST)
 
     def test_past_a_physical_limit(self):
         gpu = {"scripts": [{"kind": "chase_shared", "cycles_per_operation": 0.8}]}
         calls = self.two_chains(SHARED, kind="chase_shared")
-        self.assert_refused(SHARED, calls, "cycles is impossible", gpu=gpu)
+        self.assert_refused(SHARED, calls, "fails a physical check", gpu=gpu)
 
     def test_an_l2_sized_chase_as_dram_latency(self):
         dram = "dram_latency_cycles"
@@ -246,7 +248,7 @@ class NoInventedNumbers(ModelCase):
         idle = {"true_cycles_per_operation": 0, "idle_ns": 1e6}
         self.assert_kernel_refused("optimised away", cycles_per_operation=5, **idle)
         self.assert_kernel_refused("it claims", cycles_per_operation=500, **idle)
-        self.assert_kernel_refused("grew by", cycles_per_operation=9, true_cycles_per_operation=5)
+        self.assert_kernel_refused("grew by", cycles_per_operation=6, true_cycles_per_operation=5)
 
     def test_a_probe_that_cannot_be_run_at_two_sizes(self):
         calls = self.two_chains(changes={"work_parameter": None, "author": "person"})
@@ -258,6 +260,88 @@ class NoInventedNumbers(ModelCase):
         )
         gpu = {"scripts": [{"kind": "sm_residents", "cycles_per_operation": 5}]}
         self.assert_refused("sm_count", calls, "cannot be checked", gpu=gpu)
+
+    def test_a_sweep_with_one_honest_point(self):
+        parameters = {"steps": {"default": 262144, "multiple_of": 256}, "threads": {"default": 1}}
+        steps = [{"launch": "chain", "grid": 1, "block": "threads", "timer": "kernel"}]
+        constant = {"kind": "alu_chain", "block": 2, "cycles": 400000, "idle_ns": 3e5}
+        changes = {"parameters": parameters, "steps": steps}
+        calls = self.two_chains(changes=changes, sweep={"threads": [2] * 9 + [1]})
+        run = self.drive([NEW], calls, gpu={"scripts": [constant, *HONEST["scripts"]]})
+        self.assert_near(run, NEW, 5, 0.01)
+
+    def test_a_fixed_cost_inside_a_ratio(self):
+        calls = self.two_chains(
+            changes={"reducer": {"kind": "ratio", "of": "time", "per": "operations"}}
+        )
+        calls[0]["arguments"]["unit"] = "ns"
+        gpu = {"scripts": [{"kind": "alu_chain", "cycles_per_operation": 5, "idle_ns": 3e5}]}
+        self.assert_refused(NEW, calls, "a fixed cost", gpu=gpu)
+
+    def test_a_parameter_named_after_a_quantity(self):
+        changes = {
+            "parameters": {"steps": {"default": 4096}, "l2_cache_size_kb": {"default": 1}},
+            "workload": {"kind": "chase_global", "operations": "steps", "footprint": "4 * MiB"},
+            "buffers": {"ring": "4 * MiB"},
+        }
+        calls = self.two_chains("dram_latency_cycles", changes=changes)
+        gpu = {"scripts": [{"kind": "chase_global", "cycles_per_operation": 230}]}
+        self.assert_refused(
+            "dram_latency_cycles", calls, "l2_cache_size_kb is not known", hidden=True, gpu=gpu
+        )
+
+    def test_a_physical_limit_cannot_be_left_unknown(self):
+        changes = {
+            "workload": {"kind": "fma", "operations": "steps * 1e8"},
+            "reducer": {"kind": "ratio", "of": "operations", "per": "time"},
+        }
+        calls = self.two_chains("peak_fp32_tflops", changes=changes)
+        gpu = {"scripts": [{"kind": "fma", "cycles_per_operation": 5e-8}]}
+        self.assert_refused("peak_fp32_tflops", calls, "until sm_count is", hidden=True, gpu=gpu)
+
+    def test_a_limit_that_is_refused_for_another_reason(self):
+        limit = "max_shmem_per_block_kb"
+        launch = {"launch": "chain", "grid": 1, "shared": "bytes", "timer": "event"}
+        changes = {
+            **{
+                key: value
+                for key, value in template("probes/shared_dynamic.json").items()
+                if key != "probe"
+            },
+            "work_parameter": None,
+            "steps": [{**launch, "block": "1024 + (bytes > 37 * KiB)"}],
+        }
+        calls = [write_chain(limit, "a", changes=changes), conclude(limit, "a")]
+        self.assert_refused(limit, calls, "differ in more than", hidden=True)
+
+    def test_a_count_of_the_records(self):
+        calls = self.two_chains(
+            "sm_count", kind="sm_ids", changes={"records": 17, "reducer": {"kind": "distinct"}}
+        )
+        gpu = {"scripts": [{"kind": "sm_ids", "cycles_per_operation": 5}]}
+        self.assert_refused("sm_count", calls, "twice as many records", hidden=True, gpu=gpu)
+
+    def test_probes_that_disagree_cannot_be_left_out(self):
+        others = [
+            write_chain(NEW, f"other{i}", "x += one" + " + 0" * i, kind="other") for i in (1, 2)
+        ]
+        calls = self.two_chains()
+        gpu = {"scripts": [{"kind": "other", "cycles_per_operation": 9}, *HONEST["scripts"]]}
+        self.assert_refused(
+            NEW, [*calls[:-1], *others, calls[-1]], "in conflict", "disputed", gpu=gpu
+        )
+
+    def test_many_runs_of_a_misused_template_do_not_swamp_the_planners(self):
+        probes = ("sm_ids", "sm_residents")
+        runs = [
+            run_probe("sm_count", probe, sweep={"blocks": [20] * 15 + [1024]}) for probe in probes
+        ]
+        for accept in ("verified", "disputed"):
+            run = self.drive(
+                ["sm_count", "peak_fp32_tflops"],
+                [*runs, conclude("sm_count", *probes, accept=accept)],
+            )
+            self.assert_right(run)
 
     def shared_chains(self, cycles):
         script = {"kind": "chase_shared", "max_footprint": 0, "cycles_per_operation": cycles}

@@ -101,6 +101,16 @@ class Interrupted(ResumeCase):
         self.assert_right(resumed)
         self.assertEqual(len(resumed.actions("shared_ring")), 1)
 
+    def test_what_failed_for_a_dying_worker_is_tried_again(self):
+        run = self.measure(
+            ["peak_fp32_tflops"],
+            gpu={
+                "faults": [{"kind": kind, "fault": "crash"} for kind in ("sm_ids", "sm_residents")]
+            },
+        )
+        self.assertEqual(run.results, {"peak_fp32_tflops": None})
+        self.assert_right(self.resume(run))
+
     def test_a_finished_run_needs_no_gpu_and_is_left_as_it_is(self):
         run = self.measure(["sm_count"])
         before = run.events()
@@ -164,6 +174,21 @@ class WithModel(ResumeCase):
             [True, True, False, False],
         )
         self.assertEqual(len(run.actions("first")), 1)
+
+    def test_retyping_the_url_keeps_the_provider_and_brings_the_key(self):
+        server = MockModel(self, Raw("down", 401), *TURNS)
+        machine = {"gpu": HONEST, "env": {"ANTHROPIC_API_KEY": "sk-typed-url"}}
+        run = self.measure(
+            [NEW, "sm_count"], *server.options("anthropic"), "--no-fallback", **machine
+        )
+        self.assert_done(self.resume(run, "--base-url", server.url, **machine))
+        self.assertEqual(server.requests[-1].headers["x-api-key"], "sk-typed-url")
+
+    def test_the_planner_does_not_stand_in_unasked(self):
+        env = {"BASE_MODEL": "mock", "BASE_URL": MockModel(self).url}
+        run = self.measure(["sm_count"], "--no-fallback", env=env)
+        self.assertEqual(self.resume(run).status, 2)
+        self.assert_right(self.resume(run, "--fallback"))
 
     def test_cut_after_every_event_of_a_conversation(self):
         def by_turn(request):

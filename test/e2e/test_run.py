@@ -201,7 +201,7 @@ class Doubt(SimulatedCase):
         gpu = {"bias": [{"kind": "shared_read", "factor": 0.3}]}
         run = self.measure(["shmem_bandwidth_gbps"], gpu=gpu)
         self.assertEqual((run.status, run.results), (1, {"shmem_bandwidth_gbps": None}))
-        self.assertIn("is impossible", run.target("shmem_bandwidth_gbps")["reasoning"])
+        self.assertIn("fails a physical check", run.target("shmem_bandwidth_gbps")["reasoning"])
 
     def test_the_highest_of_three_is_a_lower_bound_without_one(self):
         gpu = {"faults": [{"kind": "read", "fault": "wrong_proof"}]}

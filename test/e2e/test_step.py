@@ -139,8 +139,17 @@ class FromPipe(SimulatedCase):
         editor = self.write("edit.sh", "echo '#include <stdio.h>' >>\"$1\"\n")
         run = self.step(["sm_count"], "e\nc\n", env={"EDITOR": f"sh {editor}"})
         self.assert_right(run)
-        self.assertIn("Not done: only sonde's own headers", run.stdout)
+        self.assertIn("Not done: at '#include <stdio.h>'", run.stdout)
         self.assertIn("stdio.h", (run.directory / "sm_ids.draft.cu").read_text())
+
+    def test_a_typo_can_be_mended(self):
+        editor = self.write(
+            "edit.sh",
+            'if grep -q typo "$1"; then sed -i "s/^typo/int fine;/" "$1"; else echo typo >>"$1"; fi',
+        )
+        run = self.step(["sm_count"], "e\ne\nc\n", env={"EDITOR": f"sh {editor}"}, real_nvrtc=True)
+        self.assert_right(run)
+        self.assertRegex(run.stdout, "(?s)Not done: probe.cu.*error.*int fine;")
 
     def test_with_a_model_and_a_hint(self):
         sly = run_probe("sm_count", "sm_ids")

@@ -18,7 +18,7 @@ TEST(own_headers_and_ordinary_directives_pass) {
     assert_int_equal(headers_taken("  #  include \"a.cuh\" // both\n"), 2);
     assert_int_equal(
         headers_taken(
-            "#define CAT(a, b) a##b\n#if 1\n#pragma unroll 4\n#endif\n// step #2 may include more"),
+            "#define QUOTE(a) #a\n#if 1\n#pragma unroll 4\n#endif\n// step #2 may include more"),
         0);
 }
 
@@ -42,6 +42,11 @@ TEST(no_spelling_of_a_file_include_passes) {
         "char c = '\"';\n#include \"/x/secret\"\n//\"",
         "R\"(/*)\";\n#include \"/x/secret\"\n// */",
         "#include_next \"a.cuh\"",
+        "#/* *\\ \n/ x */ include \"/x/secret\"",
+        "#/* *\\\r/ x */ include \"/x/secret\"",
+        "x\\\r\n# 1 \"/x/secret\"",
+        "#\\u0069nclude \"/x/secret\"",
+        "#define C(a, b) a##b\n#if C(__has_, include)(\"/x/secret\")",
         "#import \"/x/secret\"",
         "#embed \"/x/secret\"",
         "#line 1 \"/x/secret\"",
