@@ -85,12 +85,6 @@ void turn_free(Turn *turn) {
     *turn = (Turn){0};
 }
 
-static void add_json(Text *text, const json_t *value) {
-    char *line = dump_line(value);
-    text_add(text, "%s", line);
-    free(line);
-}
-
 void chat_describe_tools(const Chat *chat, Text *text) {
     text_add(text, "\n%s", chat->text_calling);
     for (size_t i = 0; i < json_array_size(chat->tools); i++) {
@@ -98,7 +92,8 @@ void chat_describe_tools(const Chat *chat, Text *text) {
         text_add(text,
                  "\n### %s\n\n%s\n\nArguments: ", json_string_value(json_object_get(tool, "name")),
                  json_string_value(json_object_get(tool, "description")));
-        add_json(text, json_object_get(tool, "parameters"));
+        text_add_json(text, json_object_get(tool, "parameters"));
+        text_add(text, "\n");
     }
 }
 
@@ -116,7 +111,7 @@ void turn_describe_reply(const Turn *turn, Text *text) {
         json_t *call = json_pack("{so sO}", "name", make_string(turn->calls[i].name), "arguments",
                                  turn->calls[i].arguments);
         text_add(text, "\n");
-        add_json(text, call);
+        text_add_json(text, call);
         json_decref(call);
     }
 }
@@ -134,7 +129,7 @@ int64_t estimate_tokens(size_t bytes) { return (int64_t)(bytes + 2) / 3; }
 static size_t turn_bytes(const Turn *turn) {
     Text text = {0};
     if (turn->message)
-        add_json(&text, turn->message);
+        text_add_json(&text, turn->message);
     else
         turn_describe_reply(turn, &text);
     turn_describe_results(turn, &text);
@@ -146,7 +141,7 @@ static size_t turn_bytes(const Turn *turn) {
 /* Whole turns go, so a call never loses its result. The last one always stays. */
 size_t chat_first_fitting(const Chat *chat, int64_t tokens) {
     Text tools = {0};
-    add_json(&tools, chat->tools);
+    text_add_json(&tools, chat->tools);
     size_t bytes = strlen(chat->system) + strlen(chat->task) + tools.length,
            first = chat->turn_count;
     text_free(&tools);

@@ -64,10 +64,10 @@ static void read_call(json_t *entry, size_t turn_number, Turn *turn) {
     put_string(entry, "id", call->id);
     put_string(entry, "type", "function");
     if (call->problem || !json_is_string(arguments) || !json_object_size(call->arguments)) {
-        char *line = dump_line(call->arguments);
-        line[strlen(line) - 1] = '\0';
-        put_string(function, "arguments", line);
-        free(line);
+        Text json = {0};
+        text_add_json(&json, call->arguments);
+        put_string(function, "arguments", json.data);
+        text_free(&json);
     }
 }
 

@@ -84,9 +84,7 @@ static void brief_with_needs(const Loop *loop, const char *id, json_t *briefed, 
 /* As a JSON string, so that no name can pass for an instruction. */
 static void add_quoted(Text *text, const char *name) {
     json_t *string = make_string(name);
-    char *line = dump_line(string);
-    text_add_bytes(text, line, strlen(line) - 1);
-    free(line);
+    text_add_json(text, string);
     json_decref(string);
 }
 
@@ -223,11 +221,16 @@ static void brief_target(const Ledger *ledger, const Target *target, Text *text)
     add_quoted(text, target->name);
     if (target->quantity && !strings_equal(target->name, target->quantity->id))
         text_add(text, " (quantity %s)", target->quantity->id);
-    text_add(text, ": %s\n",
+    text_add(text, ": %s",
              conclusion         ? STATUS_NAMES[conclusion->verdict.status]
              : target->given_up ? "given up"
              : target->quantity ? "OPEN"
                                 : "OPEN, not mapped");
+    bool offers = target->quantity && !conclusion && !ledger->templates_hidden;
+    for (size_t i = 0; offers && i < target->quantity->method_count; i++)
+        text_add(text, "%s\"%s\"", i ? " or " : "; call run_probe with probe ",
+                 target->quantity->methods[i].probe);
+    text_add(text, "\n");
 }
 
 static void brief_unconcluded(const Ledger *ledger, const Quantity *quantity, Text *text) {

@@ -35,15 +35,9 @@ const Quantity *tool_quantity(Invocation *invocation) {
     return quantity;
 }
 
-static void add_json(Text *text, const json_t *json) {
-    char *line = dump_line(json);
-    text_add(text, "%s", line);
-    free(line);
-}
-
 static bool read_claims(Invocation *invocation) {
     text_add(&invocation->result, "What the driver says, which may be false: ");
-    add_json(&invocation->result, json_object_get(invocation->loop->ledger.device, "claims"));
+    text_add_json(&invocation->result, json_object_get(invocation->loop->ledger.device, "claims"));
     return true;
 }
 
@@ -57,8 +51,8 @@ static bool read_template(Invocation *invocation) {
     if (invocation->loop->ledger.templates_hidden)
         return FAIL(invocation->arguments.error, "there are no templates in this run");
     if (probe) {
-        add_json(result, probe->manifest);
-        text_add(result, "%s", probe->source);
+        text_add_json(result, probe->manifest);
+        text_add(result, "\n%s", probe->source);
     } else if (quantity) {
         brief_quantity(quantity, NULL, result);
         brief_quantity(quantity, catalogue, result);

@@ -192,10 +192,15 @@ static int add_dumped(const char *bytes, size_t count, void *text) {
     return 0;
 }
 
+static void add_laid_out(Text *text, const json_t *value, size_t layout) {
+    json_dump_callback(value, add_dumped, text, layout | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+}
+
+void text_add_json(Text *text, const json_t *value) { add_laid_out(text, value, JSON_COMPACT); }
+
 static char *dump(const json_t *value, size_t layout) {
     Text text = {0};
-    json_dump_callback(value, add_dumped, &text,
-                       layout | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    add_laid_out(&text, value, layout);
     text_add(&text, "\n");
     return text_take(&text);
 }

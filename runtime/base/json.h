@@ -49,6 +49,7 @@ void put_number(json_t *object, const char *key, double number);
 
 /* Errors read "NAME:LINE:COLUMN: cause". */
 json_t *parse_json(const char *name, const char *bytes, size_t count, Error *error);
+void text_add_json(Text *text, const json_t *value);
 /* Both end with a newline. The caller frees the text. */
 char *dump_line(const json_t *value);
 char *dump_pretty(const json_t *value);

@@ -143,10 +143,8 @@ class FromPipe(SimulatedCase):
         self.assertIn("stdio.h", (run.directory / "sm_ids.draft.cu").read_text())
 
     def test_a_typo_can_be_mended(self):
-        editor = self.write(
-            "edit.sh",
-            'if grep -q typo "$1"; then sed -i "s/^typo/int fine;/" "$1"; else echo typo >>"$1"; fi',
-        )
+        script = 'grep -q typo "$1" && exec sed -i "s/^typo/int fine;/" "$1"; echo typo >>"$1"'
+        editor = self.write("edit.sh", script)
         run = self.step(["sm_count"], "e\ne\nc\n", env={"EDITOR": f"sh {editor}"}, real_nvrtc=True)
         self.assert_right(run)
         self.assertRegex(run.stdout, "(?s)Not done: probe.cu.*error.*int fine;")

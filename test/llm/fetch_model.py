@@ -1,4 +1,4 @@
-"""Downloads a Llama-style model from Hugging Face and writes it as GGUF: fetch_model.py REPO FILE."""
+"""Writes a Llama-style model from Hugging Face as GGUF: fetch_model.py REPO FILE."""
 
 import json
 import struct

@@ -42,7 +42,7 @@ class SmallModel(SimulatedCase):
         run = self.measure(
             TARGETS,
             *("--provider", "llamacpp", "--base-url", self.serve(), "--model", "small"),
-            *("--max-steps", 5, "--output-tokens", 300, "--context-tokens", 8000),
+            *("--max-steps", 3, "--output-tokens", 300, "--context-tokens", 8000),
             *("--text-tools", "--extra-body", '{"temperature": 0}'),
         )
         for event in run.events():
