@@ -4,6 +4,7 @@
 #include "agent/cli/commands.h"
 #include "agent/cli/session.h"
 #include "agent/loop/again.h"
+#include "agent/loop/neighbour.h"
 #include "agent/loop/transcript.h"
 #include "agent/report/listing.h"
 #include "agent/report/table.h"
@@ -131,6 +132,7 @@ static ExitStatus replay_live(Session *session, const Ledger *recording) {
     loop_begin(loop, (Request){json_object_get(recording->start, "targets"),
                                100 * recording->tolerance, recording->templates_hidden});
     again_whole_run(loop, recording);
+    neighbour_conclude(loop);
     if (!loop_stopped(loop))
         loop_conclude_the_rest(loop, "The recording draws no conclusion on this.");
     loop_end(loop);
@@ -157,8 +159,10 @@ ExitStatus command_replay(Options *options) {
     Ledger recording = {0};
     Error error = {0};
     char *path = transcript_path(options->operand);
+    /* Today's templates serve --live only to look for a neighbour. */
     bool ready = transcript_read(path, &transcript, &recording, &error) &&
-                 session_check_outputs(&session, path, &error);
+                 session_check_outputs(&session, path, &error) &&
+                 (!options->live || catalogue_load(&session.catalogue, NULL, 0, &error));
     ExitStatus status =
         ready ? replay(&session, &transcript, &recording) : complain(&error, EXIT_BAD_INPUT);
     free(path);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/cli/commands.h"
+#include "agent/loop/neighbour.h"
 #include "agent/loop/planner.h"
 #include "agent/report/results.h"
 #include "agent/report/table.h"
@@ -145,6 +146,7 @@ ExitStatus session_drive(Session *session) {
     else
         planner_run(loop);
     worker_dismiss(loop->worker);
+    neighbour_conclude(loop);
     loop_end(loop);
     ExitStatus status = loop->stop == STOP_PAUSED ? report_pause(session) : session_report(session);
     if (status != EXIT_PAUSED && (loop->stop != STOP_NONE || has_provisional_answer(&loop->ledger)))

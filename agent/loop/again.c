@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "agent/loop/neighbour.h"
 #include "agent/loop/search.h"
 
 json_t *method_from_observations(const Quantity *quantity, const Observations *observations) {
@@ -100,7 +101,10 @@ Observations again_observe(Loop *loop, const Observations *earlier) {
 
 static void conclude_again(Loop *loop, const Conclusion *earlier, Status at_least) {
     const Quantity *quantity = ledger_quantity(&loop->ledger, earlier->quantity->id);
+    if (strings_equal(quantity->id, SHARE_QUANTITY) && !ledger_is_targeted(&loop->ledger, quantity))
+        return; /* this card gets looks of its own */
     Observations fresh = again_observe(loop, &earlier->cited);
+    neighbour_watch(loop, quantity);
     if (!loop_stopped(loop)) {
         Verdict verdict = ledger_verify(&loop->ledger, quantity, &fresh);
         if (verdict.status >= at_least)

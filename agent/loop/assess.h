@@ -11,6 +11,7 @@ typedef struct {
     const Values *known; /* the concluded quantities */
     bool wants_template; /* a model's probes alone do not verify it, since templates could check
                             them */
+    bool disturbed;      /* another process was seen on the GPU, and would spoil this quantity */
 } Grounds;
 
 /* Looks only at the observations of the same witness as `action`: its probe, and run as planned or

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "agent/loop/audit.h"
 #include "runtime/base/memory.h"
 
 Target *ledger_target(const Ledger *ledger, const char *name) {
@@ -10,6 +11,13 @@ Target *ledger_target(const Ledger *ledger, const char *name) {
         if (strings_equal(ledger->targets[i].name, name))
             return &ledger->targets[i];
     return NULL;
+}
+
+bool ledger_is_targeted(const Ledger *ledger, const Quantity *quantity) {
+    for (size_t i = 0; i < ledger->target_count; i++)
+        if (ledger->targets[i].quantity == quantity)
+            return true;
+    return false;
 }
 
 const Quantity *ledger_quantity(const Ledger *ledger, const char *id) {
@@ -64,10 +72,28 @@ json_t *ledger_claim(const Ledger *ledger, const char *name) {
     return name ? json_object_get(json_object_get(ledger->device, "claims"), name) : NULL;
 }
 
+double observed_share_pct(const Observation *observation) {
+    const Action *action = &observation->action;
+    bool is_look = strings_equal(action->quantity->id, SHARE_QUANTITY) && action->attempt > 0 &&
+                   observation->point_count && point_is_sound(&observation->points[0]);
+    return is_look ? point_reading(action->probe, &observation->points[0]) /
+                         action->quantity->unit->scale
+                   : (double)NAN;
+}
+
+const Observation *ledger_sharing(const Ledger *ledger) {
+    for (size_t i = 0; i < ledger->observation_count; i++)
+        if (ledger->observations[i]->card == ledger->card &&
+            observed_share_pct(ledger->observations[i]) < QUIET_SHARE_PCT)
+            return ledger->observations[i];
+    return NULL;
+}
+
 Grounds ledger_grounds(const Ledger *ledger, const Quantity *quantity) {
     bool overridden = !isnan(ledger->tolerance) && quantity->tolerance > 0;
     return (Grounds){quantity, overridden ? ledger->tolerance : quantity->tolerance, &ledger->known,
-                     !ledger->templates_hidden && !quantity->by_model};
+                     !ledger->templates_hidden && !quantity->by_model,
+                     quantity_needs_quiet(quantity) && ledger_sharing(ledger)};
 }
 
 static Verdict verify_highest(const Ledger *ledger, const Quantity *quantity) {

@@ -59,6 +59,7 @@ bool ledger_apply(Ledger *ledger, json_t *event, Error *error);
 void ledger_free(Ledger *ledger);
 
 Target *ledger_target(const Ledger *ledger, const char *name);
+bool ledger_is_targeted(const Ledger *ledger, const Quantity *quantity);
 const Quantity *ledger_quantity(const Ledger *ledger, const char *id);
 /* The latest revision. */
 const Probe *ledger_probe(const Ledger *ledger, const char *name);
@@ -75,6 +76,13 @@ TokenUse ledger_tokens(const Ledger *ledger);
 int ledger_architecture(const Ledger *ledger);
 /* What the driver says, or NULL. */
 json_t *ledger_claim(const Ledger *ledger, const char *name);
+
+/* A desktop's compositor takes less than this leaves, and too seldom to move a median. */
+enum { QUIET_SHARE_PCT = 90 };
+/* The first look on this card that found another process at work, or NULL. */
+const Observation *ledger_sharing(const Ledger *ledger);
+/* What a look found; NaN for any other observation. */
+double observed_share_pct(const Observation *observation);
 
 Grounds ledger_grounds(const Ledger *ledger, const Quantity *quantity);
 /* Like verify, but also for a quantity that is worked out from others. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "agent/loop/neighbour.h"
 #include "agent/loop/render.h"
 #include "agent/loop/search.h"
 #include "runtime/base/memory.h"
@@ -71,7 +72,8 @@ static bool try_methods(Loop *loop, const Quantity *quantity, int depth) {
                 standing_status(&loop->ledger, quantity) == STATUS_VERIFIED)
                 return attempt > 1;
         }
-        if (!is_contested(&loop->ledger, quantity))
+        if (ledger_grounds(&loop->ledger, quantity).disturbed ||
+            !is_contested(&loop->ledger, quantity))
             return attempt > 1;
     }
     return true;
@@ -105,6 +107,7 @@ static void measure(Loop *loop, const Quantity *quantity, int depth) {
         return;
     measure_needs(loop, quantity, depth);
     bool retried = try_methods(loop, quantity, depth);
+    neighbour_watch(loop, quantity);
     if (loop_stopped(loop) || is_settled(ledger, quantity))
         return;
     Text remark = {0};

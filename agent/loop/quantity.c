@@ -86,6 +86,12 @@ bool quantity_accepts(const Quantity *quantity, const Probe *probe, Error *error
     return true;
 }
 
+bool quantity_needs_quiet(const Quantity *quantity) {
+    Dimension dimension = quantity->unit->dimension;
+    return !quantity->highest_of && dimension != DIMENSION_COUNT &&
+           dimension != DIMENSION_FREQUENCY && quantity->reducer != REDUCER_LIMIT;
+}
+
 static size_t read_rules(Quantity *quantity, Fields fields, const char *key, Rule *rules) {
     json_t *list = field_array(fields, key, MAX_RULES);
     for (size_t i = 0; i < json_array_size(list); i++) {

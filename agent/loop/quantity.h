@@ -8,6 +8,9 @@
 /* Cycle counts are checked against this quantity once it is measured. */
 #define CLOCK_QUANTITY "actual_boost_clock_mhz"
 
+/* This one tells whether another process takes time slices. */
+#define SHARE_QUANTITY "gpu_time_share_pct"
+
 enum { MAX_RULES = 16, MAX_METHODS = 16 };
 
 typedef enum { SEARCH_REPEAT, SEARCH_SETTLE, SEARCH_MAXIMISE, SEARCH_STEPS, SEARCH_BISECT } Search;
@@ -61,6 +64,9 @@ void quantity_free(Quantity *quantity);
 bool method_parse(json_t *json, Method *method, Values *mentions, Error *error);
 /* Whether the method's parameters and search fit the probe. */
 bool method_fits(const Method *method, const Probe *probe, Error *error);
+/* Whether another process's time slices would spoil it. The cycle counter runs on through them, so
+ * the clock is safe, and so are counts and limits. */
+bool quantity_needs_quiet(const Quantity *quantity);
 /* Whether the probe's workload and reducer can measure this quantity at all. */
 bool quantity_accepts(const Quantity *quantity, const Probe *probe, Error *error);
 

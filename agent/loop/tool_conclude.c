@@ -1,6 +1,7 @@
 /* conclude. The model only points at observations; the verifier says what they come to. */
 #include "agent/loop/again.h"
 #include "agent/loop/keep.h"
+#include "agent/loop/neighbour.h"
 #include "agent/loop/planner.h"
 #include "agent/loop/tools.h"
 #include "runtime/base/memory.h"
@@ -116,7 +117,9 @@ static void conclude(Invocation *invocation, const Quantity *quantity, Observati
         add_template_witnesses(loop, quantity, cited);
     else
         add_uncited_witnesses(&loop->ledger, grounds, cited);
-    if (loop_stopped(loop) || !is_good_enough(invocation, grounds, cited, accepted))
+    neighbour_watch(loop, quantity);
+    if (loop_stopped(loop) ||
+        !is_good_enough(invocation, ledger_grounds(&loop->ledger, quantity), cited, accepted))
         return;
     char *remark =
         format_string("%.1000s", field_string_or(invocation->arguments, "reasoning", ""));

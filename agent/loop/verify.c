@@ -193,6 +193,11 @@ Verdict verify(Grounds grounds, const Observations *cited) {
     } else {
         keep_best_guess(&verdict);
     }
+    if (grounds.disturbed && verdict.status > STATUS_DISPUTED) {
+        verdict.status = STATUS_DISPUTED;
+        text_add(&verdict.finding,
+                 " But another process was taking time slices, which spoils every method alike.");
+    }
     if (grounds.tolerance > 0 && !isnan(verdict.value))
         verdict.value = round_significant(verdict.value, SIGNIFICANT_DIGITS);
     return verdict;
@@ -207,8 +212,8 @@ void estimate_explain(const Estimate *estimate, const Unit *unit, Text *text) {
               probe->summary);
     if (estimate->state >= ESTIMATE_UNSTEADY)
         text_add(text, "gives %.5g%s%s%s", estimate->value,
-                 unit->dimension == DIMENSION_COUNT ? "" : " ",
-                 unit->dimension == DIMENSION_COUNT ? "" : unit->name,
+                 strings_equal(unit->name, "count") ? "" : " ",
+                 strings_equal(unit->name, "count") ? "" : unit->name,
                  estimate->state == ESTIMATE_UNSTEADY ? ", but is unsteady" : "");
     else
         text_add(text, estimate->state == ESTIMATE_REFUSED ? "is refused" : "gives nothing");

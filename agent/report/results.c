@@ -140,13 +140,6 @@ static json_t *target_to_json(const Ledger *ledger, const Target *target) {
     return json;
 }
 
-static bool is_targeted(const Ledger *ledger, const Quantity *quantity) {
-    for (size_t i = 0; i < ledger->target_count; i++)
-        if (ledger->targets[i].quantity == quantity)
-            return true;
-    return false;
-}
-
 static json_t *model_to_json(const Ledger *ledger) {
     if (!ledger->briefing)
         return json_null();
@@ -158,6 +151,16 @@ static json_t *model_to_json(const Ledger *ledger) {
                      tokens.estimated, "templates_hidden", ledger->templates_hidden);
 }
 
+static json_t *environment_to_json(const Ledger *ledger) {
+    const Observation *sighting = ledger_sharing(ledger);
+    if (!sighting)
+        return json_array();
+    return json_pack("[{ss ss so s[i]}]", "id", "shared_gpu", "summary",
+                     "Another process was taking time slices on the GPU.", "time_share_pct",
+                     make_number(round_significant(observed_share_pct(sighting), SPREAD_DIGITS)),
+                     "observations", sighting->id);
+}
+
 json_t *evidence_to_json(const Ledger *ledger) {
     json_t *targets = json_object(), *supporting = json_object();
     for (size_t i = 0; i < ledger->target_count; i++)
@@ -165,12 +168,13 @@ json_t *evidence_to_json(const Ledger *ledger) {
                             target_to_json(ledger, &ledger->targets[i]));
     for (size_t i = 0; i < ledger->quantity_count; i++) {
         const Quantity *quantity = ledger->quantities[i];
-        if (!is_targeted(ledger, quantity))
+        if (!ledger_is_targeted(ledger, quantity))
             json_object_set_new(supporting, quantity->id,
                                 target_to_json(ledger, &(Target){.quantity = quantity}));
     }
-    return json_pack("{si so s[] so sO? sO so sO?}", "format", EVIDENCE_FORMAT, "targets", targets,
-                     "environment", "supporting", supporting, "driver_claims",
-                     json_object_get(ledger->device, "claims"), "notes", ledger->notes, "model",
-                     model_to_json(ledger), "timing", json_object_get(ledger->end, "timing"));
+    return json_pack("{si so so so sO? sO so sO?}", "format", EVIDENCE_FORMAT, "targets", targets,
+                     "environment", environment_to_json(ledger), "supporting", supporting,
+                     "driver_claims", json_object_get(ledger->device, "claims"), "notes",
+                     ledger->notes, "model", model_to_json(ledger), "timing",
+                     json_object_get(ledger->end, "timing"));
 }

@@ -65,10 +65,7 @@ static void print_row(FILE *stream, const Ledger *ledger, int width, const char 
 
 static const Quantity *unasked_companion(const Ledger *ledger, const Quantity *quantity) {
     const Quantity *beside = quantity ? ledger_quantity(ledger, quantity->beside) : NULL;
-    for (size_t i = 0; i < ledger->target_count; i++)
-        if (ledger->targets[i].quantity == beside)
-            return NULL;
-    return beside;
+    return ledger_is_targeted(ledger, beside) ? NULL : beside;
 }
 
 static int name_width(const Ledger *ledger) {

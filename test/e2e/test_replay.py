@@ -77,7 +77,10 @@ class Recordings(ReplayCase):
     def test_changed_observations_change_the_result(self):
         run = self.measure(["shmem_latency_cycles"])
         events = run.events()
-        for observation in [event for event in events if event["event"] == "observation"][-2:]:
+        cited = [
+            each["observations"][0] for each in run.target("shmem_latency_cycles")["estimates"]
+        ]
+        for observation in (e for e in events if e["event"] == "observation" and e["id"] in cited):
             for each in (each for point in observation["points"] for each in point["runs"]):
                 each["cycles"] = [cycles // 2 for cycles in each["cycles"]]
         again = self.replay(self.altered(events))

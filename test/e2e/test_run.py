@@ -53,7 +53,7 @@ class WholeRun(SimulatedCase):
     def test_shared_needs_are_measured_once(self):
         run = self.measure(CORE)
         concluded = [event["quantity"] for event in run.events("conclusion")]
-        self.assertCountEqual(concluded, CORE)
+        self.assertCountEqual(concluded, [*CORE, "gpu_time_share_pct"])
         self.assertEqual(len(run.actions("sm_ids")), 1)
         self.assertEqual(len(run.actions("clock_gpu_timer")), 1)
 
@@ -218,3 +218,45 @@ class Doubt(SimulatedCase):
         self.assertIsNone(run.results["peak_fp32_tflops"])
         self.assertIn("time limit", run.target("peak_fp32_tflops")["reasoning"])
         self.assertEqual(run.events("end")[0]["reason"], "time_limit")
+
+
+class Neighbour(SimulatedCase):
+    SAFE = [
+        "sm_count",
+        "actual_boost_clock_mhz",
+        "max_shmem_per_block_kb",
+        "max_shmem_per_block_optin_kb",
+    ]
+
+    def test_methods_that_are_slowed_alike_verify_nothing(self):
+        run = self.measure(CORE, gpu={"time_share": 0.5})
+        self.assertEqual(run.status, 1)
+        self.assertEqual(
+            [(each["id"], each["time_share_pct"]) for each in run.evidence["environment"]],
+            [("shared_gpu", 50)],
+        )
+        self.assertIn("Another process", run.stderr)
+        for name in CORE:
+            if name in self.SAFE:
+                self.assert_near(run, name, *truths({})[name])
+            else:
+                self.assert_status(run, name, "disputed")
+        self.assertEqual(self.recorded("replay", run.directory).evidence, run.evidence)
+
+    def test_one_that_comes_later_spoils_only_what_comes_later(self):
+        run = self.measure(CORE, gpu={"time_share": 0.7, "shared_after_s": 1})
+        verified = [name for name in CORE if run.target(name)["status"] == "verified"]
+        self.assertIn("dram_latency_cycles", verified)
+        self.assertNotIn("peak_fp32_tflops", verified)
+        for name in verified:
+            self.assert_near(run, name, *truths({})[name])
+
+    def test_a_live_replay_looks_too(self):
+        recording = self.measure(["peak_fp32_tflops"])
+        self.assertEqual(recording.evidence["environment"], [])
+        live = self.recorded("replay", recording.directory, "--live", gpu={"time_share": 0.5})
+        self.assert_status(live, "peak_fp32_tflops", "disputed")
+
+    def test_the_share_as_a_target(self):
+        run = self.measure(["gpu_time_share_pct"], gpu={"time_share": 0.4})
+        self.assert_near(run, "gpu_time_share_pct", 40, 0)

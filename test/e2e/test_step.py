@@ -81,7 +81,10 @@ class InTerminal(SimulatedCase):
         self.assertIn("// looked at", terminal.type("e\n"))
         sweep = terminal.type("\n")
         self.assertIn("hops=[1024 4096]", sweep)
-        self.assertRegex(terminal.type("\n"), r"(?s)hops=1024: .*hops=4096: .*agree within")
+        self.assertRegex(
+            terminal.type("\n"), r"(?s)hops=1024: .*hops=4096: .*agree within.*gap_watch"
+        )
+        terminal.type("\n")
         run = terminal.finish()
         self.assertEqual(run.status, 0)
         self.assertEqual(run.actions("sm_ids")[0]["parameters"], {"blocks": 2048})

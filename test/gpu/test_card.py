@@ -4,10 +4,11 @@ import json
 import math
 import os
 import shutil
+import subprocess
 import time
 from pathlib import Path
 
-from harness import CORE, ROOT, SondeCase
+from harness import CORE, ROOT, SONDE, SondeCase
 from mock_model import BY_CONSTANT, MockModel, conclude, define, write_chain
 
 
@@ -81,6 +82,7 @@ class Core(Card):
             run = self.measure(CORE)
             self.assertIn(run.status, (0, 1), run.stderr)
             self.keep(run, f"core{index}")
+            self.assertEqual(run.evidence["environment"], [])
             self.assert_in_bands(run)
 
     def test_methods_held_in_reserve_work(self):
@@ -162,3 +164,40 @@ class Replay(Card):
         self.assertEqual(live.status, 0, live.stdout)
         for name, value in recorded.results.items():
             self.assert_near(live, name, value, 0.03)
+
+
+class Neighbour(Card):
+    SHARE = "gpu_time_share_pct"
+
+    def start_neighbour(self):
+        """A second sonde, holding its clock probe's load until it is told to stop."""
+        quantity = json.loads(
+            (ROOT / "templates/quantities/actual_boost_clock_mhz.json").read_text()
+        )
+        method = {"probe": "clock_gpu_timer", "hypothesis": "Busy.", "repeats": 64}
+        quantity.update(hold_s=1000, methods=[{**method, "sweep": {"window_us": [20000] * 64}}])
+        self.write("busy/clock.json", quantity)
+        spec = self.write("busy.json", {"targets": [quantity["quantity"]]})
+        command = [SONDE, "run", spec, "--templates", "busy", "--time-limit", "60"]
+        neighbour = subprocess.Popen(
+            command,
+            cwd=self.folder,
+            env=self.environment(),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+        )
+        self.addCleanup(neighbour.communicate)
+        self.addCleanup(neighbour.kill)
+        self.assertTrue(any(b"clock_gpu_timer" in line for line in neighbour.stderr))
+
+    def test_nothing_wrong_is_verified_beside_a_busy_process(self):
+        self.assert_near(self.measure([self.SHARE]), self.SHARE, 100, 0.03)
+        self.start_neighbour()
+        run = self.measure([*CORE, self.SHARE], "--time-limit", 20)
+        self.keep(run, "neighbour")
+        self.assertEqual([each["id"] for each in run.evidence["environment"]], ["shared_gpu"])
+        self.assert_status(run, "sm_count", "verified")
+        bands = BANDS.get(run.evidence["driver_claims"].get("name"), {})
+        for name, (low, high) in bands.items():
+            if run.target(name)["status"] in ("verified", "measured"):
+                self.assertTrue(low <= run.results[name] <= high, name)

@@ -1,5 +1,6 @@
 """A real llama.cpp server and a small model drive a run on the simulated GPU."""
 
+import json
 import os
 import socket
 import subprocess
@@ -9,6 +10,32 @@ import urllib.request
 from e2e.simulated import SimulatedCase
 
 TARGETS = ["sm_count", "shmem_latency_cycles"]
+
+
+def strictly(**properties):
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+# Left free, a model this small fills every optional argument with nonsense. The server holds it to
+# the shape of a call; which quantity and probe to name is its own choice.
+TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
+RUN = strictly(quantity=TEXT, probe=TEXT, hypothesis=TEXT, expect_low=NUMBER, expect_high=NUMBER)
+CONCLUDE = strictly(quantity=TEXT, probes={"type": "array", "items": TEXT}, reasoning=TEXT)
+CALL = {
+    "anyOf": [
+        strictly(name={"const": "run_probe"}, arguments=RUN),
+        strictly(name={"const": "conclude"}, arguments=CONCLUDE),
+    ]
+}
+EXTRA = {
+    "temperature": 0,
+    "response_format": {"type": "json_schema", "json_schema": {"name": "call", "schema": CALL}},
+}
 
 
 def free_port():
@@ -42,8 +69,8 @@ class SmallModel(SimulatedCase):
         run = self.measure(
             TARGETS,
             *("--provider", "llamacpp", "--base-url", self.serve(), "--model", "small"),
-            *("--max-steps", 3, "--output-tokens", 300, "--context-tokens", 8000),
-            *("--text-tools", "--extra-body", '{"temperature": 0}'),
+            *("--max-steps", 4, "--output-tokens", 200, "--context-tokens", 8000),
+            *("--text-tools", "--extra-body", json.dumps(EXTRA)),
         )
         for event in run.events():
             if event["event"] in ("reply", "result", "note"):

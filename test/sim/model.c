@@ -180,6 +180,17 @@ static double shared_limit(const Context *context) {
     return 1e4;
 }
 
+static double share_at(const Profile *gpu, double now_ns) {
+    return now_ns >= 1e9 * gpu->shared_after_s ? gpu->time_share : 1;
+}
+
+static double watch(const Context *context) {
+    Record *record = &context->launch->records[0];
+    record->value = llround(1000 * share_at(context->gpu, context->launch->now_ns));
+    record->proof = (int64_t)(context->work->seed + context->work->operations);
+    return stamp_all(context, (double)context->work->operations);
+}
+
 /* What a test says a kernel does: each record claims "cycles_per_operation", while the launch takes
  * "true_cycles_per_operation"; the proof is seed + index + operations. */
 static double scripted(const Context *context, json_t *script) {
@@ -215,6 +226,7 @@ static const struct {
     {"sm_ids", sm_ids},
     {"sm_residents", sm_residents},
     {"shared_limit", shared_limit},
+    {"watch", watch},
 };
 
 double model_launch(const Launch *launch) {
@@ -222,7 +234,8 @@ double model_launch(const Launch *launch) {
     json_t *bias = profile_entry("bias", launch), *script = profile_entry("scripts", launch);
     double noise = json_number_or(bias, "noise", gpu->noise);
     Context context = {launch, launch->work, gpu, ghz_at(gpu, launch->now_ns),
-                       json_number_or(bias, "factor", 1) * exp(noise * gaussian())};
+                       json_number_or(bias, "factor", 1) * exp(noise * gaussian()) /
+                           share_at(gpu, launch->now_ns)};
     memset(launch->records, 0, launch->work->record_count * sizeof(Record));
     if (script)
         return LAUNCH_NS + scripted(&context, script);

@@ -48,6 +48,8 @@ static void read_profile(Profile *gpu) {
     READ(free_bytes, 0x1p34);
     READ(noise, 0.001);
     READ(seed, 1);
+    READ(time_share, 1);
+    READ(shared_after_s, 0);
 #undef READ
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     double read_gbps, write_gbps, copy_gbps, best_threads, best_bytes_per_thread;
     double fp32_lanes, shared_limit, shared_optin_limit, free_bytes;
     double noise, seed;
+    double time_share, shared_after_s; /* from then on, a neighbour takes the rest in slices */
 } Profile;
 
 typedef struct {
