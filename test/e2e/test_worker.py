@@ -77,7 +77,8 @@ class Mishaps(SimulatedCase):
         run = self.with_fault("printf", once=False)
         self.assert_right(run)
         self.assertEqual(set(run.outcomes()), {"ok"})
-        self.assertIn("forged", run.points()[-1]["printed"])
+        observation = run.events("observation")[run.actions("shared_list")[0]["id"] - 1]
+        self.assertIn("forged", observation["points"][0]["printed"])
         self.assertNotIn("forged", run.stdout + run.stderr)
 
     def with_source(self, source, *arguments, **options):
