@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "agent/cli/commands.h"
 #include "agent/loop/loop.h"
@@ -53,15 +55,11 @@ static ExitStatus dispatch(const Command *command, int argc, char *const argv[])
     return status;
 }
 
-int main(int argc, char *argv[]) {
-    json_use_checked_memory();
-    /* A closed pipe or a full quota is an error to report, not a reason to die. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+static ExitStatus run_command_line(int argc, char *const argv[]) {
     const char *name = argc > 1 ? argv[1] : NULL;
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
         if (strings_equal(name, COMMANDS[i].name))
-            return (int)dispatch(&COMMANDS[i], argc - 2, argv + 2);
+            return dispatch(&COMMANDS[i], argc - 2, argv + 2);
     if (strings_equal(name, "--version")) {
         puts("sonde " SONDE_VERSION);
         return EXIT_ANSWERED;
@@ -72,4 +70,24 @@ int main(int argc, char *argv[]) {
         print_plain(stderr, "sonde: unknown command \"%s\"\n\n", name);
     print_usage(wants_help ? stdout : stderr);
     return wants_help ? EXIT_ANSWERED : EXIT_BAD_INPUT;
+}
+
+/* Or the transcript could be opened as one of them, and get the progress line written into it. */
+static void occupy_closed_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            return;
+}
+
+int main(int argc, char *argv[]) {
+    occupy_closed_streams();
+    json_use_checked_memory();
+    /* A closed pipe or a full quota is an error to report, not a reason to die. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    ExitStatus status = run_command_line(argc, argv);
+    if (status != EXIT_ANSWERED || (fflush(stdout) == 0 && !ferror(stdout)))
+        return (int)status;
+    fputs("sonde: could not write to standard output\n", stderr);
+    return EXIT_IN_DOUBT;
 }

@@ -170,6 +170,8 @@ bool options_fill(Options *options, json_t *stored, Error *error) {
         const Option *option = find_option(LASTING, name);
         if (!option)
             return FAIL(error, "unknown option %.80s", name);
+        if (!json_is_array(values))
+            return FAIL(error, "%s must have a list of values", option->name);
         if (json_object_get(options->lasting, option->name))
             continue;
         json_object_set(options->lasting, option->name, values);

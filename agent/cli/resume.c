@@ -107,6 +107,11 @@ static ExitStatus carry_on(Session *session, const Transcript *transcript) {
     return session_drive(session);
 }
 
+static ExitStatus report_finished(Session *session) {
+    fputs("sonde: this run had finished, so nothing is measured; these are its results.\n", stderr);
+    return session_report(session);
+}
+
 ExitStatus command_resume(Options *options) {
     Session session;
     Transcript transcript = {0};
@@ -114,7 +119,7 @@ ExitStatus command_resume(Options *options) {
     ExitStatus status = !reopen(&session, options, &transcript, &error)
                             ? complain(&error, EXIT_BAD_INPUT)
                         : has_work_left(&session) ? carry_on(&session, &transcript)
-                                                  : session_report(&session);
+                                                  : report_finished(&session);
     text_free(&transcript.text);
     session_close(&session);
     return status;

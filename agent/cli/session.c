@@ -14,7 +14,9 @@
 
 void session_init(Session *session, const Options *options) {
     *session = (Session){.options = options,
-                         .output = options->output ? options->output : "results.json",
+                         .output = !options->output                      ? "results.json"
+                                   : strings_equal(options->output, "-") ? "/dev/stdout"
+                                                                         : options->output,
                          .progress = progress_line()};
     Loop *loop = &session->loop;
     loop->catalogue = &session->catalogue;
@@ -32,10 +34,22 @@ static bool is_directly_in(const char *path, const char *directory) {
     return *rest && (*rest == '/' || ends_with(directory, "/")) && !strchr(rest + 1, '/');
 }
 
+static bool belongs_to_a_run(const char *path, const char *run_dir) {
+    static const char *const own[] = {"evidence.json", "settings.json", "kernels", "templates",
+                                      REQUEST_FILE};
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    bool belongs = strings_equal(name, "transcript.jsonl") || strings_equal(path, run_dir);
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        belongs = belongs || (is_directly_in(path, run_dir) && strings_equal(name, own[i]));
+    return belongs;
+}
+
 bool session_check_outputs(Session *session, const char *input, Error *error) {
     const char *run_dir = session->options->run_dir;
     if (files_are_same(input, session->output))
         return FAIL(error, "%s: the results would overwrite the input", session->output);
+    if (belongs_to_a_run(session->output, run_dir))
+        return FAIL(error, "%s: the results would overwrite a run's own record", session->output);
     return (is_directly_in(session->output, run_dir) || file_can_replace(session->output, error)) &&
            run_dir_is_free(run_dir, error);
 }

@@ -3,27 +3,37 @@
 #include <math.h>
 
 #include "agent/loop/neighbour.h"
+#include "agent/loop/planner.h"
 #include "agent/loop/search.h"
+
+static Search search_behind(const Quantity *quantity, ReducerKind reducer, bool swept) {
+    if (reducer == REDUCER_RATIO && quantity->pick == PICK_HIGHEST && swept)
+        return SEARCH_MAXIMISE;
+    return search_natural(quantity, reducer);
+}
 
 json_t *method_from_observations(const Quantity *quantity, const Observations *observations) {
     const Action *first = &observations->items[0]->action,
                  *last = &observations->items[observations->count - 1]->action;
-    ReducerKind reducer = first->probe->reducer.kind;
-    Search search = reducer == REDUCER_STEPS                                     ? SEARCH_STEPS
-                    : reducer == REDUCER_LIMIT                                   ? SEARCH_BISECT
-                    : reducer == REDUCER_RATIO && quantity->pick == PICK_SETTLED ? SEARCH_SETTLE
-                                                                                 : SEARCH_REPEAT;
+    json_t *lists = json_object();
+    for (size_t i = 0; i < observations->count; i++)
+        if (observations->items[i]->action.swept)
+            json_object_set_new(lists, observations->items[i]->action.swept->name,
+                                action_sweep_to_json(&observations->items[i]->action));
+    Search search =
+        search_behind(quantity, first->probe->reducer.kind, json_object_size(lists) > 0);
     json_t *method =
         json_pack("{ss so ss si so}", "probe", first->probe->name, "hypothesis",
                   make_string(text_string(&first->hypothesis)), "search", SEARCH_NAMES[search],
                   "repeats", (int)(first->repeats > 3 ? first->repeats : 3), "parameters",
                   values_to_json(&last->parameters));
-    if (last->swept && search == SEARCH_REPEAT) {
-        json_t *values = json_array();
-        for (size_t i = 0; i < last->sweep_count; i++)
-            json_array_append_new(values, make_number(last->sweep[i]));
-        json_object_set_new(method, "sweep", json_pack("{so}", last->swept->name, values));
-    }
+    if (search == SEARCH_MAXIMISE)
+        json_object_set(method, "tune", lists);
+    if (search == SEARCH_REPEAT && last->swept)
+        json_object_set_new(
+            method, "sweep",
+            json_pack("{sO}", last->swept->name, json_object_get(lists, last->swept->name)));
+    json_decref(lists);
     return method;
 }
 
@@ -99,39 +109,69 @@ Observations again_observe(Loop *loop, const Observations *earlier) {
     return fresh;
 }
 
+static Status status_from(const Ledger *ledger, const Quantity *quantity,
+                          const Observations *cited) {
+    Verdict verdict = ledger_verify(ledger, quantity, cited);
+    Status status = verdict.status;
+    verdict_free(&verdict);
+    return status;
+}
+
 static void conclude_again(Loop *loop, const Conclusion *earlier, Status at_least) {
-    const Quantity *quantity = ledger_quantity(&loop->ledger, earlier->quantity->id);
-    if (strings_equal(quantity->id, SHARE_QUANTITY) && !ledger_is_targeted(&loop->ledger, quantity))
+    const Ledger *ledger = &loop->ledger;
+    const Quantity *quantity = ledger_quantity(ledger, earlier->quantity->id);
+    if (strings_equal(quantity->id, SHARE_QUANTITY) && !ledger_is_targeted(ledger, quantity))
         return; /* this card gets looks of its own */
     Observations fresh = again_observe(loop, &earlier->cited);
-    neighbour_watch(loop, quantity);
-    if (!loop_stopped(loop)) {
-        Verdict verdict = ledger_verify(&loop->ledger, quantity, &fresh);
-        if (verdict.status >= at_least)
-            loop_conclude(loop, quantity, &fresh, earlier->by,
-                          earlier->by == BY_MODEL ? earlier->remark : "");
-        verdict_free(&verdict);
+    /* This card may need another method, or other sizes, than the first did. */
+    if (earlier->by == BY_PLANNER && earlier->cited.count && !ledger->templates_hidden &&
+        status_from(ledger, quantity, &fresh) < earlier->verdict.status) {
+        planner_observe(loop, quantity);
+        observations_free(&fresh);
+        fresh = ledger_planned(ledger, quantity);
     }
+    neighbour_watch(loop, quantity);
+    if (!loop_stopped(loop) && status_from(ledger, quantity, &fresh) >= at_least)
+        loop_conclude(loop, quantity, &fresh, earlier->by,
+                      earlier->by == BY_MODEL ? earlier->remark : "");
     observations_free(&fresh);
 }
 
-static bool is_last_word(const Ledger *ledger, size_t index) {
-    const Conclusion *conclusion = ledger->conclusions[index];
-    for (size_t i = index + 1; i < ledger->conclusion_count; i++)
-        if (ledger->conclusions[i]->quantity == conclusion->quantity &&
-            !ledger->conclusions[i]->withdrawn)
-            return false;
-    return !conclusion->withdrawn;
+/* The latest conclusion on the quantity that was first concluded at `index`, or NULL. Going by
+ * first conclusions puts each quantity after those that it builds on. */
+static const Conclusion *last_word_from(const Ledger *ledger, size_t index) {
+    const Conclusion *last = NULL;
+    for (size_t i = 0; i < ledger->conclusion_count; i++) {
+        const Conclusion *conclusion = ledger->conclusions[i];
+        if (conclusion->quantity != ledger->conclusions[index]->quantity || conclusion->withdrawn)
+            continue;
+        if (!last && i != index)
+            return NULL;
+        last = conclusion;
+    }
+    return last;
+}
+
+static bool has_its_inputs(const Ledger *ledger, const Conclusion *conclusion) {
+    for (size_t i = 0; i < conclusion->cited.count; i++) {
+        const Observation *observation = conclusion->cited.items[i];
+        const Values *needs = &observation->action.probe->needs;
+        for (size_t j = 0; j < needs->count; j++)
+            if (values_have(&observation->inputs, needs->items[j].name) &&
+                !values_have(&ledger->known, needs->items[j].name))
+                return false;
+    }
+    return true;
 }
 
 void again_carry_over(Loop *loop) {
     const Ledger *ledger = &loop->ledger;
     for (size_t i = 0; i < ledger->conclusion_count && !loop_stopped(loop); i++) {
-        const Conclusion *earlier = ledger->conclusions[i];
+        const Conclusion *earlier = last_word_from(ledger, i);
         /* The planner may do better than a doubt that belonged to the other card. */
-        Status at_least = earlier->by == BY_MODEL ? earlier->verdict.status : STATUS_VERIFIED;
-        if (earlier->card != ledger->card && is_last_word(ledger, i))
-            conclude_again(loop, earlier, at_least);
+        if (earlier && earlier->card != ledger->card && has_its_inputs(ledger, earlier))
+            conclude_again(loop, earlier,
+                           earlier->by == BY_MODEL ? earlier->verdict.status : STATUS_VERIFIED);
     }
 }
 
@@ -153,7 +193,9 @@ static void copy_definitions(Loop *loop, const Ledger *recording) {
 
 void again_whole_run(Loop *loop, const Ledger *recording) {
     copy_definitions(loop, recording);
-    for (size_t i = 0; i < recording->conclusion_count && !loop_stopped(loop); i++)
-        if (recording->conclusions[i]->card == recording->card && is_last_word(recording, i))
-            conclude_again(loop, recording->conclusions[i], STATUS_FAILED);
+    for (size_t i = 0; i < recording->conclusion_count && !loop_stopped(loop); i++) {
+        const Conclusion *earlier = last_word_from(recording, i);
+        if (earlier)
+            conclude_again(loop, earlier, STATUS_FAILED);
+    }
 }

@@ -12,6 +12,7 @@ typedef struct {
     bool wants_template; /* a model's probes alone do not verify it, since templates could check
                             them */
     bool disturbed;      /* another process was seen on the GPU, and would spoil this quantity */
+    bool clock_drifts;   /* this is a rate, and the clock never settled */
 } Grounds;
 
 /* Looks only at the observations of the same witness as `action`: its probe, and run as planned or

@@ -16,7 +16,8 @@ enum { MAX_FILE_BYTES = 1 << 20 };
 /* Each maps a name to what the latest file of that name held. */
 typedef struct {
     json_t *sources, *headers, *manifests, *quantities;
-    json_t *paths; /* "probe NAME" or "quantity ID" to its file, for messages */
+    json_t *paths;     /* "probe NAME" or "quantity ID" to its file, for messages */
+    json_t *users_own; /* the names of probes, sources and headers that came from a directory */
     size_t files_taken;
 } Shelf;
 
@@ -48,6 +49,8 @@ static bool shelve_json(Shelf *shelf, const char *path, const char *text, size_t
         char *key = format_string("%s %s", kind, name);
         put_string(shelf->paths, key, path);
         json_object_set(is_probe ? shelf->manifests : shelf->quantities, name, json);
+        if (is_probe)
+            json_array_append_new(shelf->users_own, json_string(name));
         free(key);
     }
     json_decref(json);
@@ -64,6 +67,7 @@ static bool shelve(Shelf *shelf, const char *path, const char *text, size_t leng
         return shelve_json(shelf, path, text, length, error);
     if (strlen(text) != length)
         return FAIL(error, "%s: holds NUL bytes; save it as UTF-8", path);
+    json_array_append_new(shelf->users_own, make_string(strrchr(path, '/') + 1));
     put_string(ends_with(path, ".cu") ? shelf->sources : shelf->headers, strrchr(path, '/') + 1,
                text);
     return true;
@@ -88,7 +92,7 @@ static bool shelve_folder(Shelf *shelf, const char *folder, Error *error) {
         char *path = format_string("%s/%s", folder, entries[i]->d_name);
         Text text = {0};
         if (!error_is_set(error) && entries[i]->d_name[0] != '.' && is_template_file(path) &&
-            file_read(path, MAX_FILE_BYTES, &text, error))
+            !file_is_stream(path) && file_read(path, MAX_FILE_BYTES, &text, error))
             shelve(shelf, path, text_string(&text), text.length, error);
         text_free(&text);
         free(path);
@@ -147,6 +151,17 @@ static bool names_are_quantities(const Shelf *shelf, const Values *names, Error 
     return true;
 }
 
+static bool is_users_own(const Shelf *shelf, const char *name, const char *source,
+                         json_t *headers) {
+    bool own = strings_contain(shelf->users_own, name) || strings_contain(shelf->users_own, source);
+    const char *header;
+    json_t *text;
+    json_object_foreach(headers, header, text) {
+        own = own || strings_contain(shelf->users_own, header);
+    }
+    return own;
+}
+
 static Probe *parse_with_source(const Shelf *shelf, const char *name, json_t *manifest,
                                 Error *error) {
     char *own = format_string("%s.cu", name);
@@ -157,6 +172,8 @@ static Probe *parse_with_source(const Shelf *shelf, const char *name, json_t *ma
         error_set(error, "its source, %s, is missing", file);
     else if (!source_gather_headers(source, shelf->headers, used, error))
         error_prefix(error, "%s", file);
+    if (is_users_own(shelf, name, file, used) && !json_object_get(manifest, "author"))
+        put_string(manifest, "author", "person");
     json_decref(used);
     free(own);
     return source && !error_is_set(error) ? probe_parse(manifest, source, error) : NULL;
@@ -240,9 +257,10 @@ static bool parse_shelf(Catalogue *catalogue, Shelf *shelf, Error *error) {
 bool catalogue_load(Catalogue *catalogue, const char *const *directories, size_t count,
                     Error *error) {
     *catalogue = (Catalogue){.headers = json_object()};
-    Shelf shelf = {json_object(), catalogue->headers, json_object(),
-                   json_object(), json_object(),      0};
+    Shelf shelf = {
+        json_object(), catalogue->headers, json_object(), json_object(), json_object(), NULL, 0};
     bool ok = shelve_embedded(&shelf, error);
+    shelf.users_own = json_array();
     for (size_t i = 0; ok && i < count; i++)
         ok = shelve_directory(&shelf, directories[i], error);
     ok = ok && parse_shelf(catalogue, &shelf, error);
@@ -250,6 +268,7 @@ bool catalogue_load(Catalogue *catalogue, const char *const *directories, size_t
     json_decref(shelf.manifests);
     json_decref(shelf.quantities);
     json_decref(shelf.paths);
+    json_decref(shelf.users_own);
     return ok;
 }
 

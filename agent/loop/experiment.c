@@ -39,11 +39,12 @@ static bool add_trial(Experiment *experiment, const Action *action, size_t index
     trial.job.unit =
         ok ? render_unit(action->probe, &trial.point.parameters, experiment->headers, error) : NULL;
     trial.job.repeats = action->repeats;
-    if (trial.job.unit)
-        *PUSH(experiment->trials, experiment->count) = trial;
-    else
+    if (!trial.job.unit) {
         point_free(&trial.point);
-    return trial.job.unit != NULL;
+        return false;
+    }
+    *PUSH(experiment->trials, experiment->count) = trial;
+    return true;
 }
 
 /* The same point at half the work: see audit_scaling. */

@@ -89,11 +89,22 @@ const Observation *ledger_sharing(const Ledger *ledger) {
     return NULL;
 }
 
+static bool clock_drifts(const Ledger *ledger) {
+    const Conclusion *clock = ledger_conclusion(ledger, ledger_quantity(ledger, CLOCK_QUANTITY));
+    for (size_t i = 0; clock && i < clock->verdict.estimate_count; i++)
+        if (fabs(clock->verdict.estimates[i].drift) > clock->quantity->tolerance)
+            return clock->verdict.status != STATUS_VERIFIED;
+    return false;
+}
+
 Grounds ledger_grounds(const Ledger *ledger, const Quantity *quantity) {
     bool overridden = !isnan(ledger->tolerance) && quantity->tolerance > 0;
-    return (Grounds){quantity, overridden ? ledger->tolerance : quantity->tolerance, &ledger->known,
+    return (Grounds){quantity,
+                     overridden ? ledger->tolerance : quantity->tolerance,
+                     &ledger->known,
                      !ledger->templates_hidden && !quantity->by_model,
-                     quantity_needs_quiet(quantity) && ledger_sharing(ledger)};
+                     quantity_needs_quiet(quantity) && ledger_sharing(ledger),
+                     quantity->unit->dimension == DIMENSION_RATE && clock_drifts(ledger)};
 }
 
 static Verdict verify_highest(const Ledger *ledger, const Quantity *quantity) {

@@ -33,6 +33,13 @@ void action_describe_parameters(const Action *action, Text *text) {
     text_add(text, "]");
 }
 
+json_t *action_sweep_to_json(const Action *action) {
+    json_t *values = json_array();
+    for (size_t i = 0; i < action->sweep_count; i++)
+        json_array_append_new(values, make_number(action->sweep[i]));
+    return values;
+}
+
 void action_put(json_t *event, const Action *action) {
     put_string(event, "by", ACTOR_NAMES[action->by]);
     put_string(event, "quantity", action->quantity->id);
@@ -43,12 +50,9 @@ void action_put(json_t *event, const Action *action) {
         json_pack("[oo]", make_number(action->expect_low), make_number(action->expect_high)));
     json_object_set_new(event, "parameters", values_to_json(&action->parameters));
     if (action->swept) {
-        json_t *values = json_array();
-        for (size_t i = 0; i < action->sweep_count; i++)
-            json_array_append_new(values, make_number(action->sweep[i]));
-        json_object_set_new(
-            event, "sweep",
-            json_pack("{ss so}", "parameter", action->swept->name, "values", values));
+        json_object_set_new(event, "sweep",
+                            json_pack("{ss so}", "parameter", action->swept->name, "values",
+                                      action_sweep_to_json(action)));
     }
     put_number(event, "repeats", action->repeats);
     put_number(event, "attempt", action->attempt);

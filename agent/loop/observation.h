@@ -64,6 +64,7 @@ void action_copy(Action *to, const Action *from);
 void action_free(Action *action);
 /* Adds "name=value, swept=[a b c]". */
 void action_describe_parameters(const Action *action, Text *text);
+json_t *action_sweep_to_json(const Action *action);
 /* The caller supplies and resolves the quantity and the probe. */
 void action_put(json_t *event, const Action *action);
 bool action_read(Fields fields, Action *action);

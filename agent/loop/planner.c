@@ -26,6 +26,9 @@ static bool is_contested(const Ledger *ledger, const Quantity *quantity) {
     for (size_t i = 0; i < verdict.estimate_count; i++)
         contested = contested || (verdict.status != STATUS_VERIFIED &&
                                   verdict.estimates[i].state == ESTIMATE_UNSTEADY);
+    for (size_t i = 0; i < planned.count; i++) /* another card's parameters may not suit this one */
+        contested =
+            contested || (verdict.status != STATUS_VERIFIED && planned.items[i]->action.again);
     verdict_free(&verdict);
     observations_free(&planned);
     return contested;

@@ -227,6 +227,7 @@ static bool read_heading(Probe *probe, Fields fields) {
     probe->name = field_identifier(fields, "probe");
     probe->summary = field_string(fields, "summary");
     probe->edited = field_flag(fields, "edited");
+    probe->by_user = probe->edited || (field(fields, "author") && !probe->by_model);
     probe->records = formula_field(fields, "records", &probe->needs);
     probe->max_architecture = INT32_MAX;
     if (field(fields, "architectures")) {

@@ -54,7 +54,7 @@ typedef struct {
     json_t *manifest; /* owns the strings below */
     char *source;
     const char *name, *summary;
-    bool by_model, edited;
+    bool by_model, by_user, edited;
     int min_architecture, max_architecture;
     Parameter parameters[MAX_PARAMETERS];
     size_t parameter_count;

@@ -63,12 +63,19 @@ static void gather(Reduction *reduction) {
     series_free(&clocks);
 }
 
+/* A median grows surer with the root of the repeats, so more of them may scatter more; but not
+ * without end, since wide scatter suggests two states, not noise. */
+static double allowed_spread(double tolerance, size_t repeats) {
+    return tolerance / 2 * fmin(3, sqrt(fmax(1, (double)repeats / 5)));
+}
+
 static void settle_on(Reduction *reduction, Series repeats) {
     Estimate *estimate = reduction->estimate;
     estimate->value = series_median(repeats) / reduction->quantity->unit->scale;
     estimate->spread = series_spread(repeats);
     estimate->repeats = repeats.count;
-    bool steady = repeats.count >= MIN_REPEATS && estimate->spread <= reduction->tolerance / 2;
+    bool steady = repeats.count >= MIN_REPEATS &&
+                  estimate->spread <= allowed_spread(reduction->tolerance, repeats.count);
     estimate->state = steady ? ESTIMATE_STEADY : ESTIMATE_UNSTEADY;
     if (repeats.count < MIN_REPEATS)
         text_join(&estimate->account, "; ", "only %zu of the %d repeats that steadiness takes",

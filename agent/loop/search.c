@@ -88,7 +88,10 @@ static void start_from_best_shape(Progress *progress) {
 static bool next_maximise(Progress *progress) {
     Action *action = progress->action;
     json_t *tune = progress->pursuit.method->tune, *list;
-    size_t done = progress->fruitful.count, axis = 0;
+    size_t done = 0, axis = 0;
+    for (size_t i = 0; i < progress->fruitful.count; i++)
+        done += !progress->fruitful.items[i]
+                     ->action.again; /* another card's shapes only give a start */
     const char *name;
     if (progress->estimate.state == ESTIMATE_REFUSED)
         return false;
@@ -339,6 +342,14 @@ static bool search_next(const Ledger *ledger, Pursuit pursuit, const Probe *prob
     observations_free(&progress.trail);
     observations_free(&progress.fruitful);
     return more;
+}
+
+Search search_natural(const Quantity *quantity, ReducerKind reducer) {
+    if (reducer == REDUCER_RATIO && quantity->pick == PICK_SETTLED)
+        return SEARCH_SETTLE;
+    return reducer == REDUCER_STEPS   ? SEARCH_STEPS
+           : reducer == REDUCER_LIMIT ? SEARCH_BISECT
+                                      : SEARCH_REPEAT;
 }
 
 void search_pursue(Loop *loop, Pursuit pursuit) {

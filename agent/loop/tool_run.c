@@ -27,18 +27,6 @@ static void copy_pairs(Fields arguments, const char *key, const char *value_key,
     json_decref(given);
 }
 
-static const char *natural_search(const Quantity *quantity, const Probe *probe, json_t *method) {
-    if (json_object_get(method, "tune"))
-        return "maximise";
-    if (json_object_get(method, "sweep"))
-        return "repeat";
-    if (probe->reducer.kind == REDUCER_RATIO && quantity->pick == PICK_SETTLED)
-        return "settle";
-    return probe->reducer.kind == REDUCER_STEPS   ? "steps"
-           : probe->reducer.kind == REDUCER_LIMIT ? "bisect"
-                                                  : "repeat";
-}
-
 static json_t *method_asked_for(Fields arguments, const Quantity *quantity, const Probe *probe) {
     json_t *method = json_pack("{ss so sO*}", "probe", probe->name, "hypothesis",
                                make_string(field_string(arguments, "hypothesis")), "repeats",
@@ -46,7 +34,11 @@ static json_t *method_asked_for(Fields arguments, const Quantity *quantity, cons
     copy_pairs(arguments, "parameters", "value", method);
     copy_pairs(arguments, "sweep", "values", method);
     copy_pairs(arguments, "tune", "values", method);
-    put_string(method, "search", natural_search(quantity, probe, method));
+    Search search = json_object_get(method, "tune") ? SEARCH_MAXIMISE
+                    : json_object_get(method, "sweep")
+                        ? SEARCH_REPEAT
+                        : search_natural(quantity, probe->reducer.kind);
+    put_string(method, "search", SEARCH_NAMES[search]);
     return method;
 }
 

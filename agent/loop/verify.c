@@ -178,6 +178,18 @@ static bool is_assessed(const Verdict *verdict, const Action *action) {
     return false;
 }
 
+/* What no agreement between methods can outweigh, or NULL. */
+static const char *common_doubt(Grounds grounds, const Verdict *verdict) {
+    if (grounds.disturbed)
+        return "another process was taking time slices, which spoils every method alike";
+    if (grounds.clock_drifts)
+        return "the clock had not settled, and every rate moves with it";
+    for (size_t i = 0; i < verdict->estimate_count && verdict->status != STATUS_VERIFIED; i++)
+        if (fabs(verdict->estimates[i].drift) > grounds.tolerance)
+            return "it was still drifting under load";
+    return NULL;
+}
+
 Verdict verify(Grounds grounds, const Observations *cited) {
     Verdict verdict = {0};
     for (size_t i = 0; i < cited->count; i++) {
@@ -193,10 +205,10 @@ Verdict verify(Grounds grounds, const Observations *cited) {
     } else {
         keep_best_guess(&verdict);
     }
-    if (grounds.disturbed && verdict.status > STATUS_DISPUTED) {
+    const char *doubt = common_doubt(grounds, &verdict);
+    if (doubt && verdict.status > STATUS_DISPUTED) {
         verdict.status = STATUS_DISPUTED;
-        text_add(&verdict.finding,
-                 " But another process was taking time slices, which spoils every method alike.");
+        text_add(&verdict.finding, " But %s.", doubt);
     }
     if (grounds.tolerance > 0 && !isnan(verdict.value))
         verdict.value = round_significant(verdict.value, SIGNIFICANT_DIGITS);

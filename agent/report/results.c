@@ -94,7 +94,7 @@ static json_t *estimate_to_json(const Estimate *estimate) {
         put_if_known(json, "drift_pct", 100 * estimate->drift, SPREAD_DIGITS);
     }
     put_string(json, "state", ESTIMATE_STATE_NAMES[estimate->state]);
-    put_string(json, "author", probe->by_model ? "model" : probe->edited ? "user" : "template");
+    put_string(json, "author", probe->by_model ? "model" : probe->by_user ? "user" : "template");
     put_string(json, "summary", probe->summary);
     put_string(json, "account", text_string(&estimate->account));
     if (estimate->curve.point_count)

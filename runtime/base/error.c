@@ -2,14 +2,17 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 void error_set(Error *error, const char *format, ...) {
     if (error_is_set(error))
         return;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
+    int wanted = vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
+    if (wanted >= (int)sizeof error->message)
+        memcpy(error->message + sizeof error->message - sizeof "...", "...", sizeof "...");
 }
 
 void error_prefix(Error *error, const char *format, ...) {

@@ -56,7 +56,7 @@ static bool write_new(const char *path, int flags, const char *content) {
     return close(descriptor) == 0 && written;
 }
 
-static bool is_stream(const char *path) {
+bool file_is_stream(const char *path) {
     struct stat status;
     return strings_equal(path, "/dev/stdout") ||
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
@@ -69,7 +69,7 @@ static char *follow_links(const char *path) {
 }
 
 bool file_replace(const char *path, const char *content, Error *error) {
-    if (is_stream(path))
+    if (file_is_stream(path))
         return write_new(path, O_APPEND, content) || FAIL(error, "%s: %s", path, strerror(errno));
     char *real = follow_links(path);
     char *draft = format_string("%s.%ld.tmp", real, (long)getpid());
@@ -88,7 +88,7 @@ bool file_can_replace(const char *path, Error *error) {
         return FAIL(error, "an empty file name");
     if (directory_exists(path) || ends_with(path, "/"))
         return FAIL(error, "%s: is a directory", path);
-    if (is_stream(path))
+    if (file_is_stream(path))
         return true;
     char *real = follow_links(path);
     const char *parent = dirname(real);

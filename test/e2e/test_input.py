@@ -1,7 +1,9 @@
 """Bad input and missing parts get a clear message, and lose nothing."""
 
 import json
+import subprocess
 
+from harness import SONDE
 from simulated import SimulatedCase, template
 
 EARLIER = '{"earlier": 1}\n'
@@ -50,6 +52,8 @@ class Refusals(SimulatedCase):
             "run -o used": "used: is a directory",
             "run -o target_spec.json": "would overwrite the input",
             "run --run-dir used": "never overwritten",
+            "run --run-dir new -o new/transcript.jsonl": "own record",
+            "run --run-dir new -o new": "own record",
             "run --templates nowhere": "nowhere: No such file",
             "run --templates used": "holds no .json",
             "walk": 'unknown command "walk"',
@@ -122,6 +126,16 @@ class Tolerated(SimulatedCase):
             json.loads(self.sonde("run", "-o", "/dev/stdout").stdout), {"sm_count": 46}
         )
 
+    def test_closed_and_full_streams(self):
+        self.write("target_spec.json", {"targets": ["sm_count"]})
+        for line, status in (("run --run-dir closed <&- >&- 2>&-", 0), ("run >/dev/full", 1)):
+            command = ["sh", "-c", f'exec "$0" {line}', SONDE]
+            process = subprocess.run(
+                command, cwd=self.folder, env=self.environment(), capture_output=True
+            )
+            self.assertEqual(process.returncode, status)
+        self.assertEqual(self.recorded("replay", "closed").results, {"sm_count": 46})
+
     def test_a_new_quantity_needs_no_c(self):
         offer = {"quantity": "conflict_8_way_cycles", "hypothesis": "Eight lanes take turns."}
         for name, source in (("bank_ring", "shared_ring.cu"), ("bank_ladder", "bank_ladder.cu")):
@@ -142,6 +156,8 @@ class Tolerated(SimulatedCase):
         run = self.measure(["shmem_latency_cycles"], "--templates", "own")
         self.assert_status(run, "shmem_latency_cycles", "measured")
         self.assertIn("the same method", run.target("shmem_latency_cycles")["reasoning"])
+        estimates = run.target("shmem_latency_cycles")["estimates"]
+        self.assertEqual([each["author"] for each in estimates], ["template", "user"])
 
     def test_doctor(self):
         healthy = self.sonde("doctor")

@@ -148,9 +148,34 @@ class Interrupted(ResumeCase):
         for target in resumed.evidence["targets"].values():
             for estimate in target["estimates"]:
                 self.assertLessEqual(set(estimate["observations"]), fresh)
-        self.assertIn("again", resumed.actions("read_vector")[-1])
+        reads = resumed.actions("read_vector")
+        rerun = [action["again"] for action in reads if "again" in action]
+        self.assertEqual(rerun, [action["id"] for action in reads if action["id"] not in fresh])
         self.assertIn("another GPU", resumed.evidence["notes"][0])
         self.assertEqual(self.recorded("replay", run.directory).evidence, resumed.evidence)
+
+
+class OtherCards(ResumeCase):
+    def test_moving_on_before_the_last_move_was_done(self):
+        run = self.measure(CORE)
+        text = (run.directory / "transcript.jsonl").read_text()
+        self.cut(run, text.index('"quantity":"dram_copy_bandwidth_gbps","probe"'))
+        self.assertEqual(self.resume(run, "--step", stdin="r\nr\nq\n", gpu={"serial": 2}).status, 1)
+        gpu = {"serial": 3, "sms": 9}
+        self.assert_right(self.resume(run, gpu=gpu), gpu)
+
+    def test_shapes_sizes_and_methods_are_found_anew(self):
+        targets = ["dram_read_bandwidth_gbps", "dram_write_bandwidth_gbps"]
+        recording = self.measure(targets, gpu={"free_bytes": 200 * MIB, "l2_bytes": 4 * MIB})
+        for gpu in (
+            {"best_threads": 256, "best_bytes_per_thread": 128, "l2_bytes": 4 * MIB},
+            {"architecture": 75},
+            {"l2_bytes": 60 * MIB},
+        ):
+            live = self.recorded("replay", recording.directory, "--live", gpu=gpu)
+            fresh = self.measure(targets, gpu=gpu)
+            for name in targets:
+                self.assert_near(live, name, fresh.results[name], 0.003)
 
 
 class WithModel(ResumeCase):

@@ -192,6 +192,18 @@ class Doubt(SimulatedCase):
         self.assertEqual(run.status, 0)
         self.assert_near(run, self.LATENCY, 27, 0.01, "measured")
 
+    def test_repeating_overcomes_mild_noise(self):
+        run = self.biased(noise=0.012)
+        self.assert_right(run)
+        self.assertGreater(len(run.actions("shared_list")), 1)
+
+    def test_a_clock_that_never_settles_casts_doubt_on_rates(self):
+        targets = ["actual_boost_clock_mhz", "peak_fp32_tflops", self.LATENCY]
+        run = self.measure(targets, gpu={"cold_clock_mhz": 1200, "warm_up_s": 20})
+        self.assertEqual(
+            [run.target(name)["status"] for name in targets], ["disputed", "disputed", "verified"]
+        )
+
     def test_nothing_steady_is_disputed(self):
         run = self.measure([self.LATENCY], gpu={"bias": [{"kind": "chase_shared", "noise": 0.3}]})
         self.assertEqual(run.status, 1)
