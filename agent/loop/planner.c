@@ -104,7 +104,7 @@ static bool try_methods(Loop *loop, const Quantity *quantity, int depth) {
     if (!is_contested(&loop->ledger, quantity))
         return false;
     try_and_look(loop, quantity, ATTEMPT_RETRY, depth);
-    return true;
+    return !quantity_is_derived(quantity);
 }
 
 static void conclude_as_planned(Loop *loop, const Quantity *quantity, const char *remark) {
