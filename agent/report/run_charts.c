@@ -102,32 +102,39 @@ Chart clock_chart(const Ledger *ledger) {
     return chart;
 }
 
+/* Of all SMs, in a microsecond. The clock may rise a step after its own load has been held. */
+static double sm_cycles_behind(const Ledger *ledger, const Verdict *rate) {
+    return values_get(&ledger->known, SM_QUANTITY) *
+           fmax(values_get(&ledger->known, CLOCK_QUANTITY),
+                rate->lead ? rate->lead->mhz : (double)NAN);
+}
+
 void write_limits(Document *document, const Ledger *ledger) {
-    double cycles =
-        values_get(&ledger->known, SM_QUANTITY) * values_get(&ledger->known, CLOCK_QUANTITY);
     double pins = pins_are_credible(ledger, pin_source(ledger))
                       ? pin_gbps(ledger, pin_source(ledger))
                       : (double)NAN;
     const struct {
         const char *id, *label;
         double limit;
+        bool per_cycle;
     } rates[] = {
-        {"dram_read_bandwidth_gbps", "DRAM read", pins},
-        {"dram_write_bandwidth_gbps", "DRAM write", pins},
-        {"dram_copy_bandwidth_gbps", "DRAM copy", pins},
-        {"shmem_bandwidth_gbps", "shared memory", cycles * 128 / 1e3},
+        {"dram_read_bandwidth_gbps", "DRAM read", pins, false},
+        {"dram_write_bandwidth_gbps", "DRAM write", pins, false},
+        {"dram_copy_bandwidth_gbps", "DRAM copy", pins, false},
+        {"shmem_bandwidth_gbps", "shared memory", 128 / 1e3, true},
         {"peak_fp32_tflops", "FP32",
-         ledger_chip(ledger) ? cycles * 2 * ledger_chip(ledger)->fp32_lanes / 1e6 : (double)NAN},
+         ledger_chip(ledger) ? 2 * ledger_chip(ledger)->fp32_lanes / 1e6 : (double)NAN, true},
     };
     Bar bars[COUNT_OF(rates)];
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(rates); i++) {
-        double value = verdict_on(ledger, rates[i].id)->value;
+        const Verdict *rate = verdict_on(ledger, rates[i].id);
+        double limit = rates[i].limit * (rates[i].per_cycle ? sm_cycles_behind(ledger, rate) : 1);
         Bar *bar = &bars[count];
-        if (!isfinite(bar->pct = 100 * value / rates[i].limit))
+        if (!isfinite(bar->pct = 100 * rate->value / limit))
             continue;
         snprintf(bar->label, sizeof bar->label, "%s", rates[i].label);
-        snprintf(bar->figure, sizeof bar->figure, "%.5g of %.5g %s (%.1f%%)", value, rates[i].limit,
+        snprintf(bar->figure, sizeof bar->figure, "%.5g of %.5g %s (%.1f%%)", rate->value, limit,
                  ledger_quantity(ledger, rates[i].id)->unit->name, bar->pct);
         count++;
     }
