@@ -4,7 +4,7 @@
 
 #include "agent/environment/card.h"
 #include "agent/report/listing.h"
-#include "agent/report/results.h"
+#include "agent/report/run_account.h"
 #include "agent/report/run_charts.h"
 #include "agent/report/table.h"
 #include "runtime/base/memory.h"
@@ -43,11 +43,13 @@ static void write_opening(Document *document, const Ledger *ledger, json_t *evid
     text_free(&how);
 }
 
-static void write_answers(Document *document, json_t *targets) {
+static void write_answers(Document *document, const Ledger *ledger, json_t *targets) {
+    bool brief = account_is_brief(document, ledger);
     const char *name;
     json_t *entry;
     doc_heading(document, 2, "What was found");
-    doc_table(document, "`target|>value|!status|claimed");
+    doc_table(document, brief ? "`target|>value|!status|claimed|methods|>gap / allowed"
+                              : "`target|>value|!status|claimed");
     json_object_foreach(targets, name, entry) {
         json_t *claim = json_array_get(member(entry, "claims"), 0);
         const char *unit =
@@ -62,6 +64,8 @@ static void write_answers(Document *document, json_t *targets) {
         doc_cell(document, "%s", words_in(entry, "status"));
         doc_cell(document, claim ? "%s (%s)" : "%.0s%.0s",
                  figure_of(number_in(claim, "value")).text, words_in(claim, "source"));
+        if (brief)
+            write_method_cells(document, ledger, ledger_target(ledger, name));
     }
     json_object_foreach(targets, name, entry) {
         if (string_in(entry, "value"))
@@ -82,39 +86,6 @@ static void write_environment(Document *document, json_t *evidence) {
     json_decref(findings);
 }
 
-static void write_doubts(Document *document, json_t *evidence) {
-    json_t *skipped = member(evidence, "environment_skipped"), *notes = member(evidence, "notes"),
-           *entry;
-    const char *name;
-    Text single = {0}, unchecked = {0};
-    doc_heading(document, 2, "What is in doubt");
-    size_t before = document->text.length;
-    json_object_foreach(member(evidence, "targets"), name, entry) {
-        if (entry_is_in_doubt(entry) || member(entry, "lower_bound"))
-            doc_item(document, name, "%s. %s", words_in(entry, "status"),
-                     words_in(entry, "reasoning"));
-        else if (!strings_equal(string_in(entry, "status"), STATUS_NAMES[STATUS_VERIFIED]))
-            text_join(&single, ", ", "%s", name);
-    }
-    if (single.length)
-        doc_item(document, "On one method, or one source's word", "%s.", single.data);
-    if (document->text.length == before)
-        doc_paragraph(document, "No target: each is verified.");
-    json_object_foreach(member(evidence, "left_out"), name, entry) {
-        doc_item(document, name, "left out. %s",
-                 json_is_string(entry) ? json_string_value(entry) : "");
-    }
-    for (size_t i = 0; string_at(notes, i); i++)
-        doc_item(document, "Note", "%s", string_at(notes, i));
-    for (size_t i = 0; (entry = json_array_get(skipped, i)); i++)
-        text_join(&unchecked, " ", "%s (%s): %s", words_in(entry, "id"), words_in(entry, "check"),
-                  words_in(entry, "reason"));
-    if (unchecked.length)
-        doc_item(document, "Checks that did not run", "%s", unchecked.data);
-    text_free(&single);
-    text_free(&unchecked);
-}
-
 static void write_figures(Document *document, const Ledger *ledger) {
     bool is_page = document->markup == MARKUP_HTML;
     doc_raw(document, is_page ? "<div class=\"figures\">\n" : "");
@@ -130,41 +101,6 @@ static void write_figures(Document *document, const Ledger *ledger) {
         doc_chart(document, clock_chart(ledger));
     }
     doc_raw(document, is_page ? "</div>\n" : "");
-}
-
-static void write_methods(Document *document, json_t *targets) {
-    const char *name;
-    json_t *entry;
-    doc_heading(document, 2, "How each was found");
-    json_object_foreach(targets, name, entry) {
-        doc_fold(document, "%s", name);
-        doc_paragraph(document, "%s %s", words_in(entry, "definition"),
-                      words_in(entry, "reasoning"));
-        doc_unfold(document);
-    }
-}
-
-static void write_checks(Document *document, json_t *targets) {
-    static const char *const kinds[] = {"cross_checks", "counter_checks"};
-    const char *name;
-    json_t *entry, *check;
-    doc_heading(document, 2, "What was cross-checked");
-    doc_paragraph(
-        document,
-        "Every launch's proof of work was checked, and its own timing held against the host's. "
-        "No rate may pass what the SMs and their clock allow.");
-    json_object_foreach(targets, name, entry) {
-        for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
-            for (size_t i = 0; (check = json_array_get(member(entry, kinds[kind]), i)); i++) {
-                if (document->open != OPEN_TABLE)
-                    doc_table(document, "`target|check|!result");
-                doc_cell(document, "%s", name);
-                doc_cell(document, "%s%s", kind ? "by ncu's counters, " : "",
-                         words_in(check, "why"));
-                doc_cell(document, "%s", json_is_true(member(check, "holds")) ? "holds" : "failed");
-            }
-        }
-    }
 }
 
 static void write_step(Document *document, const Observation *observation) {
@@ -219,14 +155,13 @@ char *run_report(const Ledger *ledger, json_t *evidence, Markup markup) {
     const char *card = card_model(ledger);
     char *title = format_string("What sonde measured on %s", card ? card : "an unnamed GPU");
     Document document = document_begin(markup, title);
-    json_t *targets = member(evidence, "targets");
     write_opening(&document, ledger, evidence);
-    write_answers(&document, targets);
+    write_answers(&document, ledger, member(evidence, "targets"));
     write_figures(&document, ledger);
     write_environment(&document, evidence);
-    write_doubts(&document, evidence);
-    write_methods(&document, targets);
-    write_checks(&document, targets);
+    write_doubts(&document, ledger, evidence);
+    write_methods(&document, ledger, evidence);
+    write_checks(&document, evidence);
     write_steps(&document, ledger);
     free(title);
     return document_end(&document);

@@ -43,6 +43,15 @@ function inspect(frame) {
 </script><pre id="out"></pre>"""
 
 
+def section_of(text, title):
+    return text.split(f"## {title}")[1].split("\n## ")[0]
+
+
+def table_in(text, title):
+    lines = [line for line in section_of(text, title).splitlines() if line.startswith("| ")]
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines[1:]]
+
+
 class PageCase(ProfileCase):
     def recording(self):
         return self.recorded("replay", ROOT / "examples" / "h100").directory
@@ -77,13 +86,62 @@ class Markdown(PageCase):
             self.assertIn(part, text)
         self.assertLess(len(text), 20000)
 
+    def test_a_run_of_everything_is_a_few_pages_too(self):
+        directory = self.recording()
+        text, page = ((directory / name).read_text() for name in ("report.md", "report.html"))
+        self.assertLess(len(text), 17000)
+        rows = {row[0]: row[1:] for row in table_in(text, "What was found")}
+        targets = json.loads((directory / "evidence.json").read_text())["targets"]
+        self.assertEqual(list(rows), list(targets))
+        for name, target in targets.items():
+            methods = re.findall(r"(\w+) ([\d.]+)", rows[name][3])
+            self.assertEqual(len(methods), len(target["estimates"]), name)
+            for (method, value), estimate in zip(methods, target["estimates"]):
+                self.assertEqual(method, estimate["method"])
+                self.assertAlmostEqual(float(value) / estimate["value"], 1, delta=1e-4)
+            self.assertIn(target["reasoning"], html.unescape(page))
+        self.assertEqual(rows["l2_cache_size_kb"][4], "0.18% / 3%")
+        self.assertEqual(
+            re.findall(r"(?m)^\*\*(\w+)\*\*$", section_of(text, "How each")),
+            ["actual_boost_clock_mhz", "l2_cache_size_kb", "sm_count"],
+        )
+        self.assertEqual(
+            {
+                (name, why)
+                for names, why, _ in table_in(text, "What was cross")
+                for name in names.split(", ")
+            },
+            {(name, check["why"]) for name in targets for check in targets[name]["cross_checks"]},
+        )
+        # This card's clock had risen a step since it was measured.
+        self.assertIn("**shared memory**: 33616 of 33706 GB/s (99.7%)", text)
+
+    def test_many_doubts_are_all_named_in_brief(self):
+        kinds = ("fp32_chain", "fp64_chain", "int32_chain", "sfu_chain", "barrier_chain", "l1_read")
+        bias = [{"kind": kind, "noise": 0.4} for kind in kinds] + [{"kind": "fma", "factor": 1.4}]
+        unknown = [f"nonsense_{i}" for i in range(30)]
+        run = self.measure(unknown, "--all", gpu={"bias": bias})
+        text = (run.directory / "report.md").read_text()
+        self.assertLess(len(text), 24000)
+        doubts = section_of(text, "What is in doubt")
+        doubted = {name for name in run.results if run.target(name)["status"] != "verified"}
+        self.assertGreater(len(doubted), 45)
+        self.assertEqual(doubted - set(re.findall(r"\w+", doubts)), set())
+        self.assertRegex(doubts, r"Also disputed or failed.*fp32_ridge_point")
+        self.assertRegex(text, r"\| disputed \|  \| fp32_chain [\d.]+ \(unsteady\);")
+        self.assertEqual(table_in(text, "What was cross")[0][::2], ["peak_fp32_tflops", "failed"])
+        self.assertNotIn("run again", run.target("fp32_ridge_point")["reasoning"])
+
+    def test_what_only_a_model_vouches_for_is_a_doubt(self):
+        run = self.recorded("replay", ROOT / "examples" / "model-written")
+        doubts = section_of((run.directory / "report.md").read_text(), "What is in doubt")
+        self.assertIn(f"no template checked**: {', '.join(run.results)}.", doubts)
+
     def test_findings_and_doubts(self):
         gpu = {**HOSTILE_3090, "bias": [{"kind": "fma", "factor": 1.4}]}
         run = self.measure([*CORE, "nonsense"], gpu=gpu)
         text = (run.directory / "report.md").read_text()
-        found, doubts = (
-            text.split(f"## {title}")[1].split("\n## ")[0] for title in ("The env", "What is in")
-        )
+        found, doubts = section_of(text, "The environment"), section_of(text, "What is in doubt")
         self.assertEqual(set(re.findall(r"\*\*(\w+)\*\*", found)), run.found)
         self.assertEqual(
             re.findall(r"\*\*(\w+)\*\*: (\w+)\.", doubts),
