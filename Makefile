@@ -42,8 +42,9 @@ CAN_BUILD = $(shell $(CC) $(COMPILE_FLAGS) -DPCRE2_CODE_UNIT_WIDTH=8 \
 	$(addprefix -include ,jansson.h pcre2.h curl/curl.h nvrtc.h) -E - </dev/null \
 	>/dev/null 2>&1 && echo yes)
 BUILD_IF_POSSIBLE = $(if $(CAN_BUILD),$(MAKE) $(JOBS) all $(LIAR),test -x $(BUILD)/sonde || $(MAKE) all)
+ONLY_PREBUILT = $(if $(CAN_BUILD),,$(wildcard $(BUILD)/sonde))
 
-.PHONY: all run test test-built test-programs test-gpu test-llm test-slurm test-bundle bundle bench setup lint format docs clean headers
+.PHONY: all ready run test test-built test-programs test-gpu test-llm test-slurm test-bundle bundle bench setup lint format docs clean headers
 .DELETE_ON_ERROR:
 .SECONDARY:
 MAKEFLAGS += --no-print-directory
@@ -93,9 +94,12 @@ $(LIAR): test/liar/liar.c | headers
 setup:
 	@bash .tools/setup.sh test build/cuda
 
-run:
-	@bash .tools/setup.sh build build/cuda
-	@$(MAKE) $(JOBS) all
+ready:
+	@$(if $(ONLY_PREBUILT),echo "Building needs 'make setup' here; $(BUILD)/sonde is used as it is." >&2, \
+		bash .tools/setup.sh build build/cuda)
+	@$(if $(ONLY_PREBUILT),:,$(MAKE) $(JOBS) all)
+
+run: ready
 	@$(BUILD)/sonde run $(SPEC) $(ARGS); status=$$?; [ $$status = 3 ] || exit $$status; \
 		printf '\nWith no GPU to measure, here is a recording instead.\n' >&2; \
 		$(BUILD)/sonde replay examples/h100/transcript.jsonl -o $(BUILD)/recorded-results.json
@@ -105,9 +109,8 @@ INSTALLED = $(DESTDIR)$(PREFIX:~/%=$(HOME)/%)
 MANUAL := README.md docs examples templates test/README.md
 
 .PHONY: install uninstall dist deb
-install:
-	@bash .tools/setup.sh build build/cuda
-	@$(MAKE) $(JOBS) all $(BUILD)/sonde.1
+install: ready
+	@sh .tools/manual.sh $(BUILD)/sonde >$(BUILD)/sonde.1
 	install -D -m 755 $(BUILD)/sonde "$(INSTALLED)/bin/sonde"
 	install -D -m 644 $(BUILD)/sonde.1 "$(INSTALLED)/share/man/man1/sonde.1"
 	install -D -m 644 .tools/completion.bash "$(INSTALLED)/share/bash-completion/completions/sonde"
@@ -119,9 +122,6 @@ uninstall:
 	rm -f "$(INSTALLED)/bin/sonde" "$(INSTALLED)/share/man/man1/sonde.1" \
 		"$(INSTALLED)/share/bash-completion/completions/sonde"
 	rm -rf "$(INSTALLED)/share/doc/sonde" "$(INSTALLED)/lib/sonde"
-
-$(BUILD)/sonde.1: $(BUILD)/sonde .tools/manual.sh
-	@sh .tools/manual.sh $< >$@
 
 dist:
 	@mkdir -p $(BUILD)

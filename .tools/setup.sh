@@ -23,6 +23,12 @@ confirm() {
     [[ $answer != [nN]* ]] || { echo "Nothing was installed." >&2 && exit 1; }
 }
 
+give_up() {
+    echo "$1." >&2
+    echo "Or build elsewhere: 'make run' and 'make install' take a build/sonde that you bring here." >&2
+    exit 1
+}
+
 has() { command -v "$1" >/dev/null; }
 
 has_header() {
@@ -54,14 +60,16 @@ install_packages() {
     fi
     has_cuda || python3 -m pip --version >/dev/null 2>&1 || packages+=(python3-pip ca-certificates)
     ((${#packages[@]})) || return 0
-    if ! has apt-get; then
-        echo "Install your system's versions of these Debian packages: ${packages[*]}" >&2
-        exit 1
+    ((EUID == 0)) || sudo=(sudo)
+    local by_hand="Install your system's versions of these Debian packages: ${packages[*]}"
+    if ! has apt-get || ! has "${sudo[0]:-apt-get}"; then
+        give_up "$by_hand"
     fi
     confirm "these packages: ${packages[*]}"
-    ((EUID == 0)) || sudo=(sudo)
-    "${sudo[@]}" apt-get update -qq
-    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
+    # One stale source fails the update, though the rest may still serve.
+    "${sudo[@]}" apt-get update -qq || true
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" ||
+        give_up "$by_hand"
 }
 
 # NVRTC 12 makes code that drivers for CUDA 12 and 13 both run, so it suits any machine.
@@ -71,7 +79,8 @@ install_cuda() {
     local wheels=$cuda_dir/wheels wheel
     mkdir -p "$wheels" "$cuda_dir/include" "$cuda_dir/lib64"
     python3 -m pip download --quiet --no-deps --only-binary=:all: --dest "$wheels" \
-        "nvidia-cuda-nvrtc-cu12==$nvrtc_version" "nvidia-cuda-runtime-cu12==$runtime_version"
+        "nvidia-cuda-nvrtc-cu12==$nvrtc_version" "nvidia-cuda-runtime-cu12==$runtime_version" ||
+        give_up "NVRTC could not be fetched. Install the CUDA toolkit, 12 or 13, or point CUDA_HOME at one"
     for wheel in "$wheels"/*.whl; do
         python3 -m zipfile -e "$wheel" "$wheels"
     done

@@ -1,5 +1,6 @@
 """The packages, the man page and completion, and help on the command line."""
 
+import json
 import os
 import re
 import shutil
@@ -12,7 +13,7 @@ from simulated import SimulatedCase
 
 
 class Packages(SimulatedCase):
-    def shell(self, *command, **more):
+    def shell(self, *command, status=0, **more):
         environment = {
             name: value for name, value in os.environ.items() if not name.startswith("MAKE")
         }
@@ -23,11 +24,13 @@ class Packages(SimulatedCase):
             check=False,
             **{"env": environment, **more},
         )
-        self.assertEqual(process.returncode, 0, process.stdout + process.stderr)
+        self.assertEqual(process.returncode, status, process.stdout + process.stderr)
         return process.stdout + process.stderr
 
-    def make(self, *arguments):
-        return self.shell("make", "-C", ROOT, f"BUILD={BUILD.relative_to(ROOT)}", *arguments)
+    def make(self, *arguments, **more):
+        return self.shell(
+            "make", "-C", ROOT, f"BUILD={BUILD.relative_to(ROOT)}", *arguments, **more
+        )
 
     def assert_works(self, prefix):
         sonde, examples = prefix / "bin/sonde", prefix / "share/doc/sonde/examples"
@@ -66,6 +69,20 @@ class Packages(SimulatedCase):
             )
         self.make("uninstall", *where)
         self.assertEqual([path for path in prefix.rglob("*") if not path.is_dir()], [])
+
+    def test_a_node_that_can_neither_build_nor_install(self):
+        for name in ("apt-get", "sudo"):
+            self.write(f"bin/{name}", "#!/bin/sh\nexit 100\n").chmod(0o755)
+        node = self.environment()
+        node["PATH"] = f"{self.folder}/bin:{node['PATH']}"
+        results = self.folder / "results.json"
+        arguments = f"ARGS=-o {results} --run-dir {self.folder}/run"
+        self.assertIn("is used as it is", self.make("run", "CC=false", arguments, env=node))
+        self.assertEqual(json.loads(results.read_text())["sm_count"], 46)
+        self.make("install", "CC=false", f"PREFIX={self.folder}/local", env=node)
+        self.assert_works(self.folder / "local")
+        said = self.make("run", "CC=false", f"BUILD={self.folder}/none", env=node, status=2)
+        self.assertRegex(said, "Debian packages: gcc .*libjansson-dev.*\nOr build elsewhere")
 
     @unittest.skipUnless(shutil.which("dpkg-deb"), "this is not Debian")
     def test_the_debian_package(self):
