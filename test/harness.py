@@ -46,6 +46,10 @@ def base_environment():
     return {**environment, "PATH": f"{Path(sys.executable).parent}:{environment.get('PATH', '')}"}
 
 
+def commands_in(page, program="sonde"):
+    return re.findall(rf"(?m)^((?:{program}) .*?)(?: +#.*)?$", page)
+
+
 @functools.lru_cache(maxsize=4)
 def parse(text):
     return json.loads(text)
@@ -153,13 +157,12 @@ class SondeCase(unittest.TestCase):
         self.assert_status(run, name, status)
         self.assertAlmostEqual(run.results[name], truth, delta=truth * share, msg=name)
 
-    def follow_the_worked_example(self, **machine):
-        """Makes the files of the page on probes and runs its commands; gives the last one's run."""
-        page = (ROOT / "docs" / "probes.md").read_text().split("\n## ")[1]
+    def write_the_worked_example(self, manual=ROOT):
+        """Makes the files of the page on probes, and gives its two commands."""
+        page = (manual / "docs" / "probes.md").read_text().split("\n## ")[1]
         files = re.findall(r"^`(own/\S+)`.*?```\w+\n(.*?)```", page, re.DOTALL | re.MULTILINE)
-        commands = [line.split() for line in re.findall(r"^sonde ([^#\n]*)", page, re.MULTILINE)]
-        self.assertEqual((len(files), [words[0] for words in commands]), (3, ["plan", "run"]))
+        commands = commands_in(page)
+        self.assertEqual((len(files), [line.split()[1] for line in commands]), (3, ["plan", "run"]))
         for name, text in files:
             self.write(name, text)
-        self.assertIn("round_trip", self.sonde(*commands[0]).stdout)
-        return self.recorded(*commands[1], **machine)
+        return commands

@@ -240,7 +240,9 @@ class Everything(SimulatedCase):
 
     def test_the_worked_example_runs(self):
         gpu = {"scripts": [{"kind": "round_trip", "cycles_per_operation": 41}]}
-        run = self.follow_the_worked_example(gpu=gpu, real_nvrtc=True)
+        plan, measure = (line.split()[1:] for line in self.write_the_worked_example())
+        self.assertIn("round_trip", self.sonde(*plan).stdout)
+        run = self.recorded(*measure, gpu=gpu, real_nvrtc=True)
         self.assert_near(run, "round_trip_cycles", 41, 0.01, "measured")
 
     def test_the_reference_page_is_current(self):

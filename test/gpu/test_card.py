@@ -31,9 +31,6 @@ class Core(Card):
             self.assertEqual(reserve["state"], "steady", reserve["account"])
             self.assertGreater(reserve["value"], 0.95 * run.results[name])
 
-    def test_the_worked_example_runs(self):
-        self.assert_status(self.follow_the_worked_example(), "round_trip_cycles", "measured")
-
     def test_sustain(self):
         clock = "actual_boost_clock_mhz"
         run = self.measure([clock], "--sustain", 3)

@@ -1,0 +1,78 @@
+"""The manual's commands as they are printed, from an installed copy."""
+
+import re
+import shutil
+import subprocess
+import unittest
+
+from card import Card
+from harness import BUILD, ROOT, Run, commands_in
+from mock_model import MockModel, conclude, run_probe
+
+
+class Manual(Card):
+    def setUp(self):
+        super().setUp()
+        self.variables = self.environment()
+        self.variables["PATH"] = f"{self.folder}/local/bin:{self.variables['PATH']}"
+        where = f"BUILD={BUILD.relative_to(ROOT)} PREFIX={self.folder}/local"
+        self.type(f"make -C '{ROOT}' install {where}")
+        self.manual = self.folder / "local/share/doc/sonde"
+
+    def type(self, line, keys=""):
+        process = subprocess.run(
+            ["bash", "-c", line],
+            cwd=self.folder,
+            env=self.variables,
+            input=keys,
+            capture_output=True,
+            text=True,
+            timeout=self.patience_s,
+            check=False,
+        )
+        self.assertEqual(process.returncode, 0, f"{line}\n{process.stdout}{process.stderr}")
+        return process
+
+    def latest(self, process):
+        directory = max(
+            (self.folder / "sonde-runs").iterdir(), key=lambda each: each.stat().st_mtime
+        )
+        return Run(process, directory, self.folder / "results.json")
+
+    def make_a_program_and_its_reports(self):
+        (self.folder / "examples").symlink_to(self.manual / "examples")
+        for line in commands_in((self.manual / "docs/diagnosis.md").read_text(), "nvcc|ncu"):
+            self.type(line)
+        self.write("my_program", "#!/bin/sh\nexec ./kernels bank_conflicts\n").chmod(0o755)
+        self.type("ncu --import report.ncu-rep --page raw --csv | tee before.csv >after.csv")
+
+    @unittest.skipUnless(shutil.which("ncu") and shutil.which("nvcc"), "it needs ncu and nvcc")
+    def test_the_readme(self):
+        page = (self.manual / "README.md").read_text()
+        self.write("spec.json", re.search(r"write `(.*?)` to `spec.json`", page)[1])
+        self.make_a_program_and_its_reports()
+        probes = ("sm_ids", "sm_residents")
+        calls = [run_probe("sm_count", probe) for probe in probes]
+        server = MockModel(self, [*calls, conclude("sm_count", *probes)], *["Done."] * 3)
+        self.variables["BASE_URL"] = server.url
+        said, run = {}, None
+        for line in commands_in(page):
+            process = self.type(
+                line.replace("sonde-runs/TIME", str(run and run.directory)), "r\nc\n"
+            )
+            said[line.split()[1]] = process.stdout
+            if re.fullmatch(r"sonde (run|step) spec.json( --model NAME)?|sonde replay .*", line):
+                run = self.latest(process)
+                self.assert_status(run, "num_sms", "verified")
+                self.assert_status(run, "dram_latency_ns", "verified")
+        self.assertEqual(run.target("num_sms")["concluded_by"], "model")
+        self.assertIn("__global__", said["step"])
+        self.assertIn("= tile[threadIdx.x]", said["profile"])
+        self.assertIn("bank_conflicts", said["diagnose"])
+        self.assertIn("bank_conflicts_slow", said["diff"])
+
+    def test_the_page_on_probes(self):
+        for line in self.write_the_worked_example(self.manual):
+            process = self.type(line)
+        self.assert_status(self.latest(process), "round_trip_cycles", "measured")
+        self.assertTrue(10 < self.latest(process).results["round_trip_cycles"] < 100)
