@@ -230,6 +230,7 @@ class Retries(WireCase):
         patient, endless = first_call(), first_call()
         patient.trickle_s, endless.trickle_s = 0.2, 30
         self.succeed(endless, patient, REST, options=["--model-timeout", 1.5])
+        self.assertEqual(len(self.run_.events("reply")), 2)
 
 
 class Keys(WireCase):

@@ -39,7 +39,7 @@ static struct {
     double queued_ns, queued_at_ns; /* for keeping real time: see cuStreamSynchronize */
     bool timing;                    /* between two events */
     bool prepared;                  /* since the queue was last empty */
-    bool profiling;
+    bool initialised, profiling;
     CUresult poison;
     struct CUevent_st events[3];
     double allocated;
@@ -55,9 +55,10 @@ static double real_ns(void) {
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-/* Where this library is preloaded, the clock that times launches on the host is simulated too. */
+/* Where this library is preloaded, the clock that times launches on the host is simulated too. Only
+ * in a process that uses the GPU, since some versions of libcurl time their deadlines by it. */
 int clock_gettime(clockid_t clock, struct timespec *now) {
-    if (clock != CLOCK_MONOTONIC_RAW)
+    if (clock != CLOCK_MONOTONIC_RAW || !gpu.initialised)
         return (int)syscall(SYS_clock_gettime, clock, now);
     *now = (struct timespec){(time_t)(gpu.now_ns / 1e9), (long)fmod(gpu.now_ns, 1e9)};
     return 0;
@@ -86,6 +87,7 @@ CUresult cuStreamSynchronize(CUstream stream) {
 }
 
 CUresult cuInit(unsigned flags) {
+    gpu.initialised = true;
     return profile()->devices > 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 
