@@ -47,7 +47,8 @@ def base_environment():
 
 
 def commands_in(page, program="sonde"):
-    return re.findall(rf"(?m)^((?:{program}) .*?)(?: +#.*)?$", page)
+    blocks = "".join(re.findall(r"(?ms)^```sh\n(.*?)^```", page))
+    return re.findall(rf"(?m)^((?:{program}) .*?)(?: +#.*)?$", blocks)
 
 
 @functools.lru_cache(maxsize=4)
