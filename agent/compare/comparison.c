@@ -52,9 +52,9 @@ static void name_outlier(Comparison *comparison, const PastRun *run, const Measu
     const char *unit = strings_equal(measure->unit->name, "count") ? "" : measure->unit->name;
     json_t *problem = add_problem(
         comparison->problems, run, "outlier",
-        format_string("%s is %.6g%s%s, %.3g%% %s the typical %.6g (the limit is %.2g%%).",
+        format_string("%s is %.6g%s%s, %.3g%% %s the typical %.6g (the limit is %g%%).",
                       measure->id, value, *unit ? " " : "", unit, fabs(gap_pct),
-                      gap_pct < 0 ? "under" : "over", typical, 100 * limit));
+                      gap_pct < 0 ? "under" : "over", typical, round_significant(100 * limit, 2)));
     json_object_update_new(problem,
                            json_pack("{ss so so so}", "quantity", measure->id, "value",
                                      make_number(value), "typical", make_number(typical), "gap_pct",

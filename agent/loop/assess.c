@@ -37,7 +37,11 @@ static Values names_in(const Rule *rule, const Values *scope) {
 /* With the values of the names in the rule, so that the reader need not look them up. */
 void cross_check_explain(const CrossCheck *check, Text *text) {
     Text values = {0};
-    values_describe(&check->named, &values);
+    for (size_t i = 0; i < check->named.count; i++) {
+        double value = check->named.items[i].value;
+        text_join(&values, ", ", value == floor(value) ? "%s=%.12g" : "%s=%.6g",
+                  check->named.items[i].name, value);
+    }
     text_add(text, "%s (%s is false for %s)", check->rule->why, check->rule->holds.text,
              text_string(&values));
     text_free(&values);

@@ -210,9 +210,9 @@ static bool check_proportion(const Probe *probe, const Point *control, const Poi
     double gap = relative_gap(point_reading(probe, control), point_reading(probe, full));
     return probe->reducer.kind != REDUCER_RATIO || gap <= fmax(tolerance, 0.01) ||
            FAIL(error,
-                "its reading moves by %.2g%% at half the work, so a fixed cost is timed with it; "
+                "its reading moves by %g%% at half the work, so a fixed cost is timed with it; "
                 "use more work, or a slope",
-                100 * gap);
+                round_significant(100 * gap, 2));
 }
 
 bool audit_scaling(const Probe *probe, const Point *point, const Point *control, Scrutiny scrutiny,

@@ -83,8 +83,8 @@ static void settle_on(Reduction *reduction, Series repeats) {
         text_join(&estimate->account, "; ", "only %zu of the %d repeats that steadiness takes",
                   repeats.count, MIN_REPEATS);
     else
-        text_join(&estimate->account, "; ", "%zu repeats spread by %.2g%%", repeats.count,
-                  100 * estimate->spread);
+        text_join(&estimate->account, "; ", "%zu repeats spread by %g%%", repeats.count,
+                  round_significant(100 * estimate->spread, 2));
 }
 
 static void note_range_over_records(Reduction *reduction) {

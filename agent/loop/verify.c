@@ -135,10 +135,11 @@ static Status judge(Grounds grounds, const Camp *camp, Text *finding) {
     const Estimate *anchor = camp->anchor, *objector = standing_objector(grounds.quantity, camp);
     if (objector) {
         text_add(finding,
-                 "%s and %s are in conflict: %.5g against %.5g is a gap of %.2g%%, where %.3g%% is "
+                 "%s and %s are in conflict: %.5g against %.5g is a gap of %g%%, where %.3g%% is "
                  "allowed.",
                  anchor->probe->name, objector->probe->name, anchor->value, objector->value,
-                 100 * relative_gap(anchor->value, objector->value), 100 * grounds.tolerance);
+                 round_significant(100 * relative_gap(anchor->value, objector->value), 2),
+                 100 * grounds.tolerance);
         return STATUS_DISPUTED;
     }
     if (grounds.wants_template && !camp->reviewed) {

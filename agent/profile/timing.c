@@ -50,10 +50,10 @@ static void describe_declared(const Roofline *roofline, Text *text) {
 }
 
 static void describe_timing(json_t *timing, const Roofline *roofline, Text *text) {
-    text_add(text, "It takes %s, the median of %.0f launches from %s to %s (spread %.2g%%).",
+    text_add(text, "It takes %s, the median of %.0f launches from %s to %s (spread %g%%).",
              time_of(number_in(timing, "median_ns")).text, number_in(timing, "repeats"),
              time_of(number_in(timing, "min_ns")).text, time_of(number_in(timing, "max_ns")).text,
-             number_in(timing, "spread_pct"));
+             round_significant(number_in(timing, "spread_pct"), 2));
     text_add(text, " A thread has %.0f registers", number_in(timing, "registers"));
     if (number_in(timing, "spill_bytes") > 0)
         text_add(text, ", and its code spills and reloads %.0f bytes",
@@ -193,9 +193,9 @@ json_t *weigh_change(const KernelTrial *trial, json_t *buffers, json_t *old_timi
     bool is_clear =
         number_in(new_timing, "upper_quartile_ns") < number_in(old_timing, "lower_quartile_ns") ||
         number_in(old_timing, "upper_quartile_ns") < number_in(new_timing, "lower_quartile_ns");
-    text_add(&summary, " The time goes from %s (spread %.2g%%) to %s (spread %.2g%%)",
-             time_of(before).text, number_in(old_timing, "spread_pct"), time_of(after).text,
-             number_in(new_timing, "spread_pct"));
+    text_add(&summary, " The time goes from %s (spread %g%%) to %s (spread %g%%)",
+             time_of(before).text, round_significant(number_in(old_timing, "spread_pct"), 2),
+             time_of(after).text, round_significant(number_in(new_timing, "spread_pct"), 2));
     if (is_clear)
         text_add(&summary, ": %.3g times as %s.", fmax(before / after, after / before),
                  after < before ? "fast" : "slow");

@@ -232,7 +232,8 @@ static void write_plan(Document *document, const Study *study, json_t *diagnoses
     for (const Remedy *remedy = remedies; remedy < remedies + count; remedy++) {
         json_t *line = json_array_get(member(remedy->finding, "lines"), 0);
         char *place = line ? place_of(line) : copy_string("");
-        doc_cell(document, remedy->gain_pct > 0 ? "%.2g%%" : "-", remedy->gain_pct);
+        doc_cell(document, remedy->gain_pct > 0 ? "%g%%" : "-",
+                 round_significant(remedy->gain_pct, 2));
         doc_cell(document, "%zu", remedy->kernel + 1);
         doc_cell(document, "%s", words_in(remedy->finding, "id"));
         doc_cell(document, "%s", place);
