@@ -9,8 +9,9 @@ static const double LEAST = 1e-30, MOST = 1e30;
 
 Chart chart_new(const char *title, const char *x_title, Scale x_scale, const char *y_title,
                 Scale y_scale) {
-    return (Chart){
-        .title = title, .x = {x_title, x_scale, NAN, NAN}, .y = {y_title, y_scale, NAN, NAN}};
+    Chart chart = {.x = {x_title, x_scale, NAN, NAN}, .y = {y_title, y_scale, NAN, NAN}};
+    snprintf(chart.title, sizeof chart.title, "%s", title);
+    return chart;
 }
 
 void chart_trace(Chart *chart, Stroke stroke, const char *name) {

@@ -31,7 +31,7 @@ typedef struct {
 } Callout;
 
 typedef struct {
-    const char *title;
+    char title[128];
     Axis x, y;
     Trace *traces;
     Callout *callouts;

@@ -73,6 +73,16 @@ static void add_taken(Document *document, Text *text) {
     text_free(text);
 }
 
+/* On a narrow screen, a long name then breaks between its words. */
+static void add_breakable(Document *document, Text *name) {
+    Text html = {0};
+    text_add_html(&html, text_string(name));
+    for (const char *at = text_string(&html); *at; at++)
+        text_add(&document->text, *at == '_' && at[1] != '_' ? "%c<wbr>" : "%c", *at);
+    text_free(&html);
+    text_free(name);
+}
+
 static void open_block(Document *document, OpenBlock block) {
     if (document->open != OPEN_NOTHING)
         add_markup(document, "\n", document->open == OPEN_LIST ? "</ul>\n" : "</table></div>\n");
@@ -165,7 +175,10 @@ void doc_cell(Document *document, const char *format, ...) {
                              : "<td>");
     if (kind == '!' && document->markup == MARKUP_HTML)
         text_add(&document->text, "%s\">", is_identifier(text_string(&text)) ? text.data : "");
-    add_taken(document, &text);
+    if (kind == '`' && document->markup == MARKUP_HTML)
+        add_breakable(document, &text);
+    else
+        add_taken(document, &text);
     add_markup(document, " |", "</td>");
     if (!title_at(document->columns, document->column)) {
         add_markup(document, "\n", "</tr>\n");

@@ -16,7 +16,7 @@ static const Verdict *verdict_on(const Ledger *ledger, const char *id) {
 /* Labels of levels this close would cover each other. */
 static bool is_labelled(const Chart *chart, double latency) {
     for (size_t i = 0; i < chart->callout_count; i++)
-        if (relative_gap(chart->callouts[i].y, latency) < 0.025)
+        if (fabs(chart->callouts[i].y - latency) < 0.07 * (chart->y.high - chart->y.low))
             return true;
     return false;
 }
@@ -28,21 +28,28 @@ static void add_curve(Chart *chart, const Estimate *estimate) {
         chart_point(chart, curve->points[i].bytes, curve->points[i].latency);
     for (const Plateau *plateau = curve->plateaus; plateau < curve->plateaus + curve->plateau_count;
          plateau++) {
-        double from = curve->points[plateau->first].bytes, to = curve->points[plateau->last].bytes;
         chart_trace(chart, STROKE_GUIDE, NULL);
-        chart_point(chart, from, plateau->latency);
-        chart_point(chart, to, plateau->latency);
-        if (!is_labelled(chart, plateau->latency))
-            chart_callout(chart, to < 4 * from ? 0.8 * from : sqrt(from * to), plateau->latency,
-                          format_string("%.0f", plateau->latency));
+        chart_point(chart, curve->points[plateau->first].bytes, plateau->latency);
+        chart_point(chart, curve->points[plateau->last].bytes, plateau->latency);
+    }
+}
+
+static void label_plateaus(Chart *chart) {
+    for (const Trace *trace = chart->traces; trace < chart->traces + chart->trace_count; trace++) {
+        if (trace->stroke != STROKE_GUIDE || trace->x.count < 2 ||
+            is_labelled(chart, trace->y.items[0]))
+            continue;
+        double from = trace->x.items[0], to = trace->x.items[1];
+        chart_callout(chart, to < 2.5 * from ? 0.75 * from : sqrt(from * to), trace->y.items[0],
+                      format_string("%.0f", trace->y.items[0]));
     }
 }
 
 Chart curve_chart(const Ledger *ledger, const char *id) {
     bool is_l2 = strings_equal(id, L2_QUANTITY);
-    Chart chart = chart_new(is_l2 ? "Latency curve" : id, "working set", SCALE_BYTES,
-                            "latency (cycles)", SCALE_LINEAR);
-    chart.y.low = 0;
+    char *title = format_string("Latency curve%s%s", is_l2 ? "" : " behind ", is_l2 ? "" : id);
+    Chart chart = chart_new(title, "working set", SCALE_BYTES, "latency (cycles)", SCALE_LINEAR);
+    free(title);
     const Quantity *quantity = ledger_quantity(ledger, id);
     if (!quantity || quantity->origin != ORIGIN_MEASURED)
         return chart;
@@ -50,6 +57,10 @@ Chart curve_chart(const Ledger *ledger, const char *id) {
     for (size_t i = 0; i < verdict->estimate_count; i++)
         if (verdict->estimates[i].curve.point_count)
             add_curve(&chart, &verdict->estimates[i]);
+    /* From zero, unless that would flatten a small step. */
+    chart.y.low =
+        fmax(0, chart.y.low > 0.8 * chart.y.high ? 1.5 * chart.y.low - 0.5 * chart.y.high : 0);
+    label_plateaus(&chart);
     double bytes = verdict->value * quantity->unit->scale;
     if (chart.trace_count && !isnan(bytes))
         chart_callout(&chart, bytes, NAN,
@@ -133,7 +144,8 @@ void write_limits(Document *document, const Ledger *ledger) {
         Bar *bar = &bars[count];
         if (!isfinite(bar->pct = 100 * rate->value / limit))
             continue;
-        snprintf(bar->label, sizeof bar->label, "%s", rates[i].label);
+        snprintf(bar->label, sizeof bar->label, "%s%s", rates[i].label,
+                 rate->status == STATUS_DISPUTED ? ", disputed" : "");
         snprintf(bar->figure, sizeof bar->figure, "%.5g of %.5g %s (%.1f%%)", rate->value, limit,
                  ledger_quantity(ledger, rates[i].id)->unit->name, bar->pct);
         count++;

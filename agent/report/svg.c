@@ -185,18 +185,17 @@ static void add_dots(Text *svg, const Axis *axis, const char *class, Series dots
                  class, across(axis, dots.items[i], left), y, dots.items[i]);
 }
 
-void doc_strips(Document *document, const char *title, const Strip strips[], size_t count) {
-    enum { LABELS = 212, STRIP = 19 };
-    if (!count || document->markup != MARKUP_HTML)
-        return;
+static void draw_strips(Document *document, const char *title, const Strip strips[], size_t count) {
+    enum { LABELS = 240, STRIP = 19, LONGEST_LABEL = 34 };
     int height = (int)count * STRIP + BOTTOM + 4;
     Text svg = figure_begin(title, height), legend = {0};
     Axis axis = {"from the answer (%)", SCALE_LINEAR, -6, 6};
     add_x_axis(&svg, &axis, LABELS, 0, height);
     for (size_t i = 0; i < count; i++) {
         double y = (double)i * STRIP + 10, from = across(&axis, -strips[i].tolerance_pct, LABELS);
-        char label[32];
-        snprintf(label, sizeof label, "%s", strips[i].label);
+        char label[LONGEST_LABEL + 1];
+        if (snprintf(label, sizeof label, "%s", strips[i].label) > LONGEST_LABEL)
+            memset(label + LONGEST_LABEL - 3, '.', 3);
         add_words(&svg, "end", LABELS - 8, y + 4, label);
         add_box(&svg, "band", from, y - 6, across(&axis, strips[i].tolerance_pct, LABELS) - from,
                 12);
@@ -208,4 +207,17 @@ void doc_strips(Document *document, const char *title, const Strip strips[], siz
             "each method's last; the band is the tolerance, and the edge stands for further");
     figure_end(document, &svg, legend.data);
     text_free(&legend);
+}
+
+/* A long list is dealt evenly over several figures, so that each is seen with its axis. */
+void doc_strips(Document *document, const char *title, const Strip strips[], size_t count) {
+    enum { MOST_STRIPS = 20 };
+    size_t figures = (count + MOST_STRIPS - 1) / MOST_STRIPS;
+    for (size_t i = 0; i < figures && document->markup == MARKUP_HTML; i++) {
+        size_t first = i * count / figures;
+        char *caption = figures > 1 ? format_string("%s (%zu of %zu)", title, i + 1, figures)
+                                    : copy_string(title);
+        draw_strips(document, caption, strips + first, (i + 1) * count / figures - first);
+        free(caption);
+    }
 }
