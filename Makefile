@@ -102,7 +102,8 @@ ready:
 run: ready
 	@$(BUILD)/sonde run $(SPEC) $(ARGS); status=$$?; [ $$status = 3 ] || exit $$status; \
 		printf '\nWith no GPU to measure, here is a recording instead.\n' >&2; \
-		$(BUILD)/sonde replay examples/h100/transcript.jsonl -o $(BUILD)/recorded-results.json
+		$(BUILD)/sonde replay examples/h100/transcript.jsonl -o $(BUILD)/recorded-results.json && \
+		printf "\nThat was a recording of an H100. '$(BUILD)/sonde doctor' says what this machine lacks.\n" >&2
 
 # A machine with no toolkit gets the NVRTC that was fetched for the build.
 INSTALLED = $(DESTDIR)$(PREFIX:~/%=$(HOME)/%)
