@@ -29,6 +29,13 @@ bool ledger_is_targeted(const Ledger *ledger, const Quantity *quantity) {
     return false;
 }
 
+size_t ledger_dependants(const Ledger *ledger, const Quantity *quantity) {
+    size_t count = 0;
+    for (size_t i = 0; i < ledger->quantity_count; i++)
+        count += strings_contain(ledger->quantities[i]->needs, quantity->id);
+    return count;
+}
+
 const Quantity *ledger_quantity(const Ledger *ledger, const char *id) {
     for (size_t i = 0; i < ledger->quantity_count; i++)
         if (strings_equal(ledger->quantities[i]->id, id))

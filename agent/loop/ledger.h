@@ -77,6 +77,8 @@ bool target_is_planners(const Target *target);
 
 Target *ledger_target(const Ledger *ledger, const char *name);
 bool ledger_is_targeted(const Ledger *ledger, const Quantity *quantity);
+/* How many quantities need this one. */
+size_t ledger_dependants(const Ledger *ledger, const Quantity *quantity);
 const Quantity *ledger_quantity(const Ledger *ledger, const char *id);
 /* The latest revision. */
 const Probe *ledger_probe(const Ledger *ledger, const char *name);

@@ -26,6 +26,7 @@ Verdict verify_highest(const Ledger *ledger, const Quantity *quantity) {
     text_add(&verdict.finding, " The highest part is %s.", highest->quantity->id);
     if (missing) {
         text_add(&verdict.finding, " %s was not measured, so this is a lower bound.", missing);
+        verdict.is_lower_bound = true;
         verdict.status = verdict.status > STATUS_MEASURED ? STATUS_MEASURED : verdict.status;
     }
     return verdict;
@@ -74,12 +75,13 @@ static bool passes(const Ledger *ledger, Vetting vetting, Source source, double 
 
 Verdict verify_reported(const Ledger *ledger, const Quantity *quantity) {
     Verdict verdict = {.status = STATUS_FAILED, .value = NAN};
-
+    size_t heard = 0;
     for (const Informant *informant = quantity->informants;
          informant < quantity->informants + quantity->informant_count; informant++) {
         double claim = claimed_number(ledger, informant->source, informant->name);
         if (isnan(claim))
             continue;
+        heard++;
         Status status = passes(ledger, quantity->vetting, informant->source, claim)
                             ? STATUS_REPORTED
                             : STATUS_DISPUTED;
@@ -89,7 +91,6 @@ Verdict verify_reported(const Ledger *ledger, const Quantity *quantity) {
                       ? ""
                       : ", which does not square with the measurements and NVML's limits");
         if (status > verdict.status) {
-
             verdict.status = status;
             verdict.value = claim * quantity->claim_scale;
         }
@@ -97,6 +98,8 @@ Verdict verify_reported(const Ledger *ledger, const Quantity *quantity) {
     if (verdict.status == STATUS_FAILED)
         text_add(&verdict.finding, "Timing cannot show this, and no source gives it%s.",
                  claims_of(ledger, SOURCE_NVML) ? "" : "; NVML (libnvidia-ml.so.1) was not found");
+    else if (heard == 1)
+        text_add(&verdict.finding, " Timing cannot show this.");
     else
         text_add(&verdict.finding, " Timing cannot show this, so the first that %s.",
                  verdict.status == STATUS_REPORTED ? "can be true stands"

@@ -16,8 +16,14 @@ static void explain_changes(const Ledger *ledger, const Quantity *quantity, Text
     }
 }
 
-static void explain_conclusion(const Ledger *ledger, const Conclusion *conclusion, Text *text) {
-    verdict_explain(&conclusion->verdict, conclusion->quantity->unit, text);
+typedef enum { WITH_METHODS, WITHOUT_METHODS } Telling;
+
+static void explain_conclusion(const Ledger *ledger, const Conclusion *conclusion, Telling telling,
+                               Text *text) {
+    if (telling == WITH_METHODS)
+        verdict_explain(&conclusion->verdict, conclusion->quantity->unit, text);
+    else
+        text_join(text, " ", "%s", text_string(&conclusion->verdict.finding));
     explain_changes(ledger, conclusion->quantity, text);
     if (conclusion->by == BY_PLANNER && ledger->briefing && !conclusion->provisional &&
         conclusion->quantity->origin != ORIGIN_REPORTED)
@@ -82,11 +88,16 @@ static void convert(const Ledger *ledger, const Quantity *quantity, const Unit *
         round_significant(answer->value * answer->factor, exact ? 14 : SIGNIFICANT_DIGITS);
 }
 
-static Answer answer_by_quantity(const Ledger *ledger, const Target *target, Text *why) {
+static Answer answer_by_quantity(const Ledger *ledger, const Target *target, Telling telling,
+                                 Text *why) {
     const Quantity *quantity = target->quantity;
     const Conclusion *conclusion = ledger_conclusion(ledger, quantity);
     const Unit *unit = target->unit ? target->unit : quantity ? quantity->unit : NULL;
-    Answer answer = {STATUS_FAILED, NAN, unit ? unit->name : NULL, 1, NULL, conclusion, NULL};
+    Answer answer = {.status = STATUS_FAILED,
+                     .value = NAN,
+                     .unit = unit ? unit->name : NULL,
+                     .factor = 1,
+                     .conclusion = conclusion};
     if (!conclusion || !quantity) {
         if (quantity || !target->reason)
             text_join(why, " ", "The run ended before this was measured.");
@@ -94,7 +105,7 @@ static Answer answer_by_quantity(const Ledger *ledger, const Target *target, Tex
     }
     answer.status = conclusion->verdict.status;
     answer.value = conclusion->verdict.value;
-    explain_conclusion(ledger, conclusion, why);
+    explain_conclusion(ledger, conclusion, telling, why);
     hear_witness(ledger, quantity, &answer, why);
     if (unit != quantity->unit && answer.status)
         convert(ledger, quantity, unit, &answer, why);
@@ -104,19 +115,32 @@ static Answer answer_by_quantity(const Ledger *ledger, const Target *target, Tex
     return answer;
 }
 
-Answer answer_to(const Ledger *ledger, const Target *target, Text *why) {
+static Answer answer_telling(const Ledger *ledger, const Target *target, Telling telling,
+                             Text *why) {
     Text unheard = {0};
     why = why ? why : &unheard;
     if (target->reason && *target->reason)
         text_join(why, " ", "%s", target->reason);
     bool of_program = target->counter.of_program;
     Answer answer = of_program ? answer_by_program(ledger, &target->counter, why)
-                               : answer_by_quantity(ledger, target, why);
+                               : answer_by_quantity(ledger, target, telling, why);
     if (target->counter.json && !of_program &&
         !(target->quantity && target->quantity->origin == ORIGIN_REPORTED))
         answer_by_counter(ledger, target, &answer, why);
     text_free(&unheard);
     return answer;
+}
+
+Answer answer_to(const Ledger *ledger, const Target *target, Text *why) {
+    return answer_telling(ledger, target, WITH_METHODS, why);
+}
+
+Answer answer_to_briefly(const Ledger *ledger, const Target *target, Text *why) {
+    return answer_telling(ledger, target, WITHOUT_METHODS, why);
+}
+
+bool answer_is_lower_bound(Answer answer) {
+    return answer.conclusion && answer.conclusion->verdict.is_lower_bound;
 }
 
 json_t *answer_to_json(Answer answer) {

@@ -128,8 +128,8 @@ static Status check_duration(const Ledger *ledger, const Counted *counted, Text 
 
 static Status check_against(Expectation expected, double value, Text *why) {
     double gap = relative_gap(value, expected.value);
-    text_join(why, " ", "sonde's own timing gives %.5g: a gap of %.2g%%, where %g%% is allowed.",
-              expected.value, 100 * gap, 100 * COUNTER_TOLERANCE);
+    text_join(why, " ", "sonde's own timing gives %.5g: a gap of %g%%, where %g%% is allowed.",
+              expected.value, round_significant(100 * gap, 2), 100 * COUNTER_TOLERANCE);
     return gap <= COUNTER_TOLERANCE && expected.status >= STATUS_MEASURED ? STATUS_VERIFIED
                                                                           : STATUS_DISPUTED;
 }
@@ -155,5 +155,7 @@ void answer_by_counter(const Ledger *ledger, const Target *target, Answer *answe
                isnan(expected.value) ? check_duration(ledger, reading.counted, why)
                                      : check_against(expected, reading.value, why),
                reading.value, "ncu");
+        answer->by_timing = expected.value;
+        answer->allowed_gap = isnan(expected.value) ? 0 : COUNTER_TOLERANCE;
     }
 }

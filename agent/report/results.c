@@ -153,7 +153,7 @@ static json_t *target_to_json(const Ledger *ledger, const Target *target) {
     json_object_set_new(json, "value", answer_to_json(answer));
     put_string(json, "unit", answer.unit);
     put_string(json, "status", STATUS_NAMES[answer.status]);
-    if (verdict->is_lower_bound)
+    if (answer_is_lower_bound(answer))
         json_object_set_new(json, "lower_bound", json_true());
     put_string(json, "source", answer.source);
     put_string(json, "quantity", quantity ? quantity->id : NULL);

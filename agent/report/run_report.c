@@ -4,8 +4,9 @@
 
 #include "agent/environment/card.h"
 #include "agent/report/listing.h"
-#include "agent/report/run_account.h"
 #include "agent/report/run_charts.h"
+#include "agent/report/run_doubts.h"
+#include "agent/report/run_methods.h"
 #include "agent/report/table.h"
 #include "runtime/base/memory.h"
 
@@ -30,10 +31,11 @@ static void write_opening(Document *document, const Ledger *ledger, json_t *evid
              ledger->observation_count, seconds);
     if (ledger->briefing)
         text_add(&how, ", led by the model %s", words_in(ledger->briefing, "model"));
-    doc_paragraph(document, "%s. Targets: %s.%s", how.data, text_string(&tally),
-                  strings_equal(string_in(ledger->end, "reason"), "finished")
-                      ? ""
-                      : " The run did not finish.");
+    text_add(&how, ". Targets: %s.", text_string(&tally));
+    const char *ending = string_in(ledger->end, "reason");
+    if (!strings_equal(ending, "finished"))
+        text_add(&how, " The run did not finish (%s).", ending ? ending : "cut off");
+    doc_paragraph(document, "%s", how.data);
     doc_paragraph(
         document,
         "Each timed value is computed from the output of kernels that proved their work. It is "
@@ -43,27 +45,41 @@ static void write_opening(Document *document, const Ledger *ledger, json_t *evid
     text_free(&how);
 }
 
+/* A source that only repeats an earlier one is left out. */
+static void write_claims_cell(Document *document, json_t *claims) {
+    Text text = {0};
+    for (size_t i = 0, first; i < json_array_size(claims); i++) {
+        json_t *claim = json_array_get(claims, i);
+        for (first = 0; first < i && number_in(json_array_get(claims, first), "value") !=
+                                         number_in(claim, "value");)
+            first++;
+        if (first == i)
+            text_join(&text, "; ", "%s (%s)", figure_of(number_in(claim, "value")).text,
+                      words_in(claim, "source"));
+    }
+    doc_cell(document, "%s", text_string(&text));
+    text_free(&text);
+}
+
 static void write_answers(Document *document, const Ledger *ledger, json_t *targets) {
-    bool brief = account_is_brief(document, ledger);
+    bool brief = report_is_brief(document, ledger);
     const char *name;
     json_t *entry;
     doc_heading(document, 2, "What was found");
     doc_table(document, brief ? "`target|>value|!status|claimed|methods|>gap / allowed"
                               : "`target|>value|!status|claimed");
     json_object_foreach(targets, name, entry) {
-        json_t *claim = json_array_get(member(entry, "claims"), 0);
         const char *unit =
             strings_equal(string_in(entry, "unit"), "count") || !member(entry, "value")
                 ? ""
                 : words_in(entry, "unit");
         doc_cell(document, "%s", name);
-        doc_cell(document, "%s%s%s",
+        doc_cell(document, "%s%s%s%s", member(entry, "lower_bound") ? "at least " : "",
                  string_in(entry, "value") ? "see below"
                                            : figure_of(number_in(entry, "value")).text,
                  *unit ? " " : "", unit);
         doc_cell(document, "%s", words_in(entry, "status"));
-        doc_cell(document, claim ? "%s (%s)" : "%.0s%.0s",
-                 figure_of(number_in(claim, "value")).text, words_in(claim, "source"));
+        write_claims_cell(document, member(entry, "claims"));
         if (brief)
             write_method_cells(document, ledger, ledger_target(ledger, name));
     }
@@ -73,12 +89,17 @@ static void write_answers(Document *document, const Ledger *ledger, json_t *targ
     }
 }
 
-static void write_environment(Document *document, json_t *evidence) {
+static void write_environment(Document *document, const Ledger *ledger, json_t *evidence) {
     json_t *findings = json_copy(member(evidence, "environment"));
     doc_heading(document, 2, "The environment");
-    if (!json_array_size(findings))
+    if (!json_array_size(findings) && !ledger->observation_count)
+        doc_paragraph(document, "It was not checked, since no experiment ran.");
+    else if (!json_array_size(findings))
         doc_paragraph(document,
-                      "The checks that ran found no lock, mask, false claim or other process.");
+                      "The checks that ran found no lock, mask, false claim or other process.%s",
+                      json_array_size(member(evidence, "environment_skipped"))
+                          ? " Those that did not run are among the doubts."
+                          : "");
     json_array_extend(findings, member(member(evidence, "card"), "alerts"));
     for (size_t i = 0; i < json_array_size(findings); i++)
         doc_item(document, words_in(json_array_get(findings, i), "id"), "%s",
@@ -156,12 +177,12 @@ char *run_report(const Ledger *ledger, json_t *evidence, Markup markup) {
     char *title = format_string("What sonde measured on %s", card ? card : "an unnamed GPU");
     Document document = document_begin(markup, title);
     write_opening(&document, ledger, evidence);
+    write_environment(&document, ledger, evidence);
     write_answers(&document, ledger, member(evidence, "targets"));
     write_figures(&document, ledger);
-    write_environment(&document, evidence);
     write_doubts(&document, ledger, evidence);
     write_methods(&document, ledger, evidence);
-    write_checks(&document, evidence);
+    write_checks(&document, ledger, evidence);
     write_steps(&document, ledger);
     free(title);
     return document_end(&document);

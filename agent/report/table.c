@@ -83,12 +83,19 @@ void say(FILE *stream, const char *label, const char *format, ...) {
     print_wrapped(stream, label, text);
 }
 
+static double drivers_word(const Ledger *ledger, const Quantity *quantity) {
+    for (size_t i = 0; i < quantity->informant_count; i++)
+        if (quantity->informants[i].source == SOURCE_DRIVER)
+            return quantity->claim_scale *
+                   claimed_number(ledger, SOURCE_DRIVER, quantity->informants[i].name);
+    return claimed_value(ledger, SOURCE_DRIVER, quantity);
+}
+
 static void print_row(FILE *stream, const Ledger *ledger, int width, const char *name,
                       const Target *target, bool in_progress) {
-    const Quantity *quantity = target->quantity;
     Answer answer = answer_to(ledger, target, NULL);
     double claim =
-        quantity ? answer.factor * claimed_value(ledger, SOURCE_DRIVER, quantity) : (double)NAN;
+        target->quantity ? answer.factor * drivers_word(ledger, target->quantity) : (double)NAN;
     const char *status =
         in_progress && !answer.conclusion && !answer.status ? "open" : STATUS_NAMES[answer.status];
     bool fits = strlen(name) <= (size_t)width;
@@ -132,14 +139,17 @@ void table_print_doubts(FILE *stream, const Ledger *ledger, Status up_to) {
     for (const Target *target = ledger->targets; target < ledger->targets + ledger->target_count;
          target++) {
         Answer answer = answer_to(ledger, target, NULL);
-        bool is_bound = answer.conclusion && answer.conclusion->verdict.is_lower_bound;
-        if (answer.status > up_to && !(is_bound && up_to >= STATUS_MEASURED))
+        bool is_bound = answer_is_lower_bound(answer);
+        bool is_unasked_claim = answer.status == STATUS_REPORTED &&
+                                strings_contain(member(ledger->start, "optional"), target->name);
+        if (is_unasked_claim || (answer.status > up_to && !(is_bound && up_to >= STATUS_MEASURED)))
             continue;
         Text reasoning = {0};
         answer_to(ledger, target, &reasoning);
         char *shown = one_line(target->name, COLUMNS - sizeof " (verified)");
         print_plain(stream, "\n%s (%s)\n", shown,
-                    is_bound ? "at least" : STATUS_NAMES[answer.status]);
+                    is_bound && answer.status > STATUS_DISPUTED ? "at least"
+                                                                : STATUS_NAMES[answer.status]);
         print_wrapped(stream, "  ", text_string(&reasoning));
         free(shown);
         text_free(&reasoning);

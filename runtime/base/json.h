@@ -51,6 +51,8 @@ json_t *make_string(const char *string);
 /* Whole numbers become integers; NaN and infinities become null. */
 json_t *make_number(double number);
 void put_string(json_t *object, const char *key, const char *string);
+/* Adds the name to the string under the key, after a comma. */
+void put_listed(json_t *object, const char *key, const char *name);
 void put_number(json_t *object, const char *key, double number);
 
 /* Errors read "NAME:LINE:COLUMN: cause". */

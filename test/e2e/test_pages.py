@@ -116,26 +116,61 @@ class Markdown(PageCase):
         # This card's clock had risen a step since it was measured.
         self.assertIn("**shared memory**: 33616 of 33706 GB/s (99.7%)", text)
 
-    def test_many_doubts_are_all_named_in_brief(self):
-        kinds = ("fp32_chain", "fp64_chain", "int32_chain", "sfu_chain", "barrier_chain", "l1_read")
-        bias = [{"kind": kind, "noise": 0.4} for kind in kinds] + [{"kind": "fma", "factor": 1.4}]
-        unknown = [f"nonsense_{i}" for i in range(30)]
-        run = self.measure(unknown, "--all", gpu={"bias": bias})
-        text = (run.directory / "report.md").read_text()
+    def report(self, targets, *arguments, gpu):
+        self.run_ = self.measure(targets, *arguments, gpu=gpu)
+        text = (self.run_.directory / "report.md").read_text()
+        rows = {row[0]: row[1:] for row in table_in(text, "What was found")}
+        return text, rows, section_of(text, "What is in doubt")
+
+    def test_many_doubts_are_all_named_and_their_cause_comes_first(self):
+        gpu = {"time_share": 0.5, "slice_us": 500}
+        text, rows, doubts = self.report(["nonsense"], "--all", gpu=gpu)
         self.assertLess(len(text), 24000)
-        doubts = section_of(text, "What is in doubt")
-        doubted = {name for name in run.results if run.target(name)["status"] != "verified"}
-        self.assertGreater(len(doubted), 45)
+        doubted = {name for name, row in rows.items() if row[1] != "verified"}
+        self.assertGreater(len(doubted), 40)
         self.assertEqual(doubted - set(re.findall(r"\w+", doubts)), set())
-        self.assertRegex(doubts, r"Also disputed or failed.*fp32_ridge_point")
-        self.assertRegex(text, r"\| disputed \|  \| fp32_chain [\d.]+ \(unsteady\);")
-        self.assertEqual(table_in(text, "What was cross")[0][::2], ["peak_fp32_tflops", "failed"])
-        self.assertNotIn("run again", run.target("fp32_ridge_point")["reasoning"])
+        self.assertRegex(doubts, r"^\s*- \*\*l2_cache_size_kb.*: disputed.* curve_loads \(the last")
+        self.assertRegex(rows["peak_fp32_tflops"][3], r"fma_chains [\d.]+ \(unsteady\)")
+        self.assertIn("**FP32, disputed**", text)
+        self.assertNotIn("run again", self.run_.target("fp32_ridge_point")["reasoning"])
+
+    def test_a_verified_value_may_be_in_doubt(self):
+        name = "dram_read_bandwidth_gbps"
+        noisy = [{"kind": kind, "noise": 0.2} for kind in ("chase_atomic", "chase_global")]
+        _, rows, doubts = self.report([name], gpu={"bias": noisy})
+        self.assertEqual(rows[name][1], "verified")
+        self.assertIn("**l2_cache_size_kb (not a target)**: disputed.", doubts)
+        self.assertIn(f"Built on l2_cache_size_kb, whose status is disputed**: {name}.", doubts)
+        text, _, doubts = self.report([name], gpu={"read_gbps": 400, "memory_clock_mhz": 11636})
+        self.assertRegex(
+            doubts, rf"{name}\*\*: verified.* A cross-check fails.*value=400\.\d{{,3}},"
+        )
+        self.assertEqual(table_in(text, "What was cross")[0][::2], [name, "failed"])
+
+    def test_a_brief_report_gives_the_reasons_that_decided(self):
+        metric, best = "dram__bytes_read.sum.per_second", "dram_bandwidth_gbps"
+        gpu = {"ncu": {"bias": {metric: 0.8}}, "lies": {"bus_bits": 64}}
+        gpu["faults"] = [{"kind": "write", "fault": "wrong_proof"}]
+        _, rows, doubts = self.report([metric], "--all", gpu=gpu)
+        self.assertRegex(rows[metric][4], r"^20(\.\d+)?% / 4%$")
+        self.assertRegex(rows[best][0], "^at least 8")
+        self.assertRegex(
+            doubts, rf"{best}\*\*: measured, as a lower bound.*write\w+ was not measured"
+        )
+        self.assertEqual(rows["device__attribute_fb_bus_width"][2], "320 (nvml); 64 (driver)")
+        self.assertRegex(self.run_.stdout, r"fb_bus_width +320 bits +reported +64\n")
+        self.assertNotIn("gpu_temp_c (reported)", self.run_.stdout)
+
+    def test_with_no_experiment_nothing_is_called_clean(self):
+        text, _, _ = self.report(["sm_count"], "--time-limit", 0.001, gpu={})
+        self.assertIn("The run did not finish (time_limit).", text)
+        self.assertNotRegex(text, "found no lock|was checked")
 
     def test_what_only_a_model_vouches_for_is_a_doubt(self):
         run = self.recorded("replay", ROOT / "examples" / "model-written")
         doubts = section_of((run.directory / "report.md").read_text(), "What is in doubt")
-        self.assertIn(f"no template checked**: {', '.join(run.results)}.", doubts)
+        names = re.search(r"no template checked\*\*: (.*)\.", doubts)[1].split(", ")
+        self.assertCountEqual(names, run.results)
 
     def test_findings_and_doubts(self):
         gpu = {**HOSTILE_3090, "bias": [{"kind": "fma", "factor": 1.4}]}

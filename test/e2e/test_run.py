@@ -199,6 +199,7 @@ class Doubt(SimulatedCase):
         gpu = {"faults": [{"kind": "read", "fault": "wrong_proof"}]}
         run = self.measure(["dram_bandwidth_gbps"], gpu=gpu)
         self.assert_near(run, "dram_bandwidth_gbps", 840, 0.01, "measured")
+        self.assertIs(run.target("dram_bandwidth_gbps")["lower_bound"], True)
 
     def test_time_limit_keeps_what_is_known(self):
         gpu = {"faults": [{"kind": "chase_shared", "block": 1, "fault": "hang"}]}
