@@ -18,8 +18,9 @@ SPEC ?= examples/specs/core.json
 TEST_MODEL ?= HuggingFaceTB/SmolLM2-1.7B-Instruct
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
-	-Wmissing-prototypes -Wold-style-definition -Wformat=2 -Wundef -Wvla -Wwrite-strings \
-	-Wdouble-promotion
+	-Wmissing-prototypes -Wold-style-definition -Wformat=2 -Wundef -Wvla -Wwrite-strings
+# Clang would give this one for every NAN and INFINITY.
+WARNINGS += $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),,-Wdouble-promotion)
 CUDA_INCLUDE := $(firstword $(foreach home,$(CUDA_HOME) $(CUDA_PATH) /usr/local/cuda build/cuda, \
 	$(if $(wildcard $(home)/include/nvrtc.h),$(home)/include)))
 # No fused multiply-adds on the host: a replay must round as the recording did, on any machine.
