@@ -8,14 +8,19 @@
 #include "runtime/base/memory.h"
 #include "runtime/ncu/reader.h"
 
+typedef struct {
+    double samples;
+    Metric *metrics;
+    size_t metric_count;
+} Counts;
+
 /* One place where an instruction stands. */
 typedef struct {
     uint64_t address;
     bool in_header; /* in an include folder, where users cannot act on it */
     size_t order;
     size_t line, instruction; /* the first is SIZE_MAX under a line that was not kept */
-    Metric *metrics;
-    size_t metric_count;
+    Counts counts;
 } Listing;
 
 typedef struct {
@@ -26,7 +31,8 @@ typedef struct {
     const char *file, *kernel;
     bool has_launch, in_line; /* the latter while SASS rows belong to the last line kept */
     Listing *listings;        /* of the current launch */
-    size_t listing_count;
+    size_t listing_count, first_of_line, rows_listed;
+    Counts line_totals;
 } SourcePage;
 
 static bool is_header(const char *line) {
@@ -62,13 +68,34 @@ static double count_in(const Row *row, size_t place) {
     return place < row->count ? fmax(0, number_read(row->cells[place], '\0')) : 0;
 }
 
-static void add_count(Metric **metrics, size_t *count, size_t id, double more) {
+/* Returns the new total. */
+static double add_count(Metric **metrics, size_t *count, size_t id, double more) {
     size_t i = 0;
     while (i < *count && (*metrics)[i].id != id)
         i++;
     if (i == *count)
         PUSH(*metrics, *count)->id = id;
-    (*metrics)[i].value += more;
+    return (*metrics)[i].value += more;
+}
+
+static Counts counts_in(const SourcePage *page, const Row *row) {
+    Counts counts = {.samples = page->samples ? count_in(row, page->samples) : 0};
+    for (size_t i = 2; i < page->header.count; i++)
+        if (page->slots[i].is_wanted && count_in(row, i) > 0)
+            add_count(&counts.metrics, &counts.metric_count, page->slots[i].id, count_in(row, i));
+    return counts;
+}
+
+/* Takes `part` from `whole`, and cuts it down to what there was to take. */
+static void deduct(Counts *whole, Counts *part) {
+    part->samples = fmin(part->samples, whole->samples);
+    whole->samples -= part->samples;
+    for (size_t i = 0; i < part->metric_count; i++) {
+        Metric *count = &part->metrics[i];
+        count->value =
+            fmin(count->value, add_count(&whole->metrics, &whole->metric_count, count->id, 0));
+        add_count(&whole->metrics, &whole->metric_count, count->id, -count->value);
+    }
 }
 
 static const char *leading_stall(const SourcePage *page, const Row *row) {
@@ -95,6 +122,7 @@ static KernelLaunch *current_launch(SourcePage *page) {
 static void take_counts(SourcePage *page) {
     const Row *row = &page->reader->row;
     KernelLaunch *launch = current_launch(page);
+    page->line_totals = counts_in(page, row);
     page->in_line =
         page->samples && count_in(row, page->samples) > 0 && !starts_with(row->cells[0], "0x");
     SourceLine *line = page->in_line ? PUSH(launch->lines, launch->line_count) : NULL;
@@ -118,16 +146,14 @@ static void take_instruction(SourcePage *page) {
     KernelLaunch *launch = current_launch(page);
     Listing listing = {.address = strtoull(row->cells[2], NULL, 16),
                        .in_header = page->file && strstr(page->file, "/include/"),
-                       .order = page->listing_count,
-                       .line = page->in_line ? launch->line_count - 1 : SIZE_MAX};
-    for (size_t i = 2; i < page->header.count; i++)
-        if (page->slots[i].is_wanted && count_in(row, i) > 0)
-            add_count(&listing.metrics, &listing.metric_count, page->slots[i].id, count_in(row, i));
+                       .order = page->rows_listed++,
+                       .line = page->in_line ? launch->line_count - 1 : SIZE_MAX,
+                       .counts = counts_in(page, row)};
     if (page->in_line) {
         SourceLine *line = &launch->lines[listing.line];
         listing.instruction = line->instruction_count;
         *PUSH(line->instructions, line->instruction_count) =
-            (Instruction){trim_blanks(row->cells[3]), count_in(row, page->samples)};
+            (Instruction){trim_blanks(row->cells[3]), listing.counts.samples};
     }
     *PUSH(page->listings, page->listing_count) = listing;
 }
@@ -141,29 +167,58 @@ static int by_address_then_claim(const void *left, const void *right) {
 
 static void take_back(KernelLaunch *launch, const Listing *listing) {
     SourceLine *line = listing->line == SIZE_MAX ? NULL : &launch->lines[listing->line];
-    for (size_t i = 0; i < listing->metric_count; i++) {
-        Metric count = listing->metrics[i];
+    for (size_t i = 0; i < listing->counts.metric_count; i++) {
+        Metric count = listing->counts.metrics[i];
         add_count(&launch->metrics, &launch->metric_count, count.id, -count.value);
         if (line)
             add_count(&line->metrics, &line->metric_count, count.id, -count.value);
     }
     if (!line)
         return;
-    line->samples = fmax(0, line->samples - line->instructions[listing->instruction].samples);
+    line->samples = fmax(0, line->samples - listing->counts.samples);
     line->instructions[listing->instruction] = (Instruction){"", 0};
 }
 
+static bool is_repeat(const Listing *listings, size_t place) {
+    return place && listings[place].address == listings[place - 1].address;
+}
+
+/* A line may list an instruction twice, and its totals may or may not count the repeat: only what
+ * they hold beyond the distinct instructions is taken back. */
+static void close_line(SourcePage *page) {
+    size_t count = page->listing_count - page->first_of_line, kept = 0;
+    Listing *listings = count ? page->listings + page->first_of_line : NULL;
+    if (count)
+        qsort(listings, count, sizeof *listings, by_address_then_claim);
+    for (size_t i = 0; i < count; i++)
+        if (!is_repeat(listings, i))
+            deduct(&page->line_totals, &listings[i].counts);
+    for (size_t i = 0; i < count; i++) {
+        if (!kept || listings[i].address != listings[kept - 1].address) {
+            listings[kept++] = listings[i];
+            continue;
+        }
+        deduct(&page->line_totals, &listings[i].counts);
+        take_back(current_launch(page), &listings[i]);
+        free(listings[i].counts.metrics);
+    }
+    page->listing_count = page->first_of_line += kept;
+    free(page->line_totals.metrics);
+    page->line_totals = (Counts){0};
+}
+
 static void count_each_instruction_once(SourcePage *page) {
+    close_line(page);
     if (page->listing_count)
         qsort(page->listings, page->listing_count, sizeof *page->listings, by_address_then_claim);
     for (size_t i = 0; i < page->listing_count; i++) {
-        if (i && page->listings[i].address == page->listings[i - 1].address)
+        if (is_repeat(page->listings, i))
             take_back(current_launch(page), &page->listings[i]);
-        free(page->listings[i].metrics);
+        free(page->listings[i].counts.metrics);
     }
     free(page->listings);
     page->listings = NULL;
-    page->listing_count = 0;
+    page->listing_count = page->first_of_line = 0;
 }
 
 static void take_row(SourcePage *page) {
@@ -181,6 +236,7 @@ static void take_row(SourcePage *page) {
     } else if (strings_equal(key, "File Path") || (!*key && *row->cells[1] && row->count == 2)) {
         page->file = row->cells[1];
     } else if (isdigit((unsigned char)*key) && page->slots) {
+        close_line(page);
         take_counts(page);
     } else if (page->has_launch && row->count > 3 && starts_with(row->cells[2], "0x")) {
         take_instruction(page);

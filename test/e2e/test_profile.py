@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -232,6 +233,19 @@ class LinesAndTimelines(ProfileCase):
         lines = launch["hot_lines"] + launch["findings"][0]["lines"]
         self.assertEqual({Path(line["file"]).name for line in lines}, {"atomics.cu"})
         self.assertEqual((lines[0]["line"], lines[0]["share_pct"]), (6, 47.5))
+
+    def test_an_instruction_listed_twice_under_one_line_counts_once(self):
+        """The line's totals count the repeat, or they do not."""
+        once = self.launch(SLOW, "bank_conflicts_slow", source=TRANSPOSE)
+        for times in (1, 2):
+            rows = re.findall(r'(?s)".*?"\n', TRANSPOSE)
+            page = "".join(rows[:3])
+            for line, instruction in zip(rows[3::2], rows[4::2]):
+                place, totals = line.split('"-","-"')
+                totals = re.sub(r"\d+", lambda count, by=times: str(by * int(count[0])), totals)
+                page += f'{place}"-","-"{totals}{instruction * 2}'
+            twice = self.launch(SLOW, "bank_conflicts_slow", source=page)
+            self.assertEqual(twice, once)
 
     def test_captured_timelines(self):
         for name, share_pct, active_pct in (("imbalance", 88, 11), ("tail_effect", 50, 5)):
