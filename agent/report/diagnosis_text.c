@@ -13,12 +13,20 @@ enum {
     KERNELS_LISTED = 40,
     ADVICE_SHOWN = 3,
     LINES_SHOWN = 5,
-    NAME_WIDTH = 79
+    NAME_WIDTH = 79,
+    SOURCE_BYTES = 200
 };
 
 static void print_name(FILE *stream, const char *lead, const char *name) {
     char *line = one_line(name, NAME_WIDTH - strlen(lead));
     print_plain(stream, "%s%s\n", lead, line);
+    free(line);
+}
+
+/* The access to blame is as often at the end of a line as at its start. */
+static void print_source_line(FILE *stream, const char *lead, const char *text) {
+    char *line = one_line(text, SOURCE_BYTES);
+    print_wrapped(stream, lead, line);
     free(line);
 }
 
@@ -71,7 +79,7 @@ static void print_finding(FILE *stream, json_t *finding, size_t rank) {
     for (size_t i = 0; i < json_array_size(lines); i++) {
         char *place = place_of(json_array_get(lines, i));
         char *shown = format_string("%s: %s", place, string_in(json_array_get(lines, i), "text"));
-        print_name(stream, i ? "        " : "     At ", shown);
+        print_source_line(stream, i ? "        " : "     At ", shown);
         free(shown);
         free(place);
     }
@@ -93,7 +101,7 @@ static void print_hot_lines(FILE *stream, json_t *lines) {
                           ids.length ? "; see " : "", text_string(&ids));
         fputs(i ? "" : "\n  Hot lines:\n", stream);
         print_name(stream, "  ", shown);
-        print_name(stream, "         ", string_in(line, "text"));
+        print_source_line(stream, "         ", string_in(line, "text"));
         free(shown);
         free(place);
         text_free(&ids);
@@ -205,8 +213,10 @@ void describe_cost(const Study *study, const KernelGroup *group, json_t *diagnos
         text_add(line, "; %s one takes %s",
                  group->typical->invocations > 1 ? "the average" : "a typical",
                  time_of(number_in(diagnosis, "duration_ns")).text);
-    if (string_in(diagnosis, "category"))
-        text_add(line, "; %s", string_in(diagnosis, "category"));
+    const char *category = string_in(diagnosis, "category");
+    if (category)
+        text_add(line, strings_equal(category, "underutilized") ? "; %s" : "; %s is busiest",
+                 category);
 }
 
 static void print_heading(FILE *stream, const Study *study, const KernelGroup *group,

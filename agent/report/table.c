@@ -50,7 +50,7 @@ static size_t back_to_character(const char *text, size_t length) {
 char *one_line(const char *text, size_t width) {
     char *line = copy_string(text);
     if (strlen(line) > width)
-        line[back_to_character(line, width)] = '\0';
+        memcpy(line + back_to_character(line, width - strlen("...")), "...", sizeof "...");
     for (char *at = line; (at = strpbrk(at, "\n\t"));)
         *at = ' ';
     return line;

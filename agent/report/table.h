@@ -21,7 +21,7 @@ typedef struct {
 Figure figure_of(double value);
 /* In us, ms or s. */
 Figure time_of(double ns);
-/* The text on one line, cut to `width` bytes at a character's end. The caller frees it. */
+/* The text on one line, cut to `width` bytes with "...". The caller frees it. */
 char *one_line(const char *text, size_t width);
 
 #endif

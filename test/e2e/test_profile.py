@@ -226,6 +226,7 @@ class LinesAndTimelines(ProfileCase):
             [(each["line"], each["caused_pct"], each["share_pct"]) for each in lines],
             [(13, 75.5, 21.9), (9, 19, 72.5)],
         )
+        self.assertEqual(self.said.count("= tile[threadIdx.x][threadIdx.y + i];"), 2)
         self.assertRegex(self.said, ":13, filling a queue.*ncu sampled 21.9% on the first line")
 
     def test_an_inlined_instruction_counts_once_and_for_its_caller(self):

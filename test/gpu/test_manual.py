@@ -67,7 +67,7 @@ class Manual(Card):
                 self.assert_status(run, "dram_latency_ns", "verified")
         self.assertEqual(run.target("num_sms")["concluded_by"], "model")
         self.assertIn("__global__", said["step"])
-        self.assertIn("= tile[threadIdx.x]", said["profile"])
+        self.assertRegex(said["profile"], r"Hot lines:\n.*:13, .*\n.*=\s+tile\[threadIdx.x\]")
         self.assertIn("bank_conflicts", said["diagnose"])
         self.assertIn("bank_conflicts_slow", said["diff"])
 
