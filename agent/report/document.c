@@ -8,6 +8,8 @@
 
 const char *const REPORT_FILES[] = {"report.md", "report.html", NULL};
 
+enum { MOST_NARROW_COLUMNS = 4 };
+
 #define FORMATTED(text, format)                                                                    \
     Text text = {0};                                                                               \
     va_list arguments;                                                                             \
@@ -145,16 +147,25 @@ static const char *title_at(const char *columns, size_t column) {
     return columns;
 }
 
+/* On a narrow screen, such a table's rows become blocks, and each cell bears its column's title. */
+static bool is_wide(const char *columns) { return title_at(columns, MOST_NARROW_COLUMNS); }
+
+static void add_title(Document *document, const char *title) {
+    title += strspn(title, ">`!");
+    text_add(&document->text, "%.*s", (int)strcspn(title, "|"), title);
+}
+
 void doc_table(Document *document, const char *columns) {
     open_block(document, OPEN_TABLE);
     document->columns = columns;
     document->column = 0;
-    add_markup(document, "|", "<div class=\"scroll\"><table>\n<tr>");
+    add_markup(document, "|",
+               is_wide(columns) ? "<div class=\"scroll\"><table class=\"wide\">\n<tr>"
+                                : "<div class=\"scroll\"><table>\n<tr>");
     const char *title;
     for (size_t i = 0; (title = title_at(columns, i)); i++) {
         add_markup(document, " ", *title == '>' ? "<th class=\"number\">" : "<th>");
-        title += strspn(title, ">`!");
-        text_add(&document->text, "%.*s", (int)strcspn(title, "|"), title);
+        add_title(document, title);
         add_markup(document, " |", "</th>");
     }
     add_markup(document, "\n|", "</tr>\n");
@@ -165,14 +176,21 @@ void doc_table(Document *document, const char *columns) {
 
 void doc_cell(Document *document, const char *format, ...) {
     FORMATTED(text, format);
-    char kind = *title_at(document->columns, document->column);
+    const char *title = title_at(document->columns, document->column);
+    char kind = *title;
     if (!document->column++)
         add_markup(document, "|", "<tr>");
-    add_markup(document, " ",
-               kind == '>'   ? "<td class=\"number\">"
-               : kind == '`' ? "<td class=\"code\">"
-               : kind == '!' ? "<td class=\"status "
-                             : "<td>");
+    add_markup(document, " ", "<td");
+    if (document->markup == MARKUP_HTML && is_wide(document->columns)) {
+        text_add(&document->text, " data-title=\"");
+        add_title(document, title);
+        text_add(&document->text, "\"");
+    }
+    add_markup(document, "",
+               kind == '>'   ? " class=\"number\">"
+               : kind == '`' ? " class=\"code\">"
+               : kind == '!' ? " class=\"status "
+                             : ">");
     if (kind == '!' && document->markup == MARKUP_HTML)
         text_add(&document->text, "%s\">", is_identifier(text_string(&text)) ? text.data : "");
     if (kind == '`' && document->markup == MARKUP_HTML)
