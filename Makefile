@@ -112,6 +112,7 @@ MANUAL := README.md docs examples templates test/README.md
 
 .PHONY: install uninstall dist deb
 install: ready
+	@rm -f $(BUILD)/sonde.1 # root may own it
 	@sh .tools/manual.sh $(BUILD)/sonde >$(BUILD)/sonde.1
 	install -D -m 755 $(BUILD)/sonde "$(INSTALLED)/bin/sonde"
 	install -D -m 644 $(BUILD)/sonde.1 "$(INSTALLED)/share/man/man1/sonde.1"

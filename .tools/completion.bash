@@ -2,15 +2,25 @@
 # shellcheck shell=bash
 
 _sonde() {
-    local word=${COMP_WORDS[COMP_CWORD]} choices=""
-    if ((COMP_CWORD == 1)) || [[ ${COMP_WORDS[1]} == help ]]; then
-        choices=$("$1" --help 2>/dev/null | awk '/^  [a-z]+ +[A-Z]/ { print $1 }')
+    local program=${1/#\~/$HOME} word=${COMP_WORDS[COMP_CWORD]} option=$3 choices=""
+    # bash splits --option=value into three words.
+    if [[ $word == = ]]; then
+        word="" option=${COMP_WORDS[COMP_CWORD - 1]}
+    elif [[ $option == = ]]; then
+        option=${COMP_WORDS[COMP_CWORD - 2]}
+    fi
+    if ((COMP_CWORD == 1)) && [[ $word == -* ]]; then
+        choices="--help --version"
+    elif ((COMP_CWORD == 1)) || [[ ${COMP_WORDS[1]} == help ]]; then
+        choices=$("$program" --help 2>/dev/null | awk '/^  [a-z]+ +[A-Z]/ { print $1 }')
     elif [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *" -- "* ]]; then
         choices="" # what follows is another program's
-    elif [[ $3 == --target ]]; then
-        choices=$("$1" list 2>/dev/null | grep '^[a-z]')
+    elif [[ $option == --target ]]; then
+        choices=$("$program" list 2>/dev/null | grep '^[a-z]')
+    elif [[ $option == --provider ]]; then
+        choices="openai anthropic gemini deepseek ollama vllm llamacpp file"
     elif [[ $word == -* ]]; then
-        choices=$("$1" help "${COMP_WORDS[1]}" 2>/dev/null | sed -nE 's/^  (-., )?(--[a-z-]+).*/\2/p')
+        choices=$("$program" help "${COMP_WORDS[1]}" 2>/dev/null | sed -nE 's/^  (-., )?(--[a-z-]+).*/\2/p')
     fi
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
 }

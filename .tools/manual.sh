@@ -3,11 +3,14 @@
 #   manual.sh BINARY
 set -eu
 sonde=$1
+# Asked here, so that a program that cannot run stops the install.
+version=$("$sonde" --version)
+help=$("$sonde" --help)
 
 escape() { sed -e 's/\\/\\e/g' -e 's/-/\\-/g' -e "s/'/\\\\(aq/g" -e 's/^\./\\\&./'; }
 
 cat <<END
-.TH SONDE 1 "" "$("$sonde" --version)"
+.TH SONDE 1 "" "$version"
 .nh
 .ad l
 .SH NAME
@@ -21,7 +24,7 @@ sonde writes CUDA kernels, compiles and runs them, and calls a figure verified o
 methods agree. It also explains slow kernels from Nsight Compute's counters.
 .SH COMMANDS
 END
-for command in $("$sonde" --help | awk '/^  [a-z]+ +[A-Z]/ { print $1 }'); do
+for command in $(printf '%s\n' "$help" | awk '/^  [a-z]+ +[A-Z]/ { print $1 }'); do
     "$sonde" "$command" --help | escape | awk '
         sub(/^usage: /, "") { print ".SS " $0; next }
         /^examples:/ { print ".PP\nExamples:\n.RS\n.nf"; examples = 1; next }

@@ -53,7 +53,13 @@ class Packages(SimulatedCase):
             "\nsonde run \\-\\-all \\-\\-device all\n",
         ):
             self.assertIn(part, manual)
+        refusal = self.sonde("run", "--target", "sm_count", "--provider", "x", "--model", "m")
+        providers = re.search(r"known: (.*)\)", refusal.stderr)[1].replace(",", "")
         for words, expected in (
+            ("sonde --v", "--version"),
+            ("sonde run --target = sm_c", "sm_count"),
+            ("sonde run --provider ''", providers),
+            ("sonde run --provider =", providers),
             ("sonde re", "replay resume"),
             ("sonde diff --fa", "--fail-if-slower"),
             ("sonde run --target sm_c", "sm_count"),
