@@ -49,7 +49,7 @@ void check_memory(Inquiry *inquiry) {
     if (!stream || isnan(pins))
         inquiry_skip(inquiry, "clock_limited", "dram_bandwidth_gbps",
                      stream ? "No source gives the bus width and the memory clock."
-                            : "No DRAM stream gave a sure value.");
+                            : "It needs a sure value of DRAM bandwidth, and this run has none.");
     bool slowed = now_mhz < USUAL_CLOCK * rated_mhz;
     if (!slowed && !is_starved(ledger, stream))
         return;

@@ -32,8 +32,20 @@ Verdict verify_highest(const Ledger *ledger, const Quantity *quantity) {
     return verdict;
 }
 
+/* How a formula's value would change if a part that is a lower bound were higher. */
+static double change_with(const Ledger *ledger, const Quantity *quantity, const char *part) {
+    Values raised = {0};
+    values_merge(&raised, &ledger->known);
+    values_set(&raised, part, 1.1 * values_get(&raised, part));
+    double change = formula_value(quantity->formula, &raised, NAN, &(Error){0}) -
+                    formula_value(quantity->formula, &ledger->known, NAN, &(Error){0});
+    values_free(&raised);
+    return change;
+}
+
 Verdict verify_formula(const Ledger *ledger, const Quantity *quantity) {
     Verdict verdict = {.status = STATUS_VERIFIED};
+    bool may_be_low = false, may_be_high = false;
     text_add(&verdict.finding, "It is worked out as %s.",
              quantity->formula.text ? quantity->formula.text : "a constant");
     for (size_t i = 0; i < json_array_size(quantity->needs); i++) {
@@ -42,13 +54,26 @@ Verdict verify_formula(const Ledger *ledger, const Quantity *quantity) {
         Status status = part ? part->verdict.status : STATUS_FAILED;
         text_add(&verdict.finding, " %s is %s", id, STATUS_NAMES[status]);
         text_add(&verdict.finding, status ? " at %.9g." : ".", values_get(&ledger->known, id));
-        if (part && part->verdict.is_lower_bound)
-            text_add(&verdict.finding, " That is a lower bound.");
+        if (part && part->verdict.is_lower_bound) {
+            double change = change_with(ledger, quantity, id);
+            may_be_low = may_be_low || change > 0;
+            may_be_high = may_be_high || change < 0;
+            text_add(&verdict.finding, " That is a lower bound%s.",
+                     change > 0   ? ", so this may be too low"
+                     : change < 0 ? ", so this may be too high"
+                                  : "");
+        }
         verdict.status = status < verdict.status ? status : verdict.status;
     }
     verdict.value = formula_value(quantity->formula, &ledger->known, NAN, &(Error){0});
-    if (!isfinite(verdict.value) || !json_array_size(quantity->needs))
+    const char *flaw = !json_array_size(quantity->needs) ? "It needs nothing that is measured."
+                       : !isfinite(verdict.value)        ? "The formula gives no finite number."
+                                                         : NULL;
+    if (flaw && verdict.status) {
+        text_add(&verdict.finding, " %s", flaw);
         verdict.status = STATUS_FAILED;
+    }
+    verdict.is_lower_bound = verdict.status && may_be_low && !may_be_high;
     verdict.value =
         verdict.status ? round_significant(verdict.value, SIGNIFICANT_DIGITS) : (double)NAN;
     return verdict;
@@ -71,6 +96,15 @@ static bool passes(const Ledger *ledger, Vetting vetting, Source source, double 
     default:
         return true;
     }
+}
+
+static const char *why_unheard(const Ledger *ledger, const Quantity *quantity) {
+    if (!claims_of(ledger, SOURCE_NVML))
+        return "no source gives it; NVML (libnvidia-ml.so.1) was not found";
+    for (size_t i = 0; i < quantity->informant_count; i++)
+        if (quantity->informants[i].source == SOURCE_SENSORS && !ledger_sensors(ledger))
+            return "NVML's sensors were not read under load";
+    return "no source gives it";
 }
 
 Verdict verify_reported(const Ledger *ledger, const Quantity *quantity) {
@@ -96,8 +130,8 @@ Verdict verify_reported(const Ledger *ledger, const Quantity *quantity) {
         }
     }
     if (verdict.status == STATUS_FAILED)
-        text_add(&verdict.finding, "Timing cannot show this, and no source gives it%s.",
-                 claims_of(ledger, SOURCE_NVML) ? "" : "; NVML (libnvidia-ml.so.1) was not found");
+        text_add(&verdict.finding, "Timing cannot show this, and %s.",
+                 why_unheard(ledger, quantity));
     else if (heard == 1)
         text_add(&verdict.finding, " Timing cannot show this.");
     else

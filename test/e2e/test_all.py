@@ -123,19 +123,20 @@ class Everything(SimulatedCase):
         self.assertIn("in one piece", run.target("l2_far_latency_cycles")["reasoning"])
 
     def test_a_tensor_peak_is_a_lower_bound_without_the_fastest_instruction(self):
-        name = "peak_tensor_bf16_tflops"
+        name, ridge = "peak_tensor_bf16_tflops", "tensor_bf16_ridge_point"
         for gpu, methods, is_bound in (
             (A100, "mma", False),
             ({"architecture": 90}, "wgmma", False),
             ({"architecture": 100}, "mma", True),
         ):
             run = self.measure(
-                [name, "mma_sync_fp16_tflops"], gpu=gpu, real_nvrtc=methods == "wgmma"
+                [name, ridge, "mma_sync_fp16_tflops"], gpu=gpu, real_nvrtc=methods == "wgmma"
             )
             self.assert_status(run, name, "verified")
             estimates = run.target(name)["estimates"]
             self.assertEqual({each["method"].split("_")[0] for each in estimates}, {methods})
             self.assertEqual(run.target(name).get("lower_bound", False), is_bound)
+            self.assertEqual(run.target(ridge).get("lower_bound", False), is_bound)
             self.assertEqual(f"{name} (at least)" in run.stdout, is_bound)
             self.assertNotIn("lower_bound", run.target("mma_sync_fp16_tflops"))
 

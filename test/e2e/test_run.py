@@ -197,8 +197,10 @@ class Doubt(SimulatedCase):
 
     def test_the_highest_of_three_is_a_lower_bound_without_one(self):
         gpu = {"faults": [{"kind": "read", "fault": "wrong_proof"}]}
-        run = self.measure(["dram_bandwidth_gbps"], gpu=gpu)
+        run = self.measure(["dram_bandwidth_gbps", "fp32_ridge_point"], gpu=gpu)
         self.assert_near(run, "dram_bandwidth_gbps", 840, 0.01, "measured")
+        self.assertIn("may be too high", run.target("fp32_ridge_point")["reasoning"])
+        self.assertNotIn("lower_bound", run.target("fp32_ridge_point"))
         self.assertIs(run.target("dram_bandwidth_gbps")["lower_bound"], True)
 
     def test_time_limit_keeps_what_is_known(self):
