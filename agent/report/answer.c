@@ -43,13 +43,8 @@ static void cap(Answer *answer, Status status) {
 }
 
 /* With --ncu, the counters may show that a probe did not do what it set out to. */
-static void hear_witness(const Ledger *ledger, const Quantity *quantity, Answer *answer,
-                         Text *why) {
-    for (size_t i = 0; quantity_is_derived(quantity) && i < json_array_size(quantity->needs); i++) {
-        const Quantity *part = ledger_quantity(ledger, string_at(quantity->needs, i));
-        if (part && part->origin == ORIGIN_MEASURED)
-            hear_witness(ledger, part, answer, why);
-    }
+static void hear_testimony(const Ledger *ledger, const Quantity *quantity, Answer *answer,
+                           Text *why) {
     Testimony testimony = testimony_on(ledger, quantity);
     if (testimony.counting && !testimony.check_count)
         text_join(why, " ", "ncu gave no counters to check %s by.", testimony.counted->probe->name);
@@ -68,6 +63,20 @@ static void hear_witness(const Ledger *ledger, const Quantity *quantity, Answer 
     testimony_free(&testimony);
 }
 
+/* What is worked out from others is no surer than they are, however deep they lie. */
+static void hear_witness(const Ledger *ledger, const Quantity *quantity, json_t *heard,
+                         Answer *answer, Text *why) {
+    if (member(heard, quantity->id))
+        return;
+    json_object_set_new(heard, quantity->id, json_true());
+    for (size_t i = 0; quantity_is_derived(quantity) && i < json_array_size(quantity->needs); i++) {
+        const Quantity *part = ledger_quantity(ledger, string_at(quantity->needs, i));
+        if (part && part->origin != ORIGIN_REPORTED)
+            hear_witness(ledger, part, heard, answer, why);
+    }
+    hear_testimony(ledger, quantity, answer, why);
+}
+
 static void convert(const Ledger *ledger, const Quantity *quantity, const Unit *to, Answer *answer,
                     Text *why) {
     const Conclusion *clock = ledger_conclusion_on(ledger, CLOCK_QUANTITY);
@@ -82,6 +91,9 @@ static void convert(const Ledger *ledger, const Quantity *quantity, const Unit *
              : isnan(mhz) ? " by the clock, which was not measured."
                           : " at the measured %.5g MHz.",
              mhz);
+    if (by_clock && clock && !isnan(mhz) && clock->verdict.status < answer->status)
+        text_add(why, " That clock is %s, and so this is too.",
+                 STATUS_NAMES[clock->verdict.status]);
     if (by_clock)
         cap(answer, clock ? clock->verdict.status : STATUS_FAILED);
     answer->value =
@@ -106,7 +118,9 @@ static Answer answer_by_quantity(const Ledger *ledger, const Target *target, Tel
     answer.status = conclusion->verdict.status;
     answer.value = conclusion->verdict.value;
     explain_conclusion(ledger, conclusion, telling, why);
-    hear_witness(ledger, quantity, &answer, why);
+    json_t *heard = json_object();
+    hear_witness(ledger, quantity, heard, &answer, why);
+    json_decref(heard);
     if (unit != quantity->unit && answer.status)
         convert(ledger, quantity, unit, &answer, why);
     answer.source = !answer.status                        ? NULL

@@ -268,7 +268,7 @@ static void print_pair(FILE *stream, json_t *pair) {
             time_of(number_in(after, "total_ns") / number_in(after, "launches")).text,
             speedup >= 1 ? speedup : 1 / speedup, speedup >= 1 ? "fast" : "slow");
     if (number_in(before, "launches") != number_in(after, "launches"))
-        say(stream, "  ", "%.0f launches before, and %.0f after", number_in(before, "launches"),
+        say(stream, "  ", "Launches: %.0f before, and %.0f after", number_in(before, "launches"),
             number_in(after, "launches"));
     print_ids(stream, "  Fixed: ", json_object_get(pair, "fixed"));
     print_ids(stream, "  New: ", json_object_get(pair, "new"));

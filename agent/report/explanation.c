@@ -58,12 +58,12 @@ static json_t *summary_of(const Ledger *ledger, size_t kernel_count, json_t *fin
         tally[answer_to(ledger, &ledger->targets[i], NULL).status]++;
     Text text = {0};
     text_add(&text,
-             "sonde generated %zu CUDA probes, compiled them with NVRTC and ran %zu experiments. "
-             "Each timed value is "
-             "computed from kernel output, and is verified only if two independent methods agree. "
-             "What the driver says "
-             "is treated as a claim. Of %zu targets:",
-             kernel_count, ledger->observation_count, ledger->target_count);
+             "sonde generated %zu CUDA probe%s, compiled with NVRTC, and ran %zu experiment%s. "
+             "Each timed value is computed from kernel output, and is verified only if two "
+             "independent methods agree. What the driver says is treated as a claim. "
+             "Of %zu target%s:",
+             kernel_count, plural(kernel_count), ledger->observation_count,
+             plural(ledger->observation_count), ledger->target_count, plural(ledger->target_count));
     for (size_t status = COUNT_OF(tally), listed = 0; status-- > 0;)
         if (tally[status])
             text_add(&text, "%s %zu %s", listed++ ? "," : "", tally[status], STATUS_NAMES[status]);

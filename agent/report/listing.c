@@ -117,7 +117,7 @@ char *describe_action(const Action *action, const Values *known, Text *parameter
     if (action->swept)
         values_remove(&shown.parameters, action->swept->name);
     action_describe_parameters(&shown, parameters);
-    text_join(parameters, "; ", "%u repeats", action->repeats);
+    text_join(parameters, "; ", "%u repeat%s", action->repeats, plural(action->repeats));
     values_free(&shown.parameters);
     return source;
 }

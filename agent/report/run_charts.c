@@ -5,6 +5,7 @@
 #include "agent/diagnose/roofline.h"
 #include "agent/loop/audit.h"
 #include "agent/loop/credence.h"
+#include "agent/report/answer.h"
 #include "runtime/base/memory.h"
 
 static const Verdict *verdict_on(const Ledger *ledger, const char *id) {
@@ -144,10 +145,11 @@ void write_limits(Document *document, const Ledger *ledger) {
         Bar *bar = &bars[count];
         if (!isfinite(bar->pct = 100 * rate->value / limit))
             continue;
+        const Quantity *quantity = ledger_quantity(ledger, rates[i].id);
         snprintf(bar->label, sizeof bar->label, "%s%s", rates[i].label,
-                 rate->status == STATUS_DISPUTED ? ", disputed" : "");
+                 answer_for(ledger, quantity).status == STATUS_DISPUTED ? ", disputed" : "");
         snprintf(bar->figure, sizeof bar->figure, "%.5g of %.5g %s (%.1f%%)", rate->value, limit,
-                 ledger_quantity(ledger, rates[i].id)->unit->name, bar->pct);
+                 quantity->unit->name, bar->pct);
         count++;
     }
     doc_bars(document, "Rates against their limits",

@@ -14,9 +14,14 @@ typedef struct {
     json_t *at_length; /* from a reason to the whole reasoning for the first that has it */
 } Doubts;
 
-static const Conclusion *unsure_need(const Ledger *ledger, const Quantity *quantity, size_t index) {
-    const Conclusion *need = ledger_conclusion_on(ledger, string_at(quantity->needs, index));
-    return need && need->verdict.status <= STATUS_DISPUTED ? need : NULL;
+static bool went_wrong(const Ledger *ledger, const Quantity *quantity) {
+    Answer answer = answer_for(ledger, quantity);
+    return answer.conclusion && answer.status <= STATUS_DISPUTED;
+}
+
+static const Quantity *unsure_need(const Ledger *ledger, const Quantity *quantity, size_t index) {
+    const Quantity *need = ledger_quantity(ledger, string_at(quantity->needs, index));
+    return need && went_wrong(ledger, need) ? need : NULL;
 }
 
 static size_t need_count(const Quantity *quantity) {
@@ -58,9 +63,9 @@ static void add_reason(Doubts *doubts, const char *name, const Target *target, A
 
 static void add_unsure_needs(Doubts *doubts, const char *name, const Quantity *quantity) {
     for (size_t i = 0; i < need_count(quantity); i++) {
-        const Conclusion *need = unsure_need(doubts->ledger, quantity, i);
-        char *class = need ? format_string("Built on %s, whose status is %s", need->quantity->id,
-                                           STATUS_NAMES[need->verdict.status])
+        const Quantity *need = unsure_need(doubts->ledger, quantity, i);
+        char *class = need ? format_string("Built on %s, whose status is %s", need->id,
+                                           STATUS_NAMES[answer_for(doubts->ledger, need).status])
                            : NULL;
         if (class)
             put_listed(doubts->classes, class, name);
@@ -87,10 +92,8 @@ static void weigh_those(Doubts *doubts, Place place) {
     const Ledger *ledger = doubts->ledger;
     for (size_t i = 0; i < ledger->quantity_count; i++) {
         const Quantity *quantity = ledger->quantities[i];
-        const Conclusion *conclusion = ledger_conclusion(ledger, quantity);
-        if (conclusion && conclusion->verdict.status <= STATUS_DISPUTED &&
-            !ledger_is_targeted(ledger, quantity) && !member(ledger->left_out, quantity->id) &&
-            place_of(ledger, quantity) == place) {
+        if (went_wrong(ledger, quantity) && !ledger_is_targeted(ledger, quantity) &&
+            !member(ledger->left_out, quantity->id) && place_of(ledger, quantity) == place) {
             char *name = format_string("%s (not a target)", quantity->id);
             weigh(doubts, name, &(Target){.quantity = quantity});
             free(name);
@@ -124,7 +127,7 @@ static void write_values(Document *document, const Ledger *ledger) {
         doc_item(document, said, "%s.", json_string_value(names));
     }
     if (!json_object_size(doubts.reasons) && !json_object_size(doubts.classes))
-        doc_paragraph(document, "No target: each is verified.");
+        doc_paragraph(document, "Every target is verified.");
     json_decref(doubts.reasons);
     json_decref(doubts.classes);
     json_decref(doubts.at_length);

@@ -19,8 +19,19 @@ static bool was_changed(const Estimate *estimate) {
     return estimate->probe->edited;
 }
 
+static bool was_skipped(const Estimate *estimate) {
+    for (size_t i = 0; i < estimate->observations.count; i++)
+        if (!observation_has(estimate->observations.items[i], OUTCOME_SKIPPED))
+            return false;
+    return estimate->observations.count > 0;
+}
+
 static void describe_estimate(const Estimate *estimate, double factor, bool set_aside, Text *text) {
     text_join(text, "; ", "%s ", estimate->probe->name);
+    if (was_skipped(estimate)) {
+        text_add(text, "was skipped by the user");
+        return;
+    }
     if (estimate->state >= ESTIMATE_UNSTEADY)
         text_add(text, "%s",
                  figure_of(round_significant(estimate->value * factor, SIGNIFICANT_DIGITS)).text);
@@ -75,6 +86,10 @@ void write_method_cells(Document *document, const Ledger *ledger, const Target *
         text_add(&methods, "a claim");
     } else if (quantity && quantity->formula.text) {
         text_add(&methods, "%s", quantity->formula.text);
+    } else if (answer.conclusion && !answer.conclusion->verdict.estimate_count && quantity &&
+               quantity->origin == ORIGIN_HIGHEST) {
+        for (size_t i = 0; string_at(quantity->needs, i); i++)
+            text_add(&methods, "%s%s", i ? ", " : "the highest of ", string_at(quantity->needs, i));
     } else if (answer.conclusion) {
         describe_estimates(ledger, &answer.conclusion->verdict, answer.factor, &methods,
                            &agreement);
@@ -95,15 +110,18 @@ static void write_method(Document *document, const char *name, json_t *entry) {
 
 /* Once each, be it a target under any name or only measured on the way. */
 static void write_foundations(Document *document, const Ledger *ledger, json_t *evidence) {
-    for (size_t i = 0; i < ledger->quantity_count; i++) {
+    for (size_t i = 0, written = 0; i < ledger->quantity_count; i++) {
         const Quantity *quantity = ledger->quantities[i];
         const char *name = quantity->id;
         json_t *entry = member(member(evidence, "supporting"), name);
         for (size_t j = 0; !entry && j < ledger->target_count; j++)
             if (ledger->targets[j].quantity == quantity)
                 entry = member(member(evidence, "targets"), name = ledger->targets[j].name);
-        if (ledger_dependants(ledger, quantity) >= DEPENDANTS_OF_A_FOUNDATION)
-            write_method(document, name, entry);
+        if (ledger_dependants(ledger, quantity) < DEPENDANTS_OF_A_FOUNDATION)
+            continue;
+        if (!written++)
+            doc_paragraph(document, "These are the values that others build on.");
+        write_method(document, name, entry);
     }
 }
 
@@ -115,8 +133,8 @@ void write_methods(Document *document, const Ledger *ledger, json_t *evidence) {
         doc_paragraph(
             document,
             "The first table names each target's methods and the gap between them. A method is a "
-            "kernel of its own, repeated until it is steady. The values that others build on "
-            "follow in full; report.html and evidence.json have the same for every target.");
+            "kernel of its own, repeated until it is steady. report.html and evidence.json have "
+            "the whole reasoning for every target.");
         write_foundations(document, ledger, evidence);
         return;
     }
@@ -158,5 +176,6 @@ void write_checks(Document *document, const Ledger *ledger, json_t *evidence) {
                                   "held against the host's. "
                                   "No rate may pass what the SMs and their clock allow.");
     write_checks_that(document, member(evidence, "targets"), false);
+    write_checks_that(document, member(evidence, "supporting"), false);
     write_checks_that(document, member(evidence, "targets"), true);
 }

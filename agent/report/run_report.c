@@ -27,9 +27,11 @@ static void write_opening(Document *document, const Ledger *ledger, json_t *evid
     if (string_in(ledger->device, "host"))
         text_add(&how, " on %s, GPU %.0f", string_in(ledger->device, "host"),
                  number_in(ledger->device, "index"));
-    text_add(&how, isnan(seconds) ? ", in %zu experiments" : ", in %zu experiments and %.3g s",
-             ledger->observation_count, seconds);
-    if (ledger->briefing)
+    text_add(&how, ", in %zu experiment%s", ledger->observation_count,
+             plural(ledger->observation_count));
+    if (!isnan(seconds))
+        text_add(&how, " and %.3g s", seconds);
+    if (ledger->briefing && ledger->turn_count)
         text_add(&how, ", led by the model %s", words_in(ledger->briefing, "model"));
     text_add(&how, ". Targets: %s.", text_string(&tally));
     const char *ending = string_in(ledger->end, "reason");
@@ -157,7 +159,8 @@ static void write_steps(Document *document, const Ledger *ledger) {
             "output. 'sonde replay' works these results out from that again.");
         return;
     }
-    doc_fold(document, "%zu experiments", ledger->observation_count);
+    doc_fold(document, "%zu experiment%s", ledger->observation_count,
+             plural(ledger->observation_count));
     for (size_t i = 0; i < ledger->observation_count; i++)
         write_step(document, ledger->observations[i]);
     doc_unfold(document);

@@ -201,9 +201,10 @@ void table_print(FILE *stream, const Ledger *ledger) {
         return;
     TokenUse tokens = ledger_tokens(ledger);
     char *name = one_line(string_in(ledger->briefing, "model"), WIDEST_NAME);
-    char *use = format_string("Model %s: %zu turns, %s%lld tokens in and %lld out.", name,
-                              ledger->turn_count, tokens.estimated ? "about " : "",
-                              (long long)tokens.input, (long long)tokens.output);
+    char *use = format_string("Model %s: %zu turn%s, %s%lld tokens in and %lld out.", name,
+                              ledger->turn_count, plural(ledger->turn_count),
+                              tokens.estimated ? "about " : "", (long long)tokens.input,
+                              (long long)tokens.output);
     fputs("\n", stream);
     print_wrapped(stream, "", use);
     free(name);

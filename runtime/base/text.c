@@ -130,6 +130,8 @@ void print_plain(FILE *stream, const char *format, ...) {
     text_free(&clean);
 }
 
+const char *plural(size_t count) { return count == 1 ? "" : "s"; }
+
 bool strings_equal(const char *a, const char *b) { return a && b && *a == *b && strcmp(a, b) == 0; }
 
 bool starts_with(const char *string, const char *prefix) {

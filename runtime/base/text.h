@@ -33,6 +33,9 @@ char *format_string(const char *format, ...) PRINTF_LIKE(1) __attribute__((retur
 /* fprintf for text that others wrote: control characters other than newline and tab become '?'. */
 void print_plain(FILE *stream, const char *format, ...) PRINTF_LIKE(2);
 
+/* The ending for so many of a thing: "s", or nothing. */
+const char *plural(size_t count);
+
 bool strings_equal(const char *a, const char *b);
 bool starts_with(const char *string, const char *prefix);
 bool ends_with(const char *string, const char *suffix);

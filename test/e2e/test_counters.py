@@ -151,6 +151,7 @@ class Witness(CounterCase):
             "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum": 0,
         }
         doubted = ["dram_latency_cycles", "bank_conflict_penalty_cycles", "dram_bandwidth_gbps"]
+        doubted.append("fp32_ridge_point")
         run = self.counted([*doubted, "l1_latency_cycles"], "--ncu", ncu={"bias": bias})
         self.assert_all(
             run, {**dict.fromkeys(doubted, "disputed"), "l1_latency_cycles": "verified"}
@@ -158,6 +159,10 @@ class Witness(CounterCase):
         self.assertEqual(
             (run.status, self.recorded("replay", run.directory).evidence), (1, run.evidence)
         )
+        report = (run.directory / "report.md").read_text()
+        self.assertIn("**DRAM read, disputed**", report)
+        self.assertIn("dram_read_bandwidth_gbps (not a target)", report)
+        self.assertRegex(report, r"\| [^|]*dram_read_band.*by ncu's counters.*\| failed \|")
 
     def test_its_absence_takes_nothing_away(self):
         self.assert_right(self.measure(CORE[:3], "--ncu"))

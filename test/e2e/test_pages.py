@@ -32,6 +32,8 @@ function inspect(frame) {
   };
   seen.push({
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    scrolled: [...page.querySelectorAll(".scroll")].filter(box => box.scrollWidth > box.clientWidth)
+      .map(box => box.innerText),
     clipped: words.filter(outside).map(word => word.textContent),
     smallest: Math.min(...words.map(word => 12 * word.closest("svg").getScreenCTM().a)),
     foreign: page.querySelectorAll("script, img, a, link, iframe, [src], [onerror]").length,
@@ -81,7 +83,7 @@ class Markdown(PageCase):
             "2 methods agree within 0.3%, where 3% is allowed",
             "L2: 51.1 MiB",
             "- **DRAM read**: 3207.7 of 3352.3 GB/s (95.7%)",
-            "No target: each is verified",
+            "Every target is verified",
         ):
             self.assertIn(part, text)
         self.assertLess(len(text), 20000)
@@ -229,6 +231,7 @@ class Browser(PageCase):
         self.assertEqual(len(seen), 2 * len(pages))
         for view in seen:
             self.assertEqual((view["overflow"], view["clipped"], view["foreign"]), (0, [], 0))
+            self.assertEqual(view["scrolled"], [])
             self.assertGreater(view["smallest"], 8.5)
             paper, ink = (sum(map(int, re.findall(r"\d+", view[key]))) for key in ("paper", "ink"))
             self.assertGreater((ink - paper) if dark else (paper - ink), 500)

@@ -134,9 +134,17 @@ class FromPipe(SimulatedCase):
         self.assertEqual(run.outcomes(), ["skipped", "ok"])
         self.assertIn("user skipped sm_ids", run.target("sm_count")["reasoning"])
 
+    def test_what_a_skip_costs_is_said(self):
+        run = self.step(["gpu_temp_c"], "r\nr\ns\nc\n")
+        self.assertIn("sensors were not read under load", run.target("gpu_temp_c")["reasoning"])
+        run = self.step(["shmem_latency_ns"], "r\nr\ns\nc\n")
+        self.assert_status(run, "shmem_latency_ns", "measured")
+        self.assertIn("That clock is measured", run.target("shmem_latency_ns")["reasoning"])
+
     def test_a_sweep_of_ones_own(self):
-        run = self.step(["sm_count"], "p blocks=512,768\np linger_us=1,2\nc\n")
+        run = self.step(["sm_count"], "p blocks=512,768.5\np linger_us=1,2\nc\n")
         self.assertEqual(run.actions("sm_ids")[0]["sweep"]["values"], [512, 768])
+        self.assertIn("768.5 is rounded down", run.stdout)
         self.assertIn("blocks is being swept", run.stdout)
 
     def test_a_refused_edit_is_not_lost(self):
