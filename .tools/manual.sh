@@ -21,7 +21,8 @@ sonde \- find out what an NVIDIA GPU really does, and why a kernel is slow
 .RI [ OPTIONS ]
 .SH DESCRIPTION
 sonde writes CUDA kernels, compiles and runs them, and calls a figure verified only when two different
-methods agree. It also explains slow kernels from Nsight Compute's counters.
+methods agree or, for a limit, when one more is refused.
+It also explains slow kernels from Nsight Compute's counters.
 .SH COMMANDS
 END
 for command in $(printf '%s\n' "$help" | awk '/^  [a-z]+ +[A-Z]/ { print $1 }'); do

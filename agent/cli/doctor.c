@@ -19,6 +19,10 @@ static const char GET_NVRTC[] = "Install the CUDA toolkit 12 or 13, no newer tha
                                 "SONDE_NVRTC=/path/to/libnvrtc.so.12 names a copy that you have, "
                                 "such as PyTorch's or the one from "
                                 "'pip install nvidia-cuda-nvrtc-cu12'.";
+static const char WITHOUT_A_GPU[] =
+    "--worker 'ssh HOST sonde worker' measures another machine's GPU. plan, diagnose, diff and "
+    "compare need none, and neither does replay: try it on examples/h100, which an installed copy "
+    "has under share/doc/sonde.";
 
 static void report(const char *part, const char *state, const char *detail, const char *cure) {
     char *label = format_string("%-7s %-8s ", part, state);
@@ -92,6 +96,8 @@ ExitStatus command_doctor(Options *options) {
     }
     printf(ready ? "\nsonde can measure %s.\n" : "\nsonde cannot measure %s yet.\n",
            options->worker ? "through that worker" : "on this machine");
+    if (!ready && !options->worker)
+        print_wrapped(stdout, "", WITHOUT_A_GPU);
     worker_free(worker);
     return ready ? EXIT_ANSWERED : EXIT_NO_GPU;
 }

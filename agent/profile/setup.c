@@ -155,7 +155,9 @@ static bool read_extent(Setup *setup, const char *key, const double limits[3], u
                         Error *error) {
     json_t *json = json_object_get(setup->json, key);
     if (!json)
-        return FAIL(error, "the launch needs a --%s, such as --%s 256", key, key);
+        return FAIL(error,
+                    "the launch needs a --%s, such as --%s 256, or a --launch file that has one",
+                    key, key);
     double sides[3] = {1, 1, 1};
     char *text = as_text(json);
     setup_sides(setup, text, sides, 3, error);

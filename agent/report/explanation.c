@@ -60,7 +60,8 @@ static json_t *summary_of(const Ledger *ledger, size_t kernel_count, json_t *fin
     text_add(&text,
              "sonde generated %zu CUDA probe%s, compiled with NVRTC, and ran %zu experiment%s. "
              "Each timed value is computed from kernel output, and is verified only if two "
-             "independent methods agree. What the driver says is treated as a claim. "
+             "independent methods agree or, for a limit, if one more is refused. What the driver "
+             "says is treated as a claim. "
              "Of %zu target%s:",
              kernel_count, plural(kernel_count), ledger->observation_count,
              plural(ledger->observation_count), ledger->target_count, plural(ledger->target_count));

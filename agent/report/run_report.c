@@ -41,7 +41,8 @@ static void write_opening(Document *document, const Ledger *ledger, json_t *evid
     doc_paragraph(
         document,
         "Each timed value is computed from the output of kernels that proved their work. It is "
-        "verified only if two different methods agree. What the driver says is a claim, and goes "
+        "verified only if two different methods agree or, for a limit, if one more is refused. "
+        "What the driver says is a claim, and goes "
         "into no measurement.");
     text_free(&tally);
     text_free(&how);

@@ -78,6 +78,7 @@ class Refusals(SimulatedCase):
         doctor = self.sonde("doctor", env=env)
         self.assertEqual(doctor.returncode, 3)
         self.assertRegex(doctor.stdout, r"(?s)driver +missing.*Install NVIDIA's.*nvrtc +ok")
+        self.assertRegex(doctor.stdout, r"(?s)--worker.*examples/h100")
 
     def test_bad_templates_name_their_file(self):
         self.write("target_spec.json", {"targets": ["sm_count"]})
