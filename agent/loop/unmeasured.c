@@ -43,9 +43,22 @@ static double change_with(const Ledger *ledger, const Quantity *quantity, const 
     return change;
 }
 
+typedef struct {
+    bool may_be_low, may_be_high;
+} Lean;
+
+static void weigh_bound(double change, Lean *lean, Text *finding) {
+    lean->may_be_low = lean->may_be_low || change > 0;
+    lean->may_be_high = lean->may_be_high || change < 0;
+    text_add(finding, " That is a lower bound%s.",
+             change > 0   ? ", so this may be too low"
+             : change < 0 ? ", so this may be too high"
+                          : "");
+}
+
 Verdict verify_formula(const Ledger *ledger, const Quantity *quantity) {
     Verdict verdict = {.status = STATUS_VERIFIED};
-    bool may_be_low = false, may_be_high = false;
+    Lean lean = {0};
     text_add(&verdict.finding, "It is worked out as %s.",
              quantity->formula.text ? quantity->formula.text : "a constant");
     for (size_t i = 0; i < json_array_size(quantity->needs); i++) {
@@ -54,15 +67,8 @@ Verdict verify_formula(const Ledger *ledger, const Quantity *quantity) {
         Status status = part ? part->verdict.status : STATUS_FAILED;
         text_add(&verdict.finding, " %s is %s", id, STATUS_NAMES[status]);
         text_add(&verdict.finding, status ? " at %.9g." : ".", values_get(&ledger->known, id));
-        if (part && part->verdict.is_lower_bound) {
-            double change = change_with(ledger, quantity, id);
-            may_be_low = may_be_low || change > 0;
-            may_be_high = may_be_high || change < 0;
-            text_add(&verdict.finding, " That is a lower bound%s.",
-                     change > 0   ? ", so this may be too low"
-                     : change < 0 ? ", so this may be too high"
-                                  : "");
-        }
+        if (part && part->verdict.is_lower_bound)
+            weigh_bound(change_with(ledger, quantity, id), &lean, &verdict.finding);
         verdict.status = status < verdict.status ? status : verdict.status;
     }
     verdict.value = formula_value(quantity->formula, &ledger->known, NAN, &(Error){0});
@@ -73,7 +79,7 @@ Verdict verify_formula(const Ledger *ledger, const Quantity *quantity) {
         text_add(&verdict.finding, " %s", flaw);
         verdict.status = STATUS_FAILED;
     }
-    verdict.is_lower_bound = verdict.status && may_be_low && !may_be_high;
+    verdict.is_lower_bound = verdict.status && lean.may_be_low && !lean.may_be_high;
     verdict.value =
         verdict.status ? round_significant(verdict.value, SIGNIFICANT_DIGITS) : (double)NAN;
     return verdict;
