@@ -81,11 +81,12 @@ static bool assign(Action *action, const Parameter *parameter, char *list, const
         values[count++] = formula_value((Formula){true, item, 0}, known, NAN, error);
     if (!count || error_is_set(error))
         return FAIL(error, "%s needs a value", parameter->name);
-    for (double *value = values; value < values + count; value++) {
-        if (parameter_round(parameter, *value) != *value)
-            printf("%.12g is rounded down to a multiple of %.12g.\n", *value,
+    for (size_t i = 0; i < count; i++) {
+        double typed = values[i];
+        values[i] = parameter_round(parameter, typed);
+        if (values[i] != typed)
+            printf("%.12g is rounded down to a multiple of %.12g.\n", typed,
                    parameter->multiple_of);
-        *value = parameter_round(parameter, *value);
     }
     if (count > 1 && action->swept && action->swept != parameter)
         return FAIL(error, "%s is being swept; give it one value first", action->swept->name);

@@ -55,7 +55,7 @@ static void print_group(FILE *stream, json_t *group) {
     const char *id;
     json_t *quantity;
     say(stream, "", "%s: %.0f run%s", words_in(group, "model"), number_in(group, "runs"),
-        number_in(group, "runs") > 1 ? "s" : "");
+        plural((size_t)number_in(group, "runs")));
     fprintf(stream, "%-*s %-8s %9s %9s %9s %6s\n", NAME_COLUMNS, "quantity", "unit", columns[0],
             columns[1], columns[2], "limit");
     json_object_foreach(member(group, "quantities"), id, quantity) {
@@ -108,5 +108,5 @@ void comparison_print(FILE *stream, json_t *comparison, bool only_problems) {
                 json_array_size(runs));
     else if (!only_problems)
         fprintf(stream, "Passed: %zu run%s.\n", json_array_size(runs),
-                json_array_size(runs) > 1 ? "s" : "");
+                plural(json_array_size(runs)));
 }

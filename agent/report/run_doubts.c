@@ -92,8 +92,8 @@ static void weigh_those(Doubts *doubts, Place place) {
     const Ledger *ledger = doubts->ledger;
     for (size_t i = 0; i < ledger->quantity_count; i++) {
         const Quantity *quantity = ledger->quantities[i];
-        if (went_wrong(ledger, quantity) && !ledger_is_targeted(ledger, quantity) &&
-            !member(ledger->left_out, quantity->id) && place_of(ledger, quantity) == place) {
+        if (!ledger_is_targeted(ledger, quantity) && !member(ledger->left_out, quantity->id) &&
+            went_wrong(ledger, quantity) && place_of(ledger, quantity) == place) {
             char *name = format_string("%s (not a target)", quantity->id);
             weigh(doubts, name, &(Target){.quantity = quantity});
             free(name);
