@@ -13,7 +13,7 @@
 
 BUILD ?= build
 PREFIX ?= /usr/local
-VERSION := $(shell sed -n 's/^.define SONDE_VERSION "\(.*\)"/\1/p' agent/loop/loop.h)
+VERSION := $(shell sed -n 's/^.define SONDE_VERSION "\(.*\)"/\1/p' agent/common/version.h)
 SPEC ?= examples/specs/core.json
 TEST_MODEL ?= HuggingFaceTB/SmolLM2-1.7B-Instruct
 CFLAGS ?= -O2 -g

@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "agent/cli/commands.h"
+#include "agent/common/terminal.h"
 #include "agent/loop/run_dir.h"
-#include "agent/report/table.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"

@@ -2,7 +2,7 @@
 
 #include "agent/cli/commands.h"
 #include "agent/cli/model_options.h"
-#include "agent/report/table.h"
+#include "agent/common/terminal.h"
 #include "runtime/base/encoding.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "agent/cli/commands.h"
-#include "agent/report/table.h"
+#include "agent/common/terminal.h"
 #include "runtime/base/memory.h"
 #include "runtime/gpu/worker.h"
 #include "runtime/ncu/ncu.h"

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "agent/cli/commands.h"
+#include "agent/common/version.h"
 #include "agent/loop/loop.h"
 #include "runtime/base/memory.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "agent/cli/option_table.h"
-#include "agent/report/table.h"
+#include "agent/common/terminal.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"
 

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "agent/cli/commands.h"
+#include "agent/common/terminal.h"
 #include "agent/loop/everything.h"
 #include "agent/names/resolve.h"
-#include "agent/report/table.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"
 

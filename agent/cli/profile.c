@@ -2,9 +2,9 @@
 #include "agent/cli/profile.h"
 
 #include "agent/cli/commands.h"
+#include "agent/common/terminal.h"
 #include "agent/report/diagnosis_report.h"
 #include "agent/report/diagnosis_text.h"
-#include "agent/report/table.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "agent/cli/profile.h"
+#include "agent/common/terminal.h"
 #include "agent/diagnose/diff.h"
 #include "agent/profile/harness.h"
 #include "agent/profile/roofs.h"
 #include "agent/profile/timing.h"
-#include "agent/report/table.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"

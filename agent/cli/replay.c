@@ -3,6 +3,7 @@
 
 #include "agent/cli/commands.h"
 #include "agent/cli/session.h"
+#include "agent/common/terminal.h"
 #include "agent/loop/again.h"
 #include "agent/loop/claims.h"
 #include "agent/loop/neighbour.h"

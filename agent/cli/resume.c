@@ -4,6 +4,7 @@
 #include "agent/cli/session.h"
 #include "agent/cli/settings.h"
 #include "agent/loop/again.h"
+#include "agent/loop/embedded.h"
 #include "agent/loop/transcript.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"

@@ -6,6 +6,7 @@
 
 #include "agent/cli/commands.h"
 #include "agent/cli/model_options.h"
+#include "agent/common/terminal.h"
 #include "agent/loop/neighbour.h"
 #include "agent/loop/planner.h"
 #include "agent/report/results.h"

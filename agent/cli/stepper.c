@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/common/terminal.h"
 #include "agent/loop/counters.h"
 #include "agent/loop/experiment.h"
 #include "agent/loop/render.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "agent/loop/catalogue.h"
+#include "agent/loop/embedded.h"
 #include "agent/loop/stats.h"
 #include "llm/paste.h"
 #include "runtime/base/memory.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "agent/loop/catalogue.h"
+#include "agent/loop/embedded.h"
 #include "runtime/base/memory.h"
 
 size_t knowledge_slot(const Knowledge *knowledge, const char *name) {

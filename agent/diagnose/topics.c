@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "agent/report/diagnosis_text.h"
+#include "agent/diagnose/phrases.h"
 #include "runtime/base/memory.h"
 
 static void add_finding(json_t *finding, Text *text) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/loop/audit.h"
+#include "agent/loop/embedded.h"
 #include "runtime/base/memory.h"
 
 enum {

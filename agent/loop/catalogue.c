@@ -23,17 +23,6 @@ typedef struct {
     size_t files_taken;
 } Shelf;
 
-const char *embedded_text(const char *path) {
-    for (const EmbeddedFile *file = EMBEDDED_FILES; file->path; file++)
-        if (strings_equal(file->path, path))
-            return (const char *)file->text;
-    return NULL;
-}
-
-json_t *embedded_json(const char *path, Error *error) {
-    return parse_json(path, embedded_text(path), strlen(embedded_text(path)), error);
-}
-
 static bool blame(const Shelf *shelf, const char *kind, const char *name, Error *error) {
     char *key = format_string("%s %s", kind, name);
     error_prefix(error, "%s", string_in(shelf->paths, key));

@@ -20,8 +20,5 @@ void catalogue_free(Catalogue *catalogue);
 
 const Quantity *catalogue_quantity(const Catalogue *catalogue, const char *id);
 const Probe *catalogue_probe(const Catalogue *catalogue, const char *name);
-/* A file under templates/, or NULL. */
-const char *embedded_text(const char *path);
-json_t *embedded_json(const char *path, Error *error);
 
 #endif

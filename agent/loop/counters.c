@@ -7,7 +7,6 @@
 #include "agent/loop/readings.h"
 #include "agent/loop/render.h"
 #include "runtime/base/memory.h"
-#include "runtime/gpu/count.h"
 
 /* The first repeat prepares the buffers, and the second is counted. */
 enum { REPEATS = 2, MOST_METRICS_ASKED = 64 };

@@ -2,6 +2,7 @@
 #ifndef SONDE_CURVE_H
 #define SONDE_CURVE_H
 
+#include "agent/loop/quantity.h"
 #include "agent/loop/stats.h"
 #include "runtime/base/text.h"
 
@@ -33,13 +34,6 @@ typedef struct {
     size_t *gaps;                        /* more points are needed just after each of these */
     size_t gap_count;
 } Curve;
-
-/* Which step is sought, and the share of its rise at which it is read. */
-typedef struct {
-    bool is_first; /* else the last */
-    double height;
-    double least_step; /* a plateau this share above the one before is a step */
-} StepChoice;
 
 /* How far a curve must reach past a step, as a multiple of it, for that to be the last. */
 extern const double CURVE_REACH;

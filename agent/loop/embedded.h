@@ -2,11 +2,17 @@
 #ifndef SONDE_EMBEDDED_H
 #define SONDE_EMBEDDED_H
 
+#include "runtime/base/json.h"
+
 typedef struct {
     const char *path; /* such as "probes/ring.cuh"; NULL ends the table */
     const unsigned char *text;
 } EmbeddedFile;
 
 extern const EmbeddedFile EMBEDDED_FILES[];
+
+/* A file under templates/, or NULL. */
+const char *embedded_text(const char *path);
+json_t *embedded_json(const char *path, Error *error);
 
 #endif

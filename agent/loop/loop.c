@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "agent/common/version.h"
 #include "agent/loop/experiment.h"
 #include "agent/loop/source.h"
 #include "runtime/base/clock.h"

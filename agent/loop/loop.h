@@ -10,8 +10,6 @@
 #include "agent/names/resolve.h"
 #include "runtime/gpu/worker.h"
 
-#define SONDE_VERSION "0.1.0"
-
 typedef struct Loop Loop;
 
 typedef enum { DECISION_RUN, DECISION_SKIP, DECISION_QUIT } Decision;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agent/loop/briefing.h"
+#include "agent/loop/embedded.h"
 #include "agent/loop/planner.h"
 #include "agent/loop/tools.h"
 #include "llm/paste.h"

@@ -3,7 +3,6 @@
 #ifndef SONDE_QUANTITY_H
 #define SONDE_QUANTITY_H
 
-#include "agent/loop/curve.h"
 #include "agent/loop/probe.h"
 
 /* Every run measures these. Cycle counts are checked against the first. */
@@ -57,6 +56,13 @@ typedef struct {
 typedef enum { VET_NOTHING, VET_RATING, VET_PINS, VET_MEMORY_SIZE } Vetting;
 
 typedef enum { ORIGIN_MEASURED, ORIGIN_HIGHEST, ORIGIN_FORMULA, ORIGIN_REPORTED } Origin;
+
+/* Which step is sought, and the share of its rise at which it is read. */
+typedef struct {
+    bool is_first; /* else the last */
+    double height;
+    double least_step; /* a plateau this share above the one before is a step */
+} StepChoice;
 
 /* What ncu's counters should show of a probe that really measures the quantity. */
 typedef struct {

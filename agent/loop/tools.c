@@ -6,6 +6,7 @@
 #include "agent/loop/briefing.h"
 #include "agent/loop/claims.h"
 #include "agent/loop/counters.h"
+#include "agent/loop/embedded.h"
 #include "agent/loop/keep.h"
 #include "runtime/base/memory.h"
 

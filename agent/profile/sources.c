@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "agent/loop/catalogue.h"
+#include "agent/loop/embedded.h"
 #include "agent/profile/host_code.h"
 #include "runtime/base/encoding.h"
 #include "runtime/base/file.h"

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "agent/common/terminal.h"
 #include "agent/loop/stats.h"
-#include "agent/report/table.h"
 #include "runtime/base/memory.h"
 
 enum { WARP = 32 };

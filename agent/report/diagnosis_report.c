@@ -2,10 +2,11 @@
 
 #include <math.h>
 
+#include "agent/common/terminal.h"
+#include "agent/diagnose/phrases.h"
 #include "agent/report/diagnosis_text.h"
 #include "agent/report/plot.h"
 #include "agent/report/svg.h"
-#include "agent/report/table.h"
 #include "runtime/base/memory.h"
 
 enum { KERNELS_IN_FULL = 8, KERNELS_LISTED = 20, NAME_BYTES = 100 };

@@ -3,8 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "agent/common/terminal.h"
+#include "agent/diagnose/phrases.h"
 #include "agent/report/plot.h"
-#include "agent/report/table.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 
@@ -52,21 +53,6 @@ void join_ids(json_t *list, Text *text) {
         text_join(text, ", ", "%s",
                   json_is_string(entry) ? json_string_value(entry) : string_in(entry, "id"));
     }
-}
-
-char *place_of(json_t *line) {
-    return format_string("%s:%.0f", file_name(words_in(line, "file")), number_in(line, "line"));
-}
-
-void describe_saving(json_t *finding, Text *text) {
-    if (strings_equal(string_in(finding, "kind"), "limit")) {
-        text_join(text, ": ", "at a limit of the hardware");
-        return;
-    }
-    if (!isnan(number_in(finding, "est_speedup_pct")))
-        text_join(text, ": ", "could save about %.0f%%", number_in(finding, "est_speedup_pct"));
-    if (!isnan(number_in(finding, "est_saving_ns")))
-        text_add(text, " (%s)", time_of(number_in(finding, "est_saving_ns")).text);
 }
 
 static void print_finding(FILE *stream, json_t *finding, size_t rank) {

@@ -4,11 +4,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "agent/common/terminal.h"
 #include "agent/loop/audit.h"
 #include "agent/loop/experiment.h"
 #include "agent/loop/render.h"
 #include "agent/report/results.h"
-#include "agent/report/table.h"
 #include "runtime/base/memory.h"
 
 enum { SOURCE_COLUMNS = 73, NAME_COLUMNS = 32 };

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "agent/report/table.h"
+#include "agent/common/terminal.h"
 #include "runtime/base/memory.h"
 
-enum { LEVELS = 8, TALL = 4, COLUMNS = 62, ROWS = 9, MARGIN = 9 };
+enum { LEVELS = 8, TALL = 4, PLOT_COLUMNS = 62, ROWS = 9, MARGIN = 9 };
 
 Glyphs terminal_glyphs(void) {
     static const char *const names[] = {"LC_ALL", "LC_CTYPE", "LANG"};
@@ -47,13 +47,13 @@ void plot_timeline(Text *text, json_t *timeline, double duration_ns, Glyphs glyp
 }
 
 typedef enum { CELL_EMPTY, CELL_RULE, CELL_FIRST, CELL_SECOND, CELL_KERNEL } Cell;
-typedef Cell Canvas[ROWS][COLUMNS];
+typedef Cell Canvas[ROWS][PLOT_COLUMNS];
 
 static const char *const CELL_GLYPHS[][CELL_KERNEL + 1] = {
     [GLYPHS_ASCII] = {" ", ":", "*", ".", "O"}, [GLYPHS_UNICODE] = {" ", "┊", "•", "·", "◉"}};
 
 static int column_of(const Chart *chart, double x) {
-    return (int)lround(axis_share(&chart->x, x) * (COLUMNS - 1));
+    return (int)lround(axis_share(&chart->x, x) * (PLOT_COLUMNS - 1));
 }
 
 static void mark(Canvas canvas, int column, double share, Cell cell) {
@@ -84,7 +84,7 @@ static void add_rows(Text *text, const Chart *chart, Canvas canvas, Glyphs glyph
             if (lround(axis_share(&chart->y, ticks[i]) * (ROWS - 1)) == row)
                 label = axis_label(&chart->y, ticks[i]);
         text_add(text, "%*.*s |", MARGIN - 2, MARGIN - 2, label.text);
-        int last = COLUMNS;
+        int last = PLOT_COLUMNS;
         while (last && canvas[row][last - 1] == CELL_EMPTY)
             last--;
         for (int column = 0; column < last; column++)
@@ -95,9 +95,9 @@ static void add_rows(Text *text, const Chart *chart, Canvas canvas, Glyphs glyph
 
 static void add_x_axis(Text *text, const Chart *chart) {
     double ticks[MAX_TICKS];
-    char rule[COLUMNS + 1] = "";
+    char rule[PLOT_COLUMNS + 1] = "";
     Text labels = {0};
-    memset(rule, '-', COLUMNS);
+    memset(rule, '-', PLOT_COLUMNS);
     for (size_t i = 0, count = axis_ticks(&chart->x, ticks); i < count; i++) {
         int column = column_of(chart, ticks[i]);
         TickLabel label = axis_label(&chart->x, ticks[i]);
@@ -111,7 +111,7 @@ static void add_x_axis(Text *text, const Chart *chart) {
 }
 
 static void add_key(Text *text, const char *glyph, const char *words) {
-    char *line = one_line(words, COLUMNS);
+    char *line = one_line(words, PLOT_COLUMNS);
     text_add(text, "%*s%s %s\n", MARGIN, "", glyph, line);
     free(line);
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/report/table.h"
+#include "agent/common/terminal.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/memory.h"
 

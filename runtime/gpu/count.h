@@ -5,8 +5,6 @@
 
 #include "runtime/gpu/job.h"
 
-enum { MAX_COUNTED_JOBS = 32, MAX_METRICS = 8192 };
-
 /* A request's "metrics", each safe to hand to ncu. */
 json_t *field_metrics(Fields request);
 /* The reply to a "count" request, or NULL if that is malformed. */

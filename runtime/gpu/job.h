@@ -13,6 +13,8 @@ enum {
     MAX_RECORDS = 4096,
     MAX_REPEATS = 64,
     MAX_TIMES = 1 << 16,
+    MAX_COUNTED_JOBS = 32,
+    MAX_METRICS = 8192,
     WORKLOAD_KIND_SIZE = 32,
 };
 
