@@ -30,9 +30,9 @@ COMPILE = $(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP
 LIBRARIES := -ljansson -lcurl -lpcre2-8 -lm -ldl -pthread
 
 SOURCES := $(sort $(wildcard agent/*/*.c llm/*.c runtime/*/*.c))
-TEMPLATES := $(sort $(wildcard templates/*/*))
+TEMPLATES := $(sort $(shell find templates -type f ! -name README.md))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
-LIBRARY_OBJECTS := $(filter-out $(BUILD)/agent/cli/%,$(OBJECTS))
+LIBRARY_OBJECTS := $(filter-out $(BUILD)/agent/commands/% $(BUILD)/agent/cli/%,$(OBJECTS))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter-out $(SKIP:%=test/unit/%.c),$(wildcard test/unit/*_test.c)))
 SIMULATOR := $(BUILD)/sim/libcuda.so.1 $(BUILD)/sim/stand-in-nvrtc.so
 LIAR := $(BUILD)/liar/libcuda.so.1
@@ -65,7 +65,7 @@ $(BUILD)/%.o: %.c | headers
 	@$(COMPILE) -c -o $@ $<
 
 # The folders are listed so that deleting a template counts as a change.
-$(BUILD)/embedded.c: $(TEMPLATES) $(wildcard templates/*) .tools/embed.sh
+$(BUILD)/embedded.c: $(TEMPLATES) $(shell find templates -type d) .tools/embed.sh
 	@mkdir -p $(@D)
 	@sh .tools/embed.sh $(TEMPLATES) >$@
 

@@ -1,7 +1,7 @@
 #!/bin/sh
-# Prints C source that holds the given files under templates/, for agent/loop/embedded.h.
+# Prints C source that holds the given files under templates/, for agent/common/embedded.h.
 set -eu
-echo '#include "agent/loop/embedded.h"'
+echo '#include "agent/common/embedded.h"'
 index=0
 for file in "$@"; do
     echo "static const unsigned char file_${index}[] = {"

@@ -46,6 +46,13 @@ def base_environment():
     return {**environment, "PATH": f"{Path(sys.executable).parent}:{environment.get('PATH', '')}"}
 
 
+def template_file(path):
+    """Finds "probes/NAME" or "quantities/NAME" in whichever family's folder holds it."""
+    folder, name = path.split("/")
+    (only,) = (ROOT / "templates" / folder).rglob(name)
+    return only
+
+
 def commands_in(page, program="sonde"):
     blocks = "".join(re.findall(r"(?ms)^```sh\n(.*?)^```", page))
     return re.findall(rf"(?m)^((?:{program}) .*?)(?: +#.*)?$", blocks)

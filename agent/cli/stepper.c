@@ -6,12 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/catalogue/render.h"
 #include "agent/common/terminal.h"
-#include "agent/loop/counters.h"
 #include "agent/loop/experiment.h"
-#include "agent/loop/render.h"
-#include "agent/report/listing.h"
-#include "agent/report/table.h"
+#include "agent/planner/ncu_counters.h"
+#include "agent/report/run_text.h"
+#include "agent/report/step_text.h"
 #include "runtime/base/child.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "agent/loop/stats.h"
+#include "agent/common/stats.h"
 #include "runtime/base/memory.h"
 
 /* The median absolute deviation, as a normal spread's sigma; and how many of those make an outlier.

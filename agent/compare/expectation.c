@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/base/lenient.h"
+#include "runtime/base/json_lenient.h"
 #include "runtime/base/memory.h"
 
 enum { MAX_EXPECTATION_BYTES = 1 << 20 };

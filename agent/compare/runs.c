@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/report/results.h"
+#include "agent/results/results.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 

@@ -2,7 +2,7 @@
 #ifndef SONDE_RUNS_H
 #define SONDE_RUNS_H
 
-#include "agent/loop/catalogue.h"
+#include "agent/catalogue/catalogue.h"
 
 typedef struct {
     char id[NAME_SIZE];

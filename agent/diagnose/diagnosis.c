@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "agent/diagnose/lines.h"
+#include "agent/diagnose/hot_lines.h"
 #include "agent/diagnose/timeline.h"
 #include "runtime/base/memory.h"
 

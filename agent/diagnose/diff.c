@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "agent/loop/stats.h"
+#include "agent/common/stats.h"
 #include "runtime/base/memory.h"
 
 enum { MOST_TO_COMPARE_BY_SPELLING = 200 };

@@ -2,7 +2,7 @@
 #ifndef SONDE_DIFF_H
 #define SONDE_DIFF_H
 
-#include "agent/diagnose/study.h"
+#include "agent/diagnose/kernel_groups.h"
 
 /* A new object, as diff --json prints it. With a `limit_pct` that is not NaN it has a "gate". */
 json_t *diff_studies(const Study *before, const Study *after, double limit_pct);

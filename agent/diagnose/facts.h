@@ -2,7 +2,7 @@
 #ifndef SONDE_FACTS_H
 #define SONDE_FACTS_H
 
-#include "agent/diagnose/knowledge.h"
+#include "agent/diagnose/ruleset.h"
 
 typedef struct {
     const Knowledge *knowledge;

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "agent/loop/embedded.h"
-#include "agent/loop/stats.h"
+#include "agent/common/embedded.h"
+#include "agent/common/stats.h"
 #include "llm/paste.h"
 #include "runtime/base/memory.h"
 

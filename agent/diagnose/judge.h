@@ -3,7 +3,7 @@
 #ifndef SONDE_JUDGE_H
 #define SONDE_JUDGE_H
 
-#include "agent/diagnose/study.h"
+#include "agent/diagnose/kernel_groups.h"
 #include "llm/client.h"
 
 typedef struct {

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "agent/loop/credence.h"
-#include "agent/loop/stats.h"
-#include "agent/loop/transcript.h"
+#include "agent/common/stats.h"
+#include "agent/ledger/claim_checks.h"
+#include "agent/ledger/transcript.h"
 #include "agent/names/words.h"
 #include "runtime/base/memory.h"
 

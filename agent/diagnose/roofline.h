@@ -3,7 +3,7 @@
 #define SONDE_ROOFLINE_H
 
 #include "agent/diagnose/facts.h"
-#include "agent/loop/ledger.h"
+#include "agent/ledger/ledger.h"
 
 enum { OTHER_PEAKS = 5 };
 

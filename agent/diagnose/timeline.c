@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#include "agent/loop/stats.h"
+#include "agent/common/stats.h"
 #include "runtime/base/memory.h"
 
 enum { COLUMNS = 60, FEWEST_SAMPLES = 10 };

@@ -1,6 +1,6 @@
 #include "agent/environment/card.h"
 
-#include "agent/loop/claims.h"
+#include "agent/ledger/claims.h"
 #include "runtime/base/memory.h"
 
 const char *card_model(const Ledger *ledger) {

@@ -2,7 +2,7 @@
 #ifndef SONDE_CARD_H
 #define SONDE_CARD_H
 
-#include "agent/loop/ledger.h"
+#include "agent/ledger/ledger.h"
 
 /* NVML's name for it, since a false driver leaves that alone; else the driver's, or NULL. */
 const char *card_model(const Ledger *ledger);

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "agent/environment/inquiry.h"
+#include "agent/environment/checks.h"
 
 /* Less than this under the rating is an ordinary sag under load. */
 static const double SAG = 0.05;

@@ -1,6 +1,6 @@
 #include "agent/environment/findings.h"
 
-#include "agent/environment/inquiry.h"
+#include "agent/environment/checks.h"
 #include "runtime/base/memory.h"
 
 void inquiry_skip(Inquiry *inquiry, const char *finding, const char *check, const char *reason) {

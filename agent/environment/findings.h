@@ -2,7 +2,7 @@
 #ifndef SONDE_FINDINGS_H
 #define SONDE_FINDINGS_H
 
-#include "agent/loop/ledger.h"
+#include "agent/ledger/ledger.h"
 
 /* Arrays as evidence.json has them. */
 typedef struct {

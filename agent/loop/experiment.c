@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "agent/loop/audit.h"
-#include "agent/loop/render.h"
+#include "agent/analysis/check_run.h"
+#include "agent/catalogue/render.h"
 #include "runtime/base/memory.h"
 
 typedef struct {

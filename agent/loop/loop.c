@@ -5,9 +5,9 @@
 #include <string.h>
 #include <time.h>
 
+#include "agent/catalogue/cuda_source.h"
 #include "agent/common/version.h"
 #include "agent/loop/experiment.h"
-#include "agent/loop/source.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/memory.h"
 

@@ -3,12 +3,12 @@
 #ifndef SONDE_LOOP_H
 #define SONDE_LOOP_H
 
-#include "agent/loop/catalogue.h"
-#include "agent/loop/ledger.h"
+#include "agent/catalogue/catalogue.h"
+#include "agent/ledger/ledger.h"
 #include "agent/loop/run_dir.h"
 #include "agent/loop/spec.h"
 #include "agent/names/resolve.h"
-#include "runtime/gpu/worker.h"
+#include "runtime/worker/client.h"
 
 typedef struct Loop Loop;
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "runtime/base/file.h"
-#include "runtime/base/lenient.h"
+#include "runtime/base/json_lenient.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"
 

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "agent/loop/embedded.h"
+#include "agent/common/embedded.h"
 #include "agent/names/words.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/pattern.h"

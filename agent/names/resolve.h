@@ -3,7 +3,7 @@
 #ifndef SONDE_RESOLVE_H
 #define SONDE_RESOLVE_H
 
-#include "agent/loop/catalogue.h"
+#include "agent/catalogue/catalogue.h"
 
 typedef struct Resolver Resolver;
 

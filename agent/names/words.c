@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "agent/loop/embedded.h"
+#include "agent/common/embedded.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/pattern.h"
 

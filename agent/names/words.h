@@ -2,7 +2,7 @@
 #ifndef SONDE_WORDS_H
 #define SONDE_WORDS_H
 
-#include "agent/loop/unit.h"
+#include "agent/common/unit.h"
 
 typedef struct Vocabulary Vocabulary;
 

@@ -4,7 +4,7 @@
 #define SONDE_ARGUMENTS_H
 
 #include "agent/profile/build.h"
-#include "agent/profile/setup.h"
+#include "agent/profile/launch_config.h"
 
 /* Adds the kernel to the trial. The first makes the buffers, and a second must ask for the same.
  * `paths` is an array that comes to hold the buffers' file names. */

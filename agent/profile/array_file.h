@@ -2,7 +2,7 @@
 #ifndef SONDE_ARRAY_FILE_H
 #define SONDE_ARRAY_FILE_H
 
-#include "runtime/gpu/trial.h"
+#include "runtime/worker/benchmark_job.h"
 
 /* Sets the buffer's type, count and offset. `tensor` may be NULL where the file holds only one. */
 bool array_file_open(const char *path, const char *tensor, TrialBuffer *buffer, Error *error);

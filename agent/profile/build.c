@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "agent/loop/embedded.h"
+#include "agent/common/embedded.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/pattern.h"
 

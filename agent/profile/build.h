@@ -3,7 +3,7 @@
 #define SONDE_BUILD_H
 
 #include "agent/profile/sources.h"
-#include "runtime/gpu/worker.h"
+#include "runtime/worker/client.h"
 
 typedef enum { PASSED_BY_VALUE, PASSED_BY_POINTER, PASSED_BY_CONST_POINTER } Passing;
 

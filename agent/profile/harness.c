@@ -6,7 +6,7 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
-#include "runtime/ncu/pass.h"
+#include "runtime/ncu/invocation.h"
 
 static bool add_entrant(Harness *harness, const char *file, json_t *launch, json_t *own,
                         Error *error) {

@@ -4,7 +4,7 @@
 
 #include "agent/loop/run_dir.h"
 #include "agent/profile/build.h"
-#include "agent/profile/setup.h"
+#include "agent/profile/launch_config.h"
 
 typedef struct {
     const char *file;

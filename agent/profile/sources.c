@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <string.h>
 
-#include "agent/loop/embedded.h"
+#include "agent/common/embedded.h"
 #include "agent/profile/host_code.h"
-#include "runtime/base/encoding.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/pattern.h"
+#include "runtime/base/utf16.h"
 
 enum { MAX_FILE_BYTES = 16 << 20, MAX_FILES = 5000, MAX_DEPTH = 200 };
 

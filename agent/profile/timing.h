@@ -2,9 +2,9 @@
 #ifndef SONDE_TIMING_H
 #define SONDE_TIMING_H
 
-#include "agent/diagnose/study.h"
+#include "agent/diagnose/kernel_groups.h"
 #include "agent/profile/build.h"
-#include "agent/profile/setup.h"
+#include "agent/profile/launch_config.h"
 
 /* A new object, from the worker's account of one contender and the driver's claims. */
 json_t *timing_of(const Build *build, const Setup *setup, json_t *account, json_t *claims,

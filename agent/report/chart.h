@@ -2,7 +2,7 @@
 #ifndef SONDE_CHART_H
 #define SONDE_CHART_H
 
-#include "agent/loop/stats.h"
+#include "agent/common/stats.h"
 #include "runtime/base/text.h"
 
 enum { MAX_TICKS = 8 };

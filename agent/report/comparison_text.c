@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "agent/common/stats.h"
 #include "agent/common/terminal.h"
-#include "agent/loop/stats.h"
 #include "runtime/base/memory.h"
 
 enum { NAME_COLUMNS = 32, PATH_COLUMNS = 200 };

@@ -4,9 +4,9 @@
 
 #include "agent/common/terminal.h"
 #include "agent/diagnose/phrases.h"
+#include "agent/report/chart_svg.h"
+#include "agent/report/chart_text.h"
 #include "agent/report/diagnosis_text.h"
-#include "agent/report/plot.h"
-#include "agent/report/svg.h"
 #include "runtime/base/memory.h"
 
 enum { KERNELS_IN_FULL = 8, KERNELS_LISTED = 20, NAME_BYTES = 100 };

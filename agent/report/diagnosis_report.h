@@ -2,7 +2,7 @@
 #ifndef SONDE_DIAGNOSIS_REPORT_H
 #define SONDE_DIAGNOSIS_REPORT_H
 
-#include "agent/diagnose/study.h"
+#include "agent/diagnose/kernel_groups.h"
 #include "agent/report/document.h"
 
 typedef struct {

@@ -5,7 +5,7 @@
 
 #include "agent/common/terminal.h"
 #include "agent/diagnose/phrases.h"
-#include "agent/report/plot.h"
+#include "agent/report/chart_text.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 

@@ -2,7 +2,7 @@
 #ifndef SONDE_DIAGNOSIS_TEXT_H
 #define SONDE_DIAGNOSIS_TEXT_H
 
-#include "agent/diagnose/study.h"
+#include "agent/diagnose/kernel_groups.h"
 #include "agent/report/chart.h"
 
 /* `verdicts` are the judge's, and may be NULL. */

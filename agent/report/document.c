@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "agent/loop/embedded.h"
+#include "agent/common/embedded.h"
 #include "runtime/base/memory.h"
 
 const char *const REPORT_FILES[] = {"report.md", "report.html", NULL};

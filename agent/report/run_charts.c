@@ -2,10 +2,10 @@
 
 #include <math.h>
 
+#include "agent/analysis/check_run.h"
 #include "agent/diagnose/roofline.h"
-#include "agent/loop/audit.h"
-#include "agent/loop/credence.h"
-#include "agent/report/answer.h"
+#include "agent/ledger/claim_checks.h"
+#include "agent/results/answer.h"
 #include "runtime/base/memory.h"
 
 static const Verdict *verdict_on(const Ledger *ledger, const char *id) {

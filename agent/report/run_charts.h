@@ -2,8 +2,8 @@
 #ifndef SONDE_RUN_CHARTS_H
 #define SONDE_RUN_CHARTS_H
 
-#include "agent/loop/ledger.h"
-#include "agent/report/svg.h"
+#include "agent/ledger/ledger.h"
+#include "agent/report/chart_svg.h"
 
 /* The latency curves behind the quantity of that id. */
 Chart curve_chart(const Ledger *ledger, const char *id);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "agent/common/terminal.h"
-#include "agent/report/answer.h"
+#include "agent/results/answer.h"
 #include "runtime/base/memory.h"
 
 enum { MOST_TARGETS_IN_FULL = 20, DEPENDANTS_OF_A_FOUNDATION = 5 };

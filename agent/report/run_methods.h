@@ -4,7 +4,7 @@
 #ifndef SONDE_RUN_METHODS_H
 #define SONDE_RUN_METHODS_H
 
-#include "agent/loop/ledger.h"
+#include "agent/ledger/ledger.h"
 #include "agent/report/document.h"
 
 bool report_is_brief(const Document *document, const Ledger *ledger);

@@ -4,10 +4,10 @@
 
 #include "agent/common/terminal.h"
 #include "agent/environment/card.h"
-#include "agent/report/listing.h"
 #include "agent/report/run_charts.h"
-#include "agent/report/run_doubts.h"
 #include "agent/report/run_methods.h"
+#include "agent/report/run_problems.h"
+#include "agent/report/step_text.h"
 #include "runtime/base/memory.h"
 
 static void write_opening(Document *document, const Ledger *ledger, json_t *evidence) {

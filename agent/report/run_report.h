@@ -2,7 +2,7 @@
 #ifndef SONDE_RUN_REPORT_H
 #define SONDE_RUN_REPORT_H
 
-#include "agent/loop/ledger.h"
+#include "agent/ledger/ledger.h"
 #include "agent/report/document.h"
 
 /* `evidence` is the ledger's. The caller frees the text. */

@@ -8,7 +8,7 @@
 
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
-#include "runtime/gpu/library.h"
+#include "runtime/gpu/dynlib.h"
 
 /* clang-format off */
 #define NVRTC_FUNCTIONS(X)                                                                         \

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "runtime/base/memory.h"
-#include "runtime/gpu/job.h"
+#include "runtime/worker/job.h"
 
 typedef struct {
     int driver_version;

@@ -5,7 +5,7 @@
 #include <cuda.h>
 
 #include "runtime/base/json.h"
-#include "runtime/gpu/library.h"
+#include "runtime/gpu/dynlib.h"
 
 /* Newer headers point these at versions that CUDA 12 drivers lack. */
 #undef cuEventElapsedTime

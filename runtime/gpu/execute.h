@@ -3,7 +3,7 @@
 #define SONDE_EXECUTE_H
 
 #include "runtime/gpu/device.h"
-#include "runtime/gpu/job.h"
+#include "runtime/worker/job.h"
 
 typedef struct {
     Device *device;

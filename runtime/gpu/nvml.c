@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "runtime/base/memory.h"
-#include "runtime/gpu/library.h"
+#include "runtime/gpu/dynlib.h"
 #include "runtime/gpu/nvml_api.h"
 
 /* clang-format off */

@@ -9,7 +9,7 @@
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"
-#include "runtime/ncu/pass.h"
+#include "runtime/ncu/invocation.h"
 #include "runtime/ncu/ranking.h"
 
 enum { LAST_WORDS_BYTES = 500, MAX_RERUNS = 8 };

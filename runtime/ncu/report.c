@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/base/encoding.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
-#include "runtime/ncu/reader.h"
+#include "runtime/base/utf16.h"
+#include "runtime/ncu/parse.h"
 
 static const size_t MAX_REPORT_BYTES = (size_t)8 << 30;
 

@@ -2,7 +2,7 @@
 
 import json
 
-from harness import BUILD, ROOT, SondeCase
+from harness import BUILD, ROOT, SondeCase, template_file
 
 MIB = 1 << 20
 DRIVER = BUILD / "sim" / "libcuda.so.1"
@@ -135,7 +135,7 @@ def truths(gpu):
 
 
 def template(path):
-    text = (ROOT / "templates" / path).read_text()
+    text = template_file(path).read_text()
     return json.loads(text) if path.endswith(".json") else text
 
 

@@ -1,5 +1,5 @@
 /* A model's reply: as each protocol's body, as a refusal, and as pasted text. Nothing is sent. */
-#include "agent/loop/embedded.h"
+#include "agent/common/embedded.h"
 #include "llm/paste.h"
 #include "llm/recover.h"
 #include "llm/refusal.h"

@@ -1,7 +1,7 @@
 /* An ncu report, and the diagnosis of its first launches. It enters below report_read, which would
  * start ncu for the binary form. */
+#include "agent/report/chart_text.h"
 #include "agent/report/diagnosis_text.h"
-#include "agent/report/plot.h"
 #include "test/fuzz/fuzz.h"
 
 enum { MAX_DIAGNOSED = 3 };

@@ -2,9 +2,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "agent/loop/transcript.h"
-#include "agent/report/results.h"
+#include "agent/ledger/transcript.h"
 #include "agent/report/run_report.h"
+#include "agent/results/results.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "test/fuzz/fuzz.h"

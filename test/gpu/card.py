@@ -6,7 +6,7 @@ import os
 import shutil
 from pathlib import Path
 
-from harness import ROOT, SondeCase
+from harness import SondeCase, template_file
 
 
 def around(value, share):
@@ -74,7 +74,7 @@ class Card(SondeCase):
 
     def add_bad_probe(self, body):
         """Puts a first method for the shared latency into the folder "own"."""
-        manifest = json.loads((ROOT / "templates/probes/shared_list.json").read_text())
+        manifest = json.loads(template_file("probes/shared_list.json").read_text())
         offer = {"quantity": "shmem_latency_cycles", "hypothesis": "It misbehaves."}
         self.write("own/bad.json", {**manifest, "probe": "bad", "measures": [offer]})
         kernel = f'extern "C" __global__ void chase(SondeJob job) {{ {body} }}'

@@ -4,8 +4,8 @@
 #ifndef SONDE_SIM_H
 #define SONDE_SIM_H
 
-#include "runtime/gpu/job.h"
-#include "runtime/gpu/trial.h"
+#include "runtime/worker/benchmark_job.h"
+#include "runtime/worker/job.h"
 
 typedef struct {
     json_t *json;

@@ -1,5 +1,5 @@
-#include "agent/loop/curve.h"
-#include "agent/loop/knee.h"
+#include "agent/analysis/curve.h"
+#include "agent/analysis/knee.h"
 #include "test/unit/check.h"
 
 static const double MIB = 1 << 20;

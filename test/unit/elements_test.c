@@ -1,4 +1,4 @@
-#include "runtime/gpu/elements.h"
+#include "runtime/worker/dtype.h"
 #include "test/unit/check.h"
 
 static double value_of(Element type, uint64_t bits) {

@@ -1,4 +1,4 @@
-#include "agent/loop/formula.h"
+#include "agent/common/formula.h"
 #include "test/unit/check.h"
 
 static FormulaStatus evaluate(const char *text, double *value) {

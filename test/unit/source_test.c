@@ -1,4 +1,4 @@
-#include "agent/loop/source.h"
+#include "agent/catalogue/cuda_source.h"
 #include "test/unit/check.h"
 
 /* How many headers the source takes, or -1 if it is refused. */

@@ -1,7 +1,7 @@
 /* The built-in templates, through the real NVRTC. */
-#include "agent/loop/catalogue.h"
-#include "agent/loop/render.h"
-#include "agent/loop/source.h"
+#include "agent/catalogue/catalogue.h"
+#include "agent/catalogue/cuda_source.h"
+#include "agent/catalogue/render.h"
 #include "runtime/base/memory.h"
 #include "runtime/gpu/compile_pool.h"
 #include "test/unit/check.h"

@@ -1,0 +1,241 @@
+#include "agent/analysis/check_estimate.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "agent/analysis/check_run.h"
+#include "runtime/base/memory.h"
+
+typedef struct {
+    Points kept, spoiled;
+    size_t dropped, interrupted;
+    Error reason;  /* for the first that was dropped */
+    bool distrust; /* a point ran to its end and was wrong, rather than failing to run */
+} Screen;
+
+/* A probe's parameters are left out: one could be named after a quantity. */
+static Values scope_for(Grounds grounds, const Point *point) {
+    Values scope = {0};
+    for (const char *const *name = POINT_FACT_NAMES; *name; name++)
+        values_set(&scope, *name, point_fact(point, *name));
+    for (size_t i = 0; i < grounds.known->count; i++)
+        if (!values_have(&scope, grounds.known->items[i].name))
+            values_set(&scope, grounds.known->items[i].name, grounds.known->items[i].value);
+    return scope;
+}
+
+static Values names_in(const Rule *rule, const Values *scope) {
+    Values named = {0};
+    json_t *text = json_string(rule->holds.text);
+    formula_read(text, &named, &(Error){0});
+    json_decref(text);
+    for (size_t i = 0; i < named.count; i++)
+        named.items[i].value = values_get(scope, named.items[i].name);
+    return named;
+}
+
+/* With the values of the names in the rule, so that the reader need not look them up. */
+void cross_check_explain(const CrossCheck *check, Text *text) {
+    Text values = {0};
+    for (size_t i = 0; i < check->named.count; i++) {
+        double value = check->named.items[i].value;
+        text_join(&values, ", ", value == floor(value) ? "%s=%.12g" : "%s=%.6g",
+                  check->named.items[i].name, value);
+    }
+    text_add(text, "%s (%s is false for %s)", check->rule->why, check->rule->holds.text,
+             text_string(&values));
+    text_free(&values);
+}
+
+static void break_rule(const Rule *rule, const Values *scope, Error *error) {
+    CrossCheck check = {rule, names_in(rule, scope), false};
+    Text text = {0};
+    cross_check_explain(&check, &text);
+    error_set(error, "%s", text.data);
+    text_free(&text);
+    values_free(&check.named);
+}
+
+bool cross_check_apply(const Rule *rule, const Values *scope, CrossCheck *check) {
+    double holds;
+    if (formula_evaluate(rule->holds, scope, &holds, &(Error){0}) != FORMULA_OK)
+        return false;
+    *check = (CrossCheck){rule, names_in(rule, scope), holds != 0};
+    return true;
+}
+
+bool cross_check_rests_on_claims(const CrossCheck *check) {
+    return values_have(&check->named, CLAIMED_PINS);
+}
+
+/* Keeps the outcome of each rule that names more than the estimate itself. */
+static void note_cross_checks(Grounds grounds, const Rule *rules, size_t count, const Values *scope,
+                              Estimate *estimate) {
+    for (const Rule *rule = rules; rule < rules + count; rule++) {
+        CrossCheck check;
+        if (!cross_check_apply(rule, scope, &check))
+            continue;
+        bool ties = cross_check_rests_on_claims(&check) || rules == grounds.quantity->cross_checks;
+        for (size_t i = 0; i < check.named.count; i++)
+            ties = ties || values_have(grounds.known, check.named.items[i].name);
+        if (ties)
+            *PUSH(estimate->cross_checks, estimate->cross_check_count) = check;
+        else
+            values_free(&check.named);
+    }
+}
+
+/* A check may wait for a quantity that this run does not need, but not for one that it does. */
+static void insist_on_needs(const Quantity *quantity, const Rule *rule, const Values *scope,
+                            Error *error) {
+    Values named = names_in(rule, scope);
+    for (size_t i = 0; i < named.count; i++) {
+        const char *name =
+            strings_equal(named.items[i].name, "mhz") ? CLOCK_QUANTITY : named.items[i].name;
+        if (isnan(named.items[i].value) && strings_contain(quantity->needs, name))
+            error_set(error, "%s, which cannot be checked until %s is concluded", rule->why, name);
+    }
+    values_free(&named);
+}
+
+static bool meets_preconditions(Grounds grounds, const Point *point, Error *error) {
+    Values scope = scope_for(grounds, point);
+    for (size_t i = 0; i < grounds.quantity->precondition_count && !error_is_set(error); i++) {
+        const Rule *rule = &grounds.quantity->preconditions[i];
+        double holds;
+        if (formula_evaluate(rule->holds, &scope, &holds, error) != FORMULA_OK)
+            error_prefix(error, "%s, which cannot be checked", rule->why);
+        else if (holds == 0)
+            break_rule(rule, &scope, error);
+    }
+    values_free(&scope);
+    return !error_is_set(error);
+}
+
+static bool is_possible(Grounds grounds, Estimate *estimate, Error *error) {
+    if (!(estimate->value > 0) || isinf(estimate->value))
+        return FAIL(error, "it is not a positive number");
+    Values scope = scope_for(grounds, estimate->from);
+    values_set(&scope, "value", estimate->value);
+    double mhz = isnan(estimate->mhz) ? values_get(grounds.known, CLOCK_QUANTITY) : estimate->mhz;
+    if (!isnan(mhz))
+        values_set(&scope, "mhz", mhz);
+    for (size_t i = 0; i < grounds.quantity->check_count && !error_is_set(error); i++) {
+        const Rule *rule = &grounds.quantity->checks[i];
+        double holds;
+        if (formula_evaluate(rule->holds, &scope, &holds, &(Error){0}) != FORMULA_OK)
+            insist_on_needs(grounds.quantity, rule, &scope, error);
+        else if (holds == 0)
+            break_rule(rule, &scope, error);
+    }
+    const Quantity *quantity = grounds.quantity;
+    note_cross_checks(grounds, quantity->checks, quantity->check_count, &scope, estimate);
+    if (!isnan(grounds.claimed_pin_gbps))
+        values_set(&scope, CLAIMED_PINS, grounds.claimed_pin_gbps);
+    note_cross_checks(grounds, quantity->cross_checks, quantity->cross_check_count, &scope,
+                      estimate);
+    values_free(&scope);
+    return !error_is_set(error);
+}
+
+static void drop(Screen *screen, bool distrust, const char *reason) {
+    if (distrust && !screen->distrust)
+        screen->reason = (Error){0};
+    screen->dropped++;
+    screen->distrust = screen->distrust || distrust;
+    error_set(&screen->reason, "%.*s", (int)strcspn(reason, "\n"), reason);
+}
+
+/* `control` is the point at half the work that follows this one, or NULL. */
+static void screen_point(Screen *screen, Grounds grounds, const Probe *probe, const Point *point,
+                         const Point *control) {
+    Outcome outcome = point->result.outcome;
+    bool marks_limit = probe->reducer.kind == REDUCER_LIMIT && outcome == OUTCOME_REFUSED;
+    Scrutiny scrutiny = {values_get(grounds.known, CLOCK_QUANTITY), grounds.tolerance};
+    Error error = {0};
+    if (outcome != OUTCOME_OK && !marks_limit) {
+        error_set(&error, "%s: %s", OUTCOME_NAMES[outcome], point->result.message);
+        drop(screen, false, error.message);
+    } else if (point->objection) {
+        drop(screen, true, point->objection);
+    } else if (!meets_preconditions(grounds, point, &error) ||
+               (probe->by_model && !audit_scaling(probe, point, control, scrutiny, &error))) {
+        drop(screen, true, error.message);
+    } else if (point->spoiled) {
+        *PUSH(screen->spoiled.items, screen->spoiled.count) = point;
+    } else {
+        *PUSH(screen->kept.items, screen->kept.count) = point;
+        screen->interrupted += point->interrupted;
+    }
+}
+
+static void screen_observation(Screen *screen, Grounds grounds, const Observation *observation) {
+    if (observation->rejection)
+        drop(screen, false, observation->rejection);
+    const Point *end = observation->points + observation->point_count;
+    for (const Point *point = observation->points; point < end; point++)
+        if (!point->control)
+            screen_point(screen, grounds, observation->action.probe, point,
+                         point + 1 < end && point[1].control ? point + 1 : NULL);
+}
+
+static void refuse(Estimate *estimate, const char *reason) {
+    estimate->state = ESTIMATE_REFUSED;
+    text_free(&estimate->account);
+    text_add(&estimate->account, "%s", reason);
+}
+
+static void account_for_dropped(Estimate *estimate, const Screen *screen) {
+    if (!estimate->from && screen->distrust)
+        refuse(estimate, screen->reason.message);
+    else if (!estimate->from)
+        text_add(&estimate->account, "%s",
+                 screen->dropped ? screen->reason.message : "no launch was accepted");
+    else if (screen->dropped)
+        text_add(&estimate->account, "; %zu left out: %s", screen->dropped, screen->reason.message);
+}
+
+/* With nothing clean, what was spoiled still gives a best guess. */
+static void reduce_screened(Grounds grounds, const Screen *screen, Estimate *estimate) {
+    const Points *spoiled = &screen->spoiled;
+    Demands demands = {grounds.quantity, grounds.tolerance, grounds.sustain_s};
+    reduce(demands, screen->kept.count ? screen->kept : *spoiled, estimate);
+    if (!screen->kept.count && estimate->state == ESTIMATE_STEADY)
+        estimate->state = ESTIMATE_UNSTEADY;
+    if (screen->interrupted)
+        text_add(&estimate->account, "; %zu that another process interrupted were dropped",
+                 screen->interrupted);
+    estimate->spoiled = spoiled->count && estimate->state != ESTIMATE_STEADY;
+    if (estimate->spoiled)
+        text_add(&estimate->account, "; %s%s", screen->kept.count ? "at some settings " : "",
+                 spoiled->items[spoiled->count - 1]->spoiled);
+}
+
+bool is_witness_of(const Estimate *estimate, const Action *action) {
+    return estimate->probe == action->probe && estimate->planned == (action->attempt > 0);
+}
+
+Estimate assess(Grounds grounds, const Action *action, const Observations *observations) {
+    const Probe *probe = action->probe;
+    Estimate estimate = estimate_begin(probe, action->attempt > 0);
+    Screen screen = {0};
+    for (size_t i = 0; i < observations->count; i++) {
+        if (!is_witness_of(&estimate, &observations->items[i]->action))
+            continue;
+        observations_add(&estimate.observations, observations->items[i]);
+        screen_observation(&screen, grounds, observations->items[i]);
+    }
+    Error error = {0};
+    if (quantity_accepts(grounds.quantity, probe, &error)) {
+        reduce_screened(grounds, &screen, &estimate);
+        account_for_dropped(&estimate, &screen);
+        if (estimate.state >= ESTIMATE_UNSTEADY && !is_possible(grounds, &estimate, &error))
+            error_prefix(&error, "%.5g %s fails a physical check", estimate.value,
+                         grounds.quantity->unit->name);
+    }
+    if (error_is_set(&error))
+        refuse(&estimate, error.message);
+    free(screen.kept.items);
+    free(screen.spoiled.items);
+    return estimate;
+}

@@ -1,0 +1,235 @@
+#include "agent/analysis/observation.h"
+
+#include <math.h>
+
+#include "agent/analysis/check_run.h"
+#include "agent/catalogue/render.h"
+#include "runtime/base/memory.h"
+
+const char *const ACTOR_NAMES[] = {"planner", "model", "person", NULL};
+
+void action_copy(Action *to, const Action *from) {
+    *to = *from;
+    to->hypothesis = to->changes = (Text){0};
+    to->parameters = (Values){0};
+    text_add(&to->hypothesis, "%s", text_string(&from->hypothesis));
+    text_add(&to->changes, "%s", text_string(&from->changes));
+    values_merge(&to->parameters, &from->parameters);
+}
+
+void action_free(Action *action) {
+    text_free(&action->hypothesis);
+    text_free(&action->changes);
+    values_free(&action->parameters);
+}
+
+void action_describe_parameters(const Action *action, Text *text) {
+    values_describe(&action->parameters, text);
+    if (!action->swept)
+        return;
+    text_add(text, "%s%s=[", action->parameters.count ? ", " : "", action->swept->name);
+    for (size_t i = 0; i < action->sweep_count; i++)
+        text_add(text, "%s%.12g", i ? " " : "", action->sweep[i]);
+    text_add(text, "]");
+}
+
+json_t *action_sweep_to_json(const Action *action) {
+    json_t *values = json_array();
+    for (size_t i = 0; i < action->sweep_count; i++)
+        json_array_append_new(values, make_number(action->sweep[i]));
+    return values;
+}
+
+void action_put(json_t *event, const Action *action) {
+    put_string(event, "by", ACTOR_NAMES[action->by]);
+    put_string(event, "quantity", action->quantity->id);
+    put_string(event, "probe", action->probe->name);
+    put_string(event, "hypothesis", text_string(&action->hypothesis));
+    json_object_set_new(
+        event, "expect",
+        json_pack("[oo]", make_number(action->expect_low), make_number(action->expect_high)));
+    json_object_set_new(event, "parameters", values_to_json(&action->parameters));
+    if (action->swept) {
+        json_object_set_new(event, "sweep",
+                            json_pack("{ss so}", "parameter", action->swept->name, "values",
+                                      action_sweep_to_json(action)));
+    }
+    put_number(event, "repeats", action->repeats);
+    put_number(event, "attempt", action->attempt);
+    if (action->again)
+        put_number(event, "again", action->again);
+    if (action->wary)
+        json_object_set_new(event, "wary", json_true());
+    if (action->changes.length)
+        put_string(event, "changes", action->changes.data);
+}
+
+static double number_at(const json_t *array, size_t index) {
+    const json_t *item = json_array_get(array, index);
+    return json_is_number(item) ? json_number_value(item) : (double)NAN;
+}
+
+static void read_sweep(Fields fields, Action *action) {
+    action->swept = probe_parameter(action->probe, field_string(fields, "parameter"));
+    json_t *values = field_array(fields, "values", MAX_SWEEP);
+    action->sweep_count = json_array_size(values);
+    for (size_t i = 0; i < action->sweep_count; i++)
+        action->sweep[i] = number_at(values, i);
+    if (!action->swept)
+        error_set(fields.error, "the sweep names no parameter of %s", action->probe->name);
+}
+
+bool action_read(Fields fields, Action *action) {
+    action->by = (Actor)field_choice(fields, "by", ACTOR_NAMES, -1);
+    text_add(&action->hypothesis, "%s", field_string(fields, "hypothesis"));
+    text_add(&action->changes, "%s", field_string_or(fields, "changes", ""));
+    action->expect_low = number_at(field_array(fields, "expect", 2), 0);
+    action->expect_high = number_at(field_array(fields, "expect", 2), 1);
+    values_from_json(field_object(fields, "parameters"), &action->parameters, fields.error);
+    if (field(fields, "sweep"))
+        read_sweep(fields_of(field(fields, "sweep"), NULL, fields.error), action);
+    action->repeats = (unsigned)field_integer(fields, "repeats", 1, MAX_REPEATS);
+    action->again = (int)field_integer_or(fields, "again", 0, INT32_MAX, 0);
+    action->wary = field_flag(fields, "wary");
+    action->attempt = (int)field_integer(fields, "attempt", INT32_MIN, INT32_MAX);
+    return !error_is_set(fields.error);
+}
+
+json_t *point_to_json(const Point *point) {
+    json_t *json = json_pack("{so sI}", "parameters", values_to_json(&point->parameters), "seed",
+                             (json_int_t)point->seed);
+    if (point->control)
+        json_object_set_new(json, "control", json_true());
+    job_result_put(json, &point->result);
+    return json;
+}
+
+/* A hash of all that could make the driver refuse a job, but for what a limit varies. */
+static double launch_shape(const Probe *probe, const Point *point, const Job *job) {
+    Text shape = {0};
+    int64_t timed_shared = 0;
+    for (const Step *step = job->steps; step < job->steps + job->step_count; step++)
+        timed_shared += step->timer == TIMER_NONE ? 0 : step->shared_bytes;
+    for (const Step *step = job->steps; step < job->steps + job->step_count; step++) {
+        bool opts_in = step->kind == STEP_SET && step->attribute == ATTRIBUTE_MAX_DYNAMIC_SHARED;
+        text_add(&shape, "%s %u %u %u %lld;", step->kernel, step->grid,
+                 step->timer != TIMER_NONE && probe->reducer.counts_threads ? 0 : step->block,
+                 step->timer == TIMER_NONE || probe->reducer.counts_threads ? step->shared_bytes
+                                                                            : 0,
+                 (long long)(step->value - (opts_in ? timed_shared : 0)));
+    }
+    char *source = render_source(probe, &point->parameters);
+    text_add(&shape, "%s", source);
+    uint32_t hash = string_hash(shape.data);
+    free(source);
+    text_free(&shape);
+    return hash;
+}
+
+static void note_job_facts(Point *point, const Job *job) {
+    double buffer_bytes = 0, pinned_bytes = 0, shared_bytes = (double)point->result.static_shared;
+    bool opted_in = false;
+    for (size_t i = 0; i < job->buffer_count; i++)
+        *(job->on_host[i] ? &pinned_bytes : &buffer_bytes) += (double)job->buffer_bytes[i];
+    for (size_t i = 0; i < job->step_count; i++) {
+        const Step *step = &job->steps[i];
+        opted_in =
+            opted_in || (step->kind == STEP_SET && step->attribute == ATTRIBUTE_MAX_DYNAMIC_SHARED);
+        shared_bytes += step->timer == TIMER_NONE ? 0 : step->shared_bytes;
+        if (step->timer != TIMER_NONE)
+            values_set(&point->facts, "timed_threads", step->block);
+    }
+    values_set(&point->facts, "buffer_bytes", buffer_bytes);
+    values_set(&point->facts, "timed_registers", (double)point->result.registers);
+    values_set(&point->facts, "pinned_bytes", pinned_bytes);
+    values_set(&point->facts, "shared_bytes", shared_bytes);
+    values_set(&point->facts, "opted_in", opted_in);
+}
+
+bool point_read(json_t *json, const Observation *observation, Point *point, Error *error) {
+    Fields fields = fields_of(json, NULL, error);
+    point->seed = (uint64_t)field_integer(fields, "seed", 0, INT32_MAX);
+    point->control = field_flag(fields, "control");
+    if (!values_from_json(field_object(fields, "parameters"), &point->parameters, error) ||
+        !job_result_read(json, &point->result, error))
+        return false;
+    values_merge(&point->facts, &observation->inputs);
+    values_merge(&point->facts, &point->parameters);
+    Job job;
+    if (!render_job(observation->action.probe, &point->facts, &job, error))
+        return false;
+    note_job_facts(point, &job);
+    values_set(&point->facts, "launch_shape", launch_shape(observation->action.probe, point, &job));
+    audit_point(observation->action.probe, point);
+    return true;
+}
+
+bool point_is_sound(const Point *point) {
+    return point->result.outcome == OUTCOME_OK && point->result.run_count && !point->objection;
+}
+
+double point_fact(const Point *point, const char *name) { return values_get(&point->facts, name); }
+
+void point_free(Point *point) {
+    values_free(&point->parameters);
+    values_free(&point->facts);
+    job_result_free(&point->result);
+    free(point->samples);
+    free(point->objection);
+}
+
+bool observation_has(const Observation *observation, Outcome outcome) {
+    for (size_t i = 0; i < observation->point_count; i++)
+        if (observation->points[i].result.outcome == outcome)
+            return true;
+    return false;
+}
+
+bool observation_broke(const Observation *observation) {
+    return observation_has(observation, OUTCOME_FAULT) ||
+           observation_has(observation, OUTCOME_TIMEOUT) ||
+           observation_has(observation, OUTCOME_WORKER_DIED);
+}
+
+bool observation_is_spoiled(const Observation *observation) {
+    for (size_t i = 0; i < observation->point_count; i++)
+        if (observation->points[i].spoiled)
+            return true;
+    return false;
+}
+
+void observation_free(Observation *observation) {
+    if (!observation)
+        return;
+    for (size_t i = 0; i < observation->point_count; i++)
+        point_free(&observation->points[i]);
+    action_free(&observation->action);
+    values_free(&observation->inputs);
+    free(observation->points);
+    free(observation->rejection);
+    free(observation->verdict);
+    free(observation);
+}
+
+void observations_add(Observations *list, const Observation *observation) {
+    *PUSH(list->items, list->count) = observation;
+}
+
+bool observations_hold(const Observations *list, const Observation *observation) {
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i] == observation)
+            return true;
+    return false;
+}
+
+json_t *observations_to_json(const Observations *list) {
+    json_t *ids = json_array();
+    for (size_t i = 0; i < list->count; i++)
+        json_array_append_new(ids, json_integer(list->items[i]->id));
+    return ids;
+}
+
+void observations_free(Observations *list) {
+    free(list->items);
+    *list = (Observations){0};
+}

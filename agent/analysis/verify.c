@@ -1,0 +1,297 @@
+#include "agent/analysis/verify.h"
+
+#include <math.h>
+
+#include "agent/catalogue/cuda_source.h"
+#include "runtime/base/memory.h"
+
+const char *const STATUS_NAMES[] = {"failed", "disputed", "reported", "measured", "verified", NULL};
+
+/* How the steady estimates stand to one of them. */
+typedef struct {
+    const Estimate *anchor;
+    size_t supporters, methods; /* the anchor included; `methods` counts twins once */
+    size_t dissenters;
+    const Estimate *dissenter, *reviewed_dissenter, *model_dissenter;
+    bool reviewed, held;
+    double sum, widest_gap;
+} Camp;
+
+static bool same_method(const Quantity *quantity, const Probe *a, const Probe *b) {
+    bool timers_differ = quantity->unit->dimension == DIMENSION_FREQUENCY && a->timer != b->timer;
+    return !timers_differ &&
+           (strings_equal(a->name, b->name) || sources_alike(a->source, b->source));
+}
+
+static bool supports(Grounds grounds, const Estimate *estimate, const Estimate *anchor) {
+    return estimate->state == ESTIMATE_STEADY &&
+           relative_gap(estimate->value, anchor->value) <= grounds.tolerance;
+}
+
+static bool has_earlier_twin(Grounds grounds, const Verdict *verdict, const Estimate *estimate,
+                             const Estimate *anchor) {
+    for (const Estimate *other = verdict->estimates; other < estimate; other++)
+        if (supports(grounds, other, anchor) &&
+            same_method(grounds.quantity, other->probe, estimate->probe))
+            return true;
+    return false;
+}
+
+/* An unsteady estimate is no witness, but one well above a peak shows that it is not the peak. */
+static bool dissents(Grounds grounds, const Estimate *estimate, const Estimate *anchor) {
+    bool higher_peak = grounds.quantity->pick == PICK_HIGHEST &&
+                       estimate->state == ESTIMATE_UNSTEADY && estimate->value > anchor->value;
+    return (estimate->state == ESTIMATE_STEADY || higher_peak) &&
+           relative_gap(estimate->value, anchor->value) > grounds.tolerance;
+}
+
+static bool is_reviewed(const Estimate *estimate) {
+    return estimate->planned && !estimate->probe->by_model;
+}
+
+static double hold_s(Grounds grounds) { return fmax(grounds.quantity->hold_s, grounds.sustain_s); }
+
+static Camp camp_around(Grounds grounds, const Verdict *verdict, const Estimate *anchor) {
+    Camp camp = {.anchor = anchor};
+    for (const Estimate *other = verdict->estimates;
+         other < verdict->estimates + verdict->estimate_count; other++) {
+        if (supports(grounds, other, anchor)) {
+            camp.supporters++;
+            camp.methods += !has_earlier_twin(grounds, verdict, other, anchor);
+            camp.reviewed = camp.reviewed || is_reviewed(other);
+            camp.held = camp.held || other->held_s >= hold_s(grounds);
+            camp.sum += other->value;
+            camp.widest_gap = fmax(camp.widest_gap, relative_gap(other->value, anchor->value));
+        } else if (dissents(grounds, other, anchor)) {
+            camp.dissenters++;
+            if (!camp.dissenter || other->value > camp.dissenter->value)
+                camp.dissenter = other;
+            if (other->probe->by_model)
+                camp.model_dissenter = other;
+            if (is_reviewed(other))
+                camp.reviewed_dissenter = other;
+        }
+    }
+    return camp;
+}
+
+static bool outranks(const Quantity *quantity, const Camp *camp, const Camp *other) {
+    if (camp->reviewed != other->reviewed)
+        return camp->reviewed;
+    return quantity->pick == PICK_HIGHEST ? camp->anchor->value > other->anchor->value
+                                          : camp->methods > other->methods;
+}
+
+static Camp leading_camp(Grounds grounds, const Verdict *verdict) {
+    Camp best = {0};
+    for (size_t i = 0; i < verdict->estimate_count; i++) {
+        if (verdict->estimates[i].state != ESTIMATE_STEADY)
+            continue;
+        Camp camp = camp_around(grounds, verdict, &verdict->estimates[i]);
+        if (!best.anchor || outranks(grounds.quantity, &camp, &best))
+            best = camp;
+    }
+    return best;
+}
+
+/* Two methods outvote a third, and a peak is not doubted for a slower way to the same work. But no
+ * vote settles a conflict between a template and a model's probe. */
+static const Estimate *standing_objector(const Quantity *quantity, const Camp *camp) {
+    if (!camp->dissenter)
+        return NULL;
+    const Estimate *other_side = camp->reviewed ? camp->model_dissenter : camp->reviewed_dissenter;
+    if (other_side)
+        return other_side;
+    bool overruled = quantity->pick == PICK_HIGHEST ? camp->dissenter->value < camp->anchor->value
+                                                    : camp->methods > camp->dissenters;
+    return (camp->methods >= 2 || quantity->slower_is_no_doubt) && overruled ? NULL
+                                                                             : camp->dissenter;
+}
+
+static Status judge_agreement(Grounds grounds, const Camp *camp, Text *finding) {
+    if (grounds.quantity->pick == PICK_SETTLED && !camp->held) {
+        text_add(finding, "No method held the load for %g s, so it may not have settled.",
+                 hold_s(grounds));
+        return STATUS_MEASURED;
+    }
+    if (grounds.tolerance == 0)
+        text_add(finding, "%zu methods agree exactly.", camp->methods);
+    else
+        text_add(finding, "%zu methods agree within %.2g%%, where %.3g%% is allowed.",
+                 camp->methods, 100 * camp->widest_gap, 100 * grounds.tolerance);
+    if (!camp->reviewed && camp->anchor->probe->by_model)
+        text_add(
+            finding,
+            " No template checked them, so this trusts that they do the work that they declare.");
+    if (camp->dissenter)
+        text_add(finding, " %s, at %.5g, is %s.", camp->dissenter->probe->name,
+                 camp->dissenter->value,
+                 grounds.quantity->pick == PICK_HIGHEST ? "a slower way to do the same work"
+                                                        : "outvoted");
+    return STATUS_VERIFIED;
+}
+
+static Status judge(Grounds grounds, const Camp *camp, Text *finding) {
+    const Estimate *anchor = camp->anchor, *objector = standing_objector(grounds.quantity, camp);
+    if (objector) {
+        text_add(finding,
+                 "%s and %s are in conflict: %.5g against %.5g is a gap of %g%%, where %.3g%% is "
+                 "allowed.",
+                 anchor->probe->name, objector->probe->name, anchor->value, objector->value,
+                 round_significant(100 * relative_gap(anchor->value, objector->value), 2),
+                 100 * grounds.tolerance);
+        return STATUS_DISPUTED;
+    }
+    if (grounds.wants_template && !camp->reviewed) {
+        text_add(finding, "No template has confirmed the model's experiments.");
+        return STATUS_MEASURED;
+    }
+    if (camp->methods >= 2)
+        return judge_agreement(grounds, camp, finding);
+    if (anchor->probe->reducer.kind == REDUCER_LIMIT) {
+        text_add(finding, "The limit is bracketed: that size works, and one %s more is refused.",
+                 anchor->probe->reducer.counts_threads ? "thread" : "byte");
+        return STATUS_VERIFIED;
+    }
+    if (camp->supporters > 1)
+        text_add(finding,
+                 "These are the same method: their kernels differ only in names and numbers. ");
+    text_add(finding, "One steady method has no second witness.");
+    return STATUS_MEASURED;
+}
+
+static void keep_best_guess(Verdict *verdict) {
+    const Estimate *best = NULL;
+    for (const Estimate *estimate = verdict->estimates;
+         estimate < verdict->estimates + verdict->estimate_count; estimate++)
+        if (estimate->state == ESTIMATE_UNSTEADY && (!best || estimate->spread < best->spread))
+            best = estimate;
+    verdict->status = best ? STATUS_DISPUTED : STATUS_FAILED;
+    verdict->lead = best ? best : verdict->estimates;
+    verdict->value = best ? best->value : (double)NAN;
+    text_add(&verdict->finding, "%s",
+             best                      ? "No method is steady, so this is only the best guess."
+             : verdict->estimate_count ? "No method gave a usable estimate."
+                                       : "Nothing was observed.");
+}
+
+static bool is_assessed(const Verdict *verdict, const Action *action) {
+    for (size_t i = 0; i < verdict->estimate_count; i++)
+        if (is_witness_of(&verdict->estimates[i], action))
+            return true;
+    return false;
+}
+
+bool verdict_is_spoiled(const Verdict *verdict) {
+    for (size_t i = 0; i < verdict->estimate_count; i++)
+        if (verdict->estimates[i].spoiled)
+            return true;
+    return false;
+}
+
+const CrossCheck *verdict_failed_check(const Verdict *verdict) {
+    for (size_t i = 0; verdict->lead && i < verdict->lead->cross_check_count; i++)
+        if (!verdict->lead->cross_checks[i].holds)
+            return &verdict->lead->cross_checks[i];
+    return NULL;
+}
+
+/* A conflict with other measurements is a doubt. One with a claim is only the claim's problem. */
+static void weigh_cross_checks(Verdict *verdict) {
+    for (size_t i = 0; i < verdict->lead->cross_check_count; i++) {
+        const CrossCheck *check = &verdict->lead->cross_checks[i];
+        if (check->holds)
+            continue;
+        text_add(&verdict->finding, " A cross-check fails: ");
+        cross_check_explain(check, &verdict->finding);
+        bool on_claims = cross_check_rests_on_claims(check);
+        text_add(&verdict->finding, on_claims ? ". A claim cannot outweigh a measurement." : ".");
+        if (!on_claims)
+            verdict->status = STATUS_DISPUTED;
+    }
+}
+
+/* What no agreement between methods can outweigh, or NULL. */
+static const char *common_doubt(Grounds grounds, const Verdict *verdict) {
+    if (grounds.spoiled_need)
+        return "another process spoiled a quantity that it builds on";
+    if (grounds.clock_drifts)
+        return "the clock had not settled, and every rate moves with it";
+    if (verdict->status != STATUS_VERIFIED && verdict_is_spoiled(verdict))
+        return "another process spoiled the method that could have confirmed it";
+    for (size_t i = 0; i < verdict->estimate_count && verdict->status != STATUS_VERIFIED; i++)
+        if (fabs(verdict->estimates[i].drift) >
+            grounds.tolerance * (grounds.sustain_s > 0 ? SETTLED_DRIFT : 1))
+            return "it was still drifting under load";
+    return NULL;
+}
+
+static void mark_if_outdone(Grounds grounds, Verdict *verdict) {
+    const Quantity *quantity = grounds.quantity;
+    for (size_t i = 0; i < quantity->method_count; i++)
+        if (strings_equal(quantity->methods[i].probe, verdict->lead->probe->name))
+            verdict->is_lower_bound = grounds.architecture >= quantity->methods[i].outdone_from;
+    if (verdict->is_lower_bound)
+        text_add(&verdict->finding,
+                 " It is a lower bound: sm_%d may have a faster instruction than %s uses.",
+                 grounds.architecture, verdict->lead->probe->name);
+}
+
+Verdict verify(Grounds grounds, const Observations *cited) {
+    Verdict verdict = {0};
+    for (size_t i = 0; i < cited->count; i++) {
+        const Action *action = &cited->items[i]->action;
+        if (!is_assessed(&verdict, action))
+            *PUSH(verdict.estimates, verdict.estimate_count) = assess(grounds, action, cited);
+    }
+    Camp camp = leading_camp(grounds, &verdict);
+    if (camp.anchor) {
+        verdict.status = judge(grounds, &camp, &verdict.finding);
+        verdict.value = grounds.quantity->pick == PICK_HIGHEST ? camp.anchor->value
+                                                               : camp.sum / (double)camp.supporters;
+        verdict.lead = camp.anchor;
+        weigh_cross_checks(&verdict);
+        mark_if_outdone(grounds, &verdict);
+    } else {
+        keep_best_guess(&verdict);
+    }
+    const char *doubt = common_doubt(grounds, &verdict);
+    if (doubt && verdict.status > STATUS_DISPUTED) {
+        verdict.status = STATUS_DISPUTED;
+        text_add(&verdict.finding, " But %s.", doubt);
+    }
+    if (grounds.tolerance > 0 && !isnan(verdict.value))
+        verdict.value = round_significant(verdict.value, SIGNIFICANT_DIGITS);
+    return verdict;
+}
+
+void estimate_explain(const Estimate *estimate, const Unit *unit, Text *text) {
+    const Probe *probe = estimate->probe;
+    text_join(text, " ", "%s (%s%s%s) ", probe->name, probe->by_model ? "written by a model: " : "",
+              probe->edited                            ? "edited by the user: "
+              : !probe->by_model && !estimate->planned ? "with a model's parameters: "
+                                                       : "",
+              probe->summary);
+    if (estimate->state >= ESTIMATE_UNSTEADY)
+        text_add(text, "gives %.5g%s%s%s", estimate->value,
+                 strings_equal(unit->name, "count") ? "" : " ",
+                 strings_equal(unit->name, "count") ? "" : unit->name,
+                 estimate->state == ESTIMATE_UNSTEADY ? ", but is unsteady" : "");
+    else
+        text_add(text, estimate->state == ESTIMATE_REFUSED ? "is refused" : "gives nothing");
+    text_add(text, ": %s.", text_string(&estimate->account));
+}
+
+void verdict_explain(const Verdict *verdict, const Unit *unit, Text *text) {
+    for (size_t i = 0; i < verdict->estimate_count; i++)
+        estimate_explain(&verdict->estimates[i], unit, text);
+    text_join(text, " ", "%s", text_string(&verdict->finding));
+}
+
+void verdict_free(Verdict *verdict) {
+    for (size_t i = 0; i < verdict->estimate_count; i++)
+        estimate_free(&verdict->estimates[i]);
+    free(verdict->estimates);
+    text_free(&verdict->finding);
+    *verdict = (Verdict){0};
+}

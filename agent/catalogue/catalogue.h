@@ -1,0 +1,24 @@
+/* All that can be measured: the built-in quantities, probes and headers, and a user's own. */
+#ifndef SONDE_CATALOGUE_H
+#define SONDE_CATALOGUE_H
+
+#include "agent/catalogue/quantity.h"
+
+typedef struct {
+    Quantity **quantities;
+    size_t quantity_count;
+    Probe **probes;
+    size_t probe_count;
+    json_t *headers; /* name to text */
+} Catalogue;
+
+/* Each directory's files add to what came before, and replace what has the same name. Free the
+ * catalogue whether or not this succeeds. */
+bool catalogue_load(Catalogue *catalogue, const char *const *directories, size_t count,
+                    Error *error);
+void catalogue_free(Catalogue *catalogue);
+
+const Quantity *catalogue_quantity(const Catalogue *catalogue, const char *id);
+const Probe *catalogue_probe(const Catalogue *catalogue, const char *name);
+
+#endif

@@ -1,0 +1,11 @@
+/* A template that is "like" another starts as a copy of it, less its "names" and "measures". Its
+ * own objects are laid over that one's key by key, and a null takes a key away. */
+#ifndef SONDE_INHERIT_H
+#define SONDE_INHERIT_H
+
+#include "runtime/base/json.h"
+
+/* Makes `own` stand alone. `peers` holds the templates of its kind, by name. */
+bool likeness_settle(json_t *peers, json_t *own, Error *error);
+
+#endif

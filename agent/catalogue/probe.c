@@ -1,0 +1,315 @@
+#include "agent/catalogue/probe.h"
+
+#include <string.h>
+
+#include "runtime/base/memory.h"
+
+const char *const REDUCER_NAMES[] = {"ratio", "slope", "distinct", "maximum", "rise",
+                                     "steps", "limit", "knee",     "growth",  NULL};
+static const char *const TERM_NAMES[] = {"cycles", "time", "operations", NULL};
+
+/* Formulas after the workload may use these; a proof may also use PROOF_NAMES. */
+static const char *const WORKLOAD_NAMES[] = {"footprint", "operations", "ways", "records"};
+static const char *const PROOF_NAMES[] = {"seed", "round", "index", "value"};
+
+const Parameter *probe_parameter(const Probe *probe, const char *name) {
+    for (size_t i = 0; i < probe->parameter_count; i++)
+        if (strings_equal(probe->parameters[i].name, name))
+            return &probe->parameters[i];
+    return NULL;
+}
+
+static Formula required_formula(Probe *probe, Fields fields, const char *key) {
+    if (!field(fields, key))
+        error_set(fields.error, "\"%s\" is missing", key);
+    return formula_field(fields, key, &probe->needs);
+}
+
+static bool read_parameter(Probe *probe, const char *name, json_t *json, Error *error) {
+    static const char *const types[] = {"integer", "number", NULL};
+    if (!is_identifier(name) || probe->parameter_count == MAX_PARAMETERS)
+        return FAIL(error, "there may be %d, named with letters, digits and '_'", MAX_PARAMETERS);
+    for (size_t i = 0; i < COUNT_OF(PROOF_NAMES); i++)
+        if (strings_equal(name, PROOF_NAMES[i]))
+            return FAIL(error, "that name is taken: proofs use it");
+    Fields fields = fields_of(json, "type default min max multiple_of values", error);
+    Parameter *parameter = &probe->parameters[probe->parameter_count++];
+    parameter->name = name;
+    parameter->integer = field_choice(fields, "type", types, 0) == 0;
+    parameter->fallback = required_formula(probe, fields, "default");
+    parameter->min = formula_field(fields, "min", &probe->needs);
+    parameter->max = formula_field(fields, "max", &probe->needs);
+    parameter->multiple_of =
+        (double)field_integer_or(fields, "multiple_of", 1, INT32_MAX, parameter->integer);
+    parameter->choices = field_array(fields, "values", MAX_SWEEP);
+    return !error_is_set(error);
+}
+
+static const Parameter *named_parameter(const Probe *probe, Fields fields, const char *key) {
+    const char *name = field_string_or(fields, key, NULL);
+    const Parameter *parameter = probe_parameter(probe, name);
+    if (name && !parameter)
+        error_set(fields.error, "\"%s\" names no parameter", key);
+    return parameter;
+}
+
+static bool read_parameters(Probe *probe, Fields fields) {
+    json_t *parameters = field_object(fields, "parameters"), *json;
+    if (error_is_set(fields.error))
+        return false;
+    const char *name;
+    json_object_foreach(parameters, name, json) {
+        if (!read_parameter(probe, name, json, fields.error))
+            return FAIL_WITHIN(fields.error, "parameter \"%.80s\"", name);
+    }
+    probe->size_parameter = named_parameter(probe, fields, "size_parameter");
+    probe->work_parameter = named_parameter(probe, fields, "work_parameter");
+    return !error_is_set(fields.error);
+}
+
+static bool read_workload(Probe *probe, json_t *json, Error *error) {
+    Fields fields = fields_of(json, "kind footprint operations ways", error);
+    probe->workload = field_identifier(fields, "kind");
+    if (strlen(probe->workload) >= WORKLOAD_KIND_SIZE)
+        error_set(error, "\"kind\" may have %d characters", WORKLOAD_KIND_SIZE - 1);
+    probe->footprint = formula_field(fields, "footprint", &probe->needs);
+    probe->operations = required_formula(probe, fields, "operations");
+    probe->ways = formula_field(fields, "ways", &probe->needs);
+    return !error_is_set(error) || FAIL_WITHIN(error, "workload");
+}
+
+static bool read_buffers(Probe *probe, Fields fields, bool on_host) {
+    const char *key = on_host ? "host_buffers" : "buffers";
+    json_t *buffers = field_object(fields, key), *json;
+    if (probe->buffer_count + json_object_size(buffers) > MAX_BUFFERS)
+        return FAIL(fields.error, "there may be at most %d buffers", MAX_BUFFERS);
+    const char *name;
+    json_object_foreach(buffers, name, json) {
+        Formula bytes = required_formula(probe, (Fields){buffers, fields.error}, name);
+        probe->buffers[probe->buffer_count++] = (BufferPlan){name, bytes, on_host};
+    }
+    return !error_is_set(fields.error) || FAIL_WITHIN(fields.error, "%s", key);
+}
+
+static size_t buffer_index(const Probe *probe, const char *name, Error *error) {
+    for (size_t i = 0; i < probe->buffer_count; i++)
+        if (strings_equal(probe->buffers[i].name, name))
+            return i;
+    error_set(error, "\"%.80s\" names no buffer (a number is passed as {\"u32\": FORMULA})", name);
+    return 0;
+}
+
+static void read_argument(Probe *probe, StepPlan *plan, json_t *json, Error *error) {
+    size_t index = plan->fixed.argument_count++;
+    Argument *argument = &plan->fixed.arguments[index];
+    if (json_is_string(json)) {
+        argument->value = (double)buffer_index(probe, json_string_value(json), error);
+        return;
+    }
+    for (ArgumentType type = ARGUMENT_U32; ARGUMENT_TYPE_NAMES[type]; type++) {
+        if (json_object_size(json) == 1 && json_object_get(json, ARGUMENT_TYPE_NAMES[type])) {
+            argument->type = type;
+            plan->arguments[index] =
+                required_formula(probe, (Fields){json, error}, ARGUMENT_TYPE_NAMES[type]);
+            return;
+        }
+    }
+    error_set(error,
+              "an argument is a buffer's name, or {TYPE: FORMULA} with u32, u64, f32 or f64");
+}
+
+static void read_launch(Probe *probe, StepPlan *plan, Fields fields) {
+    snprintf(plan->fixed.kernel, NAME_SIZE, "%s", field_identifier(fields, "launch"));
+    plan->grid = required_formula(probe, fields, "grid");
+    plan->block = required_formula(probe, fields, "block");
+    plan->shared = formula_field(fields, "shared", &probe->needs);
+    plan->times = formula_field(fields, "times", &probe->needs);
+    json_t *arguments = field_array(fields, "arguments", MAX_ARGUMENTS);
+    for (size_t i = 0; i < json_array_size(arguments); i++)
+        read_argument(probe, plan, json_array_get(arguments, i), fields.error);
+}
+
+static void read_fill(Probe *probe, StepPlan *plan, Fields fields) {
+    plan->fixed.buffer = buffer_index(probe, field_string(fields, "fill"), fields.error);
+    plan->value = formula_field(fields, "value", &probe->needs);
+}
+
+static void read_copy(Probe *probe, StepPlan *plan, Fields fields) {
+    plan->fixed.buffer = buffer_index(probe, field_string(fields, "copy"), fields.error);
+    plan->fixed.from = buffer_index(probe, field_string(fields, "from"), fields.error);
+}
+
+static void read_set(Probe *probe, StepPlan *plan, Fields fields) {
+    plan->fixed.attribute = (Attribute)field_choice(fields, "set", ATTRIBUTE_NAMES, -1);
+    snprintf(plan->fixed.kernel, NAME_SIZE, "%s", field_identifier(fields, "kernel"));
+    plan->value = required_formula(probe, fields, "value");
+}
+
+static bool read_step(Probe *probe, StepPlan *plan, json_t *json, Error *error) {
+    static const struct {
+        const char *keys;
+        void (*read)(Probe *, StepPlan *, Fields);
+    } forms[] = {
+        [STEP_LAUNCH] = {"launch grid block shared times arguments timer once when", read_launch},
+        [STEP_FILL] = {"fill value timer once when", read_fill},
+        [STEP_COPY] = {"copy from timer once when", read_copy},
+        [STEP_SET] = {"set kernel value once when", read_set},
+    };
+    Step *step = &plan->fixed;
+    while (STEP_KIND_NAMES[step->kind] && !json_object_get(json, STEP_KIND_NAMES[step->kind]))
+        step->kind++;
+    if (step->kind >= COUNT_OF(forms))
+        return FAIL(error, "a step is an object with \"launch\", \"fill\", \"copy\" or \"set\"");
+    Fields fields = fields_of(json, forms[step->kind].keys, error);
+    forms[step->kind].read(probe, plan, fields);
+    step->timer = (Timer)field_choice(fields, "timer", TIMER_NAMES, TIMER_NONE);
+    step->once = field_flag(fields, "once");
+    plan->when = formula_field(fields, "when", &probe->needs);
+    if (step->timer != TIMER_NONE &&
+        (step->once || plan->when.present || probe->timer != TIMER_NONE))
+        error_set(error,
+                  "only one step may have a \"timer\", and it takes no \"once\" or \"when\"");
+    if (step->timer != TIMER_NONE)
+        probe->timer = step->timer;
+    return !error_is_set(error);
+}
+
+static bool read_steps(Probe *probe, Fields fields) {
+    json_t *steps = field_array(fields, "steps", MAX_STEPS);
+    probe->step_count = json_array_size(steps);
+    for (size_t i = 0; i < probe->step_count; i++)
+        if (!read_step(probe, &probe->steps[i], json_array_get(steps, i), fields.error))
+            return FAIL_WITHIN(fields.error, "step %zu", i + 1);
+    return probe->timer != TIMER_NONE ||
+           FAIL(fields.error, "one of the \"steps\" must have a \"timer\": kernel, event or host");
+}
+
+static bool read_proof(Probe *probe, json_t *json, Error *error) {
+    if (json_object_size(json) != 1)
+        return FAIL(error, "\"proof\" must be {\"each\": FORMULA} or {\"sum\": FORMULA}");
+    Fields fields = fields_of(json, "each sum", error);
+    Values names = {0};
+    probe->proof_kind = field(fields, "sum") ? PROOF_SUM : PROOF_EACH;
+    probe->proof = formula_read(json_object_iter_value(json_object_iter(json)), &names, error);
+    if (!names.count)
+        error_set(error, "a constant proves nothing: it must depend on the work, and best on seed");
+    for (size_t i = 0; i < COUNT_OF(PROOF_NAMES); i++)
+        values_remove(&names, PROOF_NAMES[i]);
+    values_merge(&probe->needs, &names);
+    values_free(&names);
+    return !error_is_set(error) || FAIL_WITHIN(error, "proof");
+}
+
+static bool read_reducer(Probe *probe, json_t *json, Error *error) {
+    Fields fields = fields_of(json, "kind of per", error);
+    Reducer *reducer = &probe->reducer;
+    reducer->kind = (ReducerKind)field_choice(fields, "kind", REDUCER_NAMES, -1);
+    if (reducer_divides(*reducer)) {
+        reducer->of = (Term)field_choice(fields, "of", TERM_NAMES, -1);
+        reducer->per = (Term)field_choice(fields, "per", TERM_NAMES, -1);
+    }
+    if (reducer->kind == REDUCER_LIMIT)
+        reducer->counts_threads = strings_equal(string_in(json, "of"), "threads");
+    if (reducer_dimension(*reducer) == DIMENSION_NONE)
+        error_set(error, "no quantity is %s per %s", TERM_NAMES[reducer->of],
+                  TERM_NAMES[reducer->per]);
+    if ((reducer->kind == REDUCER_STEPS || reducer->kind == REDUCER_LIMIT) &&
+        !probe->size_parameter)
+        error_set(error, "\"%s\" needs a \"size_parameter\"", REDUCER_NAMES[reducer->kind]);
+    return !error_is_set(error) || FAIL_WITHIN(error, "reducer");
+}
+
+bool template_heading(Fields fields) {
+    static const char *const authors[] = {"person", "model", NULL};
+    /* This outranks any complaint about keys that a newer format may have added. */
+    if (field_integer_or(fields, "format", 1, INT32_MAX, TEMPLATE_FORMAT) > TEMPLATE_FORMAT)
+        *fields.error = (Error){"its \"format\" is newer than this sonde reads; upgrade sonde"};
+    return field_choice(fields, "author", authors, 0) == 1;
+}
+
+static bool read_heading(Probe *probe, Fields fields) {
+    probe->by_model = template_heading(fields);
+    probe->name = field_identifier(fields, "probe");
+    probe->summary = field_string(fields, "summary");
+    probe->edited = field_flag(fields, "edited");
+    probe->by_user = probe->edited || (field(fields, "author") && !probe->by_model);
+    probe->records = formula_field(fields, "records", &probe->needs);
+    probe->max_architecture = INT32_MAX;
+    if (field(fields, "architectures")) {
+        Fields range = fields_of(field(fields, "architectures"), "min max specific", fields.error);
+        probe->is_specific = field_flag(range, "specific");
+        probe->min_architecture = (int)field_integer_or(range, "min", 0, INT32_MAX, 0);
+        probe->max_architecture = (int)field_integer_or(range, "max", 0, INT32_MAX, INT32_MAX);
+    }
+    return !error_is_set(fields.error);
+}
+
+static void keep_only_quantities(Probe *probe) {
+    for (size_t i = 0; i < probe->parameter_count; i++)
+        values_remove(&probe->needs, probe->parameters[i].name);
+    for (size_t i = 0; i < COUNT_OF(WORKLOAD_NAMES); i++)
+        values_remove(&probe->needs, WORKLOAD_NAMES[i]);
+}
+
+Probe *probe_parse(json_t *manifest, const char *source, Error *error) {
+    Probe *probe = NEW(Probe);
+    probe->manifest = json_incref(manifest);
+    probe->source = copy_string(source);
+    Fields fields = fields_of(manifest,
+                              "format probe summary source author edited architectures parameters "
+                              "size_parameter work_parameter workload buffers records steps proof "
+                              "reducer measures host_buffers",
+                              error);
+    if (strlen(source) > MAX_SOURCE_BYTES)
+        error_set(error, "the source may have at most %d bytes", MAX_SOURCE_BYTES);
+    if (read_heading(probe, fields) && read_parameters(probe, fields) &&
+        read_workload(probe, field(fields, "workload"), error) &&
+        read_buffers(probe, fields, false) && read_buffers(probe, fields, true) &&
+        read_steps(probe, fields) && read_proof(probe, field(fields, "proof"), error) &&
+        read_reducer(probe, field(fields, "reducer"), error)) {
+        keep_only_quantities(probe);
+        return probe;
+    }
+    probe_free(probe);
+    return NULL;
+}
+
+void probe_free(Probe *probe) {
+    if (!probe)
+        return;
+    json_decref(probe->manifest);
+    values_free(&probe->needs);
+    free(probe->source);
+    free(probe);
+}
+
+bool probe_suits(const Probe *probe, int architecture) {
+    return architecture >= probe->min_architecture && architecture <= probe->max_architecture;
+}
+
+bool reducer_divides(Reducer reducer) {
+    return reducer.kind != REDUCER_DISTINCT && reducer.kind != REDUCER_MAXIMUM &&
+           reducer.kind != REDUCER_LIMIT;
+}
+
+bool reducer_reads_shape(Reducer reducer) {
+    return reducer.kind == REDUCER_STEPS || reducer.kind == REDUCER_KNEE ||
+           reducer.kind == REDUCER_GROWTH;
+}
+
+bool reducer_uses(Reducer reducer, Term term) {
+    return reducer_divides(reducer) && (reducer.of == term || reducer.per == term);
+}
+
+Dimension reducer_dimension(Reducer reducer) {
+    static const Dimension quotients[3][3] = {
+        [TERM_CYCLES] = {[TERM_TIME] = DIMENSION_FREQUENCY, [TERM_OPERATIONS] = DIMENSION_CYCLES},
+        [TERM_TIME] = {[TERM_OPERATIONS] = DIMENSION_TIME},
+        [TERM_OPERATIONS] = {[TERM_CYCLES] = DIMENSION_PER_CYCLE, [TERM_TIME] = DIMENSION_RATE},
+    };
+    if (reducer.kind == REDUCER_STEPS || reducer.kind == REDUCER_LIMIT)
+        return reducer.counts_threads ? DIMENSION_COUNT : DIMENSION_BYTES;
+    return reducer_divides(reducer) && !reducer_reads_shape(reducer)
+               ? quotients[reducer.of][reducer.per]
+               : DIMENSION_COUNT;
+}

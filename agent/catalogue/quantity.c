@@ -1,0 +1,309 @@
+#include "agent/catalogue/quantity.h"
+
+#include "runtime/base/memory.h"
+
+const char *const SEARCH_NAMES[] = {"repeat", "settle", "maximise", "steps", "bisect", NULL};
+const char *const SOURCE_NAMES[] = {"driver", "nvml", "ncu", "sensors", NULL};
+
+enum { DEFAULT_REPEATS = 5, MAX_NAMES = 32 };
+
+const char *const POINT_FACT_NAMES[] = {
+    "footprint",    "operations",      "ways",     "records",
+    "buffer_bytes", "shared_bytes",    "opted_in", "timed_threads",
+    "pinned_bytes", "timed_registers", NULL};
+
+static json_t *read_formulas(Fields fields, const char *key, Values *mentions) {
+    json_t *formulas = field_object(fields, key), *json;
+    const char *name;
+    json_object_foreach(formulas, name, json) {
+        formula_field((Fields){formulas, fields.error}, name, mentions);
+    }
+    return formulas;
+}
+
+static json_t *read_lists(Fields fields, const char *key, size_t max_count) {
+    json_t *lists = field_object(fields, key), *list;
+    if (json_object_size(lists) > max_count)
+        error_set(fields.error, "\"%s\" may name at most %zu parameter(s)", key, max_count);
+    const char *name;
+    json_object_foreach(lists, name, list) {
+        bool numbers = json_array_size(list) >= 1 && json_array_size(list) <= MAX_SWEEP;
+        for (size_t i = 0; i < json_array_size(list); i++)
+            numbers = numbers && json_is_number(json_array_get(list, i));
+        if (!numbers)
+            error_set(fields.error, "\"%s\": \"%.80s\" must list 1 to %d numbers", key, name,
+                      MAX_SWEEP);
+    }
+    return lists;
+}
+
+bool method_parse(json_t *json, Method *method, Values *mentions, Error *error) {
+    Fields fields = fields_of(
+        json, "probe hypothesis search repeats parameters retry sweep tune outdone_from", error);
+    method->probe = field_identifier(fields, "probe");
+    method->hypothesis = field_string(fields, "hypothesis");
+    method->search = (Search)field_choice(fields, "search", SEARCH_NAMES, SEARCH_REPEAT);
+    method->repeats =
+        (unsigned)field_integer_or(fields, "repeats", 1, MAX_REPEATS, DEFAULT_REPEATS);
+    method->outdone_from = (int)field_integer_or(fields, "outdone_from", 1, INT32_MAX, INT32_MAX);
+    method->parameters = read_formulas(fields, "parameters", mentions);
+    method->retry = read_formulas(fields, "retry", mentions);
+    method->sweep = read_lists(fields, "sweep", 1);
+    method->tune = read_lists(fields, "tune", MAX_PARAMETERS);
+    return !error_is_set(error);
+}
+
+bool method_fits(const Method *method, const Probe *probe, Error *error) {
+    json_t *const named[] = {method->parameters, method->retry, method->sweep, method->tune};
+    for (size_t i = 0; i < COUNT_OF(named); i++) {
+        const char *name;
+        json_t *value;
+        json_object_foreach(named[i], name, value) {
+            if (!probe_parameter(probe, name))
+                return FAIL(error, "%s has no parameter %.80s", probe->name, name);
+        }
+    }
+    if (method->search == SEARCH_STEPS && probe->reducer.kind != REDUCER_STEPS)
+        return FAIL(error, "the search \"steps\" needs a probe with the reducer \"steps\"");
+    if (method->search == SEARCH_BISECT && probe->reducer.kind != REDUCER_LIMIT)
+        return FAIL(error, "the search \"bisect\" needs a probe with the reducer \"limit\"");
+    return true;
+}
+
+bool quantity_accepts(const Quantity *quantity, const Probe *probe, Error *error) {
+    Reducer reducer = probe->reducer;
+    if (quantity_is_derived(quantity))
+        return FAIL(error, "%s is worked out from other quantities; measure those", quantity->id);
+    if (quantity->origin == ORIGIN_REPORTED)
+        return FAIL(error, "%s is reported, not measured", quantity->id);
+    if (quantity->workloads && !strings_contain(quantity->workloads, probe->workload))
+        return FAIL(error, "a workload of kind %s does not measure %s, which takes %s",
+                    probe->workload, quantity->id, string_at(quantity->workloads, 0));
+    if (quantity->fixes_reducer && reducer.kind != quantity->reducer)
+        return FAIL(error, "%s needs the reducer \"%s\"", quantity->id,
+                    REDUCER_NAMES[quantity->reducer]);
+    if (!quantity->fixes_reducer && reducer.kind >= REDUCER_RISE)
+        return FAIL(error, "the reducer \"%s\" does not measure %s", REDUCER_NAMES[reducer.kind],
+                    quantity->id);
+    bool counts_bytes = quantity->fixes_reducer && quantity->unit->dimension == DIMENSION_BYTES &&
+                        (reducer.kind == REDUCER_KNEE || reducer.kind == REDUCER_MAXIMUM);
+    if (reducer_dimension(reducer) != quantity->unit->dimension && !counts_bytes)
+        return FAIL(error, "the reducer gives %s, but %s is %s",
+                    dimension_name(reducer_dimension(reducer)), quantity->id,
+                    dimension_name(quantity->unit->dimension));
+    return true;
+}
+
+bool quantity_is_derived(const Quantity *quantity) {
+    return quantity->origin == ORIGIN_HIGHEST || quantity->origin == ORIGIN_FORMULA;
+}
+
+bool quantity_needs_quiet(const Quantity *quantity) {
+    Dimension dimension = quantity->unit->dimension;
+    if (quantity->fixes_reducer && dimension != DIMENSION_FREQUENCY)
+        return reducer_divides((Reducer){.kind = quantity->reducer});
+    return quantity->origin == ORIGIN_MEASURED && dimension != DIMENSION_COUNT &&
+           dimension != DIMENSION_FREQUENCY;
+}
+
+static size_t read_rules(Quantity *quantity, Fields fields, const char *key, Rule *rules) {
+    json_t *list = field_array(fields, key, MAX_RULES);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        Fields rule = fields_of(json_array_get(list, i), "holds why", fields.error);
+        field_string(rule, "holds");
+        rules[i].holds = formula_field(rule, "holds", &quantity->mentions);
+        rules[i].why = field_string(rule, "why");
+    }
+    return json_array_size(list);
+}
+
+static void read_pair(Quantity *quantity, Fields fields, const char *key, Formula *low,
+                      Formula *high) {
+    json_t *pair = field_array(fields, key, 2);
+    if (json_array_size(pair) != 2) {
+        error_set(fields.error, "\"%s\" must be [LOW, HIGH]", key);
+        return;
+    }
+    *low = formula_read(json_array_get(pair, 0), &quantity->mentions, fields.error);
+    *high = formula_read(json_array_get(pair, 1), &quantity->mentions, fields.error);
+}
+
+static double read_share(Fields fields, const char *key, double fallback) {
+    double share = field_number_or(fields, key, fallback);
+    if (!(share > 0 && share < 1))
+        error_set(fields.error, "\"%s\" must lie between 0 and 1", key);
+    return share;
+}
+
+/* The defaults suit an L2; every one built so far lies well inside those sizes. A set misses only
+ * once it overflows, so most of a step's rise lies past the capacity: on an evenly hashed 16-way
+ * cache the midpoint is 3% too high. A third of the way up is within 2%, for even and uneven
+ * hashing alike. */
+static void read_shape(Quantity *quantity, Fields fields) {
+    Formula from = {.constant = 256 << 10}, to = {.constant = 512 << 20};
+    if (field(fields, "sizes"))
+        read_pair(quantity, fields, "sizes", &from, &to);
+    quantity->smallest_bytes = from.constant;
+    quantity->largest_bytes = to.constant;
+    if (!(from.constant >= 1 && from.constant < to.constant && to.constant <= 0x1p40))
+        error_set(fields.error, "\"sizes\" must be two rising numbers of bytes");
+    quantity->step =
+        (StepChoice){field_flag(fields, "first_step"), read_share(fields, "step_height", 1.0 / 3),
+                     read_share(fields, "least_step", 0.08)};
+    quantity->least_rise = read_share(fields, "least_rise", 0.1);
+}
+
+static void read_reduction(Quantity *quantity, Fields fields) {
+    static const char *const picks[] = {"median", "highest", "settled", NULL};
+    quantity->pick = (Pick)field_choice(fields, "pick", picks, PICK_MEDIAN);
+    quantity->slower_is_no_doubt = field_flag(fields, "slower_is_no_doubt");
+    quantity->best_repeats = (size_t)field_integer_or(fields, "best_repeats", 3, MAX_REPEATS, 0);
+    quantity->hold_s = field_number_or(fields, "hold_s", 0);
+    quantity->tolerance = field_number(fields, "tolerance_pct") / 100;
+    if (quantity->tolerance < 0 || quantity->tolerance > 0.5)
+        error_set(fields.error, "\"tolerance_pct\" must be from 0 to 50");
+    quantity->fixes_reducer = field(fields, "reducer") != NULL;
+    quantity->reducer = (ReducerKind)field_choice(fields, "reducer", REDUCER_NAMES, REDUCER_RATIO);
+    read_shape(quantity, fields);
+    if (quantity->reducer == REDUCER_RISE || quantity->reducer >= REDUCER_KNEE) {
+        Formula from = {0}, to = {0};
+        read_pair(quantity, fields, "ways", &from, &to);
+        quantity->ways_from = from.constant;
+        quantity->ways_to = to.constant;
+    }
+}
+
+static bool read_methods(Quantity *quantity, Fields fields) {
+    json_t *methods = field_array(fields, "methods", MAX_METHODS);
+    if (error_is_set(fields.error))
+        return false;
+    quantity->method_count = json_array_size(methods);
+    for (size_t i = 0; i < quantity->method_count; i++)
+        if (!method_parse(json_array_get(methods, i), &quantity->methods[i], &quantity->mentions,
+                          fields.error))
+            return FAIL_WITHIN(fields.error, "method %zu", i + 1);
+    return true;
+}
+
+static void read_witness(Quantity *quantity, Fields fields) {
+    Witness *witness = &quantity->witness;
+    witness->metrics = field_object(fields, "metrics");
+    witness->one_pass = field_flag(fields, "one_pass");
+    witness->rule_count = read_rules(quantity, fields, "checks", witness->rules);
+    const char *name;
+    json_t *list;
+    json_object_foreach(witness->metrics, name, list) {
+        field_strings((Fields){witness->metrics, fields.error}, name, MAX_NAMES);
+        values_remove(&quantity->mentions, name);
+    }
+}
+
+static void read_formula(Quantity *quantity, Fields fields) {
+    quantity->origin = ORIGIN_FORMULA;
+    quantity->needs = field_strings(fields, "needs", MAX_NAMES);
+    quantity->formula = formula_field(fields, "formula", &quantity->mentions);
+    for (size_t i = 0; i < quantity->mentions.count; i++)
+        if (!strings_contain(quantity->needs, quantity->mentions.items[i].name))
+            error_set(fields.error, "\"needs\" must list %s, which the formula names",
+                      quantity->mentions.items[i].name);
+}
+
+static void read_reported(Quantity *quantity, Fields fields) {
+    static const char *const vettings[] = {"nothing", "rating", "pins", "memory_size", NULL};
+    Fields reported = fields_of(field(fields, "reported"), "by scale vet", fields.error);
+    json_t *informants = field_array(reported, "by", MAX_INFORMANTS);
+    quantity->origin = ORIGIN_REPORTED;
+    quantity->needs = field_strings(fields, "needs", MAX_NAMES);
+    quantity->beside = field_string_or(fields, "beside", NULL);
+    quantity->claim_scale = field_number_or(reported, "scale", 1);
+    quantity->vetting = (Vetting)field_choice(reported, "vet", vettings, VET_NOTHING);
+    quantity->informant_count = json_array_size(informants);
+    for (size_t i = 0; i < quantity->informant_count; i++) {
+        Fields informant = fields_of(json_array_get(informants, i), "source name", fields.error);
+        quantity->informants[i] =
+            (Informant){(Source)field_choice(informant, "source", SOURCE_NAMES, -1),
+                        field_identifier(informant, "name")};
+    }
+}
+
+static void read_measured(Quantity *quantity, Fields fields) {
+    read_reduction(quantity, fields);
+    read_pair(quantity, fields, "expect", &quantity->expect_low, &quantity->expect_high);
+    quantity->needs = field_strings(fields, "needs", MAX_NAMES);
+    quantity->workloads = field_strings(fields, "workloads", MAX_NAMES);
+    if (quantity->workloads && !json_array_size(quantity->workloads))
+        error_set(fields.error, "\"workloads\" is empty; leave it out to accept any");
+    quantity->precondition_count =
+        read_rules(quantity, fields, "preconditions", quantity->preconditions);
+    quantity->requirement_count = read_rules(quantity, fields, "requires", quantity->requirements);
+    quantity->elusive = field_string_or(fields, "elusive", NULL);
+    quantity->check_count = read_rules(quantity, fields, "checks", quantity->checks);
+    quantity->cross_check_count =
+        read_rules(quantity, fields, "cross_checks", quantity->cross_checks);
+    quantity->beside = field_string_or(fields, "beside", NULL);
+    if (field(fields, "claim")) {
+        Fields claim = fields_of(field(fields, "claim"), "name scale", fields.error);
+        quantity->claim = field_identifier(claim, "name");
+        quantity->claim_scale = field_number_or(claim, "scale", 1);
+    }
+    read_methods(quantity, fields);
+    if (field(fields, "counters"))
+        read_witness(quantity,
+                     fields_of(field(fields, "counters"), "metrics one_pass checks", fields.error));
+    for (const char *const *name = POINT_FACT_NAMES; *name; name++)
+        values_remove(&quantity->mentions, *name);
+    values_remove(&quantity->mentions, "value");
+    values_remove(&quantity->mentions, "mhz");
+    values_remove(&quantity->mentions, CLAIMED_PINS);
+}
+
+Quantity *quantity_parse(json_t *json, Error *error) {
+    Quantity *quantity = NEW(Quantity);
+    quantity->json = json_incref(json);
+    Fields fields =
+        fields_of(json,
+                  "format quantity definition author unit tolerance_pct pick hold_s expect "
+                  "needs workloads reducer ways preconditions checks cross_checks claim beside "
+                  "highest_of formula reported names counters methods sizes first_step step_height "
+                  "least_step least_rise requires elusive slower_is_no_doubt best_repeats",
+                  error);
+    quantity->by_model = template_heading(fields);
+    quantity->id = field_identifier(fields, "quantity");
+    quantity->definition = field_string(fields, "definition");
+    quantity->unit = unit_field(fields, "unit");
+    quantity->names = field_strings(fields, "names", MAX_NAMES);
+    if (field(fields, "highest_of")) {
+        quantity->origin = ORIGIN_HIGHEST;
+        quantity->needs = field_strings(fields, "highest_of", MAX_NAMES);
+    } else if (field(fields, "formula")) {
+        read_formula(quantity, fields);
+    } else if (field(fields, "reported")) {
+        read_reported(quantity, fields);
+    } else {
+        read_measured(quantity, fields);
+    }
+    if (!error_is_set(error))
+        return quantity;
+    quantity_free(quantity);
+    return NULL;
+}
+
+void quantity_free(Quantity *quantity) {
+    if (!quantity)
+        return;
+    json_decref(quantity->json);
+    values_free(&quantity->mentions);
+    free(quantity);
+}
+
+const char *quantity_lacking(const Quantity *quantity, const Values *known) {
+    for (size_t i = 0; i < quantity->requirement_count; i++)
+        if (formula_value(quantity->requirements[i].holds, known, 1, &(Error){0}) == 0)
+            return quantity->requirements[i].why;
+    return NULL;
+}
+
+bool quantity_is_a_look(const Quantity *quantity) {
+    return strings_equal(quantity->id, SHARE_QUANTITY) ||
+           strings_equal(quantity->id, CROWD_QUANTITY);
+}

@@ -1,0 +1,158 @@
+#include "agent/catalogue/render.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "agent/catalogue/cuda_source.h"
+#include "runtime/base/memory.h"
+
+static const double MAX_BUFFER_BYTES = 0x1p40;
+/* Pinned memory is taken from the whole host, and cannot be swapped out. */
+static const double MAX_PINNED_BYTES = 0x1p30;
+
+double parameter_round(const Parameter *parameter, double value) {
+    double multiple = parameter->multiple_of;
+    return multiple > 0 ? floor(value / multiple) * multiple : value;
+}
+
+static bool is_a_choice(const Parameter *parameter, double value, Error *error) {
+    Text listed = {0};
+    bool found = !parameter->choices;
+    for (size_t i = 0; i < json_array_size(parameter->choices); i++) {
+        double choice = json_number_value(json_array_get(parameter->choices, i));
+        found = found || choice == value;
+        text_join(&listed, ", ", "%.12g", choice);
+    }
+    if (!found)
+        error_set(error, "%.12g is not one of %s", value, text_string(&listed));
+    text_free(&listed);
+    return found;
+}
+
+static bool settle_parameter(const Parameter *parameter, const Values *chosen, Values *scope,
+                             Error *error) {
+    double wanted = values_have(chosen, parameter->name)
+                        ? values_get(chosen, parameter->name)
+                        : formula_value(parameter->fallback, scope, 0, error);
+    double value = parameter_round(parameter, wanted);
+    double min = formula_value(parameter->min, scope, -MAX_EXACT_INTEGER, error);
+    double max = formula_value(parameter->max, scope, MAX_EXACT_INTEGER, error);
+    if (value < min)
+        error_set(error, "%.12g is below the least allowed, %.12g", wanted, min);
+    if (value > max)
+        error_set(error, "%.12g is above the most allowed, %.12g", wanted, max);
+    if (error_is_set(error) || !is_a_choice(parameter, value, error))
+        return FAIL_WITHIN(error, "parameter %s", parameter->name);
+    values_set(scope, parameter->name, value);
+    return true;
+}
+
+bool render_parameters(const Probe *probe, const Values *known, const Values *chosen,
+                       Values *parameters, Error *error) {
+    for (size_t i = 0; i < chosen->count; i++)
+        if (!probe_parameter(probe, chosen->items[i].name))
+            return FAIL(error, "%s has no parameter %s", probe->name, chosen->items[i].name);
+    Values scope = {0};
+    values_merge(&scope, known);
+    bool ok = true;
+    for (size_t i = 0; ok && i < probe->parameter_count; i++) {
+        const Parameter *parameter = &probe->parameters[i];
+        ok = settle_parameter(parameter, chosen, &scope, error);
+        if (ok)
+            values_set(parameters, parameter->name, values_get(&scope, parameter->name));
+    }
+    values_free(&scope);
+    return ok;
+}
+
+char *render_source(const Probe *probe, const Values *parameters) {
+    Text source = {0};
+    const char *at = probe->source;
+    for (const char *open; (open = strstr(at, "{{"));) {
+        size_t length = identifier_length(open + 2);
+        char *name = format_string("%.*s", (int)length, open + 2);
+        bool placeholder = starts_with(open + 2 + length, "}}") && values_have(parameters, name);
+        text_add_bytes(&source, at, (size_t)(open - at) + !placeholder);
+        if (placeholder)
+            text_add(&source, "%.16g", values_get(parameters, name));
+        at = open + (placeholder ? length + 4 : 1);
+        free(name);
+    }
+    text_add(&source, "%s", at);
+    return text_take(&source);
+}
+
+json_t *render_unit(const Probe *probe, const Values *parameters, json_t *headers, Error *error) {
+    char *source = render_source(probe, parameters);
+    json_t *used = json_object(), *unit = NULL;
+    if (source_gather_headers(source, headers, used, error))
+        unit = json_pack("{so sO so*}", "source", make_string(source), "headers", used, "specific",
+                         probe->is_specific ? json_true() : NULL);
+    json_decref(used);
+    free(source);
+    return unit;
+}
+
+typedef struct {
+    Values *scope;
+    Error *error;
+} Renderer;
+
+static uint64_t whole(Renderer renderer, const char *what, Formula formula, double low,
+                      double high) {
+    double value = formula_value(formula, renderer.scope, low, renderer.error);
+    if (value >= low && value <= high && value == floor(value))
+        return (uint64_t)value;
+    error_set(renderer.error, "%s is %.12g, not a whole number from %.0f to %.0f", what, value, low,
+              high);
+    return 0;
+}
+
+static uint64_t define(Renderer renderer, const char *name, Formula formula, double low,
+                       double high) {
+    uint64_t value = whole(renderer, name, formula, low, high);
+    values_set(renderer.scope, name, (double)value);
+    return value;
+}
+
+static void render_argument(Renderer renderer, Formula formula, Argument *argument) {
+    if (argument->type == ARGUMENT_F32 || argument->type == ARGUMENT_F64)
+        argument->value = formula_value(formula, renderer.scope, 0, renderer.error);
+    else if (argument->type != ARGUMENT_BUFFER)
+        argument->value =
+            (double)whole(renderer, "an argument", formula, 0,
+                          argument->type == ARGUMENT_U32 ? UINT32_MAX : MAX_EXACT_INTEGER);
+}
+
+static Step render_step(Renderer renderer, const StepPlan *plan) {
+    Step step = plan->fixed;
+    step.grid = (uint32_t)whole(renderer, "the grid", plan->grid, 1, INT32_MAX);
+    step.block = (uint32_t)whole(renderer, "the block", plan->block, 1, INT32_MAX);
+    step.shared_bytes = (uint32_t)whole(renderer, "shared", plan->shared, 0, INT32_MAX);
+    step.value = (uint32_t)whole(renderer, "the value", plan->value, 0, UINT32_MAX);
+    step.times = (uint32_t)whole(renderer, "times", plan->times, 1, MAX_TIMES);
+    for (size_t i = 0; i < step.argument_count; i++)
+        render_argument(renderer, plan->arguments[i], &step.arguments[i]);
+    return step;
+}
+
+bool render_job(const Probe *probe, Values *scope, Job *job, Error *error) {
+    Renderer renderer = {scope, error};
+    *job = (Job){.buffer_count = probe->buffer_count};
+    Workload *workload = &job->workload;
+    snprintf(workload->kind, sizeof workload->kind, "%s", probe->workload);
+    workload->footprint = define(renderer, "footprint", probe->footprint, 0, MAX_BUFFER_BYTES);
+    workload->operations = define(renderer, "operations", probe->operations, 1, MAX_EXACT_INTEGER);
+    workload->ways = define(renderer, "ways", probe->ways, 1, INT32_MAX);
+    workload->record_count = define(renderer, "records", probe->records, 1, MAX_RECORDS);
+    for (size_t i = 0; i < probe->buffer_count; i++) {
+        const BufferPlan *buffer = &probe->buffers[i];
+        job->on_host[i] = buffer->on_host;
+        job->buffer_bytes[i] = whole(renderer, buffer->name, buffer->bytes, 1,
+                                     buffer->on_host ? MAX_PINNED_BYTES : MAX_BUFFER_BYTES);
+    }
+    for (size_t i = 0; i < probe->step_count; i++)
+        if (formula_value(probe->steps[i].when, scope, 1, error) != 0)
+            job->steps[job->step_count++] = render_step(renderer, &probe->steps[i]);
+    return !error_is_set(error);
+}

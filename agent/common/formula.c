@@ -1,0 +1,233 @@
+/* Evaluates while it parses, by precedence climbing:
+ *   formula = operand (operator operand)*
+ *   operand = NUMBER | NAME | NAME "(" formula ("," formula)? ")" | "(" formula ")" | "-" operand
+ */
+#include "agent/common/formula.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+#include "runtime/base/memory.h"
+
+enum { MAX_DEPTH = 32 };
+
+typedef struct {
+    const char *at;
+    const Values *scope; /* NULL while only the syntax is checked */
+    Values *names;
+    int depth;
+    FormulaStatus status;
+    Error error;
+} Parser;
+
+typedef enum {
+    OR,
+    AND,
+    EQUAL,
+    UNEQUAL,
+    AT_MOST,
+    AT_LEAST,
+    LESS,
+    MORE,
+    PLUS,
+    MINUS,
+    TIMES,
+    OVER,
+    MODULO,
+    NO_OPERATOR
+} Operator;
+
+static const struct {
+    const char *spelling;
+    int precedence;
+} OPERATORS[] = {
+    [OR] = {"or", 1},      [AND] = {"and", 2},     [EQUAL] = {"==", 3}, [UNEQUAL] = {"!=", 3},
+    [AT_MOST] = {"<=", 3}, [AT_LEAST] = {">=", 3}, [LESS] = {"<", 3},   [MORE] = {">", 3},
+    [PLUS] = {"+", 4},     [MINUS] = {"-", 4},     [TIMES] = {"*", 5},  [OVER] = {"/", 5},
+    [MODULO] = {"%", 5},
+};
+
+static const Binding CONSTANTS[] = {{"KiB", 1 << 10}, {"MiB", 1 << 20}, {"GiB", 1 << 30}};
+
+static const struct {
+    const char *name;
+    double (*of_one)(double);
+    double (*of_two)(double, double);
+} FUNCTIONS[] = {
+    {"floor", floor, NULL}, {"ceil", ceil, NULL}, {"min", NULL, fmin}, {"max", NULL, fmax}};
+
+static double parse_formula(Parser *parser, int min_precedence);
+
+static double reject(Parser *parser, const char *wanted) {
+    if (parser->status != FORMULA_INVALID)
+        parser->error = (Error){0};
+    parser->status = FORMULA_INVALID;
+    error_set(&parser->error, "expected %s at \"%.20s\"", wanted, parser->at);
+    parser->at = "";
+    return NAN;
+}
+
+static void skip_spaces(Parser *parser) {
+    while (*parser->at == ' ' || *parser->at == '\t')
+        parser->at++;
+}
+
+static bool accept(Parser *parser, char symbol) {
+    skip_spaces(parser);
+    bool found = *parser->at == symbol;
+    parser->at += found;
+    return found;
+}
+
+static double parse_up_to(Parser *parser, const char *closer) {
+    double value = parse_formula(parser, 1);
+    return accept(parser, *closer) ? value : reject(parser, closer);
+}
+
+static double parse_call(Parser *parser, const char *name) {
+    for (size_t i = 0; i < COUNT_OF(FUNCTIONS); i++) {
+        if (!strings_equal(FUNCTIONS[i].name, name))
+            continue;
+        if (FUNCTIONS[i].of_one)
+            return FUNCTIONS[i].of_one(parse_up_to(parser, ")"));
+        double first = parse_up_to(parser, ",");
+        return FUNCTIONS[i].of_two(first, parse_up_to(parser, ")"));
+    }
+    return reject(parser, "floor, ceil, min or max before the bracket");
+}
+
+static double look_up(Parser *parser, const char *name) {
+    for (size_t i = 0; i < COUNT_OF(CONSTANTS); i++)
+        if (strings_equal(CONSTANTS[i].name, name))
+            return CONSTANTS[i].value;
+    if (parser->names)
+        values_set(parser->names, name, 0);
+    if (!parser->scope)
+        return 1;
+    if (!values_have(parser->scope, name) && parser->status == FORMULA_OK) {
+        parser->status = FORMULA_UNKNOWN_NAME;
+        error_set(&parser->error, "%s is not known yet", name);
+    }
+    return values_get(parser->scope, name);
+}
+
+static double parse_name(Parser *parser) {
+    size_t length = identifier_length(parser->at);
+    if (length == 0 || length >= NAME_SIZE)
+        return reject(parser, "a number or a name");
+    char name[NAME_SIZE];
+    memcpy(name, parser->at, length);
+    name[length] = '\0';
+    parser->at += length;
+    return accept(parser, '(') ? parse_call(parser, name) : look_up(parser, name);
+}
+
+static double parse_number(Parser *parser) {
+    char *end;
+    double value = strtod(parser->at, &end);
+    parser->at = end;
+    return value;
+}
+
+static double parse_operand(Parser *parser) {
+    double value;
+    if (++parser->depth > MAX_DEPTH)
+        value = reject(parser, "less nesting");
+    else if (accept(parser, '('))
+        value = parse_up_to(parser, ")");
+    else if (accept(parser, '-'))
+        value = -parse_operand(parser);
+    else
+        value = isdigit((unsigned char)*parser->at) ? parse_number(parser) : parse_name(parser);
+    parser->depth--;
+    return value;
+}
+
+static Operator next_operator(Parser *parser) {
+    skip_spaces(parser);
+    size_t word = identifier_length(parser->at);
+    for (Operator which = OR; which < NO_OPERATOR; which++) {
+        const char *spelling = OPERATORS[which].spelling;
+        if (*parser->at == *spelling && starts_with(parser->at, spelling) &&
+            (!word || word == strlen(spelling)))
+            return which;
+    }
+    return NO_OPERATOR;
+}
+
+static double apply(Operator which, double a, double b) {
+    const double results[] = {
+        [OR] = a != 0 || b != 0,
+        [AND] = a != 0 && b != 0,
+        [EQUAL] = a == b,
+        [UNEQUAL] = a != b,
+        [AT_MOST] = a <= b,
+        [AT_LEAST] = a >= b,
+        [LESS] = a<b, [MORE] = a> b,
+        [PLUS] = a + b,
+        [MINUS] = a - b,
+        [TIMES] = a * b,
+    };
+    if (isnan(a) || isnan(b) || (which >= OVER && b == 0))
+        return NAN;
+    return which == OVER ? a / b : which == MODULO ? fmod(a, b) : results[which];
+}
+
+static double parse_formula(Parser *parser, int min_precedence) {
+    double value = parse_operand(parser);
+    for (;;) {
+        Operator which = next_operator(parser);
+        if (which == NO_OPERATOR || OPERATORS[which].precedence < min_precedence)
+            return value;
+        parser->at += strlen(OPERATORS[which].spelling);
+        value = apply(which, value, parse_formula(parser, OPERATORS[which].precedence + 1));
+    }
+}
+
+static FormulaStatus run(Parser parser, double *value, Error *error) {
+    const char *text = parser.at;
+    *value = parse_formula(&parser, 1);
+    if (*parser.at)
+        reject(&parser, "an operator");
+    if (parser.scope && parser.status == FORMULA_OK && !isfinite(*value)) {
+        parser.status = FORMULA_INVALID;
+        error_set(&parser.error, "it divides by zero or overflows");
+    }
+    if (parser.status != FORMULA_OK)
+        error_set(error, "in \"%.200s\": %s", text, parser.error.message);
+    return parser.status;
+}
+
+Formula formula_read(json_t *json, Values *names, Error *error) {
+    Formula formula = {true, json_string_value(json), json_number_value(json)};
+    double ignored;
+    if (formula.text)
+        run((Parser){.at = formula.text, .names = names}, &ignored, error);
+    else if (!json_is_number(json))
+        error_set(error, "expected a number, or a formula in a string");
+    return formula;
+}
+
+Formula formula_field(Fields fields, const char *key, Values *names) {
+    if (!field(fields, key))
+        return (Formula){0};
+    Error problem = {0};
+    Formula formula = formula_read(field(fields, key), names, &problem);
+    if (error_is_set(&problem))
+        error_set(fields.error, "\"%s\": %s", key, problem.message);
+    return formula;
+}
+
+FormulaStatus formula_evaluate(Formula formula, const Values *scope, double *value, Error *error) {
+    *value = formula.constant;
+    return formula.text ? run((Parser){.at = formula.text, .scope = scope}, value, error)
+                        : FORMULA_OK;
+}
+
+double formula_value(Formula formula, const Values *scope, double fallback, Error *error) {
+    double value;
+    if (!formula.present)
+        return fallback;
+    return formula_evaluate(formula, scope, &value, error) == FORMULA_OK ? value : (double)NAN;
+}

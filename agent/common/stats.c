@@ -1,0 +1,71 @@
+#include "agent/common/stats.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "runtime/base/memory.h"
+
+void series_add(Series *series, double value) { *PUSH(series->items, series->count) = value; }
+
+void series_free(Series *series) {
+    free(series->items);
+    *series = (Series){0};
+}
+
+Series series_slice(Series series, size_t from, size_t to) {
+    return from < to ? (Series){series.items + from, to - from} : (Series){0};
+}
+
+static int ascending(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+void series_sort(Series series) {
+    if (series.count)
+        qsort(series.items, series.count, sizeof *series.items, ascending);
+}
+
+double series_quantile(Series series, double share) {
+    if (!series.count)
+        return NAN;
+    double *sorted = allocate(series.count, sizeof *sorted);
+    memcpy(sorted, series.items, series.count * sizeof *sorted);
+    series_sort((Series){sorted, series.count});
+    double rank = share * (double)(series.count - 1);
+    double below = sorted[(size_t)floor(rank)], above = sorted[(size_t)ceil(rank)];
+    free(sorted);
+    return below + (above - below) * (rank - floor(rank));
+}
+
+double series_median(Series series) { return series_quantile(series, 0.5); }
+
+double series_spread(Series series) {
+    double range = series_quantile(series, 0.75) - series_quantile(series, 0.25);
+    return range == 0 ? 0 : range / fabs(series_median(series));
+}
+
+double series_slope(Series x, Series y) {
+    double mean_x = 0, mean_y = 0, covariance = 0, variance = 0;
+    for (size_t i = 0; i < x.count; i++) {
+        mean_x += x.items[i] / (double)x.count;
+        mean_y += y.items[i] / (double)x.count;
+    }
+    for (size_t i = 0; i < x.count; i++) {
+        covariance += (x.items[i] - mean_x) * (y.items[i] - mean_y);
+        variance += (x.items[i] - mean_x) * (x.items[i] - mean_x);
+    }
+    return series_quantile(x, 0) < series_quantile(x, 1) ? covariance / variance : (double)NAN;
+}
+
+double relative_gap(double a, double b) {
+    return a == b ? 0 : fabs(a - b) / fmax(fabs(a), fabs(b));
+}
+
+/* Through text, so that every machine rounds a replay as the recording was rounded. */
+double round_significant(double value, int digits) {
+    char text[40];
+    snprintf(text, sizeof text, "%.*e", digits - 1, value);
+    return strtod(text, NULL);
+}

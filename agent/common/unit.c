@@ -1,0 +1,89 @@
+#include "agent/common/unit.h"
+
+#include "runtime/base/memory.h"
+
+/* Kernels count shares in thousandths. */
+static const Unit UNITS[] = {
+    {"count", DIMENSION_COUNT, 1, "count"},
+    {"%", DIMENSION_COUNT, 10, "share"},
+    {"ratio", DIMENSION_COUNT, 1000, "share"},
+    {"C", DIMENSION_COUNT, 1, "temperature"},
+    {"W", DIMENSION_COUNT, 1, "power"},
+    {"bits", DIMENSION_BYTES, 0.125, "size"},
+    {"bytes", DIMENSION_BYTES, 1, "size"},
+    {"KiB", DIMENSION_BYTES, 1 << 10, "size"},
+    {"MiB", DIMENSION_BYTES, 1 << 20, "size"},
+    {"GiB", DIMENSION_BYTES, 1 << 30, "size"},
+    {"cycles", DIMENSION_CYCLES, 1, "time"},
+    {"ns", DIMENSION_TIME, 1, "time"},
+    {"us", DIMENSION_TIME, 1e3, "time"},
+    {"ms", DIMENSION_TIME, 1e6, "time"},
+    {"Hz", DIMENSION_FREQUENCY, 1e-9, "frequency"},
+    {"kHz", DIMENSION_FREQUENCY, 1e-6, "frequency"},
+    {"MHz", DIMENSION_FREQUENCY, 1e-3, "frequency"},
+    {"GHz", DIMENSION_FREQUENCY, 1, "frequency"},
+    {"bytes/s", DIMENSION_RATE, 1e-9, "bandwidth"},
+    {"MB/s", DIMENSION_RATE, 1e-3, "bandwidth"},
+    {"GB/s", DIMENSION_RATE, 1, "bandwidth"},
+    {"TB/s", DIMENSION_RATE, 1e3, "bandwidth"},
+    {"MiB/s", DIMENSION_RATE, 0x1p20 / 1e9, "bandwidth"},
+    {"GiB/s", DIMENSION_RATE, 0x1p30 / 1e9, "bandwidth"},
+    {"TiB/s", DIMENSION_RATE, 0x1p40 / 1e9, "bandwidth"},
+    {"bytes/cycle", DIMENSION_PER_CYCLE, 1, "bandwidth"},
+    {"FLOP/s", DIMENSION_RATE, 1e-9, "flops"},
+    {"GFLOP/s", DIMENSION_RATE, 1, "flops"},
+    {"TFLOP/s", DIMENSION_RATE, 1e3, "flops"},
+    {"FLOP/cycle", DIMENSION_PER_CYCLE, 1, "flops"},
+    {"FLOP/byte", DIMENSION_COUNT, 1, "intensity"},
+    {"Gop/s", DIMENSION_RATE, 1, "operations"},
+    {"TOP/s", DIMENSION_RATE, 1e3, "operations"},
+    {"op/cycle", DIMENSION_PER_CYCLE, 1, "operations"},
+};
+
+const Unit *unit_field(Fields fields, const char *key) {
+    const char *names[COUNT_OF(UNITS) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(UNITS); i++)
+        names[i] = UNITS[i].name;
+    return &UNITS[field_choice(fields, key, names, -1)];
+}
+
+const Unit *unit_named(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(UNITS); i++)
+        if (strings_equal(UNITS[i].name, name))
+            return &UNITS[i];
+    return NULL;
+}
+
+bool units_convert(const Unit *from, const Unit *to) {
+    return strings_equal(from->family, to->family);
+}
+
+bool conversion_needs_clock(const Unit *from, const Unit *to) {
+    return from->dimension != to->dimension;
+}
+
+/* One of the unit, in nanoseconds and what happens in one. */
+static double in_time_terms(const Unit *unit, double ghz) {
+    return unit->scale * (unit->dimension == DIMENSION_CYCLES      ? 1 / ghz
+                          : unit->dimension == DIMENSION_PER_CYCLE ? ghz
+                                                                   : 1);
+}
+
+double conversion_factor(const Unit *from, const Unit *to, double clock_mhz) {
+    double ghz = conversion_needs_clock(from, to) ? clock_mhz / 1e3 : 1;
+    return in_time_terms(from, ghz) / in_time_terms(to, ghz);
+}
+
+const char *dimension_name(Dimension dimension) {
+    static const char *const names[] = {
+        [DIMENSION_NONE] = "nothing",
+        [DIMENSION_COUNT] = "a count",
+        [DIMENSION_BYTES] = "a size",
+        [DIMENSION_CYCLES] = "cycles per operation",
+        [DIMENSION_TIME] = "time per operation",
+        [DIMENSION_FREQUENCY] = "cycles per time",
+        [DIMENSION_RATE] = "operations per time",
+        [DIMENSION_PER_CYCLE] = "operations per cycle",
+    };
+    return names[dimension];
+}

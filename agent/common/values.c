@@ -1,0 +1,88 @@
+#include "agent/common/values.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "runtime/base/memory.h"
+
+static Binding *find(const Values *values, const char *name) {
+    for (size_t i = 0; i < values->count; i++)
+        if (strings_equal(values->items[i].name, name))
+            return &values->items[i];
+    return NULL;
+}
+
+void values_set(Values *values, const char *name, double value) {
+    Binding *binding = find(values, name);
+    if (!binding) {
+        binding = PUSH(values->items, values->count);
+        snprintf(binding->name, sizeof binding->name, "%s", name);
+    }
+    binding->value = value;
+}
+
+double values_get(const Values *values, const char *name) {
+    const Binding *binding = find(values, name);
+    return binding ? binding->value : (double)NAN;
+}
+
+bool values_have(const Values *values, const char *name) { return find(values, name) != NULL; }
+
+void values_remove(Values *values, const char *name) {
+    Binding *binding = find(values, name);
+    if (!binding)
+        return;
+    values->count--;
+    memmove(binding, binding + 1,
+            (size_t)(values->items + values->count - binding) * sizeof *binding);
+}
+
+void values_merge(Values *values, const Values *from) {
+    for (size_t i = 0; i < from->count; i++)
+        values_set(values, from->items[i].name, from->items[i].value);
+}
+
+bool values_equal(const Values *a, const Values *b) {
+    bool equal = a->count == b->count;
+    for (size_t i = 0; equal && i < a->count; i++)
+        equal = a->items[i].value == values_get(b, a->items[i].name);
+    return equal;
+}
+
+bool values_agree_with(const Values *values, json_t *object) {
+    const char *name;
+    json_t *value;
+    json_object_foreach(object, name, value) {
+        if (values_get(values, name) != json_number_value(value))
+            return false;
+    }
+    return true;
+}
+
+void values_describe(const Values *values, Text *text) {
+    for (size_t i = 0; i < values->count; i++)
+        text_add(text, "%s%s=%.12g", i ? ", " : "", values->items[i].name, values->items[i].value);
+}
+
+json_t *values_to_json(const Values *values) {
+    json_t *object = json_object();
+    for (size_t i = 0; i < values->count; i++)
+        put_number(object, values->items[i].name, values->items[i].value);
+    return object;
+}
+
+bool values_from_json(json_t *object, Values *values, Error *error) {
+    const char *name;
+    json_t *value;
+    json_object_foreach(object, name, value) {
+        if (!is_identifier(name) || !json_is_number(value))
+            return FAIL(error, "\"%.80s\" must be a name with a number", name);
+        values_set(values, name, json_number_value(value));
+    }
+    return true;
+}
+
+void values_free(Values *values) {
+    free(values->items);
+    *values = (Values){0};
+}

@@ -1,0 +1,71 @@
+#include "agent/ledger/claim_checks.h"
+
+#include <math.h>
+
+#include "runtime/base/memory.h"
+
+const double SAME = 0.02, MOST_BOOST = 1.6, USUAL_EFFICIENCY = 0.65;
+/* How far NVML's maximum may lie over the rating, with boost and without. */
+static const double MOST_HEADROOM = 2.5, LEAST_HEADROOM = 1.05;
+static const double FASTEST_RATING_MHZ = 3500;
+
+bool may_boost(const Ledger *ledger) {
+    const Chip *chip = ledger_chip(ledger);
+    return !chip || chip->boosts;
+}
+
+double nvml_max_mhz(const Ledger *ledger) {
+    double most = claimed_number(ledger, SOURCE_NVML, "max_clock_khz") / 1e3;
+    return values_get(&ledger->known, CLOCK_QUANTITY) > most * (1 + SAME) ? (double)NAN : most;
+}
+
+bool rating_is_credible(const Ledger *ledger, double mhz) {
+    double measured = values_get(&ledger->known, CLOCK_QUANTITY), most = nvml_max_mhz(ledger);
+    bool boosts = may_boost(ledger);
+    /* Some laptops boost further, so where NVML bounds the clock that is left to judge. */
+    bool outrun = measured > mhz * (boosts ? MOST_BOOST : 1 + SAME) && !(boosts && !isnan(most));
+    return mhz > 0 && mhz <= FASTEST_RATING_MHZ && !outrun && !(mhz > most * (1 + SAME)) &&
+           !(most > mhz * (boosts ? MOST_HEADROOM : LEAST_HEADROOM));
+}
+
+const Conclusion *best_stream(const Ledger *ledger) {
+    static const char *const ids[] = {"dram_read_bandwidth_gbps", "dram_write_bandwidth_gbps",
+                                      "dram_copy_bandwidth_gbps"};
+    const Conclusion *best = NULL;
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        const Conclusion *stream = ledger_conclusion_on(ledger, ids[i]);
+        if (stream && stream->verdict.status >= STATUS_MEASURED &&
+            (!best || stream->verdict.value > best->verdict.value))
+            best = stream;
+    }
+    return best;
+}
+
+bool pins_are_credible(const Ledger *ledger, Source source) {
+    const Conclusion *stream = best_stream(ledger);
+    return !(stream && stream->verdict.value > pin_gbps(ledger, source) * (1 + SAME)) &&
+           !(source == SOURCE_NVML && is_mig_slice(ledger));
+}
+
+bool pins_fit_closely(const Ledger *ledger, Source source) {
+    const Conclusion *stream = best_stream(ledger);
+    return pins_are_credible(ledger, source) && stream &&
+           stream->verdict.value >= USUAL_EFFICIENCY * pin_gbps(ledger, source);
+}
+
+double most_bytes_used(const Ledger *ledger) {
+    double most = 0;
+    for (size_t i = 0; i < ledger->observation_count; i++) {
+        const Observation *observation = ledger->observations[i];
+        for (size_t j = 0; observation->card == ledger->card && j < observation->point_count; j++)
+            if (point_is_sound(&observation->points[j]))
+                most = fmax(most, point_fact(&observation->points[j], "buffer_bytes"));
+    }
+    return most;
+}
+
+bool memory_size_is_credible(const Ledger *ledger, double bytes) {
+    double whole = claimed_number(ledger, SOURCE_NVML, "memory_bytes");
+    return bytes >= most_bytes_used(ledger) && !(bytes > whole * (1 + SAME)) &&
+           (!(bytes < 0.8 * whole) || is_a_part(ledger));
+}

@@ -1,0 +1,229 @@
+/* Questions put to the ledger. events.c holds what changes it. */
+#include "agent/ledger/ledger.h"
+
+#include <math.h>
+
+#include "agent/ledger/claims.h"
+#include "agent/ledger/derived.h"
+#include "agent/ledger/ncu_queries.h"
+#include "runtime/base/memory.h"
+
+bool target_is_understood(const Target *target) { return target->quantity || target->counter.json; }
+
+bool target_is_planners(const Target *target) {
+    return target->counter.json ||
+           (target->quantity && target->quantity->origin == ORIGIN_REPORTED);
+}
+
+Target *ledger_target(const Ledger *ledger, const char *name) {
+    for (size_t i = 0; i < ledger->target_count; i++)
+        if (strings_equal(ledger->targets[i].name, name))
+            return &ledger->targets[i];
+    return NULL;
+}
+
+bool ledger_is_targeted(const Ledger *ledger, const Quantity *quantity) {
+    for (size_t i = 0; i < ledger->target_count; i++)
+        if (ledger->targets[i].quantity == quantity)
+            return true;
+    return false;
+}
+
+size_t ledger_dependants(const Ledger *ledger, const Quantity *quantity) {
+    size_t count = 0;
+    for (size_t i = 0; i < ledger->quantity_count; i++)
+        count += strings_contain(ledger->quantities[i]->needs, quantity->id);
+    return count;
+}
+
+const Quantity *ledger_quantity(const Ledger *ledger, const char *id) {
+    for (size_t i = 0; i < ledger->quantity_count; i++)
+        if (strings_equal(ledger->quantities[i]->id, id))
+            return ledger->quantities[i];
+    return NULL;
+}
+
+const Probe *ledger_probe(const Ledger *ledger, const char *name) {
+    for (size_t i = ledger->probe_count; i-- > 0;)
+        if (strings_equal(ledger->probes[i]->name, name))
+            return ledger->probes[i];
+    return NULL;
+}
+
+const Observation *ledger_observation(const Ledger *ledger, int64_t id) {
+    return id >= 1 && (uint64_t)id <= ledger->observation_count ? ledger->observations[id - 1]
+                                                                : NULL;
+}
+
+const Conclusion *ledger_conclusion(const Ledger *ledger, const Quantity *quantity) {
+    for (size_t i = ledger->conclusion_count; i-- > 0;) {
+        const Conclusion *conclusion = ledger->conclusions[i];
+        if (conclusion->quantity == quantity && conclusion->card == ledger->card &&
+            !conclusion->withdrawn)
+            return conclusion;
+    }
+    return NULL;
+}
+
+bool ledger_is_open(const Ledger *ledger, const Target *target) {
+    const Conclusion *conclusion = ledger_conclusion(ledger, target->quantity);
+    if (target->counter.of_program)
+        return !string_in(ledger->profile, "kernel");
+    if (target->counter.json && !ledger_counting_for(ledger, &target->counter))
+        return true;
+    bool wants_conclusion = target->quantity || !target->counter.json;
+    return !target->given_up && wants_conclusion && (!conclusion || conclusion->provisional);
+}
+
+TokenUse ledger_tokens(const Ledger *ledger) {
+    TokenUse use = {0};
+    for (const Turn *turn = ledger->turns; turn < ledger->turns + ledger->turn_count; turn++) {
+        use.input += turn->input_tokens;
+        use.output += turn->output_tokens;
+        use.estimated = use.estimated || turn->tokens_estimated;
+    }
+    return use;
+}
+
+int ledger_architecture(const Ledger *ledger) {
+    return (int)json_integer_value(json_object_get(ledger->device, "architecture"));
+}
+
+bool ledger_under_mps(const Ledger *ledger) {
+    return json_is_true(json_object_get(ledger->device, "mps"));
+}
+
+const Conclusion *ledger_conclusion_on(const Ledger *ledger, const char *id) {
+    return ledger_conclusion(ledger, ledger_quantity(ledger, id));
+}
+
+static bool clock_drifts(const Ledger *ledger) {
+    const Conclusion *clock = ledger_conclusion_on(ledger, CLOCK_QUANTITY);
+    for (size_t i = 0; clock && i < clock->verdict.estimate_count; i++)
+        if (fabs(clock->verdict.estimates[i].drift) > clock->quantity->tolerance)
+            return clock->verdict.status != STATUS_VERIFIED;
+    return false;
+}
+
+static bool has_spoiled_need(const Ledger *ledger, const Quantity *quantity) {
+    for (size_t i = 0; i < json_array_size(quantity->needs); i++) {
+        const Conclusion *need = ledger_conclusion_on(ledger, string_at(quantity->needs, i));
+        if (need && need->verdict.status == STATUS_DISPUTED && verdict_is_spoiled(&need->verdict))
+            return true;
+    }
+    return false;
+}
+
+static bool is_or_derives_from(const Quantity *asked, const Quantity *quantity) {
+    return asked == quantity ||
+           (asked && quantity_is_derived(asked) && strings_contain(asked->needs, quantity->id));
+}
+
+/* The strictest that a target asks for, else the run's, else its own. Exact stays exact. */
+static double tolerance_for(const Ledger *ledger, const Quantity *quantity) {
+    double asked = NAN;
+    for (size_t i = 0; i < ledger->target_count; i++)
+        if (ledger->targets[i].tolerance > 0 &&
+            is_or_derives_from(ledger->targets[i].quantity, quantity))
+            asked = fmin(asked, ledger->targets[i].tolerance);
+    asked = isnan(asked) ? ledger->tolerance : asked;
+    return isnan(asked) || quantity->tolerance == 0 ? quantity->tolerance : asked;
+}
+
+Grounds ledger_grounds(const Ledger *ledger, const Quantity *quantity) {
+    return (Grounds){
+        .quantity = quantity,
+        .tolerance = tolerance_for(ledger, quantity),
+        .sustain_s = quantity->pick == PICK_SETTLED ? ledger->sustain_s : 0,
+        .architecture = ledger_architecture(ledger),
+        .known = &ledger->known,
+        .claimed_pin_gbps = pin_gbps(ledger, pin_source(ledger)),
+        .wants_template = !ledger->templates_hidden && !quantity->by_model,
+        .spoiled_need = has_spoiled_need(ledger, quantity),
+        .clock_drifts = quantity->unit->dimension == DIMENSION_RATE && clock_drifts(ledger),
+    };
+}
+
+Verdict ledger_verify(const Ledger *ledger, const Quantity *quantity, const Observations *cited) {
+    switch (quantity->origin) {
+    case ORIGIN_HIGHEST:
+        return verify_highest(ledger, quantity);
+    case ORIGIN_FORMULA:
+        return verify_formula(ledger, quantity);
+    case ORIGIN_REPORTED:
+        return verify_reported(ledger, quantity);
+    default:
+        return verify(ledger_grounds(ledger, quantity), cited);
+    }
+}
+
+Status ledger_status(const Ledger *ledger, const Quantity *quantity, const Observations *cited) {
+    Verdict verdict = ledger_verify(ledger, quantity, cited);
+    Status status = verdict.status;
+    verdict_free(&verdict);
+    return status;
+}
+
+static bool bears_on(const Ledger *ledger, const Observation *observation,
+                     const Quantity *quantity) {
+    const Probe *probe = observation->action.probe;
+    return observation->card == ledger->card && observation->action.quantity == quantity &&
+           probe == ledger_probe(ledger, probe->name);
+}
+
+/* The neighbour came as a surprise, or may have left since. */
+static bool is_worth_redoing(const Ledger *ledger, const Observation *observation) {
+    return observation_is_spoiled(observation) && observation->action.attempt > 0 &&
+           (!observation->action.wary || observation->sitting != ledger->sitting);
+}
+
+Observations ledger_trail(const Ledger *ledger, const Quantity *quantity, const Probe *probe,
+                          int attempt) {
+    Observations trail = {0};
+    for (size_t i = 0; i < ledger->observation_count; i++) {
+        const Observation *observation = ledger->observations[i];
+        if (bears_on(ledger, observation, quantity) && observation->action.probe == probe &&
+            observation->action.attempt == attempt && !is_worth_redoing(ledger, observation))
+            observations_add(&trail, observation);
+    }
+    return trail;
+}
+
+static bool saw_anything(const Observation *observation) {
+    for (size_t i = 0; i < observation->point_count; i++)
+        if (point_is_sound(&observation->points[i]))
+            return true;
+    return false;
+}
+
+/* A later attempt of the planner's replaces what came before it, unless it came to nothing. */
+static bool is_superseded(const Ledger *ledger, const Observation *observation) {
+    const Action *action = &observation->action;
+    for (size_t i = (size_t)observation->id; i < ledger->observation_count; i++) {
+        const Action *later = &ledger->observations[i]->action;
+        if (later->quantity == action->quantity && later->probe == action->probe &&
+            later->attempt > 0 && later->attempt > action->attempt &&
+            saw_anything(ledger->observations[i]))
+            return true;
+    }
+    return false;
+}
+
+Observations ledger_standing(const Ledger *ledger, const Quantity *quantity) {
+    Observations standing = {0};
+    for (size_t i = 0; i < ledger->observation_count; i++) {
+        const Observation *observation = ledger->observations[i];
+        if (bears_on(ledger, observation, quantity) && !is_superseded(ledger, observation))
+            observations_add(&standing, observation);
+    }
+    return standing;
+}
+
+Observations ledger_planned(const Ledger *ledger, const Quantity *quantity) {
+    Observations standing = ledger_standing(ledger, quantity), planned = {0};
+    for (size_t i = 0; i < standing.count; i++)
+        if (standing.items[i]->action.attempt > 0)
+            observations_add(&planned, standing.items[i]);
+    observations_free(&standing);
+    return planned;
+}

@@ -1,0 +1,113 @@
+/* All that is known in a run. It changes only by applying transcript events, so a live run, a
+ * resumed one and a replay arrive at the same state by the same code. */
+#ifndef SONDE_LEDGER_H
+#define SONDE_LEDGER_H
+
+#include "agent/analysis/contention.h"
+#include "agent/analysis/verify.h"
+#include "agent/ledger/ncu_records.h"
+#include "llm/chat.h"
+
+enum { TRANSCRIPT_FORMAT = 1 };
+
+typedef struct {
+    char *name;
+    const Quantity *quantity; /* NULL while the name is not understood */
+    const Unit *unit;         /* the one that the name asks for; NULL if it names none */
+    Counter counter;          /* for a name of ncu's, which needs no quantity */
+    double tolerance;         /* the spec's own for this target, or NaN */
+    char *reason;             /* why not, or who took it so; may be NULL */
+    bool given_up;            /* a model could not make sense of it either */
+} Target;
+
+typedef struct {
+    const Quantity *quantity;
+    Actor by;
+    Observations cited;
+    Verdict verdict; /* worked out here, never taken from the event */
+    char *remark;    /* the concluder's own words; may be empty */
+    Status recorded_status;
+    double recorded_value;
+    int analysis; /* the version that recorded those two */
+    int card;
+    bool provisional; /* the run had to end, or something broke; resuming withdraws it */
+    bool withdrawn;
+} Conclusion;
+
+typedef struct {
+    json_t *start, *device, *end; /* those events, or NULL; the latest where there are several */
+    double tolerance;             /* the user's override, or NaN */
+    double sustain_s;             /* how long the user wants the load held; 0 for as needed */
+    int analysis;                 /* the version that is writing */
+    bool templates_hidden;
+    bool wants_witnesses, explains; /* --ncu and --explain */
+    json_t *program;                /* as in Spec */
+    json_t *profile;                /* the latest "profile" event on this card, or NULL */
+    int sitting, card;              /* as in Observation */
+    Target *targets;
+    size_t target_count;
+    json_t *left_out; /* of --all: each quantity that the chip lacks, to the reason */
+    json_t *headers;
+    Quantity **quantities;
+    size_t quantity_count;
+    Probe **probes; /* every revision of each */
+    size_t probe_count;
+    Observation **observations; /* id - 1 is the index */
+    size_t observation_count;
+    Observation *pending;     /* an action whose observation has not come yet */
+    Conclusion **conclusions; /* every one drawn; see ledger_conclusion */
+    size_t conclusion_count;
+    Counting **countings;
+    size_t counting_count;
+    Values known;
+    Sharing sharing;
+    json_t *notes;    /* what befell the run as a whole, as sentences */
+    json_t *briefing; /* the latest "model" event, or NULL if no model took part */
+    Turn *turns;
+    size_t turn_count;
+    Text hints; /* waiting for the model's next turn */
+} Ledger;
+
+bool ledger_apply(Ledger *ledger, json_t *event, Error *error);
+void ledger_free(Ledger *ledger);
+
+bool target_is_understood(const Target *target);
+/* Whether it comes from counters or claims, which leaves a model nothing to choose. */
+bool target_is_planners(const Target *target);
+
+Target *ledger_target(const Ledger *ledger, const char *name);
+bool ledger_is_targeted(const Ledger *ledger, const Quantity *quantity);
+/* How many quantities need this one. */
+size_t ledger_dependants(const Ledger *ledger, const Quantity *quantity);
+const Quantity *ledger_quantity(const Ledger *ledger, const char *id);
+/* The latest revision. */
+const Probe *ledger_probe(const Ledger *ledger, const char *name);
+const Observation *ledger_observation(const Ledger *ledger, int64_t id);
+/* The latest that stands on this card, or NULL. */
+const Conclusion *ledger_conclusion(const Ledger *ledger, const Quantity *quantity);
+/* Whether a resumed run could still do something for the target. */
+bool ledger_is_open(const Ledger *ledger, const Target *target);
+typedef struct {
+    int64_t input, output;
+    bool estimated;
+} TokenUse;
+TokenUse ledger_tokens(const Ledger *ledger);
+int ledger_architecture(const Ledger *ledger);
+bool ledger_under_mps(const Ledger *ledger);
+/* The conclusion on the quantity of that id, or NULL. */
+const Conclusion *ledger_conclusion_on(const Ledger *ledger, const char *id);
+
+Grounds ledger_grounds(const Ledger *ledger, const Quantity *quantity);
+/* Like verify, but also for a quantity that is derived or reported. */
+Verdict ledger_verify(const Ledger *ledger, const Quantity *quantity, const Observations *cited);
+Status ledger_status(const Ledger *ledger, const Quantity *quantity, const Observations *cited);
+/* One search's observations on this card, less those that a neighbour spoiled and that are worth
+ * making again. */
+Observations ledger_trail(const Ledger *ledger, const Quantity *quantity, const Probe *probe,
+                          int attempt);
+/* What a quantity would be concluded from now: each probe's latest revision and latest attempt. */
+Observations ledger_standing(const Ledger *ledger, const Quantity *quantity);
+/* The part of that which follows the quantity's own methods, leaving out a model's experiments. */
+Observations ledger_planned(const Ledger *ledger, const Quantity *quantity);
+
+#endif

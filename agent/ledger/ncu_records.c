@@ -1,0 +1,34 @@
+#include "agent/ledger/ncu_records.h"
+
+#include "runtime/base/memory.h"
+
+bool counter_read(json_t *json, Counter *counter, Error *error) {
+    Fields fields = fields_of(json, NULL, error);
+    *counter = (Counter){
+        .json = json_incref(json),
+        .metric = field_string(fields, "metric"),
+        .spellings = field_strings(fields, "spellings", 16),
+        .quantity = field_string_or(fields, "quantity", NULL),
+        .probe = field_string_or(fields, "probe", NULL),
+        .parameters = field_object(fields, "parameters"),
+        .load = field_string_or(fields, "load", ""),
+        .expected = formula_field(fields, "expected", NULL),
+        .is_attribute = field_flag(fields, "attribute"),
+        .of_program = field_flag(fields, "of_program"),
+        .claim = field_string_or(fields, "claim", NULL),
+    };
+    return !error_is_set(error);
+}
+
+void counter_free(Counter *counter) {
+    json_decref(counter->json);
+    *counter = (Counter){0};
+}
+
+void counting_free(Counting *counting) {
+    for (size_t i = 0; i < counting->workload_count; i++)
+        point_free(&counting->workloads[i].point);
+    free(counting->workloads);
+    json_decref(counting->event);
+    free(counting);
+}

@@ -1,0 +1,81 @@
+#include "agent/ledger/transcript.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "runtime/base/file.h"
+#include "runtime/base/memory.h"
+
+enum { MAX_TRANSCRIPT_BYTES = 1 << 30 };
+
+char *transcript_path(const char *path) {
+    return directory_exists(path) ? format_string("%s/transcript.jsonl", path) : copy_string(path);
+}
+
+static size_t line_length(const Text *text, size_t offset) {
+    const char *end = memchr(text->data + offset, '\n', text->length - offset);
+    return end ? (size_t)(end - text->data) - offset : text->length - offset;
+}
+
+static bool is_blank(const char *line, size_t length) { return strspn(line, " \t\r") >= length; }
+
+static bool apply_line(const char *line, size_t length, Ledger *ledger, Error *error) {
+    json_error_t problem;
+    json_t *event = json_loadb(line, length, JSON_REJECT_DUPLICATES, &problem);
+    bool ok = event ? ledger_apply(ledger, event, error)
+                    : FAIL(error, "%s: %s", ledger->start ? "not JSON" : "not a sonde transcript",
+                           problem.text);
+    json_decref(event);
+    return ok;
+}
+
+/* A writer that is killed leaves a last line unfinished; after a power cut it may be zeros. */
+static void drop_unfinished_line(Transcript *transcript) {
+    Text *text = &transcript->text;
+    const char *newline = memrchr(text->data, '\n', text->length);
+    size_t whole = newline ? (size_t)(newline - text->data) + 1 : 0, rest = text->length - whole;
+    json_t *event = json_loadb(text->data + whole, rest, 0, NULL);
+    if (whole && !event) {
+        transcript->cut_mid_line = !is_blank(text->data + whole, rest);
+        text->length = whole;
+        transcript->file_bytes -= rest;
+    }
+    json_decref(event);
+}
+
+static bool read_file(const char *file, Transcript *transcript, Ledger *ledger, Error *error) {
+    const Text *text = &transcript->text;
+    if (!file_read(file, MAX_TRANSCRIPT_BYTES, &transcript->text, error))
+        return false;
+    struct stat status;
+    transcript->file_bytes =
+        stat(file, &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size : text->length;
+    if (text->length)
+        drop_unfinished_line(transcript);
+    for (size_t offset = 0, line = 1; offset < text->length; line++) {
+        size_t length = line_length(text, offset);
+        if (!is_blank(text->data + offset, length) &&
+            !apply_line(text->data + offset, length, ledger, error))
+            return FAIL_WITHIN(error, "%s:%zu", file, line);
+        offset += length + 1;
+    }
+    return ledger->start || FAIL(error, "%s:1: is empty", file);
+}
+
+bool transcript_read(const char *path, Transcript *transcript, Ledger *ledger, Error *error) {
+    char *file = transcript_path(path);
+    *transcript = (Transcript){0};
+    bool ok = read_file(file, transcript, ledger, error);
+    free(file);
+    return ok;
+}
+
+json_t *transcript_next(const Transcript *transcript, size_t *offset) {
+    json_t *event = NULL;
+    while (!event && *offset < transcript->text.length) {
+        size_t length = line_length(&transcript->text, *offset);
+        event = json_loadb(transcript->text.data + *offset, length, 0, NULL);
+        *offset += length + 1;
+    }
+    return event;
+}

@@ -1,0 +1,264 @@
+#include "agent/model/prompt.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "agent/analysis/check_run.h"
+#include "agent/common/embedded.h"
+#include "runtime/base/memory.h"
+
+enum {
+    MAX_POINTS_SHOWN = 16,
+    MAX_CURVE_POINTS_SHOWN = 48,
+    MAX_MESSAGE_BYTES = 2500,
+    MAX_PRINTED_BYTES = 400
+};
+
+static void add_names(Text *text, const char *label, const json_t *names) {
+    for (size_t i = 0; i < json_array_size(names); i++)
+        text_add(text, "%s%s%s", i ? ", " : label, string_at(names, i),
+                 i + 1 == json_array_size(names) ? "\n" : "");
+}
+
+static void add_rules(Text *text, const char *label, const Rule *rules, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        text_add(text, "  %s: %s (%s)\n", label, rules[i].holds.text, rules[i].why);
+}
+
+static void add_templates(const Quantity *quantity, const Catalogue *catalogue, Text *text) {
+    for (size_t i = 0; i < quantity->method_count; i++) {
+        const Probe *probe = catalogue_probe(catalogue, quantity->methods[i].probe);
+        if (!probe)
+            continue;
+        text_add(text, "  template %s: %s", probe->name, probe->summary);
+        for (size_t j = 0; j < probe->parameter_count; j++)
+            text_add(text, "%s%s", j ? ", " : "; parameters ", probe->parameters[j].name);
+        text_add(text, "\n");
+    }
+}
+
+void brief_quantity(const Quantity *quantity, const Catalogue *catalogue, Text *text) {
+    text_add(text, "- %s [%s]: %s\n", quantity->id, quantity->unit->name, quantity->definition);
+    if (quantity_is_derived(quantity)) {
+        add_names(text, "  concluded for you once these are: ", quantity->needs);
+        return;
+    }
+    if (catalogue) {
+        add_templates(quantity, catalogue, text);
+        return;
+    }
+    if (quantity->fixes_reducer)
+        text_add(text, "  reducer: %s\n", REDUCER_NAMES[quantity->reducer]);
+    else
+        text_add(text, "  the reducer must give %s\n", dimension_name(quantity->unit->dimension));
+    if (quantity->ways_to > 0)
+        text_add(text, "  sweep the workload's ways from %g to %g\n", quantity->ways_from,
+                 quantity->ways_to);
+    if (quantity->pick == PICK_SETTLED)
+        text_add(text,
+                 "  one method must be a ratio whose launches add up to %g s; sonde repeats it "
+                 "until then\n",
+                 quantity->hold_s);
+    if (quantity->pick == PICK_HIGHEST)
+        text_add(text, "  a peak: the best shape counts, so tune it\n");
+    text_add(text, "  tolerance: %g%%\n", 100 * quantity->tolerance);
+    add_names(text, "  workload kind: ", quantity->workloads);
+    add_names(text, "  conclude first: ", quantity->needs);
+    add_rules(text, "precondition", quantity->preconditions, quantity->precondition_count);
+    add_rules(text, "check", quantity->checks, quantity->check_count);
+}
+
+/* With templates at hand, what a target needs is measured for the model; without, it is its job. */
+static void brief_with_needs(const Loop *loop, const char *id, json_t *briefed, Text *text) {
+    const Quantity *quantity = ledger_quantity(&loop->ledger, id);
+    quantity = quantity ? quantity : catalogue_quantity(loop->catalogue, id);
+    if (!quantity || strings_contain(briefed, id))
+        return;
+    json_array_append_new(briefed, json_string(id));
+    bool hidden = loop->ledger.templates_hidden;
+    for (size_t i = 0;
+         i < json_array_size(quantity->needs) && (hidden || quantity_is_derived(quantity)); i++)
+        brief_with_needs(loop, string_at(quantity->needs, i), briefed, text);
+    brief_quantity(quantity, hidden ? NULL : loop->catalogue, text);
+}
+
+/* As a JSON string, so that no name can pass for an instruction. */
+static void add_quoted(Text *text, const char *name) {
+    json_t *string = make_string(name);
+    text_add_json(text, string);
+    json_decref(string);
+}
+
+static void brief_unknown_targets(const Loop *loop, Text *text) {
+    const Ledger *ledger = &loop->ledger;
+    bool any = false;
+    for (size_t i = 0; i < ledger->target_count; i++) {
+        if (target_is_understood(&ledger->targets[i]))
+            continue;
+        text_add(text,
+                 any ? ", " : "\nThese targets name no known quantity; use map_target on each: ");
+        add_quoted(text, ledger->targets[i].name);
+        any = true;
+    }
+    for (size_t i = 0; any && i < loop->catalogue->quantity_count; i++)
+        text_add(text, "%s%s [%s]",
+                 i ? ", " : "\nKnown quantities: ", loop->catalogue->quantities[i]->id,
+                 loop->catalogue->quantities[i]->unit->name);
+    text_add(text, "\n");
+}
+
+static json_t *task_text(const Loop *loop) {
+    const Ledger *ledger = &loop->ledger;
+    Text text = {0};
+    text_add(&text, "# Task\n\nKernels are compiled for sm_%d. %s\n\n", ledger_architecture(ledger),
+             ledger->templates_hidden
+                 ? "There are no templates: write every probe yourself."
+                 : "Whatever a target needs first (SM count, clock, L2 size) is measured for you.");
+    json_t *briefed = json_array();
+    for (size_t i = 0; i < ledger->target_count; i++)
+        if (ledger->targets[i].quantity && !target_is_planners(&ledger->targets[i]))
+            brief_with_needs(loop, ledger->targets[i].quantity->id, briefed, &text);
+    if (ledger->templates_hidden) /* cycles cannot be checked without it */
+        brief_with_needs(loop, CLOCK_QUANTITY, briefed, &text);
+    brief_unknown_targets(loop, &text);
+    brief_standing(ledger, &text);
+    json_t *task = make_string(text.data);
+    json_decref(briefed);
+    text_free(&text);
+    return task;
+}
+
+static json_t *offered_tools(bool templates_hidden) {
+    json_t *tools = json_loads(embedded_text("prompts/tools.json"), 0, NULL);
+    for (size_t i = json_array_size(tools); i-- > 0;)
+        if (templates_hidden &&
+            json_is_true(json_object_get(json_array_get(tools, i), "needs_templates")))
+            json_array_remove(tools, i);
+    return tools;
+}
+
+void briefing_put(json_t *event, const Loop *loop) {
+    bool hidden = loop->ledger.templates_hidden;
+    char *system =
+        format_string("%s\n%s", embedded_text("prompts/method.md"),
+                      embedded_text(hidden ? "prompts/writing.md" : "prompts/templates.md"));
+    put_string(event, "system", system);
+    put_string(event, "text_calling", embedded_text("prompts/text_calling.md"));
+    json_object_set_new(event, "task", task_text(loop));
+    json_object_set_new(event, "tools", offered_tools(hidden));
+    free(system);
+}
+
+static void brief_point(const Action *action, const Point *point, Text *text) {
+    const JobResult *result = &point->result;
+    Reducer reducer = action->probe->reducer;
+    text_add(text, "  ");
+    values_describe(&point->parameters, text);
+    text_add(text, "%s: ", point->control ? " (control)" : "");
+    if (result->outcome != OUTCOME_OK)
+        text_add(text, "%s: %.*s", OUTCOME_NAMES[result->outcome], MAX_MESSAGE_BYTES,
+                 result->message);
+    else if (point->objection)
+        text_add(text, "not believed: %s", point->objection);
+    else if (result->run_count)
+        text_add(text, "reads %.5g; the launch took %.4g us",
+                 point_reading(action->probe, point) /
+                     (reducer_reads_shape(reducer) ? 1 : action->quantity->unit->scale),
+                 point->samples[result->run_count - 1].event_ns / 1e3);
+    if (result->printed)
+        text_add(text, "; it printed: %.*s", MAX_PRINTED_BYTES, result->printed);
+    text_add(text, "\n");
+}
+
+/* A search's many good points are summed up by its estimate; only what went wrong is listed. */
+static void brief_points(const Observations *trail, Text *text) {
+    size_t shown = 0, mishaps = 0;
+    for (size_t i = 0; i < trail->count; i++) {
+        const Observation *observation = trail->items[i];
+        ReducerKind reducer = observation->action.probe->reducer.kind;
+        if (observation->rejection)
+            text_add(text, "  not run: %s\n", observation->rejection);
+        for (const Point *point = observation->points;
+             point < observation->points + observation->point_count; point++) {
+            bool expected = point_is_sound(point) ||
+                            (reducer == REDUCER_LIMIT && point->result.outcome == OUTCOME_REFUSED);
+            bool summed_up = reducer == REDUCER_STEPS || reducer == REDUCER_LIMIT;
+            if (expected ? !summed_up && shown++ < MAX_POINTS_SHOWN : mishaps++ < 2)
+                brief_point(&observation->action, point, text);
+        }
+    }
+}
+
+static void brief_curve(const Curve *curve, Text *text) {
+    size_t stride = curve->point_count / MAX_CURVE_POINTS_SHOWN + 1;
+    for (size_t i = 0; i < curve->point_count; i += stride)
+        text_add(text, "%s%.4g:%.4g", i ? " " : "  MiB:latency ",
+                 curve->points[i].bytes / (1 << 20), curve->points[i].latency);
+    text_add(text, curve->point_count ? "\n" : "");
+}
+
+void brief_trail(const Ledger *ledger, const Quantity *quantity, const Observations *trail,
+                 Text *text) {
+    for (size_t i = 0; i < trail->count; i++)
+        text_add(text, "%s%d", i ? ", " : "Observations ", trail->items[i]->id);
+    text_add(text, ":\n");
+    brief_points(trail, text);
+    const Action *action = &trail->items[0]->action;
+    Estimate estimate = assess(ledger_grounds(ledger, quantity), action, trail);
+    if (estimate.state != ESTIMATE_STEADY)
+        brief_curve(&estimate.curve, text);
+    Text sentence = {0};
+    estimate_explain(&estimate, quantity->unit, &sentence);
+    text_add(text, "%s", sentence.data);
+    if (estimate.value < action->expect_low || estimate.value > action->expect_high)
+        text_add(text, " That is outside the range you expected.");
+    text_free(&sentence);
+    estimate_free(&estimate);
+}
+
+static void brief_target(const Ledger *ledger, const Target *target, Text *text) {
+    const Conclusion *conclusion = ledger_conclusion(ledger, target->quantity);
+    text_add(text, "- ");
+    add_quoted(text, target->name);
+    if (target->quantity && !strings_equal(target->name, target->quantity->id))
+        text_add(text, " (quantity %s)", target->quantity->id);
+    text_add(text, ": %s",
+             conclusion         ? STATUS_NAMES[conclusion->verdict.status]
+             : target->given_up ? "given up"
+             : target->quantity ? "OPEN"
+                                : "OPEN, not mapped");
+    bool offers = target->quantity && !conclusion && !ledger->templates_hidden;
+    for (size_t i = 0; offers && i < target->quantity->method_count; i++)
+        text_add(text, "%s\"%s\"", i ? " or " : "; call run_probe with probe ",
+                 target->quantity->methods[i].probe);
+    text_add(text, "\n");
+}
+
+static void brief_unconcluded(const Ledger *ledger, const Quantity *quantity, Text *text) {
+    Observations standing = ledger_standing(ledger, quantity);
+    Verdict verdict = verify(ledger_grounds(ledger, quantity), &standing);
+    for (const Estimate *estimate = verdict.estimates;
+         estimate < verdict.estimates + verdict.estimate_count; estimate++) {
+        text_add(text, "Not concluded: %s by probe %s, %s", quantity->id, estimate->probe->name,
+                 estimate->state == ESTIMATE_NONE ? "no estimate"
+                                                  : ESTIMATE_STATE_NAMES[estimate->state]);
+        text_add(text, estimate->state >= ESTIMATE_UNSTEADY ? " at %.5g\n" : "\n", estimate->value);
+    }
+    verdict_free(&verdict);
+    observations_free(&standing);
+}
+
+void brief_standing(const Ledger *ledger, Text *text) {
+    text_add(text, "Targets:\n");
+    for (size_t i = 0; i < ledger->target_count; i++)
+        if (!target_is_planners(&ledger->targets[i]))
+            brief_target(ledger, &ledger->targets[i], text);
+    if (ledger->known.count) {
+        text_add(text, "Concluded: ");
+        values_describe(&ledger->known, text);
+        text_add(text, "\n");
+    }
+    for (size_t i = 0; i < ledger->quantity_count; i++)
+        if (!ledger_conclusion(ledger, ledger->quantities[i]))
+            brief_unconcluded(ledger, ledger->quantities[i], text);
+}

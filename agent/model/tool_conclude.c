@@ -1,0 +1,165 @@
+/* conclude. The model only points at observations; the verifier says what they come to. */
+#include "agent/model/save_templates.h"
+#include "agent/model/tools.h"
+#include "agent/planner/contention_check.h"
+#include "agent/planner/planner.h"
+#include "agent/planner/rerun.h"
+#include "runtime/base/memory.h"
+
+enum { MAX_CITATIONS = 256 };
+
+static void cite_ids(const Ledger *ledger, Fields arguments, Observations *cited) {
+    json_t *ids = tool_structured(arguments, "observations");
+    for (size_t i = 0; i < json_array_size(ids) && i < MAX_CITATIONS; i++) {
+        double id = json_number_value(json_array_get(ids, i));
+        const Observation *observation =
+            id >= 1 && id <= INT32_MAX ? ledger_observation(ledger, (int64_t)id) : NULL;
+        if (!observation)
+            error_set(arguments.error, "there is no observation %g", id);
+        else if (observations_hold(cited, observation))
+            error_set(arguments.error, "observation %g is cited twice; it is one witness", id);
+        else
+            observations_add(cited, observation);
+    }
+    json_decref(ids);
+}
+
+/* A probe stands for its latest search, so a model can cite it in the turn that runs it. */
+static bool cite_probe(const Ledger *ledger, const Quantity *quantity, const char *name,
+                       Observations *cited) {
+    const Observation *latest = NULL;
+    for (size_t i = 0; i < ledger->observation_count; i++) {
+        const Action *action = &ledger->observations[i]->action;
+        if (action->quantity == quantity && strings_equal(action->probe->name, name))
+            latest = ledger->observations[i];
+    }
+    for (size_t i = 0; latest && i < ledger->observation_count; i++) {
+        const Observation *observation = ledger->observations[i];
+        const Action *action = &observation->action;
+        if (action->quantity == quantity && action->probe == latest->action.probe &&
+            action->attempt == latest->action.attempt && observation->card == latest->card &&
+            !observations_hold(cited, observation))
+            observations_add(cited, observation);
+    }
+    return latest != NULL;
+}
+
+static Observations read_citations(const Loop *loop, const Quantity *quantity, Fields arguments) {
+    const Ledger *ledger = &loop->ledger;
+    Observations cited = {0};
+    cite_ids(ledger, arguments, &cited);
+    json_t *probes = tool_structured(arguments, "probes");
+    for (size_t i = 0; i < json_array_size(probes) && i < MAX_CITATIONS; i++) {
+        ProbeName name = tool_probe_name(loop, string_at(probes, i));
+        if (!cite_probe(ledger, quantity, name.text, &cited))
+            error_set(arguments.error, "no probe named \"%s\" has been run for %s", name.text,
+                      quantity->id);
+    }
+    json_decref(probes);
+    if (!cited.count)
+        error_set(arguments.error,
+                  "a conclusion needs observations: cite them in \"probes\" or \"observations\"");
+    return cited;
+}
+
+static bool is_good_enough(Invocation *invocation, Grounds grounds, const Observations *cited,
+                           Status accepted) {
+    Verdict verdict = verify(grounds, cited);
+    bool enough = verdict.status >= accepted;
+    if (!enough) {
+        verdict_explain(&verdict, grounds.quantity->unit, &invocation->result);
+        if (verdict.status == STATUS_FAILED)
+            error_set(invocation->arguments.error, "these observations give no value");
+        else
+            error_set(invocation->arguments.error,
+                      "this would be %s, not verified. Measure more; or, if nothing more can be "
+                      "done, pass accept=\"%s\"",
+                      STATUS_NAMES[verdict.status], STATUS_NAMES[verdict.status]);
+    }
+    verdict_free(&verdict);
+    return enough;
+}
+
+/* The templates get their say whether or not the model asked them. */
+static void add_template_witnesses(Loop *loop, const Quantity *quantity, Observations *cited) {
+    planner_observe(loop, quantity);
+    Observations planned = ledger_planned(&loop->ledger, quantity);
+    for (size_t i = 0; i < planned.count; i++)
+        if (!observations_hold(cited, planned.items[i]))
+            observations_add(cited, planned.items[i]);
+    observations_free(&planned);
+}
+
+/* With no template to check it, a model may not leave out those of its probes that disagree. */
+static void add_uncited_witnesses(const Ledger *ledger, Grounds grounds, Observations *cited) {
+    Observations standing = ledger_standing(ledger, grounds.quantity);
+    Verdict verdict = verify(grounds, &standing);
+    for (const Estimate *estimate = verdict.estimates;
+         estimate < verdict.estimates + verdict.estimate_count; estimate++) {
+        bool left_out = estimate->state == ESTIMATE_STEADY;
+        for (size_t i = 0; i < cited->count; i++)
+            left_out = left_out && !is_witness_of(estimate, &cited->items[i]->action);
+        for (size_t i = 0; left_out && i < estimate->observations.count; i++)
+            observations_add(cited, estimate->observations.items[i]);
+    }
+    verdict_free(&verdict);
+    observations_free(&standing);
+}
+
+static void conclude(Invocation *invocation, const Quantity *quantity, Observations *cited,
+                     Status accepted) {
+    Loop *loop = invocation->loop;
+    Grounds grounds = ledger_grounds(&loop->ledger, quantity), unchecked = grounds;
+    unchecked.wants_template = false;
+    if (!is_good_enough(invocation, unchecked, cited, accepted))
+        return;
+    if (grounds.wants_template)
+        add_template_witnesses(loop, quantity, cited);
+    else
+        add_uncited_witnesses(&loop->ledger, grounds, cited);
+    neighbour_watch(loop, quantity);
+    if (loop_stopped(loop) ||
+        !is_good_enough(invocation, ledger_grounds(&loop->ledger, quantity), cited, accepted))
+        return;
+    char *remark =
+        format_string("%.1000s", field_string_or(invocation->arguments, "reasoning", ""));
+    const Conclusion *conclusion = loop_conclude(loop, quantity, cited, BY_MODEL, remark);
+    free(remark);
+    if (!conclusion)
+        return;
+    const Verdict *verdict = &conclusion->verdict;
+    text_add(&invocation->result, "%s is %s at %.9g %s. %s", quantity->id,
+             STATUS_NAMES[verdict->status], verdict->value, quantity->unit->name,
+             text_string(&verdict->finding));
+    for (size_t i = 0; i < verdict->estimate_count; i++)
+        if (verdict->estimates[i].probe->by_model)
+            keep_probe(loop, verdict->estimates[i].probe);
+}
+
+bool tool_conclude(Invocation *invocation) {
+    static const char *const names[] = {"verified", "measured", "disputed", NULL};
+    static const Status statuses[] = {STATUS_VERIFIED, STATUS_MEASURED, STATUS_DISPUTED};
+    Loop *loop = invocation->loop;
+    Fields arguments = invocation->arguments;
+    const Quantity *quantity = tool_quantity(invocation);
+    Status accepted = statuses[field_choice(arguments, "accept", names, 0)];
+    field_string_or(arguments, "reasoning", "");
+    if (!quantity || error_is_set(arguments.error))
+        return false;
+    if (quantity->origin != ORIGIN_MEASURED)
+        return FAIL(arguments.error, "%s is concluded for you once its parts are", quantity->id);
+    const Conclusion *earlier = ledger_conclusion(&loop->ledger, quantity);
+    if (earlier && earlier->verdict.status == STATUS_VERIFIED) {
+        text_add(&invocation->result, "%s is verified already, at %.9g.", quantity->id,
+                 earlier->verdict.value);
+        return true;
+    }
+    Observations named = read_citations(loop, quantity, arguments), cited = {0};
+    if (!error_is_set(arguments.error)) {
+        cited = again_observe(loop, &named);
+        conclude(invocation, quantity, &cited, accepted);
+    }
+    observations_free(&named);
+    observations_free(&cited);
+    return !error_is_set(arguments.error);
+}

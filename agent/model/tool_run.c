@@ -1,0 +1,188 @@
+/* run_probe and write_probe. A call becomes a Method, and goes through the planner's searches. */
+#include <math.h>
+
+#include "agent/catalogue/cuda_source.h"
+#include "agent/model/prompt.h"
+#include "agent/model/save_templates.h"
+#include "agent/model/tools.h"
+#include "agent/planner/planner.h"
+#include "agent/planner/search.h"
+#include "runtime/base/memory.h"
+
+/* The schema asks for [{"name": N, KEY: V}], which every provider's schema checker takes. Models
+ * write {N: V} as readily, and that is the form that a method has. */
+static void copy_pairs(Fields arguments, const char *key, const char *value_key, json_t *method) {
+    json_t *given = tool_structured(arguments, key),
+           *pairs = json_is_object(given) ? json_incref(given) : json_object();
+    for (size_t i = 0; i < json_array_size(given); i++) {
+        Fields entry = fields_of(json_array_get(given, i), NULL, arguments.error);
+        const char *name = field_identifier(entry, "name");
+        if (json_object_set(pairs, name, field(entry, value_key)) != 0)
+            error_set(arguments.error, "each entry of \"%s\" needs \"name\" and \"%s\"", key,
+                      value_key);
+    }
+    if (json_object_size(pairs))
+        json_object_set(method, key, pairs);
+    json_decref(pairs);
+    json_decref(given);
+}
+
+static json_t *method_asked_for(Fields arguments, const Quantity *quantity, const Probe *probe) {
+    json_t *method = json_pack("{ss so sO*}", "probe", probe->name, "hypothesis",
+                               make_string(field_string(arguments, "hypothesis")), "repeats",
+                               field(arguments, "repeats"));
+    copy_pairs(arguments, "parameters", "value", method);
+    copy_pairs(arguments, "sweep", "values", method);
+    copy_pairs(arguments, "tune", "values", method);
+    Search search = json_object_get(method, "tune") ? SEARCH_MAXIMISE
+                    : json_object_get(method, "sweep")
+                        ? SEARCH_REPEAT
+                        : search_natural(quantity, probe->reducer.kind);
+    put_string(method, "search", SEARCH_NAMES[search]);
+    return method;
+}
+
+static const Method *listed_method(const Quantity *quantity, const Probe *probe) {
+    for (size_t i = 0; i < quantity->method_count; i++)
+        if (strings_equal(quantity->methods[i].probe, probe->name))
+            return &quantity->methods[i];
+    return NULL;
+}
+
+/* A template keeps its own search where the model chose none. With nothing at all changed it is the
+ * planner's own experiment, and shares its trail. */
+static void inherit(Pursuit *pursuit, Method *method, const Method *listed, bool repeats_given) {
+    bool shaped = method->sweep || method->tune;
+    if (!shaped && !method->parameters && !repeats_given)
+        pursuit->attempt = 1;
+    if (!shaped) {
+        method->search = listed->search;
+        method->sweep = listed->sweep;
+        method->tune = method->parameters ? NULL : listed->tune;
+    }
+    if (!method->parameters)
+        method->parameters = listed->parameters;
+    if (!repeats_given)
+        method->repeats = listed->repeats;
+}
+
+static bool formulas_are_known(const Ledger *ledger, const Probe *probe, const Values *mentions,
+                               Error *error) {
+    for (size_t i = 0; i < mentions->count; i++)
+        if (!values_have(&ledger->known, mentions->items[i].name))
+            return FAIL(error, "the parameters for %s name %s, which is not a concluded quantity",
+                        probe->name, mentions->items[i].name);
+    return true;
+}
+
+static void pursue_and_report(Invocation *invocation, Pursuit pursuit) {
+    Loop *loop = invocation->loop;
+    search_pursue(loop, pursuit);
+    const Probe *probe = ledger_probe(&loop->ledger, pursuit.method->probe);
+    Observations trail = ledger_trail(&loop->ledger, pursuit.quantity, probe, pursuit.attempt);
+    if (trail.count)
+        brief_trail(&loop->ledger, pursuit.quantity, &trail, &invocation->result);
+    else
+        error_set(invocation->arguments.error,
+                  "the search found no value of the size parameter to try; check its range");
+    observations_free(&trail);
+}
+
+static bool run(Invocation *invocation, const Quantity *quantity, const Probe *probe) {
+    Fields arguments = invocation->arguments;
+    Loop *loop = invocation->loop;
+    Method method;
+    Values mentions = {0};
+    Pursuit pursuit = {quantity,
+                       &method,
+                       BY_MODEL,
+                       invocation->attempt,
+                       field_number(arguments, "expect_low"),
+                       field_number(arguments, "expect_high")};
+    json_t *json = method_asked_for(arguments, quantity, probe);
+    if (method_parse(json, &method, &mentions, arguments.error) &&
+        method_fits(&method, probe, arguments.error) &&
+        quantity_accepts(quantity, probe, arguments.error)) {
+        const Method *listed = listed_method(quantity, probe);
+        if (listed)
+            inherit(&pursuit, &method, listed, field(arguments, "repeats") != NULL);
+        if (!loop->ledger.templates_hidden)
+            planner_prepare(loop, quantity, probe);
+        if (formulas_are_known(&loop->ledger, probe, &mentions, arguments.error))
+            pursue_and_report(invocation, pursuit);
+    }
+    values_free(&mentions);
+    json_decref(json);
+    return !error_is_set(arguments.error);
+}
+
+bool tool_run_probe(Invocation *invocation) {
+    Loop *loop = invocation->loop;
+    const Quantity *quantity = tool_quantity(invocation);
+    const char *name = field_string(invocation->arguments, "probe");
+    if (!quantity || error_is_set(invocation->arguments.error))
+        return false;
+    const Probe *probe = loop->ledger.templates_hidden
+                             ? ledger_probe(&loop->ledger, tool_probe_name(loop, name).text)
+                             : loop_probe(loop, name);
+    if (!probe)
+        return FAIL(invocation->arguments.error, "there is no probe \"%.80s\"", name);
+    return run(invocation, quantity, probe);
+}
+
+/* Whatever the manifest says of its origin is replaced. */
+static json_t *sign_manifest(const Loop *loop, Fields arguments) {
+    json_t *given = tool_structured(arguments, "manifest");
+    if (!json_is_object(given))
+        error_set(arguments.error, "\"manifest\" must be a JSON object");
+    json_t *manifest = json_pack("{si}", "format", TEMPLATE_FORMAT);
+    json_object_update(manifest, given);
+    json_decref(given);
+    put_string(manifest, "probe", tool_probe_name(loop, string_in(manifest, "probe")).text);
+    put_string(manifest, "author", "model");
+    static const char *const ours[] = {"source", "edited", "measures"};
+    for (size_t i = 0; i < COUNT_OF(ours); i++)
+        json_object_del(manifest, ours[i]);
+    return manifest;
+}
+
+static bool may_define(const Loop *loop, json_t *manifest, const char *source, Error *error) {
+    const char *name = field_identifier((Fields){manifest, error}, "probe");
+    const Probe *recorded = ledger_probe(&loop->ledger, name);
+    if (catalogue_probe(loop->catalogue, name) || (recorded && !recorded->by_model))
+        return FAIL(error, "the name %s is taken; choose another, such as my_%s", name, name);
+    if (error_is_set(error) || !loop->ledger.templates_hidden)
+        return !error_is_set(error);
+    json_t *only = json_pack("{ss}", "sonde.cuh", ""), *used = json_object();
+    bool ok = source_gather_headers(source, only, used, error);
+    json_decref(only);
+    json_decref(used);
+    return ok;
+}
+
+/* Checked now, or the saved template would not load. */
+static bool names_only_quantities(const Loop *loop, const Probe *probe, Error *error) {
+    for (size_t i = 0; i < probe->needs.count; i++) {
+        const char *name = probe->needs.items[i].name;
+        if (!catalogue_quantity(loop->catalogue, name) && !ledger_quantity(&loop->ledger, name))
+            return FAIL(error, "a formula names %s, which is no parameter or quantity", name);
+    }
+    return true;
+}
+
+bool tool_write_probe(Invocation *invocation) {
+    Loop *loop = invocation->loop;
+    Error *error = invocation->arguments.error;
+    const Quantity *quantity = tool_quantity(invocation);
+    const char *source = field_string(invocation->arguments, "source");
+    json_t *manifest = sign_manifest(loop, invocation->arguments);
+    const Probe *probe = quantity && may_define(loop, manifest, source, error)
+                             ? loop_define_probe(loop, manifest, source, error)
+                             : NULL;
+    json_decref(manifest);
+    if (!probe || !names_only_quantities(loop, probe, error))
+        return false;
+    keep_probe(loop, probe);
+    return run(invocation, quantity, probe) ||
+           FAIL_WITHIN(error, "%s is stored, but was not run", probe->name);
+}

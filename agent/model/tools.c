@@ -1,0 +1,189 @@
+/* Dispatch, and the tools that run no kernel. */
+#include "agent/model/tools.h"
+
+#include <string.h>
+
+#include "agent/common/embedded.h"
+#include "agent/ledger/claims.h"
+#include "agent/model/prompt.h"
+#include "agent/model/save_templates.h"
+#include "agent/planner/ncu_counters.h"
+#include "runtime/base/memory.h"
+
+/* A model defines what it measures, but not how easily that is believed. */
+static const double NEW_QUANTITY_TOLERANCE_PCT = 3;
+
+json_t *tool_structured(Fields arguments, const char *key) {
+    const char *text = json_string_value(field(arguments, key));
+    if (!text)
+        return json_incref(field(arguments, key));
+    return *text ? parse_json(key, text, strlen(text), arguments.error) : NULL;
+}
+
+ProbeName tool_probe_name(const Loop *loop, const char *name) {
+    ProbeName stored;
+    bool clashes = loop->ledger.templates_hidden && catalogue_probe(loop->catalogue, name);
+    snprintf(stored.text, sizeof stored.text, "%s%s", clashes ? "my_" : "", name ? name : "");
+    return stored;
+}
+
+const Quantity *tool_quantity(Invocation *invocation) {
+    const char *name = field_string(invocation->arguments, "quantity");
+    const Target *target = ledger_target(&invocation->loop->ledger, name);
+    const Quantity *quantity =
+        target && target->quantity ? target->quantity : loop_quantity(invocation->loop, name);
+    if (!quantity)
+        error_set(invocation->arguments.error, "there is no quantity \"%.80s\"%s", name,
+                  target ? "; use map_target first" : "");
+    return quantity;
+}
+
+static bool read_claims(Invocation *invocation) {
+    const Ledger *ledger = &invocation->loop->ledger;
+    text_add(&invocation->result, "What the driver says, which may be false: ");
+    text_add_json(&invocation->result, claims_of(ledger, SOURCE_DRIVER));
+    if (claims_of(ledger, SOURCE_NVML)) {
+        text_add(&invocation->result, "\nAnd NVML: ");
+        text_add_json(&invocation->result, claims_of(ledger, SOURCE_NVML));
+    }
+    return true;
+}
+
+static bool read_template(Invocation *invocation) {
+    const Catalogue *catalogue = invocation->loop->catalogue;
+    const char *name = field_string(invocation->arguments, "name");
+    const Probe *probe = catalogue_probe(catalogue, name);
+    const Quantity *quantity = catalogue_quantity(catalogue, name);
+    const char *header = string_in(catalogue->headers, name);
+    Text *result = &invocation->result;
+    if (invocation->loop->ledger.templates_hidden)
+        return FAIL(invocation->arguments.error, "there are no templates in this run");
+    if (probe) {
+        text_add_json(result, probe->manifest);
+        text_add(result, "\n%s", probe->source);
+    } else if (quantity) {
+        brief_quantity(quantity, NULL, result);
+        brief_quantity(quantity, catalogue, result);
+    } else if (header || strings_equal(name, "guide")) {
+        text_add(result, "%s", header ? header : embedded_text("prompts/writing.md"));
+    } else {
+        return FAIL(invocation->arguments.error,
+                    "\"%.80s\" is no template, header or quantity, nor \"guide\"", name);
+    }
+    return true;
+}
+
+static bool read_counters(Invocation *invocation) {
+    Loop *loop = invocation->loop;
+    ProbeName name = tool_probe_name(loop, field_string(invocation->arguments, "probe"));
+    const Observation *latest = NULL;
+    for (size_t i = 0; i < loop->ledger.observation_count; i++)
+        if (strings_equal(loop->ledger.observations[i]->action.probe->name, name.text))
+            latest = loop->ledger.observations[i];
+    json_t *metrics = tool_structured(invocation->arguments, "metrics");
+    bool read = !error_is_set(invocation->arguments.error) &&
+                counters_on(loop, latest, metrics, BY_MODEL, &invocation->result,
+                            invocation->arguments.error);
+    json_decref(metrics);
+    return read;
+}
+
+static const Quantity *define_quantity(Invocation *invocation, const Target *target) {
+    Loop *loop = invocation->loop;
+    Fields arguments = invocation->arguments;
+    /* Named as its target where it can be, so that the same spec finds the saved template. */
+    const char *id =
+        is_identifier(target->name) ? target->name : field_identifier(arguments, "quantity");
+    json_t *json = json_pack(
+        "{si ss ss so so sf ss s[i f]}", "format", TEMPLATE_FORMAT, "quantity", id, "author",
+        "model", "definition", make_string(field_string(arguments, "definition")), "unit",
+        make_string(field_string(arguments, "unit")), "tolerance_pct", NEW_QUANTITY_TOLERANCE_PCT,
+        "pick", field_flag(arguments, "peak") ? "highest" : "median", "expect", 0, 1e15);
+    Quantity *checked = quantity_parse(json, arguments.error);
+    if (checked && checked->unit->dimension == DIMENSION_BYTES)
+        put_string(json, "reducer", "steps");
+    quantity_free(checked);
+    if (catalogue_quantity(loop->catalogue, id))
+        error_set(arguments.error, "%s exists already", id);
+    if (!error_is_set(arguments.error) && !ledger_quantity(&loop->ledger, id))
+        loop_record(loop, json_pack("{ss sO}", "event", "quantity", "definition", json));
+    json_decref(json);
+    return error_is_set(arguments.error) ? NULL : ledger_quantity(&loop->ledger, id);
+}
+
+static bool map_target(Invocation *invocation) {
+    Loop *loop = invocation->loop;
+    Fields arguments = invocation->arguments;
+    const char *name = field_string(arguments, "target"),
+               *id = field_string_or(arguments, "quantity", "");
+    const Unit *unit = unit_field(arguments, "unit");
+    const Target *target = ledger_target(&loop->ledger, name);
+    if (!target || error_is_set(arguments.error))
+        return FAIL(arguments.error, "\"%.80s\" is not a target", name);
+    if (target_is_understood(target))
+        return FAIL(arguments.error, "that target already means %s",
+                    target->quantity ? target->quantity->id : target->counter.metric);
+    const Quantity *listed = catalogue_quantity(loop->catalogue, id);
+    listed = listed ? listed : ledger_quantity(&loop->ledger, id);
+    if (listed && !units_convert(listed->unit, unit))
+        return FAIL(arguments.error,
+                    "%s is in %s, not %s; define a new quantity in that unit, or give up", id,
+                    listed->unit->name, unit->name);
+    const Quantity *quantity =
+        listed ? loop_quantity(loop, id) : define_quantity(invocation, target);
+    if (!quantity)
+        return false;
+    Meaning meaning = {.quantity = quantity, .unit = unit};
+    text_add(&meaning.reason,
+             listed ? "The model took this name to mean %s."
+                    : "The model did not match this name to a known quantity, and defined one.",
+             quantity->id);
+    loop_map(loop, name, &meaning, BY_MODEL);
+    meaning_free(&meaning);
+    if (quantity->by_model)
+        keep_quantity(loop, quantity);
+    text_add(&invocation->result, "Mapped.\n");
+    brief_quantity(quantity,
+                   loop->ledger.templates_hidden || quantity->by_model ? NULL : loop->catalogue,
+                   &invocation->result);
+    return true;
+}
+
+static bool give_up(Invocation *invocation) {
+    Loop *loop = invocation->loop;
+    const char *name = field_string(invocation->arguments, "target"),
+               *reason = field_string(invocation->arguments, "reason");
+    const Target *target = ledger_target(&loop->ledger, name);
+    if (!target || !ledger_is_open(&loop->ledger, target) || target_is_planners(target) ||
+        error_is_set(invocation->arguments.error))
+        return FAIL(invocation->arguments.error, "\"%.80s\" is not an open target", name);
+    Meaning none = {0};
+    text_add(&none.reason, "%s%.600s",
+             target->quantity ? "it gives up. " : "The model gives up on this name: ", reason);
+    if (target->quantity)
+        loop_conclude(loop, target->quantity, &(Observations){0}, BY_MODEL, none.reason.data);
+    else
+        loop_map(loop, name, &none, BY_MODEL);
+    meaning_free(&none);
+    text_add(&invocation->result, "Given up.");
+    return true;
+}
+
+static const struct {
+    const char *name;
+    bool (*invoke)(Invocation *);
+} TOOLS[] = {
+    {"run_probe", tool_run_probe}, {"write_probe", tool_write_probe},
+    {"conclude", tool_conclude},   {"map_target", map_target},
+    {"give_up", give_up},          {"read_counters", read_counters},
+    {"read_claims", read_claims},  {"read_template", read_template},
+};
+
+bool tool_invoke(const char *name, Invocation *invocation) {
+    for (size_t i = 0; i < COUNT_OF(TOOLS); i++)
+        if (strings_equal(TOOLS[i].name, name))
+            return TOOLS[i].invoke(invocation) && !error_is_set(invocation->arguments.error);
+    return FAIL(invocation->arguments.error, "there is no tool \"%.80s\"", name);
+}
+
+bool tool_runs_kernels(const char *name) { return ends_with(name, "_probe"); }

@@ -1,0 +1,329 @@
+#include "agent/planner/planner.h"
+
+#include <math.h>
+
+#include "agent/catalogue/render.h"
+#include "agent/planner/all_targets.h"
+#include "agent/planner/contention_check.h"
+#include "agent/planner/ncu_counters.h"
+#include "agent/planner/search.h"
+#include "agent/planner/spec_program.h"
+#include "runtime/base/memory.h"
+
+enum { WITNESSES = 2, MAX_NEED_DEPTH = 32 };
+
+static Status standing_status(const Ledger *ledger, const Quantity *quantity) {
+    Observations planned = ledger_planned(ledger, quantity);
+    Status status = ledger_status(ledger, quantity, &planned);
+    observations_free(&planned);
+    return status;
+}
+
+static Verdict standing_verdict(const Ledger *ledger, const Quantity *quantity) {
+    Observations planned = ledger_planned(ledger, quantity);
+    Verdict verdict = ledger_verify(ledger, quantity, &planned);
+    observations_free(&planned);
+    return verdict;
+}
+
+/* Whether another attempt could change anything: some method gave a value, if no good one. */
+static bool is_contested(const Ledger *ledger, const Quantity *quantity) {
+    Observations planned = ledger_planned(ledger, quantity);
+    Verdict verdict = ledger_verify(ledger, quantity, &planned);
+    bool contested = verdict.status == STATUS_DISPUTED;
+    for (size_t i = 0; i < verdict.estimate_count; i++)
+        contested = contested || (verdict.status != STATUS_VERIFIED &&
+                                  verdict.estimates[i].state == ESTIMATE_UNSTEADY);
+    for (size_t i = 0; i < planned.count; i++) /* another card's parameters may not suit this one */
+        contested =
+            contested || (verdict.status != STATUS_VERIFIED && planned.items[i]->action.again);
+    contested = contested && !verdict_is_spoiled(&verdict) &&
+                !ledger_grounds(ledger, quantity).spoiled_need;
+    verdict_free(&verdict);
+    observations_free(&planned);
+    return contested;
+}
+
+static const Probe *suitable_probe(const Loop *loop, const Method *method) {
+    const Probe *probe = ledger_probe(&loop->ledger, method->probe);
+    probe = probe ? probe : catalogue_probe(loop->catalogue, method->probe);
+    return probe && probe_suits(probe, ledger_architecture(&loop->ledger)) ? probe : NULL;
+}
+
+static void measure(Loop *loop, const Quantity *quantity, int depth);
+
+static void measure_by_id(Loop *loop, const char *id, int depth) {
+    const Quantity *quantity = loop_quantity(loop, id);
+    if (quantity && depth < MAX_NEED_DEPTH)
+        measure(loop, quantity, depth + 1);
+}
+
+/* The cycles of a model's probe are checked against the clock, so it needs that too. */
+static void measure_probe_needs(Loop *loop, const Quantity *quantity, const Probe *probe,
+                                int depth) {
+    for (size_t i = 0; i < probe->needs.count; i++)
+        if (!strings_equal(probe->needs.items[i].name, quantity->id))
+            measure_by_id(loop, probe->needs.items[i].name, depth);
+    if (probe->by_model && reducer_uses(probe->reducer, TERM_CYCLES) &&
+        !strings_equal(quantity->id, CLOCK_QUANTITY))
+        measure_by_id(loop, CLOCK_QUANTITY, depth);
+}
+
+/* Brings one method after another until two agree. */
+static void try_each_method(Loop *loop, const Quantity *quantity, int attempt, int depth) {
+    size_t tried = 0;
+    for (const Method *method = quantity->methods;
+         method < quantity->methods + quantity->method_count; method++) {
+        const Probe *probe = suitable_probe(loop, method);
+        if (!probe || loop_stopped(loop))
+            continue;
+        measure_probe_needs(loop, quantity, probe, depth);
+        search_pursue(loop, (Pursuit){quantity, method, BY_PLANNER, attempt, NAN, NAN});
+        tried += !probe->by_model; /* a model's probe never stands in for a template */
+        if ((tried >= WITNESSES || attempt == ATTEMPT_RETRY) &&
+            standing_status(&loop->ledger, quantity) == STATUS_VERIFIED)
+            return;
+    }
+}
+
+/* A look that finds a neighbour makes the searches forget what that spoiled, so they go again. */
+static void try_and_look(Loop *loop, const Quantity *quantity, int attempt, int depth) {
+    const Sharing *sharing = &loop->ledger.sharing;
+    bool was_seen = sharing_was_seen(sharing);
+    try_each_method(loop, quantity, attempt, depth);
+    neighbour_watch(loop, quantity);
+    if (sharing_was_seen(sharing) && !was_seen) {
+        try_each_method(loop, quantity, attempt, depth);
+        neighbour_watch(loop, quantity);
+    }
+}
+
+/* True if it got as far as a retry. */
+static bool try_methods(Loop *loop, const Quantity *quantity, int depth) {
+    try_and_look(loop, quantity, ATTEMPT_FIRST, depth);
+    if (!is_contested(&loop->ledger, quantity))
+        return false;
+    try_and_look(loop, quantity, ATTEMPT_RETRY, depth);
+    return !quantity_is_derived(quantity);
+}
+
+static void conclude_as_planned(Loop *loop, const Quantity *quantity, const char *remark) {
+    Observations planned = ledger_planned(&loop->ledger, quantity);
+    loop_conclude(loop, quantity, &planned, BY_PLANNER, remark);
+    observations_free(&planned);
+}
+
+/* A hold that the user asked for is too long to repeat, and a model's conclusion is its own. */
+static void measure_again(Loop *loop, const char *id, const Quantity *because, int depth) {
+    const Ledger *ledger = &loop->ledger;
+    const Conclusion *earlier = ledger_conclusion_on(ledger, id);
+    if (!earlier || earlier->by != BY_PLANNER ||
+        ledger_grounds(ledger, earlier->quantity).sustain_s > 0)
+        return;
+    size_t before = ledger->observation_count;
+    try_and_look(loop, earlier->quantity, ATTEMPT_INVESTIGATION, depth);
+    char *remark =
+        format_string("It was measured again, since a cross-check on %s failed.", because->id);
+    if (ledger->observation_count > before && !loop_stopped(loop))
+        conclude_as_planned(loop, earlier->quantity, remark);
+    free(remark);
+}
+
+/* Either side of a failed cross-check may be the wrong one, so both are measured again. */
+static bool investigate(Loop *loop, const Quantity *quantity, int depth) {
+    Verdict verdict = standing_verdict(&loop->ledger, quantity);
+    const CrossCheck *failed = quantity->origin != ORIGIN_MEASURED || verdict_is_spoiled(&verdict)
+                                   ? NULL
+                                   : verdict_failed_check(&verdict);
+    for (size_t i = 0; failed && i < failed->named.count; i++)
+        measure_again(loop, failed->named.items[i].name, quantity, depth);
+    if (failed)
+        try_and_look(loop, quantity, ATTEMPT_INVESTIGATION, depth);
+    verdict_free(&verdict);
+    return failed != NULL;
+}
+
+static void remark_on_needs(const Ledger *ledger, const Quantity *quantity, Text *remark) {
+    for (size_t i = 0; i < json_array_size(quantity->needs) && quantity->origin == ORIGIN_MEASURED;
+         i++) {
+        const char *id = string_at(quantity->needs, i);
+        const Conclusion *need = ledger_conclusion_on(ledger, id);
+        if (need && need->verdict.status <= STATUS_DISPUTED)
+            text_join(remark, " ", "It builds on %s, whose status is %s.", id,
+                      STATUS_NAMES[need->verdict.status]);
+    }
+}
+
+/* What a model gave up on is still worth a try. */
+static bool is_settled(const Ledger *ledger, const Quantity *quantity) {
+    const Conclusion *conclusion = ledger_conclusion(ledger, quantity);
+    return conclusion && !(conclusion->by == BY_MODEL &&
+                           conclusion->verdict.status == STATUS_FAILED && !quantity->by_model);
+}
+
+static void measure_needs(Loop *loop, const Quantity *quantity, int depth) {
+    for (size_t i = 0; i < json_array_size(quantity->needs); i++)
+        measure_by_id(loop, string_at(quantity->needs, i), depth);
+}
+
+static void measure(Loop *loop, const Quantity *quantity, int depth) {
+    const Ledger *ledger = &loop->ledger;
+    if (is_settled(ledger, quantity) || (quantity->by_model && !quantity->method_count))
+        return;
+    measure_needs(loop, quantity, depth);
+    const char *lacking = quantity_lacking(quantity, &ledger->known);
+    bool retried = !lacking && try_methods(loop, quantity, depth);
+    bool investigated = investigate(loop, quantity, depth);
+    if (loop_stopped(loop) || is_settled(ledger, quantity))
+        return;
+    Text remark = {0};
+    if (lacking)
+        text_add(&remark, "%s", lacking);
+    else if (investigated)
+        text_add(&remark, "A cross-check failed, so this and what it ties in were measured again.");
+    else if (retried)
+        text_add(&remark, "The first attempts did not agree, and were run again.");
+    remark_on_needs(ledger, quantity, &remark);
+    conclude_as_planned(loop, quantity, text_string(&remark));
+    text_free(&remark);
+}
+
+void planner_measure(Loop *loop, const char *quantity) { measure_by_id(loop, quantity, 0); }
+
+void planner_prepare(Loop *loop, const Quantity *quantity, const Probe *probe) {
+    measure_needs(loop, quantity, 0);
+    measure_probe_needs(loop, quantity, probe, 0);
+}
+
+void planner_observe(Loop *loop, const Quantity *quantity) {
+    measure_needs(loop, quantity, 0);
+    try_methods(loop, quantity, 0);
+}
+
+static bool has_looked_on_all_sms(const Ledger *ledger) {
+    Observations looks = ledger_planned(ledger, ledger_quantity(ledger, CROWD_QUANTITY));
+    bool looked = looks.count > 0;
+    observations_free(&looks);
+    return looked;
+}
+
+/* The clock brings in the SM count. */
+static const char *const SURVEY[] = {CLOCK_QUANTITY, SHARED_QUANTITY, SHARED_OPTIN_QUANTITY};
+
+static void survey(Loop *loop) {
+    for (size_t i = 0; i < COUNT_OF(SURVEY) && !loop_stopped(loop); i++)
+        measure_by_id(loop, SURVEY[i], 0);
+    if (!has_looked_on_all_sms(&loop->ledger))
+        neighbour_look(loop);
+}
+
+static void measure_target(Loop *loop, const Target *target) {
+    if (target->quantity)
+        measure(loop, target->quantity, 0);
+    if (target->quantity && target->quantity->beside)
+        measure_by_id(loop, target->quantity->beside, 0);
+    if (target->counter.json && !target->counter.of_program)
+        measure_by_id(loop, target->counter.quantity ? target->counter.quantity : SM_QUANTITY, 0);
+}
+
+void planner_run(Loop *loop) {
+    for (size_t i = 0; i < loop->ledger.target_count && !loop_stopped(loop); i++)
+        measure_target(loop, &loop->ledger.targets[i]);
+}
+
+/* ncu is a further source of what was reported before it ran. */
+static void reconsider_reported(Loop *loop) {
+    for (size_t i = 0; i < loop->ledger.quantity_count && !loop_stopped(loop); i++) {
+        const Quantity *quantity = loop->ledger.quantities[i];
+        const Conclusion *earlier = ledger_conclusion(&loop->ledger, quantity);
+        if (!earlier || quantity->origin != ORIGIN_REPORTED)
+            continue;
+        Verdict now = standing_verdict(&loop->ledger, quantity);
+        if (!strings_equal(now.finding.data, earlier->verdict.finding.data))
+            conclude_as_planned(loop, quantity, "");
+        verdict_free(&now);
+    }
+}
+
+void planner_finish(Loop *loop, bool may_survey) {
+    for (size_t i = 0; i < loop->ledger.target_count && !loop_stopped(loop); i++)
+        if (target_is_planners(&loop->ledger.targets[i]))
+            measure_target(loop, &loop->ledger.targets[i]);
+    if (may_survey && !loop->ledger.templates_hidden)
+        survey(loop);
+    counters_gather(loop);
+    reconsider_reported(loop);
+    workload_profile(loop);
+    everything_leave_out_absent(loop);
+}
+
+typedef struct {
+    const Catalogue *catalogue;
+    json_t *units, *visited;
+} Forecast;
+
+static void add_unit(Forecast *forecast, const Probe *probe, const Values *parameters) {
+    json_t *unit = render_unit(probe, parameters, forecast->catalogue->headers, &(Error){0});
+    bool listed = !unit;
+    for (size_t i = 0; i < json_array_size(forecast->units); i++)
+        listed = listed || json_equal(unit, json_array_get(forecast->units, i));
+    if (!listed)
+        json_array_append(forecast->units, unit);
+    json_decref(unit);
+}
+
+/* Nothing is measured yet, so only constant defaults and the tuned values can be known. */
+static void forecast_method(Forecast *forecast, const Method *method) {
+    const Probe *probe = catalogue_probe(forecast->catalogue, method->probe);
+    Values parameters = {0};
+    for (size_t i = 0; i < probe->parameter_count; i++) {
+        double value = formula_value(probe->parameters[i].fallback, &parameters, NAN, &(Error){0});
+        if (!isnan(value))
+            values_set(&parameters, probe->parameters[i].name, value);
+    }
+    const char *name;
+    json_t *list, *chosen;
+    json_object_foreach(method->parameters, name, chosen) {
+        if (json_is_number(chosen))
+            values_set(&parameters, name, json_number_value(chosen));
+    }
+    add_unit(forecast, probe, &parameters);
+    json_object_foreach(method->tune, name, list) {
+        for (size_t i = 0; i < json_array_size(list); i++) {
+            values_set(&parameters, name, json_number_value(json_array_get(list, i)));
+            add_unit(forecast, probe, &parameters);
+        }
+    }
+    values_free(&parameters);
+}
+
+static void forecast_quantity(Forecast *forecast, const char *id) {
+    const Quantity *quantity = catalogue_quantity(forecast->catalogue, id);
+    if (!quantity || strings_contain(forecast->visited, id))
+        return;
+    json_array_append_new(forecast->visited, json_string(id));
+    for (size_t i = 0; i < json_array_size(quantity->needs); i++)
+        forecast_quantity(forecast, string_at(quantity->needs, i));
+    for (size_t i = 0; i < quantity->method_count && i < WITNESSES; i++)
+        forecast_method(forecast, &quantity->methods[i]);
+}
+
+static void forecast_target(Forecast *forecast, const Resolver *resolver, const char *name) {
+    Meaning meaning = resolve(resolver, name, false);
+    forecast_quantity(forecast, meaning.quantity ? meaning.quantity->id
+                                                 : string_in(meaning.counter, "quantity"));
+    meaning_free(&meaning);
+}
+
+json_t *planner_forecast(const Loop *loop, json_t *targets) {
+    Forecast forecast = {loop->catalogue, json_array(), json_array()};
+    static const char *const first[] = {SHARE_QUANTITY, CROWD_QUANTITY};
+    for (size_t i = 0; targets && i < COUNT_OF(first); i++)
+        forecast_quantity(&forecast, first[i]);
+    for (size_t i = 0; i < json_array_size(targets); i++)
+        forecast_target(&forecast, loop->resolver, string_at(targets, i));
+    for (size_t i = 0; targets && i < COUNT_OF(SURVEY); i++)
+        forecast_quantity(&forecast, SURVEY[i]);
+    json_decref(forecast.visited);
+    return forecast.units;
+}

@@ -1,0 +1,53 @@
+#include "agent/profile/measure_ceilings.h"
+
+#include <math.h>
+
+#include "agent/planner/planner.h"
+#include "runtime/base/clock.h"
+
+static const double TIME_LIMIT_S = 60;
+
+static Decision allow(Overseer *self, Loop *loop, Action *action) {
+    (void)self, (void)loop, (void)action;
+    return DECISION_RUN;
+}
+
+static void ignore_verdict(Overseer *self, const Observation *observation, const char *verdict) {
+    (void)self, (void)observation, (void)verdict;
+}
+
+static void ignore_note(Overseer *self, const char *text) { (void)self, (void)text; }
+
+static void measure(Loop *loop) {
+    Spec spec = spec_empty();
+    spec_add_target(&spec, "dram_bandwidth_gbps", &loop->error);
+    spec_add_target(&spec, "peak_fp32_tflops", &loop->error);
+    json_t *upcoming = planner_forecast(loop, spec.targets);
+    worker_prepare(loop->worker, upcoming);
+    json_decref(upcoming);
+    loop_begin(loop, (Request){.spec = spec, .tolerance_pct = NAN});
+    loop_map_targets(loop);
+    planner_run(loop);
+    loop_end(loop);
+    spec_free(&spec);
+}
+
+bool roofs_measure(Worker *worker, const char *directory, Ceilings *ceilings, Error *error) {
+    Catalogue catalogue;
+    Overseer silent = {allow, ignore_verdict, ignore_note};
+    Resolver *resolver =
+        catalogue_load(&catalogue, NULL, 0, error) ? resolver_open(&catalogue, error) : NULL;
+    Loop loop = {.catalogue = &catalogue,
+                 .resolver = resolver,
+                 .worker = worker,
+                 .overseer = &silent,
+                 .began = now_seconds(),
+                 .deadline = now_seconds() + TIME_LIMIT_S};
+    if (resolver && run_dir_create(&loop.dir, directory, error))
+        measure(&loop);
+    ledger_free(&loop.ledger);
+    run_dir_close(&loop.dir);
+    resolver_close(resolver);
+    catalogue_free(&catalogue);
+    return !error_is_set(error) && ceilings_read(directory, ceilings, error);
+}

@@ -1,0 +1,154 @@
+#include "agent/report/chart_text.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "agent/common/terminal.h"
+#include "runtime/base/memory.h"
+
+enum { LEVELS = 8, TALL = 4, PLOT_COLUMNS = 62, ROWS = 9, MARGIN = 9 };
+
+Glyphs terminal_glyphs(void) {
+    static const char *const names[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *locale = getenv(names[i]);
+        if (locale && *locale)
+            return strcasestr(locale, "utf") ? GLYPHS_UNICODE : GLYPHS_ASCII;
+    }
+    return GLYPHS_ASCII;
+}
+
+static void add_bars(Text *text, const char *title, json_t *pct, int height, Glyphs glyphs) {
+    static const char *const bars[][LEVELS + 1] = {
+        [GLYPHS_ASCII] = {" ", "_", ".", ":", "-", "=", "+", "*", "#"},
+        [GLYPHS_UNICODE] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}};
+    for (int row = height; row-- > 0;) {
+        text_add(text, "  %-13s |", row == height - 1 ? title : "");
+        for (size_t i = 0; i < json_array_size(pct); i++) {
+            double value = json_number_value(json_array_get(pct, i));
+            double level = fmax(round(value / 100 * height * LEVELS), value >= 0.5) - row * LEVELS;
+            text_add(text, "%s", bars[glyphs][(int)fmin(fmax(level, 0), LEVELS)]);
+        }
+        text_add(text, "|\n");
+    }
+}
+
+void plot_timeline(Text *text, json_t *timeline, double duration_ns, Glyphs glyphs) {
+    const char *id;
+    json_t *row;
+    int width = 0;
+    json_object_foreach(json_object_get(timeline, "rows"), id, row) {
+        add_bars(text, string_in(row, "title"), json_object_get(row, "pct"), width ? 1 : TALL,
+                 glyphs);
+        width = (int)json_array_size(json_object_get(row, "pct"));
+    }
+    text_add(text, "  %-13s 0%*s\n", "(0 to 100%)", width + 1,
+             isnan(duration_ns) ? "end" : time_of(duration_ns).text);
+}
+
+typedef enum { CELL_EMPTY, CELL_RULE, CELL_FIRST, CELL_SECOND, CELL_KERNEL } Cell;
+typedef Cell Canvas[ROWS][PLOT_COLUMNS];
+
+static const char *const CELL_GLYPHS[][CELL_KERNEL + 1] = {
+    [GLYPHS_ASCII] = {" ", ":", "*", ".", "O"}, [GLYPHS_UNICODE] = {" ", "┊", "•", "·", "◉"}};
+
+static int column_of(const Chart *chart, double x) {
+    return (int)lround(axis_share(&chart->x, x) * (PLOT_COLUMNS - 1));
+}
+
+static void mark(Canvas canvas, int column, double share, Cell cell) {
+    Cell *at = &canvas[lround(share * (ROWS - 1))][column];
+    if (*at != CELL_FIRST || cell == CELL_KERNEL)
+        *at = cell;
+}
+
+static void draw_trace(Canvas canvas, const Chart *chart, const Trace *trace, Cell cell) {
+    for (size_t i = 0; i < trace->x.count; i++) {
+        size_t before = i && trace->stroke != STROKE_DOTS ? i - 1 : i;
+        int from = column_of(chart, trace->x.items[before]),
+            to = column_of(chart, trace->x.items[i]);
+        double start = axis_share(&chart->y, trace->y.items[before]),
+               end = axis_share(&chart->y, trace->y.items[i]);
+        for (int column = from; column < to; column++)
+            mark(canvas, column, start + (end - start) * (column - from) / (to - from), cell);
+        mark(canvas, to, end, cell);
+    }
+}
+
+static void add_rows(Text *text, const Chart *chart, Canvas canvas, Glyphs glyphs) {
+    double ticks[MAX_TICKS];
+    size_t count = axis_ticks(&chart->y, ticks);
+    for (int row = ROWS; row-- > 0;) {
+        TickLabel label = {""};
+        for (size_t i = 0; i < count; i++)
+            if (lround(axis_share(&chart->y, ticks[i]) * (ROWS - 1)) == row)
+                label = axis_label(&chart->y, ticks[i]);
+        text_add(text, "%*.*s |", MARGIN - 2, MARGIN - 2, label.text);
+        int last = PLOT_COLUMNS;
+        while (last && canvas[row][last - 1] == CELL_EMPTY)
+            last--;
+        for (int column = 0; column < last; column++)
+            text_add(text, "%s", CELL_GLYPHS[glyphs][canvas[row][column]]);
+        text_add(text, "\n");
+    }
+}
+
+static void add_x_axis(Text *text, const Chart *chart) {
+    double ticks[MAX_TICKS];
+    char rule[PLOT_COLUMNS + 1] = "";
+    Text labels = {0};
+    memset(rule, '-', PLOT_COLUMNS);
+    for (size_t i = 0, count = axis_ticks(&chart->x, ticks); i < count; i++) {
+        int column = column_of(chart, ticks[i]);
+        TickLabel label = axis_label(&chart->x, ticks[i]);
+        int gap = MARGIN + column - (int)strlen(label.text) / 2 - (int)labels.length;
+        rule[column] = '+';
+        if (gap > 0)
+            text_add(&labels, "%*s%s", gap, "", label.text);
+    }
+    text_add(text, "%*s%s\n%s\n", MARGIN, "+", rule, text_string(&labels));
+    text_free(&labels);
+}
+
+static void add_key(Text *text, const char *glyph, const char *words) {
+    char *line = one_line(words, PLOT_COLUMNS);
+    text_add(text, "%*s%s %s\n", MARGIN, "", glyph, line);
+    free(line);
+}
+
+void plot_chart(Text *text, Chart chart, Glyphs glyphs) {
+    if (chart_fit(&chart)) {
+        Canvas canvas = {{CELL_EMPTY}};
+        Text keys = {0};
+        for (const Callout *callout = chart.callouts;
+             callout < chart.callouts + chart.callout_count; callout++) {
+            for (int row = 0; isnan(callout->y) && row < ROWS; row++)
+                canvas[row][column_of(&chart, callout->x)] = CELL_RULE;
+            if (isnan(callout->y))
+                add_key(&keys, CELL_GLYPHS[glyphs][CELL_RULE], callout->text);
+        }
+        for (const Trace *trace = chart.traces; trace < chart.traces + chart.trace_count; trace++) {
+            Cell cell = trace->x.count == 1     ? CELL_KERNEL
+                        : trace == chart.traces ? CELL_FIRST
+                                                : CELL_SECOND;
+            if (trace->stroke != STROKE_GUIDE)
+                draw_trace(canvas, &chart, trace, cell);
+            if (trace->name)
+                add_key(&keys, CELL_GLYPHS[glyphs][cell], trace->name);
+        }
+        text_add(text, "%s: %s by %s\n", chart.title, chart.y.title, chart.x.title);
+        add_rows(text, &chart, canvas, glyphs);
+        add_x_axis(text, &chart);
+        text_add(text, "%s", text_string(&keys));
+        text_free(&keys);
+    }
+    chart_free(&chart);
+}
+
+void print_chart(FILE *stream, Chart chart) {
+    Text plot = {0};
+    plot_chart(&plot, chart, terminal_glyphs());
+    if (plot.length)
+        print_plain(stream, "\n%s", plot.data);
+    text_free(&plot);
+}

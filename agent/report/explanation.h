@@ -1,9 +1,0 @@
-/* The evidence in brief, for a reader who gets only the results file. */
-#ifndef SONDE_EXPLANATION_H
-#define SONDE_EXPLANATION_H
-
-#include "agent/loop/ledger.h"
-
-json_t *explanation_to_json(const Ledger *ledger);
-
-#endif

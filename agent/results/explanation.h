@@ -1,0 +1,9 @@
+/* The evidence in brief, for a reader who gets only the results file. */
+#ifndef SONDE_EXPLANATION_H
+#define SONDE_EXPLANATION_H
+
+#include "agent/ledger/ledger.h"
+
+json_t *explanation_to_json(const Ledger *ledger);
+
+#endif

@@ -1,0 +1,143 @@
+/* The details and raw pages as text. Rows are read from the right, not by column, so that they
+ * survive a terminal or a web page that squeezed their blanks. */
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+#include "runtime/base/memory.h"
+#include "runtime/ncu/parse.h"
+
+static const char *heading_mark(const char *line) {
+    const char *mark = line_holds(line, ", Context ");
+    if (mark && line_holds(mark, ", Stream "))
+        return mark;
+    return line_holds(line, ", Invocations ");
+}
+
+static char *last_of(char *text, const char *part) {
+    char *last = NULL;
+    for (char *at = text; (at = strstr(at, part)); at++)
+        last = at;
+    return last;
+}
+
+/* "NAME (GRID)x(BLOCK), Context 1, ..., CC 8.6", or of old "NAME, DATE TIME, Context 1, ...". */
+static KernelLaunch *take_heading(Reader *reader, char *line) {
+    char *end = line + (heading_mark(line) - line), *invocations = strstr(end, "Invocations ");
+    char *capability = last_of(line, ", CC ");
+    KernelLaunch *launch = reader_add_launch(reader, NULL);
+    launch->architecture = capability ? architecture_of(capability + strlen(", CC ")) : 0;
+    launch->invocations =
+        invocations ? fmax(1, strtod(invocations + strlen("Invocations "), NULL)) : 1;
+    *end = '\0';
+    char *cross = last_of(line, ")x("), *sizes = last_of(line, ", Block Size "),
+         *date = last_of(line, ", 20");
+    if (cross) {
+        launch->block = extent_of(cross + 2);
+        *cross = '\0';
+        end = last_of(line, " (");
+        launch->grid = end ? extent_of(end) : (double)NAN;
+    } else {
+        end = sizes ? sizes : date && strchr(date, ':') && !strchr(date, ')') ? date : NULL;
+    }
+    if (end)
+        *end = '\0';
+    launch->kernel = trim_blanks(line);
+    return launch;
+}
+
+static char *word_before(const char *line, char *end) {
+    while (end > line && end[-1] != ' ' && end[-1] != '\t')
+        end--;
+    return end;
+}
+
+static bool is_group_of_digits(const char *word) {
+    size_t digits = strspn(word, "0123456789");
+    return digits && digits <= 3 && word[digits] == ' ' &&
+           strspn(word + digits + 1, "0123456789") == 3;
+}
+
+/* Cuts the last number off the line; NULL if it does not end in one. */
+static char *cut_number(char *line) {
+    char *number = word_before(line, line + strlen(line));
+    while (number > line && is_group_of_digits(word_before(line, number - 1)))
+        number = word_before(line, number - 1);
+    if (number == line || !isdigit((unsigned char)number[*number == '-']))
+        return NULL;
+    number[-1] = '\0';
+    return number;
+}
+
+static void take_row(Reader *reader, KernelLaunch *launch, char *line, bool is_summary) {
+    char *instances = ends_with(line, ")") ? strstr(line, " (") : NULL;
+    if (instances && instances > line && isdigit((unsigned char)instances[-1]))
+        *instances = '\0';
+    char *value = cut_number(line);
+    for (int extremes = 0; value && is_summary && extremes < 2; extremes++)
+        cut_number(trim_blanks(line));
+    if (!value)
+        return;
+    if (ends_with(trim_blanks(line), "(!)"))
+        line[strlen(line) - strlen("(!)")] = '\0';
+    Slot slot = reader_slot(reader, trim_blanks(line), "");
+    char *unit = word_before(line, line + strlen(line));
+    if (!slot.is_wanted && unit > line) {
+        unit[-1] = '\0';
+        slot = reader_slot(reader, trim_blanks(line), unit);
+    }
+    reader_take(reader, launch, slot, value);
+}
+
+static bool begins_advice(const char *line) {
+    static const char *const tags[] = {"OPT ", "WRN ", "INF ", "ERR "};
+    line += strspn(line, " \t");
+    for (size_t i = 0; i < COUNT_OF(tags); i++)
+        if (starts_with(line, tags[i]))
+            return true;
+    return false;
+}
+
+static bool goes_on(const char *line) {
+    const char *word = line + strspn(line, " \t\r");
+    return *word && *word != '\n' && word > line && !starts_with(word, "--") &&
+           !starts_with(word, "Section: ") && !begins_advice(line) && !heading_mark(line);
+}
+
+/* Its lines are joined where they lie. */
+static void take_advice(KernelLaunch *launch, char *first, char **at) {
+    char *text = trim_blanks(first + strlen("OPT")), *end = text + strlen(text);
+    while (goes_on(*at)) {
+        char *line = trim_blanks(take_line(at));
+        size_t length = strlen(line);
+        *end++ = ' ';
+        memmove(end, line, length + 1);
+        end += length;
+    }
+    Advice advice = {NULL, text, NAN,
+                     starts_with(text, "Est. Local") || starts_with(text, "Estimated Local")};
+    bool estimates = starts_with(text, "Est. ") || starts_with(text, "Estimated ");
+    char *colon = estimates ? strchr(text, ':') : NULL;
+    if (colon && strchr(colon, '%')) {
+        advice.speedup_pct = percentage_of(colon + 1);
+        advice.text = trim_blanks(strchr(colon, '%') + 1);
+    }
+    *PUSH(launch->advice, launch->advice_count) = advice;
+}
+
+bool read_text_form(Reader *reader, char **at) {
+    if (!heading_mark(*at))
+        return false;
+    bool is_summary = line_holds(*at, ", Invocations ") != NULL, in_table = false;
+    KernelLaunch *launch = take_heading(reader, take_line(at));
+    while (**at && !heading_mark(*at) && **at != '"' && !starts_with(*at, "==")) {
+        char *line = trim_blanks(take_line(at));
+        if (begins_advice(line))
+            take_advice(launch, line, at);
+        else if (in_table && *line && *line != '-')
+            take_row(reader, launch, line, is_summary);
+        in_table = starts_with(line, "---") ||
+                   (in_table && !starts_with(line, "Section: ") && !begins_advice(line));
+    }
+    return true;
+}

@@ -1,0 +1,117 @@
+#include "runtime/worker/job.h"
+
+#include "runtime/base/memory.h"
+
+const char *const ARGUMENT_TYPE_NAMES[] = {"buffer", "u32", "u64", "f32", "f64", NULL};
+const char *const STEP_KIND_NAMES[] = {"launch", "fill", "copy", "set", NULL};
+const char *const ATTRIBUTE_NAMES[] = {"max_dynamic_shared_bytes", "shared_carveout_pct", NULL};
+const char *const TIMER_NAMES[] = {"none", "kernel", "event", "host", NULL};
+
+static json_t *step_to_json(const Step *step) {
+    json_t *arguments = json_array();
+    for (size_t i = 0; i < step->argument_count; i++) {
+        const Argument *argument = &step->arguments[i];
+        json_array_append_new(arguments,
+                              json_pack("{ss so}", "type", ARGUMENT_TYPE_NAMES[argument->type],
+                                        "value", make_number(argument->value)));
+    }
+    json_t *json = json_pack("{ss ss sb ss ss so}", "kind", STEP_KIND_NAMES[step->kind], "timer",
+                             TIMER_NAMES[step->timer], "once", step->once, "kernel", step->kernel,
+                             "attribute", ATTRIBUTE_NAMES[step->attribute], "arguments", arguments);
+    put_number(json, "grid", step->grid);
+    put_number(json, "block", step->block);
+    put_number(json, "shared", step->shared_bytes);
+    put_number(json, "times", step->times);
+    put_number(json, "buffer", (double)step->buffer);
+    put_number(json, "from", (double)step->from);
+    put_number(json, "value", step->value);
+    return json;
+}
+
+/* A worker that knows no host buffers must refuse one, not put it on the GPU. */
+static const char *size_key(bool on_host) { return on_host ? "host_bytes" : "bytes"; }
+
+json_t *job_to_json(const Job *job) {
+    json_t *buffers = json_array(), *steps = json_array();
+    for (size_t i = 0; i < job->buffer_count; i++)
+        json_array_append_new(buffers, json_pack("{sI}", size_key(job->on_host[i]),
+                                                 (json_int_t)job->buffer_bytes[i]));
+    for (size_t i = 0; i < job->step_count; i++)
+        json_array_append_new(steps, step_to_json(&job->steps[i]));
+    const Workload *workload = &job->workload;
+    json_t *json = json_pack("{sO so so ss}", "unit", job->unit, "buffers", buffers, "steps", steps,
+                             "kind", workload->kind);
+    put_number(json, "records", (double)workload->record_count);
+    put_number(json, "footprint", (double)workload->footprint);
+    put_number(json, "operations", (double)workload->operations);
+    put_number(json, "ways", (double)workload->ways);
+    put_number(json, "seed", (double)workload->seed);
+    put_number(json, "repeats", job->repeats);
+    json_object_set_new(json, "sense", json_boolean(job->sense));
+    json_object_set_new(json, "profiled", json_boolean(job->profiled));
+    return json;
+}
+
+static uint64_t field_size(Fields fields, const char *key) {
+    return (uint64_t)field_integer(fields, key, 0, (int64_t)MAX_EXACT_INTEGER);
+}
+
+static uint32_t field_word(Fields fields, const char *key) {
+    return (uint32_t)field_integer(fields, key, 0, UINT32_MAX);
+}
+
+static size_t field_buffer(Fields fields, const char *key) {
+    return (size_t)field_integer(fields, key, 0, MAX_BUFFERS - 1);
+}
+
+static void read_step(Fields fields, Step *step) {
+    step->kind = (StepKind)field_choice(fields, "kind", STEP_KIND_NAMES, -1);
+    step->timer = (Timer)field_choice(fields, "timer", TIMER_NAMES, -1);
+    step->attribute = (Attribute)field_choice(fields, "attribute", ATTRIBUTE_NAMES, -1);
+    step->once = field_flag(fields, "once");
+    snprintf(step->kernel, sizeof step->kernel, "%s", field_string(fields, "kernel"));
+    step->grid = field_word(fields, "grid");
+    step->block = field_word(fields, "block");
+    step->shared_bytes = field_word(fields, "shared");
+    step->times = (uint32_t)field_integer_or(fields, "times", 1, MAX_TIMES, 1);
+    step->value = field_word(fields, "value");
+    step->buffer = field_buffer(fields, "buffer");
+    step->from = field_buffer(fields, "from");
+    json_t *arguments = field_array(fields, "arguments", MAX_ARGUMENTS);
+    step->argument_count = json_array_size(arguments);
+    for (size_t i = 0; i < step->argument_count; i++) {
+        Fields entry = fields_of(json_array_get(arguments, i), NULL, fields.error);
+        Argument *argument = &step->arguments[i];
+        argument->type = (ArgumentType)field_choice(entry, "type", ARGUMENT_TYPE_NAMES, -1);
+        argument->value = argument->type == ARGUMENT_BUFFER ? (double)field_buffer(entry, "value")
+                                                            : field_number(entry, "value");
+    }
+}
+
+bool job_from_json(json_t *json, Job *job, Error *error) {
+    Fields fields = fields_of(json, NULL, error);
+    *job = (Job){.unit = field_object(fields, "unit")};
+    field_string(fields_of(job->unit, NULL, error), "source");
+    Workload *workload = &job->workload;
+    snprintf(workload->kind, sizeof workload->kind, "%s", field_string(fields, "kind"));
+    workload->record_count = (uint64_t)field_integer(fields, "records", 1, MAX_RECORDS);
+    workload->footprint = field_size(fields, "footprint");
+    workload->operations = field_size(fields, "operations");
+    workload->ways = field_size(fields, "ways");
+    workload->seed = field_size(fields, "seed");
+    job->repeats = (unsigned)field_integer(fields, "repeats", 1, MAX_REPEATS);
+    job->sense = field_flag(fields, "sense");
+    job->profiled = field_flag(fields, "profiled");
+    json_t *buffers = field_array(fields, "buffers", MAX_BUFFERS);
+    job->buffer_count = json_array_size(buffers);
+    for (size_t i = 0; i < job->buffer_count; i++) {
+        Fields buffer = fields_of(json_array_get(buffers, i), NULL, error);
+        job->on_host[i] = field(buffer, size_key(true)) != NULL;
+        job->buffer_bytes[i] = field_size(buffer, size_key(job->on_host[i]));
+    }
+    json_t *steps = field_array(fields, "steps", MAX_STEPS);
+    job->step_count = json_array_size(steps);
+    for (size_t i = 0; i < job->step_count; i++)
+        read_step(fields_of(json_array_get(steps, i), NULL, error), &job->steps[i]);
+    return !error_is_set(error);
+}
