@@ -7,20 +7,20 @@
 #include "runtime/base/memory.h"
 
 typedef struct {
-    Points kept, spoiled;
+    Points kept, disturbed;
     size_t dropped, interrupted;
     Error reason;  /* for the first that was dropped */
     bool distrust; /* a point ran to its end and was wrong, rather than failing to run */
 } Screen;
 
 /* A probe's parameters are left out: one could be named after a quantity. */
-static Values scope_for(Grounds grounds, const Point *point) {
+static Values scope_for(VerifyContext context, const Point *point) {
     Values scope = {0};
     for (const char *const *name = POINT_FACT_NAMES; *name; name++)
         values_set(&scope, *name, point_fact(point, *name));
-    for (size_t i = 0; i < grounds.known->count; i++)
-        if (!values_have(&scope, grounds.known->items[i].name))
-            values_set(&scope, grounds.known->items[i].name, grounds.known->items[i].value);
+    for (size_t i = 0; i < context.known->count; i++)
+        if (!values_have(&scope, context.known->items[i].name))
+            values_set(&scope, context.known->items[i].name, context.known->items[i].value);
     return scope;
 }
 
@@ -65,19 +65,19 @@ bool cross_check_apply(const Rule *rule, const Values *scope, CrossCheck *check)
 }
 
 bool cross_check_rests_on_claims(const CrossCheck *check) {
-    return values_have(&check->named, CLAIMED_PINS);
+    return values_have(&check->named, CLAIMED_DRAM_PEAK);
 }
 
 /* Keeps the outcome of each rule that names more than the estimate itself. */
-static void note_cross_checks(Grounds grounds, const Rule *rules, size_t count, const Values *scope,
-                              Estimate *estimate) {
+static void note_cross_checks(VerifyContext context, const Rule *rules, size_t count,
+                              const Values *scope, Estimate *estimate) {
     for (const Rule *rule = rules; rule < rules + count; rule++) {
         CrossCheck check;
         if (!cross_check_apply(rule, scope, &check))
             continue;
-        bool ties = cross_check_rests_on_claims(&check) || rules == grounds.quantity->cross_checks;
+        bool ties = cross_check_rests_on_claims(&check) || rules == context.quantity->cross_checks;
         for (size_t i = 0; i < check.named.count; i++)
-            ties = ties || values_have(grounds.known, check.named.items[i].name);
+            ties = ties || values_have(context.known, check.named.items[i].name);
         if (ties)
             *PUSH(estimate->cross_checks, estimate->cross_check_count) = check;
         else
@@ -98,10 +98,10 @@ static void insist_on_needs(const Quantity *quantity, const Rule *rule, const Va
     values_free(&named);
 }
 
-static bool meets_preconditions(Grounds grounds, const Point *point, Error *error) {
-    Values scope = scope_for(grounds, point);
-    for (size_t i = 0; i < grounds.quantity->precondition_count && !error_is_set(error); i++) {
-        const Rule *rule = &grounds.quantity->preconditions[i];
+static bool meets_preconditions(VerifyContext context, const Point *point, Error *error) {
+    Values scope = scope_for(context, point);
+    for (size_t i = 0; i < context.quantity->precondition_count && !error_is_set(error); i++) {
+        const Rule *rule = &context.quantity->preconditions[i];
         double holds;
         if (formula_evaluate(rule->holds, &scope, &holds, error) != FORMULA_OK)
             error_prefix(error, "%s, which cannot be checked", rule->why);
@@ -112,27 +112,27 @@ static bool meets_preconditions(Grounds grounds, const Point *point, Error *erro
     return !error_is_set(error);
 }
 
-static bool is_possible(Grounds grounds, Estimate *estimate, Error *error) {
+static bool is_possible(VerifyContext context, Estimate *estimate, Error *error) {
     if (!(estimate->value > 0) || isinf(estimate->value))
         return FAIL(error, "it is not a positive number");
-    Values scope = scope_for(grounds, estimate->from);
+    Values scope = scope_for(context, estimate->from);
     values_set(&scope, "value", estimate->value);
-    double mhz = isnan(estimate->mhz) ? values_get(grounds.known, CLOCK_QUANTITY) : estimate->mhz;
+    double mhz = isnan(estimate->mhz) ? values_get(context.known, CLOCK_QUANTITY) : estimate->mhz;
     if (!isnan(mhz))
         values_set(&scope, "mhz", mhz);
-    for (size_t i = 0; i < grounds.quantity->check_count && !error_is_set(error); i++) {
-        const Rule *rule = &grounds.quantity->checks[i];
+    for (size_t i = 0; i < context.quantity->check_count && !error_is_set(error); i++) {
+        const Rule *rule = &context.quantity->checks[i];
         double holds;
         if (formula_evaluate(rule->holds, &scope, &holds, &(Error){0}) != FORMULA_OK)
-            insist_on_needs(grounds.quantity, rule, &scope, error);
+            insist_on_needs(context.quantity, rule, &scope, error);
         else if (holds == 0)
             break_rule(rule, &scope, error);
     }
-    const Quantity *quantity = grounds.quantity;
-    note_cross_checks(grounds, quantity->checks, quantity->check_count, &scope, estimate);
-    if (!isnan(grounds.claimed_pin_gbps))
-        values_set(&scope, CLAIMED_PINS, grounds.claimed_pin_gbps);
-    note_cross_checks(grounds, quantity->cross_checks, quantity->cross_check_count, &scope,
+    const Quantity *quantity = context.quantity;
+    note_cross_checks(context, quantity->checks, quantity->check_count, &scope, estimate);
+    if (!isnan(context.claimed_dram_peak_gbps))
+        values_set(&scope, CLAIMED_DRAM_PEAK, context.claimed_dram_peak_gbps);
+    note_cross_checks(context, quantity->cross_checks, quantity->cross_check_count, &scope,
                       estimate);
     values_free(&scope);
     return !error_is_set(error);
@@ -147,35 +147,36 @@ static void drop(Screen *screen, bool distrust, const char *reason) {
 }
 
 /* `control` is the point at half the work that follows this one, or NULL. */
-static void screen_point(Screen *screen, Grounds grounds, const Probe *probe, const Point *point,
-                         const Point *control) {
+static void screen_point(Screen *screen, VerifyContext context, const Probe *probe,
+                         const Point *point, const Point *control) {
     Outcome outcome = point->result.outcome;
     bool marks_limit = probe->reducer.kind == REDUCER_LIMIT && outcome == OUTCOME_REFUSED;
-    Scrutiny scrutiny = {values_get(grounds.known, CLOCK_QUANTITY), grounds.tolerance};
+    ScalingLimits limits = {values_get(context.known, CLOCK_QUANTITY), context.tolerance};
     Error error = {0};
     if (outcome != OUTCOME_OK && !marks_limit) {
         error_set(&error, "%s: %s", OUTCOME_NAMES[outcome], point->result.message);
         drop(screen, false, error.message);
     } else if (point->objection) {
         drop(screen, true, point->objection);
-    } else if (!meets_preconditions(grounds, point, &error) ||
-               (probe->by_model && !audit_scaling(probe, point, control, scrutiny, &error))) {
+    } else if (!meets_preconditions(context, point, &error) ||
+               (probe->by_model && !check_scaling(probe, point, control, limits, &error))) {
         drop(screen, true, error.message);
-    } else if (point->spoiled) {
-        *PUSH(screen->spoiled.items, screen->spoiled.count) = point;
+    } else if (point->disturbed) {
+        *PUSH(screen->disturbed.items, screen->disturbed.count) = point;
     } else {
         *PUSH(screen->kept.items, screen->kept.count) = point;
         screen->interrupted += point->interrupted;
     }
 }
 
-static void screen_observation(Screen *screen, Grounds grounds, const Observation *observation) {
+static void screen_observation(Screen *screen, VerifyContext context,
+                               const Observation *observation) {
     if (observation->rejection)
         drop(screen, false, observation->rejection);
     const Point *end = observation->points + observation->point_count;
     for (const Point *point = observation->points; point < end; point++)
         if (!point->control)
-            screen_point(screen, grounds, observation->action.probe, point,
+            screen_point(screen, context, observation->action.probe, point,
                          point + 1 < end && point[1].control ? point + 1 : NULL);
 }
 
@@ -196,46 +197,47 @@ static void account_for_dropped(Estimate *estimate, const Screen *screen) {
 }
 
 /* With nothing clean, what was spoiled still gives a best guess. */
-static void reduce_screened(Grounds grounds, const Screen *screen, Estimate *estimate) {
-    const Points *spoiled = &screen->spoiled;
-    Demands demands = {grounds.quantity, grounds.tolerance, grounds.sustain_s};
-    reduce(demands, screen->kept.count ? screen->kept : *spoiled, estimate);
-    if (!screen->kept.count && estimate->state == ESTIMATE_STEADY)
-        estimate->state = ESTIMATE_UNSTEADY;
+static void reduce_screened(VerifyContext context, const Screen *screen, Estimate *estimate) {
+    const Points *disturbed = &screen->disturbed;
+    ReduceOptions options = {context.quantity, context.tolerance, context.sustain_s};
+    reduce(options, screen->kept.count ? screen->kept : *disturbed, estimate);
+    if (!screen->kept.count && estimate->state == ESTIMATE_STABLE)
+        estimate->state = ESTIMATE_NOISY;
     if (screen->interrupted)
         text_add(&estimate->account, "; %zu that another process interrupted were dropped",
                  screen->interrupted);
-    estimate->spoiled = spoiled->count && estimate->state != ESTIMATE_STEADY;
-    if (estimate->spoiled)
+    estimate->disturbed = disturbed->count && estimate->state != ESTIMATE_STABLE;
+    if (estimate->disturbed)
         text_add(&estimate->account, "; %s%s", screen->kept.count ? "at some settings " : "",
-                 spoiled->items[spoiled->count - 1]->spoiled);
+                 disturbed->items[disturbed->count - 1]->disturbed);
 }
 
-bool is_witness_of(const Estimate *estimate, const Action *action) {
+bool estimate_covers(const Estimate *estimate, const Action *action) {
     return estimate->probe == action->probe && estimate->planned == (action->attempt > 0);
 }
 
-Estimate assess(Grounds grounds, const Action *action, const Observations *observations) {
+Estimate estimate_from(VerifyContext context, const Action *action,
+                       const Observations *observations) {
     const Probe *probe = action->probe;
     Estimate estimate = estimate_begin(probe, action->attempt > 0);
     Screen screen = {0};
     for (size_t i = 0; i < observations->count; i++) {
-        if (!is_witness_of(&estimate, &observations->items[i]->action))
+        if (!estimate_covers(&estimate, &observations->items[i]->action))
             continue;
         observations_add(&estimate.observations, observations->items[i]);
-        screen_observation(&screen, grounds, observations->items[i]);
+        screen_observation(&screen, context, observations->items[i]);
     }
     Error error = {0};
-    if (quantity_accepts(grounds.quantity, probe, &error)) {
-        reduce_screened(grounds, &screen, &estimate);
+    if (quantity_accepts(context.quantity, probe, &error)) {
+        reduce_screened(context, &screen, &estimate);
         account_for_dropped(&estimate, &screen);
-        if (estimate.state >= ESTIMATE_UNSTEADY && !is_possible(grounds, &estimate, &error))
+        if (estimate.state >= ESTIMATE_NOISY && !is_possible(context, &estimate, &error))
             error_prefix(&error, "%.5g %s fails a physical check", estimate.value,
-                         grounds.quantity->unit->name);
+                         context.quantity->unit->name);
     }
     if (error_is_set(&error))
         refuse(&estimate, error.message);
     free(screen.kept.items);
-    free(screen.spoiled.items);
+    free(screen.disturbed.items);
     return estimate;
 }

@@ -113,7 +113,7 @@ static bool check_timing(const Probe *probe, const Sample *sample, Error *error)
     return true;
 }
 
-void audit_point(const Probe *probe, Point *point) {
+void check_point(const Probe *probe, Point *point) {
     Error error = {0};
     Values scope = {0};
     values_merge(&scope, &point->facts);
@@ -215,8 +215,8 @@ static bool check_proportion(const Probe *probe, const Point *control, const Poi
                 round_significant(100 * gap, 2));
 }
 
-bool audit_scaling(const Probe *probe, const Point *point, const Point *control, Scrutiny scrutiny,
-                   Error *error) {
+bool check_scaling(const Probe *probe, const Point *point, const Point *control,
+                   ScalingLimits limits, Error *error) {
     if (probe->reducer.kind == REDUCER_LIMIT)
         return true; /* the driver's refusal is the reading, not anything that the kernel writes */
     if (probe->reducer.kind == REDUCER_MAXIMUM)
@@ -229,6 +229,6 @@ bool audit_scaling(const Probe *probe, const Point *point, const Point *control,
         return FAIL(error, "at half the work: %s",
                     control->objection ? control->objection
                                        : OUTCOME_NAMES[control->result.outcome]);
-    return check_growth(probe, control, point, scrutiny.clock_mhz, error) &&
-           check_proportion(probe, control, point, scrutiny.tolerance, error);
+    return check_growth(probe, control, point, limits.clock_mhz, error) &&
+           check_proportion(probe, control, point, limits.tolerance, error);
 }

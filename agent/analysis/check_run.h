@@ -6,18 +6,18 @@
 #include "agent/analysis/observation.h"
 
 /* Fills in the point's samples, and its objection if there is one. */
-void audit_point(const Probe *probe, Point *point);
+void check_point(const Probe *probe, Point *point);
 
 typedef struct {
     double clock_mhz; /* NaN if unmeasured */
     double tolerance;
-} Scrutiny;
+} ScalingLimits;
 
 /* The stricter test for a probe that nobody has reviewed: from the control, at half the work, to
  * the point itself, the time that it claims must grow as the worker's does. `control` may be NULL.
  */
-bool audit_scaling(const Probe *probe, const Point *point, const Point *control, Scrutiny scrutiny,
-                   Error *error);
+bool check_scaling(const Probe *probe, const Point *point, const Point *control,
+                   ScalingLimits limits, Error *error);
 
 /* One run's numerator or denominator, and their quotient or count, in the reducers' terms. */
 double sample_term(const Point *point, size_t run, Term term);

@@ -26,23 +26,23 @@ static double look_reading(const Observation *observation, const char *id) {
 }
 
 double observed_share_pct(const Observation *observation) {
-    return look_reading(observation, SHARE_QUANTITY);
+    return look_reading(observation, TIME_SHARE_QUANTITY);
 }
 
 double observed_slowdown_pct(const Observation *observation) {
-    return look_reading(observation, CROWD_QUANTITY);
+    return look_reading(observation, SLOWDOWN_QUANTITY);
 }
 
 bool observation_shows_slices(const Observation *observation) {
     return observed_share_pct(observation) < QUIET_SHARE_PCT;
 }
 
-bool observation_shows_crowd(const Observation *observation) {
+bool observation_shows_slowdown(const Observation *observation) {
     return observed_slowdown_pct(observation) >
            (observation->under_mps ? QUIET_SLOWDOWN_UNDER_MPS_PCT : QUIET_SLOWDOWN_PCT);
 }
 
-int64_t observed_mps_company(const Observation *observation) {
+int64_t observed_other_mps_clients(const Observation *observation) {
     int64_t clients = 1;
     for (size_t i = 0; i < observation->point_count; i++)
         if (observation->points[i].result.mps_clients > clients)
@@ -51,21 +51,22 @@ int64_t observed_mps_company(const Observation *observation) {
 }
 
 /* Each record of a look is one stretch of our own time. */
-static void learn_slices(Sharing *sharing, const JobResult *look) {
+static void learn_slices(Contention *contention, const JobResult *look) {
     for (const Run *run = look->runs; run < look->runs + look->run_count; run++) {
         for (size_t i = 1; i < run->record_count; i++) {
             const Record *before = &run->records[i - 1];
-            series_add(&sharing->slices, (double)before->end_ns - (double)before->begin_ns);
-            series_add(&sharing->gaps, (double)run->records[i].begin_ns - (double)before->end_ns);
+            series_add(&contention->slices, (double)before->end_ns - (double)before->begin_ns);
+            series_add(&contention->gaps,
+                       (double)run->records[i].begin_ns - (double)before->end_ns);
         }
     }
 }
 
 /* A repeat shorter than most gaps seldom holds one, and nor does one under half a slice. So the
  * quickest of a few shows what clean is. NaN while the slices are unknown. */
-static double room_ns(const Sharing *sharing) {
-    double slice = series_median(sharing->slices);
-    return fmax(fmin(slice, series_quantile(sharing->gaps, 0.25)), slice / 2);
+static double room_ns(const Contention *contention) {
+    double slice = series_median(contention->slices);
+    return fmax(fmin(slice, series_quantile(contention->gaps, 0.25)), slice / 2);
 }
 
 static double span_ns(const Run *run) { return (double)(run->lead_ns + run->event_ns); }
@@ -105,82 +106,82 @@ static bool warms_every_repeat(const Probe *probe) {
     return step->fixed.timer == TIMER_NONE;
 }
 
-static void judge_sliced(const Sharing *sharing, const Action *action, Point *point) {
-    double quickest = quickest_ns(point), room = room_ns(sharing);
+static void judge_sliced(const Contention *contention, const Action *action, Point *point) {
+    double quickest = quickest_ns(point), room = room_ns(contention);
     if (!(quickest <= room))
-        point->spoiled = "no repeat fitted between another process's time slices";
+        point->disturbed = "no repeat fitted between another process's time slices";
     else if (quickest < FASTER_SHAPE * shortest_telling_ns(action->probe, point))
-        point->spoiled =
+        point->disturbed =
             "a launch that fits between another process's time slices is too short to time";
     else if (action->probe->reducer.kind == REDUCER_STEPS && !warms_every_repeat(action->probe))
-        point->spoiled = "another process emptied the caches between repeats";
+        point->disturbed = "another process emptied the caches between repeats";
     else
-        drop_longer_than(point, fmin(room, quickest + series_quantile(sharing->gaps, 0) / 2));
+        drop_longer_than(point, fmin(room, quickest + series_quantile(contention->gaps, 0) / 2));
 }
 
-static void judge_crowded(const Sharing *sharing, const Action *action, Point *point) {
-    (void)sharing, (void)action;
-    point->spoiled = "another process was on the same SMs and memory, under MPS";
+static void judge_crowded(const Contention *contention, const Action *action, Point *point) {
+    (void)contention, (void)action;
+    point->disturbed = "another process was on the same SMs and memory, under MPS";
 }
 
-static void judge(const Sharing *sharing, Observation *observation,
-                  void (*judge_point)(const Sharing *, const Action *, Point *)) {
+static void judge(const Contention *contention, Observation *observation,
+                  void (*judge_point)(const Contention *, const Action *, Point *)) {
     for (size_t i = 0; i < observation->point_count; i++)
-        if (quantity_needs_quiet(observation->action.quantity) &&
-            point_is_sound(&observation->points[i]) && !observation->points[i].spoiled)
-            judge_point(sharing, &observation->action, &observation->points[i]);
+        if (quantity_suffers_from_contention(observation->action.quantity) &&
+            point_is_sound(&observation->points[i]) && !observation->points[i].disturbed)
+            judge_point(contention, &observation->action, &observation->points[i]);
 }
 
 /* A quiet look clears what came before it, unless a neighbour was seen earlier: one that comes and
  * goes could be away just then. */
-void sharing_observe(Sharing *sharing, Observation *const observations[], size_t count) {
+void contention_observe(Contention *contention, Observation *const observations[], size_t count) {
     Observation *latest = observations[count - 1];
     if (observation_shows_slices(latest)) {
-        sharing->sliced = true;
-        learn_slices(sharing, &latest->points[0].result);
+        contention->sliced = true;
+        learn_slices(contention, &latest->points[0].result);
     }
-    sharing->crowded = sharing->crowded || observation_shows_crowd(latest);
-    if (observed_mps_company(latest)) {
-        sharing->has_mps_company = true;
-        judge(sharing, latest, judge_crowded);
+    contention->slowed = contention->slowed || observation_shows_slowdown(latest);
+    if (observed_other_mps_clients(latest)) {
+        contention->has_other_mps_clients = true;
+        judge(contention, latest, judge_crowded);
     }
-    while (sharing->crowded && sharing->crowd_judged < count)
-        judge(sharing, observations[sharing->crowd_judged++], judge_crowded);
-    while (sharing->sliced && sharing->slices_judged < count)
-        judge(sharing, observations[sharing->slices_judged++], judge_sliced);
+    while (contention->slowed && contention->slowdown_judged < count)
+        judge(contention, observations[contention->slowdown_judged++], judge_crowded);
+    while (contention->sliced && contention->slices_judged < count)
+        judge(contention, observations[contention->slices_judged++], judge_sliced);
     if (!isnan(observed_share_pct(latest)))
-        sharing->slices_judged = count;
+        contention->slices_judged = count;
     if (!isnan(observed_slowdown_pct(latest)))
-        sharing->crowd_judged = count;
+        contention->slowdown_judged = count;
 }
 
-void sharing_restart(Sharing *sharing) {
-    series_free(&sharing->slices);
-    series_free(&sharing->gaps);
-    *sharing =
-        (Sharing){.slices_judged = sharing->slices_judged, .crowd_judged = sharing->crowd_judged};
+void contention_reset(Contention *contention) {
+    series_free(&contention->slices);
+    series_free(&contention->gaps);
+    *contention = (Contention){.slices_judged = contention->slices_judged,
+                               .slowdown_judged = contention->slowdown_judged};
 }
 
-bool sharing_was_seen(const Sharing *sharing) {
-    return sharing->sliced || sharing->crowded || sharing->has_mps_company;
+bool contention_was_seen(const Contention *contention) {
+    return contention->sliced || contention->slowed || contention->has_other_mps_clients;
 }
 
-double sharing_work_factor(const Sharing *sharing, const Observation *observation) {
+double contention_work_factor(const Contention *contention, const Observation *observation) {
     const Probe *probe = observation->action.probe;
-    double wanted = FILL * room_ns(sharing), quickest = NAN;
-    bool spoiled = false;
+    double wanted = FILL * room_ns(contention), quickest = NAN;
+    bool disturbed = false;
     for (const Point *point = observation->points;
          point < observation->points + observation->point_count; point++) {
         if (point_is_sound(point) && !point->control && !(quickest_ns(point) >= quickest)) {
             quickest = quickest_ns(point);
-            spoiled = point->spoiled != NULL;
+            disturbed = point->disturbed != NULL;
         }
     }
-    if (!spoiled || sharing->crowded || observed_mps_company(observation) ||
+    if (!disturbed || contention->slowed || observed_other_mps_clients(observation) ||
         probe->reducer.kind != REDUCER_RATIO || !probe->work_parameter ||
         observation->action.swept == probe->work_parameter ||
         !(wanted > shortest_telling_ns(probe, observation->points)))
         return NAN;
-    double gap = series_median(sharing->gaps), period = series_median(sharing->slices) + gap;
+    double gap = series_median(contention->gaps), period = series_median(contention->slices) + gap;
     return wanted / (quickest - gap * floor(quickest / period));
 }

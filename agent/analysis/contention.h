@@ -10,26 +10,26 @@
 
 /* What has been seen since the run was last started or resumed. */
 typedef struct {
-    bool sliced, crowded, has_mps_company;
+    bool sliced, slowed, has_other_mps_clients;
     Series slices, gaps; /* in nanoseconds: our stretches of time, and what lay between them */
-    size_t slices_judged, crowd_judged; /* the observations up to here are dealt with */
-} Sharing;
+    size_t slices_judged, slowdown_judged; /* the observations up to here are dealt with */
+} Contention;
 
 /* Takes in the last of the observations, and marks or thins whichever it bears on. */
-void sharing_observe(Sharing *sharing, Observation *const observations[], size_t count);
+void contention_observe(Contention *contention, Observation *const observations[], size_t count);
 /* Forgets the neighbours, and frees what it holds. */
-void sharing_restart(Sharing *sharing);
-bool sharing_was_seen(const Sharing *sharing);
+void contention_reset(Contention *contention);
+bool contention_was_seen(const Contention *contention);
 /* By how much to scale an observation's work so that it fits between slices; NaN if it does
  * already, or nothing would. */
-double sharing_work_factor(const Sharing *sharing, const Observation *observation);
+double contention_work_factor(const Contention *contention, const Observation *observation);
 
 /* What a look found, in percent; NaN for any other observation. */
 double observed_share_pct(const Observation *observation);
 double observed_slowdown_pct(const Observation *observation);
 bool observation_shows_slices(const Observation *observation);
-bool observation_shows_crowd(const Observation *observation);
+bool observation_shows_slowdown(const Observation *observation);
 /* The other MPS clients that NVML counted meanwhile. */
-int64_t observed_mps_company(const Observation *observation);
+int64_t observed_other_mps_clients(const Observation *observation);
 
 #endif

@@ -58,7 +58,7 @@ void action_put(json_t *event, const Action *action) {
     put_number(event, "attempt", action->attempt);
     if (action->again)
         put_number(event, "again", action->again);
-    if (action->wary)
+    if (action->under_contention)
         json_object_set_new(event, "wary", json_true());
     if (action->changes.length)
         put_string(event, "changes", action->changes.data);
@@ -90,7 +90,7 @@ bool action_read(Fields fields, Action *action) {
         read_sweep(fields_of(field(fields, "sweep"), NULL, fields.error), action);
     action->repeats = (unsigned)field_integer(fields, "repeats", 1, MAX_REPEATS);
     action->again = (int)field_integer_or(fields, "again", 0, INT32_MAX, 0);
-    action->wary = field_flag(fields, "wary");
+    action->under_contention = field_flag(fields, "wary");
     action->attempt = (int)field_integer(fields, "attempt", INT32_MIN, INT32_MAX);
     return !error_is_set(fields.error);
 }
@@ -160,7 +160,7 @@ bool point_read(json_t *json, const Observation *observation, Point *point, Erro
         return false;
     note_job_facts(point, &job);
     values_set(&point->facts, "launch_shape", launch_shape(observation->action.probe, point, &job));
-    audit_point(observation->action.probe, point);
+    check_point(observation->action.probe, point);
     return true;
 }
 
@@ -191,9 +191,9 @@ bool observation_broke(const Observation *observation) {
            observation_has(observation, OUTCOME_WORKER_DIED);
 }
 
-bool observation_is_spoiled(const Observation *observation) {
+bool observation_is_disturbed(const Observation *observation) {
     for (size_t i = 0; i < observation->point_count; i++)
-        if (observation->points[i].spoiled)
+        if (observation->points[i].disturbed)
             return true;
     return false;
 }

@@ -20,9 +20,9 @@ typedef struct {
     unsigned repeats;
     /* Actions of one search share this. The planner counts from 1, others down from -1. */
     int attempt;
-    int again;    /* the observation on another card that this runs again, or 0 */
-    Text changes; /* what a person altered */
-    bool wary;    /* planned with a neighbour in view */
+    int again;             /* the observation on another card that this runs again, or 0 */
+    Text changes;          /* what a person altered */
+    bool under_contention; /* planned with a neighbour in view */
 } Action;
 
 /* One run, boiled down. What the run cannot tell is NaN. */
@@ -40,17 +40,17 @@ typedef struct {
     uint64_t seed;
     bool control; /* a second work size, run only to check the kernel's timing */
     JobResult result;
-    Values facts;        /* parameters and workload: what preconditions may name */
-    Sample *samples;     /* one a run */
-    char *objection;     /* why its output cannot be believed, or NULL */
-    const char *spoiled; /* how a neighbour spoiled every repeat, or NULL */
-    size_t interrupted;  /* repeats that it spoiled among clean ones; they are no longer here */
+    Values facts;          /* parameters and workload: what preconditions may name */
+    Sample *samples;       /* one a run */
+    char *objection;       /* why its output cannot be believed, or NULL */
+    const char *disturbed; /* how a neighbour spoiled every repeat, or NULL */
+    size_t interrupted;    /* repeats that it spoiled among clean ones; they are no longer here */
 } Point;
 
 typedef struct {
     int id;
-    int sitting; /* counts up with each resume */
-    int card;    /* counts up when a resumed run meets another GPU */
+    int resume_count; /* counts up with each resume */
+    int card;         /* counts up when a resumed run meets another GPU */
     bool under_mps;
     Action action;
     Values inputs;   /* the measured quantities at the time */
@@ -84,7 +84,7 @@ void point_free(Point *point);
 bool observation_has(const Observation *observation, Outcome outcome);
 /* Whether it cost a worker: a fault, a missed deadline or a crash. */
 bool observation_broke(const Observation *observation);
-bool observation_is_spoiled(const Observation *observation);
+bool observation_is_disturbed(const Observation *observation);
 void observation_free(Observation *observation);
 void observations_add(Observations *list, const Observation *observation);
 bool observations_hold(const Observations *list, const Observation *observation);

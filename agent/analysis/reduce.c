@@ -78,7 +78,7 @@ static void settle_on(Reduction *reduction, Series repeats) {
     estimate->repeats = repeats.count;
     bool steady = repeats.count >= MIN_REPEATS &&
                   estimate->spread <= allowed_spread(reduction->tolerance, repeats.count);
-    estimate->state = steady ? ESTIMATE_STEADY : ESTIMATE_UNSTEADY;
+    estimate->state = steady ? ESTIMATE_STABLE : ESTIMATE_NOISY;
     if (repeats.count < MIN_REPEATS)
         text_join(&estimate->account, "; ", "only %zu of the %d repeats that steadiness takes",
                   repeats.count, MIN_REPEATS);
@@ -109,7 +109,7 @@ static void check_settings_agree(Reduction *reduction) {
          group++) {
         if (relative_gap(series_median(group->readings), overall) <= reduction->tolerance)
             continue;
-        reduction->estimate->state = ESTIMATE_UNSTEADY;
+        reduction->estimate->state = ESTIMATE_NOISY;
         text_add(&reduction->estimate->account, "; it depends on the parameters, and differs at ");
         values_describe(&group->point->parameters, &reduction->estimate->account);
         return;
@@ -202,7 +202,7 @@ static void reduce_settled(Reduction *reduction) {
     if (!long_enough)
         text_add(&estimate->account, "; it must be held for %g s", hold_s);
     if (!long_enough || !(fabs(estimate->drift) <= reduction->tolerance * SETTLED_DRIFT))
-        estimate->state = ESTIMATE_UNSTEADY;
+        estimate->state = ESTIMATE_NOISY;
 }
 
 typedef double (*Fit)(const Reduction *, Series x, Series y);
@@ -338,7 +338,7 @@ static void reduce_steps(Reduction *reduction) {
         text_add(&estimate->account, "; each size needs %d repeats", MIN_REPEATS);
     bool steady = curve->state == CURVE_RESOLVED && estimate->repeats >= MIN_REPEATS &&
                   estimate->spread <= reduction->tolerance / 2;
-    estimate->state = steady ? ESTIMATE_STEADY : ESTIMATE_UNSTEADY;
+    estimate->state = steady ? ESTIMATE_STABLE : ESTIMATE_NOISY;
 }
 
 static void reduce_limit(Reduction *reduction) {
@@ -361,14 +361,14 @@ static void reduce_limit(Reduction *reduction) {
     estimate->value = launched / reduction->quantity->unit->scale;
     estimate->spread = isnan(refused) ? (double)NAN : fabs(refused - launched - 1) / launched;
     estimate->repeats = 1;
-    estimate->state = refused == launched + 1 ? ESTIMATE_STEADY : ESTIMATE_UNSTEADY;
+    estimate->state = refused == launched + 1 ? ESTIMATE_STABLE : ESTIMATE_NOISY;
     text_add(&estimate->account, "a launch with %.0f %s did its work, and ", launched,
              reduction->probe->reducer.counts_threads ? "threads" : "bytes");
     if (isnan(refused))
         text_add(&estimate->account, "none was refused");
     else
         text_add(&estimate->account, "one with %.0f was refused", refused);
-    if (estimate->state == ESTIMATE_STEADY &&
+    if (estimate->state == ESTIMATE_STABLE &&
         refused_shape != point_fact(estimate->from, "launch_shape")) {
         estimate->state = ESTIMATE_REFUSED;
         text_add(&estimate->account, ", but they differ in more than their %s",
@@ -397,7 +397,7 @@ Estimate estimate_begin(const Probe *probe, bool planned) {
                       .smallest_refused = NAN};
 }
 
-void reduce(Demands demands, Points points, Estimate *estimate) {
+void reduce(ReduceOptions options, Points points, Estimate *estimate) {
     static void (*const reducers[])(Reduction *) = {
         [REDUCER_RATIO] = reduce_picked,      [REDUCER_SLOPE] = reduce_slope,
         [REDUCER_DISTINCT] = reduce_distinct, [REDUCER_MAXIMUM] = reduce_picked,
@@ -405,10 +405,10 @@ void reduce(Demands demands, Points points, Estimate *estimate) {
         [REDUCER_LIMIT] = reduce_limit,       [REDUCER_KNEE] = reduce_shape,
         [REDUCER_GROWTH] = reduce_shape,
     };
-    Reduction reduction = {.quantity = demands.quantity,
+    Reduction reduction = {.quantity = options.quantity,
                            .probe = estimate->probe,
-                           .tolerance = demands.tolerance,
-                           .sustain_s = demands.sustain_s,
+                           .tolerance = options.tolerance,
+                           .sustain_s = options.sustain_s,
                            .points = points,
                            .estimate = estimate};
     gather(&reduction);

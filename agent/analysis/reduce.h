@@ -8,8 +8,8 @@
 typedef enum {
     ESTIMATE_NONE,    /* too little to go on */
     ESTIMATE_REFUSED, /* not to be believed */
-    ESTIMATE_UNSTEADY,
-    ESTIMATE_STEADY,
+    ESTIMATE_NOISY,
+    ESTIMATE_STABLE,
 } EstimateState;
 extern const char *const ESTIMATE_STATE_NAMES[];
 
@@ -35,7 +35,7 @@ typedef struct {
     double lowest_record, highest_record;
     double held_s, drift;
     Series held_times, held_values; /* for a held load: each repeat's reading, by seconds held */
-    bool spoiled;                   /* a neighbour kept it from being steady */
+    bool disturbed;                 /* a neighbour kept it from being steady */
     CrossCheck *cross_checks;
     size_t cross_check_count;
     double largest_launched, smallest_refused; /* values of the size parameter */
@@ -51,7 +51,7 @@ typedef struct {
     const Quantity *quantity;
     double tolerance;
     double sustain_s; /* how long the user wants a load held; 0 for as needed */
-} Demands;
+} ReduceOptions;
 
 /* The most that a held load may drift and be steady, as a share of the tolerance. */
 extern const double SETTLED_DRIFT;
@@ -59,7 +59,7 @@ extern const double SETTLED_DRIFT;
 Estimate estimate_begin(const Probe *probe, bool planned);
 /* `points` are those that passed their audit and the preconditions, in the order run; for a limit,
  * refused launches too. */
-void reduce(Demands demands, Points points, Estimate *estimate);
+void reduce(ReduceOptions options, Points points, Estimate *estimate);
 void estimate_free(Estimate *estimate);
 
 #endif

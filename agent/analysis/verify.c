@@ -15,7 +15,7 @@ typedef struct {
     const Estimate *dissenter, *reviewed_dissenter, *model_dissenter;
     bool reviewed, held;
     double sum, widest_gap;
-} Camp;
+} AgreeingSet;
 
 static bool same_method(const Quantity *quantity, const Probe *a, const Probe *b) {
     bool timers_differ = quantity->unit->dimension == DIMENSION_FREQUENCY && a->timer != b->timer;
@@ -23,137 +23,139 @@ static bool same_method(const Quantity *quantity, const Probe *a, const Probe *b
            (strings_equal(a->name, b->name) || sources_alike(a->source, b->source));
 }
 
-static bool supports(Grounds grounds, const Estimate *estimate, const Estimate *anchor) {
-    return estimate->state == ESTIMATE_STEADY &&
-           relative_gap(estimate->value, anchor->value) <= grounds.tolerance;
+static bool supports(VerifyContext context, const Estimate *estimate, const Estimate *anchor) {
+    return estimate->state == ESTIMATE_STABLE &&
+           relative_gap(estimate->value, anchor->value) <= context.tolerance;
 }
 
-static bool has_earlier_twin(Grounds grounds, const Verdict *verdict, const Estimate *estimate,
-                             const Estimate *anchor) {
+static bool has_earlier_twin(VerifyContext context, const Verdict *verdict,
+                             const Estimate *estimate, const Estimate *anchor) {
     for (const Estimate *other = verdict->estimates; other < estimate; other++)
-        if (supports(grounds, other, anchor) &&
-            same_method(grounds.quantity, other->probe, estimate->probe))
+        if (supports(context, other, anchor) &&
+            same_method(context.quantity, other->probe, estimate->probe))
             return true;
     return false;
 }
 
 /* An unsteady estimate is no witness, but one well above a peak shows that it is not the peak. */
-static bool dissents(Grounds grounds, const Estimate *estimate, const Estimate *anchor) {
-    bool higher_peak = grounds.quantity->pick == PICK_HIGHEST &&
-                       estimate->state == ESTIMATE_UNSTEADY && estimate->value > anchor->value;
-    return (estimate->state == ESTIMATE_STEADY || higher_peak) &&
-           relative_gap(estimate->value, anchor->value) > grounds.tolerance;
+static bool dissents(VerifyContext context, const Estimate *estimate, const Estimate *anchor) {
+    bool higher_peak = context.quantity->pick == PICK_HIGHEST &&
+                       estimate->state == ESTIMATE_NOISY && estimate->value > anchor->value;
+    return (estimate->state == ESTIMATE_STABLE || higher_peak) &&
+           relative_gap(estimate->value, anchor->value) > context.tolerance;
 }
 
 static bool is_reviewed(const Estimate *estimate) {
     return estimate->planned && !estimate->probe->by_model;
 }
 
-static double hold_s(Grounds grounds) { return fmax(grounds.quantity->hold_s, grounds.sustain_s); }
+static double hold_s(VerifyContext context) {
+    return fmax(context.quantity->hold_s, context.sustain_s);
+}
 
-static Camp camp_around(Grounds grounds, const Verdict *verdict, const Estimate *anchor) {
-    Camp camp = {.anchor = anchor};
+static AgreeingSet set_agreeing_with(VerifyContext context, const Verdict *verdict,
+                                     const Estimate *anchor) {
+    AgreeingSet set = {.anchor = anchor};
     for (const Estimate *other = verdict->estimates;
          other < verdict->estimates + verdict->estimate_count; other++) {
-        if (supports(grounds, other, anchor)) {
-            camp.supporters++;
-            camp.methods += !has_earlier_twin(grounds, verdict, other, anchor);
-            camp.reviewed = camp.reviewed || is_reviewed(other);
-            camp.held = camp.held || other->held_s >= hold_s(grounds);
-            camp.sum += other->value;
-            camp.widest_gap = fmax(camp.widest_gap, relative_gap(other->value, anchor->value));
-        } else if (dissents(grounds, other, anchor)) {
-            camp.dissenters++;
-            if (!camp.dissenter || other->value > camp.dissenter->value)
-                camp.dissenter = other;
+        if (supports(context, other, anchor)) {
+            set.supporters++;
+            set.methods += !has_earlier_twin(context, verdict, other, anchor);
+            set.reviewed = set.reviewed || is_reviewed(other);
+            set.held = set.held || other->held_s >= hold_s(context);
+            set.sum += other->value;
+            set.widest_gap = fmax(set.widest_gap, relative_gap(other->value, anchor->value));
+        } else if (dissents(context, other, anchor)) {
+            set.dissenters++;
+            if (!set.dissenter || other->value > set.dissenter->value)
+                set.dissenter = other;
             if (other->probe->by_model)
-                camp.model_dissenter = other;
+                set.model_dissenter = other;
             if (is_reviewed(other))
-                camp.reviewed_dissenter = other;
+                set.reviewed_dissenter = other;
         }
     }
-    return camp;
+    return set;
 }
 
-static bool outranks(const Quantity *quantity, const Camp *camp, const Camp *other) {
-    if (camp->reviewed != other->reviewed)
-        return camp->reviewed;
-    return quantity->pick == PICK_HIGHEST ? camp->anchor->value > other->anchor->value
-                                          : camp->methods > other->methods;
+static bool outranks(const Quantity *quantity, const AgreeingSet *set, const AgreeingSet *other) {
+    if (set->reviewed != other->reviewed)
+        return set->reviewed;
+    return quantity->pick == PICK_HIGHEST ? set->anchor->value > other->anchor->value
+                                          : set->methods > other->methods;
 }
 
-static Camp leading_camp(Grounds grounds, const Verdict *verdict) {
-    Camp best = {0};
+static AgreeingSet leading_set(VerifyContext context, const Verdict *verdict) {
+    AgreeingSet best = {0};
     for (size_t i = 0; i < verdict->estimate_count; i++) {
-        if (verdict->estimates[i].state != ESTIMATE_STEADY)
+        if (verdict->estimates[i].state != ESTIMATE_STABLE)
             continue;
-        Camp camp = camp_around(grounds, verdict, &verdict->estimates[i]);
-        if (!best.anchor || outranks(grounds.quantity, &camp, &best))
-            best = camp;
+        AgreeingSet set = set_agreeing_with(context, verdict, &verdict->estimates[i]);
+        if (!best.anchor || outranks(context.quantity, &set, &best))
+            best = set;
     }
     return best;
 }
 
 /* Two methods outvote a third, and a peak is not doubted for a slower way to the same work. But no
  * vote settles a conflict between a template and a model's probe. */
-static const Estimate *standing_objector(const Quantity *quantity, const Camp *camp) {
-    if (!camp->dissenter)
+static const Estimate *standing_objector(const Quantity *quantity, const AgreeingSet *set) {
+    if (!set->dissenter)
         return NULL;
-    const Estimate *other_side = camp->reviewed ? camp->model_dissenter : camp->reviewed_dissenter;
+    const Estimate *other_side = set->reviewed ? set->model_dissenter : set->reviewed_dissenter;
     if (other_side)
         return other_side;
-    bool overruled = quantity->pick == PICK_HIGHEST ? camp->dissenter->value < camp->anchor->value
-                                                    : camp->methods > camp->dissenters;
-    return (camp->methods >= 2 || quantity->slower_is_no_doubt) && overruled ? NULL
-                                                                             : camp->dissenter;
+    bool overruled = quantity->pick == PICK_HIGHEST ? set->dissenter->value < set->anchor->value
+                                                    : set->methods > set->dissenters;
+    return (set->methods >= 2 || quantity->slower_is_no_doubt) && overruled ? NULL : set->dissenter;
 }
 
-static Status judge_agreement(Grounds grounds, const Camp *camp, Text *finding) {
-    if (grounds.quantity->pick == PICK_SETTLED && !camp->held) {
+static Status judge_agreement(VerifyContext context, const AgreeingSet *set, Text *finding) {
+    if (context.quantity->pick == PICK_SETTLED && !set->held) {
         text_add(finding, "No method held the load for %g s, so it may not have settled.",
-                 hold_s(grounds));
+                 hold_s(context));
         return STATUS_MEASURED;
     }
-    if (grounds.tolerance == 0)
-        text_add(finding, "%zu methods agree exactly.", camp->methods);
+    if (context.tolerance == 0)
+        text_add(finding, "%zu methods agree exactly.", set->methods);
     else
-        text_add(finding, "%zu methods agree within %.2g%%, where %.3g%% is allowed.",
-                 camp->methods, 100 * camp->widest_gap, 100 * grounds.tolerance);
-    if (!camp->reviewed && camp->anchor->probe->by_model)
+        text_add(finding, "%zu methods agree within %.2g%%, where %.3g%% is allowed.", set->methods,
+                 100 * set->widest_gap, 100 * context.tolerance);
+    if (!set->reviewed && set->anchor->probe->by_model)
         text_add(
             finding,
             " No template checked them, so this trusts that they do the work that they declare.");
-    if (camp->dissenter)
-        text_add(finding, " %s, at %.5g, is %s.", camp->dissenter->probe->name,
-                 camp->dissenter->value,
-                 grounds.quantity->pick == PICK_HIGHEST ? "a slower way to do the same work"
+    if (set->dissenter)
+        text_add(finding, " %s, at %.5g, is %s.", set->dissenter->probe->name,
+                 set->dissenter->value,
+                 context.quantity->pick == PICK_HIGHEST ? "a slower way to do the same work"
                                                         : "outvoted");
     return STATUS_VERIFIED;
 }
 
-static Status judge(Grounds grounds, const Camp *camp, Text *finding) {
-    const Estimate *anchor = camp->anchor, *objector = standing_objector(grounds.quantity, camp);
+static Status judge(VerifyContext context, const AgreeingSet *set, Text *finding) {
+    const Estimate *anchor = set->anchor, *objector = standing_objector(context.quantity, set);
     if (objector) {
         text_add(finding,
                  "%s and %s are in conflict: %.5g against %.5g is a gap of %g%%, where %.3g%% is "
                  "allowed.",
                  anchor->probe->name, objector->probe->name, anchor->value, objector->value,
                  round_significant(100 * relative_gap(anchor->value, objector->value), 2),
-                 100 * grounds.tolerance);
+                 100 * context.tolerance);
         return STATUS_DISPUTED;
     }
-    if (grounds.wants_template && !camp->reviewed) {
+    if (context.wants_template && !set->reviewed) {
         text_add(finding, "No template has confirmed the model's experiments.");
         return STATUS_MEASURED;
     }
-    if (camp->methods >= 2)
-        return judge_agreement(grounds, camp, finding);
+    if (set->methods >= 2)
+        return judge_agreement(context, set, finding);
     if (anchor->probe->reducer.kind == REDUCER_LIMIT) {
         text_add(finding, "The limit is bracketed: that size works, and one %s more is refused.",
                  anchor->probe->reducer.counts_threads ? "thread" : "byte");
         return STATUS_VERIFIED;
     }
-    if (camp->supporters > 1)
+    if (set->supporters > 1)
         text_add(finding,
                  "These are the same method: their kernels differ only in names and numbers. ");
     text_add(finding, "One steady method has no second witness.");
@@ -164,7 +166,7 @@ static void keep_best_guess(Verdict *verdict) {
     const Estimate *best = NULL;
     for (const Estimate *estimate = verdict->estimates;
          estimate < verdict->estimates + verdict->estimate_count; estimate++)
-        if (estimate->state == ESTIMATE_UNSTEADY && (!best || estimate->spread < best->spread))
+        if (estimate->state == ESTIMATE_NOISY && (!best || estimate->spread < best->spread))
             best = estimate;
     verdict->status = best ? STATUS_DISPUTED : STATUS_FAILED;
     verdict->lead = best ? best : verdict->estimates;
@@ -177,14 +179,14 @@ static void keep_best_guess(Verdict *verdict) {
 
 static bool is_assessed(const Verdict *verdict, const Action *action) {
     for (size_t i = 0; i < verdict->estimate_count; i++)
-        if (is_witness_of(&verdict->estimates[i], action))
+        if (estimate_covers(&verdict->estimates[i], action))
             return true;
     return false;
 }
 
-bool verdict_is_spoiled(const Verdict *verdict) {
+bool verdict_is_disturbed(const Verdict *verdict) {
     for (size_t i = 0; i < verdict->estimate_count; i++)
-        if (verdict->estimates[i].spoiled)
+        if (verdict->estimates[i].disturbed)
             return true;
     return false;
 }
@@ -212,55 +214,56 @@ static void weigh_cross_checks(Verdict *verdict) {
 }
 
 /* What no agreement between methods can outweigh, or NULL. */
-static const char *common_doubt(Grounds grounds, const Verdict *verdict) {
-    if (grounds.spoiled_need)
+static const char *common_doubt(VerifyContext context, const Verdict *verdict) {
+    if (context.disturbed_need)
         return "another process spoiled a quantity that it builds on";
-    if (grounds.clock_drifts)
+    if (context.clock_drifts)
         return "the clock had not settled, and every rate moves with it";
-    if (verdict->status != STATUS_VERIFIED && verdict_is_spoiled(verdict))
+    if (verdict->status != STATUS_VERIFIED && verdict_is_disturbed(verdict))
         return "another process spoiled the method that could have confirmed it";
     for (size_t i = 0; i < verdict->estimate_count && verdict->status != STATUS_VERIFIED; i++)
         if (fabs(verdict->estimates[i].drift) >
-            grounds.tolerance * (grounds.sustain_s > 0 ? SETTLED_DRIFT : 1))
+            context.tolerance * (context.sustain_s > 0 ? SETTLED_DRIFT : 1))
             return "it was still drifting under load";
     return NULL;
 }
 
-static void mark_if_outdone(Grounds grounds, Verdict *verdict) {
-    const Quantity *quantity = grounds.quantity;
+static void mark_if_outdone(VerifyContext context, Verdict *verdict) {
+    const Quantity *quantity = context.quantity;
     for (size_t i = 0; i < quantity->method_count; i++)
         if (strings_equal(quantity->methods[i].probe, verdict->lead->probe->name))
-            verdict->is_lower_bound = grounds.architecture >= quantity->methods[i].outdone_from;
+            verdict->is_lower_bound = context.architecture >= quantity->methods[i].outdone_from;
     if (verdict->is_lower_bound)
         text_add(&verdict->finding,
                  " It is a lower bound: sm_%d may have a faster instruction than %s uses.",
-                 grounds.architecture, verdict->lead->probe->name);
+                 context.architecture, verdict->lead->probe->name);
 }
 
-Verdict verify(Grounds grounds, const Observations *cited) {
+Verdict verify(VerifyContext context, const Observations *cited) {
     Verdict verdict = {0};
     for (size_t i = 0; i < cited->count; i++) {
         const Action *action = &cited->items[i]->action;
         if (!is_assessed(&verdict, action))
-            *PUSH(verdict.estimates, verdict.estimate_count) = assess(grounds, action, cited);
+            *PUSH(verdict.estimates, verdict.estimate_count) =
+                estimate_from(context, action, cited);
     }
-    Camp camp = leading_camp(grounds, &verdict);
-    if (camp.anchor) {
-        verdict.status = judge(grounds, &camp, &verdict.finding);
-        verdict.value = grounds.quantity->pick == PICK_HIGHEST ? camp.anchor->value
-                                                               : camp.sum / (double)camp.supporters;
-        verdict.lead = camp.anchor;
+    AgreeingSet set = leading_set(context, &verdict);
+    if (set.anchor) {
+        verdict.status = judge(context, &set, &verdict.finding);
+        verdict.value = context.quantity->pick == PICK_HIGHEST ? set.anchor->value
+                                                               : set.sum / (double)set.supporters;
+        verdict.lead = set.anchor;
         weigh_cross_checks(&verdict);
-        mark_if_outdone(grounds, &verdict);
+        mark_if_outdone(context, &verdict);
     } else {
         keep_best_guess(&verdict);
     }
-    const char *doubt = common_doubt(grounds, &verdict);
+    const char *doubt = common_doubt(context, &verdict);
     if (doubt && verdict.status > STATUS_DISPUTED) {
         verdict.status = STATUS_DISPUTED;
         text_add(&verdict.finding, " But %s.", doubt);
     }
-    if (grounds.tolerance > 0 && !isnan(verdict.value))
+    if (context.tolerance > 0 && !isnan(verdict.value))
         verdict.value = round_significant(verdict.value, SIGNIFICANT_DIGITS);
     return verdict;
 }
@@ -272,11 +275,11 @@ void estimate_explain(const Estimate *estimate, const Unit *unit, Text *text) {
               : !probe->by_model && !estimate->planned ? "with a model's parameters: "
                                                        : "",
               probe->summary);
-    if (estimate->state >= ESTIMATE_UNSTEADY)
+    if (estimate->state >= ESTIMATE_NOISY)
         text_add(text, "gives %.5g%s%s%s", estimate->value,
                  strings_equal(unit->name, "count") ? "" : " ",
                  strings_equal(unit->name, "count") ? "" : unit->name,
-                 estimate->state == ESTIMATE_UNSTEADY ? ", but is unsteady" : "");
+                 estimate->state == ESTIMATE_NOISY ? ", but is unsteady" : "");
     else
         text_add(text, estimate->state == ESTIMATE_REFUSED ? "is refused" : "gives nothing");
     text_add(text, ": %s.", text_string(&estimate->account));

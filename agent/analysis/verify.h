@@ -29,8 +29,8 @@ typedef struct {
     Text finding;         /* one sentence on how the estimates stand to each other */
 } Verdict;
 
-Verdict verify(Grounds grounds, const Observations *cited);
-bool verdict_is_spoiled(const Verdict *verdict);
+Verdict verify(VerifyContext context, const Observations *cited);
+bool verdict_is_disturbed(const Verdict *verdict);
 /* The first cross-check that the leading estimate fails, or NULL. */
 const CrossCheck *verdict_failed_check(const Verdict *verdict);
 /* Adds a sentence on one estimate. */

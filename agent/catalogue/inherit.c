@@ -35,6 +35,6 @@ static bool take_after(json_t *peers, json_t *own, size_t depth, Error *error) {
     return true;
 }
 
-bool likeness_settle(json_t *peers, json_t *own, Error *error) {
+bool inherit_resolve(json_t *peers, json_t *own, Error *error) {
     return take_after(peers, own, 0, error);
 }

@@ -6,6 +6,6 @@
 #include "runtime/base/json.h"
 
 /* Makes `own` stand alone. `peers` holds the templates of its kind, by name. */
-bool likeness_settle(json_t *peers, json_t *own, Error *error);
+bool inherit_resolve(json_t *peers, json_t *own, Error *error);
 
 #endif

@@ -98,7 +98,7 @@ bool quantity_is_derived(const Quantity *quantity) {
     return quantity->origin == ORIGIN_HIGHEST || quantity->origin == ORIGIN_FORMULA;
 }
 
-bool quantity_needs_quiet(const Quantity *quantity) {
+bool quantity_suffers_from_contention(const Quantity *quantity) {
     Dimension dimension = quantity->unit->dimension;
     if (quantity->fixes_reducer && dimension != DIMENSION_FREQUENCY)
         return reducer_divides((Reducer){.kind = quantity->reducer});
@@ -186,14 +186,14 @@ static bool read_methods(Quantity *quantity, Fields fields) {
 }
 
 static void read_witness(Quantity *quantity, Fields fields) {
-    Witness *witness = &quantity->witness;
-    witness->metrics = field_object(fields, "metrics");
-    witness->one_pass = field_flag(fields, "one_pass");
-    witness->rule_count = read_rules(quantity, fields, "checks", witness->rules);
+    CounterRules *counter_rules = &quantity->counter_rules;
+    counter_rules->metrics = field_object(fields, "metrics");
+    counter_rules->one_pass = field_flag(fields, "one_pass");
+    counter_rules->rule_count = read_rules(quantity, fields, "checks", counter_rules->rules);
     const char *name;
     json_t *list;
-    json_object_foreach(witness->metrics, name, list) {
-        field_strings((Fields){witness->metrics, fields.error}, name, MAX_NAMES);
+    json_object_foreach(counter_rules->metrics, name, list) {
+        field_strings((Fields){counter_rules->metrics, fields.error}, name, MAX_NAMES);
         values_remove(&quantity->mentions, name);
     }
 }
@@ -211,18 +211,18 @@ static void read_formula(Quantity *quantity, Fields fields) {
 static void read_reported(Quantity *quantity, Fields fields) {
     static const char *const vettings[] = {"nothing", "rating", "pins", "memory_size", NULL};
     Fields reported = fields_of(field(fields, "reported"), "by scale vet", fields.error);
-    json_t *informants = field_array(reported, "by", MAX_INFORMANTS);
+    json_t *reported_by = field_array(reported, "by", MAX_REPORTED_BY);
     quantity->origin = ORIGIN_REPORTED;
     quantity->needs = field_strings(fields, "needs", MAX_NAMES);
     quantity->beside = field_string_or(fields, "beside", NULL);
     quantity->claim_scale = field_number_or(reported, "scale", 1);
-    quantity->vetting = (Vetting)field_choice(reported, "vet", vettings, VET_NOTHING);
-    quantity->informant_count = json_array_size(informants);
-    for (size_t i = 0; i < quantity->informant_count; i++) {
-        Fields informant = fields_of(json_array_get(informants, i), "source name", fields.error);
-        quantity->informants[i] =
-            (Informant){(Source)field_choice(informant, "source", SOURCE_NAMES, -1),
-                        field_identifier(informant, "name")};
+    quantity->claim_check = (ClaimCheck)field_choice(reported, "vet", vettings, CLAIM_CHECK_NONE);
+    quantity->reported_by_count = json_array_size(reported_by);
+    for (size_t i = 0; i < quantity->reported_by_count; i++) {
+        Fields reporter = fields_of(json_array_get(reported_by, i), "source name", fields.error);
+        quantity->reported_by[i] =
+            (ReportedBy){(ClaimSource)field_choice(reporter, "source", SOURCE_NAMES, -1),
+                         field_identifier(reporter, "name")};
     }
 }
 
@@ -254,7 +254,7 @@ static void read_measured(Quantity *quantity, Fields fields) {
         values_remove(&quantity->mentions, *name);
     values_remove(&quantity->mentions, "value");
     values_remove(&quantity->mentions, "mhz");
-    values_remove(&quantity->mentions, CLAIMED_PINS);
+    values_remove(&quantity->mentions, CLAIMED_DRAM_PEAK);
 }
 
 Quantity *quantity_parse(json_t *json, Error *error) {
@@ -303,7 +303,7 @@ const char *quantity_lacking(const Quantity *quantity, const Values *known) {
     return NULL;
 }
 
-bool quantity_is_a_look(const Quantity *quantity) {
-    return strings_equal(quantity->id, SHARE_QUANTITY) ||
-           strings_equal(quantity->id, CROWD_QUANTITY);
+bool quantity_detects_contention(const Quantity *quantity) {
+    return strings_equal(quantity->id, TIME_SHARE_QUANTITY) ||
+           strings_equal(quantity->id, SLOWDOWN_QUANTITY);
 }

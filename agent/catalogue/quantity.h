@@ -10,15 +10,15 @@
 
 #define SM_QUANTITY "sm_count"
 #define L2_QUANTITY "l2_cache_size_kb"
-#define SHARED_QUANTITY "max_shmem_per_block_kb"
-#define SHARED_OPTIN_QUANTITY "max_shmem_per_block_optin_kb"
+#define SHMEM_QUANTITY "max_shmem_per_block_kb"
+#define SHMEM_OPTIN_QUANTITY "max_shmem_per_block_optin_kb"
 /* These tell whether another process takes time slices, or runs beside ours under MPS. */
-#define SHARE_QUANTITY "gpu_time_share_pct"
-#define CROWD_QUANTITY "sm_slowdown_pct"
+#define TIME_SHARE_QUANTITY "gpu_time_share_pct"
+#define SLOWDOWN_QUANTITY "sm_slowdown_pct"
 /* What a cross-check may name: the claimed bus width times the claimed memory clock. */
-#define CLAIMED_PINS "claimed_pin_gbps"
+#define CLAIMED_DRAM_PEAK "claimed_pin_gbps"
 
-enum { MAX_RULES = 16, MAX_METHODS = 16, MAX_INFORMANTS = 4 };
+enum { MAX_RULES = 16, MAX_METHODS = 16, MAX_REPORTED_BY = 4 };
 
 typedef enum { SEARCH_REPEAT, SEARCH_SETTLE, SEARCH_MAXIMISE, SEARCH_STEPS, SEARCH_BISECT } Search;
 extern const char *const SEARCH_NAMES[];
@@ -43,17 +43,22 @@ typedef struct {
     json_t *sweep, *tune;       /* name to a list of numbers; a sweep has one name */
 } Method;
 
-typedef enum { SOURCE_DRIVER, SOURCE_NVML, SOURCE_NCU, SOURCE_SENSORS } Source;
+typedef enum { SOURCE_DRIVER, SOURCE_NVML, SOURCE_NCU, SOURCE_SENSORS } ClaimSource;
 extern const char *const SOURCE_NAMES[];
 
 /* Where to ask for a quantity that timing cannot show. */
 typedef struct {
-    Source source;
+    ClaimSource source;
     const char *name;
-} Informant;
+} ReportedBy;
 
 /* Which measurements a reported value must square with. */
-typedef enum { VET_NOTHING, VET_RATING, VET_PINS, VET_MEMORY_SIZE } Vetting;
+typedef enum {
+    CLAIM_CHECK_NONE,
+    CLAIM_CHECK_RATED_CLOCK,
+    CLAIM_CHECK_DRAM_PEAK,
+    CLAIM_CHECK_MEMORY_SIZE
+} ClaimCheck;
 
 typedef enum { ORIGIN_MEASURED, ORIGIN_HIGHEST, ORIGIN_FORMULA, ORIGIN_REPORTED } Origin;
 
@@ -71,7 +76,7 @@ typedef struct {
     bool one_pass; /* a replay would find the caches changed */
     Rule rules[MAX_RULES];
     size_t rule_count;
-} Witness;
+} CounterRules;
 
 typedef struct {
     json_t *json; /* owns the strings below */
@@ -89,10 +94,10 @@ typedef struct {
     json_t *names;             /* the sets of words that mean it */
     Origin origin;
     Formula formula;
-    Informant informants[MAX_INFORMANTS]; /* the most trusted first */
-    size_t informant_count;
-    Vetting vetting;
-    Witness witness;
+    ReportedBy reported_by[MAX_REPORTED_BY]; /* the most trusted first */
+    size_t reported_by_count;
+    ClaimCheck claim_check;
+    CounterRules counter_rules;
     bool fixes_reducer;
     ReducerKind reducer;
     double ways_from, ways_to;            /* the span of a rise, a growth or a knee */
@@ -121,12 +126,12 @@ bool method_fits(const Method *method, const Probe *probe, Error *error);
 /* Why a chip with these values has no such thing, or NULL. */
 const char *quantity_lacking(const Quantity *quantity, const Values *known);
 /* One by which sonde looks for other processes; it says nothing about the card. */
-bool quantity_is_a_look(const Quantity *quantity);
+bool quantity_detects_contention(const Quantity *quantity);
 /* Worked out from other quantities. */
 bool quantity_is_derived(const Quantity *quantity);
 /* Whether another process's time slices would spoil it. The cycle counter runs on through them, so
  * the clock is safe, and so are counts and limits. */
-bool quantity_needs_quiet(const Quantity *quantity);
+bool quantity_suffers_from_contention(const Quantity *quantity);
 /* Whether the probe's workload and reducer can measure this quantity at all. */
 bool quantity_accepts(const Quantity *quantity, const Probe *probe, Error *error);
 

@@ -14,25 +14,27 @@ static void pass_on(Listener *self, const char *news) {
     print_wrapped(stderr, "sonde: ", news);
 }
 
-bool desk_open(Desk *desk, const Options *options) {
-    *desk = (Desk){.options = options, .ceilings = no_ceilings(), .judge.listener = {pass_on}};
+bool diagnose_session_open(DiagnoseSession *session, const Options *options) {
+    *session = (DiagnoseSession){
+        .options = options, .ceilings = no_ceilings(), .judge.listener = {pass_on}};
     if (options->kernel)
-        desk->filter = pattern_compile(options->kernel, &desk->error);
-    return knowledge_load(&desk->knowledge, &desk->error) &&
-           (!options->ceilings || ceilings_read(options->ceilings, &desk->ceilings, &desk->error));
+        session->filter = pattern_compile(options->kernel, &session->error);
+    return ruleset_load(&session->ruleset, &session->error) &&
+           (!options->ceilings ||
+            ceilings_read(options->ceilings, &session->ceilings, &session->error));
 }
 
 static bool read_text(const char *path, Text *text, Error *error) {
     bool ok =
         file_read(strings_equal(path, "-") ? "/dev/stdin" : path, MAX_TEXT_BYTES, text, error);
-    text_decode(text);
+    text_from_utf16(text);
     return ok;
 }
 
-bool desk_open_judge(Desk *desk) {
-    const Options *options = desk->options;
-    Judge *judge = &desk->judge;
-    Error *error = &desk->error;
+bool diagnose_session_open_judge(DiagnoseSession *session) {
+    const Options *options = session->options;
+    Judge *judge = &session->judge;
+    Error *error = &session->error;
     if (!model_options_read(options, &judge->endpoint, &judge->client, error) ||
         (options->source && !read_text(options->source, &judge->source, error)))
         return false;
@@ -44,32 +46,33 @@ bool desk_open_judge(Desk *desk) {
     return !error_is_set(error);
 }
 
-void desk_adopt(Desk *desk, Study *study) {
-    study->ceilings = desk->ceilings;
+void diagnose_session_adopt(DiagnoseSession *session, KernelGroups *study) {
+    study->ceilings = session->ceilings;
     const char *card = study->launches[0]->device;
     if (study->report.problem)
         say(stderr, "sonde: ", "The report may be incomplete, since ncu said: %.600s.",
             text_string(&study->report.complaints));
-    if (card && *desk->ceilings.card && !strings_equal(card, desk->ceilings.card))
+    if (card && *session->ceilings.card && !strings_equal(card, session->ceilings.card))
         say(stderr, "sonde: ", "The ceilings were measured on %s, and the report on %.200s.",
-            desk->ceilings.card, card);
+            session->ceilings.card, card);
 }
 
-json_t *desk_consult(Desk *desk, const Study *study, char **request) {
-    const Options *options = desk->options;
-    Judge *judge = &desk->judge;
-    JudgeOptions hearing = {&judge->endpoint,
-                            judge->client,
-                            &judge->listener,
-                            judge->source.data,
-                            (size_t)options->bottlenecks,
-                            (size_t)options->causes,
-                            (size_t)options->fixes,
-                            judge->replies,
-                            options->replies.count};
+json_t *diagnose_session_consult(DiagnoseSession *session, const KernelGroups *study,
+                                 char **request) {
+    const Options *options = session->options;
+    Judge *judge = &session->judge;
+    JudgeOptions state = {&judge->endpoint,
+                          judge->client,
+                          &judge->listener,
+                          judge->source.data,
+                          (size_t)options->bottlenecks,
+                          (size_t)options->causes,
+                          (size_t)options->fixes,
+                          judge->replies,
+                          options->replies.count};
     Error error = {0};
     *request = NULL;
-    json_t *verdicts = judge->endpoint.model ? judge_study(study, hearing, request, &error) : NULL;
+    json_t *verdicts = judge->endpoint.model ? judge_study(study, state, request, &error) : NULL;
     if (!*request && error_is_set(&error))
         say(stderr, "sonde: ", "%s %.600s.",
             verdicts ? "The model could not be asked again:"
@@ -86,14 +89,15 @@ static void judge_close(Judge *judge) {
         text_free(&judge->replies[i]);
 }
 
-ExitStatus desk_close(Desk *desk, ExitStatus status) {
-    for (size_t i = 0; i < COUNT_OF(desk->studies); i++) {
-        if (error_is_set(&desk->error) && status != EXIT_NO_GPU && status != EXIT_IN_DOUBT)
-            status = desk->studies[i].report.problem == NCU_MISSING ? EXIT_NO_GPU : EXIT_BAD_INPUT;
-        study_free(&desk->studies[i]);
+ExitStatus diagnose_session_close(DiagnoseSession *session, ExitStatus status) {
+    for (size_t i = 0; i < COUNT_OF(session->studies); i++) {
+        if (error_is_set(&session->error) && status != EXIT_NO_GPU && status != EXIT_PROBLEM)
+            status =
+                session->studies[i].report.problem == NCU_MISSING ? EXIT_NO_GPU : EXIT_BAD_INPUT;
+        study_free(&session->studies[i]);
     }
-    judge_close(&desk->judge);
-    pattern_free(desk->filter);
-    knowledge_free(&desk->knowledge);
-    return error_is_set(&desk->error) ? complain(&desk->error, status) : status;
+    judge_close(&session->judge);
+    pattern_free(session->filter);
+    ruleset_free(&session->ruleset);
+    return error_is_set(&session->error) ? complain(&session->error, status) : status;
 }

@@ -17,22 +17,23 @@ typedef struct {
 
 typedef struct {
     const Options *options;
-    Knowledge knowledge;
+    Ruleset ruleset;
     Pattern *filter;
     Ceilings ceilings;
     Judge judge;
-    Study studies[2];
+    KernelGroups studies[2];
     Error error;
-} Desk;
+} DiagnoseSession;
 
 /* Close the desk whether or not these succeed. */
-bool desk_open(Desk *desk, const Options *options);
-bool desk_open_judge(Desk *desk);
+bool diagnose_session_open(DiagnoseSession *session, const Options *options);
+bool diagnose_session_open_judge(DiagnoseSession *session);
 /* Gives a study that was just read the ceilings, and warns of what is amiss with it. */
-void desk_adopt(Desk *desk, Study *study);
+void diagnose_session_adopt(DiagnoseSession *session, KernelGroups *study);
 /* The model's verdicts, or NULL. With the provider "file", `request` may be set instead. */
-json_t *desk_consult(Desk *desk, const Study *study, char **request);
+json_t *diagnose_session_consult(DiagnoseSession *session, const KernelGroups *study,
+                                 char **request);
 /* Prints the error, if there is one, and then gives a status that fits it. */
-ExitStatus desk_close(Desk *desk, ExitStatus status);
+ExitStatus diagnose_session_close(DiagnoseSession *session, ExitStatus status);
 
 #endif

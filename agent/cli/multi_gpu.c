@@ -29,18 +29,18 @@ typedef struct {
     const Options *options;
     Spec *spec;
     RunOneCard run;
-    Company company;
+    StartBarrier barrier;
     CardRun *cards;
     size_t count;
     bool has_passed_interrupt;
 } Fleet;
 
-bool company_gather(Company *company) {
-    if (!company)
+bool start_barrier_wait(StartBarrier *barrier) {
+    if (!barrier)
         return false;
     char nothing;
-    close(company->gate[1]);
-    while (read(company->gate[0], &nothing, 1) < 0 && errno == EINTR && !interrupted()) {
+    close(barrier->gate[1]);
+    while (read(barrier->gate[0], &nothing, 1) < 0 && errno == EINTR && !interrupted()) {
     }
     return true;
 }
@@ -79,7 +79,7 @@ static ExitStatus be_card(Fleet *fleet, size_t index) {
     json_object_set_new(own.lasting, "--output", json_pack("[o]", make_string(card->output)));
     for (int i = 0; i < 2 && card->said[i] >= 0; i++)
         dup2(card->said[i], STDOUT_FILENO + i);
-    ExitStatus status = fleet->run(&own, fleet->spec, own.together ? &fleet->company : NULL);
+    ExitStatus status = fleet->run(&own, fleet->spec, own.together ? &fleet->barrier : NULL);
     fflush(stdout);
     return status;
 }
@@ -120,21 +120,21 @@ static ExitStatus await_card(Fleet *fleet, size_t index) {
     }
     for (int i = 0; i < 2 && card->said[i] >= 0; i++)
         pass_on(card->said[i], i ? stderr : stdout);
-    return WIFEXITED(status) ? (ExitStatus)WEXITSTATUS(status) : EXIT_IN_DOUBT;
+    return WIFEXITED(status) ? (ExitStatus)WEXITSTATUS(status) : EXIT_PROBLEM;
 }
 
 static ExitStatus run_cards(Fleet *fleet) {
     const Options *options = fleet->options;
     ExitStatus worst = EXIT_ANSWERED;
     interrupts_catch();
-    if (options->together && pipe2(fleet->company.gate, O_CLOEXEC) == 0) {
+    if (options->together && pipe2(fleet->barrier.gate, O_CLOEXEC) == 0) {
         if (!options->quiet)
             say(stderr, "sonde: ", "Loading %zu GPUs at once, for %g s.", fleet->count,
                 options->sustain_s);
         for (size_t i = 0; i < fleet->count; i++)
             start_card(fleet, i);
-        close(fleet->company.gate[0]);
-        close(fleet->company.gate[1]);
+        close(fleet->barrier.gate[0]);
+        close(fleet->barrier.gate[1]);
     }
     for (size_t i = 0; i < fleet->count; i++) {
         if (!options->quiet)
@@ -169,7 +169,7 @@ ExitStatus run_every_card(const Options *options, Spec *spec, RunOneCard run) {
                         EXIT_BAD_INPUT);
     Fleet fleet = {
         .options = options, .spec = spec, .run = run, .count = count_cards(options, &error)};
-    fleet.company.size = fleet.count;
+    fleet.barrier.size = fleet.count;
     if (!fleet.count) {
         error_prefix(&error, "cannot measure ('sonde doctor' says what to do)");
         return complain(&error, EXIT_NO_GPU);

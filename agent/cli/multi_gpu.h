@@ -9,12 +9,12 @@
 typedef struct {
     size_t size;
     int gate[2]; /* a pipe, which ends once every run has closed its side or died */
-} Company;
+} StartBarrier;
 
 /* Waits until all are ready. False, at once, for a run that is alone: `company` is NULL then. */
-bool company_gather(Company *company);
+bool start_barrier_wait(StartBarrier *barrier);
 
-typedef ExitStatus (*RunOneCard)(Options *options, Spec *spec, Company *company);
+typedef ExitStatus (*RunOneCard)(Options *options, Spec *spec, StartBarrier *barrier);
 ExitStatus run_every_card(const Options *options, Spec *spec, RunOneCard run);
 
 #endif

@@ -6,7 +6,7 @@
 
 typedef enum {
     EXIT_ANSWERED,
-    EXIT_IN_DOUBT,
+    EXIT_PROBLEM,
     EXIT_BAD_INPUT,
     EXIT_NO_GPU,
     EXIT_PAUSED,

@@ -35,7 +35,7 @@ Worker *worker_for(const Options *options) {
     return worker;
 }
 
-static char *results_text(const Session *session) {
+static char *results_text(const RunSession *session) {
     const Ledger *ledger = &session->loop.ledger;
     json_t *results = results_to_json(ledger, ledger->explains || session->options->explain);
     char *text = dump_pretty(results);
@@ -44,25 +44,25 @@ static char *results_text(const Session *session) {
 }
 
 static void write_checkpoint(Loop *loop) {
-    const Session *session = (const Session *)((char *)loop - offsetof(Session, loop));
+    const RunSession *session = (const RunSession *)((char *)loop - offsetof(RunSession, loop));
     char *text = results_text(session);
     file_replace(session->output, text, &(Error){0}); /* a failure shows at the end */
     free(text);
 }
 
-void session_init(Session *session, const Options *options) {
-    *session = (Session){.options = options,
-                         .output = !options->output                      ? "results.json"
-                                   : strings_equal(options->output, "-") ? "/dev/stdout"
-                                                                         : options->output,
-                         .progress = progress_line(options->quiet)};
+void session_init(RunSession *session, const Options *options) {
+    *session = (RunSession){.options = options,
+                            .output = !options->output                      ? "results.json"
+                                      : strings_equal(options->output, "-") ? "/dev/stdout"
+                                                                            : options->output,
+                            .progress = progress_line(options->quiet)};
     Loop *loop = &session->loop;
     loop->catalogue = &session->catalogue;
     loop->on_answer =
         options->checkpoint && !file_is_stream(session->output) ? write_checkpoint : NULL;
     if (options->step)
         session->stepper = stepper_new(&session->progress, false);
-    loop->overseer = options->step ? &session->stepper.overseer : &session->progress.overseer;
+    loop->hooks = options->step ? &session->stepper.hooks : &session->progress.hooks;
     loop->may_start_program = options->run_program;
     loop->began = now_seconds();
     loop->deadline = loop->began + options->time_limit_s;
@@ -84,7 +84,7 @@ static bool belongs_to_a_run(const char *path, const char *run_dir) {
     return belongs;
 }
 
-bool session_check_outputs(Session *session, const char *input, Error *error) {
+bool session_check_outputs(RunSession *session, const char *input, Error *error) {
     const char *run_dir = session->options->run_dir;
     if (files_are_same(input, session->output))
         return FAIL(error, "%s: the results would overwrite the input", session->output);
@@ -94,7 +94,7 @@ bool session_check_outputs(Session *session, const char *input, Error *error) {
            run_dir_is_free(run_dir, error);
 }
 
-bool session_load_planners(Session *session, Error *error) {
+bool session_load_planners(RunSession *session, Error *error) {
     const Options *options = session->options;
     session->model = (ModelOptions){
         .endpoint = &session->endpoint,
@@ -117,7 +117,7 @@ bool session_load_planners(Session *session, Error *error) {
 }
 
 /* The time limit does not cut this short: a GPU that is slow to wake is not a missing one. */
-bool session_reach_gpu(Session *session, json_t *targets) {
+bool session_reach_gpu(RunSession *session, json_t *targets) {
     Error error = {0};
     json_t *upcoming = planner_forecast(&session->loop, targets);
     bool ready = worker_start(session->loop.worker, upcoming, INFINITY, &error);
@@ -131,7 +131,7 @@ bool session_reach_gpu(Session *session, json_t *targets) {
 }
 
 /* Each file is tried even if another fails, so that a full disk loses as little as it can. */
-static bool write_files(Session *session, Error *error) {
+static bool write_files(RunSession *session, Error *error) {
     const Loop *loop = &session->loop;
     json_t *evidence = evidence_to_json(&loop->ledger);
     char *results = results_text(session);
@@ -148,7 +148,7 @@ static bool write_files(Session *session, Error *error) {
     return !error_is_set(error);
 }
 
-ExitStatus session_report(Session *session) {
+ExitStatus session_report(RunSession *session) {
     const Loop *loop = &session->loop;
     worker_dismiss(loop->worker);
     progress_clear(&session->progress);
@@ -159,9 +159,9 @@ ExitStatus session_report(Session *session) {
     FILE *stream = strings_equal(session->output, "/dev/stdout") ? stderr : stdout;
     bool quiet = session->options->quiet;
     if (quiet)
-        table_print_doubts(stderr, &loop->ledger, STATUS_DISPUTED);
+        run_print_problems(stderr, &loop->ledger, STATUS_DISPUTED);
     else
-        table_print(stream, &loop->ledger);
+        run_print(stream, &loop->ledger);
     fflush(stream);
     if (written && !quiet)
         print_plain(stderr, "\nResults are in %s%s%s.\n", session->output,
@@ -170,14 +170,14 @@ ExitStatus session_report(Session *session) {
     if (loop->stop == STOP_DISCONNECTED)
         say(stderr, "sonde: ", "The link to the worker is lost: %s.", worker_loss(loop->worker));
     if (loop->stop == STOP_BROKEN)
-        return complain(&loop->error, EXIT_IN_DOUBT);
+        return complain(&loop->error, EXIT_PROBLEM);
     if (!written)
-        return complain(&error, EXIT_IN_DOUBT);
+        return complain(&error, EXIT_PROBLEM);
     return all_answered(&loop->ledger) && loop->stop != STOP_DISCONNECTED ? EXIT_ANSWERED
-                                                                          : EXIT_IN_DOUBT;
+                                                                          : EXIT_PROBLEM;
 }
 
-static ExitStatus report_pause(Session *session) {
+static ExitStatus report_pause(RunSession *session) {
     const char *path = session->loop.dir.path;
     progress_clear(&session->progress);
     print_plain(stderr,
@@ -197,12 +197,12 @@ static bool has_open_quantity(const Ledger *ledger, bool for_a_model) {
 }
 
 /* With --no-fallback the survey must not answer a target that the model left open. */
-static bool may_survey(const Session *session) {
+static bool may_survey(const RunSession *session) {
     return !session->endpoint.model || session->model.fallback ||
            !has_open_quantity(&session->loop.ledger, true);
 }
 
-ExitStatus session_drive(Session *session) {
+ExitStatus session_drive(RunSession *session) {
     Loop *loop = &session->loop;
     if (loop->stop != STOP_BROKEN && session->endpoint.model)
         model_run(loop, session->model);
@@ -211,7 +211,7 @@ ExitStatus session_drive(Session *session) {
     if (!loop_stopped(loop))
         planner_finish(loop, may_survey(session));
     worker_dismiss(loop->worker);
-    neighbour_conclude(loop);
+    contention_conclude(loop);
     loop_end(loop);
     ExitStatus status = loop->stop == STOP_PAUSED ? report_pause(session) : session_report(session);
     if (status != EXIT_PAUSED &&
@@ -220,7 +220,7 @@ ExitStatus session_drive(Session *session) {
     return status;
 }
 
-void session_close(Session *session) {
+void session_close(RunSession *session) {
     ledger_free(&session->loop.ledger);
     run_dir_close(&session->loop.dir);
     resolver_close(session->resolver);

@@ -17,19 +17,19 @@ typedef struct {
     ProgressLine progress;
     Stepper stepper;
     Loop loop;
-} Session;
+} RunSession;
 
 /* The session must stay where it is from here on. Close it in any case. */
-void session_init(Session *session, const Options *options);
+void session_init(RunSession *session, const Options *options);
 /* These check all that can be checked without the GPU. `input` must not be overwritten. */
-bool session_check_outputs(Session *session, const char *input, Error *error);
-bool session_load_planners(Session *session, Error *error);
+bool session_check_outputs(RunSession *session, const char *input, Error *error);
+bool session_load_planners(RunSession *session, Error *error);
 /* Complains if there is no usable GPU. `targets` tells what to compile ahead, and may be NULL. */
-bool session_reach_gpu(Session *session, json_t *targets);
+bool session_reach_gpu(RunSession *session, json_t *targets);
 /* Lets the model or the planner take the loop to its end, and reports. */
-ExitStatus session_drive(Session *session);
+ExitStatus session_drive(RunSession *session);
 /* Writes the results and the evidence, prints the table, and gives the exit status. */
-ExitStatus session_report(Session *session);
-void session_close(Session *session);
+ExitStatus session_report(RunSession *session);
+void session_close(RunSession *session);
 
 #endif

@@ -200,7 +200,7 @@ static void do_includes(Halt *halt) {
     json_decref(unit);
 }
 
-static void do_targets(Halt *halt) { table_print_rows(stdout, &halt->loop->ledger, true); }
+static void do_targets(Halt *halt) { run_print_rows(stdout, &halt->loop->ledger, true); }
 
 static void do_hint(Halt *halt) {
     if (!halt->stepper->has_model || !*halt->argument) {
@@ -221,8 +221,9 @@ static void do_counters(Halt *halt) {
     for (const char *at = halt->argument; *(at += strspn(at, ", ")); at += strcspn(at, ", "))
         json_array_append_new(metrics, json_stringn_nocheck(at, strcspn(at, ", ")));
     Text report = {0};
-    if (counters_on(halt->loop, ledger_observation(ledger, (int64_t)ledger->observation_count),
-                    metrics, BY_PERSON, &report, &halt->error))
+    if (ncu_counters_read(halt->loop,
+                          ledger_observation(ledger, (int64_t)ledger->observation_count), metrics,
+                          BY_PERSON, &report, &halt->error))
         print_wrapped(stdout, "", report.data);
     text_free(&report);
     json_decref(metrics);
@@ -270,10 +271,10 @@ static void obey(Halt *halt, char *line) {
     error_set(&halt->error, "that is no command; ? lists them");
 }
 
-static Decision ask_person(Overseer *self, Loop *loop, Action *action) {
+static Decision ask_person(LoopHooks *self, Loop *loop, Action *action) {
     Stepper *stepper = (Stepper *)self;
     if (stepper->gone_on)
-        return stepper->unattended->overseer.before(&stepper->unattended->overseer, loop, action);
+        return stepper->unattended->hooks.before(&stepper->unattended->hooks, loop, action);
     Halt halt = {.stepper = stepper, .loop = loop, .action = action};
     double began = now_seconds();
     show(&halt);
@@ -293,17 +294,17 @@ static Decision ask_person(Overseer *self, Loop *loop, Action *action) {
     return halt.decision;
 }
 
-static void show_outcome(Overseer *self, const Observation *observation, const char *verdict) {
+static void show_outcome(LoopHooks *self, const Observation *observation, const char *verdict) {
     Stepper *stepper = (Stepper *)self;
     if (stepper->gone_on)
-        stepper->unattended->overseer.after(&stepper->unattended->overseer, observation, verdict);
+        stepper->unattended->hooks.after(&stepper->unattended->hooks, observation, verdict);
     else
         print_observation(stdout, observation, verdict);
     fflush(stdout);
 }
 
-static void pass_note(Overseer *self, const char *text) {
-    Overseer *unattended = &((Stepper *)self)->unattended->overseer;
+static void pass_note(LoopHooks *self, const char *text) {
+    LoopHooks *unattended = &((Stepper *)self)->unattended->hooks;
     fflush(stdout);
     unattended->note(unattended, text);
 }

@@ -5,7 +5,7 @@
 #include "agent/report/progress.h"
 
 typedef struct {
-    Overseer overseer;
+    LoopHooks hooks;
     ProgressLine *unattended; /* takes over when the person goes on */
     bool has_model, gone_on;
 } Stepper;

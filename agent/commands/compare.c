@@ -21,7 +21,7 @@ static ExitStatus compare(const Options *options, const Catalogue *catalogue,
     free(text);
     json_decref(comparison);
     past_runs_free(&runs);
-    return passed ? EXIT_ANSWERED : EXIT_IN_DOUBT;
+    return passed ? EXIT_ANSWERED : EXIT_PROBLEM;
 }
 
 ExitStatus command_compare(Options *options) {

@@ -7,15 +7,16 @@
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 
-static bool desk_study(Desk *desk, size_t index, const char *path) {
-    if (!study_open(&desk->studies[index], &desk->knowledge, path, desk->filter, &desk->error))
+static bool read_report(DiagnoseSession *session, size_t index, const char *path) {
+    if (!study_open(&session->studies[index], &session->ruleset, path, session->filter,
+                    &session->error))
         return false;
-    desk_adopt(desk, &desk->studies[index]);
+    diagnose_session_adopt(session, &session->studies[index]);
     return true;
 }
 
 /* A launch at a time, since a report may hold very many. */
-static void print_json(const Study *study, json_t *verdicts) {
+static void print_json(const KernelGroups *study, json_t *verdicts) {
     fputs("{\"launches\": [\n", stdout);
     for (size_t i = 0; i < study->launch_count; i++) {
         json_t *diagnosis = study_diagnose_with(study, study->launches[i], verdicts);
@@ -40,11 +41,11 @@ static ExitStatus pause_for_reply(const Options *options, char *request) {
     return EXIT_PAUSED;
 }
 
-static ExitStatus present(Desk *desk, Study *study) {
-    const Options *options = desk->options;
+static ExitStatus present(DiagnoseSession *session, KernelGroups *study) {
+    const Options *options = session->options;
     study_look_closely(study, options->operand);
     char *request;
-    json_t *verdicts = desk_consult(desk, study, &request);
+    json_t *verdicts = diagnose_session_consult(session, study, &request);
     if (request)
         return pause_for_reply(options, request);
     char *page =
@@ -59,10 +60,10 @@ static ExitStatus present(Desk *desk, Study *study) {
     else
         study_print(stdout, study, verdicts);
     bool written = !page || strings_equal(options->html, "-") ||
-                   file_replace(options->html, page, &desk->error);
+                   file_replace(options->html, page, &session->error);
     free(page);
     json_decref(verdicts);
-    return written ? EXIT_ANSWERED : EXIT_IN_DOUBT;
+    return written ? EXIT_ANSWERED : EXIT_PROBLEM;
 }
 
 static bool check_page(const Options *options, Error *error) {
@@ -75,18 +76,20 @@ static bool check_page(const Options *options, Error *error) {
 }
 
 ExitStatus command_diagnose(Options *options) {
-    Desk desk;
-    bool ready = desk_open(&desk, options) && check_page(options, &desk.error) &&
-                 desk_open_judge(&desk) && desk_study(&desk, 0, options->operand);
-    return desk_close(&desk, ready ? present(&desk, &desk.studies[0]) : EXIT_BAD_INPUT);
+    DiagnoseSession session;
+    bool ready = diagnose_session_open(&session, options) && check_page(options, &session.error) &&
+                 diagnose_session_open_judge(&session) &&
+                 read_report(&session, 0, options->operand);
+    return diagnose_session_close(&session,
+                                  ready ? present(&session, &session.studies[0]) : EXIT_BAD_INPUT);
 }
 
 ExitStatus command_diff(Options *options) {
-    Desk desk;
-    if (!desk_open(&desk, options) || !desk_study(&desk, 0, options->operand) ||
-        !desk_study(&desk, 1, options->second_operand))
-        return desk_close(&desk, EXIT_BAD_INPUT);
-    json_t *diff = diff_studies(&desk.studies[0], &desk.studies[1], options->slower_pct);
+    DiagnoseSession session;
+    if (!diagnose_session_open(&session, options) || !read_report(&session, 0, options->operand) ||
+        !read_report(&session, 1, options->second_operand))
+        return diagnose_session_close(&session, EXIT_BAD_INPUT);
+    json_t *diff = diff_studies(&session.studies[0], &session.studies[1], options->slower_pct);
     char *text = dump_pretty(diff);
     if (options->json)
         fputs(text, stdout);
@@ -95,5 +98,5 @@ ExitStatus command_diff(Options *options) {
     bool failed = json_is_false(json_object_get(json_object_get(diff, "gate"), "passed"));
     free(text);
     json_decref(diff);
-    return desk_close(&desk, failed ? EXIT_IN_DOUBT : EXIT_ANSWERED);
+    return diagnose_session_close(&session, failed ? EXIT_PROBLEM : EXIT_ANSWERED);
 }

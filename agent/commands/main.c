@@ -141,5 +141,5 @@ int main(int argc, char *argv[]) {
     if (status != EXIT_ANSWERED || (fflush(stdout) == 0 && !ferror(stdout)))
         return (int)status;
     fputs("sonde: could not write to standard output\n", stderr);
-    return EXIT_IN_DOUBT;
+    return EXIT_PROBLEM;
 }

@@ -12,10 +12,10 @@
 static void add_methods(const Catalogue *catalogue, const Quantity *quantity, json_t *methods) {
     for (size_t i = 0; i < quantity->method_count; i++)
         json_array_append_new(methods, json_string(quantity->methods[i].probe));
-    for (size_t i = 0; i < quantity->informant_count; i++)
-        if (!strings_contain(methods, SOURCE_NAMES[quantity->informants[i].source]))
+    for (size_t i = 0; i < quantity->reported_by_count; i++)
+        if (!strings_contain(methods, SOURCE_NAMES[quantity->reported_by[i].source]))
             json_array_append_new(methods,
-                                  json_string(SOURCE_NAMES[quantity->informants[i].source]));
+                                  json_string(SOURCE_NAMES[quantity->reported_by[i].source]));
     for (size_t i = 0; quantity_is_derived(quantity) && i < json_array_size(quantity->needs); i++)
         add_methods(catalogue, catalogue_quantity(catalogue, string_at(quantity->needs, i)),
                     methods);
@@ -125,7 +125,7 @@ ExitStatus command_plan(Options *options) {
                                                               options->templates.count, &error)
             ? resolver_open(&catalogue, &error)
             : NULL;
-    if (resolver && (!options->all || spec_add_everything(&spec, &catalogue, NULL, &error)))
+    if (resolver && (!options->all || spec_add_all_targets(&spec, &catalogue, NULL, &error)))
         print_entries(options,
                       json_pack("{so so*}", "targets", plan_to_json(&catalogue, resolver, &spec),
                                 "program", program_to_json(options, spec.program)),

@@ -15,7 +15,7 @@ enum { PROFILE_FORMAT = 1, OTHERS_SHOWN = 5 };
 static void tell(const char *news) { print_wrapped(stderr, "sonde: ", news); }
 
 void profile_tell(const Profile *profile, const char *news) {
-    if (!profile->desk.options->quiet)
+    if (!profile->session.options->quiet)
         tell(news);
 }
 
@@ -33,10 +33,10 @@ static ExitStatus profile_program(Profile *profile) {
         [CAPTURE_FINE] = EXIT_ANSWERED,        [CAPTURE_NO_NCU] = EXIT_NO_GPU,
         [CAPTURE_NO_PERMISSION] = EXIT_NO_GPU, [CAPTURE_NCU_FAILED] = EXIT_NO_GPU,
         [CAPTURE_NO_PROGRAM] = EXIT_BAD_INPUT, [CAPTURE_NO_KERNELS] = EXIT_BAD_INPUT,
-        [CAPTURE_CRASHED] = EXIT_IN_DOUBT,     [CAPTURE_HUNG] = EXIT_IN_DOUBT,
-        [CAPTURE_INTERRUPTED] = EXIT_IN_DOUBT};
-    Desk *desk = &profile->desk;
-    const Options *options = desk->options;
+        [CAPTURE_CRASHED] = EXIT_PROBLEM,      [CAPTURE_HUNG] = EXIT_PROBLEM,
+        [CAPTURE_INTERRUPTED] = EXIT_PROBLEM};
+    DiagnoseSession *session = &profile->session;
+    const Options *options = session->options;
     Capture *capture = &profile->capture;
     json_t *command = json_array();
     for (size_t i = 0; i < options->command.count; i++)
@@ -44,18 +44,19 @@ static ExitStatus profile_program(Profile *profile) {
     command_quote(command, &profile->subject);
     put_string(profile->json, "command", profile->subject.data);
     if (collect_can_start(command, capture) &&
-        run_dir_create_bare(&profile->dir, options->run_dir, &desk->error)) {
+        run_dir_create_bare(&profile->dir, options->run_dir, &session->error)) {
         interrupts_catch();
-        collect(&(Collection){command, profile->dir.path, desk->filter, (size_t)options->top,
+        collect(&(Collection){command, profile->dir.path, session->filter, (size_t)options->top,
                               (size_t)options->max_launches, options->stop_early,
                               options->program_timeout_s, NULL, options->quiet ? NULL : tell},
                 capture);
     }
     json_decref(command);
     advise(capture, options);
-    if (capture->launch_count && study_of_pages(desk->studies, &desk->knowledge, capture->launches,
-                                                capture->launch_count, &desk->error))
-        study_weigh(desk->studies, capture->kernels);
+    if (capture->launch_count &&
+        study_of_pages(session->studies, &session->ruleset, capture->launches,
+                       capture->launch_count, &session->error))
+        study_weigh(session->studies, capture->kernels);
     return statuses[capture->problem];
 }
 
@@ -91,7 +92,7 @@ static bool write_files(const Profile *profile, const Diagnosed *diagnosed, Erro
     return !error_is_set(error);
 }
 
-static void print_others(const Study *study, json_t *kernels) {
+static void print_others(const KernelGroups *study, json_t *kernels) {
     size_t shown = 0;
     for (size_t i = 0; i < json_array_size(kernels) && shown < OTHERS_SHOWN; i++) {
         json_t *kernel = json_array_get(kernels, i);
@@ -131,10 +132,10 @@ static void print_kernel(const Diagnosed *diagnosed, json_t *launch) {
 }
 
 static void print_profile(const Profile *profile, const Diagnosed *diagnosed) {
-    const Study *study = diagnosed->study;
+    const KernelGroups *study = diagnosed->study;
     json_t *first = json_array_get(json_object_get(profile->json, "launches"), 0);
     char *text = dump_pretty(profile->json);
-    if (profile->desk.options->json) {
+    if (profile->session.options->json) {
         fputs(text, stdout);
     } else if (json_object_get(profile->json, "timing")) {
         print_kernel(diagnosed, first);
@@ -155,7 +156,7 @@ static void print_profile(const Profile *profile, const Diagnosed *diagnosed) {
  */
 static ExitStatus pause_for_reply(Profile *profile, char *request) {
     const char *path = profile->dir.path;
-    if (run_dir_write(&profile->dir, "request.md", request, &profile->desk.error))
+    if (run_dir_write(&profile->dir, "request.md", request, &profile->session.error))
         print_plain(stderr,
                     "sonde: give the model %s/request.md, save its answer, and run:\n"
                     "  sonde diagnose %s/report.csv --provider file --reply FILE\n",
@@ -165,28 +166,29 @@ static ExitStatus pause_for_reply(Profile *profile, char *request) {
 }
 
 static ExitStatus present(Profile *profile, ExitStatus status) {
-    Desk *desk = &profile->desk;
-    Study *study = desk->studies;
+    DiagnoseSession *session = &profile->session;
+    KernelGroups *study = session->studies;
     char *request = NULL;
     if (study->launch_count)
-        desk_adopt(desk, study);
+        diagnose_session_adopt(session, study);
     bool may_ask = study->launch_count && !interrupted() &&
-                   (profile->capture.launch_count || desk->judge.endpoint.protocol);
+                   (profile->capture.launch_count || session->judge.endpoint.protocol);
     Diagnosed diagnosed = {text_string(&profile->subject), study,
-                           may_ask ? desk_consult(desk, study, &request) : NULL, profile->json};
+                           may_ask ? diagnose_session_consult(session, study, &request) : NULL,
+                           profile->json};
     describe_capture(profile);
     for (size_t i = 0; i < study->launch_count; i++)
         json_array_append_new(json_object_get(profile->json, "launches"),
                               diagnosed_launch(&diagnosed, study->launches[i]));
-    bool written = profile->dir.path && write_files(profile, &diagnosed, &desk->error);
+    bool written = profile->dir.path && write_files(profile, &diagnosed, &session->error);
     print_profile(profile, &diagnosed);
     json_decref(diagnosed.verdicts);
     if (profile->capture.message.length)
         tell(profile->capture.message.data);
-    if (written && study->launch_count && !desk->options->quiet)
+    if (written && study->launch_count && !session->options->quiet)
         print_plain(stderr, "\nreport.md and report.html are in %s.\n", profile->dir.path);
     ExitStatus paused = request ? pause_for_reply(profile, request) : EXIT_ANSWERED;
-    return error_is_set(&desk->error) ? EXIT_IN_DOUBT : status ? status : paused;
+    return error_is_set(&session->error) ? EXIT_PROBLEM : status ? status : paused;
 }
 
 static bool check_form(const Options *options, Error *error) {
@@ -207,18 +209,19 @@ static bool check_form(const Options *options, Error *error) {
 ExitStatus command_profile(Options *options) {
     Profile profile = {.capture = capture_empty(),
                        .json = json_pack("{si s[]}", "format", PROFILE_FORMAT, "launches")};
-    Desk *desk = &profile.desk;
+    DiagnoseSession *session = &profile.session;
     ExitStatus status = EXIT_BAD_INPUT;
-    if (desk_open(desk, options) && check_form(options, &desk->error) && desk_open_judge(desk) &&
-        run_dir_is_free(options->run_dir, &desk->error)) {
+    if (diagnose_session_open(session, options) && check_form(options, &session->error) &&
+        diagnose_session_open_judge(session) &&
+        run_dir_is_free(options->run_dir, &session->error)) {
         endpoint_forget_keys();
         status = options->operand ? profile_kernel(&profile) : profile_program(&profile);
     }
-    if (!error_is_set(&desk->error))
+    if (!error_is_set(&session->error))
         status = present(&profile, status);
     json_decref(profile.json);
     capture_free(&profile.capture);
     text_free(&profile.subject);
     run_dir_close(&profile.dir);
-    return desk_close(desk, status);
+    return diagnose_session_close(session, status);
 }

@@ -7,7 +7,7 @@
 #include "runtime/ncu/capture.h"
 
 typedef struct {
-    Desk desk; /* its first study is the one that is shown */
+    DiagnoseSession session; /* its first study is the one that is shown */
     RunDir dir;
     Capture capture;
     Text subject;

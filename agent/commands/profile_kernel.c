@@ -36,7 +36,7 @@ static void print_complaints(const Harness *harness) {
 }
 
 static bool keep_inputs(Profile *profile, const Harness *harness, json_t *launch) {
-    Error *error = &profile->desk.error;
+    Error *error = &profile->session.error;
     Text left_out = {0};
     for (size_t i = 0; i < harness->count; i++) {
         const char *own = text_string(&harness->entrants[i].build.sources.left_out);
@@ -44,7 +44,7 @@ static bool keep_inputs(Profile *profile, const Harness *harness, json_t *launch
             text_add(&left_out, "%s", own);
     }
     bool ok =
-        run_dir_create_bare(&profile->dir, profile->desk.options->run_dir, error) &&
+        run_dir_create_bare(&profile->dir, profile->session.options->run_dir, error) &&
         harness_keep_sources(harness, &profile->dir, error) &&
         run_dir_write_json(&profile->dir, "launch.json", launch, error) &&
         (!left_out.length || run_dir_write(&profile->dir, "left-out.txt", left_out.data, error));
@@ -77,12 +77,12 @@ static void offer_source(Judge *judge, const Sources *sources) {
 
 static void find_roofs(Profile *profile, const Harness *harness) {
     const Setup *setup = &harness->entrants[harness->count - 1].setup;
-    if (profile->desk.options->ceilings || (isnan(setup->bytes) && isnan(setup->flops)))
+    if (profile->session.options->ceilings || (isnan(setup->bytes) && isnan(setup->flops)))
         return;
     profile_tell(profile, "Measuring the roofs.");
     Error error = {0};
     char *directory = format_string("%s/ceilings", profile->dir.path);
-    if (!roofs_measure(harness->worker, directory, &profile->desk.ceilings, &error))
+    if (!ceilings_measure(harness->worker, directory, &profile->session.ceilings, &error))
         say(stderr, "sonde: ", "The roofs could not be measured: %s.", error.message);
     free(directory);
 }
@@ -92,7 +92,7 @@ static void put_timings(Profile *profile, const Harness *harness) {
     for (size_t i = 0; i < harness->count; i++)
         timings[i] = timing_of(&harness->entrants[i].build, &harness->entrants[i].setup,
                                json_array_get(json_object_get(harness->found, "contenders"), i),
-                               harness->claims, &profile->desk.ceilings);
+                               harness->claims, &profile->session.ceilings);
     json_object_set(profile->json, "cold_caches", json_object_get(harness->found, "cold_caches"));
     json_object_set(profile->json, "timing", timings[harness->count - 1]);
     if (harness->count == MAX_CONTENDERS)
@@ -105,66 +105,67 @@ static void put_timings(Profile *profile, const Harness *harness) {
 }
 
 static void study_capture(Profile *profile, const Harness *harness) {
-    Desk *desk = &profile->desk;
+    DiagnoseSession *session = &profile->session;
     Capture *capture = &profile->capture;
     if (capture->problem) {
         capture_drop_launches(capture);
         text_add(&capture->message,
                  " So there are no counters, and only what timing shows is given.");
-        study_of_timing(desk->studies, &desk->knowledge, json_object_get(profile->json, "timing"),
-                        harness->claims, &desk->error);
+        study_of_timing(session->studies, &session->ruleset,
+                        json_object_get(profile->json, "timing"), harness->claims, &session->error);
         return;
     }
     for (size_t i = 0; i < harness->count; i++)
-        study_of_pages(&desk->studies[i], &desk->knowledge,
-                       &capture->launches[harness->count - 1 - i], 1, &desk->error);
-    if (desk->studies->group_count)
-        timing_compare(json_object_get(profile->json, "timing"), desk->studies->groups->total_ns);
-    if (harness->count == MAX_CONTENDERS && !error_is_set(&desk->error))
+        study_of_pages(&session->studies[i], &session->ruleset,
+                       &capture->launches[harness->count - 1 - i], 1, &session->error);
+    if (session->studies->group_count)
+        timing_compare(json_object_get(profile->json, "timing"),
+                       session->studies->groups->total_ns);
+    if (harness->count == MAX_CONTENDERS && !error_is_set(&session->error))
         json_object_set_new(json_object_get(profile->json, "against"), "diff",
-                            diff_studies(&desk->studies[1], &desk->studies[0], NAN));
+                            diff_studies(&session->studies[1], &session->studies[0], NAN));
 }
 
 static ExitStatus status_of(const Profile *profile) {
     json_t *change = json_object_get(profile->json, "against");
-    double limit_pct = profile->desk.options->slower_pct,
+    double limit_pct = profile->session.options->slower_pct,
            slower_pct = 100 * (1 / number_in(change, "speedup") - 1);
     bool too_slow = !isnan(limit_pct) && !(slower_pct <= limit_pct);
     if (too_slow)
         say(stderr, "sonde: ", "The gate of %g%% fails: the new kernel is %.3g%% slower.",
             limit_pct, slower_pct);
     return too_slow || interrupted() || json_is_false(json_object_get(change, "correct"))
-               ? EXIT_IN_DOUBT
+               ? EXIT_PROBLEM
                : EXIT_ANSWERED;
 }
 
 static ExitStatus try_kernels(Profile *profile, Harness *harness, json_t *launch) {
-    Desk *desk = &profile->desk;
-    bool built = harness_build(harness, &desk->error);
+    DiagnoseSession *session = &profile->session;
+    bool built = harness_build(harness, &session->error);
     print_complaints(harness);
     if (!built)
         return EXIT_BAD_INPUT;
     interrupts_catch();
-    Outcome outcome = harness_time(harness, &desk->error);
+    Outcome outcome = harness_time(harness, &session->error);
     if (outcome != OUTCOME_OK)
         return outcome == OUTCOME_REFUSED || outcome == OUTCOME_OUT_OF_MEMORY ? EXIT_BAD_INPUT
-                                                                              : EXIT_IN_DOUBT;
+                                                                              : EXIT_PROBLEM;
     if (!keep_inputs(profile, harness, launch))
         return EXIT_BAD_INPUT;
-    offer_source(&desk->judge, &harness->entrants[harness->count - 1].build.sources);
+    offer_source(&session->judge, &harness->entrants[harness->count - 1].build.sources);
     warn_of_constants(&harness->entrants[harness->count - 1].build.sources);
     find_roofs(profile, harness);
     put_timings(profile, harness);
     profile_tell(profile, "Collecting every counter.");
-    harness_capture(harness, profile->dir.path, desk->options->program_timeout_s,
+    harness_capture(harness, profile->dir.path, session->options->program_timeout_s,
                     &profile->capture);
     study_capture(profile, harness);
     return status_of(profile);
 }
 
 ExitStatus profile_kernel(Profile *profile) {
-    const Options *options = profile->desk.options;
-    Error *error = &profile->desk.error;
+    const Options *options = profile->session.options;
+    Error *error = &profile->session.error;
     Harness *harness = NEW(Harness);
     json_t *launch = gather_launch(options, error);
     text_add(&profile->subject, "%s", file_name(options->operand));

@@ -37,7 +37,7 @@ static Walk wait_for_reader(const Ledger *ledger) {
         int key = !line ? 'q' : *line ? *line : 'n';
         free(line);
         if (key == 't')
-            table_print_rows(stdout, ledger, true);
+            run_print_rows(stdout, ledger, true);
         else if (key == 'n' || key == 'r' || key == 'c' || key == 'q')
             return key == 'q' ? WALK_QUIT : key == 'c' ? WALK_RUSHING : WALK_STEPPING;
     }
@@ -111,7 +111,7 @@ static bool is_cut_off(const Ledger *ledger, const Transcript *transcript) {
            strings_equal(string_in(ledger->end, "reason"), "paused");
 }
 
-static ExitStatus replay_recorded(Session *session, const Transcript *transcript) {
+static ExitStatus replay_recorded(RunSession *session, const Transcript *transcript) {
     Loop *loop = &session->loop;
     bool played = play(loop, transcript, session->options->step);
     bool cut_off = played && is_cut_off(&loop->ledger, transcript),
@@ -128,20 +128,20 @@ static ExitStatus replay_recorded(Session *session, const Transcript *transcript
         print_wrapped(stderr, "sonde: ",
                       "The transcript is cut off before the end of its run; these results are what "
                       "it holds.");
-    return report_unfounded(&loop->ledger) || cut_off ? EXIT_IN_DOUBT : status;
+    return report_unfounded(&loop->ledger) || cut_off ? EXIT_PROBLEM : status;
 }
 
-static ExitStatus replay_live(Session *session, const Ledger *recording) {
+static ExitStatus replay_live(RunSession *session, const Ledger *recording) {
     Loop *loop = &session->loop;
     Spec spec = {json_object_get(recording->start, "targets"),
                  json_object_get(recording->start, "tolerances_pct"), recording->program, NULL,
                  json_object_get(recording->start, "optional")};
     loop_begin(loop,
                (Request){spec, 100 * recording->tolerance, recording->templates_hidden,
-                         recording->sustain_s, recording->wants_witnesses, recording->explains, 0});
-    again_whole_run(loop, recording);
+                         recording->sustain_s, recording->checks_counters, recording->explains, 0});
+    rerun_recording(loop, recording);
     planner_finish(loop, true);
-    neighbour_conclude(loop);
+    contention_conclude(loop);
     if (!loop_stopped(loop))
         loop_conclude_the_rest(loop, "The recording draws no conclusion on this.");
     loop_end(loop);
@@ -150,7 +150,8 @@ static ExitStatus replay_live(Session *session, const Ledger *recording) {
     return session_report(session);
 }
 
-static ExitStatus replay(Session *session, const Transcript *transcript, const Ledger *recording) {
+static ExitStatus replay(RunSession *session, const Transcript *transcript,
+                         const Ledger *recording) {
     const Options *options = session->options;
     Error error = {0};
     if (options->live && !session_reach_gpu(session, NULL))
@@ -163,7 +164,7 @@ static ExitStatus replay(Session *session, const Transcript *transcript, const L
 }
 
 ExitStatus command_replay(Options *options) {
-    Session session;
+    RunSession session;
     session_init(&session, options);
     Transcript transcript;
     Ledger recording = {0};

@@ -11,7 +11,7 @@
 
 enum { MAX_REPLY_BYTES = 4 << 20 };
 
-static bool has_work_left(const Session *session) {
+static bool has_work_left(const RunSession *session) {
     const Ledger *ledger = &session->loop.ledger;
     if (!strings_equal(string_in(ledger->end, "reason"), "finished"))
         return true;
@@ -20,8 +20,7 @@ static bool has_work_left(const Session *session) {
         if (ledger_is_open(ledger, target) && (session->endpoint.model || target->counter.json ||
                                                (target->quantity && !target->quantity->by_model)))
             return true;
-    const Counting *last =
-        ledger->counting_count ? ledger->countings[ledger->counting_count - 1] : NULL;
+    const NcuRun *last = ledger->ncu_run_count ? ledger->ncu_runs[ledger->ncu_run_count - 1] : NULL;
     return last && last->by == BY_PLANNER && last->problem; /* the user may have mended that */
 }
 
@@ -30,7 +29,7 @@ static bool is_repeat_of_last_reply(const Ledger *ledger, const Text *reply) {
     return last && strings_equal(text_string(&last->text), text_string(reply));
 }
 
-static bool take_reply(Session *session, Error *error) {
+static bool take_reply(RunSession *session, Error *error) {
     const Ledger *ledger = &session->loop.ledger;
     const char *path = session->options->reply;
     if (!path)
@@ -53,7 +52,7 @@ static bool take_reply(Session *session, Error *error) {
 
 /* A model that came from the environment is not stored, and the planner must not stand in unasked.
  */
-static bool has_driver(const Session *session, Error *error) {
+static bool has_driver(const RunSession *session, Error *error) {
     const Ledger *ledger = &session->loop.ledger;
     bool needs_model = ledger->briefing && (!session->model.fallback || ledger->templates_hidden) &&
                        !session->options->fallback;
@@ -62,7 +61,7 @@ static bool has_driver(const Session *session, Error *error) {
                        "planner finish with --fallback");
 }
 
-static bool reopen(Session *session, Options *options, Transcript *transcript, Error *error) {
+static bool reopen(RunSession *session, Options *options, Transcript *transcript, Error *error) {
     Loop *loop = &session->loop;
     RunDir dir;
     bool ok = run_dir_open(&dir, options->operand, error) && settings_restore(&dir, options, error);
@@ -89,7 +88,7 @@ static json_t *open_targets(const Ledger *ledger) {
     return names;
 }
 
-static ExitStatus carry_on(Session *session, const Transcript *transcript) {
+static ExitStatus carry_on(RunSession *session, const Transcript *transcript) {
     Loop *loop = &session->loop;
     Error error = {0};
     json_t *targets = open_targets(&loop->ledger);
@@ -101,7 +100,7 @@ static ExitStatus carry_on(Session *session, const Transcript *transcript) {
     if (!run_dir_truncate(&loop->dir, transcript->file_bytes, &error) ||
         (!line_ended && !run_dir_append(&loop->dir, "\n", &error)) ||
         !settings_save(&loop->dir, session->options, &error))
-        return complain(&error, EXIT_IN_DOUBT);
+        return complain(&error, EXIT_PROBLEM);
     int card = loop->ledger.card;
     loop_resume(loop);
     loop_map_targets(loop);
@@ -110,17 +109,17 @@ static ExitStatus carry_on(Session *session, const Transcript *transcript) {
                         "clock than before, so whatever a conclusion cites is run again.");
         loop_hint(loop, embedded_text("prompts/another_card.md"));
     }
-    again_carry_over(loop);
+    rerun_conclusions(loop);
     return session_drive(session);
 }
 
-static ExitStatus report_finished(Session *session) {
+static ExitStatus report_finished(RunSession *session) {
     fputs("sonde: this run had finished, so nothing is measured; these are its results.\n", stderr);
     return session_report(session);
 }
 
 ExitStatus command_resume(Options *options) {
-    Session session;
+    RunSession session;
     Transcript transcript = {0};
     Error error = {0};
     ExitStatus status = !reopen(&session, options, &transcript, &error)

@@ -27,7 +27,7 @@ bool gather_spec(const Options *options, Spec *spec, Error *error) {
 }
 
 /* So that even a run that finds no GPU leaves every name. */
-static void write_nulls(const Session *session, const Spec *spec) {
+static void write_nulls(const RunSession *session, const Spec *spec) {
     json_t *nulls = json_object();
     for (size_t i = 0; i < json_array_size(spec->targets); i++)
         json_object_set_new(nulls, string_at(spec->targets, i), json_null());
@@ -37,14 +37,14 @@ static void write_nulls(const Session *session, const Spec *spec) {
     json_decref(nulls);
 }
 
-static ExitStatus measure(Session *session, Spec *spec, Company *company) {
+static ExitStatus measure(RunSession *session, Spec *spec, StartBarrier *barrier) {
     const Options *options = session->options;
     Loop *loop = &session->loop;
     Error error = {0};
     Spec hoped = spec_empty();
     json_array_extend(hoped.targets, spec->targets);
     if (options->all)
-        spec_add_everything(&hoped, &session->catalogue, NULL, &(Error){0});
+        spec_add_all_targets(&hoped, &session->catalogue, NULL, &(Error){0});
     if (loop->on_answer)
         write_nulls(session, &hoped);
     bool reached = session_reach_gpu(session, options->no_templates ? NULL : hoped.targets);
@@ -52,21 +52,21 @@ static ExitStatus measure(Session *session, Spec *spec, Company *company) {
     if (!reached)
         return EXIT_NO_GPU;
     if (options->all &&
-        !spec_add_everything(spec, &session->catalogue, worker_description(loop->worker), &error))
+        !spec_add_all_targets(spec, &session->catalogue, worker_description(loop->worker), &error))
         return complain(&error, EXIT_BAD_INPUT);
     if (!run_dir_create(&loop->dir, options->run_dir, &error) ||
         !settings_save(&loop->dir, options, &error))
         return complain(&error, EXIT_BAD_INPUT);
     loop_begin(loop,
                (Request){*spec, options->tolerance_pct, options->no_templates, options->sustain_s,
-                         options->ncu, options->explain, company ? company->size : 0});
+                         options->ncu, options->explain, barrier ? barrier->size : 0});
     loop_map_targets(loop);
-    if (company_gather(company) && !options->no_templates)
+    if (start_barrier_wait(barrier) && !options->no_templates)
         planner_measure(loop, CLOCK_QUANTITY); /* first, so that every card's hold is at one time */
     return session_drive(session);
 }
 
-static bool check_run(Session *session, const Spec *spec, Error *error) {
+static bool check_run(RunSession *session, const Spec *spec, Error *error) {
     const Options *options = session->options;
     if (!session_check_outputs(session, spec_path(options) ? spec_path(options) : "", error) ||
         !session_load_planners(session, error))
@@ -81,13 +81,13 @@ static bool check_run(Session *session, const Spec *spec, Error *error) {
                 options->time_limit_s);
 }
 
-static ExitStatus run_spec(Options *options, Spec *spec, Company *company) {
+static ExitStatus run_spec(Options *options, Spec *spec, StartBarrier *barrier) {
     Error error = {0};
-    Session session;
+    RunSession session;
     session_init(&session, options);
     ExitStatus status = !check_run(&session, spec, &error) ? complain(&error, EXIT_BAD_INPUT)
                         : options->device == EVERY_DEVICE  ? run_every_card(options, spec, run_spec)
-                                                           : measure(&session, spec, company);
+                                                           : measure(&session, spec, barrier);
     session_close(&session);
     return status;
 }

@@ -94,8 +94,9 @@ static json_t *tally_conditions(Group group) {
         json_t *own = json_object(), *seen;
         const char *id;
         for (size_t j = 0; j < json_array_size(group.items[i]->conditions); j++)
-            json_object_set_new(own, words_in(json_array_get(group.items[i]->conditions, j), "id"),
-                                json_true());
+            json_object_set_new(
+                own, string_or_empty(json_array_get(group.items[i]->conditions, j), "id"),
+                json_true());
         json_object_foreach(own, id, seen) {
             put_number(tally, id, fmax(0, number_in(tally, id)) + 1);
         }
@@ -110,12 +111,12 @@ static void judge_conditions(Comparison *comparison, Group group) {
     json_t *tally = tally_conditions(group), *condition;
     for (size_t i = 0; i < group.count; i++) {
         for (size_t j = 0; (condition = json_array_get(group.items[i]->conditions, j)); j++) {
-            const char *id = words_in(condition, "id");
+            const char *id = string_or_empty(condition, "id");
             bool is_wrong = expectation->json || number_in(tally, id) < (double)group.count ||
                             strings_equal(id, "ecc_errors") || strings_equal(id, "row_remap");
             if (is_wrong && !strings_contain(expectation->allowed, id))
                 add_problem(comparison->problems, group.items[i], id,
-                            copy_string(words_in(condition, "summary")));
+                            copy_string(string_or_empty(condition, "summary")));
             else if (!i && !is_wrong)
                 json_array_append_new(
                     comparison->notes,

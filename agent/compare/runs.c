@@ -73,7 +73,7 @@ static const Measure *measure_for(PastRuns *runs, const char *id, json_t *entry,
             return &runs->measures[i];
     const Quantity *known = catalogue_quantity(catalogue, id);
     const Unit *unit = known ? known->unit : unit_named(string_in(entry, "unit"));
-    if (!unit || !is_identifier(id) || (known && quantity_is_a_look(known)))
+    if (!unit || !is_identifier(id) || (known && quantity_detects_contention(known)))
         return NULL;
     Measure *measure = PUSH(runs->measures, runs->measure_count);
     snprintf(measure->id, sizeof measure->id, "%s", id);
@@ -94,7 +94,7 @@ static void take_values(PastRuns *runs, PastRun *run, json_t *entries, const Cat
     json_object_foreach(entries, name, entry) {
         const char *id = string_in(entry, "quantity");
         const Unit *unit = unit_named(string_in(entry, "unit"));
-        const Measure *measure = id && unit && !entry_is_in_doubt(entry)
+        const Measure *measure = id && unit && !entry_is_disputed_or_failed(entry)
                                      ? measure_for(runs, id, entry, catalogue)
                                      : NULL;
         if (!measure || !units_convert(unit, measure->unit) || values_have(&run->values, id))
@@ -128,13 +128,14 @@ static void take_evidence(PastRuns *runs, PastRun *run, json_t *evidence,
     json_object_foreach(member(evidence, "targets"), name, entry) {
         bool has_value = !isnan(number_in(entry, "value")) ||
                          (string_in(entry, "value") && !string_in(entry, "quantity"));
-        if (entry_is_in_doubt(entry) || !has_value)
+        if (entry_is_disputed_or_failed(entry) || !has_value)
             text_join(&run->doubts, ", ", "%s (%s)", name,
-                      entry_is_in_doubt(entry) ? words_in(entry, "status") : "no value");
+                      entry_is_disputed_or_failed(entry) ? string_or_empty(entry, "status")
+                                                         : "no value");
     }
     if (member(evidence, "ended") && !strings_equal(string_in(evidence, "ended"), "finished"))
         text_join(&run->doubts, ", ", "the checks that it did not get to (%s)",
-                  words_in(evidence, "ended"));
+                  string_or_empty(evidence, "ended"));
 }
 
 static bool holds(const char *directory, const char *name) {

@@ -80,7 +80,7 @@ static json_t *finding_to_json(const Facts *facts, const Ruling *ruling) {
     json_t *json = ruling->holds->json, *names = json_object_get(json, "evidence"),
            *evidence = json_array();
     for (size_t i = 0; i < json_array_size(names); i++)
-        facts_cite(facts, knowledge_slot(facts->knowledge, string_at(names, i)), evidence);
+        facts_cite(facts, knowledge_slot(facts->ruleset, string_at(names, i)), evidence);
     Text cause = {0};
     facts_fill_in(facts, string_in(json, "cause"), &cause);
     double saves = round(ruling->saves_pct);
@@ -108,10 +108,10 @@ static json_t *unchecked_to_json(const DiagnosisRule *rule) {
 
 /* Gives the case of the first finding, or NULL. */
 static const Case *apply_rules(const Facts *facts, json_t *findings, json_t *unchecked) {
-    size_t count = facts->knowledge->rule_count;
+    size_t count = facts->ruleset->rule_count;
     Ruling *rulings = allocate(count, sizeof *rulings);
     for (size_t i = 0; i < count; i++) {
-        rulings[i] = apply_rule(&facts->knowledge->rules[i], facts->values);
+        rulings[i] = apply_rule(&facts->ruleset->rules[i], facts->values);
         if (!rulings[i].checked)
             json_array_append_new(unchecked, unchecked_to_json(rulings[i].rule));
     }
@@ -156,7 +156,7 @@ static json_t *summary_of(json_t *findings, size_t unchecked, size_t rules) {
 }
 
 static json_t *reasoning_of(const Facts *facts, const Roofline *roofline) {
-    json_t *remarks = json_object_get(facts->knowledge->rules_json, "remarks");
+    json_t *remarks = json_object_get(facts->ruleset->rules_json, "remarks");
     Text text = {0};
     roofline_describe(roofline, &text);
     facts_tell(facts, remarks, &text);
@@ -190,7 +190,7 @@ json_t *diagnose_launch(const Facts *facts, const Ceilings *ceilings) {
     json_object_update_new(
         json,
         json_pack("{so so so so so so so so}", "summary",
-                  summary_of(findings, json_array_size(unchecked), facts->knowledge->rule_count),
+                  summary_of(findings, json_array_size(unchecked), facts->ruleset->rule_count),
                   "reasoning", reasoning_of(facts, &roofline), "roofline",
                   roofline_to_json(&roofline), "findings", findings, "not_checked", unchecked,
                   "ncu_rules", advice_of(facts->launch), "hot_lines",

@@ -9,7 +9,7 @@
 enum { MOST_TO_COMPARE_BY_SPELLING = 200 };
 
 typedef struct {
-    const Study *before, *after;
+    const KernelGroups *before, *after;
     const KernelGroup **partners; /* for each kernel before; NULL while it has none */
     const char **reasons;
     bool *taken; /* for each kernel after */
@@ -91,7 +91,7 @@ static void pair_the_last(Pairing *pairing) {
 
 static json_t *moved_metrics(const Facts *before, const Facts *after) {
     json_t *moved = json_array(),
-           *watched = json_object_get(before->knowledge->rules_json, "compared");
+           *watched = json_object_get(before->ruleset->rules_json, "compared");
     for (size_t i = 0; i < json_array_size(watched); i++) {
         json_t *entry = json_array_get(watched, i);
         double was = fact(before, string_in(entry, "fact")),
@@ -142,8 +142,8 @@ static double mean_ns(const KernelGroup *group) {
 
 static json_t *pair_to_json(const Pairing *pairing, size_t index) {
     const KernelGroup *before = &pairing->before->groups[index], *after = pairing->partners[index];
-    Facts was = facts_of(pairing->before->knowledge, &pairing->before->report, before->typical);
-    Facts is = facts_of(pairing->after->knowledge, &pairing->after->report, after->typical);
+    Facts was = facts_of(pairing->before->ruleset, &pairing->before->report, before->typical);
+    Facts is = facts_of(pairing->after->ruleset, &pairing->after->report, after->typical);
     json_t *old = diagnose_launch(&was, &pairing->before->ceilings),
            *now = diagnose_launch(&is, &pairing->after->ceilings);
     json_t *fixed = json_array(), *fresh = json_array(), *kept = json_array(),
@@ -189,7 +189,7 @@ static json_t *gate_to_json(const Pairing *pairing, double limit_pct) {
                      !json_array_size(failures), "failures", failures);
 }
 
-json_t *diff_studies(const Study *before, const Study *after, double limit_pct) {
+json_t *diff_studies(const KernelGroups *before, const KernelGroups *after, double limit_pct) {
     Pairing pairing = {before, after, allocate(before->group_count, sizeof(KernelGroup *)),
                        allocate(before->group_count, sizeof(char *)),
                        allocate(after->group_count, sizeof(bool))};

@@ -5,6 +5,6 @@
 #include "agent/diagnose/kernel_groups.h"
 
 /* A new object, as diff --json prints it. With a `limit_pct` that is not NaN it has a "gate". */
-json_t *diff_studies(const Study *before, const Study *after, double limit_pct);
+json_t *diff_studies(const KernelGroups *before, const KernelGroups *after, double limit_pct);
 
 #endif

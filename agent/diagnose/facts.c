@@ -11,33 +11,33 @@ static void offer(Facts *facts, size_t slot, double value) {
 }
 
 static void take_metrics(Facts *facts) {
-    const Knowledge *knowledge = facts->knowledge;
+    const Ruleset *ruleset = facts->ruleset;
     const KernelLaunch *launch = facts->launch;
     for (size_t i = 0; i < launch->metric_count; i++)
         offer(facts, launch->metrics[i].id, launch->metrics[i].value);
-    offer(facts, knowledge_slot(knowledge, "launch__grid_size"), launch->grid);
-    offer(facts, knowledge_slot(knowledge, "launch__block_size"), launch->block);
+    offer(facts, knowledge_slot(ruleset, "launch__grid_size"), launch->grid);
+    offer(facts, knowledge_slot(ruleset, "launch__block_size"), launch->block);
     if (launch->architecture) {
-        offer(facts, knowledge_slot(knowledge, "device__attribute_compute_capability_major"),
+        offer(facts, knowledge_slot(ruleset, "device__attribute_compute_capability_major"),
               floor(launch->architecture / 10.0));
-        offer(facts, knowledge_slot(knowledge, "device__attribute_compute_capability_minor"),
+        offer(facts, knowledge_slot(ruleset, "device__attribute_compute_capability_minor"),
               launch->architecture % 10);
     }
-    for (const Quote *quote = knowledge->quotes; quote < knowledge->quotes + knowledge->quote_count;
+    for (const Quote *quote = ruleset->quotes; quote < ruleset->quotes + ruleset->quote_count;
          quote++)
         for (size_t i = 0; i < launch->advice_count && isnan(facts->values[quote->metric]); i++)
             facts->values[quote->metric] = pattern_number(quote->pattern, launch->advice[i].text);
 }
 
-Facts facts_of(const Knowledge *knowledge, const Report *report, const KernelLaunch *launch) {
-    size_t count = knowledge->fact_count;
-    Facts facts = {knowledge, report, launch, allocate(count, sizeof(double)),
-                   allocate(count, sizeof(Way *))};
+Facts facts_of(const Ruleset *ruleset, const Report *report, const KernelLaunch *launch) {
+    size_t count = ruleset->fact_count;
+    Facts facts = {ruleset, report, launch, allocate(count, sizeof(double)),
+                   allocate(count, sizeof(Derivation *))};
     for (size_t slot = 0; slot < count; slot++)
         facts.values[slot] = NAN;
     take_metrics(&facts);
     for (size_t slot = 0; slot < count; slot++) {
-        const Fact *each = &knowledge->facts[slot];
+        const Fact *each = &ruleset->facts[slot];
         for (size_t i = 0; i < each->way_count && isnan(facts.values[slot]); i++)
             facts.values[slot] = way_value(facts.chosen[slot] = &each->ways[i], facts.values);
     }
@@ -45,13 +45,13 @@ Facts facts_of(const Knowledge *knowledge, const Report *report, const KernelLau
 }
 
 double fact(const Facts *facts, const char *name) {
-    size_t slot = knowledge_slot(facts->knowledge, name);
+    size_t slot = knowledge_slot(facts->ruleset, name);
     return slot == SIZE_MAX ? (double)NAN : facts->values[slot];
 }
 
-double launch_fact(const Knowledge *knowledge, const KernelLaunch *launch, const char *name) {
-    const Fact *wanted = &knowledge->facts[knowledge_slot(knowledge, name)];
-    for (const Way *way = wanted->ways; way < wanted->ways + wanted->way_count; way++)
+double launch_fact(const Ruleset *ruleset, const KernelLaunch *launch, const char *name) {
+    const Fact *wanted = &ruleset->facts[knowledge_slot(ruleset, name)];
+    for (const Derivation *way = wanted->ways; way < wanted->ways + wanted->way_count; way++)
         for (size_t i = 0; i < launch->metric_count; i++)
             if (launch->metrics[i].id == way->inputs[0])
                 return launch->metrics[i].value;
@@ -59,7 +59,7 @@ double launch_fact(const Knowledge *knowledge, const KernelLaunch *launch, const
 }
 
 static void cite_metric(const Facts *facts, size_t slot, json_t *evidence) {
-    const char *name = facts->knowledge->facts[slot].name, *unit = facts->report->units[slot].name;
+    const char *name = facts->ruleset->facts[slot].name, *unit = facts->report->units[slot].name;
     for (size_t i = 0; i < json_array_size(evidence); i++)
         if (strings_equal(string_in(json_array_get(evidence, i), "metric"), name))
             return;
@@ -70,7 +70,7 @@ static void cite_metric(const Facts *facts, size_t slot, json_t *evidence) {
 
 /* Of a maximum, only the input that is it. */
 void facts_cite(const Facts *facts, size_t slot, json_t *evidence) {
-    const Way *way = facts->chosen[slot];
+    const Derivation *way = facts->chosen[slot];
     if (isnan(facts->values[slot]))
         return;
     if (!way)

@@ -5,17 +5,17 @@
 #include "agent/diagnose/ruleset.h"
 
 typedef struct {
-    const Knowledge *knowledge;
+    const Ruleset *ruleset;
     const Report *report;
     const KernelLaunch *launch;
-    double *values;     /* by slot */
-    const Way **chosen; /* how each fact was had */
+    double *values;            /* by slot */
+    const Derivation **chosen; /* how each fact was had */
 } Facts;
 
-Facts facts_of(const Knowledge *knowledge, const Report *report, const KernelLaunch *launch);
+Facts facts_of(const Ruleset *ruleset, const Report *report, const KernelLaunch *launch);
 double fact(const Facts *facts, const char *name);
 /* Without working out the rest, for a fact whose ways are all metrics. */
-double launch_fact(const Knowledge *knowledge, const KernelLaunch *launch, const char *name);
+double launch_fact(const Ruleset *ruleset, const KernelLaunch *launch, const char *name);
 /* Adds {"metric", "value", "unit"} for each metric behind the fact, unless the array has it. */
 void facts_cite(const Facts *facts, size_t slot, json_t *evidence);
 /* Adds the text, with each "{fact}" as its value. False if one is missing. */

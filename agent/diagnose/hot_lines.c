@@ -43,10 +43,10 @@ static json_t *heaviest(Weighed *lines, size_t count, size_t most, double least_
     return json;
 }
 
-static double value_on(const Facts *facts, const Way *way, const SourceLine *line) {
+static double value_on(const Facts *facts, const Derivation *way, const SourceLine *line) {
     KernelLaunch alone = {
         .grid = NAN, .block = NAN, .metrics = line->metrics, .metric_count = line->metric_count};
-    Facts own = facts_of(facts->knowledge, facts->report, &alone);
+    Facts own = facts_of(facts->ruleset, facts->report, &alone);
     double value = fmax(0, way_value(way, own.values));
     facts_free(&own);
     return value;

@@ -18,32 +18,32 @@ typedef struct {
     size_t count;
     json_t *verdicts;
     Text objections;
-} Hearing;
+} JudgeState;
 
 static json_t *metrics_of(const Facts *facts) {
     json_t *metrics = json_object();
-    for (size_t slot = 0; slot < facts->knowledge->fact_count; slot++)
-        if (!facts->knowledge->facts[slot].way_count && !isnan(facts->values[slot]))
-            put_number(metrics, facts->knowledge->facts[slot].name, facts->values[slot]);
+    for (size_t slot = 0; slot < facts->ruleset->fact_count; slot++)
+        if (!facts->ruleset->facts[slot].way_count && !isnan(facts->values[slot]))
+            put_number(metrics, facts->ruleset->facts[slot].name, facts->values[slot]);
     return metrics;
 }
 
-static void brief_kernel(Hearing *hearing, const Study *study, Text *task) {
+static void brief_kernel(JudgeState *state, const KernelGroups *study, Text *task) {
     static const char *const left_out[] = {"ncu_rules", "not_checked"};
-    Facts facts = facts_of(study->knowledge, &study->report, study->groups[hearing->count].typical);
+    Facts facts = facts_of(study->ruleset, &study->report, study->groups[state->count].typical);
     json_t *diagnosis = diagnose_launch(&facts, &study->ceilings);
     for (size_t i = 0; i < COUNT_OF(left_out); i++)
         json_object_del(diagnosis, left_out[i]);
-    json_object_set(diagnosis, "metrics", hearing->metrics[hearing->count++] = metrics_of(&facts));
-    text_add(task, "\n## Kernel %zu\n\n", hearing->count);
+    json_object_set(diagnosis, "metrics", state->metrics[state->count++] = metrics_of(&facts));
+    text_add(task, "\n## Kernel %zu\n\n", state->count);
     text_add_json(task, diagnosis);
     text_add(task, "\n");
     json_decref(diagnosis);
     facts_free(&facts);
 }
 
-static char *brief(Hearing *hearing, const Study *study) {
-    JudgeOptions options = hearing->options;
+static char *brief(JudgeState *state, const KernelGroups *study) {
+    JudgeOptions options = state->options;
     Text task = {0};
     text_add(&task,
              "# Task\n\nFor each kernel give at most %zu bottleneck(s), each with at most %zu "
@@ -52,8 +52,8 @@ static char *brief(Hearing *hearing, const Study *study) {
     if (*study->ceilings.card)
         text_add(&task, "Measured ceilings: %.5g bytes/s of DRAM and %.5g FP32 FLOP/s.\n",
                  study->ceilings.dram_bytes, study->ceilings.fp32_flops);
-    while (hearing->count < MOST_KERNELS && hearing->count < study->group_count)
-        brief_kernel(hearing, study, &task);
+    while (state->count < MOST_KERNELS && state->count < study->group_count)
+        brief_kernel(state, study, &task);
     if (options.source) {
         text_add(&task, "\n## Source%s\n\n",
                  strlen(options.source) > MOST_SOURCE_BYTES ? " (its start)" : "");
@@ -84,10 +84,10 @@ static json_t *checked_evidence(json_t *metrics, json_t *cited, Error *error) {
     return NULL;
 }
 
-static json_t *checked_cause(const Hearing *hearing, json_t *metrics, json_t *json, Error *error) {
+static json_t *checked_cause(const JudgeState *state, json_t *metrics, json_t *json, Error *error) {
     Fields fields = fields_of(json, NULL, error);
     json_t *given = field_array(fields, "fixes", SIZE_MAX), *fixes = json_array();
-    for (size_t i = 0; i < json_array_size(given) && i < hearing->options.fixes; i++) {
+    for (size_t i = 0; i < json_array_size(given) && i < state->options.fixes; i++) {
         Fields fix = fields_of(json_array_get(given, i), NULL, error);
         json_array_append_new(fixes, json_pack("{ss ss}", "fix", field_string(fix, "fix"),
                                                "rationale", field_string_or(fix, "rationale", "")));
@@ -100,19 +100,19 @@ static json_t *checked_cause(const Hearing *hearing, json_t *metrics, json_t *js
     return NULL;
 }
 
-static void object_to(Hearing *hearing, json_t *verdict, const char *claim, const Error *error) {
-    text_add(&hearing->objections, "- \"%.200s\": %s.\n", claim ? claim : "", error->message);
+static void object_to(JudgeState *state, json_t *verdict, const char *claim, const Error *error) {
+    text_add(&state->objections, "- \"%.200s\": %s.\n", claim ? claim : "", error->message);
     json_array_append_new(
         json_object_get(verdict, "dropped"),
         json_pack("{so so}", "claim", make_string(claim), "why", make_string(error->message)));
 }
 
-static void take_bottleneck(Hearing *hearing, json_t *json) {
+static void take_bottleneck(JudgeState *state, json_t *json) {
     static const char *const categories[] = {"memory", "compute", "underutilized", NULL};
     Error error = {0};
     Fields fields = fields_of(json, NULL, &error);
-    size_t index = (size_t)field_integer_or(fields, "kernel", 1, (int64_t)hearing->count, 1) - 1;
-    json_t *verdict = json_array_get(hearing->verdicts, error_is_set(&error) ? 0 : index),
+    size_t index = (size_t)field_integer_or(fields, "kernel", 1, (int64_t)state->count, 1) - 1;
+    json_t *verdict = json_array_get(state->verdicts, error_is_set(&error) ? 0 : index),
            *given = field_array(fields, "causes", SIZE_MAX);
     json_t *kept = json_pack("{ss ss ss s[]}", "category",
                              categories[field_choice(fields, "category", categories, -1)],
@@ -123,48 +123,48 @@ static void take_bottleneck(Hearing *hearing, json_t *json) {
     if (!json_array_size(given))
         error_set(&error, "it has no causes");
     if (error_is_set(&error))
-        object_to(hearing, verdict, string_in(json, "summary"), &error);
+        object_to(state, verdict, string_in(json, "summary"), &error);
     for (size_t i = 0; !error_is_set(&error) && i < json_array_size(given) &&
-                       json_array_size(causes) < hearing->options.causes;
+                       json_array_size(causes) < state->options.causes;
          i++) {
         Error flaw = {0};
         json_t *cause =
-            checked_cause(hearing, hearing->metrics[index], json_array_get(given, i), &flaw);
+            checked_cause(state, state->metrics[index], json_array_get(given, i), &flaw);
         if (cause)
             json_array_append_new(causes, cause);
         else
-            object_to(hearing, verdict, string_in(json_array_get(given, i), "cause"), &flaw);
+            object_to(state, verdict, string_in(json_array_get(given, i), "cause"), &flaw);
     }
-    if (json_array_size(causes) && json_array_size(bottlenecks) < hearing->options.bottlenecks)
+    if (json_array_size(causes) && json_array_size(bottlenecks) < state->options.bottlenecks)
         json_array_append(bottlenecks, kept);
     json_decref(kept);
 }
 
 /* A reply with a report replaces the one before. Gives whether it is free of fault. */
-static bool hear(Hearing *hearing, Turn *turn) {
+static bool hear(JudgeState *state, Turn *turn) {
     bool reported = false;
-    text_free(&hearing->objections);
+    text_free(&state->objections);
     for (ToolCall *call = turn->calls; call < turn->calls + turn->call_count; call++) {
         json_t *bottlenecks =
             call->problem ? NULL : json_object_get(call->arguments, "bottlenecks");
         if (json_is_array(bottlenecks) && !reported) {
-            json_decref(hearing->verdicts);
-            hearing->verdicts = json_array();
-            for (size_t i = 0; i < hearing->count; i++)
-                json_array_append_new(hearing->verdicts,
+            json_decref(state->verdicts);
+            state->verdicts = json_array();
+            for (size_t i = 0; i < state->count; i++)
+                json_array_append_new(state->verdicts,
                                       json_pack("{so s[] s[]}", "model",
-                                                make_string(hearing->options.endpoint->model),
+                                                make_string(state->options.endpoint->model),
                                                 "bottlenecks", "dropped"));
             reported = true;
         }
         for (size_t i = 0; i < json_array_size(bottlenecks); i++)
-            take_bottleneck(hearing, json_array_get(bottlenecks, i));
+            take_bottleneck(state, json_array_get(bottlenecks, i));
         call->result = copy_string("Received.");
     }
     turn->follow_up = reported ? format_string("%s%s", embedded_text("prompts/judge_again.md"),
-                                               text_string(&hearing->objections))
+                                               text_string(&state->objections))
                                : copy_string("Answer with one call of report_bottlenecks.");
-    return reported && !hearing->objections.length;
+    return reported && !state->objections.length;
 }
 
 static bool ask(JudgeOptions options, const Chat *chat, Turn *turn, char **request, Error *error) {
@@ -181,10 +181,10 @@ static bool ask(JudgeOptions options, const Chat *chat, Turn *turn, char **reque
     return answered;
 }
 
-json_t *judge_study(const Study *study, JudgeOptions options, char **request, Error *error) {
-    Hearing hearing = {.options = options};
+json_t *judge_study(const KernelGroups *study, JudgeOptions options, char **request, Error *error) {
+    JudgeState state = {.options = options};
     Turn turns[TURNS] = {0};
-    char *task = brief(&hearing, study);
+    char *task = brief(&state, study);
     Chat chat = {embedded_text("prompts/judge.md"),
                  task,
                  embedded_text("prompts/judge_calling.md"),
@@ -194,19 +194,19 @@ json_t *judge_study(const Study *study, JudgeOptions options, char **request, Er
     *request = NULL;
     while (chat.turn_count < TURNS &&
            ask(options, &chat, &turns[chat.turn_count], request, error) &&
-           !hear(&hearing, &turns[chat.turn_count]))
+           !hear(&state, &turns[chat.turn_count]))
         chat.turn_count++;
-    if (!hearing.verdicts && !*request)
+    if (!state.verdicts && !*request)
         error_set(error, "it gave no usable answer");
     for (size_t i = 0; i < TURNS; i++)
         turn_free(&turns[i]);
-    for (size_t i = 0; i < hearing.count; i++)
-        json_decref(hearing.metrics[i]);
+    for (size_t i = 0; i < state.count; i++)
+        json_decref(state.metrics[i]);
     json_decref(chat.tools);
-    text_free(&hearing.objections);
+    text_free(&state.objections);
     free(task);
     if (!*request)
-        return hearing.verdicts;
-    json_decref(hearing.verdicts);
+        return state.verdicts;
+    json_decref(state.verdicts);
     return NULL;
 }

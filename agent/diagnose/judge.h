@@ -18,6 +18,6 @@ typedef struct {
 
 /* An array with {"model", "bottlenecks", "dropped"} for each of the study's first groups. NULL with
  * an error, or with `request` set to what a person must give the model; the caller frees that. */
-json_t *judge_study(const Study *study, JudgeOptions options, char **request, Error *error);
+json_t *judge_study(const KernelGroups *study, JudgeOptions options, char **request, Error *error);
 
 #endif

@@ -10,8 +10,8 @@ typedef struct {
     double ns; /* -1 if it is not given */
 } Timed;
 
-static double duration_ns(const Study *study, const KernelLaunch *launch) {
-    return launch_fact(study->knowledge, launch, "duration");
+static double duration_ns(const KernelGroups *study, const KernelLaunch *launch) {
+    return launch_fact(study->ruleset, launch, "duration");
 }
 
 static int by_name_then_time(const void *left, const void *right) {
@@ -44,7 +44,7 @@ static KernelGroup group_of(const Timed timed[], size_t count) {
     return group;
 }
 
-static void group_launches(Study *study) {
+static void group_launches(KernelGroups *study) {
     size_t count = study->launch_count;
     Timed *timed = allocate(count, sizeof *timed);
     for (size_t i = 0; i < count; i++)
@@ -59,7 +59,7 @@ static void group_launches(Study *study) {
     free(timed);
 }
 
-static void take_launches(Study *study, const Pattern *filter) {
+static void take_launches(KernelGroups *study, const Pattern *filter) {
     for (size_t i = 0; i < study->report.launch_count; i++)
         if (!filter || pattern_finds(filter, study->report.launches[i].kernel))
             *PUSH(study->launches, study->launch_count) = &study->report.launches[i];
@@ -67,10 +67,10 @@ static void take_launches(Study *study, const Pattern *filter) {
         group_launches(study);
 }
 
-bool study_open(Study *study, const Knowledge *knowledge, const char *path, const Pattern *filter,
-                Error *error) {
-    *study = (Study){.knowledge = knowledge, .ceilings = no_ceilings()};
-    if (!report_read(path, knowledge->wanted, &study->report, error))
+bool study_open(KernelGroups *study, const Ruleset *ruleset, const char *path,
+                const Pattern *filter, Error *error) {
+    *study = (KernelGroups){.ruleset = ruleset, .ceilings = no_ceilings()};
+    if (!report_read(path, ruleset->wanted, &study->report, error))
         return false;
     take_launches(study, filter);
     return study->launch_count ||
@@ -78,15 +78,15 @@ bool study_open(Study *study, const Knowledge *knowledge, const char *path, cons
                 study->report.launch_count, study->report.launches->kernel);
 }
 
-bool study_of_pages(Study *study, const Knowledge *knowledge, const LaunchPages launches[],
+bool study_of_pages(KernelGroups *study, const Ruleset *ruleset, const LaunchPages launches[],
                     size_t count, Error *error) {
-    *study = (Study){.knowledge = knowledge, .ceilings = no_ceilings()};
-    if (report_from_pages(launches, count, knowledge->wanted, &study->report, error))
+    *study = (KernelGroups){.ruleset = ruleset, .ceilings = no_ceilings()};
+    if (report_from_pages(launches, count, ruleset->wanted, &study->report, error))
         take_launches(study, NULL);
     return study->launch_count > 0;
 }
 
-void study_weigh(Study *study, json_t *kernels) {
+void study_weigh(KernelGroups *study, json_t *kernels) {
     for (size_t i = 0; i < json_array_size(kernels); i++)
         study->unseen_ns += number_in(json_array_get(kernels, i), "total_ns");
     for (KernelGroup *group = study->groups; group < study->groups + study->group_count; group++) {
@@ -105,7 +105,7 @@ void study_weigh(Study *study, json_t *kernels) {
     qsort(study->groups, study->group_count, sizeof *study->groups, by_cost);
 }
 
-double study_share_pct(const Study *study, const KernelGroup *group) {
+double study_share_pct(const KernelGroups *study, const KernelGroup *group) {
     double all_ns = study->unseen_ns;
     for (size_t i = 0; i < study->group_count; i++)
         all_ns += fmax(0, study->groups[i].total_ns);
@@ -113,24 +113,25 @@ double study_share_pct(const Study *study, const KernelGroup *group) {
 }
 
 /* Each takes a run of ncu. So with many launches, only each kernel's typical one is read. */
-void study_look_closely(Study *study, const char *path) {
+void study_look_closely(KernelGroups *study, const char *path) {
     enum { MOST = 6 };
     size_t chosen[MOST], count = 0;
     bool all = study->launch_count <= MOST;
     for (; count < MOST && count < (all ? study->launch_count : study->group_count); count++)
         chosen[count] = (size_t)((all ? study->launches[count] : study->groups[count].typical) -
                                  study->report.launches);
-    report_read_closely(path, study->knowledge->wanted, &study->report, chosen, count);
+    report_read_closely(path, study->ruleset->wanted, &study->report, chosen, count);
 }
 
-json_t *study_diagnose(const Study *study, const KernelLaunch *launch) {
-    Facts facts = facts_of(study->knowledge, &study->report, launch);
+json_t *study_diagnose(const KernelGroups *study, const KernelLaunch *launch) {
+    Facts facts = facts_of(study->ruleset, &study->report, launch);
     json_t *diagnosis = diagnose_launch(&facts, &study->ceilings);
     facts_free(&facts);
     return diagnosis;
 }
 
-json_t *study_diagnose_with(const Study *study, const KernelLaunch *launch, json_t *verdicts) {
+json_t *study_diagnose_with(const KernelGroups *study, const KernelLaunch *launch,
+                            json_t *verdicts) {
     json_t *diagnosis = study_diagnose(study, launch);
     for (size_t i = 0; i < json_array_size(verdicts); i++)
         if (study->groups[i].typical == launch)
@@ -138,7 +139,7 @@ json_t *study_diagnose_with(const Study *study, const KernelLaunch *launch, json
     return diagnosis;
 }
 
-void study_free(Study *study) {
+void study_free(KernelGroups *study) {
     report_free(&study->report);
     free(study->launches);
     free(study->groups);

@@ -7,7 +7,8 @@
 #include "runtime/base/file.h"
 
 char *place_of(json_t *line) {
-    return format_string("%s:%.0f", file_name(words_in(line, "file")), number_in(line, "line"));
+    return format_string("%s:%.0f", file_name(string_or_empty(line, "file")),
+                         number_in(line, "line"));
 }
 
 void describe_saving(json_t *finding, Text *text) {

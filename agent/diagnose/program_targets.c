@@ -43,13 +43,13 @@ static json_t *text_on(const Facts *facts, json_t *diagnosis, json_t *topic) {
     return json;
 }
 
-json_t *topic_answer(const Study *study, json_t *diagnosis, json_t *topic) {
-    Facts facts = facts_of(study->knowledge, &study->report, study->groups->typical);
+json_t *topic_answer(const KernelGroups *study, json_t *diagnosis, json_t *topic) {
+    Facts facts = facts_of(study->ruleset, &study->report, study->groups->typical);
     const char *name = string_in(topic, "fact");
     double value = name ? fact(&facts, name) : (double)NAN;
     json_t *evidence = json_array();
     if (!isnan(value))
-        facts_cite(&facts, knowledge_slot(study->knowledge, name), evidence);
+        facts_cite(&facts, knowledge_slot(study->ruleset, name), evidence);
     json_t *answer = json_pack("{so so}", "value",
                                name ? make_number(round_significant(value, SIGNIFICANT_DIGITS))
                                     : text_on(&facts, diagnosis, topic),

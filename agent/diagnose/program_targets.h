@@ -5,6 +5,6 @@
 #include "agent/diagnose/kernel_groups.h"
 
 /* A new object: the "value", which is a number, text or null, and for a number its "evidence". */
-json_t *topic_answer(const Study *study, json_t *diagnosis, json_t *topic);
+json_t *topic_answer(const KernelGroups *study, json_t *diagnosis, json_t *topic);
 
 #endif

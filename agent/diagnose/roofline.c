@@ -38,7 +38,7 @@ static double ceiling_for(const Ceilings *ceilings, const char *precision) {
 }
 
 Ceilings ceilings_of(const Ledger *ledger) {
-    const Conclusion *stream = best_stream(ledger);
+    const Conclusion *stream = best_dram_bandwidth(ledger);
     const char *card = claimed_text(ledger, SOURCE_DRIVER, "name");
     Ceilings ceilings = no_ceilings();
     if (stream)
@@ -66,7 +66,7 @@ bool ceilings_read(const char *run_dir, Ceilings *ceilings, Error *error) {
 /* By its name, or in a report that gives none, by being the only one with that chip and those SMs.
  */
 static json_t *find_card(const Facts *facts) {
-    json_t *cards = json_object_get(facts->knowledge->cards, "cards"), *found = NULL;
+    json_t *cards = json_object_get(facts->ruleset->cards, "cards"), *found = NULL;
     char *letters = facts->launch->device ? name_squash(facts->launch->device) : NULL;
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(cards) && !(letters && found); i++) {
@@ -103,7 +103,7 @@ static Roofline placed(Roofline roofline) {
 }
 
 Roofline roofline_of(const Facts *facts, const Ceilings *ceilings) {
-    json_t *kinds = json_object_get(facts->knowledge->facts_json, "roofs"), *most = NULL;
+    json_t *kinds = json_object_get(facts->ruleset->facts_json, "roofs"), *most = NULL;
     Roofline roofline = {.flops = fact(facts, "operations") / fact(facts, "seconds"),
                          .dram_bytes = fact(facts, "dram_bytes") / fact(facts, "seconds"),
                          .intensity = fact(facts, "operations") / fact(facts, "dram_bytes"),

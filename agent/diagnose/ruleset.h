@@ -16,22 +16,22 @@ typedef struct {
     Formula formula;
     Values scope; /* the inputs' names, and room for their values */
     size_t *inputs;
-} Way;
+} Derivation;
 
 typedef struct {
     const char *name;
-    Way *ways; /* the first that gives a value counts; a metric has none */
+    Derivation *ways; /* the first that gives a value counts; a metric has none */
     size_t way_count;
 } Fact;
 
 typedef struct {
     json_t *json; /* "cause", "evidence" and "fixes" */
-    Way when, saves;
-    Way *unless; /* one that cannot be worked out does not count */
+    Derivation when, saves;
+    Derivation *unless; /* one that cannot be worked out does not count */
     size_t unless_count;
-    Way blame;        /* how much of it lies on one source line, from that line's metrics */
-    Pattern *opcodes; /* or the instructions that it is about; may be NULL */
-    Way holds_up;     /* the samples, on any line, of warps that only wait because of it */
+    Derivation blame;    /* how much of it lies on one source line, from that line's metrics */
+    Pattern *opcodes;    /* or the instructions that it is about; may be NULL */
+    Derivation holds_up; /* the samples, on any line, of warps that only wait because of it */
 } Case;
 
 typedef struct {
@@ -63,14 +63,14 @@ typedef struct {
     Quote *quotes;
     Track *tracks;
     size_t fact_count, rule_count, quote_count, track_count;
-} Knowledge;
+} Ruleset;
 
 /* Free it whether or not this succeeds. */
-bool knowledge_load(Knowledge *knowledge, Error *error);
+bool ruleset_load(Ruleset *ruleset, Error *error);
 /* SIZE_MAX for a name that is no metric or fact. */
-size_t knowledge_slot(const Knowledge *knowledge, const char *name);
+size_t knowledge_slot(const Ruleset *ruleset, const char *name);
 /* NaN if it lacks an input. */
-double way_value(const Way *way, const double values[]);
-void knowledge_free(Knowledge *knowledge);
+double way_value(const Derivation *way, const double values[]);
+void ruleset_free(Ruleset *ruleset);
 
 #endif

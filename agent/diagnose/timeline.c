@@ -169,8 +169,8 @@ json_t *timeline_of(const Facts *facts, json_t *findings) {
         return json_null();
     json_t *timeline = json_pack("{sn sn s{}}", "summary", "tail", "rows");
     Window active = {0};
-    for (size_t i = 0; i < facts->knowledge->track_count; i++)
-        add_row(timeline, &facts->knowledge->tracks[i], facts, findings, &active);
+    for (size_t i = 0; i < facts->ruleset->track_count; i++)
+        add_row(timeline, &facts->ruleset->tracks[i], facts, findings, &active);
     if (string_in(timeline, "summary"))
         return timeline;
     json_decref(timeline);

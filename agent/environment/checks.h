@@ -11,32 +11,33 @@ typedef struct {
     json_t *mismatches; /* they make one finding together */
     Text mismatch_summary;
     Observations mismatch_basis;
-} Inquiry;
+} CheckContext;
 
 /* A claim that cannot be true. */
 typedef struct {
-    Source source;
+    ClaimSource source;
     const char *claim, *unit;
     double claimed, instead;
     const Conclusion *measured; /* what `instead` comes from; NULL if it is NVML's word */
 } Mismatch;
 
 /* The conclusion if it can be leaned on. If not, the check is listed as skipped. */
-const Conclusion *inquiry_need(Inquiry *inquiry, const char *finding, const char *id,
+const Conclusion *inquiry_need(CheckContext *context, const char *finding, const char *id,
                                Status at_least);
-void inquiry_skip(Inquiry *inquiry, const char *finding, const char *check, const char *reason);
+void inquiry_skip(CheckContext *context, const char *finding, const char *check,
+                  const char *reason);
 /* Gives the finding, for its figures to be added. */
-json_t *inquiry_find(Inquiry *inquiry, const char *id, const char *summary,
+json_t *inquiry_find(CheckContext *context, const char *id, const char *summary,
                      const Observations *basis);
-void inquiry_mismatch(Inquiry *inquiry, Mismatch mismatch);
+void inquiry_mismatch(CheckContext *context, Mismatch mismatch);
 /* For a quantity's own claim. */
-void inquiry_refute(Inquiry *inquiry, Source source, const Conclusion *measured);
+void inquiry_refute(CheckContext *context, ClaimSource source, const Conclusion *measured);
 
-void check_sms(Inquiry *inquiry);
-void check_shared_limits(Inquiry *inquiry);
-void check_core_clock(Inquiry *inquiry);
-void check_memory(Inquiry *inquiry);
-void check_other_claims(Inquiry *inquiry);
-void check_neighbours(Inquiry *inquiry);
+void check_sms(CheckContext *context);
+void check_shared_limits(CheckContext *context);
+void check_core_clock(CheckContext *context);
+void check_memory(CheckContext *context);
+void check_other_claims(CheckContext *context);
+void check_neighbours(CheckContext *context);
 
 #endif

@@ -12,7 +12,8 @@ static const double LOWEST_FREE_RUN = 0.68;
 
 /* The looks for a neighbour keep one thread busy, which is as light as a load can be. */
 static double light_load_mhz(const Ledger *ledger) {
-    Observations looks = ledger_planned(ledger, ledger_quantity(ledger, SHARE_QUANTITY));
+    Observations looks =
+        ledger_planned_observations(ledger, ledger_quantity(ledger, TIME_SHARE_QUANTITY));
     double fastest = NAN;
     for (size_t i = 0; i < looks.count; i++) {
         const Point *point = looks.items[i]->points;
@@ -40,7 +41,7 @@ static const char *cause_of(double heavy, double light, json_t *restraints) {
         return "temperature";
     if (strings_contain(restraints, "power") || strings_contain(restraints, "power_brake"))
         return "power";
-    if (strings_contain(restraints, "hardware") || light > heavy * (1 + SAME))
+    if (strings_contain(restraints, "hardware") || light > heavy * (1 + CLAIM_TOLERANCE))
         return "throttling";
     return strings_contain(restraints, "setting") || !isnan(light) ? "lock" : "unknown";
 }
@@ -60,21 +61,21 @@ static void explain_cause(const char *cause, double light, json_t *restraints, T
                  i + 1 == json_array_size(restraints) ? "." : "");
 }
 
-static void compare_with_rating(Inquiry *inquiry, const Conclusion *clock, double rated,
-                                Source source) {
-    const Ledger *ledger = inquiry->ledger;
+static void compare_with_rating(CheckContext *context, const Conclusion *clock, double rated,
+                                ClaimSource source) {
+    const Ledger *ledger = context->ledger;
     double heavy = clock->verdict.value, light = light_load_mhz(ledger);
     json_t *restraints = json_object_get(ledger_sensors(ledger), "restraints");
     const char *cause =
         cause_of(heavy, isnan(light) ? light : fmax(light, coolest_mhz(clock)), restraints);
     bool locked = strings_equal(cause, "lock");
-    double most = nvml_max_mhz(ledger), least = rated * (1 - (locked ? SAME : SAG));
+    double most = nvml_max_mhz(ledger), least = rated * (1 - (locked ? CLAIM_TOLERANCE : SAG));
     if (source == SOURCE_NVML && may_boost(ledger))
         least = rated / MOST_BOOST;
     /* A rating can be falsified to match a lock, and a lock can lie above the rating. */
     bool pinned =
-        locked &&
-        heavy < most * (strings_contain(restraints, "setting") ? 1 - SAME : LOWEST_FREE_RUN);
+        locked && heavy < most * (strings_contain(restraints, "setting") ? 1 - CLAIM_TOLERANCE
+                                                                         : LOWEST_FREE_RUN);
     if (heavy >= least && !pinned)
         return;
     if (heavy >= least) {
@@ -87,7 +88,7 @@ static void compare_with_rating(Inquiry *inquiry, const Conclusion *clock, doubl
     explain_cause(cause, light, restraints, &summary);
     if (isnan(nvml_max_mhz(ledger)))
         text_add(&summary, " Without NVML, a false rating would look the same.");
-    json_t *finding = inquiry_find(inquiry, "clock_limited", summary.data, &clock->cited);
+    json_t *finding = inquiry_find(context, "clock_limited", summary.data, &clock->cited);
     put_string(finding, "clock", "core");
     put_string(finding, "cause", cause);
     put_number(finding, "measured_mhz", heavy);
@@ -97,29 +98,29 @@ static void compare_with_rating(Inquiry *inquiry, const Conclusion *clock, doubl
     text_free(&summary);
 }
 
-void check_core_clock(Inquiry *inquiry) {
-    const Ledger *ledger = inquiry->ledger;
+void check_core_clock(CheckContext *context) {
+    const Ledger *ledger = context->ledger;
     const Conclusion *clock =
-        inquiry_need(inquiry, "clock_limited", CLOCK_QUANTITY, STATUS_DISPUTED);
+        inquiry_need(context, "clock_limited", CLOCK_QUANTITY, STATUS_DISPUTED);
     if (!clock)
         return;
     double claim = claimed_value(ledger, SOURCE_DRIVER, clock->quantity),
            most = nvml_max_mhz(ledger);
     double sensed = claimed_number(ledger, SOURCE_SENSORS, "clock_mhz"),
            measured = clock->verdict.value;
-    bool credible = rating_is_credible(ledger, claim);
-    if (!credible && !isnan(claim) && relative_gap(claim, measured) > SAME)
-        inquiry_refute(inquiry, SOURCE_DRIVER, clock);
+    bool credible = rated_clock_is_credible(ledger, claim);
+    if (!credible && !isnan(claim) && relative_gap(claim, measured) > CLAIM_TOLERANCE)
+        inquiry_refute(context, SOURCE_DRIVER, clock);
     else if (!credible && !isnan(claim) && !isnan(most))
-        inquiry_mismatch(inquiry,
+        inquiry_mismatch(context,
                          (Mismatch){SOURCE_DRIVER, "the rated clock", "MHz", claim, most, NULL});
     if (clock->verdict.status == STATUS_VERIFIED && relative_gap(sensed, measured) > 2 * SAG)
-        inquiry_mismatch(inquiry,
+        inquiry_mismatch(context,
                          (Mismatch){SOURCE_NVML, CLOCK_QUANTITY, "MHz", sensed, measured, clock});
     if (credible || !isnan(most))
-        compare_with_rating(inquiry, clock, credible ? claim : most,
+        compare_with_rating(context, clock, credible ? claim : most,
                             credible ? SOURCE_DRIVER : SOURCE_NVML);
     else
-        inquiry_skip(inquiry, "clock_limited", "rating",
+        inquiry_skip(context, "clock_limited", "rating",
                      "No source gives a rated clock that could be true.");
 }

@@ -13,21 +13,21 @@ typedef struct {
 
 static void count_in(Tally *tally, const Observation *observation) {
     bool sliced = observation_shows_slices(observation),
-         crowded = observation_shows_crowd(observation);
-    int64_t company = observed_mps_company(observation);
+         slowed = observation_shows_slowdown(observation);
+    int64_t barrier = observed_other_mps_clients(observation);
     if (sliced)
         series_add(&tally->shares, observed_share_pct(observation));
-    if (crowded)
+    if (slowed)
         series_add(&tally->slowdowns, observed_slowdown_pct(observation));
-    if (sliced || crowded || company > tally->mps_company)
+    if (sliced || slowed || barrier > tally->mps_company)
         observations_add(&tally->sightings, observation);
-    tally->mps_company = company > tally->mps_company ? company : tally->mps_company;
+    tally->mps_company = barrier > tally->mps_company ? barrier : tally->mps_company;
     tally->looked = tally->looked || !isnan(observed_share_pct(observation));
     for (size_t i = 0; i < observation->point_count; i++)
         tally->interrupted += observation->points[i].interrupted;
 }
 
-static void find_neighbour(Inquiry *inquiry, const Tally *tally) {
+static void find_neighbour(CheckContext *context, const Tally *tally) {
     double share = round_significant(series_median(tally->shares), 3);
     double slowdown = round_significant(series_median(tally->slowdowns), 3);
     Text summary = {0};
@@ -46,7 +46,7 @@ static void find_neighbour(Inquiry *inquiry, const Tally *tally) {
         text_join(&summary, " ",
                   "NVML counts %lld other MPS client(s), whose work cannot be told from ours.",
                   (long long)tally->mps_company);
-    json_t *finding = inquiry_find(inquiry, "shared_gpu", summary.data, &tally->sightings);
+    json_t *finding = inquiry_find(context, "shared_gpu", summary.data, &tally->sightings);
     put_number(finding, "time_share_pct", share);
     put_number(finding, "sm_slowdown_pct", slowdown);
     put_number(finding, "other_mps_clients", (double)tally->mps_company);
@@ -54,16 +54,16 @@ static void find_neighbour(Inquiry *inquiry, const Tally *tally) {
     text_free(&summary);
 }
 
-void check_neighbours(Inquiry *inquiry) {
-    const Ledger *ledger = inquiry->ledger;
+void check_neighbours(CheckContext *context) {
+    const Ledger *ledger = context->ledger;
     Tally tally = {0};
     for (size_t i = 0; i < ledger->observation_count; i++)
         if (ledger->observations[i]->card == ledger->card)
             count_in(&tally, ledger->observations[i]);
     if (tally.sightings.count)
-        find_neighbour(inquiry, &tally);
+        find_neighbour(context, &tally);
     if (!tally.looked)
-        inquiry_skip(inquiry, "shared_gpu", SHARE_QUANTITY,
+        inquiry_skip(context, "shared_gpu", TIME_SHARE_QUANTITY,
                      ledger->templates_hidden
                          ? "With --no-templates, sonde runs no kernel of its own."
                          : "It was not measured.");

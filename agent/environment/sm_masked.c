@@ -40,7 +40,7 @@ SmTotal sm_total(const Ledger *ledger, const Conclusion *usable) {
     double by_nvml = claimed_value(ledger, SOURCE_NVML, usable->quantity);
     double by_driver = claimed_value(ledger, SOURCE_DRIVER, usable->quantity);
     IdRange range = id_range(usable);
-    bool chip_is_whole = range.ids == count && by_driver == count && !is_a_part(ledger);
+    bool chip_is_whole = range.ids == count && by_driver == count && !has_part_of_gpu(ledger);
     if (by_nvml >= count && !chip_is_whole)
         return (SmTotal){by_nvml, "nvml"};
     if (range.ids > count && (range.highest + 1 < range.ids || by_driver == range.ids))
@@ -50,39 +50,39 @@ SmTotal sm_total(const Ledger *ledger, const Conclusion *usable) {
     return (SmTotal){whole ? count : (double)NAN, "chip"};
 }
 
-static void find_mask(Inquiry *inquiry, const Conclusion *usable, SmTotal total) {
-    double claim = claimed_value(inquiry->ledger, SOURCE_DRIVER, usable->quantity);
+static void find_mask(CheckContext *context, const Conclusion *usable, SmTotal total) {
+    double claim = claimed_value(context->ledger, SOURCE_DRIVER, usable->quantity);
     Text summary = {0};
     text_add(&summary, "Kernels can use %.0f of the card's %.0f SMs, a total that %s gives.",
              usable->verdict.value, total.count,
              strings_equal(total.source, "nvml") ? "NVML" : "the chip itself");
-    if (ledger_under_mps(inquiry->ledger))
+    if (ledger_under_mps(context->ledger))
         text_add(&summary, " This process runs under MPS.");
     if (!isnan(claim))
         text_add(&summary, " The driver says %.0f.", claim);
     text_add(&summary, " Rates are those of the usable SMs.");
-    json_t *finding = inquiry_find(inquiry, "sm_masked", summary.data, &usable->cited);
+    json_t *finding = inquiry_find(context, "sm_masked", summary.data, &usable->cited);
     put_number(finding, "usable", usable->verdict.value);
     put_number(finding, "total", total.count);
     put_string(finding, "total_source", total.source);
-    json_object_set_new(finding, "mps", json_boolean(ledger_under_mps(inquiry->ledger)));
+    json_object_set_new(finding, "mps", json_boolean(ledger_under_mps(context->ledger)));
     text_free(&summary);
 }
 
-void check_sms(Inquiry *inquiry) {
-    const Conclusion *usable = inquiry_need(inquiry, "sm_masked", SM_QUANTITY, STATUS_MEASURED);
+void check_sms(CheckContext *context) {
+    const Conclusion *usable = inquiry_need(context, "sm_masked", SM_QUANTITY, STATUS_MEASURED);
     if (!usable)
         return;
-    SmTotal total = sm_total(inquiry->ledger, usable);
+    SmTotal total = sm_total(context->ledger, usable);
     if (total.count > usable->verdict.value)
-        find_mask(inquiry, usable, total);
+        find_mask(context, usable, total);
     if (isnan(total.count))
-        inquiry_skip(inquiry, "sm_masked", "total",
+        inquiry_skip(context, "sm_masked", "total",
                      "Neither the chip nor NVML shows the card's total.");
     /* A source may mean the card or this process's part of it. */
-    for (Source source = 0; source < SOURCE_COUNT; source++) {
-        double claim = claimed_value(inquiry->ledger, source, usable->quantity);
+    for (ClaimSource source = 0; source < SOURCE_COUNT; source++) {
+        double claim = claimed_value(context->ledger, source, usable->quantity);
         if (!isnan(claim) && claim != usable->verdict.value && claim != total.count)
-            inquiry_refute(inquiry, source, usable);
+            inquiry_refute(context, source, usable);
     }
 }

@@ -4,7 +4,7 @@
 
 #include "runtime/base/memory.h"
 
-const double SAME = 0.02, MOST_BOOST = 1.6, USUAL_EFFICIENCY = 0.65;
+const double CLAIM_TOLERANCE = 0.02, MOST_BOOST = 1.6, USUAL_EFFICIENCY = 0.65;
 /* How far NVML's maximum may lie over the rating, with boost and without. */
 static const double MOST_HEADROOM = 2.5, LEAST_HEADROOM = 1.05;
 static const double FASTEST_RATING_MHZ = 3500;
@@ -16,19 +16,22 @@ bool may_boost(const Ledger *ledger) {
 
 double nvml_max_mhz(const Ledger *ledger) {
     double most = claimed_number(ledger, SOURCE_NVML, "max_clock_khz") / 1e3;
-    return values_get(&ledger->known, CLOCK_QUANTITY) > most * (1 + SAME) ? (double)NAN : most;
+    return values_get(&ledger->known, CLOCK_QUANTITY) > most * (1 + CLAIM_TOLERANCE) ? (double)NAN
+                                                                                     : most;
 }
 
-bool rating_is_credible(const Ledger *ledger, double mhz) {
+bool rated_clock_is_credible(const Ledger *ledger, double mhz) {
     double measured = values_get(&ledger->known, CLOCK_QUANTITY), most = nvml_max_mhz(ledger);
     bool boosts = may_boost(ledger);
     /* Some laptops boost further, so where NVML bounds the clock that is left to judge. */
-    bool outrun = measured > mhz * (boosts ? MOST_BOOST : 1 + SAME) && !(boosts && !isnan(most));
-    return mhz > 0 && mhz <= FASTEST_RATING_MHZ && !outrun && !(mhz > most * (1 + SAME)) &&
+    bool outrun =
+        measured > mhz * (boosts ? MOST_BOOST : 1 + CLAIM_TOLERANCE) && !(boosts && !isnan(most));
+    return mhz > 0 && mhz <= FASTEST_RATING_MHZ && !outrun &&
+           !(mhz > most * (1 + CLAIM_TOLERANCE)) &&
            !(most > mhz * (boosts ? MOST_HEADROOM : LEAST_HEADROOM));
 }
 
-const Conclusion *best_stream(const Ledger *ledger) {
+const Conclusion *best_dram_bandwidth(const Ledger *ledger) {
     static const char *const ids[] = {"dram_read_bandwidth_gbps", "dram_write_bandwidth_gbps",
                                       "dram_copy_bandwidth_gbps"};
     const Conclusion *best = NULL;
@@ -41,16 +44,17 @@ const Conclusion *best_stream(const Ledger *ledger) {
     return best;
 }
 
-bool pins_are_credible(const Ledger *ledger, Source source) {
-    const Conclusion *stream = best_stream(ledger);
-    return !(stream && stream->verdict.value > pin_gbps(ledger, source) * (1 + SAME)) &&
+bool dram_peak_is_credible(const Ledger *ledger, ClaimSource source) {
+    const Conclusion *stream = best_dram_bandwidth(ledger);
+    return !(stream &&
+             stream->verdict.value > dram_peak_gbps(ledger, source) * (1 + CLAIM_TOLERANCE)) &&
            !(source == SOURCE_NVML && is_mig_slice(ledger));
 }
 
-bool pins_fit_closely(const Ledger *ledger, Source source) {
-    const Conclusion *stream = best_stream(ledger);
-    return pins_are_credible(ledger, source) && stream &&
-           stream->verdict.value >= USUAL_EFFICIENCY * pin_gbps(ledger, source);
+bool dram_peak_fits_closely(const Ledger *ledger, ClaimSource source) {
+    const Conclusion *stream = best_dram_bandwidth(ledger);
+    return dram_peak_is_credible(ledger, source) && stream &&
+           stream->verdict.value >= USUAL_EFFICIENCY * dram_peak_gbps(ledger, source);
 }
 
 double most_bytes_used(const Ledger *ledger) {
@@ -66,6 +70,6 @@ double most_bytes_used(const Ledger *ledger) {
 
 bool memory_size_is_credible(const Ledger *ledger, double bytes) {
     double whole = claimed_number(ledger, SOURCE_NVML, "memory_bytes");
-    return bytes >= most_bytes_used(ledger) && !(bytes > whole * (1 + SAME)) &&
-           (!(bytes < 0.8 * whole) || is_a_part(ledger));
+    return bytes >= most_bytes_used(ledger) && !(bytes > whole * (1 + CLAIM_TOLERANCE)) &&
+           (!(bytes < 0.8 * whole) || has_part_of_gpu(ledger));
 }

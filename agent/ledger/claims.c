@@ -31,7 +31,7 @@ const Chip *ledger_chip(const Ledger *ledger) {
     return NULL;
 }
 
-const char *source_title(Source source) {
+const char *source_title(ClaimSource source) {
     static const char *const titles[] = {"The driver", "NVML", "ncu", "NVML's sensor"};
     return titles[source];
 }
@@ -43,14 +43,14 @@ json_t *ncu_claim_metrics(void) {
     return metrics;
 }
 
-json_t *claims_of(const Ledger *ledger, Source source) {
+json_t *claims_of(const Ledger *ledger, ClaimSource source) {
     return source == SOURCE_SENSORS ? ledger_sensors(ledger)
            : source == SOURCE_NCU
                ? NULL
                : json_object_get(ledger->device, source == SOURCE_NVML ? "nvml" : "claims");
 }
 
-const char *claimed_text(const Ledger *ledger, Source source, const char *name) {
+const char *claimed_text(const Ledger *ledger, ClaimSource source, const char *name) {
     return string_in(claims_of(ledger, source), name);
 }
 
@@ -59,7 +59,9 @@ bool is_mig_slice(const Ledger *ledger) {
     return name && strstr(name, " MIG ");
 }
 
-bool is_a_part(const Ledger *ledger) { return is_mig_slice(ledger) || ledger_under_mps(ledger); }
+bool has_part_of_gpu(const Ledger *ledger) {
+    return is_mig_slice(ledger) || ledger_under_mps(ledger);
+}
 
 /* NVML counts lanes, not SMs. */
 static double sms_by_nvml(const Ledger *ledger) {
@@ -68,7 +70,7 @@ static double sms_by_nvml(const Ledger *ledger) {
     return sms > 0 && sms == floor(sms) ? sms : (double)NAN;
 }
 
-double claimed_number(const Ledger *ledger, Source source, const char *name) {
+double claimed_number(const Ledger *ledger, ClaimSource source, const char *name) {
     for (size_t i = 0; source == SOURCE_NCU && i < COUNT_OF(NCU_CLAIMS); i++)
         if (strings_equal(name, NCU_CLAIMS[i].name))
             return counted_attribute(ledger, NCU_CLAIMS[i].metric);
@@ -77,19 +79,20 @@ double claimed_number(const Ledger *ledger, Source source, const char *name) {
                : number_in(claims_of(ledger, source), name);
 }
 
-double claimed_value(const Ledger *ledger, Source source, const Quantity *quantity) {
+double claimed_value(const Ledger *ledger, ClaimSource source, const Quantity *quantity) {
     return quantity->claim ? claimed_number(ledger, source, quantity->claim) * quantity->claim_scale
                            : (double)NAN;
 }
 
 /* Data moves on both edges of the clock. */
-double pin_gbps(const Ledger *ledger, Source source) {
+double dram_peak_gbps(const Ledger *ledger, ClaimSource source) {
     return 2 * claimed_number(ledger, source, "memory_clock_rate_khz") / 1e6 *
            claimed_number(ledger, source, "memory_bus_width_bits") / 8;
 }
 
-Source pin_source(const Ledger *ledger) {
-    return pin_gbps(ledger, SOURCE_NVML) > 0 && !is_mig_slice(ledger) ? SOURCE_NVML : SOURCE_DRIVER;
+ClaimSource dram_peak_source(const Ledger *ledger) {
+    return dram_peak_gbps(ledger, SOURCE_NVML) > 0 && !is_mig_slice(ledger) ? SOURCE_NVML
+                                                                            : SOURCE_DRIVER;
 }
 
 json_t *ledger_sensors(const Ledger *ledger) {

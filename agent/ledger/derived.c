@@ -20,7 +20,7 @@ Verdict verify_highest(const Ledger *ledger, const Quantity *quantity) {
         text_add(&verdict.finding, "None of its parts was measured.");
         return verdict;
     }
-    verdict = verify(ledger_grounds(ledger, highest->quantity), &highest->cited);
+    verdict = verify(ledger_verify_context(ledger, highest->quantity), &highest->cited);
     verdict.status = highest->verdict.status;
     verdict.value = highest->verdict.value;
     text_add(&verdict.finding, " The highest part is %s.", highest->quantity->id);
@@ -86,18 +86,19 @@ Verdict verify_formula(const Ledger *ledger, const Quantity *quantity) {
 }
 
 static bool any_pins_fit_closely(const Ledger *ledger) {
-    return pins_fit_closely(ledger, SOURCE_NVML) || pins_fit_closely(ledger, SOURCE_NCU) ||
-           pins_fit_closely(ledger, SOURCE_DRIVER);
+    return dram_peak_fits_closely(ledger, SOURCE_NVML) ||
+           dram_peak_fits_closely(ledger, SOURCE_NCU) ||
+           dram_peak_fits_closely(ledger, SOURCE_DRIVER);
 }
 
-static bool passes(const Ledger *ledger, Vetting vetting, Source source, double claim) {
-    switch (vetting) {
-    case VET_RATING:
-        return rating_is_credible(ledger, claim / 1e3);
-    case VET_PINS:
-        return claim > 0 && pins_are_credible(ledger, source) &&
-               (pins_fit_closely(ledger, source) || !any_pins_fit_closely(ledger));
-    case VET_MEMORY_SIZE:
+static bool passes(const Ledger *ledger, ClaimCheck claim_check, ClaimSource source, double claim) {
+    switch (claim_check) {
+    case CLAIM_CHECK_RATED_CLOCK:
+        return rated_clock_is_credible(ledger, claim / 1e3);
+    case CLAIM_CHECK_DRAM_PEAK:
+        return claim > 0 && dram_peak_is_credible(ledger, source) &&
+               (dram_peak_fits_closely(ledger, source) || !any_pins_fit_closely(ledger));
+    case CLAIM_CHECK_MEMORY_SIZE:
         return memory_size_is_credible(ledger, claim);
     default:
         return true;
@@ -107,8 +108,8 @@ static bool passes(const Ledger *ledger, Vetting vetting, Source source, double 
 static const char *why_unheard(const Ledger *ledger, const Quantity *quantity) {
     if (!claims_of(ledger, SOURCE_NVML))
         return "no source gives it; NVML (libnvidia-ml.so.1) was not found";
-    for (size_t i = 0; i < quantity->informant_count; i++)
-        if (quantity->informants[i].source == SOURCE_SENSORS && !ledger_sensors(ledger))
+    for (size_t i = 0; i < quantity->reported_by_count; i++)
+        if (quantity->reported_by[i].source == SOURCE_SENSORS && !ledger_sensors(ledger))
             return "NVML's sensors were not read under load";
     return "no source gives it";
 }
@@ -116,16 +117,16 @@ static const char *why_unheard(const Ledger *ledger, const Quantity *quantity) {
 Verdict verify_reported(const Ledger *ledger, const Quantity *quantity) {
     Verdict verdict = {.status = STATUS_FAILED, .value = NAN};
     size_t heard = 0;
-    for (const Informant *informant = quantity->informants;
-         informant < quantity->informants + quantity->informant_count; informant++) {
-        double claim = claimed_number(ledger, informant->source, informant->name);
+    for (const ReportedBy *reporter = quantity->reported_by;
+         reporter < quantity->reported_by + quantity->reported_by_count; reporter++) {
+        double claim = claimed_number(ledger, reporter->source, reporter->name);
         if (isnan(claim))
             continue;
         heard++;
-        Status status = passes(ledger, quantity->vetting, informant->source, claim)
+        Status status = passes(ledger, quantity->claim_check, reporter->source, claim)
                             ? STATUS_REPORTED
                             : STATUS_DISPUTED;
-        text_join(&verdict.finding, " ", "%s gives %.12g%s.", source_title(informant->source),
+        text_join(&verdict.finding, " ", "%s gives %.12g%s.", source_title(reporter->source),
                   claim * quantity->claim_scale,
                   status == STATUS_REPORTED
                       ? ""

@@ -26,7 +26,7 @@ static void apply_start(Ledger *ledger, Fields fields) {
     ledger->tolerance = field_number_or(fields, "tolerance_pct", NAN) / 100;
     ledger->sustain_s = field_number_or(fields, "sustain_s", 0);
     ledger->templates_hidden = field_flag(fields, "templates_hidden");
-    ledger->wants_witnesses = field_flag(fields, "ncu");
+    ledger->checks_counters = field_flag(fields, "ncu");
     ledger->explains = field_flag(fields, "explain");
     if (field_flag(fields, "program"))
         ledger->program =
@@ -144,7 +144,7 @@ static void apply_action(Ledger *ledger, Fields fields) {
     Observation *observation = ledger->pending = NEW(Observation);
     observation->id = (int)ledger->observation_count + 1;
     observation->card = ledger->card;
-    observation->sitting = ledger->sitting;
+    observation->resume_count = ledger->resume_count;
     observation->under_mps = ledger_under_mps(ledger);
     observation->action.quantity = named_quantity(ledger, fields);
     observation->action.probe = named_probe(ledger, fields);
@@ -169,7 +169,7 @@ static void apply_observation(Ledger *ledger, Fields fields) {
         return;
     *PUSH(ledger->observations, ledger->observation_count) = observation;
     ledger->pending = NULL;
-    sharing_observe(&ledger->sharing, ledger->observations, ledger->observation_count);
+    contention_observe(&ledger->contention, ledger->observations, ledger->observation_count);
 }
 
 /* It follows from the observations, so no result depends on it. */
@@ -183,32 +183,32 @@ static void apply_verdict(Ledger *ledger, Fields fields) {
         last->verdict = format_string("%s. %s", word, text);
 }
 
-static void read_counted(const Ledger *ledger, Fields fields, Counting *counting) {
+static void read_counted(const Ledger *ledger, Fields fields, NcuRun *ncu_run) {
     Observation stand_in = {.action.probe = named_probe(ledger, fields), .inputs = ledger->known};
     const Quantity *quantity = field(fields, "quantity") ? named_quantity(ledger, fields) : NULL;
     if (!stand_in.action.probe)
         return;
-    Counted *counted = PUSH(counting->workloads, counting->workload_count);
-    *counted = (Counted){.quantity = quantity, .probe = stand_in.action.probe};
+    NcuWorkload *counted = PUSH(ncu_run->workloads, ncu_run->workload_count);
+    *counted = (NcuWorkload){.quantity = quantity, .probe = stand_in.action.probe};
     if (point_read(fields.object, &stand_in, &counted->point, fields.error) &&
         point_is_sound(&counted->point))
         counted->values = field_object(fields, "values");
 }
 
 static void apply_counters(Ledger *ledger, Fields fields) {
-    Counting *counting = *PUSH(ledger->countings, ledger->counting_count) = NEW(Counting);
-    *counting = (Counting){
+    NcuRun *ncu_run = *PUSH(ledger->ncu_runs, ledger->ncu_run_count) = NEW(NcuRun);
+    *ncu_run = (NcuRun){
         .event = json_incref(fields.object),
         .by = (Actor)field_choice(fields, "by", ACTOR_NAMES, -1),
         .card = ledger->card,
-        .sitting = ledger->sitting,
+        .resume_count = ledger->resume_count,
         .problem = (NcuProblem)field_choice(fields, "problem", NCU_PROBLEM_NAMES, NCU_FINE),
         .message = field_string_or(fields, "message", ""),
         .metrics = field_strings(fields, "metrics", SIZE_MAX),
     };
     json_t *workloads = field_array(fields, "workloads", SIZE_MAX);
     for (size_t i = 0; i < json_array_size(workloads) && !error_is_set(fields.error); i++)
-        read_counted(ledger, fields_of(json_array_get(workloads, i), NULL, fields.error), counting);
+        read_counted(ledger, fields_of(json_array_get(workloads, i), NULL, fields.error), ncu_run);
 }
 
 static void apply_profile(Ledger *ledger, Fields fields) {
@@ -261,8 +261,8 @@ static void apply_note(Ledger *ledger, Fields fields) {
 static void apply_resume(Ledger *ledger, Fields fields) {
     ledger->analysis = (int)field_integer(fields, "analysis", 0, INT32_MAX);
     keep(&ledger->end, NULL);
-    ledger->sitting++;
-    sharing_restart(&ledger->sharing);
+    ledger->resume_count++;
+    contention_reset(&ledger->contention);
     for (size_t i = 0; i < ledger->conclusion_count; i++) {
         Conclusion *conclusion = ledger->conclusions[i];
         if (!conclusion->provisional || conclusion->withdrawn)
@@ -368,16 +368,16 @@ void ledger_free(Ledger *ledger) {
         conclusion_free(ledger->conclusions[i]);
     for (size_t i = 0; i < ledger->turn_count; i++)
         turn_free(&ledger->turns[i]);
-    for (size_t i = 0; i < ledger->counting_count; i++)
-        counting_free(ledger->countings[i]);
+    for (size_t i = 0; i < ledger->ncu_run_count; i++)
+        ncu_run_free(ledger->ncu_runs[i]);
     json_decref(ledger->program);
     json_decref(ledger->profile);
-    free(ledger->countings);
+    free(ledger->ncu_runs);
     free(ledger->conclusions);
     free(ledger->turns);
     text_free(&ledger->hints);
     values_free(&ledger->known);
-    sharing_restart(&ledger->sharing);
+    contention_reset(&ledger->contention);
     for (size_t i = 0; i < ledger->observation_count; i++)
         observation_free(ledger->observations[i]);
     observation_free(ledger->pending);

@@ -69,7 +69,7 @@ bool ledger_is_open(const Ledger *ledger, const Target *target) {
     const Conclusion *conclusion = ledger_conclusion(ledger, target->quantity);
     if (target->counter.of_program)
         return !string_in(ledger->profile, "kernel");
-    if (target->counter.json && !ledger_counting_for(ledger, &target->counter))
+    if (target->counter.json && !ledger_ncu_run_for(ledger, &target->counter))
         return true;
     bool wants_conclusion = target->quantity || !target->counter.json;
     return !target->given_up && wants_conclusion && (!conclusion || conclusion->provisional);
@@ -108,7 +108,7 @@ static bool clock_drifts(const Ledger *ledger) {
 static bool has_spoiled_need(const Ledger *ledger, const Quantity *quantity) {
     for (size_t i = 0; i < json_array_size(quantity->needs); i++) {
         const Conclusion *need = ledger_conclusion_on(ledger, string_at(quantity->needs, i));
-        if (need && need->verdict.status == STATUS_DISPUTED && verdict_is_spoiled(&need->verdict))
+        if (need && need->verdict.status == STATUS_DISPUTED && verdict_is_disturbed(&need->verdict))
             return true;
     }
     return false;
@@ -130,16 +130,16 @@ static double tolerance_for(const Ledger *ledger, const Quantity *quantity) {
     return isnan(asked) || quantity->tolerance == 0 ? quantity->tolerance : asked;
 }
 
-Grounds ledger_grounds(const Ledger *ledger, const Quantity *quantity) {
-    return (Grounds){
+VerifyContext ledger_verify_context(const Ledger *ledger, const Quantity *quantity) {
+    return (VerifyContext){
         .quantity = quantity,
         .tolerance = tolerance_for(ledger, quantity),
         .sustain_s = quantity->pick == PICK_SETTLED ? ledger->sustain_s : 0,
         .architecture = ledger_architecture(ledger),
         .known = &ledger->known,
-        .claimed_pin_gbps = pin_gbps(ledger, pin_source(ledger)),
+        .claimed_dram_peak_gbps = dram_peak_gbps(ledger, dram_peak_source(ledger)),
         .wants_template = !ledger->templates_hidden && !quantity->by_model,
-        .spoiled_need = has_spoiled_need(ledger, quantity),
+        .disturbed_need = has_spoiled_need(ledger, quantity),
         .clock_drifts = quantity->unit->dimension == DIMENSION_RATE && clock_drifts(ledger),
     };
 }
@@ -153,7 +153,7 @@ Verdict ledger_verify(const Ledger *ledger, const Quantity *quantity, const Obse
     case ORIGIN_REPORTED:
         return verify_reported(ledger, quantity);
     default:
-        return verify(ledger_grounds(ledger, quantity), cited);
+        return verify(ledger_verify_context(ledger, quantity), cited);
     }
 }
 
@@ -173,20 +173,21 @@ static bool bears_on(const Ledger *ledger, const Observation *observation,
 
 /* The neighbour came as a surprise, or may have left since. */
 static bool is_worth_redoing(const Ledger *ledger, const Observation *observation) {
-    return observation_is_spoiled(observation) && observation->action.attempt > 0 &&
-           (!observation->action.wary || observation->sitting != ledger->sitting);
+    return observation_is_disturbed(observation) && observation->action.attempt > 0 &&
+           (!observation->action.under_contention ||
+            observation->resume_count != ledger->resume_count);
 }
 
-Observations ledger_trail(const Ledger *ledger, const Quantity *quantity, const Probe *probe,
-                          int attempt) {
-    Observations trail = {0};
+Observations ledger_search_history(const Ledger *ledger, const Quantity *quantity,
+                                   const Probe *probe, int attempt) {
+    Observations history = {0};
     for (size_t i = 0; i < ledger->observation_count; i++) {
         const Observation *observation = ledger->observations[i];
         if (bears_on(ledger, observation, quantity) && observation->action.probe == probe &&
             observation->action.attempt == attempt && !is_worth_redoing(ledger, observation))
-            observations_add(&trail, observation);
+            observations_add(&history, observation);
     }
-    return trail;
+    return history;
 }
 
 static bool saw_anything(const Observation *observation) {
@@ -209,7 +210,7 @@ static bool is_superseded(const Ledger *ledger, const Observation *observation) 
     return false;
 }
 
-Observations ledger_standing(const Ledger *ledger, const Quantity *quantity) {
+Observations ledger_current_observations(const Ledger *ledger, const Quantity *quantity) {
     Observations standing = {0};
     for (size_t i = 0; i < ledger->observation_count; i++) {
         const Observation *observation = ledger->observations[i];
@@ -219,8 +220,8 @@ Observations ledger_standing(const Ledger *ledger, const Quantity *quantity) {
     return standing;
 }
 
-Observations ledger_planned(const Ledger *ledger, const Quantity *quantity) {
-    Observations standing = ledger_standing(ledger, quantity), planned = {0};
+Observations ledger_planned_observations(const Ledger *ledger, const Quantity *quantity) {
+    Observations standing = ledger_current_observations(ledger, quantity), planned = {0};
     for (size_t i = 0; i < standing.count; i++)
         if (standing.items[i]->action.attempt > 0)
             observations_add(&planned, standing.items[i]);

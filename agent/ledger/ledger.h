@@ -40,10 +40,10 @@ typedef struct {
     double sustain_s;             /* how long the user wants the load held; 0 for as needed */
     int analysis;                 /* the version that is writing */
     bool templates_hidden;
-    bool wants_witnesses, explains; /* --ncu and --explain */
+    bool checks_counters, explains; /* --ncu and --explain */
     json_t *program;                /* as in Spec */
     json_t *profile;                /* the latest "profile" event on this card, or NULL */
-    int sitting, card;              /* as in Observation */
+    int resume_count, card;         /* as in Observation */
     Target *targets;
     size_t target_count;
     json_t *left_out; /* of --all: each quantity that the chip lacks, to the reason */
@@ -57,10 +57,10 @@ typedef struct {
     Observation *pending;     /* an action whose observation has not come yet */
     Conclusion **conclusions; /* every one drawn; see ledger_conclusion */
     size_t conclusion_count;
-    Counting **countings;
-    size_t counting_count;
+    NcuRun **ncu_runs;
+    size_t ncu_run_count;
     Values known;
-    Sharing sharing;
+    Contention contention;
     json_t *notes;    /* what befell the run as a whole, as sentences */
     json_t *briefing; /* the latest "model" event, or NULL if no model took part */
     Turn *turns;
@@ -97,17 +97,17 @@ bool ledger_under_mps(const Ledger *ledger);
 /* The conclusion on the quantity of that id, or NULL. */
 const Conclusion *ledger_conclusion_on(const Ledger *ledger, const char *id);
 
-Grounds ledger_grounds(const Ledger *ledger, const Quantity *quantity);
+VerifyContext ledger_verify_context(const Ledger *ledger, const Quantity *quantity);
 /* Like verify, but also for a quantity that is derived or reported. */
 Verdict ledger_verify(const Ledger *ledger, const Quantity *quantity, const Observations *cited);
 Status ledger_status(const Ledger *ledger, const Quantity *quantity, const Observations *cited);
 /* One search's observations on this card, less those that a neighbour spoiled and that are worth
  * making again. */
-Observations ledger_trail(const Ledger *ledger, const Quantity *quantity, const Probe *probe,
-                          int attempt);
+Observations ledger_search_history(const Ledger *ledger, const Quantity *quantity,
+                                   const Probe *probe, int attempt);
 /* What a quantity would be concluded from now: each probe's latest revision and latest attempt. */
-Observations ledger_standing(const Ledger *ledger, const Quantity *quantity);
+Observations ledger_current_observations(const Ledger *ledger, const Quantity *quantity);
 /* The part of that which follows the quantity's own methods, leaving out a model's experiments. */
-Observations ledger_planned(const Ledger *ledger, const Quantity *quantity);
+Observations ledger_planned_observations(const Ledger *ledger, const Quantity *quantity);
 
 #endif

@@ -5,14 +5,13 @@
 /* Finds the latest workload that was counted for one of `spellings`, and that `counter` would have.
  */
 static Reading look_up(const Ledger *ledger, const Counter *counter, json_t *spellings) {
-    for (size_t i = ledger->counting_count;
-         i-- > 0 && ledger->countings[i]->card == ledger->card;) {
-        const Counting *counting = ledger->countings[i];
-        if (counting->by != BY_PLANNER ||
-            !strings_contain(counting->metrics, string_at(spellings, 0)))
+    for (size_t i = ledger->ncu_run_count; i-- > 0 && ledger->ncu_runs[i]->card == ledger->card;) {
+        const NcuRun *ncu_run = ledger->ncu_runs[i];
+        if (ncu_run->by != BY_PLANNER ||
+            !strings_contain(ncu_run->metrics, string_at(spellings, 0)))
             continue;
-        for (const Counted *counted = counting->workloads;
-             counted < counting->workloads + counting->workload_count; counted++) {
+        for (const NcuWorkload *counted = ncu_run->workloads;
+             counted < ncu_run->workloads + ncu_run->workload_count; counted++) {
             bool fits = counter->is_attribute ||
                         (counted->quantity ? strings_equal(counted->quantity->id, counter->quantity)
                                            : strings_equal(counted->probe->name, counter->probe) &&
@@ -20,12 +19,12 @@ static Reading look_up(const Ledger *ledger, const Counter *counter, json_t *spe
                                                                    counter->parameters));
             if (!fits)
                 continue;
-            Reading reading = {NAN, NULL, NULL, counting, counted};
+            Reading reading = {NAN, NULL, NULL, ncu_run, counted};
             for (size_t j = 0; j < json_array_size(spellings) && isnan(reading.value); j++) {
                 reading.spelling = string_at(spellings, j);
                 reading.value = number_in(counted->values, reading.spelling);
             }
-            reading.unit = string_in(json_object_get(counting->event, "units"), reading.spelling);
+            reading.unit = string_in(json_object_get(ncu_run->event, "units"), reading.spelling);
             return reading;
         }
     }
@@ -36,8 +35,8 @@ Reading counter_reading(const Ledger *ledger, const Counter *counter) {
     return look_up(ledger, counter, counter->spellings);
 }
 
-const Counting *ledger_counting_for(const Ledger *ledger, const Counter *counter) {
-    return counter_reading(ledger, counter).counting;
+const NcuRun *ledger_ncu_run_for(const Ledger *ledger, const Counter *counter) {
+    return counter_reading(ledger, counter).ncu_run;
 }
 
 double counted_attribute(const Ledger *ledger, const char *metric) {
@@ -47,38 +46,39 @@ double counted_attribute(const Ledger *ledger, const char *metric) {
     return value;
 }
 
-const Counting *ledger_ncu_refusal(const Ledger *ledger) {
-    for (size_t i = ledger->counting_count;
-         i-- > 0 && ledger->countings[i]->sitting == ledger->sitting;)
-        if (ledger->countings[i]->problem == NCU_MISSING ||
-            ledger->countings[i]->problem == NCU_NO_PERMISSION)
-            return ledger->countings[i];
+const NcuRun *ledger_ncu_refusal(const Ledger *ledger) {
+    for (size_t i = ledger->ncu_run_count;
+         i-- > 0 && ledger->ncu_runs[i]->resume_count == ledger->resume_count;)
+        if (ledger->ncu_runs[i]->problem == NCU_MISSING ||
+            ledger->ncu_runs[i]->problem == NCU_NO_PERMISSION)
+            return ledger->ncu_runs[i];
     return NULL;
 }
 
-Testimony testimony_on(const Ledger *ledger, const Quantity *quantity) {
-    Testimony testimony = {0};
+CounterChecks counter_checks_on(const Ledger *ledger, const Quantity *quantity) {
+    CounterChecks counter_checks = {0};
     Values scope = {0};
     const char *name;
     json_t *spellings;
-    json_object_foreach(ledger->wants_witnesses ? quantity->witness.metrics : NULL, name,
+    json_object_foreach(ledger->checks_counters ? quantity->counter_rules.metrics : NULL, name,
                         spellings) {
         Reading reading = look_up(ledger, &(Counter){.quantity = quantity->id}, spellings);
-        testimony.counting = reading.counting;
-        testimony.counted = reading.counted;
+        counter_checks.ncu_run = reading.ncu_run;
+        counter_checks.counted = reading.counted;
         if (!isnan(reading.value))
             values_set(&scope, name, reading.value);
     }
-    for (const char *const *fact = POINT_FACT_NAMES; testimony.counted && *fact; fact++)
-        values_set(&scope, *fact, point_fact(&testimony.counted->point, *fact));
-    for (size_t i = 0; testimony.counted && i < quantity->witness.rule_count; i++)
-        testimony.check_count += cross_check_apply(&quantity->witness.rules[i], &scope,
-                                                   &testimony.checks[testimony.check_count]);
+    for (const char *const *fact = POINT_FACT_NAMES; counter_checks.counted && *fact; fact++)
+        values_set(&scope, *fact, point_fact(&counter_checks.counted->point, *fact));
+    for (size_t i = 0; counter_checks.counted && i < quantity->counter_rules.rule_count; i++)
+        counter_checks.check_count +=
+            cross_check_apply(&quantity->counter_rules.rules[i], &scope,
+                              &counter_checks.checks[counter_checks.check_count]);
     values_free(&scope);
-    return testimony;
+    return counter_checks;
 }
 
-void testimony_free(Testimony *testimony) {
-    for (size_t i = 0; i < testimony->check_count; i++)
-        values_free(&testimony->checks[i].named);
+void counter_checks_free(CounterChecks *counter_checks) {
+    for (size_t i = 0; i < counter_checks->check_count; i++)
+        values_free(&counter_checks->checks[i].named);
 }

@@ -7,26 +7,26 @@
 typedef struct {
     double value; /* NaN if ncu gave none */
     const char *spelling, *unit;
-    const Counting *counting; /* NULL if it was not asked */
-    const Counted *counted;
+    const NcuRun *ncu_run; /* NULL if it was not asked */
+    const NcuWorkload *counted;
 } Reading;
 
 /* The planner's latest run of ncu that asked for it, whatever came of that; or NULL. */
-const Counting *ledger_counting_for(const Ledger *ledger, const Counter *counter);
+const NcuRun *ledger_ncu_run_for(const Ledger *ledger, const Counter *counter);
 Reading counter_reading(const Ledger *ledger, const Counter *counter);
 double counted_attribute(const Ledger *ledger, const char *metric);
 /* Why ncu cannot be used, if this process has found that out; else NULL. */
-const Counting *ledger_ncu_refusal(const Ledger *ledger);
+const NcuRun *ledger_ncu_refusal(const Ledger *ledger);
 
 /* What the counters say of the probe behind a quantity. */
 typedef struct {
-    const Counting *counting; /* NULL if ncu was not asked */
-    const Counted *counted;
+    const NcuRun *ncu_run; /* NULL if ncu was not asked */
+    const NcuWorkload *counted;
     CrossCheck checks[MAX_RULES]; /* those that could be worked out */
     size_t check_count;
-} Testimony;
+} CounterChecks;
 
-Testimony testimony_on(const Ledger *ledger, const Quantity *quantity);
-void testimony_free(Testimony *testimony);
+CounterChecks counter_checks_on(const Ledger *ledger, const Quantity *quantity);
+void counter_checks_free(CounterChecks *counter_checks);
 
 #endif

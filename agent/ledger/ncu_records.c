@@ -25,10 +25,10 @@ void counter_free(Counter *counter) {
     *counter = (Counter){0};
 }
 
-void counting_free(Counting *counting) {
-    for (size_t i = 0; i < counting->workload_count; i++)
-        point_free(&counting->workloads[i].point);
-    free(counting->workloads);
-    json_decref(counting->event);
-    free(counting);
+void ncu_run_free(NcuRun *ncu_run) {
+    for (size_t i = 0; i < ncu_run->workload_count; i++)
+        point_free(&ncu_run->workloads[i].point);
+    free(ncu_run->workloads);
+    json_decref(ncu_run->event);
+    free(ncu_run);
 }

@@ -25,21 +25,21 @@ typedef struct {
     const Probe *probe;
     Point point;
     json_t *values; /* metric to number; NULL if the probe failed under ncu */
-} Counted;
+} NcuWorkload;
 
 typedef struct {
     json_t *event; /* owns the strings, and `values` */
     Actor by;
-    int card, sitting;
+    int card, resume_count;
     NcuProblem problem;
     const char *message;
     json_t *metrics;
-    Counted *workloads;
+    NcuWorkload *workloads;
     size_t workload_count;
-} Counting;
+} NcuRun;
 
 bool counter_read(json_t *json, Counter *counter, Error *error);
 void counter_free(Counter *counter);
-void counting_free(Counting *counting);
+void ncu_run_free(NcuRun *ncu_run);
 
 #endif

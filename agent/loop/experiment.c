@@ -9,13 +9,13 @@
 typedef struct {
     Point point;
     Job job; /* owns its unit */
-} Trial;
+} PointJob;
 
 typedef struct {
     const Action *action;
     const Values *known;
     json_t *headers;
-    Trial *trials;
+    PointJob *point_jobs;
     size_t count;
 } Experiment;
 
@@ -30,36 +30,39 @@ bool experiment_parameters(const Action *action, const Values *known, size_t ind
     return ok;
 }
 
-static bool add_trial(Experiment *experiment, const Action *action, size_t index, Error *error) {
-    Trial trial = {0};
+static bool add_point_job(Experiment *experiment, const Action *action, size_t index,
+                          Error *error) {
+    PointJob point_job = {0};
     Values scope = {0};
     bool ok =
-        experiment_parameters(action, experiment->known, index, &trial.point.parameters, error);
+        experiment_parameters(action, experiment->known, index, &point_job.point.parameters, error);
     values_merge(&scope, experiment->known);
-    values_merge(&scope, &trial.point.parameters);
-    ok = ok && render_job(action->probe, &scope, &trial.job, error);
+    values_merge(&scope, &point_job.point.parameters);
+    ok = ok && render_job(action->probe, &scope, &point_job.job, error);
     values_free(&scope);
-    trial.job.unit =
-        ok ? render_unit(action->probe, &trial.point.parameters, experiment->headers, error) : NULL;
-    trial.job.repeats = action->repeats;
-    trial.job.sense = experiment->action->quantity->pick == PICK_SETTLED;
-    if (!trial.job.unit) {
-        point_free(&trial.point);
+    point_job.job.unit =
+        ok ? render_unit(action->probe, &point_job.point.parameters, experiment->headers, error)
+           : NULL;
+    point_job.job.repeats = action->repeats;
+    point_job.job.sense = experiment->action->quantity->pick == PICK_SETTLED;
+    if (!point_job.job.unit) {
+        point_free(&point_job.point);
         return false;
     }
-    *PUSH(experiment->trials, experiment->count) = trial;
+    *PUSH(experiment->point_jobs, experiment->count) = point_job;
     return true;
 }
 
-/* The same point at half the work: see audit_scaling. */
+/* The same point at half the work: see check_scaling. */
 static void add_control(Experiment *experiment) {
     const Probe *probe = experiment->action->probe;
     Action halved = {.probe = probe, .repeats = experiment->action->repeats};
-    values_merge(&halved.parameters, &experiment->trials[experiment->count - 1].point.parameters);
+    values_merge(&halved.parameters,
+                 &experiment->point_jobs[experiment->count - 1].point.parameters);
     const char *work = probe->work_parameter->name;
     values_set(&halved.parameters, work, values_get(&halved.parameters, work) / 2);
-    if (add_trial(experiment, &halved, 0, &(Error){0}))
-        experiment->trials[experiment->count - 1].point.control = true;
+    if (add_point_job(experiment, &halved, 0, &(Error){0}))
+        experiment->point_jobs[experiment->count - 1].point.control = true;
     action_free(&halved);
 }
 
@@ -69,7 +72,7 @@ static bool plan(Experiment *experiment, int architecture, Error *error) {
         return FAIL(error, "%s does not suit this GPU, which runs sm_%d code", action->probe->name,
                     architecture);
     for (size_t i = 0; i < (action->swept ? action->sweep_count : 1); i++) {
-        if (!add_trial(experiment, action, i, error))
+        if (!add_point_job(experiment, action, i, error))
             return false;
         if (action->probe->by_model && action->probe->work_parameter &&
             action->probe->reducer.kind != REDUCER_LIMIT)
@@ -80,10 +83,10 @@ static bool plan(Experiment *experiment, int architecture, Error *error) {
 
 static void experiment_free(Experiment *experiment) {
     for (size_t i = 0; i < experiment->count; i++) {
-        point_free(&experiment->trials[i].point);
-        json_decref(experiment->trials[i].job.unit);
+        point_free(&experiment->point_jobs[i].point);
+        json_decref(experiment->point_jobs[i].job.unit);
     }
-    free(experiment->trials);
+    free(experiment->point_jobs);
 }
 
 bool experiment_is_valid(const Ledger *ledger, const Action *action, Error *error) {
@@ -96,8 +99,8 @@ bool experiment_is_valid(const Ledger *ledger, const Action *action, Error *erro
 static void compile_ahead(Loop *loop, const Experiment *experiment) {
     json_t *units = json_array();
     for (size_t i = 1; i < experiment->count; i++)
-        if (!json_equal(experiment->trials[i].job.unit, experiment->trials[i - 1].job.unit))
-            json_array_append(units, experiment->trials[i].job.unit);
+        if (!json_equal(experiment->point_jobs[i].job.unit, experiment->point_jobs[i - 1].job.unit))
+            json_array_append(units, experiment->point_jobs[i].job.unit);
     if (json_array_size(units))
         worker_prepare(loop->worker, units);
     json_decref(units);
@@ -108,12 +111,14 @@ static uint64_t seed_for(int id, size_t index) {
     return 1 + ((uint64_t)id * 7919 + index * 389) % 9973;
 }
 
-static void run_trial(Loop *loop, const Observation *pending, Trial *trial, size_t index) {
-    trial->point.seed = trial->job.workload.seed = seed_for(pending->id, index);
-    if (run_dir_keep_kernel(&loop->dir, pending->action.probe->name, trial->job.unit, &loop->error))
-        trial->point.result = worker_run(loop->worker, &trial->job, loop->deadline);
+static void run_point_job(Loop *loop, const Observation *pending, PointJob *point_job,
+                          size_t index) {
+    point_job->point.seed = point_job->job.workload.seed = seed_for(pending->id, index);
+    if (run_dir_keep_kernel(&loop->dir, pending->action.probe->name, point_job->job.unit,
+                            &loop->error))
+        point_job->point.result = worker_run(loop->worker, &point_job->job, loop->deadline);
     else
-        job_result_fail(&trial->point.result, OUTCOME_CUT_SHORT, loop->error.message);
+        job_result_fail(&point_job->point.result, OUTCOME_CUT_SHORT, loop->error.message);
 }
 
 /* After one of these the rest of a sweep would most likely cost a worker each, to no gain. */
@@ -124,8 +129,8 @@ static bool ends_sweep(Outcome outcome) {
 static size_t run_all(Loop *loop, const Observation *pending, Experiment *experiment) {
     compile_ahead(loop, experiment);
     for (size_t i = 0; i < experiment->count; i++) {
-        run_trial(loop, pending, &experiment->trials[i], i);
-        if (ends_sweep(experiment->trials[i].point.result.outcome))
+        run_point_job(loop, pending, &experiment->point_jobs[i], i);
+        if (ends_sweep(experiment->point_jobs[i].point.result.outcome))
             return i + 1;
     }
 
@@ -138,11 +143,11 @@ void experiment_conduct(Loop *loop, const Observation *pending, bool skip, json_
     Error error = {0};
     if (plan(&experiment, ledger_architecture(&loop->ledger), &error) && experiment.count) {
         if (skip)
-            job_result_fail(&experiment.trials[0].point.result, OUTCOME_SKIPPED, "by the user");
+            job_result_fail(&experiment.point_jobs[0].point.result, OUTCOME_SKIPPED, "by the user");
         size_t count = skip ? 1 : run_all(loop, pending, &experiment);
         json_t *points = json_array();
         for (size_t i = 0; i < count; i++)
-            json_array_append_new(points, point_to_json(&experiment.trials[i].point));
+            json_array_append_new(points, point_to_json(&experiment.point_jobs[i].point));
         json_object_set_new(event, "points", points);
     } else {
         put_string(event, "rejection", error.message);
@@ -150,7 +155,7 @@ void experiment_conduct(Loop *loop, const Observation *pending, bool skip, json_
     experiment_free(&experiment);
 }
 
-double experiment_glance(Loop *loop, const Observation *earlier) {
+double experiment_spot_check(Loop *loop, const Observation *earlier) {
     enum { REPEATS = 5 };
     Observation scratch = *earlier;
     scratch.action.repeats = REPEATS;

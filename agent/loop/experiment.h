@@ -8,7 +8,7 @@
 void experiment_conduct(Loop *loop, const Observation *pending, bool skip, json_t *event);
 /* What an earlier observation's first point reads now, in the reducers' terms; NaN if it gives
  * nothing. This is not recorded. */
-double experiment_glance(Loop *loop, const Observation *earlier);
+double experiment_spot_check(Loop *loop, const Observation *earlier);
 /* The parameters of one of the action's points; a single point has index 0. */
 bool experiment_parameters(const Action *action, const Values *known, size_t index,
                            Values *parameters, Error *error);

@@ -36,7 +36,7 @@ void loop_note(Loop *loop, const char *format, ...) {
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     loop_record(loop, json_pack("{ss so}", "event", "note", "text", make_string(text)));
-    loop->overseer->note(loop->overseer, text);
+    loop->hooks->note(loop->hooks, text);
 }
 
 void loop_hint(Loop *loop, const char *text) {
@@ -166,7 +166,7 @@ static bool conditions_changed(Loop *loop) {
         if (!earlier || earlier->verdict.status < STATUS_MEASURED ||
             earlier->verdict.lead->probe->reducer.kind == REDUCER_SLOPE)
             continue;
-        double now = experiment_glance(loop, earlier->verdict.lead->observations.items[0]);
+        double now = experiment_spot_check(loop, earlier->verdict.lead->observations.items[0]);
         if (relative_gap(now / earlier->quantity->unit->scale, earlier->verdict.value) >
             slack->value)
             return true;
@@ -190,7 +190,7 @@ void loop_begin(Loop *loop, Request request) {
         json_object_set(event, "tolerances_pct", request.spec.tolerances_pct);
     json_object_update_new(event,
                            json_pack("{sb sb sb}", "program", request.spec.program != NULL, "ncu",
-                                     request.wants_witnesses, "explain", request.explains));
+                                     request.checks_counters, "explain", request.explains));
     if (json_object_size(request.spec.left_out))
         json_object_set(event, "left_out", request.spec.left_out);
     if (request.spec.optional)
@@ -214,9 +214,9 @@ void loop_resume(Loop *loop) {
 static const char *verdict_word(const Verdict *verdict, const Estimate *own) {
     static const char *const words[] = {[ESTIMATE_NONE] = "nothing",
                                         [ESTIMATE_REFUSED] = "refused",
-                                        [ESTIMATE_UNSTEADY] = "unsteady",
-                                        [ESTIMATE_STEADY] = "steady"};
-    if (own->state != ESTIMATE_STEADY || verdict->status == STATUS_MEASURED)
+                                        [ESTIMATE_NOISY] = "unsteady",
+                                        [ESTIMATE_STABLE] = "steady"};
+    if (own->state != ESTIMATE_STABLE || verdict->status == STATUS_MEASURED)
         return words[own->state];
     return verdict->status == STATUS_VERIFIED ? "agreed" : "conflict";
 }
@@ -224,20 +224,22 @@ static const char *verdict_word(const Verdict *verdict, const Estimate *own) {
 const char *loop_answer(const Ledger *ledger, const Observation *observation, Text *text) {
     const Action *action = &observation->action;
     Observations standing =
-        (action->attempt > 0 ? ledger_planned : ledger_standing)(ledger, action->quantity);
-    Observations trail = ledger_trail(ledger, action->quantity, action->probe, action->attempt);
+        (action->attempt > 0 ? ledger_planned_observations
+                             : ledger_current_observations)(ledger, action->quantity);
+    Observations history =
+        ledger_search_history(ledger, action->quantity, action->probe, action->attempt);
     Verdict verdict = ledger_verify(ledger, action->quantity, &standing);
-    Estimate own = assess(ledger_grounds(ledger, action->quantity), action, &trail);
+    Estimate own = estimate_from(ledger_verify_context(ledger, action->quantity), action, &history);
     estimate_explain(&own, action->quantity->unit, text);
     if (own.value < action->expect_low || own.value > action->expect_high)
         text_add(text, " That is outside the expected %.5g to %.5g.", action->expect_low,
                  action->expect_high);
-    if (own.state == ESTIMATE_STEADY)
+    if (own.state == ESTIMATE_STABLE)
         text_add(text, " %s", text_string(&verdict.finding));
     const char *word = verdict_word(&verdict, &own);
     estimate_free(&own);
     verdict_free(&verdict);
-    observations_free(&trail);
+    observations_free(&history);
     observations_free(&standing);
     return word;
 }
@@ -247,15 +249,15 @@ static void answer(Loop *loop, const Observation *observation) {
     const char *word = loop_answer(&loop->ledger, observation, &text);
     loop_record(loop, json_pack("{ss si ss so}", "event", "verdict", "observation", observation->id,
                                 "verdict", word, "text", make_string(text.data)));
-    loop->overseer->after(loop->overseer, observation, text.data);
+    loop->hooks->after(loop->hooks, observation, text.data);
     text_free(&text);
 }
 
 const Observation *loop_run(Loop *loop, Action *action) {
     if (loop_stopped(loop))
         return NULL;
-    action->wary = sharing_was_seen(&loop->ledger.sharing);
-    Decision decision = loop->overseer->before(loop->overseer, loop, action);
+    action->under_contention = contention_was_seen(&loop->ledger.contention);
+    Decision decision = loop->hooks->before(loop->hooks, loop, action);
     if (decision == DECISION_QUIT && !loop_stopped(loop))
         loop->stop = STOP_QUIT;
     if (loop_stopped(loop))
@@ -275,13 +277,13 @@ const Observation *loop_run(Loop *loop, Action *action) {
     return observation;
 }
 
-static bool is_worth_another_sitting(Grounds grounds, const Verdict *verdict,
+static bool is_worth_another_sitting(VerifyContext context, const Verdict *verdict,
                                      const Observations *cited) {
     bool broke = false;
     for (size_t i = 0; i < cited->count; i++)
         broke = broke || observation_broke(cited->items[i]);
     return verdict->status == STATUS_FAILED ||
-           ((broke || verdict_is_spoiled(verdict) || grounds.spoiled_need) &&
+           ((broke || verdict_is_disturbed(verdict) || context.disturbed_need) &&
             verdict->status != STATUS_VERIFIED);
 }
 
@@ -295,7 +297,7 @@ static json_t *conclusion_event(const Ledger *ledger, const Quantity *quantity,
     if (*remark)
         put_string(event, "remark", remark);
     if (by == BY_PLANNER &&
-        is_worth_another_sitting(ledger_grounds(ledger, quantity), &verdict, cited))
+        is_worth_another_sitting(ledger_verify_context(ledger, quantity), &verdict, cited))
         json_object_set_new(event, "provisional", json_true());
     verdict_free(&verdict);
     return event;
@@ -310,9 +312,9 @@ const Conclusion *loop_conclude(Loop *loop, const Quantity *quantity, const Obse
 }
 
 static void conclude_provisionally(Loop *loop, const Quantity *quantity, const char *remark) {
-    Observations cited = ledger_planned(&loop->ledger, quantity);
+    Observations cited = ledger_planned_observations(&loop->ledger, quantity);
     if (!cited.count)
-        cited = ledger_standing(&loop->ledger, quantity);
+        cited = ledger_current_observations(&loop->ledger, quantity);
     json_t *event = conclusion_event(&loop->ledger, quantity, &cited, BY_PLANNER, remark);
     json_object_set_new(event, "provisional", json_true());
     loop_record(loop, event);

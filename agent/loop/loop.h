@@ -15,12 +15,12 @@ typedef struct Loop Loop;
 typedef enum { DECISION_RUN, DECISION_SKIP, DECISION_QUIT } Decision;
 
 /* Whoever watches the run. Embed it as a struct's first member to give it state. */
-typedef struct Overseer Overseer;
-struct Overseer {
+typedef struct LoopHooks LoopHooks;
+struct LoopHooks {
     /* May change the action. */
-    Decision (*before)(Overseer *self, Loop *loop, Action *action);
-    void (*after)(Overseer *self, const Observation *observation, const char *verdict);
-    void (*note)(Overseer *self, const char *text);
+    Decision (*before)(LoopHooks *self, Loop *loop, Action *action);
+    void (*after)(LoopHooks *self, const Observation *observation, const char *verdict);
+    void (*note)(LoopHooks *self, const char *text);
 };
 
 typedef enum {
@@ -39,7 +39,7 @@ struct Loop {
     const Resolver *resolver;
     Worker *worker;
     RunDir dir; /* without a path, nothing is written */
-    Overseer *overseer;
+    LoopHooks *hooks;
     void (*on_answer)(Loop *loop); /* told when a result may have changed; may be NULL */
     double began, deadline;
     bool may_start_program; /* the user gave it, rather than a recording */
@@ -60,7 +60,7 @@ typedef struct {
     double tolerance_pct; /* NaN for each quantity's own */
     bool templates_hidden;
     double sustain_s; /* 0 or NaN to hold a load only until it is steady */
-    bool wants_witnesses, explains;
+    bool checks_counters, explains;
     size_t together; /* how many cards are loaded at once; 0 for this one alone */
 } Request;
 

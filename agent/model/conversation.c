@@ -27,11 +27,11 @@ typedef struct {
     Client *client;
     int empty_turns, idle_turns;
     Error ending; /* why the model was let go before it had finished */
-} Driver;
+} Conversation;
 
 static void relay(Listener *self, const char *news) {
-    Overseer *overseer = ((Driver *)self)->loop->overseer;
-    overseer->note(overseer, news);
+    LoopHooks *hooks = ((Conversation *)self)->loop->hooks;
+    hooks->note(hooks, news);
 }
 
 static const char *briefed(const Ledger *ledger, const char *key) {
@@ -48,9 +48,9 @@ static Chat chat_of(const Ledger *ledger) {
 }
 
 /* A resumed conversation keeps the briefing that it began with. */
-static void brief(Driver *driver) {
-    Loop *loop = driver->loop;
-    const Endpoint *endpoint = driver->options.endpoint;
+static void brief(Conversation *conversation) {
+    Loop *loop = conversation->loop;
+    const Endpoint *endpoint = conversation->options.endpoint;
     json_t *earlier = loop->ledger.briefing;
     json_t *event = earlier ? json_copy(earlier) : json_pack("{ss}", "event", "model");
     put_string(event, "provider", endpoint->provider);
@@ -76,51 +76,54 @@ static size_t count_open(const Ledger *ledger) {
     return open;
 }
 
-static bool ask_by_file(Driver *driver, const Chat *chat, Turn *turn) {
-    Loop *loop = driver->loop;
-    const Text *reply = driver->options.reply;
-    char *request = paste_request(chat, driver->options.client.context_tokens);
+static bool ask_by_file(Conversation *conversation, const Chat *chat, Turn *turn) {
+    Loop *loop = conversation->loop;
+    const Text *reply = conversation->options.reply;
+    char *request = paste_request(chat, conversation->options.client.context_tokens);
     if (reply)
         *turn = paste_read_reply(chat, reply, strlen(request));
     else
         loop->stop = run_dir_write(&loop->dir, REQUEST_FILE, request, &loop->error) ? STOP_PAUSED
                                                                                     : STOP_BROKEN;
-    driver->options.reply = NULL;
+    conversation->options.reply = NULL;
     free(request);
     return reply != NULL;
 }
 
-static bool ask_server(Driver *driver, const Chat *chat, Turn *turn) {
-    if (!driver->client)
-        driver->client = client_open(driver->options.endpoint, driver->options.client,
-                                     &driver->listener, &driver->ending);
-    return (driver->client &&
-            client_ask(driver->client, chat, driver->loop->deadline, turn, &driver->ending)) ||
-           FAIL_WITHIN(&driver->ending, "could not be asked");
+static bool ask_server(Conversation *conversation, const Chat *chat, Turn *turn) {
+    if (!conversation->client)
+        conversation->client =
+            client_open(conversation->options.endpoint, conversation->options.client,
+                        &conversation->listener, &conversation->ending);
+    return (conversation->client &&
+            client_ask(conversation->client, chat, conversation->loop->deadline, turn,
+                       &conversation->ending)) ||
+           FAIL_WITHIN(&conversation->ending, "could not be asked");
 }
 
-static bool within_budget(Driver *driver) {
-    const Ledger *ledger = &driver->loop->ledger;
+static bool within_budget(Conversation *conversation) {
+    const Ledger *ledger = &conversation->loop->ledger;
     TokenUse used = ledger_tokens(ledger);
-    if (ledger->turn_count >= driver->options.max_turns)
-        return FAIL(&driver->ending, "used up its %zu turns (--max-steps)",
-                    driver->options.max_turns);
-    if (used.input + used.output >= driver->options.max_tokens)
-        return FAIL(&driver->ending, "used up its %lld tokens (--max-tokens)",
-                    (long long)driver->options.max_tokens);
+    if (ledger->turn_count >= conversation->options.max_turns)
+        return FAIL(&conversation->ending, "used up its %zu turns (--max-steps)",
+                    conversation->options.max_turns);
+    if (used.input + used.output >= conversation->options.max_tokens)
+        return FAIL(&conversation->ending, "used up its %lld tokens (--max-tokens)",
+                    (long long)conversation->options.max_tokens);
     return true;
 }
 
-static bool take_reply(Driver *driver) {
-    Chat chat = chat_of(&driver->loop->ledger);
+static bool take_reply(Conversation *conversation) {
+    Chat chat = chat_of(&conversation->loop->ledger);
     Turn turn = {0};
-    bool answered = driver->options.endpoint->protocol ? ask_server(driver, &chat, &turn)
-                                                       : ask_by_file(driver, &chat, &turn);
+    bool answered = conversation->options.endpoint->protocol
+                        ? ask_server(conversation, &chat, &turn)
+                        : ask_by_file(conversation, &chat, &turn);
     if (answered) {
         json_t *event =
             json_pack("{ss sI}", "event", "reply", "turn", (json_int_t)chat.turn_count + 1);
         json_object_update_new(event, turn_to_json(&turn));
-        answered = loop_record(driver->loop, event);
+        answered = loop_record(conversation->loop, event);
     }
     turn_free(&turn);
     return answered;
@@ -185,24 +188,24 @@ static void conclude_derived(Loop *loop) {
     }
 }
 
-static void follow_up(Driver *driver, const Turn *turn) {
-    const Ledger *ledger = &driver->loop->ledger;
+static void follow_up(Conversation *conversation, const Turn *turn) {
+    const Ledger *ledger = &conversation->loop->ledger;
     Text text = {0};
     if (!turn->call_count)
         text_add(&text, "%s\n",
                  embedded_text(turn->ending == ENDING_CUT_OFF ? "prompts/cut_off.md"
                                                               : "prompts/no_call.md"));
     text_add(&text, "%sThat was turn %zu of at most %zu.\n", text_string(&ledger->hints),
-             ledger->turn_count, driver->options.max_turns);
+             ledger->turn_count, conversation->options.max_turns);
     brief_standing(ledger, &text);
-    loop_record(driver->loop,
+    loop_record(conversation->loop,
                 json_pack("{ss so}", "event", "follow_up", "text", make_string(text.data)));
     text_free(&text);
 }
 
 static size_t work_done(const Ledger *ledger) {
     return ledger->observation_count + ledger->conclusion_count + ledger->quantity_count +
-           ledger->counting_count;
+           ledger->ncu_run_count;
 }
 
 static bool is_empty(const Turn *turn) {
@@ -213,8 +216,8 @@ static bool is_empty(const Turn *turn) {
     return true;
 }
 
-static bool finish_turn(Driver *driver) {
-    Loop *loop = driver->loop;
+static bool finish_turn(Conversation *conversation) {
+    Loop *loop = conversation->loop;
     const Turn *turn = &loop->ledger.turns[loop->ledger.turn_count - 1];
     size_t before = work_done(&loop->ledger);
     for (size_t i = 0; i < turn->call_count && !loop_stopped(loop); i++)
@@ -223,25 +226,27 @@ static bool finish_turn(Driver *driver) {
     if (loop_stopped(loop))
         return false;
     conclude_derived(loop);
-    follow_up(driver, turn);
-    driver->empty_turns = is_empty(turn) ? driver->empty_turns + 1 : 0;
-    driver->idle_turns = work_done(&loop->ledger) == before ? driver->idle_turns + 1 : 0;
+    follow_up(conversation, turn);
+    conversation->empty_turns = is_empty(turn) ? conversation->empty_turns + 1 : 0;
+    conversation->idle_turns =
+        work_done(&loop->ledger) == before ? conversation->idle_turns + 1 : 0;
     if (turn->ending == ENDING_REFUSED)
-        return FAIL(&driver->ending, "refused the task");
-    if (driver->empty_turns >= MAX_EMPTY_TURNS)
-        return FAIL(&driver->ending, "made no usable call in %d turns", MAX_EMPTY_TURNS);
-    return driver->idle_turns < MAX_IDLE_TURNS ||
-           FAIL(&driver->ending, "got nowhere in %d turns", MAX_IDLE_TURNS);
+        return FAIL(&conversation->ending, "refused the task");
+    if (conversation->empty_turns >= MAX_EMPTY_TURNS)
+        return FAIL(&conversation->ending, "made no usable call in %d turns", MAX_EMPTY_TURNS);
+    return conversation->idle_turns < MAX_IDLE_TURNS ||
+           FAIL(&conversation->ending, "got nowhere in %d turns", MAX_IDLE_TURNS);
 }
 
-static void converse(Driver *driver) {
-    Loop *loop = driver->loop;
-    brief(driver);
-    bool going = !loop_stopped(loop) && (model_awaits_reply(&loop->ledger) || finish_turn(driver));
+static void converse(Conversation *conversation) {
+    Loop *loop = conversation->loop;
+    brief(conversation);
+    bool going =
+        !loop_stopped(loop) && (model_awaits_reply(&loop->ledger) || finish_turn(conversation));
     while (going && count_open(&loop->ledger) && !loop_stopped(loop))
-        going = (driver->options.reply || within_budget(driver)) && take_reply(driver) &&
-                finish_turn(driver);
-    client_close(driver->client);
+        going = (conversation->options.reply || within_budget(conversation)) &&
+                take_reply(conversation) && finish_turn(conversation);
+    client_close(conversation->client);
 }
 
 static bool all_concluded(const Ledger *ledger) {
@@ -253,22 +258,22 @@ static bool all_concluded(const Ledger *ledger) {
 }
 
 void model_run(Loop *loop, ModelOptions options) {
-    Driver driver = {.listener = {relay}, .loop = loop, .options = options};
+    Conversation conversation = {.listener = {relay}, .loop = loop, .options = options};
     double reserve_s =
         options.fallback
             ? fmin(FALLBACK_RESERVE_S, FALLBACK_RESERVE_SHARE * (loop->deadline - loop->began))
             : 0;
     loop->deadline -= reserve_s;
-    converse(&driver);
+    converse(&conversation);
     if (loop_stopped(loop) && loop->stop == STOP_TIME_LIMIT) {
-        error_set(&driver.ending, "ran out of time");
+        error_set(&conversation.ending, "ran out of time");
         loop->stop = STOP_NONE;
     }
     loop->deadline += reserve_s;
     if (loop->stop != STOP_NONE)
         return;
-    if (error_is_set(&driver.ending) && count_open(&loop->ledger))
-        loop_note(loop, "The model %s. %s", driver.ending.message,
+    if (error_is_set(&conversation.ending) && count_open(&loop->ledger))
+        loop_note(loop, "The model %s. %s", conversation.ending.message,
                   options.fallback ? "The built-in planner finishes what it can."
                                    : "With --no-fallback, the rest stays open.");
     /* With the templates hidden and nothing left to rescue, every kernel stays the model's own. */

@@ -171,10 +171,10 @@ static void brief_point(const Action *action, const Point *point, Text *text) {
 }
 
 /* A search's many good points are summed up by its estimate; only what went wrong is listed. */
-static void brief_points(const Observations *trail, Text *text) {
+static void brief_points(const Observations *history, Text *text) {
     size_t shown = 0, mishaps = 0;
-    for (size_t i = 0; i < trail->count; i++) {
-        const Observation *observation = trail->items[i];
+    for (size_t i = 0; i < history->count; i++) {
+        const Observation *observation = history->items[i];
         ReducerKind reducer = observation->action.probe->reducer.kind;
         if (observation->rejection)
             text_add(text, "  not run: %s\n", observation->rejection);
@@ -197,15 +197,15 @@ static void brief_curve(const Curve *curve, Text *text) {
     text_add(text, curve->point_count ? "\n" : "");
 }
 
-void brief_trail(const Ledger *ledger, const Quantity *quantity, const Observations *trail,
+void brief_trail(const Ledger *ledger, const Quantity *quantity, const Observations *history,
                  Text *text) {
-    for (size_t i = 0; i < trail->count; i++)
-        text_add(text, "%s%d", i ? ", " : "Observations ", trail->items[i]->id);
+    for (size_t i = 0; i < history->count; i++)
+        text_add(text, "%s%d", i ? ", " : "Observations ", history->items[i]->id);
     text_add(text, ":\n");
-    brief_points(trail, text);
-    const Action *action = &trail->items[0]->action;
-    Estimate estimate = assess(ledger_grounds(ledger, quantity), action, trail);
-    if (estimate.state != ESTIMATE_STEADY)
+    brief_points(history, text);
+    const Action *action = &history->items[0]->action;
+    Estimate estimate = estimate_from(ledger_verify_context(ledger, quantity), action, history);
+    if (estimate.state != ESTIMATE_STABLE)
         brief_curve(&estimate.curve, text);
     Text sentence = {0};
     estimate_explain(&estimate, quantity->unit, &sentence);
@@ -235,14 +235,14 @@ static void brief_target(const Ledger *ledger, const Target *target, Text *text)
 }
 
 static void brief_unconcluded(const Ledger *ledger, const Quantity *quantity, Text *text) {
-    Observations standing = ledger_standing(ledger, quantity);
-    Verdict verdict = verify(ledger_grounds(ledger, quantity), &standing);
+    Observations standing = ledger_current_observations(ledger, quantity);
+    Verdict verdict = verify(ledger_verify_context(ledger, quantity), &standing);
     for (const Estimate *estimate = verdict.estimates;
          estimate < verdict.estimates + verdict.estimate_count; estimate++) {
         text_add(text, "Not concluded: %s by probe %s, %s", quantity->id, estimate->probe->name,
                  estimate->state == ESTIMATE_NONE ? "no estimate"
                                                   : ESTIMATE_STATE_NAMES[estimate->state]);
-        text_add(text, estimate->state >= ESTIMATE_UNSTEADY ? " at %.5g\n" : "\n", estimate->value);
+        text_add(text, estimate->state >= ESTIMATE_NOISY ? " at %.5g\n" : "\n", estimate->value);
     }
     verdict_free(&verdict);
     observations_free(&standing);

@@ -9,7 +9,7 @@ void briefing_put(json_t *event, const Loop *loop);
 /* `catalogue` is NULL to leave the templates out. */
 void brief_quantity(const Quantity *quantity, const Catalogue *catalogue, Text *text);
 /* What one search found. */
-void brief_trail(const Ledger *ledger, const Quantity *quantity, const Observations *trail,
+void brief_trail(const Ledger *ledger, const Quantity *quantity, const Observations *history,
                  Text *text);
 /* Where the run stands. It holds all that a model needs when older turns are left out. */
 void brief_standing(const Ledger *ledger, Text *text);

@@ -16,7 +16,7 @@ static void keep_json(Loop *loop, const char *name, const char *extension, const
     free(content);
 }
 
-void keep_quantity(Loop *loop, const Quantity *quantity) {
+void save_quantity(Loop *loop, const Quantity *quantity) {
     keep_json(loop, quantity->id, ".quantity.json", quantity->json);
 }
 
@@ -26,7 +26,7 @@ static json_t *methods_served(const Ledger *ledger, const Probe *probe) {
         const Conclusion *conclusion = ledger_conclusion(ledger, ledger->quantities[i]);
         for (size_t j = 0; conclusion && j < conclusion->verdict.estimate_count; j++) {
             const Estimate *estimate = &conclusion->verdict.estimates[j];
-            if (estimate->probe != probe || estimate->state != ESTIMATE_STEADY ||
+            if (estimate->probe != probe || estimate->state != ESTIMATE_STABLE ||
                 conclusion->verdict.status <= STATUS_DISPUTED)
                 continue;
             json_t *method =
@@ -39,7 +39,7 @@ static json_t *methods_served(const Ledger *ledger, const Probe *probe) {
     return methods;
 }
 
-void keep_probe(Loop *loop, const Probe *probe) {
+void save_probe(Loop *loop, const Probe *probe) {
     json_t *manifest = json_deep_copy(probe->manifest);
     json_object_set_new(manifest, "measures", methods_served(&loop->ledger, probe));
     keep_file(loop, probe->name, ".cu", probe->source);

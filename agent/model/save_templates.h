@@ -4,8 +4,8 @@
 
 #include "agent/loop/loop.h"
 
-void keep_quantity(Loop *loop, const Quantity *quantity);
+void save_quantity(Loop *loop, const Quantity *quantity);
 /* The probe's manifest names the methods in which it has served a conclusion so far. */
-void keep_probe(Loop *loop, const Probe *probe);
+void save_probe(Loop *loop, const Probe *probe);
 
 #endif

@@ -62,12 +62,12 @@ static Observations read_citations(const Loop *loop, const Quantity *quantity, F
     return cited;
 }
 
-static bool is_good_enough(Invocation *invocation, Grounds grounds, const Observations *cited,
+static bool is_good_enough(Invocation *invocation, VerifyContext context, const Observations *cited,
                            Status accepted) {
-    Verdict verdict = verify(grounds, cited);
+    Verdict verdict = verify(context, cited);
     bool enough = verdict.status >= accepted;
     if (!enough) {
-        verdict_explain(&verdict, grounds.quantity->unit, &invocation->result);
+        verdict_explain(&verdict, context.quantity->unit, &invocation->result);
         if (verdict.status == STATUS_FAILED)
             error_set(invocation->arguments.error, "these observations give no value");
         else
@@ -83,7 +83,7 @@ static bool is_good_enough(Invocation *invocation, Grounds grounds, const Observ
 /* The templates get their say whether or not the model asked them. */
 static void add_template_witnesses(Loop *loop, const Quantity *quantity, Observations *cited) {
     planner_observe(loop, quantity);
-    Observations planned = ledger_planned(&loop->ledger, quantity);
+    Observations planned = ledger_planned_observations(&loop->ledger, quantity);
     for (size_t i = 0; i < planned.count; i++)
         if (!observations_hold(cited, planned.items[i]))
             observations_add(cited, planned.items[i]);
@@ -91,14 +91,15 @@ static void add_template_witnesses(Loop *loop, const Quantity *quantity, Observa
 }
 
 /* With no template to check it, a model may not leave out those of its probes that disagree. */
-static void add_uncited_witnesses(const Ledger *ledger, Grounds grounds, Observations *cited) {
-    Observations standing = ledger_standing(ledger, grounds.quantity);
-    Verdict verdict = verify(grounds, &standing);
+static void add_uncited_witnesses(const Ledger *ledger, VerifyContext context,
+                                  Observations *cited) {
+    Observations standing = ledger_current_observations(ledger, context.quantity);
+    Verdict verdict = verify(context, &standing);
     for (const Estimate *estimate = verdict.estimates;
          estimate < verdict.estimates + verdict.estimate_count; estimate++) {
-        bool left_out = estimate->state == ESTIMATE_STEADY;
+        bool left_out = estimate->state == ESTIMATE_STABLE;
         for (size_t i = 0; i < cited->count; i++)
-            left_out = left_out && !is_witness_of(estimate, &cited->items[i]->action);
+            left_out = left_out && !estimate_covers(estimate, &cited->items[i]->action);
         for (size_t i = 0; left_out && i < estimate->observations.count; i++)
             observations_add(cited, estimate->observations.items[i]);
     }
@@ -109,17 +110,18 @@ static void add_uncited_witnesses(const Ledger *ledger, Grounds grounds, Observa
 static void conclude(Invocation *invocation, const Quantity *quantity, Observations *cited,
                      Status accepted) {
     Loop *loop = invocation->loop;
-    Grounds grounds = ledger_grounds(&loop->ledger, quantity), unchecked = grounds;
+    VerifyContext context = ledger_verify_context(&loop->ledger, quantity), unchecked = context;
     unchecked.wants_template = false;
     if (!is_good_enough(invocation, unchecked, cited, accepted))
         return;
-    if (grounds.wants_template)
+    if (context.wants_template)
         add_template_witnesses(loop, quantity, cited);
     else
-        add_uncited_witnesses(&loop->ledger, grounds, cited);
-    neighbour_watch(loop, quantity);
+        add_uncited_witnesses(&loop->ledger, context, cited);
+    contention_check_for(loop, quantity);
     if (loop_stopped(loop) ||
-        !is_good_enough(invocation, ledger_grounds(&loop->ledger, quantity), cited, accepted))
+        !is_good_enough(invocation, ledger_verify_context(&loop->ledger, quantity), cited,
+                        accepted))
         return;
     char *remark =
         format_string("%.1000s", field_string_or(invocation->arguments, "reasoning", ""));
@@ -133,7 +135,7 @@ static void conclude(Invocation *invocation, const Quantity *quantity, Observati
              text_string(&verdict->finding));
     for (size_t i = 0; i < verdict->estimate_count; i++)
         if (verdict->estimates[i].probe->by_model)
-            keep_probe(loop, verdict->estimates[i].probe);
+            save_probe(loop, verdict->estimates[i].probe);
 }
 
 bool tool_conclude(Invocation *invocation) {
@@ -156,7 +158,7 @@ bool tool_conclude(Invocation *invocation) {
     }
     Observations named = read_citations(loop, quantity, arguments), cited = {0};
     if (!error_is_set(arguments.error)) {
-        cited = again_observe(loop, &named);
+        cited = rerun_observations(loop, &named);
         conclude(invocation, quantity, &cited, accepted);
     }
     observations_free(&named);

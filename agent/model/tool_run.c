@@ -51,10 +51,11 @@ static const Method *listed_method(const Quantity *quantity, const Probe *probe)
 
 /* A template keeps its own search where the model chose none. With nothing at all changed it is the
  * planner's own experiment, and shares its trail. */
-static void inherit(Pursuit *pursuit, Method *method, const Method *listed, bool repeats_given) {
+static void inherit(SearchRequest *request, Method *method, const Method *listed,
+                    bool repeats_given) {
     bool shaped = method->sweep || method->tune;
     if (!shaped && !method->parameters && !repeats_given)
-        pursuit->attempt = 1;
+        request->attempt = 1;
     if (!shaped) {
         method->search = listed->search;
         method->sweep = listed->sweep;
@@ -75,17 +76,18 @@ static bool formulas_are_known(const Ledger *ledger, const Probe *probe, const V
     return true;
 }
 
-static void pursue_and_report(Invocation *invocation, Pursuit pursuit) {
+static void pursue_and_report(Invocation *invocation, SearchRequest request) {
     Loop *loop = invocation->loop;
-    search_pursue(loop, pursuit);
-    const Probe *probe = ledger_probe(&loop->ledger, pursuit.method->probe);
-    Observations trail = ledger_trail(&loop->ledger, pursuit.quantity, probe, pursuit.attempt);
-    if (trail.count)
-        brief_trail(&loop->ledger, pursuit.quantity, &trail, &invocation->result);
+    search_run(loop, request);
+    const Probe *probe = ledger_probe(&loop->ledger, request.method->probe);
+    Observations history =
+        ledger_search_history(&loop->ledger, request.quantity, probe, request.attempt);
+    if (history.count)
+        brief_trail(&loop->ledger, request.quantity, &history, &invocation->result);
     else
         error_set(invocation->arguments.error,
                   "the search found no value of the size parameter to try; check its range");
-    observations_free(&trail);
+    observations_free(&history);
 }
 
 static bool run(Invocation *invocation, const Quantity *quantity, const Probe *probe) {
@@ -93,23 +95,23 @@ static bool run(Invocation *invocation, const Quantity *quantity, const Probe *p
     Loop *loop = invocation->loop;
     Method method;
     Values mentions = {0};
-    Pursuit pursuit = {quantity,
-                       &method,
-                       BY_MODEL,
-                       invocation->attempt,
-                       field_number(arguments, "expect_low"),
-                       field_number(arguments, "expect_high")};
+    SearchRequest request = {quantity,
+                             &method,
+                             BY_MODEL,
+                             invocation->attempt,
+                             field_number(arguments, "expect_low"),
+                             field_number(arguments, "expect_high")};
     json_t *json = method_asked_for(arguments, quantity, probe);
     if (method_parse(json, &method, &mentions, arguments.error) &&
         method_fits(&method, probe, arguments.error) &&
         quantity_accepts(quantity, probe, arguments.error)) {
         const Method *listed = listed_method(quantity, probe);
         if (listed)
-            inherit(&pursuit, &method, listed, field(arguments, "repeats") != NULL);
+            inherit(&request, &method, listed, field(arguments, "repeats") != NULL);
         if (!loop->ledger.templates_hidden)
             planner_prepare(loop, quantity, probe);
         if (formulas_are_known(&loop->ledger, probe, &mentions, arguments.error))
-            pursue_and_report(invocation, pursuit);
+            pursue_and_report(invocation, request);
     }
     values_free(&mentions);
     json_decref(json);
@@ -182,7 +184,7 @@ bool tool_write_probe(Invocation *invocation) {
     json_decref(manifest);
     if (!probe || !names_only_quantities(loop, probe, error))
         return false;
-    keep_probe(loop, probe);
+    save_probe(loop, probe);
     return run(invocation, quantity, probe) ||
            FAIL_WITHIN(error, "%s is stored, but was not run", probe->name);
 }

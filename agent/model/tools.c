@@ -82,8 +82,8 @@ static bool read_counters(Invocation *invocation) {
             latest = loop->ledger.observations[i];
     json_t *metrics = tool_structured(invocation->arguments, "metrics");
     bool read = !error_is_set(invocation->arguments.error) &&
-                counters_on(loop, latest, metrics, BY_MODEL, &invocation->result,
-                            invocation->arguments.error);
+                ncu_counters_read(loop, latest, metrics, BY_MODEL, &invocation->result,
+                                  invocation->arguments.error);
     json_decref(metrics);
     return read;
 }
@@ -141,7 +141,7 @@ static bool map_target(Invocation *invocation) {
     loop_map(loop, name, &meaning, BY_MODEL);
     meaning_free(&meaning);
     if (quantity->by_model)
-        keep_quantity(loop, quantity);
+        save_quantity(loop, quantity);
     text_add(&invocation->result, "Mapped.\n");
     brief_quantity(quantity,
                    loop->ledger.templates_hidden || quantity->by_model ? NULL : loop->catalogue,

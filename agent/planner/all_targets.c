@@ -3,8 +3,8 @@
 enum { MAX_DEPTH = 32 };
 
 static bool has_a_source(const Quantity *quantity, json_t *device) {
-    for (size_t i = 0; i < quantity->informant_count; i++)
-        if (json_object_get(device, "nvml") || quantity->informants[i].source == SOURCE_DRIVER)
+    for (size_t i = 0; i < quantity->reported_by_count; i++)
+        if (json_object_get(device, "nvml") || quantity->reported_by[i].source == SOURCE_DRIVER)
             return true;
     return false;
 }
@@ -35,12 +35,12 @@ static json_t *obstacle(const Catalogue *catalogue, const Quantity *quantity, js
     return NULL;
 }
 
-bool spec_add_everything(Spec *spec, const Catalogue *catalogue, json_t *device, Error *error) {
+bool spec_add_all_targets(Spec *spec, const Catalogue *catalogue, json_t *device, Error *error) {
     spec->optional = json_array();
     for (Origin origin = ORIGIN_MEASURED; origin <= ORIGIN_REPORTED; origin++) {
         for (size_t i = 0; i < catalogue->quantity_count; i++) {
             const Quantity *quantity = catalogue->quantities[i];
-            if (quantity->origin != origin || quantity_is_a_look(quantity) ||
+            if (quantity->origin != origin || quantity_detects_contention(quantity) ||
                 strings_contain(spec->targets, quantity->id))
                 continue;
             json_t *why = device ? obstacle(catalogue, quantity, device, 0) : NULL;
@@ -64,8 +64,8 @@ static bool every_method_ran(const Verdict *verdict) {
 /* A new string, or NULL unless the run showed that the chip lacks it. */
 static json_t *absence(const Ledger *ledger, const Quantity *quantity, int depth) {
     const Conclusion *conclusion = ledger_conclusion(ledger, quantity);
-    if (!conclusion || depth > MAX_DEPTH || verdict_is_spoiled(&conclusion->verdict) ||
-        ledger_grounds(ledger, quantity).spoiled_need)
+    if (!conclusion || depth > MAX_DEPTH || verdict_is_disturbed(&conclusion->verdict) ||
+        ledger_verify_context(ledger, quantity).disturbed_need)
         return NULL;
     for (size_t i = 0; string_at(quantity->needs, i); i++) {
         const Quantity *need = ledger_quantity(ledger, string_at(quantity->needs, i));
@@ -83,7 +83,7 @@ static json_t *absence(const Ledger *ledger, const Quantity *quantity, int depth
                : NULL;
 }
 
-void everything_leave_out_absent(Loop *loop) {
+void leave_out_absent_targets(Loop *loop) {
     const Ledger *ledger = &loop->ledger;
     json_t *optional = member(ledger->start, "optional");
     for (size_t i = 0; string_at(optional, i) && !loop_stopped(loop); i++) {

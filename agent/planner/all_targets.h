@@ -5,8 +5,8 @@
 #include "agent/loop/loop.h"
 
 /* `device` is the worker's description; without one, nothing is left out. */
-bool spec_add_everything(Spec *spec, const Catalogue *catalogue, json_t *device, Error *error);
+bool spec_add_all_targets(Spec *spec, const Catalogue *catalogue, json_t *device, Error *error);
 /* Takes from its targets what the measurements show the chip to lack. */
-void everything_leave_out_absent(Loop *loop);
+void leave_out_absent_targets(Loop *loop);
 
 #endif

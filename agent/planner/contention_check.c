@@ -5,17 +5,13 @@
 #include "agent/planner/search.h"
 #include "runtime/base/memory.h"
 
-static const char *const LOOKS[] = {SHARE_QUANTITY, CROWD_QUANTITY};
+static const char *const LOOKS[] = {TIME_SHARE_QUANTITY, SLOWDOWN_QUANTITY};
 static const double LONGEST_BLIND_NS = 1e8, LONGEST_LOOK_NS = 1e8;
-
-bool neighbour_is_sought_by(const Quantity *quantity) {
-    return strings_equal(quantity->id, LOOKS[0]) || strings_equal(quantity->id, LOOKS[1]);
-}
 
 static bool has_just_looked(const Ledger *ledger, const Quantity *look) {
     for (size_t i = ledger->observation_count; i-- > 0;) {
         const Observation *last = ledger->observations[i];
-        if (last->card != ledger->card || !neighbour_is_sought_by(last->action.quantity))
+        if (last->card != ledger->card || !quantity_detects_contention(last->action.quantity))
             return false;
         if (last->action.quantity == look && !observation_has(last, OUTCOME_CUT_SHORT))
             return true;
@@ -40,8 +36,8 @@ static Blind blind_since(const Ledger *ledger, const char *id) {
     for (size_t i = ledger->observation_count;
          i-- > 0 && !strings_equal(ledger->observations[i]->action.quantity->id, id);) {
         const Observation *observation = ledger->observations[i];
-        for (size_t j = 0;
-             quantity_needs_quiet(observation->action.quantity) && j < observation->point_count;
+        for (size_t j = 0; quantity_suffers_from_contention(observation->action.quantity) &&
+                           j < observation->point_count;
              j++) {
             const JobResult *result = &observation->points[j].result;
             for (const Run *run = result->runs; run < result->runs + result->run_count; run++) {
@@ -56,8 +52,9 @@ static Blind blind_since(const Ledger *ledger, const char *id) {
 /* A launch starts on a fresh slice, so a look vouches only for launches no longer than itself. */
 static void outlast_the_work(const Ledger *ledger, Action *look) {
     const Parameter *window = look->probe->work_parameter;
-    double wanted_us = fmin(LONGEST_LOOK_NS, blind_since(ledger, SHARE_QUANTITY).longest_ns) / 1e3;
-    if (window && !ledger->sharing.sliced && wanted_us > window->fallback.constant)
+    double wanted_us =
+        fmin(LONGEST_LOOK_NS, blind_since(ledger, TIME_SHARE_QUANTITY).longest_ns) / 1e3;
+    if (window && !ledger->contention.sliced && wanted_us > window->fallback.constant)
         values_set(&look->parameters, window->name, 1e3 * ceil(wanted_us / 1e3));
 }
 
@@ -81,42 +78,42 @@ static void look_by(Loop *loop, const char *id) {
                      .attempt = ATTEMPT_FIRST};
     text_add(&action.hypothesis, "%s This checks that nothing disturbs the measurements.",
              method->hypothesis);
-    if (strings_equal(id, SHARE_QUANTITY))
+    if (strings_equal(id, TIME_SHARE_QUANTITY))
         outlast_the_work(&loop->ledger, &action);
     loop_run(loop, &action);
     action_free(&action);
 }
 
-void neighbour_look(Loop *loop) {
-    const Sharing *sharing = &loop->ledger.sharing;
+void contention_check(Loop *loop) {
+    const Contention *contention = &loop->ledger.contention;
     if (loop->ledger.templates_hidden)
         return;
-    bool was_sliced = sharing->sliced, was_crowded = sharing->crowded;
+    bool was_sliced = contention->sliced, was_crowded = contention->slowed;
     for (size_t i = 0; i < COUNT_OF(LOOKS); i++)
         look_by(loop, LOOKS[i]);
-    if (sharing->sliced && !was_sliced)
+    if (contention->sliced && !was_sliced)
         loop_note(loop, "Another process is taking time slices on the GPU. Launches are fitted "
                         "between them, and what will not fit is disputed.");
-    if (sharing->crowded && !was_crowded)
+    if (contention->slowed && !was_crowded)
         loop_note(loop, "Another process is running on the same SMs, as it can under MPS. "
                         "Latencies, cache sizes and rates from here on are disputed.");
 }
 
-void neighbour_watch(Loop *loop, const Quantity *quantity) {
-    if (quantity_needs_quiet(quantity))
-        neighbour_look(loop);
+void contention_check_for(Loop *loop, const Quantity *quantity) {
+    if (quantity_suffers_from_contention(quantity))
+        contention_check(loop);
 }
 
-void neighbour_watch_if_due(Loop *loop, const Quantity *quantity) {
+void contention_check_if_due(Loop *loop, const Quantity *quantity) {
     /* Since the last part of a look, so that a resumed run finishes one that was cut in two. */
-    if (blind_since(&loop->ledger, CROWD_QUANTITY).total_ns > LONGEST_BLIND_NS)
-        neighbour_watch(loop, quantity);
+    if (blind_since(&loop->ledger, SLOWDOWN_QUANTITY).total_ns > LONGEST_BLIND_NS)
+        contention_check_for(loop, quantity);
 }
 
-void neighbour_conclude(Loop *loop) {
+void contention_conclude(Loop *loop) {
     for (size_t i = 0; i < COUNT_OF(LOOKS); i++) {
         const Quantity *look = ledger_quantity(&loop->ledger, LOOKS[i]);
-        Observations looks = ledger_planned(&loop->ledger, look);
+        Observations looks = ledger_planned_observations(&loop->ledger, look);
         if (looks.count && !ledger_is_targeted(&loop->ledger, look))
             loop_conclude(loop, look, &looks, BY_PLANNER, "");
         observations_free(&looks);

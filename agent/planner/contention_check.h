@@ -5,13 +5,12 @@
 #include "agent/loop/loop.h"
 
 /* Looks, unless it has just done so or the templates are hidden. */
-void neighbour_look(Loop *loop);
+void contention_check(Loop *loop);
 /* The same, if the quantity is one that a neighbour would spoil. */
-void neighbour_watch(Loop *loop, const Quantity *quantity);
+void contention_check_for(Loop *loop, const Quantity *quantity);
 /* The same, if much has run since the last look: a neighbour could come and go in between. */
-void neighbour_watch_if_due(Loop *loop, const Quantity *quantity);
+void contention_check_if_due(Loop *loop, const Quantity *quantity);
 /* Concludes from all the looks that were taken. */
-void neighbour_conclude(Loop *loop);
-bool neighbour_is_sought_by(const Quantity *quantity);
+void contention_conclude(Loop *loop);
 
 #endif

@@ -77,7 +77,7 @@ static bool add_workload(Batch *batch, const Ledger *ledger, const Quantity *qua
 
 static bool add_estimate(Batch *batch, const Ledger *ledger, const Quantity *quantity,
                          const Estimate *estimate) {
-    return estimate && estimate->from && estimate->state >= ESTIMATE_UNSTEADY &&
+    return estimate && estimate->from && estimate->state >= ESTIMATE_NOISY &&
            add_workload(batch, ledger, quantity, estimate->probe, &estimate->from->parameters);
 }
 
@@ -93,7 +93,7 @@ static bool add_best_probe(Batch *batch, const Ledger *ledger, const char *id) {
 }
 
 static json_t *ask_worker(Loop *loop, const Batch *batch) {
-    const Counting *refusal = ledger_ncu_refusal(&loop->ledger);
+    const NcuRun *refusal = ledger_ncu_refusal(&loop->ledger);
     Error error = {0};
     json_t *reply =
         refusal ? NULL
@@ -105,12 +105,12 @@ static json_t *ask_worker(Loop *loop, const Batch *batch) {
 }
 
 /* NULL if there was nothing to count, or the loop stopped. */
-static const Counting *count(Loop *loop, const Batch *batch, Actor by) {
+static const NcuRun *count(Loop *loop, const Batch *batch, Actor by) {
     if (!json_array_size(batch->jobs) || loop_stopped(loop))
         return NULL;
     bool knew = ledger_ncu_refusal(&loop->ledger) != NULL;
     if (!knew)
-        loop->overseer->note(loop->overseer, "Reading counters with ncu.");
+        loop->hooks->note(loop->hooks, "Reading counters with ncu.");
     json_t *reply = ask_worker(loop, batch), *results = json_object_get(reply, "results");
     for (size_t i = 0; i < json_array_size(batch->workloads); i++) {
         json_t *workload = json_array_get(batch->workloads, i);
@@ -125,12 +125,12 @@ static const Counting *count(Loop *loop, const Batch *batch, Actor by) {
         json_decref(event);
         return NULL;
     }
-    const Counting *counting =
-        loop_record(loop, event) ? loop->ledger.countings[loop->ledger.counting_count - 1] : NULL;
-    if (counting && counting->problem && !knew)
-        loop_note(loop, "No counters could be read: %s. %s", counting->message,
-                  ncu_cure(counting->problem));
-    return counting;
+    const NcuRun *ncu_run =
+        loop_record(loop, event) ? loop->ledger.ncu_runs[loop->ledger.ncu_run_count - 1] : NULL;
+    if (ncu_run && ncu_run->problem && !knew)
+        loop_note(loop, "No counters could be read: %s. %s", ncu_run->message,
+                  ncu_cure(ncu_run->problem));
+    return ncu_run;
 }
 
 static const Point *best_point(const Observation *observation) {
@@ -144,9 +144,9 @@ static const Point *best_point(const Observation *observation) {
     return best;
 }
 
-static void report_values(const Counting *counting, json_t *asked, Text *report) {
-    const Counted *counted = counting->workloads;
-    json_t *units = json_object_get(counting->event, "units"), *value;
+static void report_values(const NcuRun *ncu_run, json_t *asked, Text *report) {
+    const NcuWorkload *counted = ncu_run->workloads;
+    json_t *units = json_object_get(ncu_run->event, "units"), *value;
     text_add(report, "ncu on %s with ", counted->probe->name);
     values_describe(&counted->point.parameters, report);
     text_add(report, ":");
@@ -163,8 +163,8 @@ static void report_values(const Counting *counting, json_t *asked, Text *report)
     }
 }
 
-bool counters_on(Loop *loop, const Observation *observation, json_t *metrics, Actor by,
-                 Text *report, Error *error) {
+bool ncu_counters_read(Loop *loop, const Observation *observation, json_t *metrics, Actor by,
+                       Text *report, Error *error) {
     if (!json_array_size(metrics) || json_array_size(metrics) > MOST_METRICS_ASKED)
         return FAIL(error, "name 1 to %d metrics", MOST_METRICS_ASKED);
     for (size_t i = 0; i < json_array_size(metrics); i++)
@@ -179,13 +179,13 @@ bool counters_on(Loop *loop, const Observation *observation, json_t *metrics, Ac
     if (!point || !add_workload(&batch, &loop->ledger, observation->action.quantity,
                                 observation->action.probe, &point->parameters))
         error_set(error, "counters need a kernel that has run and proved its work");
-    const Counting *counting = count(loop, &batch, by);
-    if (!counting || counting->problem || !counting->workloads->values)
+    const NcuRun *ncu_run = count(loop, &batch, by);
+    if (!ncu_run || ncu_run->problem || !ncu_run->workloads->values)
         error_set(error, "no counters could be read: %s",
-                  counting && counting->problem ? counting->message
-                                                : "the probe did not run under ncu");
+                  ncu_run && ncu_run->problem ? ncu_run->message
+                                              : "the probe did not run under ncu");
     else
-        report_values(counting, metrics, report);
+        report_values(ncu_run, metrics, report);
     batch_free(&batch);
     return !error_is_set(error);
 }
@@ -202,34 +202,34 @@ static void add_target(Batch *batch, Loop *loop, const Counter *counter) {
 }
 
 static void add_witness(Batch *batch, const Ledger *ledger, const Quantity *quantity) {
-    Testimony testimony = testimony_on(ledger, quantity);
+    CounterChecks counter_checks = counter_checks_on(ledger, quantity);
     const char *name;
     json_t *spellings;
-    if ((!testimony.counting || testimony.counting->problem) &&
+    if ((!counter_checks.ncu_run || counter_checks.ncu_run->problem) &&
         add_best_probe(batch, ledger, quantity->id))
-        json_object_foreach(quantity->witness.metrics, name, spellings) {
+        json_object_foreach(quantity->counter_rules.metrics, name, spellings) {
             add_metrics(batch, spellings);
         }
-    testimony_free(&testimony);
+    counter_checks_free(&counter_checks);
 }
 
 /* Many metrics take several passes, which would spoil a probe that depends on what the caches hold.
  * So those probes get a run of their own. */
-void counters_gather(Loop *loop) {
+void ncu_counters_gather(Loop *loop) {
     const Ledger *ledger = &loop->ledger;
     Batch any = batch_new(), one_pass = batch_new();
     bool wants_attribute = false;
     for (size_t i = 0; i < ledger->target_count; i++) {
         const Counter *counter = &ledger->targets[i].counter;
-        const Counting *earlier = counter->json ? ledger_counting_for(ledger, counter) : NULL;
+        const NcuRun *earlier = counter->json ? ledger_ncu_run_for(ledger, counter) : NULL;
         if (counter->json && !counter->of_program && (!earlier || earlier->problem)) {
             add_target(&any, loop, counter);
             wants_attribute = wants_attribute || counter->is_attribute;
         }
     }
-    for (size_t i = 0; i < ledger->quantity_count && ledger->wants_witnesses; i++)
-        if (ledger->quantities[i]->witness.metrics)
-            add_witness(ledger->quantities[i]->witness.one_pass ? &one_pass : &any, ledger,
+    for (size_t i = 0; i < ledger->quantity_count && ledger->checks_counters; i++)
+        if (ledger->quantities[i]->counter_rules.metrics)
+            add_witness(ledger->quantities[i]->counter_rules.one_pass ? &one_pass : &any, ledger,
                         ledger->quantities[i]);
     if (wants_attribute && !json_array_size(any.jobs))
         add_best_probe(&any, ledger, SM_QUANTITY);

@@ -5,9 +5,9 @@
 #include "agent/loop/loop.h"
 
 /* Reads the metrics for the best of what an observation ran, and adds what ncu gave to `report`. */
-bool counters_on(Loop *loop, const Observation *observation, json_t *metrics, Actor by,
-                 Text *report, Error *error);
+bool ncu_counters_read(Loop *loop, const Observation *observation, json_t *metrics, Actor by,
+                       Text *report, Error *error);
 /* Reads all that the targets and --ncu call for, in as few runs of ncu as will do. */
-void counters_gather(Loop *loop);
+void ncu_counters_gather(Loop *loop);
 
 #endif

@@ -13,14 +13,14 @@
 enum { WITNESSES = 2, MAX_NEED_DEPTH = 32 };
 
 static Status standing_status(const Ledger *ledger, const Quantity *quantity) {
-    Observations planned = ledger_planned(ledger, quantity);
+    Observations planned = ledger_planned_observations(ledger, quantity);
     Status status = ledger_status(ledger, quantity, &planned);
     observations_free(&planned);
     return status;
 }
 
 static Verdict standing_verdict(const Ledger *ledger, const Quantity *quantity) {
-    Observations planned = ledger_planned(ledger, quantity);
+    Observations planned = ledger_planned_observations(ledger, quantity);
     Verdict verdict = ledger_verify(ledger, quantity, &planned);
     observations_free(&planned);
     return verdict;
@@ -28,17 +28,17 @@ static Verdict standing_verdict(const Ledger *ledger, const Quantity *quantity) 
 
 /* Whether another attempt could change anything: some method gave a value, if no good one. */
 static bool is_contested(const Ledger *ledger, const Quantity *quantity) {
-    Observations planned = ledger_planned(ledger, quantity);
+    Observations planned = ledger_planned_observations(ledger, quantity);
     Verdict verdict = ledger_verify(ledger, quantity, &planned);
     bool contested = verdict.status == STATUS_DISPUTED;
     for (size_t i = 0; i < verdict.estimate_count; i++)
         contested = contested || (verdict.status != STATUS_VERIFIED &&
-                                  verdict.estimates[i].state == ESTIMATE_UNSTEADY);
+                                  verdict.estimates[i].state == ESTIMATE_NOISY);
     for (size_t i = 0; i < planned.count; i++) /* another card's parameters may not suit this one */
         contested =
             contested || (verdict.status != STATUS_VERIFIED && planned.items[i]->action.again);
-    contested = contested && !verdict_is_spoiled(&verdict) &&
-                !ledger_grounds(ledger, quantity).spoiled_need;
+    contested = contested && !verdict_is_disturbed(&verdict) &&
+                !ledger_verify_context(ledger, quantity).disturbed_need;
     verdict_free(&verdict);
     observations_free(&planned);
     return contested;
@@ -78,7 +78,7 @@ static void try_each_method(Loop *loop, const Quantity *quantity, int attempt, i
         if (!probe || loop_stopped(loop))
             continue;
         measure_probe_needs(loop, quantity, probe, depth);
-        search_pursue(loop, (Pursuit){quantity, method, BY_PLANNER, attempt, NAN, NAN});
+        search_run(loop, (SearchRequest){quantity, method, BY_PLANNER, attempt, NAN, NAN});
         tried += !probe->by_model; /* a model's probe never stands in for a template */
         if ((tried >= WITNESSES || attempt == ATTEMPT_RETRY) &&
             standing_status(&loop->ledger, quantity) == STATUS_VERIFIED)
@@ -88,13 +88,13 @@ static void try_each_method(Loop *loop, const Quantity *quantity, int attempt, i
 
 /* A look that finds a neighbour makes the searches forget what that spoiled, so they go again. */
 static void try_and_look(Loop *loop, const Quantity *quantity, int attempt, int depth) {
-    const Sharing *sharing = &loop->ledger.sharing;
-    bool was_seen = sharing_was_seen(sharing);
+    const Contention *contention = &loop->ledger.contention;
+    bool was_seen = contention_was_seen(contention);
     try_each_method(loop, quantity, attempt, depth);
-    neighbour_watch(loop, quantity);
-    if (sharing_was_seen(sharing) && !was_seen) {
+    contention_check_for(loop, quantity);
+    if (contention_was_seen(contention) && !was_seen) {
         try_each_method(loop, quantity, attempt, depth);
-        neighbour_watch(loop, quantity);
+        contention_check_for(loop, quantity);
     }
 }
 
@@ -108,7 +108,7 @@ static bool try_methods(Loop *loop, const Quantity *quantity, int depth) {
 }
 
 static void conclude_as_planned(Loop *loop, const Quantity *quantity, const char *remark) {
-    Observations planned = ledger_planned(&loop->ledger, quantity);
+    Observations planned = ledger_planned_observations(&loop->ledger, quantity);
     loop_conclude(loop, quantity, &planned, BY_PLANNER, remark);
     observations_free(&planned);
 }
@@ -118,7 +118,7 @@ static void measure_again(Loop *loop, const char *id, const Quantity *because, i
     const Ledger *ledger = &loop->ledger;
     const Conclusion *earlier = ledger_conclusion_on(ledger, id);
     if (!earlier || earlier->by != BY_PLANNER ||
-        ledger_grounds(ledger, earlier->quantity).sustain_s > 0)
+        ledger_verify_context(ledger, earlier->quantity).sustain_s > 0)
         return;
     size_t before = ledger->observation_count;
     try_and_look(loop, earlier->quantity, ATTEMPT_INVESTIGATION, depth);
@@ -132,7 +132,7 @@ static void measure_again(Loop *loop, const char *id, const Quantity *because, i
 /* Either side of a failed cross-check may be the wrong one, so both are measured again. */
 static bool investigate(Loop *loop, const Quantity *quantity, int depth) {
     Verdict verdict = standing_verdict(&loop->ledger, quantity);
-    const CrossCheck *failed = quantity->origin != ORIGIN_MEASURED || verdict_is_spoiled(&verdict)
+    const CrossCheck *failed = quantity->origin != ORIGIN_MEASURED || verdict_is_disturbed(&verdict)
                                    ? NULL
                                    : verdict_failed_check(&verdict);
     for (size_t i = 0; failed && i < failed->named.count; i++)
@@ -201,20 +201,21 @@ void planner_observe(Loop *loop, const Quantity *quantity) {
 }
 
 static bool has_looked_on_all_sms(const Ledger *ledger) {
-    Observations looks = ledger_planned(ledger, ledger_quantity(ledger, CROWD_QUANTITY));
+    Observations looks =
+        ledger_planned_observations(ledger, ledger_quantity(ledger, SLOWDOWN_QUANTITY));
     bool looked = looks.count > 0;
     observations_free(&looks);
     return looked;
 }
 
 /* The clock brings in the SM count. */
-static const char *const SURVEY[] = {CLOCK_QUANTITY, SHARED_QUANTITY, SHARED_OPTIN_QUANTITY};
+static const char *const SURVEY[] = {CLOCK_QUANTITY, SHMEM_QUANTITY, SHMEM_OPTIN_QUANTITY};
 
 static void survey(Loop *loop) {
     for (size_t i = 0; i < COUNT_OF(SURVEY) && !loop_stopped(loop); i++)
         measure_by_id(loop, SURVEY[i], 0);
     if (!has_looked_on_all_sms(&loop->ledger))
-        neighbour_look(loop);
+        contention_check(loop);
 }
 
 static void measure_target(Loop *loop, const Target *target) {
@@ -251,10 +252,10 @@ void planner_finish(Loop *loop, bool may_survey) {
             measure_target(loop, &loop->ledger.targets[i]);
     if (may_survey && !loop->ledger.templates_hidden)
         survey(loop);
-    counters_gather(loop);
+    ncu_counters_gather(loop);
     reconsider_reported(loop);
-    workload_profile(loop);
-    everything_leave_out_absent(loop);
+    spec_program_profile(loop);
+    leave_out_absent_targets(loop);
 }
 
 typedef struct {
@@ -317,7 +318,7 @@ static void forecast_target(Forecast *forecast, const Resolver *resolver, const 
 
 json_t *planner_forecast(const Loop *loop, json_t *targets) {
     Forecast forecast = {loop->catalogue, json_array(), json_array()};
-    static const char *const first[] = {SHARE_QUANTITY, CROWD_QUANTITY};
+    static const char *const first[] = {TIME_SHARE_QUANTITY, SLOWDOWN_QUANTITY};
     for (size_t i = 0; targets && i < COUNT_OF(first); i++)
         forecast_quantity(&forecast, first[i]);
     for (size_t i = 0; i < json_array_size(targets); i++)

@@ -72,27 +72,28 @@ static const Observation *run_again(Loop *loop, const Observation *earlier) {
 /* A cache of another size, say, needs sizes that the first card did not. */
 static void go_on_searching(Loop *loop, const Observation *seed, Observations *fresh) {
     const Action *action = &seed->action;
-    Observations trail =
-        ledger_trail(&loop->ledger, action->quantity, action->probe, action->attempt);
-    json_t *json = trail.count ? method_from_observations(action->quantity, &trail) : NULL;
+    Observations history =
+        ledger_search_history(&loop->ledger, action->quantity, action->probe, action->attempt);
+    json_t *json = history.count ? method_from_observations(action->quantity, &history) : NULL;
     Method method;
     if (json && method_parse(json, &method, NULL, &(Error){0}))
-        search_pursue(loop,
-                      (Pursuit){action->quantity, &method, action->by, action->attempt, NAN, NAN});
+        search_run(loop, (SearchRequest){action->quantity, &method, action->by, action->attempt,
+                                         NAN, NAN});
     json_decref(json);
-    observations_free(&trail);
-    trail = ledger_trail(&loop->ledger, action->quantity, action->probe, action->attempt);
-    for (size_t i = 0; i < trail.count; i++)
-        if (!observations_hold(fresh, trail.items[i]))
-            observations_add(fresh, trail.items[i]);
-    observations_free(&trail);
+    observations_free(&history);
+    history =
+        ledger_search_history(&loop->ledger, action->quantity, action->probe, action->attempt);
+    for (size_t i = 0; i < history.count; i++)
+        if (!observations_hold(fresh, history.items[i]))
+            observations_add(fresh, history.items[i]);
+    observations_free(&history);
 }
 
 static bool same_search(const Observation *a, const Observation *b) {
     return a->action.probe == b->action.probe && a->action.attempt == b->action.attempt;
 }
 
-Observations again_observe(Loop *loop, const Observations *earlier) {
+Observations rerun_observations(Loop *loop, const Observations *earlier) {
     Observations fresh = {0};
     for (size_t i = 0; i < earlier->count; i++) {
         const Observation *old = earlier->items[i],
@@ -113,16 +114,16 @@ Observations again_observe(Loop *loop, const Observations *earlier) {
 static void conclude_again(Loop *loop, const Conclusion *earlier, Status at_least) {
     const Ledger *ledger = &loop->ledger;
     const Quantity *quantity = ledger_quantity(ledger, earlier->quantity->id);
-    if (neighbour_is_sought_by(quantity) && !ledger_is_targeted(ledger, quantity))
+    if (quantity_detects_contention(quantity) && !ledger_is_targeted(ledger, quantity))
         return; /* this card gets looks of its own */
-    Observations fresh = again_observe(loop, &earlier->cited);
-    neighbour_watch(loop, quantity);
+    Observations fresh = rerun_observations(loop, &earlier->cited);
+    contention_check_for(loop, quantity);
     /* This card may need another method, or other sizes, than the first did. */
     if (earlier->by == BY_PLANNER && earlier->cited.count && !ledger->templates_hidden &&
         ledger_status(ledger, quantity, &fresh) < earlier->verdict.status) {
         planner_observe(loop, quantity);
         observations_free(&fresh);
-        fresh = ledger_planned(ledger, quantity);
+        fresh = ledger_planned_observations(ledger, quantity);
     }
     if (!loop_stopped(loop) && ledger_status(ledger, quantity, &fresh) >= at_least)
         loop_conclude(loop, quantity, &fresh, earlier->by,
@@ -157,7 +158,7 @@ static bool has_its_inputs(const Ledger *ledger, const Conclusion *conclusion) {
     return true;
 }
 
-void again_carry_over(Loop *loop) {
+void rerun_conclusions(Loop *loop) {
     const Ledger *ledger = &loop->ledger;
     for (size_t i = 0; i < ledger->conclusion_count && !loop_stopped(loop); i++) {
         const Conclusion *earlier = last_word_from(ledger, i);
@@ -186,7 +187,7 @@ static void copy_definitions(Loop *loop, const Ledger *recording) {
     }
 }
 
-void again_whole_run(Loop *loop, const Ledger *recording) {
+void rerun_recording(Loop *loop, const Ledger *recording) {
     copy_definitions(loop, recording);
     for (size_t i = 0; i < recording->conclusion_count && !loop_stopped(loop); i++) {
         const Conclusion *earlier = last_word_from(recording, i);

@@ -6,12 +6,12 @@
 
 /* This card's counterparts of the observations, which may belong to another ledger. Each is run
  * once only, and a search goes on from there if this card needs more. */
-Observations again_observe(Loop *loop, const Observations *earlier);
+Observations rerun_observations(Loop *loop, const Observations *earlier);
 /* After a move to another card: draws each earlier conclusion anew, or leaves it open if it no
  * longer holds as well. */
-void again_carry_over(Loop *loop);
+void rerun_conclusions(Loop *loop);
 /* Runs all that another ledger's conclusions cite, and draws them anew. */
-void again_whole_run(Loop *loop, const Ledger *recording);
+void rerun_recording(Loop *loop, const Ledger *recording);
 /* A method, as in a quantity's file, that would repeat what one probe's observations did. */
 json_t *method_from_observations(const Quantity *quantity, const Observations *observations);
 

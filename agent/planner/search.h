@@ -14,11 +14,11 @@ typedef struct {
     Actor by;
     int attempt;
     double expect_low, expect_high; /* NaN to have them worked out */
-} Pursuit;
+} SearchRequest;
 
 /* The search that a reducer calls for, where there is nothing to tune. */
 Search search_natural(const Quantity *quantity, ReducerKind reducer);
 /* Runs the method's experiments until its estimate is steady, or more would not help. */
-void search_pursue(Loop *loop, Pursuit pursuit);
+void search_run(Loop *loop, SearchRequest request);
 
 #endif

@@ -38,11 +38,11 @@ static void put_metrics(json_t *event, const LaunchPages *pages, json_t *metrics
 }
 
 static void put_diagnosis(json_t *event, const Ledger *ledger, const Capture *capture) {
-    Knowledge knowledge;
-    Study study = {0};
+    Ruleset ruleset;
+    KernelGroups study = {0};
     Error error = {0};
-    if (knowledge_load(&knowledge, &error) &&
-        study_of_pages(&study, &knowledge, capture->launches, 1, &error)) {
+    if (ruleset_load(&ruleset, &error) &&
+        study_of_pages(&study, &ruleset, capture->launches, 1, &error)) {
         study_weigh(&study, capture->kernels);
         study.ceilings = ceilings_of(ledger);
         json_t *topics = json_object(), *diagnosis = study_diagnose(&study, study.groups->typical);
@@ -59,7 +59,7 @@ static void put_diagnosis(json_t *event, const Ledger *ledger, const Capture *ca
         put_string(event, "message", error.message);
     }
     study_free(&study);
-    knowledge_free(&knowledge);
+    ruleset_free(&ruleset);
 }
 
 static Capture capture_program(Loop *loop, json_t *metrics) {
@@ -78,9 +78,9 @@ static Capture capture_program(Loop *loop, json_t *metrics) {
         char *news = format_string("Profiling %.300s", line.data),
              *directory =
                  worker_is_local(loop->worker)
-                     ? format_string("%s/program-%d", loop->dir.path, loop->ledger.sitting + 1)
+                     ? format_string("%s/program-%d", loop->dir.path, loop->ledger.resume_count + 1)
                      : NULL;
-        loop->overseer->note(loop->overseer, news);
+        loop->hooks->note(loop->hooks, news);
         worker_profile(loop->worker, (ProfileRequest){command, metrics, directory}, loop->deadline,
                        &capture);
         free(directory);
@@ -90,7 +90,7 @@ static Capture capture_program(Loop *loop, json_t *metrics) {
     return capture;
 }
 
-void workload_profile(Loop *loop) {
+void spec_program_profile(Loop *loop) {
     bool any_open = false;
     json_t *metrics = metrics_wanted(&loop->ledger, &any_open);
     if (any_open && loop->ledger.program && !loop_stopped(loop)) {

@@ -4,6 +4,6 @@
 
 #include "agent/loop/loop.h"
 
-void workload_profile(Loop *loop);
+void spec_program_profile(Loop *loop);
 
 #endif

@@ -183,10 +183,10 @@ bool enter_contender(KernelTrial *trial, const Build *build, const Setup *setup,
     if (json_array_size(setup->arguments) != build->parameter_count)
         return blame(build, setup, SIZE_MAX, error);
     bool is_first = !trial->contender_count;
-    Contender *contender = &trial->contenders[trial->contender_count++];
-    *contender = (Contender){.unit = build->sources.unit,
-                             .shared_bytes = setup->shared_bytes,
-                             .argument_count = build->parameter_count};
+    KernelLaunchSpec *contender = &trial->contenders[trial->contender_count++];
+    *contender = (KernelLaunchSpec){.unit = build->sources.unit,
+                                    .shared_bytes = setup->shared_bytes,
+                                    .argument_count = build->parameter_count};
     memcpy(contender->grid, setup->grid, sizeof setup->grid);
     memcpy(contender->block, setup->block, sizeof setup->block);
     size_t buffers = 0;

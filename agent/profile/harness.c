@@ -10,7 +10,7 @@
 
 static bool add_entrant(Harness *harness, const char *file, json_t *launch, json_t *own,
                         Error *error) {
-    Entrant *entrant = &harness->entrants[harness->count++];
+    Candidate *entrant = &harness->entrants[harness->count++];
     json_t *merged = json_deep_copy(launch);
     json_object_del(merged, "old");
     setup_merge(merged, own);
@@ -43,7 +43,7 @@ bool harness_reach_gpu(Harness *harness, WorkerOptions options, Error *error) {
 
 bool harness_build(Harness *harness, Error *error) {
     for (size_t i = 0; i < harness->count; i++) {
-        Entrant *entrant = &harness->entrants[i];
+        Candidate *entrant = &harness->entrants[i];
         bool is_old = i + 1 < harness->count;
         KernelChoice choice = {entrant->setup.kernel, entrant->setup.instance,
                                is_old ? "--old-kernel" : "--kernel",

@@ -11,12 +11,12 @@ typedef struct {
     Setup setup;
     Build build;
     bool has_own_kernel; /* its kernel was named for it, not for the other one */
-} Entrant;
+} Candidate;
 
 typedef struct {
     WorkerOptions options;
     Worker *worker;
-    Entrant entrants[MAX_CONTENDERS]; /* the old one first */
+    Candidate entrants[MAX_CONTENDERS]; /* the old one first */
     size_t count;
     KernelTrial trial;
     json_t *paths, *claims;

@@ -7,16 +7,16 @@
 
 static const double TIME_LIMIT_S = 60;
 
-static Decision allow(Overseer *self, Loop *loop, Action *action) {
+static Decision allow(LoopHooks *self, Loop *loop, Action *action) {
     (void)self, (void)loop, (void)action;
     return DECISION_RUN;
 }
 
-static void ignore_verdict(Overseer *self, const Observation *observation, const char *verdict) {
+static void ignore_verdict(LoopHooks *self, const Observation *observation, const char *verdict) {
     (void)self, (void)observation, (void)verdict;
 }
 
-static void ignore_note(Overseer *self, const char *text) { (void)self, (void)text; }
+static void ignore_note(LoopHooks *self, const char *text) { (void)self, (void)text; }
 
 static void measure(Loop *loop) {
     Spec spec = spec_empty();
@@ -32,15 +32,15 @@ static void measure(Loop *loop) {
     spec_free(&spec);
 }
 
-bool roofs_measure(Worker *worker, const char *directory, Ceilings *ceilings, Error *error) {
+bool ceilings_measure(Worker *worker, const char *directory, Ceilings *ceilings, Error *error) {
     Catalogue catalogue;
-    Overseer silent = {allow, ignore_verdict, ignore_note};
+    LoopHooks silent = {allow, ignore_verdict, ignore_note};
     Resolver *resolver =
         catalogue_load(&catalogue, NULL, 0, error) ? resolver_open(&catalogue, error) : NULL;
     Loop loop = {.catalogue = &catalogue,
                  .resolver = resolver,
                  .worker = worker,
-                 .overseer = &silent,
+                 .hooks = &silent,
                  .began = now_seconds(),
                  .deadline = now_seconds() + TIME_LIMIT_S};
     if (resolver && run_dir_create(&loop.dir, directory, error))

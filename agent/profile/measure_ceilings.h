@@ -6,6 +6,6 @@
 #include "runtime/worker/client.h"
 
 /* The transcript goes into `directory`, which --ceilings can name later. */
-bool roofs_measure(Worker *worker, const char *directory, Ceilings *ceilings, Error *error);
+bool ceilings_measure(Worker *worker, const char *directory, Ceilings *ceilings, Error *error);
 
 #endif

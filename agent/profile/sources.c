@@ -110,7 +110,7 @@ static void gather(Gathering *gathering, const char *path, int depth) {
     if (error_is_set(gathering->error) || json_object_get(sources->original, path) ||
         !file_read(path, MAX_FILE_BYTES, &read, gathering->error))
         return;
-    text_decode(&read);
+    text_from_utf16(&read);
     if (strlen(text_string(&read)) != read.length)
         error_set(gathering->error, "%s: is not text. To profile a program, put -- before it",
                   path);

@@ -114,7 +114,7 @@ void timing_compare(json_t *timing, double profiled_ns) {
                      string_in(timing, "summary"), time_of(profiled_ns).text));
 }
 
-bool study_of_timing(Study *study, const Knowledge *knowledge, json_t *timing, json_t *claims,
+bool study_of_timing(KernelGroups *study, const Ruleset *ruleset, json_t *timing, json_t *claims,
                      Error *error) {
     double sms = number_in(claims, "multiprocessor_count"), blocks = number_in(timing, "blocks");
     const Binding known[] = {
@@ -131,7 +131,7 @@ bool study_of_timing(Study *study, const Knowledge *knowledge, json_t *timing, j
     text_add(page, "ID,0\nFunction Name,\"%s\"\n", string_in(timing, "kernel"));
     for (size_t i = 0; i < COUNT_OF(known); i++)
         text_add(page, "%s%s,%.2f\n", known[i].name, i ? "" : " [ns]", known[i].value);
-    bool ok = study_of_pages(study, knowledge, &launch, 1, error);
+    bool ok = study_of_pages(study, ruleset, &launch, 1, error);
     text_free(page);
     return ok;
 }

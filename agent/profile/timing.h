@@ -12,7 +12,7 @@ json_t *timing_of(const Build *build, const Setup *setup, json_t *account, json_
 /* Adds to its summary where ncu saw another time, on which the findings rest. */
 void timing_compare(json_t *timing, double profiled_ns);
 /* So that the rules and the judge can use it. */
-bool study_of_timing(Study *study, const Knowledge *knowledge, json_t *timing, json_t *claims,
+bool study_of_timing(KernelGroups *study, const Ruleset *ruleset, json_t *timing, json_t *claims,
                      Error *error);
 /* A new object that says whether the new kernel is right, and what it gains. */
 json_t *weigh_change(const KernelTrial *trial, json_t *buffers, json_t *old_timing,

@@ -9,12 +9,12 @@
 enum { NAME_COLUMNS = 32, PATH_COLUMNS = 200 };
 
 static void print_identity(FILE *stream, const char *lead, json_t *run) {
-    char *path = one_line(words_in(run, "run"), PATH_COLUMNS);
+    char *path = one_line(string_or_empty(run, "run"), PATH_COLUMNS);
     Text where = {0};
     if (string_in(run, "host"))
         text_add(&where, "%s, GPU %.0f", string_in(run, "host"), number_in(run, "index"));
     if (string_in(run, "model"))
-        text_join(&where, ", ", "%s %s", string_in(run, "model"), words_in(run, "uuid"));
+        text_join(&where, ", ", "%s %s", string_in(run, "model"), string_or_empty(run, "uuid"));
     print_plain(stream, "%s%s\n", lead, path);
     if (where.length)
         say(stream, "   ", "(%s)", where.data);
@@ -24,7 +24,7 @@ static void print_identity(FILE *stream, const char *lead, json_t *run) {
 
 static void print_lead(FILE *stream, const char *id, json_t *quantity) {
     print_plain(stream, "%-*.*s %-8.8s", NAME_COLUMNS, NAME_COLUMNS + 8, id,
-                words_in(quantity, "unit"));
+                string_or_empty(quantity, "unit"));
 }
 
 static void print_limit(FILE *stream, json_t *quantity) {
@@ -55,7 +55,7 @@ static void print_group(FILE *stream, json_t *group) {
     static const char *const columns[] = {"typical", "lowest", "highest"};
     const char *id;
     json_t *quantity;
-    say(stream, "", "%s: %.0f run%s", words_in(group, "model"), number_in(group, "runs"),
+    say(stream, "", "%s: %.0f run%s", string_or_empty(group, "model"), number_in(group, "runs"),
         plural((size_t)number_in(group, "runs")));
     fprintf(stream, "%-*s %-8s %9s %9s %9s %6s\n", NAME_COLUMNS, "quantity", "unit", columns[0],
             columns[1], columns[2], "limit");
@@ -73,20 +73,21 @@ static void print_group(FILE *stream, json_t *group) {
 static size_t print_problems(FILE *stream, json_t *runs, json_t *problems) {
     json_t *by_run = json_object(), *entry;
     for (size_t i = 0; (entry = json_array_get(problems, i)); i++) {
-        json_object_update_missing_new(by_run, json_pack("{s[]}", words_in(entry, "run")));
-        json_array_append(json_object_get(by_run, words_in(entry, "run")), entry);
+        json_object_update_missing_new(by_run, json_pack("{s[]}", string_or_empty(entry, "run")));
+        json_array_append(json_object_get(by_run, string_or_empty(entry, "run")), entry);
     }
     size_t count = 0;
     for (size_t i = 0; i <= json_array_size(runs); i++) { /* the last turn is for those of no run */
-        json_t *run = json_array_get(runs, i), *own = json_object_get(by_run, words_in(run, "run"));
+        json_t *run = json_array_get(runs, i),
+               *own = json_object_get(by_run, string_or_empty(run, "run"));
         if (run && own)
             print_identity(stream, "", run);
         for (size_t j = 0; (entry = json_array_get(own, j)); j++)
-            say(stream, run ? "  - " : "", "%s: %s", words_in(entry, "id"),
-                words_in(entry, "summary"));
+            say(stream, run ? "  - " : "", "%s: %s", string_or_empty(entry, "id"),
+                string_or_empty(entry, "summary"));
         fputs(own ? "\n" : "", stream);
         count += run && own;
-        json_object_del(by_run, words_in(run, "run"));
+        json_object_del(by_run, string_or_empty(run, "run"));
     }
     json_decref(by_run);
     return count;

@@ -30,9 +30,9 @@ static void write_evidence(Document *document, json_t *finding) {
         doc_table(document, "`evidence|>value|unit");
     for (size_t i = 0; i < json_array_size(evidence); i++) {
         json_t *entry = json_array_get(evidence, i);
-        doc_cell(document, "%s", words_in(entry, "metric"));
+        doc_cell(document, "%s", string_or_empty(entry, "metric"));
         doc_cell(document, "%s", figure_of(number_in(entry, "value")).text);
-        doc_cell(document, "%s", words_in(entry, "unit"));
+        doc_cell(document, "%s", string_or_empty(entry, "unit"));
     }
 }
 
@@ -40,12 +40,13 @@ static void write_fixes(Document *document, json_t *finding) {
     json_t *fixes = member(finding, "fixes"), *lines = member(finding, "lines");
     for (size_t i = 0; i < json_array_size(lines); i++) {
         char *place = place_of(json_array_get(lines, i));
-        doc_item(document, "At", "%s: %s", place, words_in(json_array_get(lines, i), "text"));
+        doc_item(document, "At", "%s: %s", place,
+                 string_or_empty(json_array_get(lines, i), "text"));
         free(place);
     }
     for (size_t i = 0; i < json_array_size(fixes); i++)
-        doc_item(document, "Fix", "%s %s", words_in(json_array_get(fixes, i), "fix"),
-                 words_in(json_array_get(fixes, i), "rationale"));
+        doc_item(document, "Fix", "%s %s", string_or_empty(json_array_get(fixes, i), "fix"),
+                 string_or_empty(json_array_get(fixes, i), "rationale"));
 }
 
 static void write_findings(Document *document, json_t *diagnosis) {
@@ -53,10 +54,10 @@ static void write_findings(Document *document, json_t *diagnosis) {
     for (size_t i = 0; i < json_array_size(findings); i++) {
         json_t *finding = json_array_get(findings, i);
         Text title = {0};
-        text_add(&title, "%s", words_in(finding, "id"));
+        text_add(&title, "%s", string_or_empty(finding, "id"));
         describe_saving(finding, &title);
         doc_heading(document, 3, "Finding %zu, %s", i + 1, title.data);
-        doc_paragraph(document, "%s", words_in(finding, "cause"));
+        doc_paragraph(document, "%s", string_or_empty(finding, "cause"));
         write_fixes(document, finding);
         write_evidence(document, finding);
         text_free(&title);
@@ -76,8 +77,8 @@ static void write_hot_lines(Document *document, json_t *lines) {
         doc_cell(document, "%.1f%%", number_in(line, "caused_pct"));
         doc_cell(document, "%.1f%%", number_in(line, "share_pct"));
         doc_cell(document, "%s", place);
-        doc_cell(document, "%s", words_in(line, "text"));
-        doc_cell(document, "%s", words_in(line, "stall"));
+        doc_cell(document, "%s", string_or_empty(line, "text"));
+        doc_cell(document, "%s", string_or_empty(line, "stall"));
         doc_cell(document, "%s", text_string(&ids));
         text_free(&ids);
         free(place);
@@ -88,7 +89,7 @@ static void write_timeline(Document *document, json_t *diagnosis) {
     json_t *timeline = member(diagnosis, "timeline");
     if (!timeline)
         return;
-    doc_paragraph(document, "%s", words_in(timeline, "summary"));
+    doc_paragraph(document, "%s", string_or_empty(timeline, "summary"));
     if (document->markup == MARKUP_HTML)
         return;
     Text plot = {0};
@@ -108,7 +109,7 @@ static Chart timeline_chart(json_t *diagnosis) {
     json_t *row, *tail = member(member(diagnosis, "timeline"), "tail");
     json_object_foreach(member(member(diagnosis, "timeline"), "rows"), id, row) {
         json_t *pct = member(row, "pct");
-        chart_trace(&chart, STROKE_LINE, words_in(row, "title"));
+        chart_trace(&chart, STROKE_LINE, string_or_empty(row, "title"));
         for (size_t i = 0; i < json_array_size(pct); i++)
             chart_point(&chart, span * ((double)i + 0.5) / (double)json_array_size(pct),
                         json_number_value(json_array_get(pct, i)));
@@ -124,9 +125,10 @@ static int by_share(const void *left, const void *right) {
     return (a->pct < b->pct) - (a->pct > b->pct);
 }
 
-static void write_stalls(Document *document, const Study *study, const KernelLaunch *launch) {
-    json_t *reasons = member(study->knowledge->rules_json, "stalls"), *title;
-    Facts facts = facts_of(study->knowledge, &study->report, launch);
+static void write_stalls(Document *document, const KernelGroups *study,
+                         const KernelLaunch *launch) {
+    json_t *reasons = member(study->ruleset->rules_json, "stalls"), *title;
+    Facts facts = facts_of(study->ruleset, &study->report, launch);
     Bar *bars = allocate(json_object_size(reasons) + 1, sizeof *bars);
     size_t count = 0;
     double rest = 100;
@@ -147,7 +149,8 @@ static void write_stalls(Document *document, const Study *study, const KernelLau
     free(bars);
 }
 
-static void write_figures(Document *document, const Study *study, size_t index, json_t *diagnosis) {
+static void write_figures(Document *document, const KernelGroups *study, size_t index,
+                          json_t *diagnosis) {
     bool is_page = document->markup == MARKUP_HTML;
     doc_raw(document, is_page ? "<div class=\"figures\">\n" : "");
     doc_chart(document, kernel_roofline_chart(diagnosis));
@@ -160,7 +163,7 @@ static void write_figures(Document *document, const Study *study, size_t index, 
 static void write_judge(Document *document, json_t *verdict) {
     json_t *bottlenecks = member(verdict, "bottlenecks");
     if (verdict) {
-        doc_heading(document, 3, "What the model %.80s says", words_in(verdict, "model"));
+        doc_heading(document, 3, "What the model %.80s says", string_or_empty(verdict, "model"));
         doc_paragraph(
             document,
             "The values that it cites were checked against the report, and its prose was not. "
@@ -169,24 +172,26 @@ static void write_judge(Document *document, json_t *verdict) {
     }
     for (size_t i = 0; i < json_array_size(bottlenecks); i++) {
         json_t *bottleneck = json_array_get(bottlenecks, i), *causes = member(bottleneck, "causes");
-        doc_paragraph(document, "%s (%s) %s", words_in(bottleneck, "summary"),
-                      words_in(bottleneck, "category"), words_in(bottleneck, "reasoning"));
+        doc_paragraph(document, "%s (%s) %s", string_or_empty(bottleneck, "summary"),
+                      string_or_empty(bottleneck, "category"),
+                      string_or_empty(bottleneck, "reasoning"));
         for (size_t j = 0; j < json_array_size(causes); j++) {
-            doc_item(document, "Cause", "%s", words_in(json_array_get(causes, j), "cause"));
+            doc_item(document, "Cause", "%s", string_or_empty(json_array_get(causes, j), "cause"));
             write_fixes(document, json_array_get(causes, j));
             write_evidence(document, json_array_get(causes, j));
         }
     }
 }
 
-static void write_kernel(Document *document, const Study *study, size_t index, json_t *diagnosis) {
+static void write_kernel(Document *document, const KernelGroups *study, size_t index,
+                         json_t *diagnosis) {
     const KernelGroup *group = &study->groups[index];
     char *name = one_line(group->name, NAME_BYTES);
     Text cost = {0}, unchecked = {0};
     describe_cost(study, group, diagnosis, &cost);
     join_ids(member(diagnosis, "not_checked"), &unchecked);
     doc_heading(document, 2, "Kernel %zu: %s", index + 1, name);
-    doc_paragraph(document, "%s. %s", cost.data, words_in(diagnosis, "reasoning"));
+    doc_paragraph(document, "%s. %s", cost.data, string_or_empty(diagnosis, "reasoning"));
     write_figures(document, study, index, diagnosis);
     write_timeline(document, diagnosis);
     write_findings(document, diagnosis);
@@ -211,7 +216,7 @@ static int by_gain(const void *left, const void *right) {
                                       : (a->kernel > b->kernel) - (a->kernel < b->kernel);
 }
 
-static void write_plan(Document *document, const Study *study, json_t *diagnoses) {
+static void write_plan(Document *document, const KernelGroups *study, json_t *diagnoses) {
     Remedy *remedies = NULL;
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(diagnoses); i++) {
@@ -236,10 +241,10 @@ static void write_plan(Document *document, const Study *study, json_t *diagnoses
         doc_cell(document, remedy->gain_pct > 0 ? "%g%%" : "-",
                  round_significant(remedy->gain_pct, 2));
         doc_cell(document, "%zu", remedy->kernel + 1);
-        doc_cell(document, "%s", words_in(remedy->finding, "id"));
+        doc_cell(document, "%s", string_or_empty(remedy->finding, "id"));
         doc_cell(document, "%s", place);
         doc_cell(document, "%s",
-                 words_in(json_array_get(member(remedy->finding, "fixes"), 0), "fix"));
+                 string_or_empty(json_array_get(member(remedy->finding, "fixes"), 0), "fix"));
         free(place);
     }
     free(remedies);
@@ -250,8 +255,9 @@ static void write_change(Document *document, json_t *change) {
         {"fixed", "Fixed"}, {"new", "New"}, {"remaining", "Remaining"}};
     json_t *pair = json_array_get(member(member(change, "diff"), "pairs"), 0),
            *moved = member(pair, "metrics");
-    doc_heading(document, 2, "Against %.200s", words_in(member(change, "timing"), "kernel"));
-    doc_paragraph(document, "The old kernel: %s", words_in(member(change, "timing"), "summary"));
+    doc_heading(document, 2, "Against %.200s", string_or_empty(member(change, "timing"), "kernel"));
+    doc_paragraph(document, "The old kernel: %s",
+                  string_or_empty(member(change, "timing"), "summary"));
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         Text ids = {0};
         join_ids(member(pair, lists[i][0]), &ids);
@@ -263,10 +269,10 @@ static void write_change(Document *document, json_t *change) {
         doc_table(document, "metric|>old|>new|unit");
     for (size_t i = 0; i < json_array_size(moved); i++) {
         json_t *entry = json_array_get(moved, i);
-        doc_cell(document, "%s", words_in(entry, "metric"));
+        doc_cell(document, "%s", string_or_empty(entry, "metric"));
         doc_cell(document, "%.4g", number_in(entry, "before"));
         doc_cell(document, "%.4g", number_in(entry, "after"));
-        doc_cell(document, "%s", words_in(entry, "unit"));
+        doc_cell(document, "%s", string_or_empty(entry, "unit"));
     }
 }
 
@@ -277,7 +283,7 @@ static void write_ranking(Document *document, json_t *kernels) {
     doc_table(document, ">time|>launches|`kernel");
     for (size_t i = 0; i < json_array_size(kernels) && i < KERNELS_LISTED; i++) {
         json_t *kernel = json_array_get(kernels, i);
-        char *name = one_line(words_in(kernel, "kernel"), NAME_BYTES);
+        char *name = one_line(string_or_empty(kernel, "kernel"), NAME_BYTES);
         doc_cell(document, "%s", time_of(number_in(kernel, "total_ns")).text);
         doc_cell(document, "%.0f", number_in(kernel, "launches"));
         doc_cell(document, "%s", name);
@@ -303,23 +309,23 @@ static void write_method(Document *document, json_t *profile) {
 static void write_verdict(Document *document, const Diagnosed *diagnosed, json_t *diagnoses) {
     json_t *profile = diagnosed->profile;
     doc_heading(document, 2, "Verdict");
-    doc_paragraph(document, "%s", words_in(member(profile, "against"), "summary"));
+    doc_paragraph(document, "%s", string_or_empty(member(profile, "against"), "summary"));
     for (size_t i = 0; i < json_array_size(diagnoses); i++) {
         char *name = one_line(diagnosed->study->groups[i].name, NAME_BYTES);
         doc_item(document, *name ? name : NULL, "%s",
-                 words_in(json_array_get(diagnoses, i), "summary"));
+                 string_or_empty(json_array_get(diagnoses, i), "summary"));
         free(name);
     }
     if (diagnosed->study->group_count > KERNELS_IN_FULL)
         doc_paragraph(document, "These are the costliest of %zu kernels.",
                       diagnosed->study->group_count);
     if (json_is_true(member(profile, "counters")))
-        doc_paragraph(document, "%s", words_in(member(profile, "timing"), "summary"));
-    doc_paragraph(document, "%s", words_in(profile, "message"));
+        doc_paragraph(document, "%s", string_or_empty(member(profile, "timing"), "summary"));
+    doc_paragraph(document, "%s", string_or_empty(profile, "message"));
 }
 
 char *diagnosis_report(const Diagnosed *diagnosed, Markup markup) {
-    const Study *study = diagnosed->study;
+    const KernelGroups *study = diagnosed->study;
     char *subject = one_line(diagnosed->subject, NAME_BYTES);
     char *title = format_string("%s of %s", diagnosed->profile ? "Profile" : "Diagnosis", subject);
     Document document = document_begin(markup, title);

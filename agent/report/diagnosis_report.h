@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *subject; /* the report, file or command */
-    const Study *study;
+    const KernelGroups *study;
     json_t *verdicts; /* the judge's; may be NULL */
     json_t *profile;  /* as in profile.json; NULL for a report that was only read */
 } Diagnosed;

@@ -108,7 +108,7 @@ Chart kernel_roofline_chart(json_t *diagnosis) {
     return chart_roofline(flops > 0 && bytes >= 0 ? number_in(roofline, "memory_roof_bytes_per_s")
                                                   : (double)NAN,
                           number_in(roofline, "compute_roof_flops_per_s"),
-                          words_in(roofline, "precision"), flops / bytes, flops);
+                          string_or_empty(roofline, "precision"), flops / bytes, flops);
 }
 
 static void print_timeline(FILE *stream, json_t *diagnosis) {
@@ -190,7 +190,8 @@ void diagnosis_print(FILE *stream, json_t *diagnosis, json_t *verdict) {
     print_ids(stream, "  Not checked: ", unchecked);
 }
 
-void describe_cost(const Study *study, const KernelGroup *group, json_t *diagnosis, Text *line) {
+void describe_cost(const KernelGroups *study, const KernelGroup *group, json_t *diagnosis,
+                   Text *line) {
     text_add(line, "%.0f launch%s", group->launches, group->launches == 1 ? "" : "es");
     if (!isnan(group->total_ns))
         text_add(line, ", %s (%.3g%% of the time)", time_of(group->total_ns).text,
@@ -205,7 +206,7 @@ void describe_cost(const Study *study, const KernelGroup *group, json_t *diagnos
                  category);
 }
 
-static void print_heading(FILE *stream, const Study *study, const KernelGroup *group,
+static void print_heading(FILE *stream, const KernelGroups *study, const KernelGroup *group,
                           json_t *diagnosis) {
     Text line = {0};
     describe_cost(study, group, diagnosis, &line);
@@ -214,7 +215,7 @@ static void print_heading(FILE *stream, const Study *study, const KernelGroup *g
     text_free(&line);
 }
 
-void study_print(FILE *stream, const Study *study, json_t *verdicts) {
+void study_print(FILE *stream, const KernelGroups *study, json_t *verdicts) {
     bool any_unchecked = false;
     for (size_t i = 0; i < study->group_count && i < KERNELS_LISTED; i++) {
         json_t *diagnosis = study_diagnose(study, study->groups[i].typical);

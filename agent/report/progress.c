@@ -13,7 +13,7 @@ void progress_clear(ProgressLine *line) {
     line->drawn = false;
 }
 
-static Decision show_action(Overseer *self, Loop *loop, Action *action) {
+static Decision show_action(LoopHooks *self, Loop *loop, Action *action) {
     ProgressLine *line = (ProgressLine *)self;
     const Ledger *ledger = &loop->ledger;
     if (line->quiet || (!line->redraws && action->probe == line->last_probe &&
@@ -34,7 +34,7 @@ static Decision show_action(Overseer *self, Loop *loop, Action *action) {
     return DECISION_RUN;
 }
 
-static void show_mishap(Overseer *self, const Observation *observation, const char *verdict) {
+static void show_mishap(LoopHooks *self, const Observation *observation, const char *verdict) {
     (void)verdict;
     const JobResult *last =
         observation->point_count ? &observation->points[observation->point_count - 1].result : NULL;
@@ -45,7 +45,7 @@ static void show_mishap(Overseer *self, const Observation *observation, const ch
                 OUTCOME_NAMES[last->outcome], (int)strcspn(last->message, "\n"), last->message);
 }
 
-static void show_note(Overseer *self, const char *text) {
+static void show_note(LoopHooks *self, const char *text) {
     ProgressLine *line = (ProgressLine *)self;
     progress_clear(line);
     if (!line->quiet)
@@ -53,7 +53,7 @@ static void show_note(Overseer *self, const char *text) {
 }
 
 ProgressLine progress_line(bool quiet) {
-    return (ProgressLine){.overseer = {show_action, show_mishap, show_note},
+    return (ProgressLine){.hooks = {show_action, show_mishap, show_note},
                           .quiet = quiet,
                           .redraws =
                               isatty(STDERR_FILENO) && !strings_equal(getenv("TERM"), "dumb")};

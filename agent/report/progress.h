@@ -5,7 +5,7 @@
 #include "agent/loop/loop.h"
 
 typedef struct {
-    Overseer overseer;
+    LoopHooks hooks;
     bool quiet, redraws, drawn;
     const Probe *last_probe;
     const Quantity *last_quantity;

@@ -122,8 +122,8 @@ static double sm_cycles_behind(const Ledger *ledger, const Verdict *rate) {
 }
 
 void write_limits(Document *document, const Ledger *ledger) {
-    double pins = pins_are_credible(ledger, pin_source(ledger))
-                      ? pin_gbps(ledger, pin_source(ledger))
+    double pins = dram_peak_is_credible(ledger, dram_peak_source(ledger))
+                      ? dram_peak_gbps(ledger, dram_peak_source(ledger))
                       : (double)NAN;
     const struct {
         const char *id, *label;
@@ -162,13 +162,13 @@ static void add_course(Strip *strip, const Ledger *ledger, const Conclusion *con
     size_t stride = 1 + estimate->observations.count / 16;
     for (size_t count = 1; count < estimate->observations.count; count += stride) {
         Observations so_far = {estimate->observations.items, count};
-        Estimate then =
-            assess(ledger_grounds(ledger, conclusion->quantity), &so_far.items[0]->action, &so_far);
-        if (then.state >= ESTIMATE_UNSTEADY)
+        Estimate then = estimate_from(ledger_verify_context(ledger, conclusion->quantity),
+                                      &so_far.items[0]->action, &so_far);
+        if (then.state >= ESTIMATE_NOISY)
             series_add(&strip->earlier, 100 * (then.value / conclusion->verdict.value - 1));
         estimate_free(&then);
     }
-    if (estimate->state >= ESTIMATE_UNSTEADY)
+    if (estimate->state >= ESTIMATE_NOISY)
         series_add(&strip->last, 100 * (estimate->value / conclusion->verdict.value - 1));
 }
 
@@ -179,11 +179,11 @@ void write_convergence(Document *document, const Ledger *ledger) {
         const Quantity *quantity = ledger->quantities[i];
         const Conclusion *conclusion = ledger_conclusion(ledger, quantity);
         if (!conclusion || quantity->origin != ORIGIN_MEASURED ||
-            !(conclusion->verdict.value > 0) || quantity_is_a_look(quantity))
+            !(conclusion->verdict.value > 0) || quantity_detects_contention(quantity))
             continue;
         Strip *strip = PUSH(strips, count);
         *strip = (Strip){.label = quantity->id,
-                         .tolerance_pct = 100 * ledger_grounds(ledger, quantity).tolerance};
+                         .tolerance_pct = 100 * ledger_verify_context(ledger, quantity).tolerance};
         for (size_t j = 0; j < conclusion->verdict.estimate_count; j++)
             add_course(strip, ledger, conclusion, &conclusion->verdict.estimates[j]);
     }

@@ -32,12 +32,12 @@ static void describe_estimate(const Estimate *estimate, double factor, bool set_
         text_add(text, "was skipped by the user");
         return;
     }
-    if (estimate->state >= ESTIMATE_UNSTEADY)
+    if (estimate->state >= ESTIMATE_NOISY)
         text_add(text, "%s",
                  figure_of(round_significant(estimate->value * factor, SIGNIFICANT_DIGITS)).text);
     else
         text_add(text, estimate->state == ESTIMATE_REFUSED ? "is refused" : "gives nothing");
-    text_add(text, "%s%s%s", estimate->state == ESTIMATE_UNSTEADY ? " (unsteady)" : "",
+    text_add(text, "%s%s%s", estimate->state == ESTIMATE_NOISY ? " (unsteady)" : "",
              set_aside ? " (set aside)" : "",
              was_changed(estimate)       ? " (changed by the user)"
              : estimate->probe->by_model ? " (written by a model)"
@@ -52,15 +52,15 @@ static void describe_gap(double gap, double allowed, Text *text) {
 static void describe_estimates(const Ledger *ledger, const Verdict *verdict, double factor,
                                Text *methods, Text *agreement) {
     const Estimate *lead = verdict->lead;
-    bool can_agree = lead && lead->state == ESTIMATE_STEADY;
+    bool can_agree = lead && lead->state == ESTIMATE_STABLE;
     double widest = NAN,
-           allowed =
-               can_agree
-                   ? ledger_grounds(ledger, lead->observations.items[0]->action.quantity).tolerance
-                   : 0;
+           allowed = can_agree ? ledger_verify_context(ledger,
+                                                       lead->observations.items[0]->action.quantity)
+                                     .tolerance
+                               : 0;
     for (const Estimate *estimate = verdict->estimates;
          estimate < verdict->estimates + verdict->estimate_count; estimate++) {
-        double gap = can_agree && estimate != lead && estimate->state == ESTIMATE_STEADY
+        double gap = can_agree && estimate != lead && estimate->state == ESTIMATE_STABLE
                          ? relative_gap(estimate->value, lead->value)
                          : (double)NAN;
         bool set_aside = gap > allowed && verdict->status > STATUS_DISPUTED;
@@ -104,7 +104,8 @@ void write_method_cells(Document *document, const Ledger *ledger, const Target *
 
 static void write_method(Document *document, const char *name, json_t *entry) {
     doc_fold(document, "%s", name);
-    doc_paragraph(document, "%s %s", words_in(entry, "definition"), words_in(entry, "reasoning"));
+    doc_paragraph(document, "%s %s", string_or_empty(entry, "definition"),
+                  string_or_empty(entry, "reasoning"));
     doc_unfold(document);
 }
 
@@ -151,7 +152,7 @@ static void write_checks_that(Document *document, json_t *targets, bool hold) {
         for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
             for (size_t i = 0; (check = json_array_get(member(entry, kinds[kind]), i)); i++) {
                 char *rule = format_string("%s%s", kind ? "by ncu's counters, " : "",
-                                           words_in(check, "why"));
+                                           string_or_empty(check, "why"));
                 if (json_is_true(member(check, "holds")) == hold)
                     put_listed(rules, rule, name);
                 free(rule);

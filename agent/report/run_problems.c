@@ -140,13 +140,13 @@ void write_doubts(Document *document, const Ledger *ledger, json_t *evidence) {
     doc_heading(document, 2, "What is in doubt");
     write_values(document, ledger);
     json_object_foreach(ledger->left_out, name, entry) {
-        doc_item(document, name, "left out. %s", words_in(ledger->left_out, name));
+        doc_item(document, name, "left out. %s", string_or_empty(ledger->left_out, name));
     }
     for (size_t i = 0; string_at(ledger->notes, i); i++)
         doc_item(document, "Note", "%s", string_at(ledger->notes, i));
     for (size_t i = 0; (entry = json_array_get(skipped, i)); i++)
-        text_join(&unchecked, " ", "%s (%s): %s", words_in(entry, "id"), words_in(entry, "check"),
-                  words_in(entry, "reason"));
+        text_join(&unchecked, " ", "%s (%s): %s", string_or_empty(entry, "id"),
+                  string_or_empty(entry, "check"), string_or_empty(entry, "reason"));
     if (unchecked.length)
         doc_item(document, "Checks that did not run", "%s", unchecked.data);
     text_free(&unchecked);

@@ -23,7 +23,7 @@ static void write_opening(Document *document, const Ledger *ledger, json_t *evid
             text_join(&tally, ", ", "%zu %s", count, STATUS_NAMES[status]);
     }
     double seconds = number_in(member(evidence, "timing"), "total_s");
-    text_add(&how, "Measured at %s", words_in(ledger->start, "time"));
+    text_add(&how, "Measured at %s", string_or_empty(ledger->start, "time"));
     if (string_in(ledger->device, "host"))
         text_add(&how, " on %s, GPU %.0f", string_in(ledger->device, "host"),
                  number_in(ledger->device, "index"));
@@ -32,7 +32,7 @@ static void write_opening(Document *document, const Ledger *ledger, json_t *evid
     if (!isnan(seconds))
         text_add(&how, " and %.3g s", seconds);
     if (ledger->briefing && ledger->turn_count)
-        text_add(&how, ", led by the model %s", words_in(ledger->briefing, "model"));
+        text_add(&how, ", led by the model %s", string_or_empty(ledger->briefing, "model"));
     text_add(&how, ". Targets: %s.", text_string(&tally));
     const char *ending = string_in(ledger->end, "reason");
     if (!strings_equal(ending, "finished"))
@@ -58,7 +58,7 @@ static void write_claims_cell(Document *document, json_t *claims) {
             first++;
         if (first == i)
             text_join(&text, "; ", "%s (%s)", figure_of(number_in(claim, "value")).text,
-                      words_in(claim, "source"));
+                      string_or_empty(claim, "source"));
     }
     doc_cell(document, "%s", text_string(&text));
     text_free(&text);
@@ -75,13 +75,13 @@ static void write_answers(Document *document, const Ledger *ledger, json_t *targ
         const char *unit =
             strings_equal(string_in(entry, "unit"), "count") || !member(entry, "value")
                 ? ""
-                : words_in(entry, "unit");
+                : string_or_empty(entry, "unit");
         doc_cell(document, "%s", name);
         doc_cell(document, "%s%s%s%s", member(entry, "lower_bound") ? "at least " : "",
                  string_in(entry, "value") ? "see below"
                                            : figure_of(number_in(entry, "value")).text,
                  *unit ? " " : "", unit);
-        doc_cell(document, "%s", words_in(entry, "status"));
+        doc_cell(document, "%s", string_or_empty(entry, "status"));
         write_claims_cell(document, member(entry, "claims"));
         if (brief)
             write_method_cells(document, ledger, ledger_target(ledger, name));
@@ -105,8 +105,8 @@ static void write_environment(Document *document, const Ledger *ledger, json_t *
                           : "");
     json_array_extend(findings, member(member(evidence, "card"), "alerts"));
     for (size_t i = 0; i < json_array_size(findings); i++)
-        doc_item(document, words_in(json_array_get(findings, i), "id"), "%s",
-                 words_in(json_array_get(findings, i), "summary"));
+        doc_item(document, string_or_empty(json_array_get(findings, i), "id"), "%s",
+                 string_or_empty(json_array_get(findings, i), "summary"));
     json_decref(findings);
 }
 

@@ -15,10 +15,10 @@
 enum { WIDEST_NAME = 39 };
 
 static double drivers_word(const Ledger *ledger, const Quantity *quantity) {
-    for (size_t i = 0; i < quantity->informant_count; i++)
-        if (quantity->informants[i].source == SOURCE_DRIVER)
+    for (size_t i = 0; i < quantity->reported_by_count; i++)
+        if (quantity->reported_by[i].source == SOURCE_DRIVER)
             return quantity->claim_scale *
-                   claimed_number(ledger, SOURCE_DRIVER, quantity->informants[i].name);
+                   claimed_number(ledger, SOURCE_DRIVER, quantity->reported_by[i].name);
     return claimed_value(ledger, SOURCE_DRIVER, quantity);
 }
 
@@ -66,7 +66,7 @@ static int name_width(const Ledger *ledger) {
     return (int)(width < WIDEST_NAME ? width : WIDEST_NAME);
 }
 
-void table_print_doubts(FILE *stream, const Ledger *ledger, Status up_to) {
+void run_print_problems(FILE *stream, const Ledger *ledger, Status up_to) {
     for (const Target *target = ledger->targets; target < ledger->targets + ledger->target_count;
          target++) {
         Answer answer = answer_to(ledger, target, NULL);
@@ -87,7 +87,7 @@ void table_print_doubts(FILE *stream, const Ledger *ledger, Status up_to) {
     }
 }
 
-void table_print_rows(FILE *stream, const Ledger *ledger, bool in_progress) {
+void run_print_rows(FILE *stream, const Ledger *ledger, bool in_progress) {
     int width = name_width(ledger);
     fprintf(stream, "%-*s %9s %-8s %-9s %s\n", width, "target", "value", "unit", "status",
             "driver says");
@@ -116,11 +116,11 @@ static void print_findings(FILE *stream, const Ledger *ledger) {
     findings_free(&findings);
 }
 
-void table_print(FILE *stream, const Ledger *ledger) {
-    table_print_rows(stream, ledger, false);
+void run_print(FILE *stream, const Ledger *ledger) {
+    run_print_rows(stream, ledger, false);
     print_chart(stream, curve_chart(ledger, L2_QUANTITY));
     print_chart(stream, roofline_chart(ledger));
-    table_print_doubts(stream, ledger, STATUS_MEASURED);
+    run_print_problems(stream, ledger, STATUS_MEASURED);
     const char *id;
     json_t *why;
     json_object_foreach(ledger->left_out, id, why) {

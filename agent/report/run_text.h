@@ -6,8 +6,8 @@
 
 /* The rows and the plots, then why each answer that is not verified is not, then what a model used.
  */
-void table_print(FILE *stream, const Ledger *ledger);
-void table_print_doubts(FILE *stream, const Ledger *ledger, Status up_to);
-void table_print_rows(FILE *stream, const Ledger *ledger, bool in_progress);
+void run_print(FILE *stream, const Ledger *ledger);
+void run_print_problems(FILE *stream, const Ledger *ledger, Status up_to);
+void run_print_rows(FILE *stream, const Ledger *ledger, bool in_progress);
 
 #endif

@@ -45,12 +45,13 @@ static void cap(Answer *answer, Status status) {
 /* With --ncu, the counters may show that a probe did not do what it set out to. */
 static void hear_testimony(const Ledger *ledger, const Quantity *quantity, Answer *answer,
                            Text *why) {
-    Testimony testimony = testimony_on(ledger, quantity);
-    if (testimony.counting && !testimony.check_count)
-        text_join(why, " ", "ncu gave no counters to check %s by.", testimony.counted->probe->name);
-    for (const CrossCheck *check = testimony.checks;
-         check < testimony.checks + testimony.check_count; check++) {
-        text_join(why, " ", "ncu's counters for %s %s that ", testimony.counted->probe->name,
+    CounterChecks counter_checks = counter_checks_on(ledger, quantity);
+    if (counter_checks.ncu_run && !counter_checks.check_count)
+        text_join(why, " ", "ncu gave no counters to check %s by.",
+                  counter_checks.counted->probe->name);
+    for (const CrossCheck *check = counter_checks.checks;
+         check < counter_checks.checks + counter_checks.check_count; check++) {
+        text_join(why, " ", "ncu's counters for %s %s that ", counter_checks.counted->probe->name,
                   check->holds ? "confirm" : "deny");
         if (check->holds) {
             text_add(why, "%s", check->rule->why);
@@ -60,7 +61,7 @@ static void hear_testimony(const Ledger *ledger, const Quantity *quantity, Answe
         }
         text_add(why, ".");
     }
-    testimony_free(&testimony);
+    counter_checks_free(&counter_checks);
 }
 
 /* What is worked out from others is no surer than they are, however deep they lie. */

@@ -18,11 +18,13 @@ typedef struct {
 
 /* A share of the peak is one of the memory clock as it is, not as it is rated. */
 static double present_pin_gbps(const Ledger *ledger) {
-    Source source = pins_fit_closely(ledger, SOURCE_NCU) ? SOURCE_NCU : pin_source(ledger);
+    ClaimSource source =
+        dram_peak_fits_closely(ledger, SOURCE_NCU) ? SOURCE_NCU : dram_peak_source(ledger);
     double share = 1e3 * claimed_number(ledger, SOURCE_SENSORS, "memory_clock_mhz") /
                    claimed_number(ledger, SOURCE_NVML, "memory_clock_rate_khz");
-    return pins_are_credible(ledger, source) ? pin_gbps(ledger, source) * (share > 0 ? share : 1)
-                                             : (double)NAN;
+    return dram_peak_is_credible(ledger, source)
+               ? dram_peak_gbps(ledger, source) * (share > 0 ? share : 1)
+               : (double)NAN;
 }
 
 static Expectation expectation(const Ledger *ledger, const Target *target, const Answer *own) {
@@ -31,14 +33,14 @@ static Expectation expectation(const Ledger *ledger, const Target *target, const
     const Conclusion *basis = ledger_conclusion_on(ledger, target->counter.quantity);
     Values scope = {0};
     values_merge(&scope, &ledger->known);
-    values_set(&scope, CLAIMED_PINS, present_pin_gbps(ledger));
+    values_set(&scope, CLAIMED_DRAM_PEAK, present_pin_gbps(ledger));
     values_set(&scope, "fp32_lanes",
                ledger_chip(ledger) ? ledger_chip(ledger)->fp32_lanes : (double)NAN);
     double value = formula_value(target->counter.expected, &scope, NAN, &(Error){0});
     values_free(&scope);
     /* Timing may pass a peak by its noise; any more, and a claim is false. */
     if (strstr(target->counter.metric, ".pct") && value > 100)
-        value = value <= 100 * (1 + SAME) ? 100 : (double)NAN;
+        value = value <= 100 * (1 + CLAIM_TOLERANCE) ? 100 : (double)NAN;
     if (!basis || !isfinite(value))
         return (Expectation){NAN, STATUS_FAILED, 0};
     double tolerance = basis->quantity->tolerance;
@@ -47,12 +49,12 @@ static Expectation expectation(const Ledger *ledger, const Target *target, const
 }
 
 static void explain_absence(Reading reading, const Counter *counter, Text *why) {
-    const Counting *counting = reading.counting;
-    if (!counting)
+    const NcuRun *ncu_run = reading.ncu_run;
+    if (!ncu_run)
         text_join(why, " ", "ncu was not asked: the run ended first, or the workload failed.");
-    else if (counting->problem)
-        text_join(why, " ", "No counters could be read: %s. %s", counting->message,
-                  ncu_cure(counting->problem));
+    else if (ncu_run->problem)
+        text_join(why, " ", "No counters could be read: %s. %s", ncu_run->message,
+                  ncu_cure(ncu_run->problem));
     else if (!reading.counted->values)
         text_join(why, " ", "The workload, %s, did not run under ncu.",
                   reading.counted->probe->name);
@@ -108,7 +110,7 @@ static void answer_attribute(const Ledger *ledger, const Counter *counter, Readi
 }
 
 /* With nothing else to hold a counter against, its launch must at least take as long as sonde's. */
-static Status check_duration(const Ledger *ledger, const Counted *counted, Text *why) {
+static Status check_duration(const Ledger *ledger, const NcuWorkload *counted, Text *why) {
     const Conclusion *own = ledger_conclusion(ledger, counted->quantity);
     const Estimate *lead = own ? own->verdict.lead : NULL;
     double counted_ns = number_in(counted->values, DURATION_METRIC);

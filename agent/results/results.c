@@ -57,7 +57,7 @@ static json_t *hold_to_json(const Estimate *estimate) {
 
 static json_t *estimate_to_json(const Estimate *estimate, double factor) {
     const Probe *probe = estimate->probe;
-    bool has_value = estimate->state >= ESTIMATE_UNSTEADY;
+    bool has_value = estimate->state >= ESTIMATE_NOISY;
     json_t *json = json_pack("{ss sn sn so}", "method", probe->name, "value", "spread",
                              "observations", observations_to_json(&estimate->observations));
     if (has_value) {
@@ -80,7 +80,7 @@ static json_t *estimate_to_json(const Estimate *estimate, double factor) {
     return json;
 }
 
-static void add_claim(json_t *claims, Source source, const char *name, double value) {
+static void add_claim(json_t *claims, ClaimSource source, const char *name, double value) {
     if (!isnan(value))
         json_array_append_new(claims,
                               json_pack("{ss ss so}", "source", SOURCE_NAMES[source], "name", name,
@@ -89,14 +89,14 @@ static void add_claim(json_t *claims, Source source, const char *name, double va
 
 static json_t *claims_to_json(const Ledger *ledger, const Quantity *quantity, double factor) {
     json_t *claims = json_array();
-    for (Source source = 0; quantity && source < SOURCE_COUNT; source++)
+    for (ClaimSource source = 0; quantity && source < SOURCE_COUNT; source++)
         add_claim(claims, source, quantity->claim,
                   factor * claimed_value(ledger, source, quantity));
-    for (size_t i = 0; quantity && i < quantity->informant_count; i++) {
-        Informant informant = quantity->informants[i];
-        add_claim(claims, informant.source, informant.name,
+    for (size_t i = 0; quantity && i < quantity->reported_by_count; i++) {
+        ReportedBy reporter = quantity->reported_by[i];
+        add_claim(claims, reporter.source, reporter.name,
                   factor * quantity->claim_scale *
-                      claimed_number(ledger, informant.source, informant.name));
+                      claimed_number(ledger, reporter.source, reporter.name));
     }
     return claims;
 }
@@ -136,12 +136,12 @@ static void put_counters(json_t *json, const Ledger *ledger, const Target *targe
                                       "value", make_number(reading.value), "workload",
                                       loaded ? reading.counted->probe->name : NULL));
     }
-    Testimony testimony =
-        target->quantity ? testimony_on(ledger, target->quantity) : (Testimony){0};
-    if (testimony.counting)
+    CounterChecks counter_checks =
+        target->quantity ? counter_checks_on(ledger, target->quantity) : (CounterChecks){0};
+    if (counter_checks.ncu_run)
         json_object_set_new(json, "counter_checks",
-                            checks_to_json(testimony.checks, testimony.check_count));
-    testimony_free(&testimony);
+                            checks_to_json(counter_checks.checks, counter_checks.check_count));
+    counter_checks_free(&counter_checks);
 }
 
 static json_t *target_to_json(const Ledger *ledger, const Target *target) {
@@ -186,22 +186,21 @@ static json_t *target_to_json(const Ledger *ledger, const Target *target) {
 
 static json_t *countings_to_json(const Ledger *ledger) {
     json_t *runs = json_array();
-    for (size_t i = 0; i < ledger->counting_count; i++) {
-        const Counting *counting = ledger->countings[i];
+    for (size_t i = 0; i < ledger->ncu_run_count; i++) {
+        const NcuRun *ncu_run = ledger->ncu_runs[i];
         json_t *workloads = json_array();
-        for (const Counted *counted = counting->workloads;
-             counted < counting->workloads + counting->workload_count; counted++)
+        for (const NcuWorkload *counted = ncu_run->workloads;
+             counted < ncu_run->workloads + ncu_run->workload_count; counted++)
             json_array_append_new(workloads, json_pack("{ss so sO?}", "probe", counted->probe->name,
                                                        "parameters",
                                                        values_to_json(&counted->point.parameters),
                                                        "values", counted->values));
-        json_t *run =
-            json_pack("{ss sO? so}", "by", ACTOR_NAMES[counting->by], "command",
-                      json_object_get(counting->event, "command"), "workloads", workloads);
-        if (counting->problem) {
-            put_string(run, "problem", NCU_PROBLEM_NAMES[counting->problem]);
-            put_string(run, "message", counting->message);
-            put_string(run, "cure", ncu_cure(counting->problem));
+        json_t *run = json_pack("{ss sO? so}", "by", ACTOR_NAMES[ncu_run->by], "command",
+                                json_object_get(ncu_run->event, "command"), "workloads", workloads);
+        if (ncu_run->problem) {
+            put_string(run, "problem", NCU_PROBLEM_NAMES[ncu_run->problem]);
+            put_string(run, "message", ncu_run->message);
+            put_string(run, "cure", ncu_cure(ncu_run->problem));
         }
         json_array_append_new(runs, run);
     }
@@ -252,7 +251,7 @@ json_t *evidence_to_json(const Ledger *ledger) {
         "ended", string_in(ledger->end, "reason"));
 }
 
-bool entry_is_in_doubt(json_t *entry) {
+bool entry_is_disputed_or_failed(json_t *entry) {
     for (Status status = STATUS_REPORTED; status <= STATUS_VERIFIED; status++)
         if (strings_equal(string_in(entry, "status"), STATUS_NAMES[status]))
             return false;

@@ -12,6 +12,6 @@ enum { EVIDENCE_FORMAT = 1 };
 json_t *results_to_json(const Ledger *ledger, bool explain);
 json_t *evidence_to_json(const Ledger *ledger);
 /* Of a target's entry in the evidence. A status that is not known counts as a doubt. */
-bool entry_is_in_doubt(json_t *entry);
+bool entry_is_disputed_or_failed(json_t *entry);
 
 #endif

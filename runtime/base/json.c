@@ -149,7 +149,7 @@ json_t *member(const json_t *object, const char *key) {
     return json_is_null(value) ? NULL : value;
 }
 
-const char *words_in(const json_t *object, const char *key) {
+const char *string_or_empty(const json_t *object, const char *key) {
     return string_in(object, key) ? string_in(object, key) : "";
 }
 
@@ -192,7 +192,7 @@ void put_string(json_t *object, const char *key, const char *string) {
 
 void put_listed(json_t *object, const char *key, const char *name) {
     Text names = {0};
-    text_add(&names, "%s", words_in(object, key));
+    text_add(&names, "%s", string_or_empty(object, key));
     text_join(&names, ", ", "%s", name);
     put_string(object, key, text_string(&names));
     text_free(&names);

@@ -41,7 +41,7 @@ const char *string_at(const json_t *array, size_t index);
 /* For what may be absent or of another type: these give NULL and NaN then. */
 const char *string_in(const json_t *object, const char *key);
 /* The same with "" for what is absent; and any member, with NULL for null too. */
-const char *words_in(const json_t *object, const char *key);
+const char *string_or_empty(const json_t *object, const char *key);
 json_t *member(const json_t *object, const char *key);
 double number_in(const json_t *object, const char *key);
 bool strings_contain(const json_t *array, const char *string);

@@ -48,7 +48,7 @@ static bool make_strict(const char *name, char *text, Error *error) {
 }
 
 json_t *parse_lenient(const char *name, Text *text, Error *error) {
-    text_decode(text);
+    text_from_utf16(text);
     text_add(text, "%s", "");
     bool ok = strlen(text->data) == text->length
                   ? make_strict(name, text->data, error)

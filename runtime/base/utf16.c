@@ -21,7 +21,7 @@ static bool is_utf16(const Text *text, bool big_endian) {
     return first == 0xFEFF || (first && first < 0x80 && second && second < 0x80);
 }
 
-void text_decode(Text *text) {
+void text_from_utf16(Text *text) {
     bool big_endian = is_utf16(text, true);
     if (!big_endian && !is_utf16(text, false))
         return;

@@ -6,6 +6,6 @@
 
 /* Turns UTF-16 of either byte order into UTF-8, with or without its mark. Other text is left alone.
  */
-void text_decode(Text *text);
+void text_from_utf16(Text *text);
 
 #endif

@@ -13,7 +13,7 @@ struct Progress {
 };
 
 /* A new object with the "contenders" and, for two, the "buffers". `result` gets any failure. */
-json_t *contest_run(Device *device, const KernelTrial *trial, Progress *progress,
-                    JobResult *result);
+json_t *benchmark_run(Device *device, const KernelTrial *trial, Progress *progress,
+                      JobResult *result);
 
 #endif

@@ -171,8 +171,8 @@ static void serve_trial(Server *server, Fields request) {
     KernelTrial *trial = NEW(KernelTrial);
     JobResult result = {0};
     if (trial_from_json(field_object(request, "trial"), trial, request.error))
-        reply_with_outcome(server, contest_run(&server->device, trial, &server->progress, &result),
-                           &result);
+        reply_with_outcome(
+            server, benchmark_run(&server->device, trial, &server->progress, &result), &result);
     free(trial);
 }
 

@@ -86,7 +86,7 @@ static bool explain_emptiness(const Report *report, bool ran_no_kernel, bool has
 }
 
 bool report_parse(Wanted wanted, Report *report, Error *error) {
-    text_decode(&report->text);
+    text_from_utf16(&report->text);
     text_add(&report->text, "%s", "");
     clean(&report->text);
     char *at = report->text.data;

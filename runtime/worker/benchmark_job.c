@@ -16,7 +16,7 @@ static json_t *extent_to_json(const uint32_t extent[3]) {
     return json_pack("[III]", (json_int_t)extent[0], (json_int_t)extent[1], (json_int_t)extent[2]);
 }
 
-static json_t *contender_to_json(const Contender *contender) {
+static json_t *contender_to_json(const KernelLaunchSpec *contender) {
     json_t *arguments = json_array();
     for (size_t i = 0; i < contender->argument_count; i++)
         json_array_append_new(
@@ -58,7 +58,7 @@ static void read_extent(Fields fields, const char *key, uint32_t extent[3]) {
         extent[i] = (uint32_t)json_integer_value(json_array_get(field_array(fields, key, 3), i));
 }
 
-static void read_contender(Fields fields, size_t buffer_count, Contender *contender) {
+static void read_contender(Fields fields, size_t buffer_count, KernelLaunchSpec *contender) {
     contender->unit = field_object(fields, "unit");
     field_string(fields_of(contender->unit, NULL, fields.error), "source");
     read_extent(fields, "grid", contender->grid);
@@ -93,7 +93,7 @@ bool trial_from_json(json_t *json, KernelTrial *trial, Error *error) {
     return !error_is_set(error);
 }
 
-size_t argument_holding(const Contender *contender, size_t buffer) {
+size_t argument_holding(const KernelLaunchSpec *contender, size_t buffer) {
     size_t i = 0;
     while (i < contender->argument_count &&
            !(contender->arguments[i].is_buffer && contender->arguments[i].value == buffer))

@@ -34,18 +34,18 @@ typedef struct {
     uint32_t grid[3], block[3], shared_bytes;
     TrialArgument arguments[MAX_KERNEL_PARAMETERS];
     size_t argument_count;
-} Contender;
+} KernelLaunchSpec;
 
 typedef struct {
     TrialBuffer buffers[MAX_KERNEL_PARAMETERS];
-    Contender contenders[MAX_CONTENDERS]; /* the old one first */
+    KernelLaunchSpec contenders[MAX_CONTENDERS]; /* the old one first */
     size_t buffer_count, contender_count;
     double rtol, atol; /* NaN for each type's own */
     bool profiled;     /* each kernel is launched once, for a profiler, and nothing is timed */
 } KernelTrial;
 
 /* Counting from 1. */
-size_t argument_holding(const Contender *contender, size_t buffer);
+size_t argument_holding(const KernelLaunchSpec *contender, size_t buffer);
 json_t *trial_to_json(const KernelTrial *trial);
 bool trial_from_json(json_t *json, KernelTrial *trial, Error *error);
 

@@ -6,12 +6,12 @@
 
 enum { MAX_DIAGNOSED = 3 };
 
-static Knowledge knowledge;
+static Ruleset ruleset;
 
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
     (void)argc, (void)argv;
     Error error = {0};
-    require(knowledge_load(&knowledge, &error), error.message);
+    require(ruleset_load(&ruleset, &error), error.message);
     return 0;
 }
 
@@ -19,9 +19,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Report report = {.text = text_of(data, size)};
     Ceilings ceilings = no_ceilings();
     Error error = {0};
-    bool ok = checked(report_parse(knowledge.wanted, &report, &error), &error);
+    bool ok = checked(report_parse(ruleset.wanted, &report, &error), &error);
     for (size_t i = 0; ok && i < report.launch_count && i < MAX_DIAGNOSED; i++) {
-        Facts facts = facts_of(&knowledge, &report, &report.launches[i]);
+        Facts facts = facts_of(&ruleset, &report, &report.launches[i]);
         json_t *diagnosis = diagnose_launch(&facts, &ceilings);
         Text plots = {0};
         plot_chart(&plots, kernel_roofline_chart(diagnosis), GLYPHS_ASCII);

@@ -114,7 +114,7 @@ TEST(every_quantity_has_two_methods_on_old_and_new_chips) {
      * agree.
      */
     static const char *const lone[] = {"max_threads_per_block", "constant_l1_size_kb",
-                                       CROWD_QUANTITY, "dram_loaded_latency_cycles",
+                                       SLOWDOWN_QUANTITY, "dram_loaded_latency_cycles",
                                        "kernel_launch_latency_us"};
     Catalogue catalogue = built_in();
     assert_true(catalogue.quantity_count >= 70);
