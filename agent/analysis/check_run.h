@@ -5,8 +5,8 @@
 
 #include "agent/analysis/observation.h"
 
-/* Fills in the point's samples, and its objection if there is one. */
-void check_point(const Probe *probe, Point *point);
+/* Reads a point, works out its samples, and checks its proof and timing. */
+bool point_read(json_t *json, const Observation *observation, Point *point, Error *error);
 
 typedef struct {
     double clock_mhz; /* NaN if unmeasured */

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "agent/analysis/check_run.h"
-#include "agent/catalogue/render.h"
 #include "runtime/base/memory.h"
 
 const char *const ACTOR_NAMES[] = {"planner", "model", "person", NULL};
@@ -102,66 +100,6 @@ json_t *point_to_json(const Point *point) {
         json_object_set_new(json, "control", json_true());
     job_result_put(json, &point->result);
     return json;
-}
-
-/* A hash of all that could make the driver refuse a job, but for what a limit varies. */
-static double launch_shape(const Probe *probe, const Point *point, const Job *job) {
-    Text shape = {0};
-    int64_t timed_shared = 0;
-    for (const Step *step = job->steps; step < job->steps + job->step_count; step++)
-        timed_shared += step->timer == TIMER_NONE ? 0 : step->shared_bytes;
-    for (const Step *step = job->steps; step < job->steps + job->step_count; step++) {
-        bool opts_in = step->kind == STEP_SET && step->attribute == ATTRIBUTE_MAX_DYNAMIC_SHARED;
-        text_add(&shape, "%s %u %u %u %lld;", step->kernel, step->grid,
-                 step->timer != TIMER_NONE && probe->reducer.counts_threads ? 0 : step->block,
-                 step->timer == TIMER_NONE || probe->reducer.counts_threads ? step->shared_bytes
-                                                                            : 0,
-                 (long long)(step->value - (opts_in ? timed_shared : 0)));
-    }
-    char *source = render_source(probe, &point->parameters);
-    text_add(&shape, "%s", source);
-    uint32_t hash = string_hash(shape.data);
-    free(source);
-    text_free(&shape);
-    return hash;
-}
-
-static void note_job_facts(Point *point, const Job *job) {
-    double buffer_bytes = 0, pinned_bytes = 0, shared_bytes = (double)point->result.static_shared;
-    bool opted_in = false;
-    for (size_t i = 0; i < job->buffer_count; i++)
-        *(job->on_host[i] ? &pinned_bytes : &buffer_bytes) += (double)job->buffer_bytes[i];
-    for (size_t i = 0; i < job->step_count; i++) {
-        const Step *step = &job->steps[i];
-        opted_in =
-            opted_in || (step->kind == STEP_SET && step->attribute == ATTRIBUTE_MAX_DYNAMIC_SHARED);
-        shared_bytes += step->timer == TIMER_NONE ? 0 : step->shared_bytes;
-        if (step->timer != TIMER_NONE)
-            values_set(&point->facts, "timed_threads", step->block);
-    }
-    values_set(&point->facts, "buffer_bytes", buffer_bytes);
-    values_set(&point->facts, "timed_registers", (double)point->result.registers);
-    values_set(&point->facts, "pinned_bytes", pinned_bytes);
-    values_set(&point->facts, "shared_bytes", shared_bytes);
-    values_set(&point->facts, "opted_in", opted_in);
-}
-
-bool point_read(json_t *json, const Observation *observation, Point *point, Error *error) {
-    Fields fields = fields_of(json, NULL, error);
-    point->seed = (uint64_t)field_integer(fields, "seed", 0, INT32_MAX);
-    point->control = field_flag(fields, "control");
-    if (!values_from_json(field_object(fields, "parameters"), &point->parameters, error) ||
-        !job_result_read(json, &point->result, error))
-        return false;
-    values_merge(&point->facts, &observation->inputs);
-    values_merge(&point->facts, &point->parameters);
-    Job job;
-    if (!render_job(observation->action.probe, &point->facts, &job, error))
-        return false;
-    note_job_facts(point, &job);
-    values_set(&point->facts, "launch_shape", launch_shape(observation->action.probe, point, &job));
-    check_point(observation->action.probe, point);
-    return true;
 }
 
 bool point_is_sound(const Point *point) {

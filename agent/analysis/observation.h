@@ -75,8 +75,6 @@ void action_put(json_t *event, const Action *action);
 bool action_read(Fields fields, Action *action);
 
 json_t *point_to_json(const Point *point);
-/* Reads a point, works out its samples, and checks its proof and timing. */
-bool point_read(json_t *json, const Observation *observation, Point *point, Error *error);
 bool point_is_sound(const Point *point);
 double point_fact(const Point *point, const char *name);
 void point_free(Point *point);

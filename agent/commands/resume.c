@@ -5,6 +5,7 @@
 #include "agent/commands/commands.h"
 #include "agent/common/embedded.h"
 #include "agent/ledger/transcript.h"
+#include "agent/ledger/verdicts.h"
 #include "agent/planner/rerun.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"

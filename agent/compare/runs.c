@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/results/results.h"
+#include "agent/results/evidence.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 

@@ -4,34 +4,6 @@
 
 #include "agent/ledger/claim_checks.h"
 
-Verdict verify_highest(const Ledger *ledger, const Quantity *quantity) {
-    const Conclusion *highest = NULL;
-    const char *missing = NULL;
-    for (size_t i = 0; i < json_array_size(quantity->needs); i++) {
-        const char *id = string_at(quantity->needs, i);
-        const Conclusion *part = ledger_conclusion_on(ledger, id);
-        if (!part || part->verdict.status == STATUS_FAILED)
-            missing = id;
-        else if (!highest || part->verdict.value > highest->verdict.value)
-            highest = part;
-    }
-    Verdict verdict = {.status = STATUS_FAILED, .value = NAN};
-    if (!highest) {
-        text_add(&verdict.finding, "None of its parts was measured.");
-        return verdict;
-    }
-    verdict = verify(ledger_verify_context(ledger, highest->quantity), &highest->cited);
-    verdict.status = highest->verdict.status;
-    verdict.value = highest->verdict.value;
-    text_add(&verdict.finding, " The highest part is %s.", highest->quantity->id);
-    if (missing) {
-        text_add(&verdict.finding, " %s was not measured, so this is a lower bound.", missing);
-        verdict.is_lower_bound = true;
-        verdict.status = verdict.status > STATUS_MEASURED ? STATUS_MEASURED : verdict.status;
-    }
-    return verdict;
-}
-
 /* How a formula's value would change if a part that is a lower bound were higher. */
 static double change_with(const Ledger *ledger, const Quantity *quantity, const char *part) {
     Values raised = {0};

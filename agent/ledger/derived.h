@@ -4,7 +4,6 @@
 
 #include "agent/ledger/ledger.h"
 
-Verdict verify_highest(const Ledger *ledger, const Quantity *quantity);
 Verdict verify_formula(const Ledger *ledger, const Quantity *quantity);
 /* The word of the most trusted source that the measurements allow. */
 Verdict verify_reported(const Ledger *ledger, const Quantity *quantity);

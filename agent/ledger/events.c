@@ -3,7 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "agent/analysis/check_run.h"
 #include "agent/ledger/ledger.h"
+#include "agent/ledger/verdicts.h"
 #include "runtime/base/memory.h"
 #include "runtime/ncu/capture.h"
 

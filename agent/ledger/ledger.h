@@ -85,8 +85,6 @@ const Probe *ledger_probe(const Ledger *ledger, const char *name);
 const Observation *ledger_observation(const Ledger *ledger, int64_t id);
 /* The latest that stands on this card, or NULL. */
 const Conclusion *ledger_conclusion(const Ledger *ledger, const Quantity *quantity);
-/* Whether a resumed run could still do something for the target. */
-bool ledger_is_open(const Ledger *ledger, const Target *target);
 typedef struct {
     int64_t input, output;
     bool estimated;
@@ -97,10 +95,6 @@ bool ledger_under_mps(const Ledger *ledger);
 /* The conclusion on the quantity of that id, or NULL. */
 const Conclusion *ledger_conclusion_on(const Ledger *ledger, const char *id);
 
-VerifyContext ledger_verify_context(const Ledger *ledger, const Quantity *quantity);
-/* Like verify, but also for a quantity that is derived or reported. */
-Verdict ledger_verify(const Ledger *ledger, const Quantity *quantity, const Observations *cited);
-Status ledger_status(const Ledger *ledger, const Quantity *quantity, const Observations *cited);
 /* One search's observations on this card, less those that a neighbour spoiled and that are worth
  * making again. */
 Observations ledger_search_history(const Ledger *ledger, const Quantity *quantity,

@@ -7,6 +7,7 @@
 
 #include "agent/catalogue/cuda_source.h"
 #include "agent/common/version.h"
+#include "agent/ledger/verdicts.h"
 #include "agent/loop/experiment.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/memory.h"

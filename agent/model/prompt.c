@@ -5,6 +5,7 @@
 
 #include "agent/analysis/check_run.h"
 #include "agent/common/embedded.h"
+#include "agent/ledger/verdicts.h"
 #include "runtime/base/memory.h"
 
 enum {

@@ -1,4 +1,5 @@
 /* conclude. The model only points at observations; the verifier says what they come to. */
+#include "agent/ledger/verdicts.h"
 #include "agent/model/save_templates.h"
 #include "agent/model/tools.h"
 #include "agent/planner/contention_check.h"

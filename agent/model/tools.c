@@ -5,6 +5,7 @@
 
 #include "agent/common/embedded.h"
 #include "agent/ledger/claims.h"
+#include "agent/ledger/verdicts.h"
 #include "agent/model/prompt.h"
 #include "agent/model/save_templates.h"
 #include "agent/planner/ncu_counters.h"

@@ -1,5 +1,7 @@
 #include "agent/planner/all_targets.h"
 
+#include "agent/ledger/verdicts.h"
+
 enum { MAX_DEPTH = 32 };
 
 static bool has_a_source(const Quantity *quantity, json_t *device) {

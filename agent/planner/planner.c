@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "agent/catalogue/render.h"
+#include "agent/ledger/verdicts.h"
 #include "agent/planner/all_targets.h"
 #include "agent/planner/contention_check.h"
 #include "agent/planner/ncu_counters.h"

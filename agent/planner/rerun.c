@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "agent/ledger/verdicts.h"
 #include "agent/planner/contention_check.h"
 #include "agent/planner/planner.h"
 #include "agent/planner/search.h"

@@ -4,6 +4,7 @@
 
 #include "agent/analysis/check_run.h"
 #include "agent/catalogue/render.h"
+#include "agent/ledger/verdicts.h"
 #include "agent/planner/contention_check.h"
 #include "runtime/base/memory.h"
 

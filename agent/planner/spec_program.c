@@ -1,6 +1,7 @@
 #include "agent/planner/spec_program.h"
 
 #include "agent/diagnose/program_targets.h"
+#include "agent/ledger/verdicts.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"
 

@@ -5,6 +5,7 @@
 #include "agent/analysis/check_run.h"
 #include "agent/diagnose/roofline.h"
 #include "agent/ledger/claim_checks.h"
+#include "agent/ledger/verdicts.h"
 #include "agent/results/answer.h"
 #include "runtime/base/memory.h"
 

@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "agent/common/terminal.h"
+#include "agent/ledger/verdicts.h"
 #include "agent/results/answer.h"
+#include "agent/results/target_answer.h"
 #include "runtime/base/memory.h"
 
 enum { MOST_TARGETS_IN_FULL = 20, DEPENDANTS_OF_A_FOUNDATION = 5 };

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/results/answer.h"
+#include "agent/results/target_answer.h"
 #include "runtime/base/memory.h"
 
 enum { MOST_TOLD_AT_LENGTH = 6 };

@@ -9,7 +9,7 @@
 #include "agent/ledger/claims.h"
 #include "agent/report/chart_text.h"
 #include "agent/report/run_charts.h"
-#include "agent/results/results.h"
+#include "agent/results/target_answer.h"
 #include "runtime/base/memory.h"
 
 enum { WIDEST_NAME = 39 };

@@ -8,7 +8,7 @@
 #include "agent/catalogue/render.h"
 #include "agent/common/terminal.h"
 #include "agent/loop/experiment.h"
-#include "agent/results/results.h"
+#include "agent/results/target_answer.h"
 #include "runtime/base/memory.h"
 
 enum { SOURCE_COLUMNS = 73, NAME_COLUMNS = 32 };

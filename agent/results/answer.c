@@ -4,8 +4,6 @@
 
 #include "agent/environment/sm_masked.h"
 #include "agent/ledger/ncu_queries.h"
-#include "agent/results/ncu_answer.h"
-#include "agent/results/program_answer.h"
 
 static void explain_changes(const Ledger *ledger, const Quantity *quantity, Text *text) {
     for (size_t i = 0; i < ledger->observation_count; i++) {
@@ -16,11 +14,9 @@ static void explain_changes(const Ledger *ledger, const Quantity *quantity, Text
     }
 }
 
-typedef enum { WITH_METHODS, WITHOUT_METHODS } Telling;
-
-static void explain_conclusion(const Ledger *ledger, const Conclusion *conclusion, Telling telling,
-                               Text *text) {
-    if (telling == WITH_METHODS)
+static void explain_conclusion(const Ledger *ledger, const Conclusion *conclusion,
+                               ExplanationDetail detail, Text *text) {
+    if (detail == WITH_METHODS)
         verdict_explain(&conclusion->verdict, conclusion->quantity->unit, text);
     else
         text_join(text, " ", "%s", text_string(&conclusion->verdict.finding));
@@ -101,8 +97,8 @@ static void convert(const Ledger *ledger, const Quantity *quantity, const Unit *
         round_significant(answer->value * answer->factor, exact ? 14 : SIGNIFICANT_DIGITS);
 }
 
-static Answer answer_by_quantity(const Ledger *ledger, const Target *target, Telling telling,
-                                 Text *why) {
+Answer answer_by_quantity(const Ledger *ledger, const Target *target, ExplanationDetail detail,
+                          Text *why) {
     const Quantity *quantity = target->quantity;
     const Conclusion *conclusion = ledger_conclusion(ledger, quantity);
     const Unit *unit = target->unit ? target->unit : quantity ? quantity->unit : NULL;
@@ -118,7 +114,7 @@ static Answer answer_by_quantity(const Ledger *ledger, const Target *target, Tel
     }
     answer.status = conclusion->verdict.status;
     answer.value = conclusion->verdict.value;
-    explain_conclusion(ledger, conclusion, telling, why);
+    explain_conclusion(ledger, conclusion, detail, why);
     json_t *heard = json_object();
     hear_witness(ledger, quantity, heard, &answer, why);
     json_decref(heard);
@@ -130,30 +126,6 @@ static Answer answer_by_quantity(const Ledger *ledger, const Target *target, Tel
     return answer;
 }
 
-static Answer answer_telling(const Ledger *ledger, const Target *target, Telling telling,
-                             Text *why) {
-    Text unheard = {0};
-    why = why ? why : &unheard;
-    if (target->reason && *target->reason)
-        text_join(why, " ", "%s", target->reason);
-    bool of_program = target->counter.of_program;
-    Answer answer = of_program ? answer_by_program(ledger, &target->counter, why)
-                               : answer_by_quantity(ledger, target, telling, why);
-    if (target->counter.json && !of_program &&
-        !(target->quantity && target->quantity->origin == ORIGIN_REPORTED))
-        answer_by_counter(ledger, target, &answer, why);
-    text_free(&unheard);
-    return answer;
-}
-
-Answer answer_to(const Ledger *ledger, const Target *target, Text *why) {
-    return answer_telling(ledger, target, WITH_METHODS, why);
-}
-
-Answer answer_to_briefly(const Ledger *ledger, const Target *target, Text *why) {
-    return answer_telling(ledger, target, WITHOUT_METHODS, why);
-}
-
 bool answer_is_lower_bound(Answer answer) {
     return answer.conclusion && answer.conclusion->verdict.is_lower_bound;
 }
@@ -163,17 +135,14 @@ json_t *answer_to_json(Answer answer) {
 }
 
 Answer answer_for(const Ledger *ledger, const Quantity *quantity) {
-    return answer_to(ledger, &(Target){.quantity = quantity}, NULL);
+    Text unused = {0};
+    Answer answer =
+        answer_by_quantity(ledger, &(Target){.quantity = quantity}, WITHOUT_METHODS, &unused);
+    text_free(&unused);
+    return answer;
 }
 
 const Quantity *companion_of(const Ledger *ledger, const Target *target) {
     return ledger_quantity(ledger,
                            target->quantity ? target->quantity->beside : target->counter.quantity);
-}
-
-bool all_answered(const Ledger *ledger) {
-    for (size_t i = 0; i < ledger->target_count; i++)
-        if (answer_to(ledger, &ledger->targets[i], NULL).status <= STATUS_DISPUTED)
-            return false;
-    return true;
 }

@@ -15,10 +15,12 @@ typedef struct {
     double by_timing, allowed_gap; /* what a counter was held against, if the gap is not 0 */
 } Answer;
 
-/* `why`, if given, gains plain sentences on how the answer came about. */
-Answer answer_to(const Ledger *ledger, const Target *target, Text *why);
-/* The same, without the sentence on each method. */
-Answer answer_to_briefly(const Ledger *ledger, const Target *target, Text *why);
+/* Whether an explanation has a sentence on each method, or only the verdict. */
+typedef enum { WITH_METHODS, WITHOUT_METHODS } ExplanationDetail;
+
+/* The answer that the target's quantity gives, in the target's unit. `why` gains the reasons. */
+Answer answer_by_quantity(const Ledger *ledger, const Target *target, ExplanationDetail detail,
+                          Text *why);
 bool answer_is_lower_bound(Answer answer);
 /* A new number, string or null. */
 json_t *answer_to_json(Answer answer);
@@ -26,6 +28,4 @@ json_t *answer_to_json(Answer answer);
 Answer answer_for(const Ledger *ledger, const Quantity *quantity);
 /* The quantity that is shown with the target, or NULL. */
 const Quantity *companion_of(const Ledger *ledger, const Target *target);
-bool all_answered(const Ledger *ledger);
-
 #endif

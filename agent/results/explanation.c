@@ -1,6 +1,7 @@
 #include "agent/results/explanation.h"
 
-#include "agent/results/results.h"
+#include "agent/results/evidence.h"
+#include "agent/results/target_answer.h"
 #include "runtime/base/memory.h"
 
 static json_t *excerpt(json_t *object, const char *const keys[]) {

@@ -4,6 +4,7 @@
 
 #include "agent/ledger/transcript.h"
 #include "agent/report/run_report.h"
+#include "agent/results/evidence.h"
 #include "agent/results/results.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"

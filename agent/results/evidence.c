@@ -1,0 +1,251 @@
+/* Builds evidence.json from the ledger: for each target its value, every estimate behind it, the
+ * reported values and the checks; then what was found about the environment. */
+#include "agent/results/evidence.h"
+
+#include <math.h>
+
+#include "agent/environment/card.h"
+#include "agent/environment/findings.h"
+#include "agent/environment/sm_masked.h"
+#include "agent/ledger/claims.h"
+#include "agent/ledger/ncu_queries.h"
+#include "agent/results/target_answer.h"
+
+enum { ESTIMATE_DIGITS = 6, SPREAD_DIGITS = 3 };
+
+static void put_if_known(json_t *object, const char *key, double value, int digits) {
+    if (isfinite(value))
+        put_number(object, key, round_significant(value, digits));
+}
+
+static json_t *curve_to_json(const Curve *curve) {
+    json_t *points = json_array(), *plateaus = json_array();
+    for (size_t i = 0; i < curve->point_count; i++)
+        json_array_append_new(
+            points, json_pack("[oo]", make_number(curve->points[i].bytes),
+                              make_number(round_significant(curve->points[i].latency, 4))));
+    for (const Plateau *plateau = curve->plateaus; plateau < curve->plateaus + curve->plateau_count;
+         plateau++)
+        json_array_append_new(
+            plateaus,
+            json_pack("{so so so}", "from_bytes", make_number(curve->points[plateau->first].bytes),
+                      "to_bytes", make_number(curve->points[plateau->last].bytes), "latency",
+                      make_number(round_significant(plateau->latency, 4))));
+    return json_pack("{so so}", "plateaus", plateaus, "points", points);
+}
+
+/* Thinned evenly, keeping the last. */
+static json_t *hold_to_json(const Estimate *estimate) {
+    enum { MOST_POINTS = 256 };
+    size_t count = estimate->held_times.count, stride = 1 + (count - 1) / MOST_POINTS;
+    json_t *points = json_array();
+    for (size_t i = (count - 1) % stride; i < count; i += stride)
+        json_array_append_new(
+            points,
+            json_pack("[oo]", make_number(round_significant(estimate->held_times.items[i], 4)),
+                      make_number(round_significant(estimate->held_values.items[i], 5))));
+    return points;
+}
+
+static json_t *estimate_to_json(const Estimate *estimate, double factor) {
+    const Probe *probe = estimate->probe;
+    bool has_value = estimate->state >= ESTIMATE_NOISY;
+    json_t *json = json_pack("{ss sn sn so}", "method", probe->name, "value", "spread",
+                             "observations", observations_to_json(&estimate->observations));
+    if (has_value) {
+        put_if_known(json, "value", estimate->value * factor, ESTIMATE_DIGITS);
+        put_if_known(json, "spread", estimate->spread * estimate->value * factor, SPREAD_DIGITS);
+        put_number(json, "repeats", (double)estimate->repeats);
+        put_if_known(json, "lowest_sm", estimate->lowest_record * factor, ESTIMATE_DIGITS);
+        put_if_known(json, "highest_sm", estimate->highest_record * factor, ESTIMATE_DIGITS);
+        put_if_known(json, "held_s", estimate->held_s, SPREAD_DIGITS);
+        put_if_known(json, "drift_pct", 100 * estimate->drift, SPREAD_DIGITS);
+    }
+    put_string(json, "state", ESTIMATE_STATE_NAMES[estimate->state]);
+    put_string(json, "author", probe->by_model ? "model" : probe->by_user ? "user" : "template");
+    put_string(json, "summary", probe->summary);
+    put_string(json, "account", text_string(&estimate->account));
+    if (estimate->curve.point_count)
+        json_object_set_new(json, "curve", curve_to_json(&estimate->curve));
+    if (estimate->held_times.count)
+        json_object_set_new(json, "held_curve", hold_to_json(estimate));
+    return json;
+}
+
+static void add_claim(json_t *claims, ClaimSource source, const char *name, double value) {
+    if (!isnan(value))
+        json_array_append_new(claims,
+                              json_pack("{ss ss so}", "source", SOURCE_NAMES[source], "name", name,
+                                        "value", make_number(round_significant(value, 14))));
+}
+
+static json_t *claims_to_json(const Ledger *ledger, const Quantity *quantity, double factor) {
+    json_t *claims = json_array();
+    for (ClaimSource source = 0; quantity && source < SOURCE_COUNT; source++)
+        add_claim(claims, source, quantity->claim,
+                  factor * claimed_value(ledger, source, quantity));
+    for (size_t i = 0; quantity && i < quantity->reported_by_count; i++) {
+        ReportedBy reporter = quantity->reported_by[i];
+        add_claim(claims, reporter.source, reporter.name,
+                  factor * quantity->claim_scale *
+                      claimed_number(ledger, reporter.source, reporter.name));
+    }
+    return claims;
+}
+
+static json_t *checks_to_json(const CrossCheck *checks, size_t count) {
+    json_t *json = json_array();
+    for (size_t i = 0; i < count; i++) {
+        const CrossCheck *check = &checks[i];
+        json_t *values = json_object();
+        for (size_t j = 0; j < check->named.count; j++)
+            put_if_known(values, check->named.items[j].name, check->named.items[j].value,
+                         ESTIMATE_DIGITS);
+        json_array_append_new(json, json_pack("{ss ss sb so}", "why", check->rule->why, "rule",
+                                              check->rule->holds.text, "holds", check->holds,
+                                              "values", values));
+    }
+    return json;
+}
+
+static void put_beside(json_t *json, const Ledger *ledger, const Quantity *quantity) {
+    Answer answer = answer_for(ledger, quantity);
+    json_object_set_new(json, "beside",
+                        json_pack("{ss so ss ss}", "quantity", quantity->id, "value",
+                                  make_number(answer.value), "unit", answer.unit, "status",
+                                  STATUS_NAMES[answer.status]));
+}
+
+static void put_counters(json_t *json, const Ledger *ledger, const Target *target) {
+    if (target->counter.json && !target->counter.of_program) {
+        Reading reading = counter_reading(ledger, &target->counter);
+        bool loaded = reading.counted && !target->counter.is_attribute;
+        json_object_set_new(json, "counter",
+                            json_pack("{ss so ss?}", "metric",
+                                      reading.spelling && !isnan(reading.value)
+                                          ? reading.spelling
+                                          : target->counter.metric,
+                                      "value", make_number(reading.value), "workload",
+                                      loaded ? reading.counted->probe->name : NULL));
+    }
+    CounterChecks counter_checks =
+        target->quantity ? counter_checks_on(ledger, target->quantity) : (CounterChecks){0};
+    if (counter_checks.ncu_run)
+        json_object_set_new(json, "counter_checks",
+                            checks_to_json(counter_checks.checks, counter_checks.check_count));
+    counter_checks_free(&counter_checks);
+}
+
+static json_t *target_to_json(const Ledger *ledger, const Target *target) {
+    const Quantity *quantity = target->quantity;
+    Text reasoning = {0};
+    Answer answer = answer_to(ledger, target, &reasoning);
+    const Verdict *verdict = answer.conclusion ? &answer.conclusion->verdict : &(Verdict){0};
+    json_t *json = json_object(), *estimates = json_array();
+    json_object_set_new(json, "value", answer_to_json(answer));
+    put_string(json, "unit", answer.unit);
+    put_string(json, "status", STATUS_NAMES[answer.status]);
+    if (answer_is_lower_bound(answer))
+        json_object_set_new(json, "lower_bound", json_true());
+    put_string(json, "source", answer.source);
+    put_string(json, "quantity", quantity ? quantity->id : NULL);
+    if (quantity && quantity->origin == ORIGIN_MEASURED)
+        put_if_known(json, "tolerance_pct", 100 * quantity->tolerance, ESTIMATE_DIGITS);
+    put_string(json, "definition",
+               quantity ? quantity->definition
+               : string_in(target->counter.json, "definition")
+                   ? string_in(target->counter.json, "definition")
+               : target->counter.json ? "The metric of this name in Nsight Compute."
+                                      : NULL);
+    for (size_t i = 0; i < verdict->estimate_count; i++)
+        json_array_append_new(estimates, estimate_to_json(&verdict->estimates[i], answer.factor));
+    put_string(json, "concluded_by", answer.conclusion ? ACTOR_NAMES[answer.conclusion->by] : NULL);
+    json_object_set_new(json, "estimates", estimates);
+    json_object_set_new(json, "claims", claims_to_json(ledger, quantity, answer.factor));
+    json_object_set_new(json, "cross_checks",
+                        verdict->lead ? checks_to_json(verdict->lead->cross_checks,
+                                                       verdict->lead->cross_check_count)
+                                      : json_array());
+    if (companion_of(ledger, target))
+        put_beside(json, ledger, companion_of(ledger, target));
+    if (answer.conclusion && strings_equal(answer.conclusion->quantity->id, SM_QUANTITY))
+        put_number(json, "card_total", sm_total(ledger, answer.conclusion).count);
+    put_counters(json, ledger, target);
+    put_string(json, "reasoning", text_string(&reasoning));
+    text_free(&reasoning);
+    return json;
+}
+
+static json_t *countings_to_json(const Ledger *ledger) {
+    json_t *runs = json_array();
+    for (size_t i = 0; i < ledger->ncu_run_count; i++) {
+        const NcuRun *ncu_run = ledger->ncu_runs[i];
+        json_t *workloads = json_array();
+        for (const NcuWorkload *counted = ncu_run->workloads;
+             counted < ncu_run->workloads + ncu_run->workload_count; counted++)
+            json_array_append_new(workloads, json_pack("{ss so sO?}", "probe", counted->probe->name,
+                                                       "parameters",
+                                                       values_to_json(&counted->point.parameters),
+                                                       "values", counted->values));
+        json_t *run = json_pack("{ss sO? so}", "by", ACTOR_NAMES[ncu_run->by], "command",
+                                json_object_get(ncu_run->event, "command"), "workloads", workloads);
+        if (ncu_run->problem) {
+            put_string(run, "problem", NCU_PROBLEM_NAMES[ncu_run->problem]);
+            put_string(run, "message", ncu_run->message);
+            put_string(run, "cure", ncu_cure(ncu_run->problem));
+        }
+        json_array_append_new(runs, run);
+    }
+    return runs;
+}
+
+static json_t *program_to_json(const Ledger *ledger) {
+    if (!ledger->program)
+        return NULL;
+    json_t *json = json_pack("{sO?}", "command", json_object_get(ledger->program, "command"));
+    json_object_update(json, ledger->profile);
+    json_object_del(json, "event");
+    json_object_del(json, "topics");
+    return json;
+}
+
+static json_t *model_to_json(const Ledger *ledger) {
+    if (!ledger->briefing)
+        return json_null();
+    TokenUse tokens = ledger_tokens(ledger);
+    return json_pack("{sO sO sI sI sI sb sb}", "name", json_object_get(ledger->briefing, "model"),
+                     "provider", json_object_get(ledger->briefing, "provider"), "turns",
+                     (json_int_t)ledger->turn_count, "input_tokens", (json_int_t)tokens.input,
+                     "output_tokens", (json_int_t)tokens.output, "tokens_estimated",
+                     tokens.estimated, "templates_hidden", ledger->templates_hidden);
+}
+
+json_t *evidence_to_json(const Ledger *ledger) {
+    json_t *targets = json_object(), *supporting = json_object();
+    for (size_t i = 0; i < ledger->target_count; i++)
+        json_object_set_new(targets, ledger->targets[i].name,
+                            target_to_json(ledger, &ledger->targets[i]));
+    for (size_t i = 0; i < ledger->quantity_count; i++) {
+        const Quantity *quantity = ledger->quantities[i];
+        if (!ledger_is_targeted(ledger, quantity))
+            json_object_set_new(supporting, quantity->id,
+                                target_to_json(ledger, &(Target){.quantity = quantity}));
+    }
+    Findings findings = findings_of(ledger);
+    return json_pack(
+        "{si so so so so sO? sO? sO? so sO so sO? so* sO* so ss?}", "format", EVIDENCE_FORMAT,
+        "targets", targets, "environment", findings.found, "environment_skipped", findings.skipped,
+        "supporting", supporting, "driver_claims", claims_of(ledger, SOURCE_DRIVER), "nvml_claims",
+        claims_of(ledger, SOURCE_NVML), "nvml_under_load", ledger_sensors(ledger), "counters",
+        countings_to_json(ledger), "notes", ledger->notes, "model", model_to_json(ledger), "timing",
+        json_object_get(ledger->end, "timing"), "program", program_to_json(ledger), "left_out",
+        json_object_size(ledger->left_out) ? ledger->left_out : NULL, "card", card_to_json(ledger),
+        "ended", string_in(ledger->end, "reason"));
+}
+
+bool entry_is_disputed_or_failed(json_t *entry) {
+    for (Status status = STATUS_REPORTED; status <= STATUS_VERIFIED; status++)
+        if (strings_equal(string_in(entry, "status"), STATUS_NAMES[status]))
+            return false;
+    return true;
+}
