@@ -32,7 +32,7 @@ LIBRARIES := -ljansson -lcurl -lpcre2-8 -lm -ldl -pthread
 SOURCES := $(sort $(wildcard agent/*/*.c llm/*.c runtime/*/*.c))
 TEMPLATES := $(sort $(shell find templates -type f ! -name README.md))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
-LIBRARY_OBJECTS := $(filter-out $(BUILD)/agent/commands/% $(BUILD)/agent/cli/%,$(OBJECTS))
+LIBRARY_OBJECTS := $(filter-out $(BUILD)/agent/commands/main.o,$(OBJECTS))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter-out $(SKIP:%=test/unit/%.c),$(wildcard test/unit/*_test.c)))
 SIMULATOR := $(BUILD)/sim/libcuda.so.1 $(BUILD)/sim/stand-in-nvrtc.so
 LIAR := $(BUILD)/liar/libcuda.so.1
@@ -45,7 +45,7 @@ CAN_BUILD = $(shell $(CC) $(COMPILE_FLAGS) -DPCRE2_CODE_UNIT_WIDTH=8 \
 BUILD_IF_POSSIBLE = $(if $(CAN_BUILD),$(MAKE) $(JOBS) all $(LIAR),test -x $(BUILD)/sonde || $(MAKE) all)
 ONLY_PREBUILT = $(if $(CAN_BUILD),,$(wildcard $(BUILD)/sonde))
 
-.PHONY: all ready run test test-built test-programs test-gpu test-llm test-slurm test-bundle bundle bench setup lint format docs clean headers
+.PHONY: all ready run test test-built test-programs test-gpu test-llm test-slurm test-bundle bundle bench setup lint format docs examples clean headers
 .DELETE_ON_ERROR:
 .SECONDARY:
 MAKEFLAGS += --no-print-directory
@@ -226,6 +226,7 @@ FORMATTED = $(C_FILES) $(wildcard agent/*/*.h llm/*.h runtime/*/*.h test/*/*.h)
 ANALYZER_STEPS ?= 225000
 
 lint:
+	bash .tools/check-layers.sh
 	clang-format$(CLANG_VERSION) --dry-run --Werror $(FORMATTED)
 	printf '%s\n' $(C_FILES) | xargs -P $$(nproc) -I{} clang-tidy$(CLANG_VERSION) --quiet {} -- $(COMPILE_FLAGS) \
 		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_STEPS) 2>&1 \
@@ -236,6 +237,14 @@ lint:
 
 docs: all
 	$(BUILD)/sonde list --json | python3 .tools/reference.py >docs/reference.md
+
+# The recordings stay as they are; what is worked out from them is written again.
+examples: all
+	@set -e; for example in $(dir $(wildcard examples/*/transcript.jsonl)); do \
+		rm -rf $(BUILD)/replayed; \
+		$(BUILD)/sonde replay -q $$example --run-dir $(BUILD)/replayed -o $$example/results.json || [ $$? = 1 ]; \
+		cp $(BUILD)/replayed/evidence.json $$example; \
+	done
 
 format:
 	clang-format$(CLANG_VERSION) -i $(FORMATTED)

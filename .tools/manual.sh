@@ -28,7 +28,8 @@ END
 for command in $(printf '%s\n' "$help" | awk '/^  [a-z]+ +[A-Z]/ { print $1 }'); do
     "$sonde" "$command" --help | escape | awk '
         sub(/^usage: /, "") { print ".SS " $0; next }
-        /^examples:/ { print ".PP\nExamples:\n.RS\n.nf"; examples = 1; next }
+        /^Examples:/ { print ".PP\nExamples:\n.RS\n.nf"; examples = 1; next }
+        /^[A-Z].*:$/ { print ".PP\n.I " $0; next }
         examples { print substr($0, 3); next }
         /^  \\-/ { match($0, /[^ ]  +[^ ]/); print ".TP\n.B " substr($0, 3, RSTART - 2); $0 = substr($0, RSTART + 1) }
         NF { sub(/^ +/, ""); print }

@@ -14,7 +14,7 @@ static const double FIRST_BACKOFF_S = 0.5, LONGEST_BACKOFF_S = 8, LONGEST_WAIT_S
 struct Client {
     const Endpoint *endpoint;
     ClientOptions options;
-    Listener *listener;
+    Reporter *reporter;
     Http *http;
     Dialect dialect;
     json_t *overrides;
@@ -33,7 +33,7 @@ typedef struct {
     Error problem;
 } Attempt;
 
-Client *client_open(const Endpoint *endpoint, ClientOptions options, Listener *listener,
+Client *client_open(const Endpoint *endpoint, ClientOptions options, Reporter *reporter,
                     Error *error) {
     if (endpoint->missing_key) {
         error_set(error, "%s is not set", endpoint->missing_key);
@@ -43,7 +43,7 @@ Client *client_open(const Endpoint *endpoint, ClientOptions options, Listener *l
     if (!http)
         return NULL;
     Client *client = NEW(Client);
-    *client = (Client){endpoint, options, listener, http, .overrides = json_object()};
+    *client = (Client){endpoint, options, reporter, http, .overrides = json_object()};
     client->dialect = (Dialect){
         .model = endpoint->model,
         .cap = options.output_tokens,
@@ -61,11 +61,6 @@ static void lay_over(json_t *request, json_t *layer) {
         else
             json_object_set(request, key, value);
     }
-}
-
-static void tell(const Client *client, char *news) {
-    client->listener->hear(client->listener, news);
-    free(news);
 }
 
 /* Parsed twice, so that a key that came with JSON escapes in it is found too. */
@@ -100,9 +95,8 @@ static bool shorten_history(Client *client, const Attempt *attempt) {
     if (!sent)
         return false;
     client->first_turn = attempt->first_turn + (sent + 1) / 2;
-    tell(client,
-         copy_string(
-             "The conversation is too long for the model, so its older turns are left out."));
+    report_progress(client->reporter,
+                    "The conversation is too long for the model, so its older turns are left out.");
     return true;
 }
 
@@ -121,7 +115,8 @@ static Next handle_refusal(Client *client, Attempt *attempt, Refusal refusal) {
         return NEXT_RESEND;
     char *change = refusal_adapt(refusal, attempt->request, &client->dialect, client->overrides);
     if (change) {
-        tell(client, format_string("The server refused the request, so sonde now %s.", change));
+        report_progress(client->reporter, "The server refused the request, so sonde now %s.",
+                        change);
         free(change);
         return NEXT_RESEND;
     }
@@ -175,8 +170,8 @@ static bool wait_to_retry(const Client *client, Attempt *attempt, int retries, d
         return false;
     if (wait_s > LONGEST_WAIT_S || now_seconds() + wait_s >= deadline)
         return FAIL_WITHIN(&attempt->problem, "no time to wait %.3g s and retry", wait_s);
-    tell(client, format_string("The model did not answer (%s); retrying in %.2g s.",
-                               attempt->problem.message, wait_s));
+    report_progress(client->reporter, "The model did not answer (%s); retrying in %.2g s.",
+                    attempt->problem.message, wait_s);
     sleep_until(now_seconds() + wait_s);
     return !interrupted();
 }

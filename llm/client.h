@@ -3,14 +3,9 @@
 #define SONDE_CLIENT_H
 
 #include "llm/endpoint.h"
+#include "runtime/base/reporter.h"
 
 typedef struct Client Client;
-
-/* Hears of waits and adaptations. Embed it as a struct's first member to give it state. */
-typedef struct Listener Listener;
-struct Listener {
-    void (*hear)(Listener *self, const char *news);
-};
 
 typedef struct {
     int retries;
@@ -21,7 +16,7 @@ typedef struct {
 } ClientOptions;
 
 /* The endpoint must outlive the client. */
-Client *client_open(const Endpoint *endpoint, ClientOptions options, Listener *listener,
+Client *client_open(const Endpoint *endpoint, ClientOptions options, Reporter *reporter,
                     Error *error);
 /* No text that comes out of this holds the key. */
 bool client_ask(Client *client, const Chat *chat, double deadline, Turn *turn, Error *error);

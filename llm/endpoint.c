@@ -112,7 +112,7 @@ static char *header_value(const char *name, Error *error) {
 /* The variable whose key belongs at this origin, or NULL. */
 static const char *key_variable_for(EndpointChoice choice, const Provider *provider, Url url) {
     const char *origin = url.origin;
-    bool typed = choice.base_url && !choice.url_is_hearsay, own = owns(provider, origin);
+    bool typed = choice.base_url && !choice.url_is_stored, own = owns(provider, origin);
     const char *generic_url = variable("BASE_URL");
     bool generic = variable("API_KEY") && (generic_url ? has_origin(generic_url, origin)
                                                        : typed || (own && provider->key_variable));
@@ -176,7 +176,7 @@ static bool resolve_server(EndpointChoice choice, Endpoint *endpoint, Error *err
     endpoint->loopback = url.loopback;
     endpoint->caps_completion_tokens = has_origin(OPENAI->url, url.origin);
     build_headers(endpoint, key_variable_for(choice, provider, url), error);
-    choice.url_is_hearsay = false;
+    choice.url_is_stored = false;
     endpoint->key_withheld = !endpoint->key && key_variable_for(choice, provider, url);
     if (!endpoint->key && has_origin(provider->url, url.origin))
         endpoint->missing_key = provider->key_variable;

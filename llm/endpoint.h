@@ -7,7 +7,7 @@
 /* What the user asked for; NULL where they said nothing. The environment fills the rest. */
 typedef struct {
     const char *model, *provider, *base_url;
-    bool url_is_hearsay; /* it was read from a file, not typed, so it earns no key */
+    bool url_is_stored; /* it was read from a file, not typed, so it earns no key */
 } EndpointChoice;
 
 typedef struct {

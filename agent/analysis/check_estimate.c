@@ -9,7 +9,7 @@
 typedef struct {
     Points kept, disturbed;
     size_t dropped, interrupted;
-    Error reason;  /* for the first that was dropped */
+    Flaw reason;   /* for the first that was dropped */
     bool distrust; /* a point ran to its end and was wrong, rather than failing to run */
 } Screen;
 
@@ -47,11 +47,11 @@ void cross_check_explain(const CrossCheck *check, Text *text) {
     text_free(&values);
 }
 
-static void break_rule(const Rule *rule, const Values *scope, Error *error) {
+static void break_rule(const Rule *rule, const Values *scope, FlawKind kind, Flaw *flaw) {
     CrossCheck check = {rule, names_in(rule, scope), false};
     Text text = {0};
     cross_check_explain(&check, &text);
-    error_set(error, "%s", text.data);
+    flaw_set(flaw, kind, "%s", text.data);
     text_free(&text);
     values_free(&check.named);
 }
@@ -87,46 +87,49 @@ static void note_cross_checks(VerifyContext context, const Rule *rules, size_t c
 
 /* A check may wait for a quantity that this run does not need, but not for one that it does. */
 static void insist_on_needs(const Quantity *quantity, const Rule *rule, const Values *scope,
-                            Error *error) {
+                            Flaw *flaw) {
     Values named = names_in(rule, scope);
     for (size_t i = 0; i < named.count; i++) {
         const char *name =
             strings_equal(named.items[i].name, "mhz") ? CLOCK_QUANTITY : named.items[i].name;
-        if (isnan(named.items[i].value) && strings_contain(quantity->needs, name))
-            error_set(error, "%s, which cannot be checked until %s is concluded", rule->why, name);
+        if (isnan(named.items[i].value) && string_list_has(&quantity->needs, name))
+            flaw_set(flaw, FLAW_MISSING_INPUT, "%s, which cannot be checked until %s is concluded",
+                     rule->why, name);
     }
     values_free(&named);
 }
 
-static bool meets_preconditions(VerifyContext context, const Point *point, Error *error) {
+static bool meets_preconditions(VerifyContext context, const Point *point, Flaw *flaw) {
     Values scope = scope_for(context, point);
-    for (size_t i = 0; i < context.quantity->precondition_count && !error_is_set(error); i++) {
+    for (size_t i = 0; i < context.quantity->precondition_count && !flaw->kind; i++) {
         const Rule *rule = &context.quantity->preconditions[i];
         double holds;
-        if (formula_evaluate(rule->holds, &scope, &holds, error) != FORMULA_OK)
-            error_prefix(error, "%s, which cannot be checked", rule->why);
+        Error error = {0};
+        if (formula_evaluate(rule->holds, &scope, &holds, &error) != FORMULA_OK)
+            flaw_set(flaw, FLAW_MISSING_INPUT, "%s, which cannot be checked: %s", rule->why,
+                     error.message);
         else if (holds == 0)
-            break_rule(rule, &scope, error);
+            break_rule(rule, &scope, FLAW_PRECONDITION, flaw);
     }
     values_free(&scope);
-    return !error_is_set(error);
+    return !flaw->kind;
 }
 
-static bool is_possible(VerifyContext context, Estimate *estimate, Error *error) {
+static bool is_possible(VerifyContext context, Estimate *estimate, Flaw *flaw) {
     if (!(estimate->value > 0) || isinf(estimate->value))
-        return FAIL(error, "it is not a positive number");
+        return FLAWED(flaw, FLAW_PHYSICAL_CHECK, "it is not a positive number");
     Values scope = scope_for(context, estimate->from);
     values_set(&scope, "value", estimate->value);
     double mhz = isnan(estimate->mhz) ? values_get(context.known, CLOCK_QUANTITY) : estimate->mhz;
     if (!isnan(mhz))
         values_set(&scope, "mhz", mhz);
-    for (size_t i = 0; i < context.quantity->check_count && !error_is_set(error); i++) {
+    for (size_t i = 0; i < context.quantity->check_count && !flaw->kind; i++) {
         const Rule *rule = &context.quantity->checks[i];
         double holds;
         if (formula_evaluate(rule->holds, &scope, &holds, &(Error){0}) != FORMULA_OK)
-            insist_on_needs(context.quantity, rule, &scope, error);
+            insist_on_needs(context.quantity, rule, &scope, flaw);
         else if (holds == 0)
-            break_rule(rule, &scope, error);
+            break_rule(rule, &scope, FLAW_PHYSICAL_CHECK, flaw);
     }
     const Quantity *quantity = context.quantity;
     note_cross_checks(context, quantity->checks, quantity->check_count, &scope, estimate);
@@ -135,15 +138,16 @@ static bool is_possible(VerifyContext context, Estimate *estimate, Error *error)
     note_cross_checks(context, quantity->cross_checks, quantity->cross_check_count, &scope,
                       estimate);
     values_free(&scope);
-    return !error_is_set(error);
+    return !flaw->kind;
 }
 
-static void drop(Screen *screen, bool distrust, const char *reason) {
+static void drop(Screen *screen, FlawKind kind, const char *reason) {
+    bool distrust = kind != FLAW_NOT_RUN;
     if (distrust && !screen->distrust)
-        screen->reason = (Error){0};
+        screen->reason = (Flaw){0};
     screen->dropped++;
     screen->distrust = screen->distrust || distrust;
-    error_set(&screen->reason, "%.*s", (int)strcspn(reason, "\n"), reason);
+    flaw_set(&screen->reason, kind, "%.*s", (int)strcspn(reason, "\n"), reason);
 }
 
 /* `control` is the point at half the work that follows this one, or NULL. */
@@ -152,15 +156,15 @@ static void screen_point(Screen *screen, VerifyContext context, const Probe *pro
     Outcome outcome = point->result.outcome;
     bool marks_limit = probe->reducer.kind == REDUCER_LIMIT && outcome == OUTCOME_REFUSED;
     ScalingLimits limits = {values_get(context.known, CLOCK_QUANTITY), context.tolerance};
-    Error error = {0};
+    Flaw flaw = {0};
     if (outcome != OUTCOME_OK && !marks_limit) {
-        error_set(&error, "%s: %s", OUTCOME_NAMES[outcome], point->result.message);
-        drop(screen, false, error.message);
+        flaw_set(&flaw, FLAW_NOT_RUN, "%s: %s", OUTCOME_NAMES[outcome], point->result.message);
+        drop(screen, flaw.kind, flaw.error.message);
     } else if (point->objection) {
-        drop(screen, true, point->objection);
-    } else if (!meets_preconditions(context, point, &error) ||
-               (probe->by_model && !check_scaling(probe, point, control, limits, &error))) {
-        drop(screen, true, error.message);
+        drop(screen, point->flaw, point->objection);
+    } else if (!meets_preconditions(context, point, &flaw) ||
+               (probe->by_model && !check_scaling(probe, point, control, limits, &flaw))) {
+        drop(screen, flaw.kind, flaw.error.message);
     } else if (point->disturbed) {
         *PUSH(screen->disturbed.items, screen->disturbed.count) = point;
     } else {
@@ -172,7 +176,7 @@ static void screen_point(Screen *screen, VerifyContext context, const Probe *pro
 static void screen_observation(Screen *screen, VerifyContext context,
                                const Observation *observation) {
     if (observation->rejection)
-        drop(screen, false, observation->rejection);
+        drop(screen, FLAW_NOT_RUN, observation->rejection);
     const Point *end = observation->points + observation->point_count;
     for (const Point *point = observation->points; point < end; point++)
         if (!point->control)
@@ -180,20 +184,24 @@ static void screen_observation(Screen *screen, VerifyContext context,
                          point + 1 < end && point[1].control ? point + 1 : NULL);
 }
 
-static void refuse(Estimate *estimate, const char *reason) {
+static void refuse(Estimate *estimate, const Flaw *flaw) {
     estimate->state = ESTIMATE_REFUSED;
+    estimate->flaw = flaw->kind;
     text_free(&estimate->account);
-    text_add(&estimate->account, "%s", reason);
+    text_add(&estimate->account, "%s", flaw->error.message);
 }
 
 static void account_for_dropped(Estimate *estimate, const Screen *screen) {
-    if (!estimate->from && screen->distrust)
-        refuse(estimate, screen->reason.message);
-    else if (!estimate->from)
-        text_add(&estimate->account, "%s",
-                 screen->dropped ? screen->reason.message : "no launch was accepted");
-    else if (screen->dropped)
-        text_add(&estimate->account, "; %zu left out: %s", screen->dropped, screen->reason.message);
+    const char *reason = screen->reason.error.message;
+    if (estimate->from) {
+        if (screen->dropped)
+            text_add(&estimate->account, "; %zu left out: %s", screen->dropped, reason);
+    } else if (screen->distrust) {
+        refuse(estimate, &screen->reason);
+    } else {
+        estimate->flaw = FLAW_NOT_RUN;
+        text_add(&estimate->account, "%s", screen->dropped ? reason : "no launch was accepted");
+    }
 }
 
 /* With nothing clean, what was spoiled still gives a best guess. */
@@ -227,16 +235,18 @@ Estimate estimate_from(VerifyContext context, const Action *action,
         observations_add(&estimate.observations, observations->items[i]);
         screen_observation(&screen, context, observations->items[i]);
     }
-    Error error = {0};
-    if (quantity_accepts(context.quantity, probe, &error)) {
+    Flaw flaw = {0};
+    if (quantity_accepts(context.quantity, probe, &flaw.error)) {
         reduce_screened(context, &screen, &estimate);
         account_for_dropped(&estimate, &screen);
-        if (estimate.state >= ESTIMATE_NOISY && !is_possible(context, &estimate, &error))
-            error_prefix(&error, "%.5g %s fails a physical check", estimate.value,
+        if (estimate.state >= ESTIMATE_NOISY && !is_possible(context, &estimate, &flaw))
+            error_prefix(&flaw.error, "%.5g %s fails a physical check", estimate.value,
                          context.quantity->unit->name);
+    } else {
+        flaw.kind = FLAW_WRONG_PROBE_KIND;
     }
-    if (error_is_set(&error))
-        refuse(&estimate, error.message);
+    if (flaw.kind)
+        refuse(&estimate, &flaw);
     free(screen.kept.items);
     free(screen.disturbed.items);
     return estimate;

@@ -124,8 +124,12 @@ static void check_point(const Probe *probe, Point *point) {
         const Run *run = &point->result.runs[round];
         point->samples[round] = sample_of(probe, run);
         values_set(&scope, "round", (double)round);
-        if (!error_is_set(&error) && check_proof(probe, run, &scope, &error))
-            check_timing(probe, &point->samples[round], &error);
+        if (error_is_set(&error))
+            continue;
+        if (!check_proof(probe, run, &scope, &error))
+            point->flaw = FLAW_WRONG_CHECKSUM;
+        else if (!check_timing(probe, &point->samples[round], &error))
+            point->flaw = FLAW_IMPLAUSIBLE_TIMING;
     }
     point->objection = error_is_set(&error) ? copy_string(error.message) : NULL;
     values_free(&scope);
@@ -225,71 +229,77 @@ static const Sample *calmest(const Point *point) {
 }
 
 static bool grows_with(const char *what, double claimed_ns, double elapsed_ns, double low,
-                       double high, Error *error) {
+                       double high, Flaw *flaw) {
     return (claimed_ns >= low * elapsed_ns - TIMER_SLACK_NS &&
             claimed_ns <= high * elapsed_ns + TIMER_SLACK_NS) ||
-           FAIL(error,
-                "from half the work to all of it, its %s grew by %.0f ns but the launch by %.0f ns",
-                what, claimed_ns, elapsed_ns);
+           FLAWED(
+               flaw, FLAW_TIMING_MISMATCH,
+               "from half the work to all of it, its %s grew by %.0f ns but the launch by %.0f ns",
+               what, claimed_ns, elapsed_ns);
 }
 
 static bool check_growth(const Probe *probe, const Point *control, const Point *full,
-                         double clock_mhz, Error *error) {
+                         double clock_mhz, Flaw *flaw) {
     const Sample *small = calmest(control), *large = calmest(full);
     double work = point_fact(full, "operations") / point_fact(control, "operations");
     double elapsed_ns = large->event_ns - small->event_ns;
     if (work < 1.5)
-        return FAIL(error, "halving \"work_parameter\" must halve the workload's operations");
+        return FLAWED(flaw, FLAW_NO_CONTROL,
+                      "halving \"work_parameter\" must halve the workload's operations");
     if (elapsed_ns < SHORTEST_TELLING_NS)
-        return FAIL(error,
-                    "%.2g times the work took only %.0f ns longer: the loop was optimised away, or "
-                    "is too short to check (aim for 0.2 ms or more)",
-                    work, elapsed_ns);
+        return FLAWED(
+            flaw, FLAW_WORK_NOT_TIMED,
+            "%.2g times the work took only %.0f ns longer: the loop was optimised away, or "
+            "is too short to check (aim for 0.2 ms or more)",
+            work, elapsed_ns);
     Reducer reducer = probe->reducer;
     if (!reducer_uses(reducer, TERM_CYCLES) && probe->timer != TIMER_KERNEL)
         return large->event_ns >= 0.75 * work * small->event_ns ||
-               FAIL(error,
-                    "%.2g times the work took %.2g times as long, so the time is mostly not the "
-                    "work's",
-                    work, large->event_ns / small->event_ns);
+               FLAWED(flaw, FLAW_WORK_NOT_TIMED,
+                      "%.2g times the work took %.2g times as long, so the time is mostly not the "
+                      "work's",
+                      work, large->event_ns / small->event_ns);
     if (!grows_with("own nanoseconds", large->kernel_ns - small->kernel_ns, elapsed_ns, 0.8, 1.2,
-                    error))
+                    flaw))
         return false;
     if (!reducer_uses(reducer, TERM_CYCLES) || reducer_dimension(reducer) == DIMENSION_FREQUENCY)
         return true;
     if (isnan(clock_mhz))
-        return FAIL(error, "its cycles cannot be checked until " CLOCK_QUANTITY " is concluded");
+        return FLAWED(flaw, FLAW_MISSING_INPUT,
+                      "its cycles cannot be checked until " CLOCK_QUANTITY " is concluded");
     /* A light load may clock above the loaded clock, and the median SM is not the last. */
     return grows_with("cycles at the measured clock",
                       1e3 * (large->cycles - small->cycles) / clock_mhz, elapsed_ns, 0.85, 1.15,
-                      error);
+                      flaw);
 }
 
 /* A ratio takes in any fixed cost, and shows it by reading otherwise at half the work. */
 static bool check_proportion(const Probe *probe, const Point *control, const Point *full,
-                             double tolerance, Error *error) {
+                             double tolerance, Flaw *flaw) {
     double gap = relative_gap(point_reading(probe, control), point_reading(probe, full));
     return probe->reducer.kind != REDUCER_RATIO || gap <= fmax(tolerance, 0.01) ||
-           FAIL(error,
-                "its reading moves by %g%% at half the work, so a fixed cost is timed with it; "
-                "use more work, or a slope",
-                round_significant(100 * gap, 2));
+           FLAWED(flaw, FLAW_FIXED_COST,
+                  "its reading moves by %g%% at half the work, so a fixed cost is timed with it; "
+                  "use more work, or a slope",
+                  round_significant(100 * gap, 2));
 }
 
 bool check_scaling(const Probe *probe, const Point *point, const Point *control,
-                   ScalingLimits limits, Error *error) {
+                   ScalingLimits limits, Flaw *flaw) {
     if (probe->reducer.kind == REDUCER_LIMIT)
         return true; /* the driver's refusal is the reading, not anything that the kernel writes */
     if (probe->reducer.kind == REDUCER_MAXIMUM)
-        return FAIL(error, "a value that a model's kernel writes cannot be checked, so \"maximum\" "
-                           "is not open to it");
+        return FLAWED(flaw, FLAW_UNCHECKABLE_VALUE,
+                      "a value that a model's kernel writes cannot be checked, so \"maximum\" "
+                      "is not open to it");
     if (!control)
-        return FAIL(error, "its timing cannot be checked at two work sizes: it needs a "
-                           "\"work_parameter\" whose range allows half the value");
+        return FLAWED(flaw, FLAW_NO_CONTROL,
+                      "its timing cannot be checked at two work sizes: it needs a "
+                      "\"work_parameter\" whose range allows half the value");
     if (!point_is_sound(point) || !point_is_sound(control))
-        return FAIL(error, "at half the work: %s",
-                    control->objection ? control->objection
-                                       : OUTCOME_NAMES[control->result.outcome]);
-    return check_growth(probe, control, point, limits.clock_mhz, error) &&
-           check_proportion(probe, control, point, limits.tolerance, error);
+        return FLAWED(flaw, FLAW_NO_CONTROL, "at half the work: %s",
+                      control->objection ? control->objection
+                                         : OUTCOME_NAMES[control->result.outcome]);
+    return check_growth(probe, control, point, limits.clock_mhz, flaw) &&
+           check_proportion(probe, control, point, limits.tolerance, flaw);
 }

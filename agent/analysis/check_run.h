@@ -17,7 +17,7 @@ typedef struct {
  * the point itself, the time that it claims must grow as the worker's does. `control` may be NULL.
  */
 bool check_scaling(const Probe *probe, const Point *point, const Point *control,
-                   ScalingLimits limits, Error *error);
+                   ScalingLimits limits, Flaw *flaw);
 
 /* One run's numerator or denominator, and their quotient or count, in the reducers' terms. */
 double sample_term(const Point *point, size_t run, Term term);

@@ -2,6 +2,7 @@
 #ifndef SONDE_OBSERVATION_H
 #define SONDE_OBSERVATION_H
 
+#include "agent/analysis/flaw.h"
 #include "agent/catalogue/quantity.h"
 
 typedef enum { BY_PLANNER, BY_MODEL, BY_PERSON } Actor;
@@ -43,6 +44,7 @@ typedef struct {
     Values facts;          /* parameters and workload: what preconditions may name */
     Sample *samples;       /* one a run */
     char *objection;       /* why its output cannot be believed, or NULL */
+    FlawKind flaw;         /* the kind of the objection */
     const char *disturbed; /* how a neighbour spoiled every repeat, or NULL */
     size_t interrupted;    /* repeats that it spoiled among clean ones; they are no longer here */
 } Point;

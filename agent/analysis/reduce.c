@@ -129,6 +129,7 @@ static void reduce_distinct(Reduction *reduction) {
     for (size_t i = 0; i < reduction->group_count && estimate->state != ESTIMATE_REFUSED; i++) {
         if (point_fact(reduction->groups[i].point, "records") < 2 * estimate->value) {
             estimate->state = ESTIMATE_REFUSED;
+            estimate->flaw = FLAW_TOO_FEW_RECORDS;
             text_add(&estimate->account, "; it needs twice as many records as it counts, or it is "
                                          "the records that were counted");
         }
@@ -371,6 +372,7 @@ static void reduce_limit(Reduction *reduction) {
     if (estimate->state == ESTIMATE_STABLE &&
         refused_shape != point_fact(estimate->from, "launch_shape")) {
         estimate->state = ESTIMATE_REFUSED;
+        estimate->flaw = FLAW_LAUNCHES_DIFFER;
         text_add(&estimate->account, ", but they differ in more than their %s",
                  reduction->probe->reducer.counts_threads ? "threads" : "shared memory");
     }

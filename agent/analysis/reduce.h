@@ -26,6 +26,7 @@ typedef struct {
     bool planned; /* run by the quantity's own method, not with a model's parameters */
     Observations observations;
     EstimateState state;
+    FlawKind flaw; /* why it is refused, or has no launch to go on */
     double value;
     double spread; /* a share of the value */
     size_t repeats;

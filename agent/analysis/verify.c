@@ -7,6 +7,53 @@
 
 const char *const STATUS_NAMES[] = {"failed", "disputed", "reported", "measured", "verified", NULL};
 
+const char *reason_id(VerdictReason reason) {
+    static const char *const ids[REASON_COUNT] = {
+        [REASON_NOT_OBSERVED] = "not_observed",
+        [REASON_NO_ESTIMATE] = "no_estimate",
+        [REASON_NOISY] = "noisy",
+        [REASON_CONFLICT] = "conflict",
+        [REASON_CROSS_CHECK_FAILED] = "cross_check_failed",
+        [REASON_DISTURBED] = "disturbed",
+        [REASON_INPUT_DISTURBED] = "input_disturbed",
+        [REASON_CLOCK_DRIFTING] = "clock_drifting",
+        [REASON_DRIFTING] = "drifting",
+        [REASON_ONE_METHOD] = "one_method",
+        [REASON_SAME_METHOD] = "same_method",
+        [REASON_UNCONFIRMED] = "unconfirmed",
+        [REASON_NOT_HELD] = "not_held",
+        [REASON_AGREED] = "agreed",
+        [REASON_BRACKETED] = "bracketed",
+        [REASON_DERIVED] = "derived",
+        [REASON_PHYSICAL_CHECK] = "physical_check",
+        [REASON_REPORTED] = "reported",
+    };
+    return ids[reason];
+}
+
+static Status status_for(VerdictReason reason) {
+    switch (reason) {
+    case REASON_AGREED:
+    case REASON_BRACKETED:
+        return STATUS_VERIFIED;
+    case REASON_ONE_METHOD:
+    case REASON_SAME_METHOD:
+    case REASON_UNCONFIRMED:
+    case REASON_NOT_HELD:
+        return STATUS_MEASURED;
+    case REASON_NOT_OBSERVED:
+    case REASON_NO_ESTIMATE:
+        return STATUS_FAILED;
+    default:
+        return STATUS_DISPUTED;
+    }
+}
+
+static void decide(Verdict *verdict, VerdictReason reason) {
+    verdict->reason = reason;
+    verdict->status = status_for(reason);
+}
+
 /* How the steady estimates stand to one of them. */
 typedef struct {
     const Estimate *anchor;
@@ -110,11 +157,11 @@ static const Estimate *standing_objector(const Quantity *quantity, const Agreein
     return (set->methods >= 2 || quantity->slower_is_no_doubt) && overruled ? NULL : set->dissenter;
 }
 
-static Status judge_agreement(VerifyContext context, const AgreeingSet *set, Text *finding) {
+static VerdictReason judge_agreement(VerifyContext context, const AgreeingSet *set, Text *finding) {
     if (context.quantity->pick == PICK_SETTLED && !set->held) {
         text_add(finding, "No method held the load for %g s, so it may not have settled.",
                  hold_s(context));
-        return STATUS_MEASURED;
+        return REASON_NOT_HELD;
     }
     if (context.tolerance == 0)
         text_add(finding, "%zu methods agree exactly.", set->methods);
@@ -130,10 +177,10 @@ static Status judge_agreement(VerifyContext context, const AgreeingSet *set, Tex
                  set->dissenter->value,
                  context.quantity->pick == PICK_HIGHEST ? "a slower way to do the same work"
                                                         : "outvoted");
-    return STATUS_VERIFIED;
+    return REASON_AGREED;
 }
 
-static Status judge(VerifyContext context, const AgreeingSet *set, Text *finding) {
+static VerdictReason judge(VerifyContext context, const AgreeingSet *set, Text *finding) {
     const Estimate *anchor = set->anchor, *objector = standing_objector(context.quantity, set);
     if (objector) {
         text_add(finding,
@@ -142,24 +189,24 @@ static Status judge(VerifyContext context, const AgreeingSet *set, Text *finding
                  anchor->probe->name, objector->probe->name, anchor->value, objector->value,
                  round_significant(100 * relative_gap(anchor->value, objector->value), 2),
                  100 * context.tolerance);
-        return STATUS_DISPUTED;
+        return REASON_CONFLICT;
     }
     if (context.wants_template && !set->reviewed) {
         text_add(finding, "No template has confirmed the model's experiments.");
-        return STATUS_MEASURED;
+        return REASON_UNCONFIRMED;
     }
     if (set->methods >= 2)
         return judge_agreement(context, set, finding);
     if (anchor->probe->reducer.kind == REDUCER_LIMIT) {
         text_add(finding, "The limit is bracketed: that size works, and one %s more is refused.",
                  anchor->probe->reducer.counts_threads ? "thread" : "byte");
-        return STATUS_VERIFIED;
+        return REASON_BRACKETED;
     }
     if (set->supporters > 1)
         text_add(finding,
                  "These are the same method: their kernels differ only in names and numbers. ");
     text_add(finding, "One steady method has no second witness.");
-    return STATUS_MEASURED;
+    return set->supporters > 1 ? REASON_SAME_METHOD : REASON_ONE_METHOD;
 }
 
 static void keep_best_guess(Verdict *verdict) {
@@ -168,13 +215,18 @@ static void keep_best_guess(Verdict *verdict) {
          estimate < verdict->estimates + verdict->estimate_count; estimate++)
         if (estimate->state == ESTIMATE_NOISY && (!best || estimate->spread < best->spread))
             best = estimate;
-    verdict->status = best ? STATUS_DISPUTED : STATUS_FAILED;
     verdict->lead = best ? best : verdict->estimates;
     verdict->value = best ? best->value : (double)NAN;
-    text_add(&verdict->finding, "%s",
-             best                      ? "No method is steady, so this is only the best guess."
-             : verdict->estimate_count ? "No method gave a usable estimate."
-                                       : "Nothing was observed.");
+    if (best) {
+        decide(verdict, REASON_NOISY);
+        text_add(&verdict->finding, "No method is steady, so this is only the best guess.");
+    } else if (verdict->estimate_count) {
+        decide(verdict, REASON_NO_ESTIMATE);
+        text_add(&verdict->finding, "No method gave a usable estimate.");
+    } else {
+        decide(verdict, REASON_NOT_OBSERVED);
+        text_add(&verdict->finding, "Nothing was observed.");
+    }
 }
 
 static bool is_assessed(const Verdict *verdict, const Action *action) {
@@ -209,23 +261,37 @@ static void weigh_cross_checks(Verdict *verdict) {
         bool on_claims = cross_check_rests_on_claims(check);
         text_add(&verdict->finding, on_claims ? ". A claim cannot outweigh a measurement." : ".");
         if (!on_claims)
-            verdict->status = STATUS_DISPUTED;
+            decide(verdict, REASON_CROSS_CHECK_FAILED);
     }
 }
 
-/* What no agreement between methods can outweigh, or NULL. */
-static const char *common_doubt(VerifyContext context, const Verdict *verdict) {
+static bool is_drifting(VerifyContext context, const Verdict *verdict) {
+    double allowed = context.tolerance * (context.sustain_s > 0 ? SETTLED_DRIFT : 1);
+    for (size_t i = 0; i < verdict->estimate_count; i++)
+        if (fabs(verdict->estimates[i].drift) > allowed)
+            return true;
+    return false;
+}
+
+static void dispute(Verdict *verdict, VerdictReason reason, const char *cause) {
+    decide(verdict, reason);
+    text_add(&verdict->finding, " But %s.", cause);
+}
+
+/* Some conditions affect all methods alike, so that their agreement proves nothing. */
+static void weigh_conditions(VerifyContext context, Verdict *verdict) {
+    bool is_verified = verdict->status == STATUS_VERIFIED;
     if (context.disturbed_need)
-        return "another process spoiled a quantity that it builds on";
-    if (context.clock_drifts)
-        return "the clock had not settled, and every rate moves with it";
-    if (verdict->status != STATUS_VERIFIED && verdict_is_disturbed(verdict))
-        return "another process spoiled the method that could have confirmed it";
-    for (size_t i = 0; i < verdict->estimate_count && verdict->status != STATUS_VERIFIED; i++)
-        if (fabs(verdict->estimates[i].drift) >
-            context.tolerance * (context.sustain_s > 0 ? SETTLED_DRIFT : 1))
-            return "it was still drifting under load";
-    return NULL;
+        dispute(verdict, REASON_INPUT_DISTURBED,
+                "another process spoiled a quantity that it builds on");
+    else if (context.clock_drifts)
+        dispute(verdict, REASON_CLOCK_DRIFTING,
+                "the clock had not settled, and every rate moves with it");
+    else if (!is_verified && verdict_is_disturbed(verdict))
+        dispute(verdict, REASON_DISTURBED,
+                "another process spoiled the method that could have confirmed it");
+    else if (!is_verified && is_drifting(context, verdict))
+        dispute(verdict, REASON_DRIFTING, "it was still drifting under load");
 }
 
 static void mark_if_outdone(VerifyContext context, Verdict *verdict) {
@@ -249,7 +315,7 @@ Verdict verify(VerifyContext context, const Observations *cited) {
     }
     AgreeingSet set = leading_set(context, &verdict);
     if (set.anchor) {
-        verdict.status = judge(context, &set, &verdict.finding);
+        decide(&verdict, judge(context, &set, &verdict.finding));
         verdict.value = context.quantity->pick == PICK_HIGHEST ? set.anchor->value
                                                                : set.sum / (double)set.supporters;
         verdict.lead = set.anchor;
@@ -258,11 +324,8 @@ Verdict verify(VerifyContext context, const Observations *cited) {
     } else {
         keep_best_guess(&verdict);
     }
-    const char *doubt = common_doubt(context, &verdict);
-    if (doubt && verdict.status > STATUS_DISPUTED) {
-        verdict.status = STATUS_DISPUTED;
-        text_add(&verdict.finding, " But %s.", doubt);
-    }
+    if (verdict.status > STATUS_DISPUTED)
+        weigh_conditions(context, &verdict);
     if (context.tolerance > 0 && !isnan(verdict.value))
         verdict.value = round_significant(verdict.value, SIGNIFICANT_DIGITS);
     return verdict;

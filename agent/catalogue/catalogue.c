@@ -1,131 +1,10 @@
-/* Loading has three passes: gather files by name, parse them, and check what they say of each
- * other. So a mistake in a user's template is reported before the GPU is touched. */
+/* Parses the template files into probes and quantities, and checks what they say of each other. So
+ * a mistake in a user's template is reported before the GPU is touched. */
 #include "agent/catalogue/catalogue.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <string.h>
-
 #include "agent/catalogue/cuda_source.h"
-#include "agent/catalogue/inherit.h"
-#include "agent/common/embedded.h"
-#include "runtime/base/file.h"
+#include "agent/catalogue/template_files.h"
 #include "runtime/base/memory.h"
-
-enum { MAX_FILE_BYTES = 1 << 20 };
-
-/* Each maps a name to what the latest file of that name held. */
-typedef struct {
-    json_t *sources, *headers, *manifests, *quantities;
-    json_t *paths;     /* "probe NAME" or "quantity ID" to its file, for messages */
-    json_t *users_own; /* the names of probes, sources and headers that came from a directory */
-    json_t *users_quantities;
-    size_t files_taken;
-} TemplateFiles;
-
-static bool blame(const TemplateFiles *files, const char *kind, const char *name, Error *error) {
-    char *key = format_string("%s %s", kind, name);
-    error_prefix(error, "%s", string_in(files->paths, key));
-    free(key);
-    return false;
-}
-
-static bool shelve_json(TemplateFiles *files, const char *path, const char *text, size_t length,
-                        Error *error) {
-    json_t *json = parse_json(path, text, length, error);
-    if (!json)
-        return false;
-    bool is_probe = json_object_get(json, "probe") != NULL;
-    const char *kind = is_probe ? "probe" : "quantity";
-    if (!json_object_get(json, kind))
-        error_set(error, "a template is an object with a \"probe\" or a \"quantity\" key");
-    const char *name = field_identifier((Fields){json, error}, kind);
-    if (!error_is_set(error)) {
-        char *key = format_string("%s %s", kind, name);
-        put_string(files->paths, key, path);
-        json_object_set(is_probe ? files->manifests : files->quantities, name, json);
-        if (is_probe)
-            json_array_append_new(files->users_own, json_string(name));
-        else
-            json_object_set(files->users_quantities, name, json);
-        free(key);
-    }
-    json_decref(json);
-    return !error_is_set(error) || FAIL_WITHIN(error, "%s", path);
-}
-
-static bool is_template_file(const char *path) {
-    return ends_with(path, ".json") || ends_with(path, ".cu") || ends_with(path, ".cuh");
-}
-
-static bool shelve(TemplateFiles *files, const char *path, const char *text, size_t length,
-                   Error *error) {
-    files->files_taken++;
-    if (ends_with(path, ".json"))
-        return shelve_json(files, path, text, length, error);
-    if (strlen(text) != length)
-        return FAIL(error, "%s: holds NUL bytes; save it as UTF-8", path);
-    json_array_append_new(files->users_own, make_string(strrchr(path, '/') + 1));
-    put_string(ends_with(path, ".cu") ? files->sources : files->headers, strrchr(path, '/') + 1,
-               text);
-    return true;
-}
-
-static bool shelve_embedded(TemplateFiles *files, Error *error) {
-    for (const EmbeddedFile *file = EMBEDDED_FILES; file->path; file++) {
-        const char *text = (const char *)file->text;
-        bool wanted = starts_with(file->path, "probes/") || starts_with(file->path, "quantities/");
-        if (wanted && !shelve(files, file->path, text, strlen(text), error))
-            return false;
-    }
-    return true;
-}
-
-static bool shelve_folder(TemplateFiles *files, const char *folder, Error *error) {
-    struct dirent **entries;
-    int count = scandir(folder, &entries, NULL, alphasort);
-    if (count < 0)
-        return FAIL(error, "%s: %s", folder, strerror(errno));
-    for (int i = 0; i < count; i++) {
-        char *path = format_string("%s/%s", folder, entries[i]->d_name);
-        Text text = {0};
-        if (!error_is_set(error) && entries[i]->d_name[0] != '.' && is_template_file(path) &&
-            !file_is_stream(path) && file_read(path, MAX_FILE_BYTES, &text, error))
-            shelve(files, path, text_string(&text), text.length, error);
-        text_free(&text);
-        free(path);
-        free(entries[i]);
-    }
-    free(entries);
-    return !error_is_set(error);
-}
-
-static bool shelve_directory(TemplateFiles *files, const char *directory, Error *error) {
-    static const char *const subfolders[] = {"probes", "quantities"};
-    files->files_taken = 0;
-    bool ok = shelve_folder(files, directory, error);
-    for (size_t i = 0; ok && i < COUNT_OF(subfolders); i++) {
-        char *folder = format_string("%s/%s", directory, subfolders[i]);
-        ok = !directory_exists(folder) || shelve_folder(files, folder, error);
-        free(folder);
-    }
-    return ok &&
-           (files->files_taken || FAIL(error, "%s: holds no .json, .cu or .cuh file", directory));
-}
-
-static bool settle_likenesses(TemplateFiles *files, Error *error) {
-    const char *name;
-    json_t *json;
-    json_object_foreach(files->manifests, name, json) {
-        if (!inherit_resolve(files->manifests, json, error))
-            return blame(files, "probe", name, error);
-    }
-    json_object_foreach(files->quantities, name, json) {
-        if (!inherit_resolve(files->quantities, json, error))
-            return blame(files, "quantity", name, error);
-    }
-    return true;
-}
 
 static void remove_method(json_t *methods, const char *probe) {
     for (size_t i = json_array_size(methods); i-- > 0;)
@@ -136,7 +15,7 @@ static void remove_method(json_t *methods, const char *probe) {
 /* A manifest's "measures" entry becomes the quantity's first method, so that it is sure to run. */
 static bool offer_method(TemplateFiles *files, const Probe *probe, json_t *offer, Error *error) {
     const char *id = field_identifier(fields_of(offer, NULL, error), "quantity");
-    json_t *quantity = json_object_get(files->quantities, id);
+    json_t *quantity = json_object_get(files->templates[TEMPLATE_QUANTITY], id);
     if (!quantity)
         return FAIL(error, "there is no quantity %s", id);
     json_t *json = json_deep_copy(offer);
@@ -156,7 +35,7 @@ static bool offer_method(TemplateFiles *files, const Probe *probe, json_t *offer
 
 static bool names_are_quantities(const TemplateFiles *files, const Values *names, Error *error) {
     for (size_t i = 0; i < names->count; i++)
-        if (!json_object_get(files->quantities, names->items[i].name))
+        if (!json_object_get(files->templates[TEMPLATE_QUANTITY], names->items[i].name))
             return FAIL(error, "a formula names %s, which is no parameter or quantity",
                         names->items[i].name);
     return true;
@@ -164,11 +43,12 @@ static bool names_are_quantities(const TemplateFiles *files, const Values *names
 
 static bool is_users_own(const TemplateFiles *files, const char *name, const char *source,
                          json_t *headers) {
-    bool own = strings_contain(files->users_own, name) || strings_contain(files->users_own, source);
+    bool own =
+        string_list_has(&files->users_files, name) || string_list_has(&files->users_files, source);
     const char *header;
     json_t *text;
     json_object_foreach(headers, header, text) {
-        own = own || strings_contain(files->users_own, header);
+        own = own || string_list_has(&files->users_files, header);
     }
     return own;
 }
@@ -195,6 +75,7 @@ static bool add_probe(Catalogue *catalogue, TemplateFiles *files, const char *na
     Probe *probe = parse_with_source(files, name, manifest, error);
     if (!probe)
         return false;
+    name_index_set(&catalogue->probe_index, probe->name, catalogue->probe_count);
     *PUSH(catalogue->probes, catalogue->probe_count) = probe;
     json_t *offers = field_array((Fields){manifest, error}, "measures", MAX_METHODS);
     for (size_t i = 0; i < json_array_size(offers); i++)
@@ -210,12 +91,12 @@ static bool check_methods(const Catalogue *catalogue, const TemplateFiles *files
         const Probe *probe = catalogue_probe(catalogue, method->probe);
         if (!probe) {
             error_set(error, "there is no probe %s", method->probe);
-            return blame(files, "quantity", quantity->id, error);
+            return template_files_blame(files, TEMPLATE_QUANTITY, quantity->id, error);
         }
         if (!method_fits(method, probe, error))
-            return blame(files, "quantity", quantity->id, error);
+            return template_files_blame(files, TEMPLATE_QUANTITY, quantity->id, error);
         if (!quantity_accepts(quantity, probe, error))
-            return blame(files, "probe", probe->name, error);
+            return template_files_blame(files, TEMPLATE_PROBE, probe->name, error);
     }
     return true;
 }
@@ -224,10 +105,10 @@ static bool check_needs(const Catalogue *catalogue, const Quantity *quantity, si
                         Error *error) {
     if (depth > catalogue->quantity_count)
         return FAIL(error, "its needs go round in a circle, through %s", quantity->id);
-    for (size_t i = 0; i < json_array_size(quantity->needs); i++) {
-        const Quantity *need = catalogue_quantity(catalogue, string_at(quantity->needs, i));
+    for (size_t i = 0; i < quantity->needs.count; i++) {
+        const Quantity *need = catalogue_quantity(catalogue, quantity->needs.items[i]);
         if (!need)
-            return FAIL(error, "there is no quantity %s", string_at(quantity->needs, i));
+            return FAIL(error, "there is no quantity %s", quantity->needs.items[i]);
         if (quantity->origin == ORIGIN_HIGHEST && need->unit != quantity->unit)
             return FAIL(error, "%s has another unit", need->id);
         if (!check_needs(catalogue, need, depth + 1, error))
@@ -242,7 +123,7 @@ static bool check_quantity(const Catalogue *catalogue, const TemplateFiles *file
         error_set(error, "there is no quantity %s", quantity->beside);
     if (error_is_set(error) || !names_are_quantities(files, &quantity->mentions, error) ||
         !check_needs(catalogue, quantity, 0, error))
-        return blame(files, "quantity", quantity->id, error);
+        return template_files_blame(files, TEMPLATE_QUANTITY, quantity->id, error);
     return check_methods(catalogue, files, quantity, error);
 }
 
@@ -254,20 +135,22 @@ static bool any_entry_names(json_t *entries, const char *key, const char *name) 
 }
 
 static bool has_a_use_of_its_own(const TemplateFiles *files, const Probe *probe) {
+    if (!probe->by_user && !probe->by_model)
+        return false;
     bool has_use = member(probe->manifest, "measures") != NULL;
-    const char *id;
-    json_t *quantity;
-    json_object_foreach(files->users_quantities, id, quantity) {
+    for (size_t i = 0; i < files->users_quantities.count; i++) {
+        json_t *quantity =
+            json_object_get(files->templates[TEMPLATE_QUANTITY], files->users_quantities.items[i]);
         has_use = has_use || any_entry_names(member(quantity, "methods"), "probe", probe->name);
     }
-    return has_use && (probe->by_user || probe->by_model);
+    return has_use;
 }
 
 /* A release may give a built-in probe a name that a user's already has, for another purpose. The
  * built-in quantity then does without it. */
 static const Probe *namesake_in(const Catalogue *catalogue, const TemplateFiles *files,
                                 const Quantity *quantity) {
-    if (json_object_get(files->users_quantities, quantity->id))
+    if (string_list_has(&files->users_quantities, quantity->id))
         return NULL;
     for (const Method *method = quantity->methods;
          method < quantity->methods + quantity->method_count; method++) {
@@ -295,17 +178,18 @@ static Quantity *parse_without_namesakes(const Catalogue *catalogue, const Templ
     }
 }
 
-static bool parse_shelf(Catalogue *catalogue, TemplateFiles *files, Error *error) {
+static bool parse_files(Catalogue *catalogue, TemplateFiles *files, Error *error) {
     const char *name;
     json_t *json;
-    json_object_foreach(files->manifests, name, json) {
+    json_object_foreach(files->templates[TEMPLATE_PROBE], name, json) {
         if (!add_probe(catalogue, files, name, json, error))
-            return blame(files, "probe", name, error);
+            return template_files_blame(files, TEMPLATE_PROBE, name, error);
     }
-    json_object_foreach(files->quantities, name, json) {
+    json_object_foreach(files->templates[TEMPLATE_QUANTITY], name, json) {
         Quantity *quantity = parse_without_namesakes(catalogue, files, json, error);
         if (!quantity)
-            return blame(files, "quantity", name, error);
+            return template_files_blame(files, TEMPLATE_QUANTITY, name, error);
+        name_index_set(&catalogue->quantity_index, quantity->id, catalogue->quantity_count);
         *PUSH(catalogue->quantities, catalogue->quantity_count) = quantity;
     }
     for (size_t i = 0; i < catalogue->quantity_count; i++)
@@ -314,26 +198,34 @@ static bool parse_shelf(Catalogue *catalogue, TemplateFiles *files, Error *error
     return true;
 }
 
-bool catalogue_load(Catalogue *catalogue, const char *const *directories, size_t count,
+/* Such keys have always been accepted, so they are no error. But the user may be relying on one. */
+static void warn_of_unused_keys(const Catalogue *catalogue, const TemplateFiles *files,
+                                Reporter *reporter) {
+    for (size_t i = 0; i < files->users_quantities.count; i++) {
+        const Quantity *quantity = catalogue_quantity(catalogue, files->users_quantities.items[i]);
+        Text keys = {0};
+        quantity_list_unused_keys(quantity, &keys);
+        if (keys.length)
+            report_warning(reporter, "%s: these keys have no effect on a quantity of its kind: %s.",
+                           string_in(files->paths[TEMPLATE_QUANTITY], quantity->id), keys.data);
+        text_free(&keys);
+    }
+}
+
+bool catalogue_load(Catalogue *catalogue, const StringList *directories, Reporter *reporter,
                     Error *error) {
-    *catalogue = (Catalogue){.headers = json_object()};
-    TemplateFiles files = {json_object(), catalogue->headers,
-                           json_object(), json_object(),
-                           json_object(), NULL,
-                           NULL,          0};
-    bool ok = shelve_embedded(&files, error) && settle_likenesses(&files, error);
-    files.users_own = json_array();
-    files.users_quantities = json_object();
-    for (size_t i = 0; ok && i < count; i++)
-        ok = shelve_directory(&files, directories[i], error);
-    ok = ok && settle_likenesses(&files, error) && parse_shelf(catalogue, &files, error);
-    json_decref(files.sources);
-    json_decref(files.manifests);
-    json_decref(files.quantities);
-    json_decref(files.paths);
-    json_decref(files.users_own);
-    json_decref(files.users_quantities);
+    TemplateFiles files;
+    bool ok = template_files_load(&files, directories, reporter, error);
+    *catalogue = (Catalogue){.headers = json_incref(files.headers)};
+    ok = ok && parse_files(catalogue, &files, error);
+    if (ok)
+        warn_of_unused_keys(catalogue, &files, reporter);
+    template_files_free(&files);
     return ok;
+}
+
+bool catalogue_load_built_in(Catalogue *catalogue, Error *error) {
+    return catalogue_load(catalogue, &(StringList){0}, NULL, error);
 }
 
 void catalogue_free(Catalogue *catalogue) {
@@ -343,20 +235,34 @@ void catalogue_free(Catalogue *catalogue) {
         probe_free(catalogue->probes[i]);
     free(catalogue->quantities);
     free(catalogue->probes);
+    name_index_free(&catalogue->quantity_index);
+    name_index_free(&catalogue->probe_index);
     json_decref(catalogue->headers);
     *catalogue = (Catalogue){0};
 }
 
 const Quantity *catalogue_quantity(const Catalogue *catalogue, const char *id) {
-    for (size_t i = 0; i < catalogue->quantity_count; i++)
-        if (strings_equal(catalogue->quantities[i]->id, id))
-            return catalogue->quantities[i];
-    return NULL;
+    size_t position;
+    bool found = name_index_find(&catalogue->quantity_index, id, &position);
+    return found ? catalogue->quantities[position] : NULL;
 }
 
 const Probe *catalogue_probe(const Catalogue *catalogue, const char *name) {
-    for (size_t i = 0; i < catalogue->probe_count; i++)
-        if (strings_equal(catalogue->probes[i]->name, name))
-            return catalogue->probes[i];
-    return NULL;
+    size_t position;
+    bool found = name_index_find(&catalogue->probe_index, name, &position);
+    return found ? catalogue->probes[position] : NULL;
+}
+
+void catalogue_list_methods(const Catalogue *catalogue, const Quantity *quantity,
+                            StringList *methods) {
+    for (size_t i = 0; i < quantity->method_count; i++)
+        string_list_add(methods, quantity->methods[i].probe);
+    for (size_t i = 0; i < quantity->reported_by_count; i++) {
+        const char *source = SOURCE_NAMES[quantity->reported_by[i].source];
+        if (!string_list_has(methods, source))
+            string_list_add(methods, source);
+    }
+    for (size_t i = 0; quantity_is_derived(quantity) && i < quantity->needs.count; i++)
+        catalogue_list_methods(catalogue, catalogue_quantity(catalogue, quantity->needs.items[i]),
+                               methods);
 }

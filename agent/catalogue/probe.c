@@ -223,7 +223,8 @@ bool template_heading(Fields fields) {
     static const char *const authors[] = {"person", "model", NULL};
     /* This outranks any complaint about keys that a newer format may have added. */
     if (field_integer_or(fields, "format", 1, INT32_MAX, TEMPLATE_FORMAT) > TEMPLATE_FORMAT)
-        *fields.error = (Error){"its \"format\" is newer than this sonde reads; upgrade sonde"};
+        *fields.error =
+            (Error){.message = "its \"format\" is newer than this sonde reads; upgrade sonde"};
     return field_choice(fields, "author", authors, 0) == 1;
 }
 

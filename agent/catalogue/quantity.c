@@ -5,6 +5,12 @@
 const char *const SEARCH_NAMES[] = {"repeat", "settle", "maximise", "steps", "bisect", NULL};
 const char *const SOURCE_NAMES[] = {"driver", "nvml", "ncu", "sensors", NULL};
 
+#define COMMON_KEYS "format quantity definition author unit names"
+#define MEASURED_KEYS                                                                              \
+    "tolerance_pct pick hold_s expect needs workloads reducer ways preconditions checks "          \
+    "cross_checks claim beside counters methods sizes first_step step_height least_step "          \
+    "least_rise requires elusive slower_is_no_doubt best_repeats"
+
 enum { DEFAULT_REPEATS = 5, MAX_NAMES = 32 };
 
 const char *const POINT_FACT_NAMES[] = {
@@ -76,9 +82,9 @@ bool quantity_accepts(const Quantity *quantity, const Probe *probe, Error *error
         return FAIL(error, "%s is worked out from other quantities; measure those", quantity->id);
     if (quantity->origin == ORIGIN_REPORTED)
         return FAIL(error, "%s is reported, not measured", quantity->id);
-    if (quantity->workloads && !strings_contain(quantity->workloads, probe->workload))
+    if (quantity->workloads.count && !string_list_has(&quantity->workloads, probe->workload))
         return FAIL(error, "a workload of kind %s does not measure %s, which takes %s",
-                    probe->workload, quantity->id, string_at(quantity->workloads, 0));
+                    probe->workload, quantity->id, quantity->workloads.items[0]);
     if (quantity->fixes_reducer && reducer.kind != quantity->reducer)
         return FAIL(error, "%s needs the reducer \"%s\"", quantity->id,
                     REDUCER_NAMES[quantity->reducer]);
@@ -200,10 +206,10 @@ static void read_witness(Quantity *quantity, Fields fields) {
 
 static void read_formula(Quantity *quantity, Fields fields) {
     quantity->origin = ORIGIN_FORMULA;
-    quantity->needs = field_strings(fields, "needs", MAX_NAMES);
+    quantity->needs = string_list_from_json(field_strings(fields, "needs", MAX_NAMES));
     quantity->formula = formula_field(fields, "formula", &quantity->mentions);
     for (size_t i = 0; i < quantity->mentions.count; i++)
-        if (!strings_contain(quantity->needs, quantity->mentions.items[i].name))
+        if (!string_list_has(&quantity->needs, quantity->mentions.items[i].name))
             error_set(fields.error, "\"needs\" must list %s, which the formula names",
                       quantity->mentions.items[i].name);
 }
@@ -213,7 +219,7 @@ static void read_reported(Quantity *quantity, Fields fields) {
     Fields reported = fields_of(field(fields, "reported"), "by scale vet", fields.error);
     json_t *reported_by = field_array(reported, "by", MAX_REPORTED_BY);
     quantity->origin = ORIGIN_REPORTED;
-    quantity->needs = field_strings(fields, "needs", MAX_NAMES);
+    quantity->needs = string_list_from_json(field_strings(fields, "needs", MAX_NAMES));
     quantity->beside = field_string_or(fields, "beside", NULL);
     quantity->claim_scale = field_number_or(reported, "scale", 1);
     quantity->claim_check = (ClaimCheck)field_choice(reported, "vet", vettings, CLAIM_CHECK_NONE);
@@ -226,12 +232,21 @@ static void read_reported(Quantity *quantity, Fields fields) {
     }
 }
 
+/* Rules may also name these, which are no quantities. */
+static void forget_built_in_names(Quantity *quantity) {
+    for (const char *const *name = POINT_FACT_NAMES; *name; name++)
+        values_remove(&quantity->mentions, *name);
+    values_remove(&quantity->mentions, "value");
+    values_remove(&quantity->mentions, "mhz");
+    values_remove(&quantity->mentions, CLAIMED_DRAM_PEAK);
+}
+
 static void read_measured(Quantity *quantity, Fields fields) {
     read_reduction(quantity, fields);
     read_pair(quantity, fields, "expect", &quantity->expect_low, &quantity->expect_high);
-    quantity->needs = field_strings(fields, "needs", MAX_NAMES);
-    quantity->workloads = field_strings(fields, "workloads", MAX_NAMES);
-    if (quantity->workloads && !json_array_size(quantity->workloads))
+    quantity->needs = string_list_from_json(field_strings(fields, "needs", MAX_NAMES));
+    quantity->workloads = string_list_from_json(field_strings(fields, "workloads", MAX_NAMES));
+    if (field(fields, "workloads") && !quantity->workloads.count)
         error_set(fields.error, "\"workloads\" is empty; leave it out to accept any");
     quantity->precondition_count =
         read_rules(quantity, fields, "preconditions", quantity->preconditions);
@@ -250,23 +265,14 @@ static void read_measured(Quantity *quantity, Fields fields) {
     if (field(fields, "counters"))
         read_witness(quantity,
                      fields_of(field(fields, "counters"), "metrics one_pass checks", fields.error));
-    for (const char *const *name = POINT_FACT_NAMES; *name; name++)
-        values_remove(&quantity->mentions, *name);
-    values_remove(&quantity->mentions, "value");
-    values_remove(&quantity->mentions, "mhz");
-    values_remove(&quantity->mentions, CLAIMED_DRAM_PEAK);
+    forget_built_in_names(quantity);
 }
 
 Quantity *quantity_parse(json_t *json, Error *error) {
     Quantity *quantity = NEW(Quantity);
     quantity->json = json_incref(json);
     Fields fields =
-        fields_of(json,
-                  "format quantity definition author unit tolerance_pct pick hold_s expect "
-                  "needs workloads reducer ways preconditions checks cross_checks claim beside "
-                  "highest_of formula reported names counters methods sizes first_step step_height "
-                  "least_step least_rise requires elusive slower_is_no_doubt best_repeats",
-                  error);
+        fields_of(json, COMMON_KEYS " " MEASURED_KEYS " highest_of formula reported", error);
     quantity->by_model = template_heading(fields);
     quantity->id = field_identifier(fields, "quantity");
     quantity->definition = field_string(fields, "definition");
@@ -274,7 +280,7 @@ Quantity *quantity_parse(json_t *json, Error *error) {
     quantity->names = field_strings(fields, "names", MAX_NAMES);
     if (field(fields, "highest_of")) {
         quantity->origin = ORIGIN_HIGHEST;
-        quantity->needs = field_strings(fields, "highest_of", MAX_NAMES);
+        quantity->needs = string_list_from_json(field_strings(fields, "highest_of", MAX_NAMES));
     } else if (field(fields, "formula")) {
         read_formula(quantity, fields);
     } else if (field(fields, "reported")) {
@@ -282,10 +288,29 @@ Quantity *quantity_parse(json_t *json, Error *error) {
     } else {
         read_measured(quantity, fields);
     }
+    if (quantity_is_derived(quantity)) {
+        quantity->check_count = read_rules(quantity, fields, "checks", quantity->checks);
+        forget_built_in_names(quantity);
+    }
     if (!error_is_set(error))
         return quantity;
     quantity_free(quantity);
     return NULL;
+}
+
+void quantity_list_unused_keys(const Quantity *quantity, Text *keys) {
+    static const char *const used[] = {
+        [ORIGIN_MEASURED] = COMMON_KEYS " " MEASURED_KEYS,
+        [ORIGIN_HIGHEST] = COMMON_KEYS " highest_of checks",
+        [ORIGIN_FORMULA] = COMMON_KEYS " formula needs checks",
+        [ORIGIN_REPORTED] = COMMON_KEYS " reported needs beside",
+    };
+    const char *key;
+    json_t *value;
+    json_object_foreach(quantity->json, key, value) {
+        if (!is_listed_word(used[quantity->origin], key))
+            text_join(keys, ", ", "\"%s\"", key);
+    }
 }
 
 void quantity_free(Quantity *quantity) {
@@ -293,6 +318,8 @@ void quantity_free(Quantity *quantity) {
         return;
     json_decref(quantity->json);
     values_free(&quantity->mentions);
+    string_list_free(&quantity->needs);
+    string_list_free(&quantity->workloads);
     free(quantity);
 }
 

@@ -4,6 +4,7 @@
 #define SONDE_QUANTITY_H
 
 #include "agent/catalogue/probe.h"
+#include "runtime/base/string_list.h"
 
 /* Every run measures these. Cycle counts are checked against the first. */
 #define CLOCK_QUANTITY "actual_boost_clock_mhz"
@@ -90,8 +91,9 @@ typedef struct {
                                 a peak */
     double hold_s;
     Formula expect_low, expect_high;
-    json_t *needs, *workloads; /* lists of names; a derived quantity needs its parts */
-    json_t *names;             /* the sets of words that mean it */
+    StringList needs;     /* the quantities to conclude first; a derived quantity needs its parts */
+    StringList workloads; /* the kinds of workload that can measure it; empty for any */
+    json_t *names;        /* the sets of words that mean it */
     Origin origin;
     Formula formula;
     ReportedBy reported_by[MAX_REPORTED_BY]; /* the most trusted first */
@@ -118,6 +120,8 @@ typedef struct {
 } Quantity;
 
 Quantity *quantity_parse(json_t *json, Error *error);
+/* Adds the keys of its file that belong to another kind of quantity, with commas between. */
+void quantity_list_unused_keys(const Quantity *quantity, Text *keys);
 void quantity_free(Quantity *quantity);
 /* `mentions`, if given, gains the names in the method's formulas. */
 bool method_parse(json_t *json, Method *method, Values *mentions, Error *error);

@@ -82,12 +82,19 @@ char *render_source(const Probe *probe, const Values *parameters) {
     return text_take(&source);
 }
 
-json_t *render_unit(const Probe *probe, const Values *parameters, json_t *headers, Error *error) {
+CompileUnit *render_unit(const Probe *probe, const Values *parameters, json_t *headers,
+                         Error *error) {
     char *source = render_source(probe, parameters);
-    json_t *used = json_object(), *unit = NULL;
-    if (source_gather_headers(source, headers, used, error))
-        unit = json_pack("{so sO so*}", "source", make_string(source), "headers", used, "specific",
-                         probe->is_specific ? json_true() : NULL);
+    json_t *used = json_object(), *text;
+    CompileUnit *unit = NULL;
+    if (source_gather_headers(source, headers, used, error)) {
+        unit = compile_unit_for_probe(source);
+        unit->is_specific = probe->is_specific;
+        const char *name;
+        json_object_foreach(used, name, text) {
+            compile_unit_set_header(unit, name, json_string_value(text));
+        }
+    }
     json_decref(used);
     free(source);
     return unit;

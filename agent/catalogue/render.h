@@ -14,7 +14,8 @@ double parameter_round(const Parameter *parameter, double value);
 char *render_source(const Probe *probe, const Values *parameters);
 /* What the worker compiles: the source, and those of `headers` that it includes. Refuses source
  * that would make the compiler read anything else. */
-json_t *render_unit(const Probe *probe, const Values *parameters, json_t *headers, Error *error);
+CompileUnit *render_unit(const Probe *probe, const Values *parameters, json_t *headers,
+                         Error *error);
 /* Fills in all but the unit, seed and repeats. `scope` must hold the known quantities and the
  * parameters, and gains the workload's names. */
 bool render_job(const Probe *probe, Values *scope, Job *job, Error *error);

@@ -1,7 +1,5 @@
 #include "agent/cli/diagnose_session.h"
 
-#include "agent/cli/model_options.h"
-#include "agent/commands/commands.h"
 #include "agent/common/terminal.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
@@ -9,14 +7,44 @@
 
 enum { MAX_TEXT_BYTES = 16 << 20 };
 
-static void pass_on(Listener *self, const char *news) {
-    (void)self;
-    print_wrapped(stderr, "sonde: ", news);
+void declare_kernel_option(CommandLine *line, DiagnosisOptions *options) {
+    command_line_option(line,
+                        (Option){"--kernel", 0, "REGEX", "Only the kernels whose names match.",
+                                 .text = &options->kernel});
 }
 
-bool diagnose_session_open(DiagnoseSession *session, const Options *options) {
+void declare_ceilings_option(CommandLine *line, DiagnosisOptions *options) {
+    command_line_option(line, (Option){"--ceilings", 0, "RUN_DIR",
+                                       "Take the roofline's ceilings from this run of sonde.",
+                                       .text = &options->ceilings});
+}
+
+void judge_options_declare(CommandLine *line, DiagnosisOptions *options) {
+    options->bottlenecks = options->causes = 2;
+    options->fixes = 1;
+    model_options_declare(line, &options->model);
+    command_line_section(line, "The model's second opinion");
+    command_line_option(line, (Option){"--source", 0, "FILE",
+                                       "The kernel's source, to show to the model.",
+                                       .text = &options->source});
+    command_line_option(line,
+                        (Option){"--bottlenecks", 0, "N",
+                                 "The most bottlenecks that the model may report for each kernel.",
+                                 .integer = &options->bottlenecks, .min = 1, .max = 20});
+    command_line_option(line, (Option){"--causes", 0, "N", "The most causes for each bottleneck.",
+                                       .integer = &options->causes, .min = 1, .max = 20});
+    command_line_option(line, (Option){"--fixes", 0, "N", "The most fixes for each cause.",
+                                       .integer = &options->fixes, .max = 20});
+    command_line_option(
+        line,
+        (Option){"--reply", 0, "FILE",
+                 "With --provider file: the model's answer. Repeat it for each answer so far.",
+                 .list = &options->replies});
+}
+
+bool diagnose_session_open(DiagnoseSession *session, const DiagnosisOptions *options, bool quiet) {
     *session = (DiagnoseSession){
-        .options = options, .ceilings = no_ceilings(), .judge.listener = {pass_on}};
+        .options = options, .ceilings = no_ceilings(), .console = console_open(quiet)};
     if (options->kernel)
         session->filter = pattern_compile(options->kernel, &session->error);
     return ruleset_load(&session->ruleset, &session->error) &&
@@ -25,17 +53,16 @@ bool diagnose_session_open(DiagnoseSession *session, const Options *options) {
 }
 
 static bool read_text(const char *path, Text *text, Error *error) {
-    bool ok =
-        file_read(strings_equal(path, "-") ? "/dev/stdin" : path, MAX_TEXT_BYTES, text, error);
+    bool ok = file_read(input_path(path), MAX_TEXT_BYTES, text, error);
     text_from_utf16(text);
     return ok;
 }
 
 bool diagnose_session_open_judge(DiagnoseSession *session) {
-    const Options *options = session->options;
+    const DiagnosisOptions *options = session->options;
     Judge *judge = &session->judge;
     Error *error = &session->error;
-    if (!model_options_read(options, &judge->endpoint, &judge->client, error) ||
+    if (!model_options_read(&options->model, &judge->endpoint, &judge->client, error) ||
         (options->source && !read_text(options->source, &judge->source, error)))
         return false;
     if (options->replies.count >
@@ -59,17 +86,15 @@ void diagnose_session_adopt(DiagnoseSession *session, KernelGroups *study) {
 
 json_t *diagnose_session_consult(DiagnoseSession *session, const KernelGroups *study,
                                  char **request) {
-    const Options *options = session->options;
+    const DiagnosisOptions *options = session->options;
     Judge *judge = &session->judge;
-    JudgeOptions state = {&judge->endpoint,
-                          judge->client,
-                          &judge->listener,
-                          judge->source.data,
-                          (size_t)options->bottlenecks,
-                          (size_t)options->causes,
-                          (size_t)options->fixes,
-                          judge->replies,
-                          options->replies.count};
+    JudgeOptions state = {
+        .access = {&judge->endpoint, judge->client, judge->replies, options->replies.count},
+        .reporter = &session->console.reporter,
+        .source = judge->source.data,
+        .bottlenecks = (size_t)options->bottlenecks,
+        .causes = (size_t)options->causes,
+        .fixes = (size_t)options->fixes};
     Error error = {0};
     *request = NULL;
     json_t *verdicts = judge->endpoint.model ? judge_study(study, state, request, &error) : NULL;
@@ -99,5 +124,7 @@ ExitStatus diagnose_session_close(DiagnoseSession *session, ExitStatus status) {
     judge_close(&session->judge);
     pattern_free(session->filter);
     ruleset_free(&session->ruleset);
-    return error_is_set(&session->error) ? complain(&session->error, status) : status;
+    if (error_is_set(&session->error))
+        print_failure(&session->error);
+    return status;
 }

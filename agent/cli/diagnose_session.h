@@ -3,20 +3,33 @@
 #ifndef SONDE_DIAGNOSE_SESSION_H
 #define SONDE_DIAGNOSE_SESSION_H
 
-#include "agent/cli/options.h"
+#include "agent/cli/model_options.h"
 #include "agent/diagnose/judge.h"
+#include "agent/report/console.h"
 
 enum { MAX_REPLIES = 2 };
 
 typedef struct {
-    Listener listener;
+    const char *kernel, *ceilings, *source;
+    int64_t bottlenecks, causes, fixes;
+    StringList replies;
+    ModelOptions model;
+} DiagnosisOptions;
+
+/* These two declare one option each, in the current section. */
+void declare_kernel_option(CommandLine *line, DiagnosisOptions *options);
+void declare_ceilings_option(CommandLine *line, DiagnosisOptions *options);
+void judge_options_declare(CommandLine *line, DiagnosisOptions *options);
+
+typedef struct {
     Endpoint endpoint;
     ClientOptions client;
     Text source, replies[MAX_REPLIES];
 } Judge;
 
 typedef struct {
-    const Options *options;
+    const DiagnosisOptions *options;
+    Console console;
     Ruleset ruleset;
     Pattern *filter;
     Ceilings ceilings;
@@ -26,7 +39,7 @@ typedef struct {
 } DiagnoseSession;
 
 /* Close the desk whether or not these succeed. */
-bool diagnose_session_open(DiagnoseSession *session, const Options *options);
+bool diagnose_session_open(DiagnoseSession *session, const DiagnosisOptions *options, bool quiet);
 bool diagnose_session_open_judge(DiagnoseSession *session);
 /* Gives a study that was just read the ceilings, and warns of what is amiss with it. */
 void diagnose_session_adopt(DiagnoseSession *session, KernelGroups *study);

@@ -1,20 +1,57 @@
+/* Declares the options for a language model, and turns them into an endpoint that can be asked. */
 #include "agent/cli/model_options.h"
 
 #include <string.h>
 
-bool model_options_read(const Options *options, Endpoint *endpoint, ClientOptions *client,
+void model_options_declare(CommandLine *line, ModelOptions *options) {
+    *options = (ModelOptions){
+        .output_tokens = 16000, .context_tokens = 60000, .retries = 5, .timeout_s = 600};
+    command_line_section(line, "Language model (optional)");
+    command_line_option(line, (Option){"--model", 0, "NAME", "The language model to use.",
+                                       .text = &options->choice.model, .is_saved = true});
+    command_line_option(
+        line,
+        (Option){
+            "--provider", 0, "NAME",
+            "Whose protocol and key to use. With 'file' you carry each request and reply by hand.",
+            .text = &options->choice.provider, .is_saved = true});
+    command_line_option(line, (Option){"--base-url", 0, "URL", "The address of the model's server.",
+                                       .text = &options->choice.base_url, .is_saved = true});
+    command_line_option(line, (Option){"--output-tokens", 0, "N", "The most tokens in one reply.",
+                                       .integer = &options->output_tokens, .min = 1, .max = 1e7,
+                                       .is_saved = true});
+    command_line_option(line,
+                        (Option){"--context-tokens", 0, "N",
+                                 "The most tokens in one request. Older turns are left out to fit.",
+                                 .integer = &options->context_tokens, .min = 1, .max = 1e8,
+                                 .is_saved = true});
+    command_line_option(
+        line, (Option){"--model-timeout", 0, "SECONDS", "The longest wait for one reply.",
+                       .number = &options->timeout_s, .min = 0.001, .max = 1e6, .is_saved = true});
+    command_line_option(line, (Option){"--model-retries", 0, "N",
+                                       "How often a failed request is sent again.",
+                                       .integer = &options->retries, .max = 100, .is_saved = true});
+    command_line_option(
+        line, (Option){"--text-tools", 0, NULL,
+                       "Describe the tools in the prompt, for a server that has no tool calls.",
+                       .flag = &options->text_tools, .is_saved = true});
+    command_line_option(line,
+                        (Option){"--extra-body", 0, "JSON", "An object to merge into each request.",
+                                 .text = &options->extra_body, .is_saved = true});
+}
+
+bool model_options_read(const ModelOptions *options, Endpoint *endpoint, ClientOptions *client,
                         Error *error) {
+    *client = (ClientOptions){.retries = (int)options->retries,
+                              .timeout_s = options->timeout_s,
+                              .output_tokens = options->output_tokens,
+                              .context_tokens = options->context_tokens,
+                              .text_tools = options->text_tools};
     const char *extra = options->extra_body;
-    *client =
-        (ClientOptions){(int)options->model_retries,
-                        options->model_timeout_s,
-                        (int64_t)options->output_tokens,
-                        (int64_t)options->context_tokens,
-                        extra ? parse_json("--extra-body", extra, strlen(extra), error) : NULL,
-                        options->text_tools};
-    if (extra && !json_is_object(client->extra_body))
-        return FAIL(error, "--extra-body must be a JSON object");
-    return endpoint_resolve((EndpointChoice){options->model, options->provider, options->base_url,
-                                             options->url_is_stored},
-                            endpoint, error);
+    if (extra) {
+        client->extra_body = parse_json("--extra-body", extra, strlen(extra), error);
+        if (!json_is_object(client->extra_body))
+            return FAIL(error, "--extra-body must be a JSON object");
+    }
+    return endpoint_resolve(options->choice, endpoint, error);
 }

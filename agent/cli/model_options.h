@@ -1,12 +1,22 @@
-/* From the command line and the environment to a model that can be asked. */
+/* The options that name a language model and its server. */
 #ifndef SONDE_MODEL_OPTIONS_H
 #define SONDE_MODEL_OPTIONS_H
 
-#include "agent/cli/options.h"
+#include "agent/cli/command_line.h"
 #include "llm/client.h"
 
-/* In any case, free the endpoint and release the client's `extra_body`. */
-bool model_options_read(const Options *options, Endpoint *endpoint, ClientOptions *client,
+typedef struct {
+    EndpointChoice choice;
+    const char *extra_body;
+    int64_t output_tokens, context_tokens, retries;
+    double timeout_s;
+    bool text_tools;
+} ModelOptions;
+
+void model_options_declare(CommandLine *line, ModelOptions *options);
+/* Completes the options from the environment. Whether or not this succeeds, free the endpoint and
+ * release the client's `extra_body`. */
+bool model_options_read(const ModelOptions *options, Endpoint *endpoint, ClientOptions *client,
                         Error *error);
 
 #endif

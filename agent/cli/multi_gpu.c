@@ -10,7 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/commands/commands.h"
 #include "agent/common/terminal.h"
 #include "agent/loop/run_dir.h"
 #include "runtime/base/clock.h"
@@ -26,9 +25,7 @@ typedef struct {
 } CardRun;
 
 typedef struct {
-    const Options *options;
-    Spec *spec;
-    RunOneCard run;
+    EveryGpu *request;
     StartBarrier barrier;
     CardRun *cards;
     size_t count;
@@ -46,8 +43,8 @@ bool start_barrier_wait(StartBarrier *barrier) {
 }
 
 /* The first card may be the broken one, and the driver still counts them. */
-static size_t count_cards(const Options *options, Error *error) {
-    Worker *worker = worker_for(options);
+static size_t count_cards(const GpuOptions *options, Reporter *reporter, Error *error) {
+    Worker *worker = gpu_options_create_worker(options, reporter);
     worker_start(worker, NULL, INFINITY, error);
     json_t *found = worker_description(worker);
     double count =
@@ -71,15 +68,16 @@ static char *output_for(const char *output, const char *directory, size_t index)
 
 static ExitStatus be_card(Fleet *fleet, size_t index) {
     const CardRun *card = &fleet->cards[index];
-    Options own = *fleet->options;
-    own.device = (double)index;
+    SessionOptions own = *fleet->request->options;
+    own.gpu.device = (int64_t)index;
     own.run_dir = card->directory;
     own.output = card->output;
-    json_object_set_new(own.lasting, "--device", json_pack("[o]", json_sprintf("%zu", index)));
-    json_object_set_new(own.lasting, "--output", json_pack("[o]", make_string(card->output)));
+    json_object_set_new(own.saved, "--device", json_pack("[o]", json_sprintf("%zu", index)));
+    json_object_set_new(own.saved, "--output", json_pack("[o]", make_string(card->output)));
     for (int i = 0; i < 2 && card->said[i] >= 0; i++)
         dup2(card->said[i], STDOUT_FILENO + i);
-    ExitStatus status = fleet->run(&own, fleet->spec, own.together ? &fleet->barrier : NULL);
+    ExitStatus status = fleet->request->run_one(fleet->request, &own,
+                                                fleet->request->together ? &fleet->barrier : NULL);
     fflush(stdout);
     return status;
 }
@@ -87,7 +85,7 @@ static ExitStatus be_card(Fleet *fleet, size_t index) {
 static void start_card(Fleet *fleet, size_t index) {
     CardRun *card = &fleet->cards[index];
     for (int i = 0; i < 2; i++)
-        card->said[i] = fleet->options->together ? memfd_create("said", MFD_CLOEXEC) : -1;
+        card->said[i] = fleet->request->together ? memfd_create("said", MFD_CLOEXEC) : -1;
     fflush(stdout);
     card->pid = fork();
     if (card->pid != 0)
@@ -124,7 +122,7 @@ static ExitStatus await_card(Fleet *fleet, size_t index) {
 }
 
 static ExitStatus run_cards(Fleet *fleet) {
-    const Options *options = fleet->options;
+    const EveryGpu *options = fleet->request;
     ExitStatus worst = EXIT_ANSWERED;
     interrupts_catch();
     if (options->together && pipe2(fleet->barrier.gate, O_CLOEXEC) == 0) {
@@ -156,29 +154,30 @@ static bool lay_out(Fleet *fleet, const RunDir *parent, Error *error) {
         CardRun *card = &fleet->cards[i];
         *card =
             (CardRun){.directory = format_string("%s/gpu%zu", parent->path, i), .said = {-1, -1}};
-        card->output = output_for(fleet->options->output, card->directory, i);
+        card->output = output_for(fleet->request->options->output, card->directory, i);
         directory_create(card->directory, error);
     }
     return !error_is_set(error);
 }
 
-ExitStatus run_every_card(const Options *options, Spec *spec, RunOneCard run) {
+ExitStatus run_every_gpu(EveryGpu *request, Reporter *reporter) {
+    const SessionOptions *options = request->options;
     Error error = {0};
     if (options->output && (strings_equal(options->output, "-") || file_is_stream(options->output)))
-        return complain(&(Error){"each GPU gets a results file of its own, so -o must name a file"},
-                        EXIT_BAD_INPUT);
-    Fleet fleet = {
-        .options = options, .spec = spec, .run = run, .count = count_cards(options, &error)};
+        return print_failure(
+            &(Error){.message = "each GPU gets a results file of its own, so -o must name a file"});
+    Fleet fleet = {.request = request, .count = count_cards(&options->gpu, reporter, &error)};
     fleet.barrier.size = fleet.count;
     if (!fleet.count) {
         error_prefix(&error, "cannot measure ('sonde doctor' says what to do)");
-        return complain(&error, EXIT_NO_GPU);
+        error.kind = ERROR_UNAVAILABLE;
+        return print_failure(&error);
     }
     RunDir parent;
     bool ready =
         run_dir_create_bare(&parent, options->run_dir, &error) && lay_out(&fleet, &parent, &error);
-    ExitStatus status = ready ? run_cards(&fleet) : complain(&error, EXIT_BAD_INPUT);
-    if (ready && !options->quiet)
+    ExitStatus status = ready ? run_cards(&fleet) : print_failure(&error);
+    if (ready && !request->quiet)
         print_plain(stderr, "\n'sonde compare %s' sets the cards side by side.\n", parent.path);
     for (size_t i = 0; fleet.cards && i < fleet.count; i++) {
         free(fleet.cards[i].directory);

@@ -2,8 +2,7 @@
 #ifndef SONDE_MULTI_GPU_H
 #define SONDE_MULTI_GPU_H
 
-#include "agent/cli/options.h"
-#include "agent/loop/spec.h"
+#include "agent/cli/run_options.h"
 
 /* The runs that go together. */
 typedef struct {
@@ -14,7 +13,17 @@ typedef struct {
 /* Waits until all are ready. False, at once, for a run that is alone: `company` is NULL then. */
 bool start_barrier_wait(StartBarrier *barrier);
 
-typedef ExitStatus (*RunOneCard)(Options *options, Spec *spec, StartBarrier *barrier);
-ExitStatus run_every_card(const Options *options, Spec *spec, RunOneCard run);
+/* The same run, to be made on every GPU. Embed it as a struct's first member to give it state. */
+typedef struct EveryGpu EveryGpu;
+struct EveryGpu {
+    /* Is called in a process of its own, with options that name one GPU and its paths. */
+    ExitStatus (*run_one)(EveryGpu *self, const SessionOptions *options, StartBarrier *barrier);
+    const SessionOptions *options;
+    bool together, quiet;
+    double sustain_s;
+};
+
+/* Prints each GPU's result in turn, and gives the worst exit status. */
+ExitStatus run_every_gpu(EveryGpu *request, Reporter *reporter);
 
 #endif

@@ -1,35 +1,54 @@
-/* What the commands that drive the loop have in common, from checking input to writing results. */
+/* What run, replay and resume have in common: checking the output paths, loading the templates and
+ * the model, opening the GPU, driving the loop and saving the results. Nothing here prints. */
 #ifndef SONDE_RUN_SESSION_H
 #define SONDE_RUN_SESSION_H
 
-#include "agent/cli/options.h"
-#include "agent/cli/stepper.h"
+#include "agent/cli/run_options.h"
 #include "agent/model/conversation.h"
 
+/* How the caller follows a run while it goes on. */
 typedef struct {
-    const Options *options;
+    LoopHooks *hooks;
+    Reporter *reporter;
+} RunWatchers;
+
+/* What a run leaves behind. A run that failed midway still has one. */
+typedef struct {
+    Ledger ledger;
+    Stop stop;
+    char *output;     /* the results file */
+    char *directory;  /* NULL if there is no run directory */
+    char *lost_link;  /* why a remote worker could not be reached again, or NULL */
+    bool has_results; /* the run got far enough to have a table of results */
+    bool can_resume;  /* 'sonde resume' would have work to do */
+} RunResult;
+
+typedef struct {
+    LoopObserver checkpoint_writer;
+    const SessionOptions *options;
     const char *output;
     Catalogue catalogue;
     Resolver *resolver;
     Endpoint endpoint;
-    ModelOptions model;
-    Text reply;
-    ProgressLine progress;
-    Stepper stepper;
+    ConversationOptions conversation;
     Loop loop;
+    bool has_results, can_resume;
 } RunSession;
 
-/* The session must stay where it is from here on. Close it in any case. */
-void session_init(RunSession *session, const Options *options);
-/* These check all that can be checked without the GPU. `input` must not be overwritten. */
-bool session_check_outputs(RunSession *session, const char *input, Error *error);
-bool session_load_planners(RunSession *session, Error *error);
-/* Complains if there is no usable GPU. `targets` tells what to compile ahead, and may be NULL. */
-bool session_reach_gpu(RunSession *session, json_t *targets);
-/* Lets the model or the planner take the loop to its end, and reports. */
-ExitStatus session_drive(RunSession *session);
-/* Writes the results and the evidence, prints the table, and gives the exit status. */
-ExitStatus session_report(RunSession *session);
-void session_close(RunSession *session);
+/* The session must stay at its address until it is closed. */
+void session_init(RunSession *session, const SessionOptions *options, RunWatchers watchers);
+/* Fails if the results could not be written, or would overwrite `input` or a run's record. */
+bool session_check_outputs(const RunSession *session, const char *input, Error *error);
+bool session_load_planners(RunSession *session, const PlanningOptions *options, Error *error);
+/* `targets` tells what to compile ahead, and may be NULL. */
+bool session_open_gpu(RunSession *session, json_t *targets, Error *error);
+/* Lets the model or the planner take the loop to its end, and saves the results unless the run has
+ * paused for a reply. */
+bool session_drive(RunSession *session, Error *error);
+/* Writes the results, the evidence and the reports. */
+bool session_save(RunSession *session, Error *error);
+/* Frees the session, and gives what it has found.  */
+RunResult session_close(RunSession *session);
+void run_result_free(RunResult *result);
 
 #endif

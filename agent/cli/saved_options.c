@@ -1,3 +1,5 @@
+/* Saves and restores the options of a run. A run directory may come from another machine or another
+ * person, so a stored command, URL or output path is used only as far as that is safe. */
 #include "agent/cli/saved_options.h"
 
 #include <unistd.h>
@@ -10,9 +12,9 @@
 enum { SETTINGS_FORMAT = 1, MAX_SETTINGS_BYTES = 1 << 20 };
 static const char SETTINGS_FILE[] = "settings.json";
 
-bool settings_save(const RunDir *dir, const Options *options, Error *error) {
-    json_t *settings = json_pack("{si sO}", "format", SETTINGS_FORMAT, "options", options->lasting);
-    char *seal = options->run_program ? directory_identity(dir->path) : NULL;
+bool settings_save(const RunDir *dir, const SessionOptions *options, Error *error) {
+    json_t *settings = json_pack("{si sO}", "format", SETTINGS_FORMAT, "options", options->saved);
+    char *seal = options->may_start_program ? directory_identity(dir->path) : NULL;
     if (seal)
         put_string(settings, "seal", seal);
     free(seal);
@@ -50,66 +52,79 @@ static bool is_safe_output(const char *path) {
     return (!present || flat) && file_can_replace(path, &(Error){0});
 }
 
-static void drop_what_does_not_hold_here(json_t *stored, const Options *options) {
+static void drop_unusable_paths(json_t *stored, GivenOptions given, Reporter *reporter) {
     const char *output = string_at(json_object_get(stored, "--output"), 0);
-    if (output && !options->output && (starts_with(output, "/dev/") || !is_safe_output(output))) {
-        print_plain(stderr, "sonde: the results go to results.json, not %s; -o says otherwise\n",
-                    output);
+    if (output && !given.session->output &&
+        (starts_with(output, "/dev/") || !is_safe_output(output))) {
+        report_warning(
+            reporter,
+            "The results go to results.json instead of %s. Use -o to choose another file.", output);
         json_object_del(stored, "--output");
     }
     json_t *templates = json_object_get(stored, "--templates");
-    for (size_t i = json_array_size(templates); i-- > 0 && !options->templates.count;) {
-        if (string_at(templates, i) && !directory_exists(string_at(templates, i))) {
-            print_plain(stderr, "sonde: going on without the templates in %s, which is not here\n",
-                        string_at(templates, i));
+    for (size_t i = json_array_size(templates); i-- > 0 && !given.planning->templates.count;) {
+        const char *folder = string_at(templates, i);
+        if (folder && !directory_exists(folder)) {
+            report_warning(reporter,
+                           "The folder %s is missing, so the run goes on without its templates.",
+                           folder);
             json_array_remove(templates, i);
         }
     }
-    /* The two go together: another provider has another URL, and the other way round. */
+}
+
+/* A provider and a URL belong together, so giving a new one discards the other's stored value. */
+static void drop_replaced_server(json_t *stored, EndpointChoice given) {
     const char *provider = string_at(json_object_get(stored, "--provider"), 0),
                *url = string_at(json_object_get(stored, "--base-url"), 0);
-    bool other_provider =
-        options->provider && provider && !strings_equal(options->provider, provider);
-    if (options->base_url && !strings_equal(options->base_url, url))
+    bool is_other_provider = given.provider && provider && !strings_equal(given.provider, provider);
+    if (given.base_url && !strings_equal(given.base_url, url))
         json_object_del(stored, "--provider");
-    if (other_provider)
+    if (is_other_provider)
         json_object_del(stored, "--base-url");
 }
 
-/* A stored command is started unasked only from the very directory that its user made. */
-static void weigh_trust(const RunDir *dir, json_t *settings, Options *options, Error *error) {
-    char *seal = directory_identity(dir->path);
-    bool is_own = seal && strings_equal(seal, string_in(settings, "seal"));
+/* A stored command is started without asking only from the very directory that its user made. The
+ * "seal" is that directory's fingerprint, which a copy does not share. */
+static void check_fingerprint(const char *directory, json_t *settings, SessionOptions *options,
+                              Error *error) {
+    char *fingerprint = directory_identity(directory);
+    bool is_original = fingerprint && strings_equal(fingerprint, string_in(settings, "seal"));
     const char *worker = string_at(member(member(settings, "options"), "--worker"), 0);
-    options->run_program = options->run_program || is_own;
-    if (worker && !is_own && !options->worker)
+    options->may_start_program = options->may_start_program || is_original;
+    if (worker && !is_original && !options->gpu.worker.count)
         error_set(
             error,
             "this directory is a copy, so its stored command is not started. Give --worker again: "
             "'sonde worker' for this machine's GPU, or as before: %.300s",
             worker);
-    free(seal);
+    free(fingerprint);
 }
 
-bool settings_restore(const RunDir *dir, Options *options, Error *error) {
-    char *path = format_string("%s/%s", dir->path, SETTINGS_FILE);
+static bool apply_settings(const char *directory, json_t *settings, GivenOptions given,
+                           Reporter *reporter, Error *error) {
+    Fields fields = fields_of(settings, NULL, error);
+    field_integer(fields, "format", 1, SETTINGS_FORMAT);
+    json_t *stored = field_object(fields, "options");
+    EndpointChoice *choice = &given.planning->model.choice;
+    bool url_was_typed = choice->base_url != NULL;
+    check_fingerprint(directory, settings, given.session, error);
+    drop_unusable_paths(stored, given, reporter);
+    drop_replaced_server(stored, *choice);
+    if (error_is_set(error) || !command_line_fill(given.line, stored, error))
+        return false;
+    choice->url_is_stored = choice->base_url && !url_was_typed;
+    return true;
+}
+
+bool settings_restore(const char *directory, GivenOptions given, Reporter *reporter, Error *error) {
+    char *path = format_string("%s/%s", directory, SETTINGS_FILE);
     Text text = {0};
-    json_t *settings = access(path, F_OK) == 0 && file_read(path, MAX_SETTINGS_BYTES, &text, error)
-                           ? parse_json(path, text_string(&text), text.length, error)
-                           : NULL;
-    if (settings) {
-        Fields fields = fields_of(settings, NULL, error);
-        field_integer(fields, "format", 1, SETTINGS_FORMAT);
-        json_t *stored = field_object(fields, "options");
-        bool typed_url = options->base_url != NULL;
-        weigh_trust(dir, settings, options, error);
-        drop_what_does_not_hold_here(stored, options);
-        if (error_is_set(error) || !options_fill(options, stored, error))
-            error_prefix(error, "%s", path);
-        if (options->device == EVERY_DEVICE)
-            error_set(error, "%s: a run has one device", path);
-        options->url_is_stored = options->base_url && !typed_url;
-    }
+    json_t *settings = NULL;
+    if (access(path, F_OK) == 0 && file_read(path, MAX_SETTINGS_BYTES, &text, error))
+        settings = parse_json(path, text_string(&text), text.length, error);
+    if (settings && !apply_settings(directory, settings, given, reporter, error))
+        error_prefix(error, "%s", path);
     json_decref(settings);
     text_free(&text);
     free(path);

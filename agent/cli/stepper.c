@@ -127,10 +127,10 @@ static void do_parameter(Halt *halt) {
     action_free(&changed);
 }
 
-static json_t *first_unit(Halt *halt, const Probe *probe) {
+static CompileUnit *first_unit(Halt *halt, const Probe *probe) {
     Values parameters = {0};
     json_t *headers = loop_headers(halt->loop);
-    json_t *unit =
+    CompileUnit *unit =
         experiment_parameters(halt->action, &halt->loop->ledger.known, 0, &parameters, &halt->error)
             ? render_unit(probe, &parameters, headers, &halt->error)
             : NULL;
@@ -140,9 +140,9 @@ static json_t *first_unit(Halt *halt, const Probe *probe) {
 }
 
 static char *compile_to_ptx(Halt *halt, const Probe *probe) {
-    json_t *unit = first_unit(halt, probe);
+    CompileUnit *unit = first_unit(halt, probe);
     char *ptx = unit ? worker_ptx(halt->loop->worker, unit, &halt->error) : NULL;
-    json_decref(unit);
+    compile_unit_free(unit);
     return ptx;
 }
 
@@ -191,27 +191,26 @@ static void do_edit(Halt *halt) {
 }
 
 static void do_includes(Halt *halt) {
-    json_t *unit = first_unit(halt, halt->action->probe), *text;
-    const char *name;
-    json_object_foreach(json_object_get(unit, "headers"), name, text) {
-        print_plain(stdout, "\n%s\n", name);
-        print_source(stdout, json_string_value(text), wants_colour(stdout));
+    CompileUnit *unit = first_unit(halt, halt->action->probe);
+    for (size_t i = 0; unit && i < unit->header_count; i++) {
+        print_plain(stdout, "\n%s\n", unit->headers[i].name);
+        print_source(stdout, unit->headers[i].text, wants_colour(stdout));
     }
-    json_decref(unit);
+    compile_unit_free(unit);
 }
 
 static void do_targets(Halt *halt) { run_print_rows(stdout, &halt->loop->ledger, true); }
 
 static void do_hint(Halt *halt) {
-    if (!halt->stepper->has_model || !*halt->argument) {
-        error_set(&halt->error, halt->stepper->has_model
+    if (!halt->loop->has_model || !*halt->argument) {
+        error_set(&halt->error, halt->loop->has_model
                                     ? "write h TEXT"
                                     : "no model is named, so nobody would read a hint");
         return;
     }
     char *hint = format_string("A hint from the user: %s", halt->argument);
     loop_hint(halt->loop, hint);
-    loop_note(halt->loop, "The user gave the model a hint: %s", halt->argument);
+    loop_note(halt->loop, "hint", "The user gave the model a hint: %s", halt->argument);
     free(hint);
 }
 
@@ -303,13 +302,7 @@ static void show_outcome(LoopHooks *self, const Observation *observation, const 
     fflush(stdout);
 }
 
-static void pass_note(LoopHooks *self, const char *text) {
-    LoopHooks *unattended = &((Stepper *)self)->unattended->hooks;
-    fflush(stdout);
-    unattended->note(unattended, text);
-}
-
-Stepper stepper_new(ProgressLine *unattended, bool has_model) {
+Stepper stepper_new(ProgressLine *unattended) {
     setvbuf(stdin, NULL, _IONBF, 0); /* an editor shares this input, so nothing is read ahead */
-    return (Stepper){{ask_person, show_outcome, pass_note}, unattended, has_model, false};
+    return (Stepper){.hooks = {ask_person, show_outcome}, .unattended = unattended};
 }

@@ -7,10 +7,10 @@
 typedef struct {
     LoopHooks hooks;
     ProgressLine *unattended; /* takes over when the person goes on */
-    bool has_model, gone_on;
+    bool gone_on;
 } Stepper;
 
-Stepper stepper_new(ProgressLine *unattended, bool has_model);
+Stepper stepper_new(ProgressLine *unattended);
 /* Prompts and reads a line, trimmed. NULL at the end of input or on an interrupt. */
 char *prompt_line(const char *prompt);
 

@@ -1,11 +1,13 @@
-/* Opens the GPU just as a run would, and reports each part on the way. */
+/* sonde doctor. It opens the GPU through a worker just as a run would, and reads from the worker's
+ * answer which part was there and which was missing. */
+#include "agent/commands/doctor.h"
+
 #include <math.h>
 
-#include "agent/commands/commands.h"
 #include "agent/common/terminal.h"
+#include "agent/report/console.h"
 #include "runtime/base/memory.h"
 #include "runtime/ncu/ncu.h"
-#include "runtime/worker/client.h"
 
 static const char GET_DRIVER[] = "Install NVIDIA's driver (Ubuntu: sudo ubuntu-drivers install; "
                                  "Debian: sudo apt install nvidia-driver) and "
@@ -24,40 +26,38 @@ static const char WITHOUT_A_GPU[] =
     "compare need none, and neither does replay: try it on examples/h100, which an installed copy "
     "has under share/doc/sonde.";
 
-static void report(const char *part, const char *state, const char *detail, const char *cure) {
-    char *label = format_string("%-7s %-8s ", part, state);
-    print_wrapped(stdout, label, detail);
-    if (cure)
-        print_wrapped(stdout, "                 ", cure);
-    free(label);
+static void add_part(Checkup *checkup, const char *name, PartState state, const char *detail,
+                     const char *cure) {
+    *PUSH(checkup->parts, checkup->part_count) =
+        (MachinePart){name, state, copy_string(detail), cure};
 }
 
-static void report_driver(Fields found, const char *missing, const Error *error) {
+static void check_driver(Checkup *checkup, Fields found, const char *missing, const Error *error) {
     if (strings_equal(missing, "driver")) {
-        report("driver", "missing", error->message, GET_DRIVER);
+        add_part(checkup, "driver", PART_MISSING, error->message, GET_DRIVER);
         return;
     }
     int version = (int)field_integer_or(found, "driver_version", 0, INT32_MAX, 0);
     char *detail = format_string("CUDA %d.%d", version / 1000, version % 1000 / 10);
-    report("driver", "ok", detail, NULL);
+    add_part(checkup, "driver", PART_OK, detail, NULL);
     free(detail);
 }
 
-static void report_gpu(Fields found, const char *missing, const Error *error) {
+static void check_gpu(Checkup *checkup, Fields found, const char *missing, const Error *error) {
     const char *name = field_string_or((Fields){field(found, "claims"), found.error}, "name",
                                        "a GPU that gives no name");
     if (strings_equal(missing, "driver"))
-        report("gpu", "unknown", "there is no driver to ask", NULL);
+        add_part(checkup, "gpu", PART_UNKNOWN, "there is no driver to ask", NULL);
     else if (strings_equal(missing, "gpu"))
-        report("gpu", "missing", error->message, GET_GPU);
+        add_part(checkup, "gpu", PART_MISSING, error->message, GET_GPU);
     else
-        report("gpu", "ok", field(found, "claims") ? name : "present", NULL);
+        add_part(checkup, "gpu", PART_OK, field(found, "claims") ? name : "present", NULL);
 }
 
-static void report_nvrtc(Fields found, const char *missing, const Error *error) {
+static void check_nvrtc(Checkup *checkup, Fields found, const char *missing, const Error *error) {
     if (strings_equal(missing, "nvrtc") || !field(found, "nvrtc")) {
-        report("nvrtc", "missing", field_string_or(found, "nvrtc_error", error->message),
-               GET_NVRTC);
+        add_part(checkup, "nvrtc", PART_MISSING,
+                 field_string_or(found, "nvrtc_error", error->message), GET_NVRTC);
         return;
     }
     Text detail = {0};
@@ -65,39 +65,76 @@ static void report_nvrtc(Fields found, const char *missing, const Error *error) 
     if (!missing)
         text_add(&detail, "; the GPU takes its %s for sm_%.0f", field_string(found, "code"),
                  field_number(found, "architecture"));
-    report("nvrtc", "ok", detail.data, NULL);
+    add_part(checkup, "nvrtc", PART_OK, detail.data, NULL);
     text_free(&detail);
 }
 
-static void report_optional(Fields found, bool ready) {
+static void check_optional(Checkup *checkup, Fields found, bool ready) {
     if (ready && field(found, "nvml"))
-        report("nvml", "ok", "a second source of claims", NULL);
+        add_part(checkup, "nvml", PART_OK, "a second source of claims", NULL);
     else if (ready)
-        report("nvml", "missing", "optional; libnvidia-ml.so.1 comes with the driver", NULL);
-    bool has_ncu = field_flag(found, "ncu");
-    report("ncu", has_ncu ? "ok" : "missing", has_ncu ? "for counters" : "optional; for counters",
-           has_ncu ? NULL : ncu_cure(NCU_MISSING));
+        add_part(checkup, "nvml", PART_MISSING, "optional; libnvidia-ml.so.1 comes with the driver",
+                 NULL);
+    if (field_flag(found, "ncu"))
+        add_part(checkup, "ncu", PART_OK, "for counters", NULL);
+    else
+        add_part(checkup, "ncu", PART_MISSING, "optional; for counters", ncu_cure(NCU_MISSING));
 }
 
-ExitStatus command_doctor(Options *options) {
-    Worker *worker = worker_for(options);
-    Error error = {0};
-    bool ready = worker_start(worker, NULL, INFINITY, &error);
-    Error ignored = {0};
+Checkup doctor_check(const GpuOptions *options, Reporter *reporter) {
+    Worker *worker = gpu_options_create_worker(options, reporter);
+    Error error = {0}, ignored = {0};
+    Checkup checkup = {.can_measure = worker_start(worker, NULL, INFINITY, &error)};
     Fields found = {worker_description(worker), &ignored};
     const char *missing = field_string_or(found, "missing", NULL);
-    if (ready || missing) {
-        report_driver(found, missing, &error);
-        report_gpu(found, missing, &error);
-        report_nvrtc(found, missing, &error);
-        report_optional(found, ready);
+    if (checkup.can_measure || missing) {
+        check_driver(&checkup, found, missing, &error);
+        check_gpu(&checkup, found, missing, &error);
+        check_nvrtc(&checkup, found, missing, &error);
+        check_optional(&checkup, found, checkup.can_measure);
     } else {
-        report("worker", "broken", error.message, NULL);
+        add_part(&checkup, "worker", PART_BROKEN, error.message, NULL);
     }
-    printf(ready ? "\nsonde can measure %s.\n" : "\nsonde cannot measure %s yet.\n",
-           options->worker ? "through that worker" : "on this machine");
-    if (!ready && !options->worker)
-        print_wrapped(stdout, "", WITHOUT_A_GPU);
     worker_free(worker);
-    return ready ? EXIT_ANSWERED : EXIT_NO_GPU;
+    return checkup;
+}
+
+void checkup_free(Checkup *checkup) {
+    for (size_t i = 0; i < checkup->part_count; i++)
+        free(checkup->parts[i].detail);
+    free(checkup->parts);
+}
+
+static void print_checkup(const Checkup *checkup, bool is_remote) {
+    static const char *const states[] = {[PART_OK] = "ok",
+                                         [PART_MISSING] = "missing",
+                                         [PART_UNKNOWN] = "unknown",
+                                         [PART_BROKEN] = "broken"};
+    for (const MachinePart *part = checkup->parts; part < checkup->parts + checkup->part_count;
+         part++) {
+        char *label = format_string("%-7s %-8s ", part->name, states[part->state]);
+        print_wrapped(stdout, label, part->detail);
+        if (part->cure)
+            print_wrapped(stdout, "                 ", part->cure);
+        free(label);
+    }
+    printf(checkup->can_measure ? "\nsonde can measure %s.\n" : "\nsonde cannot measure %s yet.\n",
+           is_remote ? "through that worker" : "on this machine");
+    if (!checkup->can_measure && !is_remote)
+        print_wrapped(stdout, "", WITHOUT_A_GPU);
+}
+
+ExitStatus doctor_main(CommandLine *line) {
+    GpuOptions options;
+    gpu_options_declare(line, &options, NULL);
+    ExitStatus status;
+    if (command_line_parse(line, &status)) {
+        Console console = console_open(line->quiet);
+        Checkup checkup = doctor_check(&options, &console.reporter);
+        print_checkup(&checkup, options.worker.count > 0);
+        status = checkup.can_measure ? EXIT_ANSWERED : EXIT_NO_GPU;
+        checkup_free(&checkup);
+    }
+    command_line_free(line);
+    return status;
 }

@@ -1,7 +1,9 @@
 /* sonde profile: for a whole program here, and for a .cu file in profile_kernel.c. */
 #include "agent/commands/profile.h"
 
-#include "agent/commands/commands.h"
+#include <math.h>
+
+#include "agent/cli/common_options.h"
 #include "agent/common/terminal.h"
 #include "agent/report/diagnosis_report.h"
 #include "agent/report/diagnosis_text.h"
@@ -10,16 +12,18 @@
 #include "runtime/base/program.h"
 #include "runtime/ncu/collect.h"
 
+#define PROGRAM_SECTION "Profiling a COMMAND"
+
 enum { PROFILE_FORMAT = 1, OTHERS_SHOWN = 5 };
 
 static void tell(const char *news) { print_wrapped(stderr, "sonde: ", news); }
 
 void profile_tell(const Profile *profile, const char *news) {
-    if (!profile->session.options->quiet)
+    if (!profile->options->quiet)
         tell(news);
 }
 
-static void advise(Capture *capture, const Options *options) {
+static void advise(Capture *capture, const ProfileOptions *options) {
     if (capture->problem == CAPTURE_HUNG)
         text_add(&capture->message, " --time-limit allows longer%s.",
                  options->stop_early ? "" : ", and --stop-early suits a program that never ends");
@@ -36,11 +40,9 @@ static ExitStatus profile_program(Profile *profile) {
         [CAPTURE_CRASHED] = EXIT_PROBLEM,      [CAPTURE_HUNG] = EXIT_PROBLEM,
         [CAPTURE_INTERRUPTED] = EXIT_PROBLEM};
     DiagnoseSession *session = &profile->session;
-    const Options *options = session->options;
+    const ProfileOptions *options = profile->options;
     Capture *capture = &profile->capture;
-    json_t *command = json_array();
-    for (size_t i = 0; i < options->command.count; i++)
-        json_array_append_new(command, json_string_nocheck(options->command.items[i]));
+    const StringList *command = &options->command;
     command_quote(command, &profile->subject);
     put_string(profile->json, "command", profile->subject.data);
     if (collect_can_start(command, capture) &&
@@ -48,10 +50,10 @@ static ExitStatus profile_program(Profile *profile) {
         interrupts_catch();
         collect(&(Collection){command, profile->dir.path, session->filter, (size_t)options->top,
                               (size_t)options->max_launches, options->stop_early,
-                              options->program_timeout_s, NULL, options->quiet ? NULL : tell},
+                              options->program_timeout_s, NULL, &session->console.reporter},
                 capture);
     }
-    json_decref(command);
+
     advise(capture, options);
     if (capture->launch_count &&
         study_of_pages(session->studies, &session->ruleset, capture->launches,
@@ -135,7 +137,7 @@ static void print_profile(const Profile *profile, const Diagnosed *diagnosed) {
     const KernelGroups *study = diagnosed->study;
     json_t *first = json_array_get(json_object_get(profile->json, "launches"), 0);
     char *text = dump_pretty(profile->json);
-    if (profile->session.options->json) {
+    if (profile->options->json) {
         fputs(text, stdout);
     } else if (json_object_get(profile->json, "timing")) {
         print_kernel(diagnosed, first);
@@ -185,37 +187,43 @@ static ExitStatus present(Profile *profile, ExitStatus status) {
     json_decref(diagnosed.verdicts);
     if (profile->capture.message.length)
         tell(profile->capture.message.data);
-    if (written && study->launch_count && !session->options->quiet)
+    if (written && study->launch_count && !profile->options->quiet)
         print_plain(stderr, "\nreport.md and report.html are in %s.\n", profile->dir.path);
     ExitStatus paused = request ? pause_for_reply(profile, request) : EXIT_ANSWERED;
     return error_is_set(&session->error) ? EXIT_PROBLEM : status ? status : paused;
 }
 
-static bool check_form(const Options *options, Error *error) {
-    if (!options->operand == !options->command.count)
+static bool check_form(const CommandLine *line, const ProfileOptions *options, Error *error) {
+    if (!options->file == !options->command.count)
         return FAIL(error,
                     "give either KERNEL.cu or, after --, a command; see 'sonde profile --help'");
-    if (options->command.count && (options->given & TAKES_HARNESS))
+    bool has_kernel_options = command_line_gave_from(line, LAUNCH_SECTION) ||
+                              command_line_gave_from(line, AGAINST_SECTION) ||
+                              command_line_gave_from(line, "GPU");
+    if (options->command.count && has_kernel_options)
         return FAIL(
             error, "the options for compiling and launching go with KERNEL.cu, not with a command");
-    if (options->operand && (options->given & TAKES_PROGRAM))
+    if (options->gpu.worker.count)
+        return FAIL(error, "profile cannot use --worker");
+    if (options->file && command_line_gave_from(line, PROGRAM_SECTION))
         return FAIL(error,
                     "--top, --max-launches and --stop-early go with a command, not with KERNEL.cu");
-    return !options->replies.count ||
+    return !options->diagnosis.replies.count ||
            FAIL(error,
                 "--reply goes to 'sonde diagnose', with the report.csv of the profile that asked");
 }
 
-ExitStatus command_profile(Options *options) {
-    Profile profile = {.capture = capture_empty(),
+static ExitStatus run_profile(const CommandLine *line, const ProfileOptions *options) {
+    Profile profile = {.options = options,
+                       .capture = capture_empty(),
                        .json = json_pack("{si s[]}", "format", PROFILE_FORMAT, "launches")};
     DiagnoseSession *session = &profile.session;
     ExitStatus status = EXIT_BAD_INPUT;
-    if (diagnose_session_open(session, options) && check_form(options, &session->error) &&
-        diagnose_session_open_judge(session) &&
+    if (diagnose_session_open(session, &options->diagnosis, options->quiet) &&
+        check_form(line, options, &session->error) && diagnose_session_open_judge(session) &&
         run_dir_is_free(options->run_dir, &session->error)) {
         endpoint_forget_keys();
-        status = options->operand ? profile_kernel(&profile) : profile_program(&profile);
+        status = options->file ? profile_kernel(&profile) : profile_program(&profile);
     }
     if (!error_is_set(&session->error))
         status = present(&profile, status);
@@ -224,4 +232,52 @@ ExitStatus command_profile(Options *options) {
     text_free(&profile.subject);
     run_dir_close(&profile.dir);
     return diagnose_session_close(session, status);
+}
+
+static void declare_options(CommandLine *line, ProfileOptions *options) {
+    *options = (ProfileOptions){.top = 3,
+                                .max_launches = DEFAULT_MAX_LAUNCHES,
+                                .program_timeout_s = 600,
+                                .slower_pct = NAN};
+    command_line_operand(line, (Operand){"KERNEL.cu", .text = &options->file, .is_optional = true});
+    line->program = &options->command;
+    command_line_section(line, "What to profile");
+    declare_kernel_option(line, &options->diagnosis);
+    declare_ceilings_option(line, &options->diagnosis);
+    command_line_option(
+        line, (Option){"--time-limit", 0, "SECONDS", "The longest that one run of ncu may take.",
+                       .number = &options->program_timeout_s, .min = 0.001, .max = 1e7});
+    command_line_section(line, PROGRAM_SECTION);
+    command_line_option(line, (Option){"--top", 0, "N",
+                                       "How many of the costliest kernels to profile in full.",
+                                       .integer = &options->top, .min = 1, .max = MOST_COLLECTED});
+    command_line_option(line, (Option){"--max-launches", 0, "N",
+                                       "How many launches to time, in order to rank the kernels.",
+                                       .integer = &options->max_launches, .min = 1, .max = 1e7});
+    command_line_option(line, (Option){"--stop-early", 0, NULL,
+                                       "Kill the command once ncu has what it needs.",
+                                       .flag = &options->stop_early});
+    launch_options_declare(line, &options->launch);
+    command_line_option(
+        line, (Option){"--fail-if-slower", 0, "PCT",
+                       "Exit with status 1 if the new kernel is slower by more than this.",
+                       .number = &options->slower_pct, .max = 1e6, .is_percent = true});
+    gpu_options_declare(line, &options->gpu, NULL);
+    gpu_options_declare_timeouts(line, &options->gpu);
+    command_line_section(line, "Output");
+    declare_json_option(line, &options->json);
+    declare_run_dir_option(line, &options->run_dir);
+    judge_options_declare(line, &options->diagnosis);
+}
+
+ExitStatus profile_main(CommandLine *line) {
+    ProfileOptions options;
+    declare_options(line, &options);
+    ExitStatus status;
+    if (command_line_parse(line, &status)) {
+        options.quiet = line->quiet;
+        status = run_profile(line, &options);
+    }
+    command_line_free(line);
+    return status;
 }

@@ -13,15 +13,15 @@
 #include "runtime/base/memory.h"
 
 /* The launch file, with the command line's options over it. */
-static json_t *gather_launch(const Options *options, Error *error) {
+static json_t *gather_launch(const ProfileOptions *options, Error *error) {
     json_t *launch =
-        options->launch_file ? setup_read_file(options->launch_file, error) : json_object();
-    json_t *given = json_deep_copy(options->launch);
-    if (options->kernel)
-        put_string(given, "kernel", options->kernel);
-    if (!options->against && json_object_get(given, "old"))
+        options->launch.file ? setup_read_file(options->launch.file, error) : json_object();
+    json_t *given = launch_options_to_json(&options->launch);
+    if (options->diagnosis.kernel)
+        put_string(given, "kernel", options->diagnosis.kernel);
+    if (!options->launch.against && json_object_get(given, "old"))
         error_set(error, "the --old- options go with --against OLD.cu");
-    if (!options->against && !isnan(options->slower_pct))
+    if (!options->launch.against && !isnan(options->slower_pct))
         error_set(error, "--fail-if-slower goes with --against OLD.cu");
     if (!error_is_set(error))
         setup_merge(launch, given);
@@ -44,7 +44,7 @@ static bool keep_inputs(Profile *profile, const Harness *harness, json_t *launch
             text_add(&left_out, "%s", own);
     }
     bool ok =
-        run_dir_create_bare(&profile->dir, profile->session.options->run_dir, error) &&
+        run_dir_create_bare(&profile->dir, profile->options->run_dir, error) &&
         harness_keep_sources(harness, &profile->dir, error) &&
         run_dir_write_json(&profile->dir, "launch.json", launch, error) &&
         (!left_out.length || run_dir_write(&profile->dir, "left-out.txt", left_out.data, error));
@@ -77,7 +77,7 @@ static void offer_source(Judge *judge, const Sources *sources) {
 
 static void find_roofs(Profile *profile, const Harness *harness) {
     const Setup *setup = &harness->entrants[harness->count - 1].setup;
-    if (profile->session.options->ceilings || (isnan(setup->bytes) && isnan(setup->flops)))
+    if (profile->options->diagnosis.ceilings || (isnan(setup->bytes) && isnan(setup->flops)))
         return;
     profile_tell(profile, "Measuring the roofs.");
     Error error = {0};
@@ -128,7 +128,7 @@ static void study_capture(Profile *profile, const Harness *harness) {
 
 static ExitStatus status_of(const Profile *profile) {
     json_t *change = json_object_get(profile->json, "against");
-    double limit_pct = profile->session.options->slower_pct,
+    double limit_pct = profile->options->slower_pct,
            slower_pct = 100 * (1 / number_in(change, "speedup") - 1);
     bool too_slow = !isnan(limit_pct) && !(slower_pct <= limit_pct);
     if (too_slow)
@@ -157,24 +157,24 @@ static ExitStatus try_kernels(Profile *profile, Harness *harness, json_t *launch
     find_roofs(profile, harness);
     put_timings(profile, harness);
     profile_tell(profile, "Collecting every counter.");
-    harness_capture(harness, profile->dir.path, session->options->program_timeout_s,
+    harness_capture(harness, profile->dir.path, profile->options->program_timeout_s,
                     &profile->capture);
     study_capture(profile, harness);
     return status_of(profile);
 }
 
 ExitStatus profile_kernel(Profile *profile) {
-    const Options *options = profile->session.options;
+    const ProfileOptions *options = profile->options;
     Error *error = &profile->session.error;
     Harness *harness = NEW(Harness);
     json_t *launch = gather_launch(options, error);
-    text_add(&profile->subject, "%s", file_name(options->operand));
+    text_add(&profile->subject, "%s", file_name(options->file));
     ExitStatus status = EXIT_BAD_INPUT;
     if (!error_is_set(error) &&
-        harness_open(harness, options->operand, options->against, launch, error)) {
-        WorkerOptions worker = {.device = (int)options->device,
-                                .compile_timeout_s = options->compile_timeout_s,
-                                .launch_timeout_s = options->kernel_timeout_s};
+        harness_open(harness, options->file, options->launch.against, launch, error)) {
+        WorkerOptions worker = {.device = (int)options->gpu.device,
+                                .compile_timeout_s = options->gpu.compile_timeout_s,
+                                .launch_timeout_s = options->gpu.kernel_timeout_s};
         status = harness_reach_gpu(harness, worker, error) ? try_kernels(profile, harness, launch)
                                                            : EXIT_NO_GPU;
     }

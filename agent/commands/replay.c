@@ -1,8 +1,11 @@
-/* sonde replay: a recording's observations go through today's analysis. Only --live runs code. */
+/* sonde replay. A recording's observations go through today's analysis, and are copied into a new
+ * run directory. Only --live runs any code. */
+#include "agent/commands/replay.h"
+
 #include <math.h>
 
-#include "agent/cli/run_session.h"
-#include "agent/commands/commands.h"
+#include "agent/cli/common_options.h"
+#include "agent/cli/run_display.h"
 #include "agent/common/terminal.h"
 #include "agent/ledger/claims.h"
 #include "agent/ledger/transcript.h"
@@ -13,172 +16,210 @@
 #include "agent/report/step_text.h"
 #include "runtime/base/memory.h"
 
-static const char *text_or(const json_t *json, const char *fallback) {
-    return json_is_string(json) ? json_string_value(json) : fallback;
+static void announce(const Ledger *recording, bool live, Reporter *reporter) {
+    const char *gpu = claimed_text(recording, SOURCE_DRIVER, "name"),
+               *time = string_in(recording->start, "time");
+    report_progress(reporter, "This is a recording, made on %.80s at %.30s. %s",
+                    gpu ? gpu : "an unnamed GPU", time ? time : "an unknown time",
+                    live ? "Its kernels now run on this machine's GPU."
+                         : "It says nothing about this machine.");
 }
 
-static void announce(const Ledger *recording, bool live) {
-    char *news = format_string(
-        "This is a recording, made on %.80s at %.30s. %s",
-        text_or(json_object_get(claims_of(recording, SOURCE_DRIVER), "name"), "an unnamed GPU"),
-        text_or(json_object_get(recording->start, "time"), "an unknown time"),
-        live ? "Its kernels now run on this machine's GPU."
-             : "It says nothing about this machine.");
-    print_wrapped(stderr, "", news);
-    fputs("\n", stderr);
-    free(news);
-}
-
-typedef enum { WALK_STEPPING, WALK_RUSHING, WALK_QUIT } Walk;
-
-static Walk wait_for_reader(const Ledger *ledger) {
-    for (;;) {
-        char *line = prompt_line("[n]ext [t]argets [c]ontinue [q]uit > ");
-        int key = !line ? 'q' : *line ? *line : 'n';
-        free(line);
-        if (key == 't')
-            run_print_rows(stdout, ledger, true);
-        else if (key == 'n' || key == 'r' || key == 'c' || key == 'q')
-            return key == 'q' ? WALK_QUIT : key == 'c' ? WALK_RUSHING : WALK_STEPPING;
-    }
-}
-
-static Walk show_event(Loop *loop, const char *name) {
-    const Ledger *ledger = &loop->ledger;
-    if (strings_equal(name, "action") && ledger->pending) {
-        print_action(stdout, ledger->pending->id, &ledger->pending->action,
-                     &ledger->pending->inputs);
-        return wait_for_reader(ledger);
-    }
-    if (strings_equal(name, "observation")) {
-        const Observation *observation = ledger->observations[ledger->observation_count - 1];
-        Text verdict = {0};
-        loop_answer(ledger, observation, &verdict);
-        print_observation(stdout, observation, verdict.data);
-        text_free(&verdict);
-    }
-    return WALK_STEPPING;
-}
-
-/* Copies the events into the new run directory as it applies them. False if the reader quit. */
-static bool play(Loop *loop, const Transcript *transcript, bool stepping) {
-    Walk walk = stepping ? WALK_STEPPING : WALK_RUSHING;
+/* False if the viewer ended it early. */
+static bool play(Loop *loop, const Transcript *transcript, ReplayViewer *viewer) {
+    bool goes_on = true;
     size_t offset = 0;
-    for (json_t *event; walk != WALK_QUIT && (event = transcript_next(transcript, &offset));
+    for (json_t *event; goes_on && (event = transcript_next(transcript, &offset));
          json_decref(event))
-        if (loop_record(loop, json_incref(event)) && walk == WALK_STEPPING)
-            walk = show_event(loop, string_in(event, "event"));
-    return walk != WALK_QUIT;
+        if (loop_record(loop, json_incref(event)) && viewer)
+            goes_on = viewer->show_event(viewer, &loop->ledger, string_in(event, "event"));
+    return goes_on;
 }
 
-static bool follows(const Conclusion *conclusion) {
+/* Whether the recorded value and status are what the cited observations give today. */
+static bool follows_from_observations(const Conclusion *conclusion) {
     const Verdict *verdict = &conclusion->verdict;
     bool both_null = isnan(verdict->value) && isnan(conclusion->recorded_value);
     return verdict->status == conclusion->recorded_status &&
            (both_null || relative_gap(verdict->value, conclusion->recorded_value) < 1e-12);
 }
 
-/* Only the version of the analysis that drew a conclusion can be held to it. */
-static bool report_unfounded(const Ledger *ledger) {
-    bool any = false;
-    for (size_t i = 0; i < ledger->conclusion_count; i++) {
-        const Conclusion *conclusion = ledger->conclusions[i];
-        if (conclusion->analysis != ANALYSIS_VERSION || follows(conclusion))
-            continue;
-        char *news = format_string(
-            "The recorded conclusion on %s does not follow from its observations: it says %s (%s), "
-            "and they give %s (%s).",
-            conclusion->quantity->id, figure_of(conclusion->recorded_value).text,
-            STATUS_NAMES[conclusion->recorded_status], figure_of(conclusion->verdict.value).text,
-            STATUS_NAMES[conclusion->verdict.status]);
-        print_wrapped(stderr, "sonde: ", news);
-        free(news);
-        any = true;
-    }
-    return any;
-}
-
 static bool other_analysis_differs(const Ledger *ledger) {
     for (size_t i = 0; i < ledger->conclusion_count; i++)
         if (ledger->conclusions[i]->analysis != ANALYSIS_VERSION &&
-            !follows(ledger->conclusions[i]))
+            !follows_from_observations(ledger->conclusions[i]))
             return true;
     return false;
 }
 
-static bool is_cut_off(const Ledger *ledger, const Transcript *transcript) {
-    return transcript->cut_mid_line || !ledger->end ||
-           strings_equal(string_in(ledger->end, "reason"), "paused");
+static void replay_recorded(Loop *loop, const Transcript *transcript, ReplayViewer *viewer,
+                            ReplayResult *result) {
+    const Ledger *ledger = &loop->ledger;
+    bool played_all = play(loop, transcript, viewer);
+    result->is_cut_off = played_all && (transcript->cut_mid_line || !ledger->end ||
+                                        ledger_ended_with(ledger, STOP_PAUSED));
+    result->analysis_changed = other_analysis_differs(ledger);
+    loop_conclude_the_rest(loop, played_all ? "The transcript stops before this was settled."
+                                            : "The user quit before this was settled.");
 }
 
-static ExitStatus replay_recorded(RunSession *session, const Transcript *transcript) {
-    Loop *loop = &session->loop;
-    bool played = play(loop, transcript, session->options->step);
-    bool cut_off = played && is_cut_off(&loop->ledger, transcript),
-         other_analysis = other_analysis_differs(&loop->ledger);
-    loop_conclude_the_rest(loop, played ? "The transcript stops before this was settled."
-                                        : "The user quit before this was settled.");
-    if (other_analysis && !session->options->quiet) {
-        printf("It was recorded under another version of the analysis; this is version %d.\n\n",
-               ANALYSIS_VERSION);
-        print_old_beside_new(stdout, &loop->ledger, true, &loop->ledger);
-    }
-    ExitStatus status = session_report(session);
-    if (cut_off)
-        print_wrapped(stderr, "sonde: ",
-                      "The transcript is cut off before the end of its run; these results are what "
-                      "it holds.");
-    return report_unfounded(&loop->ledger) || cut_off ? EXIT_PROBLEM : status;
-}
-
-static ExitStatus replay_live(RunSession *session, const Ledger *recording) {
-    Loop *loop = &session->loop;
-    Spec spec = {json_object_get(recording->start, "targets"),
-                 json_object_get(recording->start, "tolerances_pct"), recording->program, NULL,
-                 json_object_get(recording->start, "optional")};
-    loop_begin(loop,
-               (Request){spec, 100 * recording->tolerance, recording->templates_hidden,
-                         recording->sustain_s, recording->checks_counters, recording->explains, 0});
+static void replay_live(Loop *loop, const Ledger *recording) {
+    RunSettings settings = recording->settings;
+    Spec spec = {.targets = json_object_get(recording->start, "targets"),
+                 .tolerances_pct = json_object_get(recording->start, "tolerances_pct"),
+                 .program = recording->program,
+                 .optional = json_object_get(recording->start, "optional")};
+    loop_begin(loop, (Request){.spec = spec,
+                               .tolerance_pct = 100 * settings.tolerance,
+                               .templates_hidden = settings.templates_hidden,
+                               .sustain_s = settings.sustain_s,
+                               .checks_counters = settings.checks_counters,
+                               .explains = settings.explains});
     rerun_recording(loop, recording);
     planner_finish(loop, true);
     contention_conclude(loop);
     if (!loop_stopped(loop))
         loop_conclude_the_rest(loop, "The recording draws no conclusion on this.");
     loop_end(loop);
-    progress_clear(&session->progress);
-    print_old_beside_new(stdout, recording, false, &loop->ledger);
-    return session_report(session);
 }
 
-static ExitStatus replay(RunSession *session, const Transcript *transcript,
-                         const Ledger *recording) {
-    const Options *options = session->options;
-    Error error = {0};
-    if (options->live && !session_reach_gpu(session, NULL))
-        return EXIT_NO_GPU;
-    if (!run_dir_create(&session->loop.dir, options->run_dir, &error))
-        return complain(&error, EXIT_BAD_INPUT);
-    if (!options->quiet)
-        announce(recording, options->live);
-    return options->live ? replay_live(session, recording) : replay_recorded(session, transcript);
+/* A live replay needs the built-in templates only to look for locks, masks and other processes. */
+static bool prepare_live(RunSession *session, Error *error) {
+    return catalogue_load_built_in(&session->catalogue, error) &&
+           session_open_gpu(session, NULL, error);
 }
 
-ExitStatus command_replay(Options *options) {
+bool replay_transcript(const ReplayOptions *options, RunWatchers watchers, ReplayResult *result,
+                       Error *error) {
+    *result = (ReplayResult){0};
     RunSession session;
-    session_init(&session, options);
+    session_init(&session, &options->session, watchers);
     Transcript transcript;
-    Ledger recording = {0};
-    Error error = {0};
-    char *path = transcript_path(options->operand);
-    /* Today's templates serve --live only to check the surroundings. */
-    bool ready = transcript_read(path, &transcript, &recording, &error) &&
-                 session_check_outputs(&session, path, &error) &&
-                 (!options->live || catalogue_load(&session.catalogue, NULL, 0, &error));
-    ExitStatus status =
-        ready ? replay(&session, &transcript, &recording) : complain(&error, EXIT_BAD_INPUT);
+    char *path = transcript_path(options->transcript);
+    bool ok = transcript_read(path, &transcript, &result->recording, error) &&
+              session_check_outputs(&session, path, error) &&
+              (!options->live || prepare_live(&session, error)) &&
+              run_dir_create(&session.loop.dir, options->session.run_dir, error);
+    if (ok) {
+        announce(&result->recording, options->live, watchers.reporter);
+        if (options->live)
+            replay_live(&session.loop, &result->recording);
+        else
+            replay_recorded(&session.loop, &transcript, options->viewer, result);
+        ok = session_save(&session, error);
+    }
     free(path);
     text_free(&transcript.text);
-    ledger_free(&recording);
-    session_close(&session);
+    result->run = session_close(&session);
+    return ok;
+}
+
+void replay_result_free(ReplayResult *result) {
+    run_result_free(&result->run);
+    ledger_free(&result->recording);
+}
+
+/* The viewer of --step: it prints each experiment, and waits for a key. */
+typedef struct {
+    ReplayViewer viewer;
+    bool skips_to_end;
+} StepViewer;
+
+/* False if the reader quits. */
+static bool wait_for_reader(StepViewer *viewer, const Ledger *ledger) {
+    for (;;) {
+        char *line = prompt_line("[n]ext [t]argets [c]ontinue [q]uit > ");
+        if (!line)
+            return false;
+        int key = *line ? *line : 'n';
+        free(line);
+        if (key == 't')
+            run_print_rows(stdout, ledger, true);
+        viewer->skips_to_end = key == 'c';
+        if (key == 'n' || key == 'r' || key == 'c' || key == 'q')
+            return key != 'q';
+    }
+}
+
+static bool show_event(ReplayViewer *self, const Ledger *ledger, const char *event) {
+    StepViewer *viewer = (StepViewer *)self;
+    if (viewer->skips_to_end)
+        return true;
+    if (strings_equal(event, "action") && ledger->pending) {
+        print_action(stdout, ledger->pending->id, &ledger->pending->action,
+                     &ledger->pending->inputs);
+        return wait_for_reader(viewer, ledger);
+    }
+    if (strings_equal(event, "observation")) {
+        const Observation *observation = ledger->observations[ledger->observation_count - 1];
+        Text verdict = {0};
+        loop_answer(ledger, observation, &verdict);
+        print_observation(stdout, observation, verdict.data);
+        text_free(&verdict);
+    }
+    return true;
+}
+
+/* A conclusion can be held only to the version of the analysis that drew it. True if any fails. */
+static bool warn_of_unfounded_conclusions(const Ledger *ledger, Reporter *reporter) {
+    bool any = false;
+    for (size_t i = 0; i < ledger->conclusion_count; i++) {
+        const Conclusion *conclusion = ledger->conclusions[i];
+        if (conclusion->analysis != ANALYSIS_VERSION || follows_from_observations(conclusion))
+            continue;
+        report_warning(
+            reporter,
+            "The recorded conclusion on %s does not follow from its observations: it says %s (%s), "
+            "and they give %s (%s).",
+            conclusion->quantity->id, figure_of(conclusion->recorded_value).text,
+            STATUS_NAMES[conclusion->recorded_status], figure_of(conclusion->verdict.value).text,
+            STATUS_NAMES[conclusion->verdict.status]);
+        any = true;
+    }
+    return any;
+}
+
+static ExitStatus print_replay(RunDisplay *display, const ReplayResult *result, bool live,
+                               const Error *error) {
+    const Ledger *ledger = &result->run.ledger;
+    Reporter *reporter = &display->console.reporter;
+    console_clear_status(&display->console);
+    if (live && result->run.has_results)
+        print_old_beside_new(stdout, &result->recording, false, ledger);
+    if (result->analysis_changed && !display->console.quiet) {
+        printf("It was recorded under another version of the analysis; this is version %d.\n\n",
+               ANALYSIS_VERSION);
+        print_old_beside_new(stdout, ledger, true, ledger);
+    }
+    ExitStatus status = run_display_result(display, &result->run, error);
+    if (result->is_cut_off)
+        report_warning(reporter, "The transcript is cut off before the end of its run; these "
+                                 "results are what it holds.");
+    bool is_unfounded = warn_of_unfounded_conclusions(ledger, reporter);
+    return is_unfounded || result->is_cut_off ? EXIT_PROBLEM : status;
+}
+
+ExitStatus replay_main(CommandLine *line) {
+    ReplayOptions options = {0};
+    bool step = false;
+    command_line_operand(line, (Operand){"TRANSCRIPT", .text = &options.transcript});
+    recording_options_declare(line, &options.session, &step);
+    command_line_option(line, (Option){"--live", 0, NULL,
+                                       "Run the recorded kernels on this machine's GPU.",
+                                       .flag = &options.live});
+    session_options_declare(line, &options.session, NULL);
+    declare_run_dir_option(line, &options.session.run_dir);
+    ExitStatus status;
+    if (command_line_parse(line, &status)) {
+        StepViewer viewer = {.viewer = {show_event}};
+        options.viewer = step ? &viewer.viewer : NULL;
+        RunDisplay display;
+        ReplayResult result;
+        Error error = {0};
+        replay_transcript(&options, run_display_open(&display, line->quiet, step), &result, &error);
+        status = print_replay(&display, &result, options.live, &error);
+        replay_result_free(&result);
+    }
+    command_line_free(line);
     return status;
 }

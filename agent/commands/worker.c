@@ -1,8 +1,16 @@
-#include "agent/commands/commands.h"
+/* sonde worker. It answers requests on the standard streams until its input ends. This is the only
+ * file under agent/ that reaches the code which runs on the GPU's side. */
+#include "agent/commands/worker.h"
+
 #include "runtime/gpu/server.h"
 
-ExitStatus command_worker(Options *options) {
-    (void)options;
+ExitStatus worker_main(CommandLine *line) {
+    ExitStatus status;
     Error error = {0};
-    return worker_serve(&error) ? EXIT_ANSWERED : complain(&error, EXIT_NO_GPU);
+    if (command_line_parse(line, &status) && !worker_serve(&error)) {
+        error.kind = ERROR_UNAVAILABLE;
+        status = print_failure(&error);
+    }
+    command_line_free(line);
+    return status;
 }

@@ -42,6 +42,16 @@ void values_merge(Values *values, const Values *from) {
         values_set(values, from->items[i].name, from->items[i].value);
 }
 
+Values values_named(const Values *values, const Values *names) {
+    Values named = {0};
+    for (size_t i = 0; i < names->count; i++) {
+        const Binding *binding = find(values, names->items[i].name);
+        if (binding)
+            values_set(&named, binding->name, binding->value);
+    }
+    return named;
+}
+
 bool values_equal(const Values *a, const Values *b) {
     bool equal = a->count == b->count;
     for (size_t i = 0; equal && i < a->count; i++)

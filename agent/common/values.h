@@ -20,6 +20,8 @@ double values_get(const Values *values, const char *name);
 bool values_have(const Values *values, const char *name);
 void values_remove(Values *values, const char *name);
 void values_merge(Values *values, const Values *from);
+/* A copy of those values whose names are also in `names`. */
+Values values_named(const Values *values, const Values *names);
 bool values_equal(const Values *a, const Values *b);
 /* Whether it has each of the object's numbers. */
 bool values_agree_with(const Values *values, json_t *object);

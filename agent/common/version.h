@@ -4,4 +4,6 @@
 
 #define SONDE_VERSION "0.1.0"
 
+#define SONDE_VERSION_LINE "sonde " SONDE_VERSION
+
 #endif

@@ -5,7 +5,6 @@
 
 #include "agent/common/embedded.h"
 #include "agent/common/stats.h"
-#include "llm/paste.h"
 #include "runtime/base/memory.h"
 
 enum { MOST_KERNELS = 3, TURNS = 2, MOST_SOURCE_BYTES = 60000 };
@@ -13,6 +12,10 @@ enum { MOST_KERNELS = 3, TURNS = 2, MOST_SOURCE_BYTES = 60000 };
 static const double ROUNDING = 0.01;
 
 typedef struct {
+    Dialogue dialogue;
+    Chat chat;
+    Turn turns[TURNS];
+    bool is_satisfied;
     JudgeOptions options;
     json_t *metrics[MOST_KERNELS]; /* name to value, as the model is shown them */
     size_t count;
@@ -153,7 +156,7 @@ static bool hear(JudgeState *state, Turn *turn) {
             for (size_t i = 0; i < state->count; i++)
                 json_array_append_new(state->verdicts,
                                       json_pack("{so s[] s[]}", "model",
-                                                make_string(state->options.endpoint->model),
+                                                make_string(state->options.access.endpoint->model),
                                                 "bottlenecks", "dropped"));
             reported = true;
         }
@@ -167,42 +170,38 @@ static bool hear(JudgeState *state, Turn *turn) {
     return reported && !state->objections.length;
 }
 
-static bool ask(JudgeOptions options, const Chat *chat, Turn *turn, char **request, Error *error) {
-    if (!options.endpoint->protocol) {
-        if (chat->turn_count == options.reply_count)
-            *request = paste_request(chat, options.client.context_tokens);
-        else
-            *turn = paste_read_reply(chat, &options.replies[chat->turn_count], 0);
-        return !*request;
-    }
-    Client *client = client_open(options.endpoint, options.client, options.listener, error);
-    bool answered = client && client_ask(client, chat, INFINITY, turn, error);
-    client_close(client);
-    return answered;
+static bool next_request(Dialogue *self, Chat *chat) {
+    const JudgeState *state = (JudgeState *)self;
+    *chat = state->chat;
+    return !state->is_satisfied && state->chat.turn_count < TURNS;
+}
+
+static void take_reply(Dialogue *self, Turn *turn) {
+    JudgeState *state = (JudgeState *)self;
+    Turn *kept = &state->turns[state->chat.turn_count++];
+    *kept = *turn;
+    *turn = (Turn){0};
+    state->is_satisfied = hear(state, kept);
 }
 
 json_t *judge_study(const KernelGroups *study, JudgeOptions options, char **request, Error *error) {
-    JudgeState state = {.options = options};
-    Turn turns[TURNS] = {0};
+    JudgeState state = {.dialogue = {next_request, take_reply, INFINITY, options.reporter},
+                        .options = options};
     char *task = brief(&state, study);
-    Chat chat = {embedded_text("prompts/judge.md"),
-                 task,
-                 embedded_text("prompts/judge_calling.md"),
-                 json_loads(embedded_text("prompts/judge_tools.json"), 0, NULL),
-                 turns,
-                 0};
-    *request = NULL;
-    while (chat.turn_count < TURNS &&
-           ask(options, &chat, &turns[chat.turn_count], request, error) &&
-           !hear(&state, &turns[chat.turn_count]))
-        chat.turn_count++;
+    state.chat = (Chat){embedded_text("prompts/judge.md"),
+                        task,
+                        embedded_text("prompts/judge_calling.md"),
+                        json_loads(embedded_text("prompts/judge_tools.json"), 0, NULL),
+                        state.turns,
+                        0};
+    dialogue_run(&state.dialogue, options.access, request, error);
     if (!state.verdicts && !*request)
         error_set(error, "it gave no usable answer");
     for (size_t i = 0; i < TURNS; i++)
-        turn_free(&turns[i]);
+        turn_free(&state.turns[i]);
     for (size_t i = 0; i < state.count; i++)
         json_decref(state.metrics[i]);
-    json_decref(chat.tools);
+    json_decref(state.chat.tools);
     text_free(&state.objections);
     free(task);
     if (!*request)

@@ -4,16 +4,13 @@
 #define SONDE_JUDGE_H
 
 #include "agent/diagnose/kernel_groups.h"
-#include "llm/client.h"
+#include "llm/dialogue.h"
 
 typedef struct {
-    const Endpoint *endpoint;
-    ClientOptions client;
-    Listener *listener;
+    ModelAccess access;
+    Reporter *reporter;
     const char *source;                /* the kernel's, or NULL */
     size_t bottlenecks, causes, fixes; /* the most for a kernel, a bottleneck and a cause */
-    const Text *replies;               /* for the provider "file": the answers so far */
-    size_t reply_count;
 } JudgeOptions;
 
 /* An array with {"model", "bottlenecks", "dropped"} for each of the study's first groups. NULL with

@@ -35,7 +35,7 @@ static void check_quantities(CheckContext *context) {
 
 static void check_architecture(CheckContext *context) {
     const Ledger *ledger = context->ledger;
-    int proved = ledger_architecture(ledger);
+    int proved = ledger->device.architecture;
     for (ClaimSource source = 0; ledger_chip(ledger) && source < SOURCE_COUNT; source++) {
         double major = claimed_number(ledger, source, "compute_capability_major");
         double claim = 10 * major + claimed_number(ledger, source, "compute_capability_minor");

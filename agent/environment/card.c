@@ -40,15 +40,15 @@ static json_t *alerts_of(json_t *health, json_t *restraints) {
 }
 
 json_t *card_to_json(const Ledger *ledger) {
-    json_t *health = member(ledger->device, "health"),
+    json_t *health = member(ledger->device.event, "health"),
            *restraints = member(ledger_sensors(ledger), "restraints");
     double domain = claimed_number(ledger, SOURCE_DRIVER, "pci_domain"),
            bus = claimed_number(ledger, SOURCE_DRIVER, "pci_bus");
     bool has_address = domain >= 0 && domain <= UINT32_MAX && bus >= 0 && bus <= UINT8_MAX;
     return json_pack(
-        "{ss? so ss? ss? so? so sO? sO? so}", "host", string_in(ledger->device, "host"), "index",
-        make_number(number_in(ledger->device, "index")), "model", card_model(ledger), "uuid",
-        claimed_text(ledger, SOURCE_DRIVER, "uuid"), "pci",
+        "{ss? so ss? ss? so? so sO? sO? so}", "host", string_in(ledger->device.event, "host"),
+        "index", make_number(number_in(ledger->device.event, "index")), "model", card_model(ledger),
+        "uuid", claimed_text(ledger, SOURCE_DRIVER, "uuid"), "pci",
         has_address ? json_sprintf("%04x:%02x", (unsigned)domain, (unsigned)bus) : NULL, "together",
         make_number(number_in(ledger->start, "together")), "health", health, "throttle_reasons",
         restraints, "alerts", alerts_of(health, restraints));

@@ -64,7 +64,7 @@ void check_neighbours(CheckContext *context) {
         find_neighbour(context, &tally);
     if (!tally.looked)
         inquiry_skip(context, "shared_gpu", TIME_SHARE_QUANTITY,
-                     ledger->templates_hidden
+                     ledger->settings.templates_hidden
                          ? "With --no-templates, sonde runs no kernel of its own."
                          : "It was not measured.");
     observations_free(&tally.sightings);

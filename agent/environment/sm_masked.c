@@ -46,7 +46,7 @@ SmTotal sm_total(const Ledger *ledger, const Conclusion *usable) {
     if (range.ids > count && (range.highest + 1 < range.ids || by_driver == range.ids))
         return (SmTotal){range.ids, "chip"};
     bool whole = (range.ids == count || (range.ids > count && by_driver == count)) &&
-                 !ledger_under_mps(ledger);
+                 !ledger->device.under_mps;
     return (SmTotal){whole ? count : (double)NAN, "chip"};
 }
 
@@ -56,7 +56,7 @@ static void find_mask(CheckContext *context, const Conclusion *usable, SmTotal t
     text_add(&summary, "Kernels can use %.0f of the card's %.0f SMs, a total that %s gives.",
              usable->verdict.value, total.count,
              strings_equal(total.source, "nvml") ? "NVML" : "the chip itself");
-    if (ledger_under_mps(context->ledger))
+    if (context->ledger->device.under_mps)
         text_add(&summary, " This process runs under MPS.");
     if (!isnan(claim))
         text_add(&summary, " The driver says %.0f.", claim);
@@ -65,7 +65,7 @@ static void find_mask(CheckContext *context, const Conclusion *usable, SmTotal t
     put_number(finding, "usable", usable->verdict.value);
     put_number(finding, "total", total.count);
     put_string(finding, "total_source", total.source);
-    json_object_set_new(finding, "mps", json_boolean(ledger_under_mps(context->ledger)));
+    json_object_set_new(finding, "mps", json_boolean(context->ledger->device.under_mps));
     text_free(&summary);
 }
 

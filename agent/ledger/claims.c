@@ -23,10 +23,10 @@ static const Chip CHIPS[] = {
 };
 
 const Chip *ledger_chip(const Ledger *ledger) {
-    if (!strings_equal(string_in(ledger->device, "code"), "cubin"))
+    if (!ledger->device.runs_cubin)
         return NULL;
     for (size_t i = 0; i < COUNT_OF(CHIPS); i++)
-        if (CHIPS[i].architecture == ledger_architecture(ledger))
+        if (CHIPS[i].architecture == ledger->device.architecture)
             return &CHIPS[i];
     return NULL;
 }
@@ -47,7 +47,7 @@ json_t *claims_of(const Ledger *ledger, ClaimSource source) {
     return source == SOURCE_SENSORS ? ledger_sensors(ledger)
            : source == SOURCE_NCU
                ? NULL
-               : json_object_get(ledger->device, source == SOURCE_NVML ? "nvml" : "claims");
+               : json_object_get(ledger->device.event, source == SOURCE_NVML ? "nvml" : "claims");
 }
 
 const char *claimed_text(const Ledger *ledger, ClaimSource source, const char *name) {
@@ -60,7 +60,7 @@ bool is_mig_slice(const Ledger *ledger) {
 }
 
 bool has_part_of_gpu(const Ledger *ledger) {
-    return is_mig_slice(ledger) || ledger_under_mps(ledger);
+    return is_mig_slice(ledger) || ledger->device.under_mps;
 }
 
 /* NVML counts lanes, not SMs. */

@@ -29,12 +29,12 @@ static void weigh_bound(double change, Lean *lean, Text *finding) {
 }
 
 Verdict verify_formula(const Ledger *ledger, const Quantity *quantity) {
-    Verdict verdict = {.status = STATUS_VERIFIED};
+    Verdict verdict = {.status = STATUS_VERIFIED, .reason = REASON_DERIVED};
     Lean lean = {0};
     text_add(&verdict.finding, "It is worked out as %s.",
              quantity->formula.text ? quantity->formula.text : "a constant");
-    for (size_t i = 0; i < json_array_size(quantity->needs); i++) {
-        const char *id = string_at(quantity->needs, i);
+    for (size_t i = 0; i < quantity->needs.count; i++) {
+        const char *id = quantity->needs.items[i];
         const Conclusion *part = ledger_conclusion_on(ledger, id);
         Status status = part ? part->verdict.status : STATUS_FAILED;
         text_add(&verdict.finding, " %s is %s", id, STATUS_NAMES[status]);
@@ -44,9 +44,9 @@ Verdict verify_formula(const Ledger *ledger, const Quantity *quantity) {
         verdict.status = status < verdict.status ? status : verdict.status;
     }
     verdict.value = formula_value(quantity->formula, &ledger->known, NAN, &(Error){0});
-    const char *flaw = !json_array_size(quantity->needs) ? "It needs nothing that is measured."
-                       : !isfinite(verdict.value)        ? "The formula gives no finite number."
-                                                         : NULL;
+    const char *flaw = !quantity->needs.count     ? "It needs nothing that is measured."
+                       : !isfinite(verdict.value) ? "The formula gives no finite number."
+                                                  : NULL;
     if (flaw && verdict.status) {
         text_add(&verdict.finding, " %s", flaw);
         verdict.status = STATUS_FAILED;
@@ -87,7 +87,7 @@ static const char *why_unheard(const Ledger *ledger, const Quantity *quantity) {
 }
 
 Verdict verify_reported(const Ledger *ledger, const Quantity *quantity) {
-    Verdict verdict = {.status = STATUS_FAILED, .value = NAN};
+    Verdict verdict = {.status = STATUS_FAILED, .reason = REASON_REPORTED, .value = NAN};
     size_t heard = 0;
     for (const ReportedBy *reporter = quantity->reported_by;
          reporter < quantity->reported_by + quantity->reported_by_count; reporter++) {

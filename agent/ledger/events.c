@@ -9,6 +9,12 @@
 #include "runtime/base/memory.h"
 #include "runtime/ncu/capture.h"
 
+const char *const STOP_NAMES[] = {
+    [STOP_NONE] = "finished",           [STOP_TIME_LIMIT] = "time_limit",
+    [STOP_INTERRUPTED] = "interrupted", [STOP_QUIT] = "quit",
+    [STOP_PAUSED] = "paused",           [STOP_DISCONNECTED] = "disconnected",
+    [STOP_BROKEN] = "broken",           NULL};
+
 static void keep(json_t **slot, json_t *event) {
     json_decref(*slot);
     *slot = json_incref(event);
@@ -25,11 +31,11 @@ static void apply_start(Ledger *ledger, Fields fields) {
         return;
     keep(&ledger->start, fields.object);
     ledger->analysis = (int)field_integer(fields, "analysis", 0, INT32_MAX);
-    ledger->tolerance = field_number_or(fields, "tolerance_pct", NAN) / 100;
-    ledger->sustain_s = field_number_or(fields, "sustain_s", 0);
-    ledger->templates_hidden = field_flag(fields, "templates_hidden");
-    ledger->checks_counters = field_flag(fields, "ncu");
-    ledger->explains = field_flag(fields, "explain");
+    ledger->settings.tolerance = field_number_or(fields, "tolerance_pct", NAN) / 100;
+    ledger->settings.sustain_s = field_number_or(fields, "sustain_s", 0);
+    ledger->settings.templates_hidden = field_flag(fields, "templates_hidden");
+    ledger->settings.checks_counters = field_flag(fields, "ncu");
+    ledger->settings.explains = field_flag(fields, "explain");
     if (field_flag(fields, "program"))
         ledger->program =
             json_pack("{sO* ss}", "command", field_strings(fields, "command", SIZE_MAX), "problem",
@@ -48,13 +54,15 @@ static void apply_start(Ledger *ledger, Fields fields) {
 }
 
 static void apply_device(Ledger *ledger, Fields fields) {
-    field_integer(fields, "architecture", 0, INT32_MAX);
+    ledger->device.architecture = (int)field_integer(fields, "architecture", 0, INT32_MAX);
+    ledger->device.runs_cubin = strings_equal(string_in(fields.object, "code"), "cubin");
+    ledger->device.under_mps = json_is_true(field(fields, "mps"));
     if (field_flag(fields, "another_card")) {
         ledger->card++;
         values_free(&ledger->known);
         keep(&ledger->profile, NULL);
     }
-    keep(&ledger->device, fields.object);
+    keep(&ledger->device.event, fields.object);
 }
 
 static void apply_header(Ledger *ledger, Fields fields) {
@@ -147,7 +155,7 @@ static void apply_action(Ledger *ledger, Fields fields) {
     observation->id = (int)ledger->observation_count + 1;
     observation->card = ledger->card;
     observation->resume_count = ledger->resume_count;
-    observation->under_mps = ledger_under_mps(ledger);
+    observation->under_mps = ledger->device.under_mps;
     observation->action.quantity = named_quantity(ledger, fields);
     observation->action.probe = named_probe(ledger, fields);
     if (observation->action.probe && action_read(fields, &observation->action))
@@ -278,11 +286,12 @@ static void apply_model(Ledger *ledger, Fields fields) {
     static const char *const texts[] = {"provider", "model", "system", "task", "text_calling"};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         field_string(fields, texts[i]);
-    keep(&ledger->briefing, fields.object);
+    keep(&ledger->model.briefing, fields.object);
 }
 
 static Turn *unfinished_turn(const Ledger *ledger, Error *error) {
-    Turn *last = ledger->turn_count ? &ledger->turns[ledger->turn_count - 1] : NULL;
+    Turn *last =
+        ledger->model.turn_count ? &ledger->model.turns[ledger->model.turn_count - 1] : NULL;
     if (last && !last->follow_up)
         return last;
     error_set(error, "no reply is waiting for it");
@@ -290,10 +299,11 @@ static Turn *unfinished_turn(const Ledger *ledger, Error *error) {
 }
 
 static void apply_reply(Ledger *ledger, Fields fields) {
-    if (!ledger->briefing || unfinished_turn(ledger, &(Error){0}))
+    if (!ledger->model.briefing || unfinished_turn(ledger, &(Error){0}))
         error_set(fields.error, "the model was not asked for one");
     else
-        turn_from_json(fields.object, PUSH(ledger->turns, ledger->turn_count), fields.error);
+        turn_from_json(fields.object, PUSH(ledger->model.turns, ledger->model.turn_count),
+                       fields.error);
 }
 
 static void apply_result(Ledger *ledger, Fields fields) {
@@ -313,15 +323,15 @@ static void apply_follow_up(Ledger *ledger, Fields fields) {
     Turn *turn = unfinished_turn(ledger, fields.error);
     if (turn)
         turn->follow_up = copy_string(field_string(fields, "text"));
-    text_free(&ledger->hints);
+    text_free(&ledger->model.hints);
 }
 
 static void apply_hint(Ledger *ledger, Fields fields) {
-    text_add(&ledger->hints, "%s\n", field_string(fields, "text"));
+    text_add(&ledger->model.hints, "%s\n", field_string(fields, "text"));
 }
 
 static void apply_end(Ledger *ledger, Fields fields) {
-    field_string(fields, "reason");
+    ledger->stop = (Stop)field_choice(fields, "reason", STOP_NAMES, -1);
     keep(&ledger->end, fields.object);
 }
 
@@ -346,7 +356,7 @@ bool ledger_apply(Ledger *ledger, json_t *event, Error *error) {
     Fields fields = fields_of(event, NULL, error);
     const char *name = field_string(fields, "event");
     if (!ledger->start && !strings_equal(name, "start"))
-        *error = (Error){"not a sonde transcript, which begins with a \"start\" event"};
+        *error = (Error){.message = "not a sonde transcript, which begins with a \"start\" event"};
     if (error_is_set(error))
         return false;
     for (size_t i = 0; i < COUNT_OF(EVENTS); i++) {
@@ -368,16 +378,16 @@ static void conclusion_free(Conclusion *conclusion) {
 void ledger_free(Ledger *ledger) {
     for (size_t i = 0; i < ledger->conclusion_count; i++)
         conclusion_free(ledger->conclusions[i]);
-    for (size_t i = 0; i < ledger->turn_count; i++)
-        turn_free(&ledger->turns[i]);
+    for (size_t i = 0; i < ledger->model.turn_count; i++)
+        turn_free(&ledger->model.turns[i]);
     for (size_t i = 0; i < ledger->ncu_run_count; i++)
         ncu_run_free(ledger->ncu_runs[i]);
     json_decref(ledger->program);
     json_decref(ledger->profile);
     free(ledger->ncu_runs);
     free(ledger->conclusions);
-    free(ledger->turns);
-    text_free(&ledger->hints);
+    free(ledger->model.turns);
+    text_free(&ledger->model.hints);
     values_free(&ledger->known);
     contention_reset(&ledger->contention);
     for (size_t i = 0; i < ledger->observation_count; i++)
@@ -393,8 +403,8 @@ void ledger_free(Ledger *ledger) {
     free(ledger->probes);
     free(ledger->quantities);
     free(ledger->targets);
-    json_t *const held[] = {ledger->start, ledger->device,   ledger->end,     ledger->headers,
-                            ledger->notes, ledger->briefing, ledger->left_out};
+    json_t *const held[] = {ledger->start, ledger->device.event,   ledger->end,     ledger->headers,
+                            ledger->notes, ledger->model.briefing, ledger->left_out};
     for (size_t i = 0; i < COUNT_OF(held); i++)
         json_decref(held[i]);
     *ledger = (Ledger){0};

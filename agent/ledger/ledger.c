@@ -29,7 +29,7 @@ bool ledger_is_targeted(const Ledger *ledger, const Quantity *quantity) {
 size_t ledger_dependants(const Ledger *ledger, const Quantity *quantity) {
     size_t count = 0;
     for (size_t i = 0; i < ledger->quantity_count; i++)
-        count += strings_contain(ledger->quantities[i]->needs, quantity->id);
+        count += string_list_has(&ledger->quantities[i]->needs, quantity->id);
     return count;
 }
 
@@ -64,7 +64,8 @@ const Conclusion *ledger_conclusion(const Ledger *ledger, const Quantity *quanti
 
 TokenUse ledger_tokens(const Ledger *ledger) {
     TokenUse use = {0};
-    for (const Turn *turn = ledger->turns; turn < ledger->turns + ledger->turn_count; turn++) {
+    for (const Turn *turn = ledger->model.turns;
+         turn < ledger->model.turns + ledger->model.turn_count; turn++) {
         use.input += turn->input_tokens;
         use.output += turn->output_tokens;
         use.estimated = use.estimated || turn->tokens_estimated;
@@ -72,12 +73,8 @@ TokenUse ledger_tokens(const Ledger *ledger) {
     return use;
 }
 
-int ledger_architecture(const Ledger *ledger) {
-    return (int)json_integer_value(json_object_get(ledger->device, "architecture"));
-}
-
-bool ledger_under_mps(const Ledger *ledger) {
-    return json_is_true(json_object_get(ledger->device, "mps"));
+bool ledger_ended_with(const Ledger *ledger, Stop stop) {
+    return ledger->end && ledger->stop == stop;
 }
 
 const Conclusion *ledger_conclusion_on(const Ledger *ledger, const char *id) {

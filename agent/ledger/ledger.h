@@ -34,16 +34,55 @@ typedef struct {
     bool withdrawn;
 } Conclusion;
 
+/* Why a run ended. STOP_NONE is a run that is going on, or that finished its work. */
+typedef enum {
+    STOP_NONE,
+    STOP_TIME_LIMIT,
+    STOP_INTERRUPTED,
+    STOP_QUIT,
+    STOP_PAUSED,
+    STOP_DISCONNECTED,
+    STOP_BROKEN
+} Stop;
+
+/* As the "end" event spells them. */
+extern const char *const STOP_NAMES[];
+
+/* What the user asked of the run as a whole. */
 typedef struct {
-    json_t *start, *device, *end; /* those events, or NULL; the latest where there are several */
-    double tolerance;             /* the user's override, or NaN */
-    double sustain_s;             /* how long the user wants the load held; 0 for as needed */
-    int analysis;                 /* the version that is writing */
-    bool templates_hidden;
-    bool checks_counters, explains; /* --ncu and --explain */
-    json_t *program;                /* as in Spec */
-    json_t *profile;                /* the latest "profile" event on this card, or NULL */
-    int resume_count, card;         /* as in Observation */
+    double tolerance;      /* replaces each quantity's own; NaN if none was given */
+    double sustain_s;      /* how long the load is to be held; 0 for as long as needed */
+    bool templates_hidden; /* --no-templates */
+    bool checks_counters;  /* --ncu */
+    bool explains;         /* --explain */
+} RunSettings;
+
+/* The GPU in use, as the worker described it. */
+typedef struct {
+    json_t *event; /* the latest "device" event, with all that the driver and NVML report */
+    int architecture;
+    bool runs_cubin; /* it loaded code for exactly that architecture, rather than PTX */
+    bool under_mps;
+} DeviceInfo;
+
+/* The conversation with a model. */
+typedef struct {
+    json_t *briefing; /* the latest "model" event, or NULL if no model took part */
+    Turn *turns;
+    size_t turn_count;
+    Text hints; /* from the user, waiting for the model's next turn */
+} ModelLog;
+
+typedef struct {
+    json_t *start, *end; /* those events, or NULL; the latest where there are several */
+    Stop stop;           /* what `end` gives as its reason */
+    RunSettings settings;
+    DeviceInfo device;
+    ModelLog model;
+    int analysis;           /* the version that is writing */
+    json_t *program;        /* as in Spec */
+    json_t *profile;        /* the latest "profile" event on this card, or NULL */
+    int resume_count, card; /* as in Observation */
     Target *targets;
     size_t target_count;
     json_t *left_out; /* of --all: each quantity that the chip lacks, to the reason */
@@ -61,11 +100,7 @@ typedef struct {
     size_t ncu_run_count;
     Values known;
     Contention contention;
-    json_t *notes;    /* what befell the run as a whole, as sentences */
-    json_t *briefing; /* the latest "model" event, or NULL if no model took part */
-    Turn *turns;
-    size_t turn_count;
-    Text hints; /* waiting for the model's next turn */
+    json_t *notes; /* what befell the run as a whole, as sentences */
 } Ledger;
 
 bool ledger_apply(Ledger *ledger, json_t *event, Error *error);
@@ -90,8 +125,8 @@ typedef struct {
     bool estimated;
 } TokenUse;
 TokenUse ledger_tokens(const Ledger *ledger);
-int ledger_architecture(const Ledger *ledger);
-bool ledger_under_mps(const Ledger *ledger);
+/* Whether the transcript ends with an "end" event that gives this reason. */
+bool ledger_ended_with(const Ledger *ledger, Stop stop);
 /* The conclusion on the quantity of that id, or NULL. */
 const Conclusion *ledger_conclusion_on(const Ledger *ledger, const char *id);
 

@@ -60,8 +60,8 @@ CounterChecks counter_checks_on(const Ledger *ledger, const Quantity *quantity) 
     Values scope = {0};
     const char *name;
     json_t *spellings;
-    json_object_foreach(ledger->checks_counters ? quantity->counter_rules.metrics : NULL, name,
-                        spellings) {
+    json_object_foreach(ledger->settings.checks_counters ? quantity->counter_rules.metrics : NULL,
+                        name, spellings) {
         Reading reading = look_up(ledger, &(Counter){.quantity = quantity->id}, spellings);
         counter_checks.ncu_run = reading.ncu_run;
         counter_checks.counted = reading.counted;

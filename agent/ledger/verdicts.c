@@ -17,8 +17,8 @@ static bool clock_drifts(const Ledger *ledger) {
 }
 
 static bool has_spoiled_need(const Ledger *ledger, const Quantity *quantity) {
-    for (size_t i = 0; i < json_array_size(quantity->needs); i++) {
-        const Conclusion *need = ledger_conclusion_on(ledger, string_at(quantity->needs, i));
+    for (size_t i = 0; i < quantity->needs.count; i++) {
+        const Conclusion *need = ledger_conclusion_on(ledger, quantity->needs.items[i]);
         if (need && need->verdict.status == STATUS_DISPUTED && verdict_is_disturbed(&need->verdict))
             return true;
     }
@@ -27,7 +27,7 @@ static bool has_spoiled_need(const Ledger *ledger, const Quantity *quantity) {
 
 static bool is_or_derives_from(const Quantity *asked, const Quantity *quantity) {
     return asked == quantity ||
-           (asked && quantity_is_derived(asked) && strings_contain(asked->needs, quantity->id));
+           (asked && quantity_is_derived(asked) && string_list_has(&asked->needs, quantity->id));
 }
 
 /* The strictest that a target asks for, else the run's, else its own. Exact stays exact. */
@@ -37,7 +37,7 @@ static double tolerance_for(const Ledger *ledger, const Quantity *quantity) {
         if (ledger->targets[i].tolerance > 0 &&
             is_or_derives_from(ledger->targets[i].quantity, quantity))
             asked = fmin(asked, ledger->targets[i].tolerance);
-    asked = isnan(asked) ? ledger->tolerance : asked;
+    asked = isnan(asked) ? ledger->settings.tolerance : asked;
     return isnan(asked) || quantity->tolerance == 0 ? quantity->tolerance : asked;
 }
 
@@ -45,11 +45,11 @@ VerifyContext ledger_verify_context(const Ledger *ledger, const Quantity *quanti
     return (VerifyContext){
         .quantity = quantity,
         .tolerance = tolerance_for(ledger, quantity),
-        .sustain_s = quantity->pick == PICK_SETTLED ? ledger->sustain_s : 0,
-        .architecture = ledger_architecture(ledger),
+        .sustain_s = quantity->pick == PICK_SETTLED ? ledger->settings.sustain_s : 0,
+        .architecture = ledger->device.architecture,
         .known = &ledger->known,
         .claimed_dram_peak_gbps = dram_peak_gbps(ledger, dram_peak_source(ledger)),
-        .wants_template = !ledger->templates_hidden && !quantity->by_model,
+        .wants_template = !ledger->settings.templates_hidden && !quantity->by_model,
         .disturbed_need = has_spoiled_need(ledger, quantity),
         .clock_drifts = quantity->unit->dimension == DIMENSION_RATE && clock_drifts(ledger),
     };
@@ -58,21 +58,22 @@ VerifyContext ledger_verify_context(const Ledger *ledger, const Quantity *quanti
 static Verdict verify_highest(const Ledger *ledger, const Quantity *quantity) {
     const Conclusion *highest = NULL;
     const char *missing = NULL;
-    for (size_t i = 0; i < json_array_size(quantity->needs); i++) {
-        const char *id = string_at(quantity->needs, i);
+    for (size_t i = 0; i < quantity->needs.count; i++) {
+        const char *id = quantity->needs.items[i];
         const Conclusion *part = ledger_conclusion_on(ledger, id);
         if (!part || part->verdict.status == STATUS_FAILED)
             missing = id;
         else if (!highest || part->verdict.value > highest->verdict.value)
             highest = part;
     }
-    Verdict verdict = {.status = STATUS_FAILED, .value = NAN};
+    Verdict verdict = {.status = STATUS_FAILED, .reason = REASON_DERIVED, .value = NAN};
     if (!highest) {
         text_add(&verdict.finding, "None of its parts was measured.");
         return verdict;
     }
     verdict = verify(ledger_verify_context(ledger, highest->quantity), &highest->cited);
     verdict.status = highest->verdict.status;
+    verdict.reason = REASON_DERIVED;
     verdict.value = highest->verdict.value;
     text_add(&verdict.finding, " The highest part is %s.", highest->quantity->id);
     if (missing) {
@@ -83,12 +84,37 @@ static Verdict verify_highest(const Ledger *ledger, const Quantity *quantity) {
     return verdict;
 }
 
+/* A derived value that breaks one of its own "checks" has failed. A check that names a quantity
+ * which this run has not measured is skipped. */
+static Verdict with_physical_checks(const Ledger *ledger, const Quantity *quantity,
+                                    Verdict verdict) {
+    Values scope = values_named(&ledger->known, &quantity->mentions);
+    values_set(&scope, "value", verdict.value);
+    for (size_t i = 0; i < quantity->check_count && verdict.status != STATUS_FAILED; i++) {
+        CrossCheck check;
+        if (!cross_check_apply(&quantity->checks[i], &scope, &check))
+            continue;
+        if (!check.holds) {
+            text_add(&verdict.finding, " It fails a physical check: ");
+            cross_check_explain(&check, &verdict.finding);
+            text_add(&verdict.finding, ".");
+            verdict.status = STATUS_FAILED;
+            verdict.reason = REASON_PHYSICAL_CHECK;
+            verdict.value = NAN;
+            verdict.is_lower_bound = false;
+        }
+        values_free(&check.named);
+    }
+    values_free(&scope);
+    return verdict;
+}
+
 Verdict ledger_verify(const Ledger *ledger, const Quantity *quantity, const Observations *cited) {
     switch (quantity->origin) {
     case ORIGIN_HIGHEST:
-        return verify_highest(ledger, quantity);
+        return with_physical_checks(ledger, quantity, verify_highest(ledger, quantity));
     case ORIGIN_FORMULA:
-        return verify_formula(ledger, quantity);
+        return with_physical_checks(ledger, quantity, verify_formula(ledger, quantity));
     case ORIGIN_REPORTED:
         return verify_reported(ledger, quantity);
     default:

@@ -8,7 +8,7 @@
 
 typedef struct {
     Point point;
-    Job job; /* owns its unit */
+    Job job;
 } PointJob;
 
 typedef struct {
@@ -84,26 +84,25 @@ static bool plan(Experiment *experiment, int architecture, Error *error) {
 static void experiment_free(Experiment *experiment) {
     for (size_t i = 0; i < experiment->count; i++) {
         point_free(&experiment->point_jobs[i].point);
-        json_decref(experiment->point_jobs[i].job.unit);
+        job_free(&experiment->point_jobs[i].job);
     }
     free(experiment->point_jobs);
 }
 
 bool experiment_is_valid(const Ledger *ledger, const Action *action, Error *error) {
     Experiment experiment = {.action = action, .known = &ledger->known, .headers = ledger->headers};
-    bool ok = plan(&experiment, ledger_architecture(ledger), error);
+    bool ok = plan(&experiment, ledger->device.architecture, error);
     experiment_free(&experiment);
     return ok;
 }
 
 static void compile_ahead(Loop *loop, const Experiment *experiment) {
-    json_t *units = json_array();
-    for (size_t i = 1; i < experiment->count; i++)
-        if (!json_equal(experiment->point_jobs[i].job.unit, experiment->point_jobs[i - 1].job.unit))
-            json_array_append(units, experiment->point_jobs[i].job.unit);
-    if (json_array_size(units))
-        worker_prepare(loop->worker, units);
-    json_decref(units);
+    CompileUnits units = {0};
+    for (size_t i = 0; i < experiment->count; i++)
+        compile_units_add(&units, experiment->point_jobs[i].job.unit);
+    if (units.count > 1)
+        worker_prepare(loop->worker, &units);
+    compile_units_free(&units);
 }
 
 /* Differs from point to point, so that data left by one cannot pass for the work of the next. */
@@ -141,7 +140,7 @@ void experiment_conduct(Loop *loop, const Observation *pending, bool skip, json_
     Experiment experiment = {
         .action = &pending->action, .known = &pending->inputs, .headers = loop->ledger.headers};
     Error error = {0};
-    if (plan(&experiment, ledger_architecture(&loop->ledger), &error) && experiment.count) {
+    if (plan(&experiment, loop->ledger.device.architecture, &error) && experiment.count) {
         if (skip)
             job_result_fail(&experiment.point_jobs[0].point.result, OUTCOME_SKIPPED, "by the user");
         size_t count = skip ? 1 : run_all(loop, pending, &experiment);

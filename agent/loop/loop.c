@@ -30,18 +30,24 @@ bool loop_record(Loop *loop, json_t *event) {
 
 static json_t *new_event(const char *name) { return json_pack("{ss}", "event", name); }
 
-void loop_note(Loop *loop, const char *format, ...) {
+void loop_note(Loop *loop, const char *id, const char *format, ...) {
     char text[2048];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    loop_record(loop, json_pack("{ss so}", "event", "note", "text", make_string(text)));
-    loop->hooks->note(loop->hooks, text);
+    loop_record(loop,
+                json_pack("{ss ss so}", "event", "note", "id", id, "text", make_string(text)));
+    report_progress(loop->reporter, "%s", text);
 }
 
 void loop_hint(Loop *loop, const char *text) {
     loop_record(loop, json_pack("{ss so}", "event", "hint", "text", make_string(text)));
+}
+
+void loop_announce_results(Loop *loop) {
+    if (loop->observer)
+        loop->observer->results_changed(loop->observer, &loop->ledger);
 }
 
 bool loop_stopped(Loop *loop) {
@@ -176,9 +182,10 @@ static bool conditions_changed(Loop *loop) {
 }
 
 static void record_device(Loop *loop) {
-    json_t *event = new_event("device"), *before = json_object_get(loop->ledger.device, "claims");
+    json_t *event = new_event("device"),
+           *before = json_object_get(loop->ledger.device.event, "claims");
     json_object_update(event, worker_description(loop->worker));
-    if (loop->ledger.device &&
+    if (loop->ledger.device.event &&
         (!is_same_card(before, json_object_get(event, "claims")) || conditions_changed(loop)))
         json_object_set_new(event, "another_card", json_true());
     loop_record(loop, event);
@@ -222,7 +229,7 @@ static const char *verdict_word(const Verdict *verdict, const Estimate *own) {
     return verdict->status == STATUS_VERIFIED ? "agreed" : "conflict";
 }
 
-const char *loop_answer(const Ledger *ledger, const Observation *observation, Text *text) {
+Feedback loop_answer(const Ledger *ledger, const Observation *observation, Text *text) {
     const Action *action = &observation->action;
     Observations standing =
         (action->attempt > 0 ? ledger_planned_observations
@@ -237,19 +244,20 @@ const char *loop_answer(const Ledger *ledger, const Observation *observation, Te
                  action->expect_high);
     if (own.state == ESTIMATE_STABLE)
         text_add(text, " %s", text_string(&verdict.finding));
-    const char *word = verdict_word(&verdict, &own);
+    Feedback feedback = {verdict_word(&verdict, &own), own.flaw};
     estimate_free(&own);
     verdict_free(&verdict);
     observations_free(&history);
     observations_free(&standing);
-    return word;
+    return feedback;
 }
 
 static void answer(Loop *loop, const Observation *observation) {
     Text text = {0};
-    const char *word = loop_answer(&loop->ledger, observation, &text);
-    loop_record(loop, json_pack("{ss si ss so}", "event", "verdict", "observation", observation->id,
-                                "verdict", word, "text", make_string(text.data)));
+    Feedback feedback = loop_answer(&loop->ledger, observation, &text);
+    loop_record(loop, json_pack("{ss si ss ss* so}", "event", "verdict", "observation",
+                                observation->id, "verdict", feedback.word, "flaw",
+                                flaw_id(feedback.flaw), "text", make_string(text.data)));
     loop->hooks->after(loop->hooks, observation, text.data);
     text_free(&text);
 }
@@ -307,8 +315,8 @@ static json_t *conclusion_event(const Ledger *ledger, const Quantity *quantity,
 const Conclusion *loop_conclude(Loop *loop, const Quantity *quantity, const Observations *cited,
                                 Actor by, const char *remark) {
     bool recorded = loop_record(loop, conclusion_event(&loop->ledger, quantity, cited, by, remark));
-    if (recorded && loop->on_answer)
-        loop->on_answer(loop);
+    if (recorded)
+        loop_announce_results(loop);
     return recorded ? ledger_conclusion(&loop->ledger, quantity) : NULL;
 }
 
@@ -345,21 +353,17 @@ static json_t *timing_to_json(const Loop *loop) {
 }
 
 void loop_end(Loop *loop) {
-    static const struct {
-        const char *reason, *remark;
-    } endings[] = {
-        [STOP_NONE] = {"finished",
-                       "The model left this open, and --no-fallback kept the planner from it."},
-        [STOP_TIME_LIMIT] = {"time_limit", "The time limit ran out before this was settled."},
-        [STOP_INTERRUPTED] = {"interrupted", "The run was interrupted before this was settled."},
-        [STOP_QUIT] = {"quit", "The user quit before this was settled."},
-        [STOP_DISCONNECTED] = {"disconnected",
-                               "The link to the worker was lost before this was settled."},
-        [STOP_PAUSED] = {"paused", ""},
-        [STOP_BROKEN] = {"broken", ""},
+    static const char *const remarks[] = {
+        [STOP_NONE] = "The model left this open, and --no-fallback kept the planner from it.",
+        [STOP_TIME_LIMIT] = "The time limit ran out before this was settled.",
+        [STOP_INTERRUPTED] = "The run was interrupted before this was settled.",
+        [STOP_QUIT] = "The user quit before this was settled.",
+        [STOP_DISCONNECTED] = "The link to the worker was lost before this was settled.",
+        [STOP_PAUSED] = "",
+        [STOP_BROKEN] = "",
     };
     if (loop->stop != STOP_PAUSED)
-        loop_conclude_the_rest(loop, endings[loop->stop].remark);
-    loop_record(loop, json_pack("{ss ss so}", "event", "end", "reason", endings[loop->stop].reason,
+        loop_conclude_the_rest(loop, remarks[loop->stop]);
+    loop_record(loop, json_pack("{ss ss so}", "event", "end", "reason", STOP_NAMES[loop->stop],
                                 "timing", timing_to_json(loop)));
 }

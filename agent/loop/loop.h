@@ -20,18 +20,14 @@ struct LoopHooks {
     /* May change the action. */
     Decision (*before)(LoopHooks *self, Loop *loop, Action *action);
     void (*after)(LoopHooks *self, const Observation *observation, const char *verdict);
-    void (*note)(LoopHooks *self, const char *text);
 };
 
-typedef enum {
-    STOP_NONE,
-    STOP_TIME_LIMIT,
-    STOP_INTERRUPTED,
-    STOP_QUIT,
-    STOP_PAUSED,
-    STOP_DISCONNECTED,
-    STOP_BROKEN
-} Stop;
+/* Is told whenever a result may have changed. Embed it as a struct's first member to give it state.
+ */
+typedef struct LoopObserver LoopObserver;
+struct LoopObserver {
+    void (*results_changed)(LoopObserver *self, const Ledger *ledger);
+};
 
 struct Loop {
     Ledger ledger;
@@ -40,7 +36,9 @@ struct Loop {
     Worker *worker;
     RunDir dir; /* without a path, nothing is written */
     LoopHooks *hooks;
-    void (*on_answer)(Loop *loop); /* told when a result may have changed; may be NULL */
+    Reporter *reporter;
+    LoopObserver *observer; /* may be NULL */
+    bool has_model;         /* a language model drives the run */
     double began, deadline;
     bool may_start_program; /* the user gave it, rather than a recording */
     Stop stop;
@@ -49,9 +47,12 @@ struct Loop {
 
 /* Takes the event. It reaches the ledger just as a reader of the transcript would get it. */
 bool loop_record(Loop *loop, json_t *event);
-void loop_note(Loop *loop, const char *format, ...) PRINTF_LIKE(2);
+/* Records and shows something that happened to the run as a whole. Programs go by the id. */
+void loop_note(Loop *loop, const char *id, const char *format, ...) PRINTF_LIKE(3);
 /* Has the text passed to the model with its next turn. */
 void loop_hint(Loop *loop, const char *text);
+/* Tells the observer, if there is one, that a result may have changed. */
+void loop_announce_results(Loop *loop);
 bool loop_stopped(Loop *loop);
 
 /* What a run is asked to do, as far as that bears on its results. */
@@ -88,8 +89,13 @@ const Probe *loop_define_probe(Loop *loop, json_t *manifest, const char *source,
 void loop_map(Loop *loop, const char *target, const Meaning *meaning, Actor by);
 /* NULL if the loop has stopped. */
 const Observation *loop_run(Loop *loop, Action *action);
-/* The verifier's answer to the latest observation: a word, and sentences added to `text`. */
-const char *loop_answer(const Ledger *ledger, const Observation *observation, Text *text);
+/* What the verifier makes of the latest observation. */
+typedef struct {
+    const char *word; /* nothing, refused, unsteady, steady, agreed or conflict */
+    FlawKind flaw;
+} Feedback;
+/* `text` gains the same in sentences. */
+Feedback loop_answer(const Ledger *ledger, const Observation *observation, Text *text);
 /* The verifier sets the value and the status. Citing nothing gives the quantity up. */
 const Conclusion *loop_conclude(Loop *loop, const Quantity *quantity, const Observations *cited,
                                 Actor by, const char *remark);

@@ -114,15 +114,13 @@ static bool keep_once(const RunDir *dir, const char *file, const char *content, 
     return ok;
 }
 
-bool run_dir_keep_kernel(const RunDir *dir, const char *probe, json_t *unit, Error *error) {
-    const char *source = string_in(unit, "source"), *header;
-    char *file = format_string("%s-%08x.cu", probe, string_hash(source));
-    bool ok = keep_once(dir, file, source, error);
+bool run_dir_keep_kernel(const RunDir *dir, const char *probe, const CompileUnit *unit,
+                         Error *error) {
+    char *file = format_string("%s-%08x.cu", probe, string_hash(unit->source));
+    bool ok = keep_once(dir, file, unit->source, error);
     free(file);
-    json_t *text;
-    json_object_foreach(json_object_get(unit, "headers"), header, text) {
-        ok = ok && keep_once(dir, header, json_string_value(text), error);
-    }
+    for (size_t i = 0; ok && i < unit->header_count; i++)
+        ok = keep_once(dir, unit->headers[i].name, unit->headers[i].text, error);
     return ok;
 }
 

@@ -3,6 +3,7 @@
 #define SONDE_RUN_DIR_H
 
 #include "runtime/base/json.h"
+#include "runtime/worker/compile_unit.h"
 
 typedef struct {
     char *path;
@@ -26,7 +27,8 @@ bool run_dir_write(const RunDir *dir, const char *name, const char *content, Err
 bool run_dir_write_taken(const RunDir *dir, const char *name, char *content, Error *error);
 bool run_dir_write_json(const RunDir *dir, const char *name, const json_t *json, Error *error);
 /* Keeps a compile unit under kernels/, as PROBE-HASH.cu with its headers beside it. */
-bool run_dir_keep_kernel(const RunDir *dir, const char *probe, json_t *unit, Error *error);
+bool run_dir_keep_kernel(const RunDir *dir, const char *probe, const CompileUnit *unit,
+                         Error *error);
 void run_dir_close(RunDir *dir);
 
 #endif

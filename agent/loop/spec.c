@@ -114,8 +114,13 @@ static json_t *words_of(json_t *run, const char *spec_path, Error *error) {
     json_t *whole = line && strpbrk(line, " '\"\\$&;<>|`") ? file_named(line, spec_path) : NULL;
     if (whole)
         return json_pack("[o]", whole);
-    if (line)
-        return command_split(line, error);
+    if (line) {
+        StringList split;
+        command_split(line, &split, error);
+        json_t *words = string_list_to_json(&split);
+        string_list_free(&split);
+        return words;
+    }
     json_t *words = json_array();
     for (size_t i = 0; i < json_array_size(run) || !i; i++) {
         json_t *word = json_array_get(run, i);
@@ -187,7 +192,7 @@ bool spec_parse(const char *name, Text *text, Spec *spec, Error *error) {
 bool spec_read(const char *path, Spec *spec, Error *error) {
     bool piped = strings_equal(path, "-");
     Text text = {0};
-    bool ok = file_read(piped ? "/dev/stdin" : path, MAX_SPEC_BYTES, &text, error) &&
+    bool ok = file_read(input_path(path), MAX_SPEC_BYTES, &text, error) &&
               spec_parse(piped ? "standard input" : path, &text, spec, error);
     text_free(&text);
     return ok;

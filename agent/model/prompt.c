@@ -15,10 +15,11 @@ enum {
     MAX_PRINTED_BYTES = 400
 };
 
-static void add_names(Text *text, const char *label, const json_t *names) {
-    for (size_t i = 0; i < json_array_size(names); i++)
-        text_add(text, "%s%s%s", i ? ", " : label, string_at(names, i),
-                 i + 1 == json_array_size(names) ? "\n" : "");
+static void add_names(Text *text, const char *label, const StringList *names) {
+    for (size_t i = 0; i < names->count; i++)
+        text_add(text, "%s%s", i ? ", " : label, names->items[i]);
+    if (names->count)
+        text_add(text, "\n");
 }
 
 static void add_rules(Text *text, const char *label, const Rule *rules, size_t count) {
@@ -41,7 +42,7 @@ static void add_templates(const Quantity *quantity, const Catalogue *catalogue, 
 void brief_quantity(const Quantity *quantity, const Catalogue *catalogue, Text *text) {
     text_add(text, "- %s [%s]: %s\n", quantity->id, quantity->unit->name, quantity->definition);
     if (quantity_is_derived(quantity)) {
-        add_names(text, "  concluded for you once these are: ", quantity->needs);
+        add_names(text, "  concluded for you once these are: ", &quantity->needs);
         return;
     }
     if (catalogue) {
@@ -63,23 +64,22 @@ void brief_quantity(const Quantity *quantity, const Catalogue *catalogue, Text *
     if (quantity->pick == PICK_HIGHEST)
         text_add(text, "  a peak: the best shape counts, so tune it\n");
     text_add(text, "  tolerance: %g%%\n", 100 * quantity->tolerance);
-    add_names(text, "  workload kind: ", quantity->workloads);
-    add_names(text, "  conclude first: ", quantity->needs);
+    add_names(text, "  workload kind: ", &quantity->workloads);
+    add_names(text, "  conclude first: ", &quantity->needs);
     add_rules(text, "precondition", quantity->preconditions, quantity->precondition_count);
     add_rules(text, "check", quantity->checks, quantity->check_count);
 }
 
 /* With templates at hand, what a target needs is measured for the model; without, it is its job. */
-static void brief_with_needs(const Loop *loop, const char *id, json_t *briefed, Text *text) {
+static void brief_with_needs(const Loop *loop, const char *id, StringList *briefed, Text *text) {
     const Quantity *quantity = ledger_quantity(&loop->ledger, id);
     quantity = quantity ? quantity : catalogue_quantity(loop->catalogue, id);
-    if (!quantity || strings_contain(briefed, id))
+    if (!quantity || string_list_has(briefed, id))
         return;
-    json_array_append_new(briefed, json_string(id));
-    bool hidden = loop->ledger.templates_hidden;
-    for (size_t i = 0;
-         i < json_array_size(quantity->needs) && (hidden || quantity_is_derived(quantity)); i++)
-        brief_with_needs(loop, string_at(quantity->needs, i), briefed, text);
+    string_list_add(briefed, id);
+    bool hidden = loop->ledger.settings.templates_hidden;
+    for (size_t i = 0; i < quantity->needs.count && (hidden || quantity_is_derived(quantity)); i++)
+        brief_with_needs(loop, quantity->needs.items[i], briefed, text);
     brief_quantity(quantity, hidden ? NULL : loop->catalogue, text);
 }
 
@@ -111,20 +111,20 @@ static void brief_unknown_targets(const Loop *loop, Text *text) {
 static json_t *task_text(const Loop *loop) {
     const Ledger *ledger = &loop->ledger;
     Text text = {0};
-    text_add(&text, "# Task\n\nKernels are compiled for sm_%d. %s\n\n", ledger_architecture(ledger),
-             ledger->templates_hidden
+    text_add(&text, "# Task\n\nKernels are compiled for sm_%d. %s\n\n", ledger->device.architecture,
+             ledger->settings.templates_hidden
                  ? "There are no templates: write every probe yourself."
                  : "Whatever a target needs first (SM count, clock, L2 size) is measured for you.");
-    json_t *briefed = json_array();
+    StringList briefed = {0};
     for (size_t i = 0; i < ledger->target_count; i++)
         if (ledger->targets[i].quantity && !target_is_planners(&ledger->targets[i]))
-            brief_with_needs(loop, ledger->targets[i].quantity->id, briefed, &text);
-    if (ledger->templates_hidden) /* cycles cannot be checked without it */
-        brief_with_needs(loop, CLOCK_QUANTITY, briefed, &text);
+            brief_with_needs(loop, ledger->targets[i].quantity->id, &briefed, &text);
+    if (ledger->settings.templates_hidden) /* cycles cannot be checked without it */
+        brief_with_needs(loop, CLOCK_QUANTITY, &briefed, &text);
     brief_unknown_targets(loop, &text);
     brief_standing(ledger, &text);
     json_t *task = make_string(text.data);
-    json_decref(briefed);
+    string_list_free(&briefed);
     text_free(&text);
     return task;
 }
@@ -139,7 +139,7 @@ static json_t *offered_tools(bool templates_hidden) {
 }
 
 void briefing_put(json_t *event, const Loop *loop) {
-    bool hidden = loop->ledger.templates_hidden;
+    bool hidden = loop->ledger.settings.templates_hidden;
     char *system =
         format_string("%s\n%s", embedded_text("prompts/method.md"),
                       embedded_text(hidden ? "prompts/writing.md" : "prompts/templates.md"));
@@ -228,7 +228,7 @@ static void brief_target(const Ledger *ledger, const Target *target, Text *text)
              : target->given_up ? "given up"
              : target->quantity ? "OPEN"
                                 : "OPEN, not mapped");
-    bool offers = target->quantity && !conclusion && !ledger->templates_hidden;
+    bool offers = target->quantity && !conclusion && !ledger->settings.templates_hidden;
     for (size_t i = 0; offers && i < target->quantity->method_count; i++)
         text_add(text, "%s\"%s\"", i ? " or " : "; call run_probe with probe ",
                  target->quantity->methods[i].probe);

@@ -68,6 +68,7 @@ static bool is_good_enough(Invocation *invocation, VerifyContext context, const 
     Verdict verdict = verify(context, cited);
     bool enough = verdict.status >= accepted;
     if (!enough) {
+        invocation->reason = reason_id(verdict.reason);
         verdict_explain(&verdict, context.quantity->unit, &invocation->result);
         if (verdict.status == STATUS_FAILED)
             error_set(invocation->arguments.error, "these observations give no value");

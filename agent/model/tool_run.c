@@ -108,7 +108,7 @@ static bool run(Invocation *invocation, const Quantity *quantity, const Probe *p
         const Method *listed = listed_method(quantity, probe);
         if (listed)
             inherit(&request, &method, listed, field(arguments, "repeats") != NULL);
-        if (!loop->ledger.templates_hidden)
+        if (!loop->ledger.settings.templates_hidden)
             planner_prepare(loop, quantity, probe);
         if (formulas_are_known(&loop->ledger, probe, &mentions, arguments.error))
             pursue_and_report(invocation, request);
@@ -124,7 +124,7 @@ bool tool_run_probe(Invocation *invocation) {
     const char *name = field_string(invocation->arguments, "probe");
     if (!quantity || error_is_set(invocation->arguments.error))
         return false;
-    const Probe *probe = loop->ledger.templates_hidden
+    const Probe *probe = loop->ledger.settings.templates_hidden
                              ? ledger_probe(&loop->ledger, tool_probe_name(loop, name).text)
                              : loop_probe(loop, name);
     if (!probe)
@@ -153,7 +153,7 @@ static bool may_define(const Loop *loop, json_t *manifest, const char *source, E
     const Probe *recorded = ledger_probe(&loop->ledger, name);
     if (catalogue_probe(loop->catalogue, name) || (recorded && !recorded->by_model))
         return FAIL(error, "the name %s is taken; choose another, such as my_%s", name, name);
-    if (error_is_set(error) || !loop->ledger.templates_hidden)
+    if (error_is_set(error) || !loop->ledger.settings.templates_hidden)
         return !error_is_set(error);
     json_t *only = json_pack("{ss}", "sonde.cuh", ""), *used = json_object();
     bool ok = source_gather_headers(source, only, used, error);

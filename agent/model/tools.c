@@ -23,7 +23,7 @@ json_t *tool_structured(Fields arguments, const char *key) {
 
 ProbeName tool_probe_name(const Loop *loop, const char *name) {
     ProbeName stored;
-    bool clashes = loop->ledger.templates_hidden && catalogue_probe(loop->catalogue, name);
+    bool clashes = loop->ledger.settings.templates_hidden && catalogue_probe(loop->catalogue, name);
     snprintf(stored.text, sizeof stored.text, "%s%s", clashes ? "my_" : "", name ? name : "");
     return stored;
 }
@@ -57,7 +57,7 @@ static bool read_template(Invocation *invocation) {
     const Quantity *quantity = catalogue_quantity(catalogue, name);
     const char *header = string_in(catalogue->headers, name);
     Text *result = &invocation->result;
-    if (invocation->loop->ledger.templates_hidden)
+    if (invocation->loop->ledger.settings.templates_hidden)
         return FAIL(invocation->arguments.error, "there are no templates in this run");
     if (probe) {
         text_add_json(result, probe->manifest);
@@ -145,7 +145,8 @@ static bool map_target(Invocation *invocation) {
         save_quantity(loop, quantity);
     text_add(&invocation->result, "Mapped.\n");
     brief_quantity(quantity,
-                   loop->ledger.templates_hidden || quantity->by_model ? NULL : loop->catalogue,
+                   loop->ledger.settings.templates_hidden || quantity->by_model ? NULL
+                                                                                : loop->catalogue,
                    &invocation->result);
     return true;
 }
@@ -170,21 +171,34 @@ static bool give_up(Invocation *invocation) {
     return true;
 }
 
-static const struct {
+typedef struct {
     const char *name;
     bool (*invoke)(Invocation *);
-} TOOLS[] = {
-    {"run_probe", tool_run_probe}, {"write_probe", tool_write_probe},
-    {"conclude", tool_conclude},   {"map_target", map_target},
-    {"give_up", give_up},          {"read_counters", read_counters},
-    {"read_claims", read_claims},  {"read_template", read_template},
+    bool runs_kernels;
+} Tool;
+
+static const Tool TOOLS[] = {
+    {"run_probe", tool_run_probe, true}, {"write_probe", tool_write_probe, true},
+    {"conclude", tool_conclude, false},  {"map_target", map_target, false},
+    {"give_up", give_up, false},         {"read_counters", read_counters, false},
+    {"read_claims", read_claims, false}, {"read_template", read_template, false},
 };
 
-bool tool_invoke(const char *name, Invocation *invocation) {
+static const Tool *tool_named(const char *name) {
     for (size_t i = 0; i < COUNT_OF(TOOLS); i++)
         if (strings_equal(TOOLS[i].name, name))
-            return TOOLS[i].invoke(invocation) && !error_is_set(invocation->arguments.error);
-    return FAIL(invocation->arguments.error, "there is no tool \"%.80s\"", name);
+            return &TOOLS[i];
+    return NULL;
 }
 
-bool tool_runs_kernels(const char *name) { return ends_with(name, "_probe"); }
+bool tool_invoke(const char *name, Invocation *invocation) {
+    const Tool *tool = tool_named(name);
+    if (!tool)
+        return FAIL(invocation->arguments.error, "there is no tool \"%.80s\"", name);
+    return tool->invoke(invocation) && !error_is_set(invocation->arguments.error);
+}
+
+bool tool_runs_kernels(const char *name) {
+    const Tool *tool = tool_named(name);
+    return tool && tool->runs_kernels;
+}

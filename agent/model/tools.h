@@ -9,6 +9,7 @@ typedef struct {
     Fields arguments; /* its error is what the model is told when the call is refused */
     int attempt;      /* the same whenever this call is carried out, so a resumed one goes on */
     Text result;
+    const char *reason; /* the id of the verdict that kept a conclusion from being drawn, or NULL */
 } Invocation;
 
 /* False if the call was refused; a probe that fails is a result, not a refusal. */

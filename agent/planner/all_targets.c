@@ -26,8 +26,8 @@ static json_t *obstacle(const Catalogue *catalogue, const Quantity *quantity, js
         return json_string("Only NVML gives it, and that was not found.");
     if (quantity->origin == ORIGIN_MEASURED && !has_a_method(catalogue, quantity, architecture))
         return json_sprintf("None of its probes runs on sm_%d.", architecture);
-    for (size_t i = 0; string_at(quantity->needs, i) && depth < MAX_DEPTH; i++) {
-        const Quantity *need = catalogue_quantity(catalogue, string_at(quantity->needs, i));
+    for (size_t i = 0; i < quantity->needs.count && depth < MAX_DEPTH; i++) {
+        const Quantity *need = catalogue_quantity(catalogue, quantity->needs.items[i]);
         json_t *why = need ? obstacle(catalogue, need, device, depth + 1) : NULL;
         bool is_blocked = why != NULL;
         json_decref(why);
@@ -69,8 +69,8 @@ static json_t *absence(const Ledger *ledger, const Quantity *quantity, int depth
     if (!conclusion || depth > MAX_DEPTH || verdict_is_disturbed(&conclusion->verdict) ||
         ledger_verify_context(ledger, quantity).disturbed_need)
         return NULL;
-    for (size_t i = 0; string_at(quantity->needs, i); i++) {
-        const Quantity *need = ledger_quantity(ledger, string_at(quantity->needs, i));
+    for (size_t i = 0; i < quantity->needs.count; i++) {
+        const Quantity *need = ledger_quantity(ledger, quantity->needs.items[i]);
         json_t *why = absence(ledger, need, depth + 1);
         if (why)
             return why;

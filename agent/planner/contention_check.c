@@ -20,8 +20,8 @@ static bool has_just_looked(const Ledger *ledger, const Quantity *look) {
 }
 
 static bool has_its_needs(const Ledger *ledger, const Quantity *look) {
-    for (size_t i = 0; i < json_array_size(look->needs); i++)
-        if (!values_have(&ledger->known, string_at(look->needs, i)))
+    for (size_t i = 0; i < look->needs.count; i++)
+        if (!values_have(&ledger->known, look->needs.items[i]))
             return false;
     return true;
 }
@@ -86,17 +86,19 @@ static void look_by(Loop *loop, const char *id) {
 
 void contention_check(Loop *loop) {
     const Contention *contention = &loop->ledger.contention;
-    if (loop->ledger.templates_hidden)
+    if (loop->ledger.settings.templates_hidden)
         return;
     bool was_sliced = contention->sliced, was_crowded = contention->slowed;
     for (size_t i = 0; i < COUNT_OF(LOOKS); i++)
         look_by(loop, LOOKS[i]);
     if (contention->sliced && !was_sliced)
-        loop_note(loop, "Another process is taking time slices on the GPU. Launches are fitted "
-                        "between them, and what will not fit is disputed.");
+        loop_note(loop, "time_sliced",
+                  "Another process is taking time slices on the GPU. Launches are fitted "
+                  "between them, and what will not fit is disputed.");
     if (contention->slowed && !was_crowded)
-        loop_note(loop, "Another process is running on the same SMs, as it can under MPS. "
-                        "Latencies, cache sizes and rates from here on are disputed.");
+        loop_note(loop, "mps_contention",
+                  "Another process is running on the same SMs, as it can under MPS. "
+                  "Latencies, cache sizes and rates from here on are disputed.");
 }
 
 void contention_check_for(Loop *loop, const Quantity *quantity) {

@@ -69,7 +69,7 @@ static bool add_workload(Batch *batch, const Ledger *ledger, const Quantity *qua
         json_array_append_new(batch->jobs, job_to_json(&job));
     }
     json_decref(workload);
-    json_decref(job.unit);
+    job_free(&job);
     values_free(&parameters);
     values_free(&scope);
     return usable;
@@ -110,7 +110,7 @@ static const NcuRun *count(Loop *loop, const Batch *batch, Actor by) {
         return NULL;
     bool knew = ledger_ncu_refusal(&loop->ledger) != NULL;
     if (!knew)
-        loop->hooks->note(loop->hooks, "Reading counters with ncu.");
+        report_progress(loop->reporter, "Reading counters with ncu.");
     json_t *reply = ask_worker(loop, batch), *results = json_object_get(reply, "results");
     for (size_t i = 0; i < json_array_size(batch->workloads); i++) {
         json_t *workload = json_array_get(batch->workloads, i);
@@ -128,7 +128,7 @@ static const NcuRun *count(Loop *loop, const Batch *batch, Actor by) {
     const NcuRun *ncu_run =
         loop_record(loop, event) ? loop->ledger.ncu_runs[loop->ledger.ncu_run_count - 1] : NULL;
     if (ncu_run && ncu_run->problem && !knew)
-        loop_note(loop, "No counters could be read: %s. %s", ncu_run->message,
+        loop_note(loop, "no_counters", "No counters could be read: %s. %s", ncu_run->message,
                   ncu_cure(ncu_run->problem));
     return ncu_run;
 }
@@ -227,7 +227,7 @@ void ncu_counters_gather(Loop *loop) {
             wants_attribute = wants_attribute || counter->is_attribute;
         }
     }
-    for (size_t i = 0; i < ledger->quantity_count && ledger->checks_counters; i++)
+    for (size_t i = 0; i < ledger->quantity_count && ledger->settings.checks_counters; i++)
         if (ledger->quantities[i]->counter_rules.metrics)
             add_witness(ledger->quantities[i]->counter_rules.one_pass ? &one_pass : &any, ledger,
                         ledger->quantities[i]);

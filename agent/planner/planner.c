@@ -48,7 +48,7 @@ static bool is_contested(const Ledger *ledger, const Quantity *quantity) {
 static const Probe *suitable_probe(const Loop *loop, const Method *method) {
     const Probe *probe = ledger_probe(&loop->ledger, method->probe);
     probe = probe ? probe : catalogue_probe(loop->catalogue, method->probe);
-    return probe && probe_suits(probe, ledger_architecture(&loop->ledger)) ? probe : NULL;
+    return probe && probe_suits(probe, loop->ledger.device.architecture) ? probe : NULL;
 }
 
 static void measure(Loop *loop, const Quantity *quantity, int depth);
@@ -145,9 +145,8 @@ static bool investigate(Loop *loop, const Quantity *quantity, int depth) {
 }
 
 static void remark_on_needs(const Ledger *ledger, const Quantity *quantity, Text *remark) {
-    for (size_t i = 0; i < json_array_size(quantity->needs) && quantity->origin == ORIGIN_MEASURED;
-         i++) {
-        const char *id = string_at(quantity->needs, i);
+    for (size_t i = 0; i < quantity->needs.count && quantity->origin == ORIGIN_MEASURED; i++) {
+        const char *id = quantity->needs.items[i];
         const Conclusion *need = ledger_conclusion_on(ledger, id);
         if (need && need->verdict.status <= STATUS_DISPUTED)
             text_join(remark, " ", "It builds on %s, whose status is %s.", id,
@@ -163,8 +162,8 @@ static bool is_settled(const Ledger *ledger, const Quantity *quantity) {
 }
 
 static void measure_needs(Loop *loop, const Quantity *quantity, int depth) {
-    for (size_t i = 0; i < json_array_size(quantity->needs); i++)
-        measure_by_id(loop, string_at(quantity->needs, i), depth);
+    for (size_t i = 0; i < quantity->needs.count; i++)
+        measure_by_id(loop, quantity->needs.items[i], depth);
 }
 
 static void measure(Loop *loop, const Quantity *quantity, int depth) {
@@ -251,7 +250,7 @@ void planner_finish(Loop *loop, bool may_survey) {
     for (size_t i = 0; i < loop->ledger.target_count && !loop_stopped(loop); i++)
         if (target_is_planners(&loop->ledger.targets[i]))
             measure_target(loop, &loop->ledger.targets[i]);
-    if (may_survey && !loop->ledger.templates_hidden)
+    if (may_survey && !loop->ledger.settings.templates_hidden)
         survey(loop);
     ncu_counters_gather(loop);
     reconsider_reported(loop);
@@ -261,17 +260,15 @@ void planner_finish(Loop *loop, bool may_survey) {
 
 typedef struct {
     const Catalogue *catalogue;
-    json_t *units, *visited;
+    CompileUnits units;
+    StringList visited;
 } Forecast;
 
 static void add_unit(Forecast *forecast, const Probe *probe, const Values *parameters) {
-    json_t *unit = render_unit(probe, parameters, forecast->catalogue->headers, &(Error){0});
-    bool listed = !unit;
-    for (size_t i = 0; i < json_array_size(forecast->units); i++)
-        listed = listed || json_equal(unit, json_array_get(forecast->units, i));
-    if (!listed)
-        json_array_append(forecast->units, unit);
-    json_decref(unit);
+    CompileUnit *unit = render_unit(probe, parameters, forecast->catalogue->headers, &(Error){0});
+    if (unit)
+        compile_units_add(&forecast->units, unit);
+    compile_unit_free(unit);
 }
 
 /* Nothing is measured yet, so only constant defaults and the tuned values can be known. */
@@ -301,11 +298,11 @@ static void forecast_method(Forecast *forecast, const Method *method) {
 
 static void forecast_quantity(Forecast *forecast, const char *id) {
     const Quantity *quantity = catalogue_quantity(forecast->catalogue, id);
-    if (!quantity || strings_contain(forecast->visited, id))
+    if (!quantity || string_list_has(&forecast->visited, id))
         return;
-    json_array_append_new(forecast->visited, json_string(id));
-    for (size_t i = 0; i < json_array_size(quantity->needs); i++)
-        forecast_quantity(forecast, string_at(quantity->needs, i));
+    string_list_add(&forecast->visited, id);
+    for (size_t i = 0; i < quantity->needs.count; i++)
+        forecast_quantity(forecast, quantity->needs.items[i]);
     for (size_t i = 0; i < quantity->method_count && i < WITNESSES; i++)
         forecast_method(forecast, &quantity->methods[i]);
 }
@@ -317,8 +314,8 @@ static void forecast_target(Forecast *forecast, const Resolver *resolver, const 
     meaning_free(&meaning);
 }
 
-json_t *planner_forecast(const Loop *loop, json_t *targets) {
-    Forecast forecast = {loop->catalogue, json_array(), json_array()};
+CompileUnits planner_forecast(const Loop *loop, json_t *targets) {
+    Forecast forecast = {.catalogue = loop->catalogue};
     static const char *const first[] = {TIME_SHARE_QUANTITY, SLOWDOWN_QUANTITY};
     for (size_t i = 0; targets && i < COUNT_OF(first); i++)
         forecast_quantity(&forecast, first[i]);
@@ -326,6 +323,6 @@ json_t *planner_forecast(const Loop *loop, json_t *targets) {
         forecast_target(&forecast, loop->resolver, string_at(targets, i));
     for (size_t i = 0; targets && i < COUNT_OF(SURVEY); i++)
         forecast_quantity(&forecast, SURVEY[i]);
-    json_decref(forecast.visited);
+    string_list_free(&forecast.visited);
     return forecast.units;
 }

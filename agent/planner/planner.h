@@ -15,6 +15,6 @@ void planner_prepare(Loop *loop, const Quantity *quantity, const Probe *probe);
 /* Runs the quantity's own methods, and leaves the conclusion to the caller. */
 void planner_observe(Loop *loop, const Quantity *quantity);
 /* The compile units that these targets will most likely need, in order of need. */
-json_t *planner_forecast(const Loop *loop, json_t *targets);
+CompileUnits planner_forecast(const Loop *loop, json_t *targets);
 
 #endif

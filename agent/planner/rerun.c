@@ -61,7 +61,7 @@ static const Observation *run_again(Loop *loop, const Observation *earlier) {
     action.quantity = ledger_quantity(&loop->ledger, earlier->action.quantity->id);
     action.probe = loop_define_probe(loop, probe->manifest, probe->source, &error);
     if (!action.probe && !loop_stopped(loop))
-        loop_note(loop, "%s is not run again: %s.", probe->name, error.message);
+        loop_note(loop, "not_run_again", "%s is not run again: %s.", probe->name, error.message);
     if (action.probe && action.swept)
         action.swept = probe_parameter(action.probe, action.swept->name);
     const Observation *observation =
@@ -120,7 +120,7 @@ static void conclude_again(Loop *loop, const Conclusion *earlier, Status at_leas
     Observations fresh = rerun_observations(loop, &earlier->cited);
     contention_check_for(loop, quantity);
     /* This card may need another method, or other sizes, than the first did. */
-    if (earlier->by == BY_PLANNER && earlier->cited.count && !ledger->templates_hidden &&
+    if (earlier->by == BY_PLANNER && earlier->cited.count && !ledger->settings.templates_hidden &&
         ledger_status(ledger, quantity, &fresh) < earlier->verdict.status) {
         planner_observe(loop, quantity);
         observations_free(&fresh);

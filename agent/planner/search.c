@@ -278,7 +278,7 @@ static bool review_trail(SearchState *search) {
             observations_add(&search->fruitful, observation);
     }
     return failures < MAX_FAILURES &&
-           (double)search->history.count < MAX_OBSERVATIONS + search->ledger->sustain_s;
+           (double)search->history.count < MAX_OBSERVATIONS + search->ledger->settings.sustain_s;
 }
 
 /* The last observation, if it came to nothing; else NULL. */

@@ -64,10 +64,10 @@ static void put_diagnosis(json_t *event, const Ledger *ledger, const Capture *ca
 }
 
 static Capture capture_program(Loop *loop, json_t *metrics) {
-    json_t *command = json_object_get(loop->ledger.program, "command");
+    StringList command = string_list_from_json(json_object_get(loop->ledger.program, "command"));
     Capture capture = capture_empty();
     Text line = {0};
-    command_quote(command, &line);
+    command_quote(&command, &line);
     if (!line.length) {
         capture_fail(&capture, CAPTURE_NO_PROGRAM, "The spec's \"run\" cannot be used: %s.",
                      string_in(loop->ledger.program, "problem"));
@@ -76,17 +76,16 @@ static Capture capture_program(Loop *loop, json_t *metrics) {
                      "A recording's command is started only with --run-program. It is: %s",
                      line.data);
     } else {
-        char *news = format_string("Profiling %.300s", line.data),
-             *directory =
-                 worker_is_local(loop->worker)
-                     ? format_string("%s/program-%d", loop->dir.path, loop->ledger.resume_count + 1)
-                     : NULL;
-        loop->hooks->note(loop->hooks, news);
-        worker_profile(loop->worker, (ProfileRequest){command, metrics, directory}, loop->deadline,
+        char *directory =
+            worker_is_local(loop->worker)
+                ? format_string("%s/program-%d", loop->dir.path, loop->ledger.resume_count + 1)
+                : NULL;
+        report_progress(loop->reporter, "Profiling %.300s", line.data);
+        worker_profile(loop->worker, (ProfileRequest){&command, metrics, directory}, loop->deadline,
                        &capture);
         free(directory);
-        free(news);
     }
+    string_list_free(&command);
     text_free(&line);
     return capture;
 }

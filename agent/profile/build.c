@@ -128,9 +128,9 @@ static double spills_of(const char *log, const char *symbol) {
 
 /* The file's own value would win, while the buffers were sized by the other. */
 static bool check_macros(const Build *build, const char *log, Error *error) {
-    json_t *options = json_object_get(build->sources.unit, "options");
-    const char *option;
-    for (size_t i = 0; (option = string_at(options, i)); i++) {
+    const StringList *options = &build->sources.unit->options;
+    for (size_t i = 0; i < options->count; i++) {
+        const char *option = options->items[i];
         int length = starts_with(option, "-D") ? (int)identifier_length(option + 2) : 0;
         char *warning =
             format_string("redefinition of macro \"%.*s\"", length, option + 2 * (length > 0));
@@ -144,13 +144,12 @@ static bool check_macros(const Build *build, const char *log, Error *error) {
 }
 
 static void ask_for_signature(Build *build) {
-    json_t *unit = build->sources.unit;
-    char *source = format_string("%s\n#line 1 \"sonde\"\n%s", string_in(unit, "source"),
+    CompileUnit *unit = build->sources.unit;
+    char *source = format_string("%s\n#line 1 \"sonde\"\n%s", unit->source,
                                  embedded_text("harness/signature.cuh"));
     char *describing = format_string("sonde_describe<decltype(sonde_codes(%s))>", build->name);
-    put_string(unit, "source", source);
-    json_object_set_new(unit, "expressions",
-                        json_pack("[oo]", make_string(build->name), make_string(describing)));
+    compile_unit_set_source(unit, source);
+    STRING_LIST_ADD(&unit->expressions, build->name, describing);
     free(source);
     free(describing);
 }

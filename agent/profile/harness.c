@@ -19,7 +19,7 @@ static bool add_entrant(Harness *harness, const char *file, json_t *launch, json
     if (!setup_read(merged, &entrant->setup, error) ||
         !sources_read(file, entrant->setup.folders, &entrant->build.sources, error))
         return false;
-    json_object_set(entrant->build.sources.unit, "options", entrant->setup.options);
+    entrant->build.sources.unit->options = string_list_from_json(entrant->setup.options);
     return true;
 }
 
@@ -61,7 +61,7 @@ bool harness_build(Harness *harness, Error *error) {
 bool harness_keep_sources(const Harness *harness, const RunDir *dir, Error *error) {
     for (size_t i = 0; i < harness->count; i++) {
         const Sources *sources = &harness->entrants[i].build.sources;
-        const char *path = string_in(sources->unit, "path");
+        const char *path = sources->unit->path;
         char *name =
             format_string("kernels/%s%s", i + 1 < harness->count ? "old-" : "", file_name(path));
         run_dir_write(dir, name, string_in(sources->original, path), error);
@@ -106,7 +106,7 @@ static JobResult run_under(const Pass *pass, Harness *harness, double deadline) 
     Worker *worker = worker_create((WorkerOptions){.device = harness->options.device,
                                                    .compile_timeout_s = INFINITY,
                                                    .launch_timeout_s = INFINITY,
-                                                   .command = pass->words});
+                                                   .command = &pass->words});
     harness->trial.profiled = true;
     JobResult result = worker_trial(worker, &harness->trial, deadline, NULL);
     harness->trial.profiled = false;
@@ -121,8 +121,8 @@ void harness_capture(Harness *harness, const char *directory, double timeout_s, 
     harness->worker = NULL;
     if (pass_open(&pass, directory, "report", capture)) {
         pass_ask_for_everything(&pass);
-        pass_add(&pass, json_pack("[ss]", "--profile-from-start", "off"));
-        pass_add(&pass, worker_command());
+        STRING_LIST_ADD(&pass.words, "--profile-from-start", "off");
+        worker_command_add(&pass.words);
         pass_note(&pass, capture);
         JobResult result = run_under(&pass, harness, now_seconds() + timeout_s);
         if (interrupted())

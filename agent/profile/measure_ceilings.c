@@ -16,15 +16,13 @@ static void ignore_verdict(LoopHooks *self, const Observation *observation, cons
     (void)self, (void)observation, (void)verdict;
 }
 
-static void ignore_note(LoopHooks *self, const char *text) { (void)self, (void)text; }
-
 static void measure(Loop *loop) {
     Spec spec = spec_empty();
     spec_add_target(&spec, "dram_bandwidth_gbps", &loop->error);
     spec_add_target(&spec, "peak_fp32_tflops", &loop->error);
-    json_t *upcoming = planner_forecast(loop, spec.targets);
-    worker_prepare(loop->worker, upcoming);
-    json_decref(upcoming);
+    CompileUnits upcoming = planner_forecast(loop, spec.targets);
+    worker_prepare(loop->worker, &upcoming);
+    compile_units_free(&upcoming);
     loop_begin(loop, (Request){.spec = spec, .tolerance_pct = NAN});
     loop_map_targets(loop);
     planner_run(loop);
@@ -34,9 +32,9 @@ static void measure(Loop *loop) {
 
 bool ceilings_measure(Worker *worker, const char *directory, Ceilings *ceilings, Error *error) {
     Catalogue catalogue;
-    LoopHooks silent = {allow, ignore_verdict, ignore_note};
+    LoopHooks silent = {allow, ignore_verdict};
     Resolver *resolver =
-        catalogue_load(&catalogue, NULL, 0, error) ? resolver_open(&catalogue, error) : NULL;
+        catalogue_load_built_in(&catalogue, error) ? resolver_open(&catalogue, error) : NULL;
     Loop loop = {.catalogue = &catalogue,
                  .resolver = resolver,
                  .worker = worker,

@@ -61,7 +61,7 @@ static void stand_in(Sources *sources, const char *name, json_t *rule) {
                                                  : "");
     if (!strings_contain(sources->stood_in, name))
         json_array_append_new(sources->stood_in, make_string(name));
-    put_string(json_object_get(sources->unit, "headers"), name, text.data);
+    compile_unit_set_header(sources->unit, name, text.data);
     text_free(&text);
 }
 
@@ -123,8 +123,10 @@ static void gather(Gathering *gathering, const char *path, int depth) {
         text_add_bytes(&text, line, length);
         line += length;
     }
-    put_string(depth ? json_object_get(sources->unit, "headers") : sources->unit,
-               depth ? path : "source", text_string(&text));
+    if (depth)
+        compile_unit_set_header(sources->unit, path, text_string(&text));
+    else
+        compile_unit_set_source(sources->unit, text_string(&text));
     text_free(&read);
     text_free(&text);
 }
@@ -133,7 +135,7 @@ bool sources_read(const char *path, json_t *folders, Sources *sources, Error *er
     char *real = realpath(path, NULL);
     if (!real)
         error_set(error, "%s: %s", path, strerror(errno));
-    *sources = (Sources){.unit = json_pack("{so s{}}", "path", make_string(real), "headers"),
+    *sources = (Sources){.unit = compile_unit_for_user_file(real ? real : path),
                          .original = json_object(),
                          .lacking = json_array(),
                          .stood_in = json_array()};
@@ -181,8 +183,7 @@ static bool include_stand_in(Sources *sources, const char *message) {
         strstr(embedded_text(STAND_IN), defined) || strstr(embedded_text(STAND_IN), typed);
     if (has_it) {
         stand_in(sources, "stdint.h", NULL);
-        json_array_append_new(json_object_get(sources->unit, "options"),
-                              json_string("--pre-include=stdint.h"));
+        string_list_add(&sources->unit->options, "--pre-include=stdint.h");
     }
     free(defined);
     free(typed);
@@ -190,17 +191,19 @@ static bool include_stand_in(Sources *sources, const char *message) {
 }
 
 static bool leave_out(Sources *sources, const char *path, int line, const char *message) {
-    bool is_main = strings_equal(path, string_in(sources->unit, "path"));
-    json_t *holder = is_main ? sources->unit : json_object_get(sources->unit, "headers");
-    const char *key = is_main ? "source" : path;
+    CompileUnit *unit = sources->unit;
+    bool is_main = strings_equal(path, unit->path);
     if (!json_object_get(sources->original, path) ||
         starts_with(message, "static assertion failed"))
         return false;
-    char *text = copy_string(string_in(holder, key));
+    char *text = copy_string(is_main ? unit->source : compile_unit_header(unit, path));
     LineSpan span;
     bool blanked = blank_host_code(text, line, &span);
     if (blanked) {
-        put_string(holder, key, text);
+        if (is_main)
+            compile_unit_set_source(unit, text);
+        else
+            compile_unit_set_header(unit, path, text);
         text_add(&sources->left_out, "%s:%d-%d (%s)\n", file_name(path), span.first, span.last,
                  message);
     }
@@ -237,7 +240,7 @@ bool sources_mend(Sources *sources, const char *log) {
 }
 
 void sources_free(Sources *sources) {
-    json_decref(sources->unit);
+    compile_unit_free(sources->unit);
     json_decref(sources->original);
     json_decref(sources->lacking);
     json_decref(sources->stood_in);

@@ -4,9 +4,10 @@
 #define SONDE_SOURCES_H
 
 #include "runtime/base/json.h"
+#include "runtime/worker/compile_unit.h"
 
 typedef struct {
-    json_t *unit;     /* "path", "source" and "headers" */
+    CompileUnit *unit;
     json_t *original; /* each path to the text as it was read */
     json_t *lacking;  /* names included in quotes that were not found */
     Text left_out;    /* what was done to make it compile, a line each */

@@ -78,8 +78,8 @@ json_t *timing_of(const Build *build, const Setup *setup, json_t *account, json_
                   const Ceilings *ceilings) {
     static const char *const copied[] = {"registers", "local_bytes", "static_shared_bytes",
                                          "blocks_per_sm"};
-    json_t *timing = json_pack("{so sO}", "kernel", make_string(build->name), "file",
-                               json_object_get(build->sources.unit, "path"));
+    json_t *timing = json_pack("{so so}", "kernel", make_string(build->name), "file",
+                               make_string(build->sources.unit->path));
     put_number(timing, "blocks", product(setup->grid));
     put_number(timing, "threads_per_block", product(setup->block));
     put_number(timing, "dynamic_shared_bytes", setup->shared_bytes);

@@ -1,23 +1,15 @@
 #include "agent/report/progress.h"
 
 #include <string.h>
-#include <unistd.h>
 
-#include "agent/common/terminal.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/memory.h"
-
-void progress_clear(ProgressLine *line) {
-    if (line->drawn)
-        fputs("\r\033[K", stderr);
-    line->drawn = false;
-}
 
 static Decision show_action(LoopHooks *self, Loop *loop, Action *action) {
     ProgressLine *line = (ProgressLine *)self;
     const Ledger *ledger = &loop->ledger;
-    if (line->quiet || (!line->redraws && action->probe == line->last_probe &&
-                        action->quantity == line->last_quantity))
+    bool is_repeat = action->probe == line->last_probe && action->quantity == line->last_quantity;
+    if (line->console->quiet || (is_repeat && !line->console->redraws))
         return DECISION_RUN;
     line->last_probe = action->probe;
     line->last_quantity = action->quantity;
@@ -27,9 +19,7 @@ static Decision show_action(LoopHooks *self, Loop *loop, Action *action) {
     char *text =
         format_string("[%zu/%zu, %.1f s] %s: %s", done, ledger->target_count,
                       now_seconds() - loop->began, action->quantity->id, action->probe->name);
-    progress_clear(line);
-    print_plain(stderr, line->redraws ? "%.79s" : "%s\n", text);
-    line->drawn = line->redraws;
+    console_show_status(line->console, text);
     free(text);
     return DECISION_RUN;
 }
@@ -40,21 +30,11 @@ static void show_mishap(LoopHooks *self, const Observation *observation, const c
         observation->point_count ? &observation->points[observation->point_count - 1].result : NULL;
     if (!last || !(last->outcome == OUTCOME_COMPILE_ERROR || observation_broke(observation)))
         return;
-    progress_clear((ProgressLine *)self);
+    console_clear_status(((ProgressLine *)self)->console);
     print_plain(stderr, "sonde: %s: %s: %.*s\n", observation->action.probe->name,
                 OUTCOME_NAMES[last->outcome], (int)strcspn(last->message, "\n"), last->message);
 }
 
-static void show_note(LoopHooks *self, const char *text) {
-    ProgressLine *line = (ProgressLine *)self;
-    progress_clear(line);
-    if (!line->quiet)
-        print_wrapped(stderr, "sonde: ", text);
-}
-
-ProgressLine progress_line(bool quiet) {
-    return (ProgressLine){.hooks = {show_action, show_mishap, show_note},
-                          .quiet = quiet,
-                          .redraws =
-                              isatty(STDERR_FILENO) && !strings_equal(getenv("TERM"), "dumb")};
+ProgressLine progress_line(Console *console) {
+    return (ProgressLine){.hooks = {show_action, show_mishap}, .console = console};
 }

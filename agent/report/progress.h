@@ -1,17 +1,17 @@
-/* The overseer of an unattended run: one line on standard error, redrawn on a terminal. */
+/* The hooks of an unattended run: they show which probe is running, and any that broke. */
 #ifndef SONDE_PROGRESS_H
 #define SONDE_PROGRESS_H
 
 #include "agent/loop/loop.h"
+#include "agent/report/console.h"
 
 typedef struct {
     LoopHooks hooks;
-    bool quiet, redraws, drawn;
+    Console *console;
     const Probe *last_probe;
     const Quantity *last_quantity;
 } ProgressLine;
 
-ProgressLine progress_line(bool quiet);
-void progress_clear(ProgressLine *line);
+ProgressLine progress_line(Console *console);
 
 #endif

@@ -90,8 +90,8 @@ void write_method_cells(Document *document, const Ledger *ledger, const Target *
         text_add(&methods, "%s", quantity->formula.text);
     } else if (answer.conclusion && !answer.conclusion->verdict.estimate_count && quantity &&
                quantity->origin == ORIGIN_HIGHEST) {
-        for (size_t i = 0; string_at(quantity->needs, i); i++)
-            text_add(&methods, "%s%s", i ? ", " : "the highest of ", string_at(quantity->needs, i));
+        for (size_t i = 0; i < quantity->needs.count; i++)
+            text_add(&methods, "%s%s", i ? ", " : "the highest of ", quantity->needs.items[i]);
     } else if (answer.conclusion) {
         describe_estimates(ledger, &answer.conclusion->verdict, answer.factor, &methods,
                            &agreement);

@@ -21,13 +21,11 @@ static bool went_wrong(const Ledger *ledger, const Quantity *quantity) {
 }
 
 static const Quantity *unsure_need(const Ledger *ledger, const Quantity *quantity, size_t index) {
-    const Quantity *need = ledger_quantity(ledger, string_at(quantity->needs, index));
+    const Quantity *need = ledger_quantity(ledger, quantity->needs.items[index]);
     return need && went_wrong(ledger, need) ? need : NULL;
 }
 
-static size_t need_count(const Quantity *quantity) {
-    return quantity ? json_array_size(quantity->needs) : 0;
-}
+static size_t need_count(const Quantity *quantity) { return quantity ? quantity->needs.count : 0; }
 
 /* Causes come before what follows from them. */
 typedef enum { PLACE_CAUSE, PLACE_ALONE, PLACE_EFFECT, PLACE_COUNT } Place;

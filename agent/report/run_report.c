@@ -24,15 +24,15 @@ static void write_opening(Document *document, const Ledger *ledger, json_t *evid
     }
     double seconds = number_in(member(evidence, "timing"), "total_s");
     text_add(&how, "Measured at %s", string_or_empty(ledger->start, "time"));
-    if (string_in(ledger->device, "host"))
-        text_add(&how, " on %s, GPU %.0f", string_in(ledger->device, "host"),
-                 number_in(ledger->device, "index"));
+    if (string_in(ledger->device.event, "host"))
+        text_add(&how, " on %s, GPU %.0f", string_in(ledger->device.event, "host"),
+                 number_in(ledger->device.event, "index"));
     text_add(&how, ", in %zu experiment%s", ledger->observation_count,
              plural(ledger->observation_count));
     if (!isnan(seconds))
         text_add(&how, " and %.3g s", seconds);
-    if (ledger->briefing && ledger->turn_count)
-        text_add(&how, ", led by the model %s", string_or_empty(ledger->briefing, "model"));
+    if (ledger->model.briefing && ledger->model.turn_count)
+        text_add(&how, ", led by the model %s", string_or_empty(ledger->model.briefing, "model"));
     text_add(&how, ". Targets: %s.", text_string(&tally));
     const char *ending = string_in(ledger->end, "reason");
     if (!strings_equal(ending, "finished"))

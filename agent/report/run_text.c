@@ -128,12 +128,12 @@ void run_print(FILE *stream, const Ledger *ledger) {
         say(stream, "", "Left out: %s. %s", id, json_is_string(why) ? json_string_value(why) : "");
     }
     print_findings(stream, ledger);
-    if (!ledger->briefing)
+    if (!ledger->model.briefing)
         return;
     TokenUse tokens = ledger_tokens(ledger);
-    char *name = one_line(string_in(ledger->briefing, "model"), WIDEST_NAME);
+    char *name = one_line(string_in(ledger->model.briefing, "model"), WIDEST_NAME);
     char *use = format_string("Model %s: %zu turn%s, %s%lld tokens in and %lld out.", name,
-                              ledger->turn_count, plural(ledger->turn_count),
+                              ledger->model.turn_count, plural(ledger->model.turn_count),
                               tokens.estimated ? "about " : "", (long long)tokens.input,
                               (long long)tokens.output);
     fputs("\n", stream);

@@ -21,7 +21,7 @@ static void explain_conclusion(const Ledger *ledger, const Conclusion *conclusio
     else
         text_join(text, " ", "%s", text_string(&conclusion->verdict.finding));
     explain_changes(ledger, conclusion->quantity, text);
-    if (conclusion->by == BY_PLANNER && ledger->briefing && !conclusion->provisional &&
+    if (conclusion->by == BY_PLANNER && ledger->model.briefing && !conclusion->provisional &&
         conclusion->quantity->origin != ORIGIN_REPORTED)
         text_join(text, " ", "The built-in planner measured this.");
     if (*conclusion->remark)
@@ -66,8 +66,8 @@ static void hear_witness(const Ledger *ledger, const Quantity *quantity, json_t 
     if (member(heard, quantity->id))
         return;
     json_object_set_new(heard, quantity->id, json_true());
-    for (size_t i = 0; quantity_is_derived(quantity) && i < json_array_size(quantity->needs); i++) {
-        const Quantity *part = ledger_quantity(ledger, string_at(quantity->needs, i));
+    for (size_t i = 0; quantity_is_derived(quantity) && i < quantity->needs.count; i++) {
+        const Quantity *part = ledger_quantity(ledger, quantity->needs.items[i]);
         if (part && part->origin != ORIGIN_REPORTED)
             hear_witness(ledger, part, heard, answer, why);
     }

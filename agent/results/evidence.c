@@ -62,6 +62,10 @@ static json_t *estimate_to_json(const Estimate *estimate, double factor) {
         put_if_known(json, "drift_pct", 100 * estimate->drift, SPREAD_DIGITS);
     }
     put_string(json, "state", ESTIMATE_STATE_NAMES[estimate->state]);
+    if (estimate->flaw)
+        put_string(json, "flaw", flaw_id(estimate->flaw));
+    if (estimate->disturbed)
+        json_object_set_new(json, "disturbed", json_true());
     put_string(json, "author", probe->by_model ? "model" : probe->by_user ? "user" : "template");
     put_string(json, "summary", probe->summary);
     put_string(json, "account", text_string(&estimate->account));
@@ -145,6 +149,7 @@ static json_t *target_to_json(const Ledger *ledger, const Target *target) {
     json_object_set_new(json, "value", answer_to_json(answer));
     put_string(json, "unit", answer.unit);
     put_string(json, "status", STATUS_NAMES[answer.status]);
+    put_string(json, "reason", answer.conclusion ? reason_id(verdict->reason) : NULL);
     if (answer_is_lower_bound(answer))
         json_object_set_new(json, "lower_bound", json_true());
     put_string(json, "source", answer.source);
@@ -210,14 +215,15 @@ static json_t *program_to_json(const Ledger *ledger) {
 }
 
 static json_t *model_to_json(const Ledger *ledger) {
-    if (!ledger->briefing)
+    if (!ledger->model.briefing)
         return json_null();
     TokenUse tokens = ledger_tokens(ledger);
-    return json_pack("{sO sO sI sI sI sb sb}", "name", json_object_get(ledger->briefing, "model"),
-                     "provider", json_object_get(ledger->briefing, "provider"), "turns",
-                     (json_int_t)ledger->turn_count, "input_tokens", (json_int_t)tokens.input,
+    return json_pack("{sO sO sI sI sI sb sb}", "name",
+                     json_object_get(ledger->model.briefing, "model"), "provider",
+                     json_object_get(ledger->model.briefing, "provider"), "turns",
+                     (json_int_t)ledger->model.turn_count, "input_tokens", (json_int_t)tokens.input,
                      "output_tokens", (json_int_t)tokens.output, "tokens_estimated",
-                     tokens.estimated, "templates_hidden", ledger->templates_hidden);
+                     tokens.estimated, "templates_hidden", ledger->settings.templates_hidden);
 }
 
 json_t *evidence_to_json(const Ledger *ledger) {

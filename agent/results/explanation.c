@@ -72,7 +72,7 @@ static json_t *summary_of(const Ledger *ledger, size_t kernel_count, json_t *fin
     text_add(&text, ".");
     for (size_t i = 0; i < json_array_size(findings); i++)
         text_add(&text, " %s", string_in(json_array_get(findings, i), "summary"));
-    if (!strings_equal(string_in(ledger->end, "reason"), "finished"))
+    if (!ledger_ended_with(ledger, STOP_NONE))
         text_add(&text, " The run had not finished when this was written.");
     json_t *summary = make_string(text.data);
     text_free(&text);

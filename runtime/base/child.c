@@ -49,7 +49,7 @@ static char **environment_without_keys(void) {
     return kept;
 }
 
-static void become_child(const char *const argv[], char *const environment[], const int streams[3],
+static void become_child(char *const argv[], char *const environment[], const int streams[3],
                          pid_t parent) {
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -57,7 +57,7 @@ static void become_child(const char *const argv[], char *const environment[], co
         _exit(127);
     for (int i = 0; i < 3; i++)
         dup2(streams[i], i);
-    execvpe(argv[0], (char *const *)argv, environment); /* it changes none of them */
+    execvpe(argv[0], argv, environment);
     dprintf(STDERR_FILENO, "cannot start %s: %s\n", argv[0], strerror(errno));
     _exit(127);
 }
@@ -107,7 +107,8 @@ static void child_free(Child *child) {
     free(child);
 }
 
-Child *child_start(const char *const argv[], Error *error) {
+Child *child_start(const StringList *words, Error *error) {
+    char **argv = string_list_to_argv(words);
     int down[2] = {-1, -1}, up[2] = {-1, -1};
     int errors = memfd_create("stderr", MFD_CLOEXEC);
     bool wired = errors >= 0 && pipe2(down, O_CLOEXEC) == 0 && pipe2(up, O_CLOEXEC) == 0;
@@ -118,6 +119,7 @@ Child *child_start(const char *const argv[], Error *error) {
     if (pid < 0)
         error_set(error, "cannot start %s: %s", argv[0], strerror(errno));
     free(environment);
+    free(argv);
     close_descriptor(&down[0]);
     close_descriptor(&up[1]);
     Child *child = NEW(Child);

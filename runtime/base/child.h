@@ -3,13 +3,13 @@
 #ifndef SONDE_CHILD_H
 #define SONDE_CHILD_H
 
-#include "runtime/base/text.h"
+#include "runtime/base/string_list.h"
 
 typedef struct Child Child;
 
 typedef enum { CHILD_OK, CHILD_LATE, CHILD_GONE, CHILD_INTERRUPTED } ChildStatus;
 
-Child *child_start(const char *const argv[], Error *error);
+Child *child_start(const StringList *words, Error *error);
 /* Meanwhile it is lent the terminal if it has a question, as ssh may. */
 void child_may_ask(Child *child, bool may);
 ChildStatus child_write(Child *child, const char *bytes, size_t count, double deadline);

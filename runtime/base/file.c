@@ -185,3 +185,7 @@ void directory_remove(const char *path) {
 }
 
 char *own_executable(void) { return realpath("/proc/self/exe", NULL); }
+
+const char *input_path(const char *operand) {
+    return strings_equal(operand, "-") ? "/dev/stdin" : operand;
+}

@@ -6,6 +6,8 @@
 
 /* Refuses a file of more than `limit` bytes. A UTF-8 byte order mark is dropped. */
 bool file_read(const char *path, size_t limit, Text *content, Error *error);
+/* The file that an input operand names: "-" stands for standard input. */
+const char *input_path(const char *operand);
 /* The last whole lines that fit in `count` bytes; empty if the file cannot be read. */
 Text file_tail(const char *path, size_t count);
 /* Readers see the old content or the new, never a part. Devices and pipes are written in place. */

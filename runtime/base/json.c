@@ -5,24 +5,13 @@
 
 #include "runtime/base/memory.h"
 
-static bool lists_word(const char *words, const char *word) {
-    size_t length = strlen(word);
-    for (const char *at = words; *at; at += strspn(at, " ")) {
-        size_t span = strcspn(at, " ");
-        if (span == length && strncmp(at, word, length) == 0)
-            return true;
-        at += span;
-    }
-    return false;
-}
-
 Fields fields_of(json_t *object, const char *allowed, Error *error) {
     if (!json_is_object(object))
         error_set(error, "expected a JSON object");
     const char *key;
     json_t *value;
     json_object_foreach(object, key, value) {
-        if (allowed && !lists_word(allowed, key))
+        if (allowed && !is_listed_word(allowed, key))
             error_set(error, "unknown key \"%.80s\" (known: %s)", key, allowed);
     }
     return (Fields){object, error};

@@ -79,10 +79,8 @@ static void become_keeper(char *const argv[], int output, const sigset_t *awaite
     _exit(shell_status(status));
 }
 
-static pid_t start_keeper(json_t *words, int output) {
-    char **argv = allocate(json_array_size(words) + 1, sizeof *argv);
-    for (size_t i = 0; i < json_array_size(words); i++)
-        argv[i] = copy_string(string_at(words, i));
+static pid_t start_keeper(const StringList *words, int output) {
+    char **argv = string_list_to_argv(words);
     sigset_t awaited, before;
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGCHLD);
@@ -92,8 +90,7 @@ static pid_t start_keeper(json_t *words, int output) {
     if (keeper == 0)
         become_keeper(argv, output, &awaited, parent);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    for (char **word = argv; *word; word++)
-        free(*word);
+
     free(argv);
     return keeper;
 }
@@ -160,28 +157,24 @@ static const char *take_word(const char *at, Text *word, Error *error) {
     return at;
 }
 
-json_t *command_split(const char *line, Error *error) {
-    json_t *words = json_array();
+bool command_split(const char *line, StringList *words, Error *error) {
+    *words = (StringList){0};
     while (*(line += strspn(line, " \t\r\n"))) {
         Text word = {0};
         line = take_word(line, &word, error);
-        json_array_append_new(words, make_string(text_string(&word)));
+        string_list_add(words, text_string(&word));
         text_free(&word);
     }
-    if (!json_array_size(words))
+    if (!words->count)
         error_set(error, "it is empty");
-    if (!error_is_set(error))
-        return words;
-    json_decref(words);
-    return NULL;
+    return !error_is_set(error);
 }
 
-void command_quote(json_t *words, Text *text) {
+void command_quote(const StringList *words, Text *text) {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/%@";
-    for (size_t i = 0; string_at(words, i); i++) {
-        const char *word = string_at(words, i),
-                   *quote = *word && !word[strspn(word, plain)] ? "" : "'";
+    for (size_t i = 0; i < words->count; i++) {
+        const char *word = words->items[i], *quote = *word && !word[strspn(word, plain)] ? "" : "'";
         text_add(text, "%s%s", i ? " " : "", quote);
         for (const char *at = word; *at; at++)
             text_add(text, *at == '\'' ? "'\\''" : "%c", *at);

@@ -3,12 +3,12 @@
 #ifndef SONDE_PROGRAM_H
 #define SONDE_PROGRAM_H
 
-#include "runtime/base/json.h"
+#include "runtime/base/string_list.h"
 
 typedef enum { PROGRAM_ENDED, PROGRAM_LATE, PROGRAM_INTERRUPTED, PROGRAM_NOT_STARTED } ProgramEnd;
 
 typedef struct {
-    json_t *words;
+    const StringList *words;
     const char *output; /* a file that gains both its streams; its input is empty */
     double deadline;
 } Program;
@@ -18,9 +18,10 @@ ProgramEnd program_run(Program program, int *status, Error *error);
 /* The file that a shell would start for this word, or NULL. The caller frees it. */
 char *program_find(const char *word);
 
-/* Splits at blanks, heeding quotes and backslashes. What only a shell could do is refused. */
-json_t *command_split(const char *line, Error *error);
+/* Splits at blanks, heeding quotes and backslashes. What only a shell could do is refused. Free the
+ * words in any case. */
+bool command_split(const char *line, StringList *words, Error *error);
 /* Adds the words so that a shell would read them back. */
-void command_quote(json_t *words, Text *text);
+void command_quote(const StringList *words, Text *text);
 
 #endif

@@ -186,3 +186,14 @@ uint32_t string_hash(const char *string) {
         hash = (hash ^ (unsigned char)*string) * 16777619U;
     return hash;
 }
+
+bool is_listed_word(const char *words, const char *word) {
+    size_t length = strlen(word);
+    for (const char *at = words; *at; at += strspn(at, " ")) {
+        size_t span = strcspn(at, " ");
+        if (span == length && strncmp(at, word, length) == 0)
+            return true;
+        at += span;
+    }
+    return false;
+}

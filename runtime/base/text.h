@@ -39,6 +39,8 @@ const char *plural(size_t count);
 bool strings_equal(const char *a, const char *b);
 bool starts_with(const char *string, const char *prefix);
 bool ends_with(const char *string, const char *suffix);
+/* Whether `word` is one of `words`, which are separated by spaces. */
+bool is_listed_word(const char *words, const char *word);
 /* Letters, digits and '_', not led by a digit, shorter than NAME_SIZE: safe as a file name too. */
 bool is_identifier(const char *string);
 size_t identifier_length(const char *string);

@@ -48,7 +48,7 @@ static bool announce(Benchmark *benchmark, const char *stage, size_t contender) 
     return benchmark->progress->tell(benchmark->progress, message);
 }
 
-static bool load(Benchmark *benchmark, size_t slot, json_t *unit, CUfunction *function) {
+static bool load(Benchmark *benchmark, size_t slot, const CompileUnit *unit, CUfunction *function) {
     const Code *code = compile_pool_get(benchmark->device->pool, unit, benchmark->device->target);
     const char *symbol = string_at(code->symbols, 0) ? string_at(code->symbols, 0) : "sonde_evict";
     if (!code->image)
@@ -194,9 +194,9 @@ static json_t *compare_outputs(const Benchmark *benchmark) {
 }
 
 static bool prepare_evictor(Benchmark *benchmark) {
-    json_t *unit = json_pack("{ss}", "source", EVICTOR);
+    CompileUnit *unit = compile_unit_for_probe(EVICTOR);
     bool ok = load(benchmark, MAX_CONTENDERS, unit, &benchmark->evictor);
-    json_decref(unit);
+    compile_unit_free(unit);
     if (benchmark->driver->cuMemAlloc(&benchmark->evicted, EVICTED_BYTES) != CUDA_SUCCESS)
         benchmark->evicted = 0;
     return ok && (!benchmark->evicted || check(benchmark,

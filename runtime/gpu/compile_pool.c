@@ -10,7 +10,7 @@ enum { MAX_THREADS = 8 };
 typedef enum { ENTRY_QUEUED, ENTRY_COMPILING, ENTRY_DONE } EntryState;
 
 typedef struct {
-    json_t *unit;
+    CompileUnit *unit;
     CodeTarget target;
     EntryState state;
     Code code;
@@ -79,27 +79,27 @@ CompilePool *compile_pool_start(const Compiler *compiler) {
     return pool;
 }
 
-static Entry *find_or_queue(CompilePool *pool, json_t *unit, CodeTarget target) {
+static Entry *find_or_queue(CompilePool *pool, const CompileUnit *unit, CodeTarget target) {
     for (size_t i = 0; i < pool->entry_count; i++) {
         Entry *entry = pool->entries[i];
         if (entry->target.architecture == target.architecture &&
-            entry->target.form == target.form && json_equal(entry->unit, unit))
+            entry->target.form == target.form && compile_units_equal(entry->unit, unit))
             return entry;
     }
     Entry *entry = NEW(Entry);
-    *entry = (Entry){.unit = json_deep_copy(unit), .target = target};
+    *entry = (Entry){.unit = compile_unit_copy(unit), .target = target};
     *PUSH(pool->entries, pool->entry_count) = entry;
     return entry;
 }
 
-void compile_pool_prepare(CompilePool *pool, json_t *unit, CodeTarget target) {
+void compile_pool_prepare(CompilePool *pool, const CompileUnit *unit, CodeTarget target) {
     pthread_mutex_lock(&pool->lock);
     find_or_queue(pool, unit, target);
     pthread_cond_broadcast(&pool->changed);
     pthread_mutex_unlock(&pool->lock);
 }
 
-const Code *compile_pool_get(CompilePool *pool, json_t *unit, CodeTarget target) {
+const Code *compile_pool_get(CompilePool *pool, const CompileUnit *unit, CodeTarget target) {
     pthread_mutex_lock(&pool->lock);
     Entry *entry = find_or_queue(pool, unit, target);
     if (entry->state == ENTRY_QUEUED)
@@ -120,7 +120,7 @@ void compile_pool_stop(CompilePool *pool) {
     for (size_t i = 0; i < pool->thread_count; i++)
         pthread_join(pool->threads[i], NULL);
     for (size_t i = 0; i < pool->entry_count; i++) {
-        json_decref(pool->entries[i]->unit);
+        compile_unit_free(pool->entries[i]->unit);
         code_free(&pool->entries[i]->code);
         free(pool->entries[i]);
     }

@@ -7,9 +7,9 @@
 typedef struct CompilePool CompilePool;
 
 CompilePool *compile_pool_start(const Compiler *compiler);
-void compile_pool_prepare(CompilePool *pool, json_t *unit, CodeTarget target);
+void compile_pool_prepare(CompilePool *pool, const CompileUnit *unit, CodeTarget target);
 /* Waits for the code, or compiles it here if no thread has begun. The pool owns it. */
-const Code *compile_pool_get(CompilePool *pool, json_t *unit, CodeTarget target);
+const Code *compile_pool_get(CompilePool *pool, const CompileUnit *unit, CodeTarget target);
 /* Drops what has not begun and waits for the rest. */
 void compile_pool_stop(CompilePool *pool);
 

@@ -138,26 +138,24 @@ CodeTarget compiler_target_for(const Compiler *compiler, int architecture) {
     return (CodeTarget){nearest, nearest == architecture ? CODE_CUBIN : CODE_PTX};
 }
 
-static nvrtcResult create_program(const Compiler *compiler, json_t *unit, nvrtcProgram *program) {
-    json_t *headers = json_object_get(unit, "headers"), *text;
-    const char **names = allocate(json_object_size(headers), sizeof *names);
-    const char **texts = allocate(json_object_size(headers), sizeof *texts);
-    const char *name;
-    int count = 0;
-    json_object_foreach(headers, name, text) {
-        names[count] = name;
-        texts[count++] = json_is_string(text) ? json_string_value(text) : "";
+static nvrtcResult create_program(const Compiler *compiler, const CompileUnit *unit,
+                                  nvrtcProgram *program) {
+    const char **names = allocate(unit->header_count, sizeof *names);
+    const char **texts = allocate(unit->header_count, sizeof *texts);
+    for (size_t i = 0; i < unit->header_count; i++) {
+        names[i] = unit->headers[i].name;
+        texts[i] = unit->headers[i].text;
     }
-    const char *source = string_in(unit, "source"), *path = string_in(unit, "path");
-    nvrtcResult status = compiler->nvrtcCreateProgram(
-        program, source ? source : "", path ? path : "probe.cu", count, texts, names);
+    const char *path = unit->kind == UNIT_USER_FILE ? unit->path : "probe.cu";
+    nvrtcResult status = compiler->nvrtcCreateProgram(program, unit->source, path,
+                                                      (int)unit->header_count, texts, names);
     free(names);
     free(texts);
     return status;
 }
 
 /* The toolkit's headers, by preference those that came with this NVRTC. */
-static void add_toolkit_includes(const Compiler *compiler, json_t *options) {
+static void add_toolkit_includes(const Compiler *compiler, StringList *options) {
     char *library = library_path_of((AnyFunction)compiler->nvrtcVersion);
     char *beside = library ? format_string("%s/..", dirname(library)) : NULL;
     const char *homes[] = {beside, getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
@@ -166,8 +164,8 @@ static void add_toolkit_includes(const Compiler *compiler, json_t *options) {
         char *header = format_string("%s/include/cuda_fp16.h", homes[i] ? homes[i] : "");
         found = homes[i] && access(header, R_OK) == 0;
         if (found) {
-            json_array_append_new(options, json_sprintf("-I%s/include", homes[i]));
-            json_array_append_new(options, json_sprintf("-I%s/include/cccl", homes[i]));
+            string_list_add_format(options, "-I%s/include", homes[i]);
+            string_list_add_format(options, "-I%s/include/cccl", homes[i]);
         }
         free(header);
     }
@@ -175,46 +173,48 @@ static void add_toolkit_includes(const Compiler *compiler, json_t *options) {
     free(beside);
 }
 
-/* A unit with a path is a user's file: it gets line info, and all that the chip can do. */
-static json_t *options_for(const Compiler *compiler, json_t *unit, CodeTarget target) {
-    bool is_users = json_object_get(unit, "path"), is_cubin = target.form == CODE_CUBIN;
-    bool is_specific = is_users || json_is_true(json_object_get(unit, "specific"));
-    json_t *options = json_pack(
-        "[o]",
-        json_sprintf("--gpu-architecture=%s_%d%s", is_cubin ? "sm" : "compute", target.architecture,
-                     is_specific && is_cubin && target.architecture >= 90 ? "a" : ""));
-    const char *const wanted[] = {
-        is_users ? "--generate-line-info" : "--std=c++17",
-        is_users ? "--device-as-default-execution-space" : "--no-source-include",
-        is_users ? "--ptxas-options=-v" : NULL,
-        /* Leaves out textures and the device runtime, and a fifth of the time. */
-        !is_users && (compiler->major > 12 || compiler->minor >= 4) ? "--minimal" : NULL,
-        /* NVRTC's own cache would load the driver a second time, and saves less than that costs. */
-        compiler->major > 12 || compiler->minor >= 9 ? "--no-cache" : NULL,
-    };
-    for (size_t i = 0; i < COUNT_OF(wanted); i++)
-        if (wanted[i])
-            json_array_append_new(options, json_string(wanted[i]));
-    if (is_users) {
-        json_array_extend(options, json_object_get(unit, "options"));
-        add_toolkit_includes(compiler, options);
+static bool is_at_least(const Compiler *compiler, int major, int minor) {
+    return compiler->major > major || (compiler->major == major && compiler->minor >= minor);
+}
+
+/* The suffix "a" unlocks what only that one architecture has. A user's file always gets it. */
+static void add_architecture(const CompileUnit *unit, CodeTarget target, StringList *options) {
+    bool is_cubin = target.form == CODE_CUBIN;
+    bool wants_specific = unit->kind == UNIT_USER_FILE || unit->is_specific;
+    bool has_specific = is_cubin && target.architecture >= 90;
+    string_list_add_format(options, "--gpu-architecture=%s_%d%s", is_cubin ? "sm" : "compute",
+                           target.architecture, wants_specific && has_specific ? "a" : "");
+}
+
+static StringList options_for(const Compiler *compiler, const CompileUnit *unit,
+                              CodeTarget target) {
+    StringList options = {0};
+    add_architecture(unit, target, &options);
+    /* NVRTC's own cache would load the driver a second time, and saves less than that costs. */
+    if (is_at_least(compiler, 12, 9))
+        string_list_add(&options, "--no-cache");
+    if (unit->kind == UNIT_USER_FILE) {
+        STRING_LIST_ADD(&options, "--generate-line-info", "--device-as-default-execution-space",
+                        "--ptxas-options=-v");
+        string_list_extend(&options, &unit->options);
+        add_toolkit_includes(compiler, &options);
+        return options;
     }
+    STRING_LIST_ADD(&options, "--std=c++17", "--no-source-include");
+    /* Leaving out textures and the device runtime saves a fifth of the compile time. */
+    if (is_at_least(compiler, 12, 4))
+        string_list_add(&options, "--minimal");
     return options;
 }
 
-static nvrtcResult build(const Compiler *compiler, nvrtcProgram program, json_t *unit,
+static nvrtcResult build(const Compiler *compiler, nvrtcProgram program, const CompileUnit *unit,
                          CodeTarget target) {
-    json_t *options = options_for(compiler, unit, target),
-           *expressions = json_object_get(unit, "expressions");
-    for (size_t i = 0; string_at(expressions, i); i++)
-        compiler->nvrtcAddNameExpression(program, string_at(expressions, i));
-    const char **words = allocate(json_array_size(options), sizeof *words);
-    size_t count = 0;
-    while (count < json_array_size(options) && (words[count] = string_at(options, count)))
-        count++;
-    nvrtcResult status = compiler->nvrtcCompileProgram(program, (int)count, words);
-    free(words);
-    json_decref(options);
+    StringList options = options_for(compiler, unit, target);
+    for (size_t i = 0; i < unit->expressions.count; i++)
+        compiler->nvrtcAddNameExpression(program, unit->expressions.items[i]);
+    nvrtcResult status = compiler->nvrtcCompileProgram(program, (int)options.count,
+                                                       (const char *const *)options.items);
+    string_list_free(&options);
     return status;
 }
 
@@ -231,16 +231,17 @@ static char *fetch(nvrtcProgram program, SizeGetter get_size, ContentGetter get_
 }
 
 /* Those of the unit's expressions or, if it has none, of all its kernels. */
-static json_t *symbols_in(const Compiler *compiler, nvrtcProgram program, json_t *unit) {
+static json_t *symbols_in(const Compiler *compiler, nvrtcProgram program, const CompileUnit *unit) {
     static const char mark[] = ".entry ";
-    json_t *symbols = json_array(), *expressions = json_object_get(unit, "expressions");
-    for (size_t i = 0; string_at(expressions, i); i++) {
+    json_t *symbols = json_array();
+    for (size_t i = 0; i < unit->expressions.count; i++) {
         const char *symbol = "";
-        compiler->nvrtcGetLoweredName(program, string_at(expressions, i), &symbol);
+        compiler->nvrtcGetLoweredName(program, unit->expressions.items[i], &symbol);
         json_array_append_new(symbols, make_string(symbol));
     }
-    char *ptx =
-        expressions ? NULL : fetch(program, compiler->nvrtcGetPTXSize, compiler->nvrtcGetPTX);
+    char *ptx = unit->expressions.count
+                    ? NULL
+                    : fetch(program, compiler->nvrtcGetPTXSize, compiler->nvrtcGetPTX);
     for (const char *at = ptx; at && (at = strstr(at, mark));) {
         at += strlen(mark);
         json_array_append_new(symbols, json_stringn(at, strcspn(at, "( \n")));
@@ -249,7 +250,7 @@ static json_t *symbols_in(const Compiler *compiler, nvrtcProgram program, json_t
     return symbols;
 }
 
-Code compiler_compile(const Compiler *compiler, json_t *unit, CodeTarget target) {
+Code compiler_compile(const Compiler *compiler, const CompileUnit *unit, CodeTarget target) {
     Code code = {0};
     nvrtcProgram program;
     nvrtcResult status = create_program(compiler, unit, &program);
@@ -260,7 +261,7 @@ Code compiler_compile(const Compiler *compiler, json_t *unit, CodeTarget target)
             code.image = fetch(program, compiler->nvrtcGetCUBINSize, compiler->nvrtcGetCUBIN);
         else if (status == NVRTC_SUCCESS)
             code.image = fetch(program, compiler->nvrtcGetPTXSize, compiler->nvrtcGetPTX);
-        if (code.image && json_object_get(unit, "path"))
+        if (code.image && unit->kind == UNIT_USER_FILE)
             code.symbols = symbols_in(compiler, program, unit);
         compiler->nvrtcDestroyProgram(&program);
     }

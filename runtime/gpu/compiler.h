@@ -2,7 +2,7 @@
 #ifndef SONDE_COMPILER_H
 #define SONDE_COMPILER_H
 
-#include "runtime/base/json.h"
+#include "runtime/worker/compile_unit.h"
 
 typedef struct Compiler Compiler;
 
@@ -29,9 +29,8 @@ const int *compiler_architectures(const Compiler *compiler, size_t *count);
 /* A cubin where NVRTC knows the chip, else PTX for the newest older one that it knows. */
 CodeTarget compiler_target_for(const Compiler *compiler, int architecture);
 
-/* Safe to call from several threads. `unit` is as in Job; a user's file also has its "path", and
- * may have "options" and name "expressions". */
-Code compiler_compile(const Compiler *compiler, json_t *unit, CodeTarget target);
+/* Safe to call from several threads. */
+Code compiler_compile(const Compiler *compiler, const CompileUnit *unit, CodeTarget target);
 void code_free(Code *code);
 
 #endif

@@ -32,8 +32,8 @@ static void errand_finish(Errand errand) {
         pthread_join(errand.thread, NULL);
 }
 
-static json_t *empty_kernel(void) {
-    return json_pack("{ss}", "source", "extern \"C\" __global__ void nothing() {}");
+static CompileUnit *empty_kernel(void) {
+    return compile_unit_for_probe("extern \"C\" __global__ void nothing() {}");
 }
 
 /* NVRTC's first compile is several times slower than the rest, so it is spent during cuInit. */
@@ -41,11 +41,11 @@ static void *start_compiler(void *argument) {
     CompilerStart *start = argument;
     start->compiler = compiler_open(start->driver_version, &start->error);
     if (start->compiler) {
-        json_t *unit = empty_kernel();
+        CompileUnit *unit = empty_kernel();
         Code code =
             compiler_compile(start->compiler, unit, compiler_target_for(start->compiler, 0));
         code_free(&code);
-        json_decref(unit);
+        compile_unit_free(unit);
     }
     return NULL;
 }
@@ -85,9 +85,9 @@ static bool make_context(Device *device, CUdevice handle, Error *error) {
 
 static bool loads(Device *device, CodeTarget target, Error *error) {
     const Driver *driver = &device->driver;
-    json_t *unit = empty_kernel();
+    CompileUnit *unit = empty_kernel();
     const Code *code = compile_pool_get(device->pool, unit, target);
-    json_decref(unit);
+    compile_unit_free(unit);
     if (!code->image)
         return FAIL(error, "%s", code->log);
     CUmodule module;
@@ -162,7 +162,7 @@ static bool make_context_and_ask_nvml(Device *device, CUdevice handle, Error *er
     return made;
 }
 
-bool device_open(Device *device, int index, json_t *upcoming, Error *error) {
+bool device_open(Device *device, int index, const CompileUnits *upcoming, Error *error) {
     *device = (Device){.missing = MISSING_DRIVER};
     CUdevice handle = 0;
     if (!driver_load(&device->driver, error) ||
@@ -171,9 +171,9 @@ bool device_open(Device *device, int index, json_t *upcoming, Error *error) {
     device->claims = driver_claims(&device->driver, handle);
     device->target = compiler_target_for(device->compiler, claimed_architecture(device->claims));
     device->pool = compile_pool_start(device->compiler);
-    json_t *first = json_pack("[o]", empty_kernel());
-    device_prepare(device, first);
-    json_decref(first);
+    CompileUnit *first = empty_kernel();
+    compile_pool_prepare(device->pool, first, device->target);
+    compile_unit_free(first);
     device_prepare(device, upcoming);
     device->missing = MISSING_GPU;
     if (!make_context_and_ask_nvml(device, handle, error))
@@ -182,9 +182,9 @@ bool device_open(Device *device, int index, json_t *upcoming, Error *error) {
     return device->missing == MISSING_NOTHING;
 }
 
-void device_prepare(Device *device, json_t *units) {
-    for (size_t i = 0; i < json_array_size(units); i++)
-        compile_pool_prepare(device->pool, json_array_get(units, i), device->target);
+void device_prepare(Device *device, const CompileUnits *units) {
+    for (size_t i = 0; i < units->count; i++)
+        compile_pool_prepare(device->pool, units->items[i], device->target);
 }
 
 void device_release(Device *device) {

@@ -28,8 +28,8 @@ typedef struct {
 
 /* Starts compiling the units in `upcoming` while the context is being made. Close the device
  * whether or not this succeeds. */
-bool device_open(Device *device, int index, json_t *upcoming, Error *error);
-void device_prepare(Device *device, json_t *units);
+bool device_open(Device *device, int index, const CompileUnits *upcoming, Error *error);
+void device_prepare(Device *device, const CompileUnits *units);
 CUresult device_reserve(Device *device, size_t bytes);
 CUresult device_pin(Device *device, size_t bytes);
 void device_release(Device *device);

@@ -25,24 +25,23 @@ typedef struct {
 } Order;
 
 /* Caches are left as the probe prepared them, and the clocks as they are. */
-static json_t *command_for(const Order *order) {
+static void add_ncu_options(const Order *order, StringList *words) {
     Text list = {0};
     for (size_t i = 0; i < json_array_size(order->metrics); i++)
         text_join(&list, ",", "%s", string_at(order->metrics, i));
-    json_t *command =
-        json_pack("[s ss ss ss ss sss ss]", "ncu", "--clock-control", "none", "--cache-control",
-                  "none", "--profile-from-start", "off", "--print-units", "base", "--csv", "--page",
-                  "raw", "--metrics", text_string(&list));
+    STRING_LIST_ADD(words, "--clock-control", "none", "--cache-control", "none",
+                    "--profile-from-start", "off", "--print-units", "base", "--csv", "--page",
+                    "raw", "--metrics", text_string(&list));
     text_free(&list);
-    return command;
 }
 
 static json_t *run_jobs(const Order *order, Worker *worker) {
-    json_t *results = json_array(), *units = json_array();
+    json_t *results = json_array();
+    CompileUnits units = {0};
     for (size_t i = 0; i < order->job_count; i++)
-        json_array_append(units, order->jobs[i].unit);
-    worker_start(worker, units, order->deadline, &(Error){0});
-    json_decref(units);
+        compile_units_add(&units, order->jobs[i].unit);
+    worker_start(worker, &units, order->deadline, &(Error){0});
+    compile_units_free(&units);
     for (bool ok = true; ok && json_array_size(results) < order->job_count;) {
         JobResult result =
             worker_run(worker, &order->jobs[json_array_size(results)], order->deadline);
@@ -57,27 +56,24 @@ static json_t *run_jobs(const Order *order, Worker *worker) {
 }
 
 /* ncu writes to a log of its own, so that nothing mixes with the inner worker's replies. */
-static json_t *run_under_ncu(const Order *order, json_t *command, Text *log) {
+static json_t *run_under_ncu(const Order *order, Text *log) {
     int descriptor = memfd_create("ncu", MFD_CLOEXEC);
     char *path = format_string("/proc/%ld/fd/%d", (long)getpid(), descriptor);
-    json_t *wrapper = json_pack("[ss o]", "env", "LC_ALL=C", make_string(order->ncu));
-    for (size_t i = 1; i < json_array_size(command); i++)
-        json_array_append(wrapper, json_array_get(command, i));
-    json_array_append_new(wrapper, json_string("--log-file"));
-    json_array_append_new(wrapper, json_string(path));
-    json_t *inner = worker_command();
-    json_array_extend(wrapper, inner);
-    json_decref(inner);
+    StringList wrapper = {0};
+    STRING_LIST_ADD(&wrapper, "env", "LC_ALL=C", order->ncu);
+    add_ncu_options(order, &wrapper);
+    STRING_LIST_ADD(&wrapper, "--log-file", path);
+    worker_command_add(&wrapper);
     Worker *worker = worker_create((WorkerOptions){.device = order->device,
                                                    .compile_timeout_s = INFINITY,
                                                    .launch_timeout_s = INFINITY,
-                                                   .command = wrapper});
+                                                   .command = &wrapper});
     json_t *results = run_jobs(order, worker);
     worker_free(worker);
     file_read(path, MAX_LOG_BYTES, log, &(Error){0});
     if (descriptor >= 0)
         close(descriptor);
-    json_decref(wrapper);
+    string_list_free(&wrapper);
     free(path);
     return results;
 }
@@ -135,9 +131,12 @@ static void count(Order *order, json_t *reply) {
     int runs = 0;
     do {
         text_free(&log);
-        json_t *command = command_for(order);
-        json_object_set_new(reply, "results", run_under_ncu(order, command, &log));
-        json_object_set_new(reply, "command", command);
+        StringList shown = {0};
+        string_list_add(&shown, "ncu");
+        add_ncu_options(order, &shown);
+        json_object_set_new(reply, "results", run_under_ncu(order, &log));
+        json_object_set_new(reply, "command", string_list_to_json(&shown));
+        string_list_free(&shown);
     } while (++runs <= MAX_RERUNS && ncu_drop_unknown_metrics(order->metrics, text_string(&log)) &&
              json_array_size(order->metrics));
     put_number(reply, "ncu_runs", runs);
@@ -184,6 +183,8 @@ json_t *count_serve(Fields request, int device) {
     else if (reply)
         put_problem(reply, NCU_MISSING, "ncu was not found");
     json_decref(order->metrics);
+    for (size_t i = 0; i < order->job_count; i++)
+        job_free(&order->jobs[i]);
     free(order);
     free(ncu);
     return reply;

@@ -101,7 +101,7 @@ static json_t *describe(const Device *device, int index, const Error *error) {
 static void serve_open(Server *server, Fields request) {
     int64_t protocol = field_integer(request, "protocol", 0, INT32_MAX);
     int index = (int)field_integer_or(request, "device", 0, INT32_MAX, 0);
-    json_t *upcoming = field_array(request, "units", SIZE_MAX);
+    json_t *units = field_array(request, "units", SIZE_MAX);
     if (protocol != WORKER_PROTOCOL)
         error_set(request.error, "this worker speaks protocol %d, not %lld", WORKER_PROTOCOL,
                   (long long)protocol);
@@ -112,7 +112,9 @@ static void serve_open(Server *server, Fields request) {
     Error problem = {0};
     device_close(&server->device);
     server->index = index;
-    server->ready = device_open(&server->device, index, upcoming, &problem);
+    CompileUnits upcoming = compile_units_from_json(units);
+    server->ready = device_open(&server->device, index, &upcoming, &problem);
+    compile_units_free(&upcoming);
     if (server->device.under_mps)
         outlast_parent(); /* dying in mid-kernel could harm the other clients */
     else if (server->ready)
@@ -121,7 +123,9 @@ static void serve_open(Server *server, Fields request) {
 }
 
 static void serve_prepare(Server *server, Fields request) {
-    device_prepare(&server->device, field_array(request, "units", SIZE_MAX));
+    CompileUnits units = compile_units_from_json(field_array(request, "units", SIZE_MAX));
+    device_prepare(&server->device, &units);
+    compile_units_free(&units);
 }
 
 static bool is_abandoned(const Server *server) {
@@ -138,8 +142,10 @@ static void reply_with_outcome(const Server *server, json_t *message, JobResult 
 /* Replies come a line at a time, so that the agent can put a deadline on each stage. */
 static void serve_run(Server *server, Fields request) {
     Job job;
-    if (!job_from_json(field_object(request, "job"), &job, request.error))
+    if (!job_from_json(field_object(request, "job"), &job, request.error)) {
+        job_free(&job);
         return;
+    }
     Device *device = &server->device;
     double began = now_seconds();
     const Code *code = compile_pool_get(device->pool, job.unit, device->target);
@@ -158,6 +164,7 @@ static void serve_run(Server *server, Fields request) {
         run_free(&run);
     }
     execution_end(&execution);
+    job_free(&job);
     reply_with_outcome(server, json_pack("{sf}", "gpu_s", busy), &result);
 }
 
@@ -173,14 +180,16 @@ static void serve_trial(Server *server, Fields request) {
     if (trial_from_json(field_object(request, "trial"), trial, request.error))
         reply_with_outcome(
             server, benchmark_run(&server->device, trial, &server->progress, &result), &result);
+    trial_free_units(trial);
     free(trial);
 }
 
 static const Code *compile_unit(Server *server, Fields request, CodeForm form) {
-    json_t *unit = field_object(request, "unit");
-    field_string(fields_of(unit, NULL, request.error), "source");
+    CompileUnit *unit = compile_unit_from_json(field_object(request, "unit"), request.error);
     CodeTarget target = {server->device.target.architecture, form};
-    return error_is_set(request.error) ? NULL : compile_pool_get(server->device.pool, unit, target);
+    const Code *code = unit ? compile_pool_get(server->device.pool, unit, target) : NULL;
+    compile_unit_free(unit);
+    return code;
 }
 
 static void serve_ptx(Server *server, Fields request) {
@@ -199,12 +208,13 @@ static void serve_compile(Server *server, Fields request) {
 
 /* It needs no open GPU, and is better without: the program then has the whole card. */
 static void serve_profile(Server *server, Fields request) {
-    Collection collection = {.command = field_strings(request, "command", SIZE_MAX),
+    StringList command = string_list_from_json(field_strings(request, "command", SIZE_MAX));
+    Collection collection = {.command = &command,
                              .top = 1,
                              .max_launches = DEFAULT_MAX_LAUNCHES,
                              .timeout_s = field_number(request, "timeout_s"),
                              .metrics = field_metrics(request)};
-    if (!json_array_size(collection.command))
+    if (!command.count)
         error_set(request.error, "\"command\" is missing");
     const char *kept = field_string_or(request, "directory", NULL);
     char *scratch =
@@ -224,6 +234,7 @@ static void serve_profile(Server *server, Fields request) {
     if (scratch)
         directory_remove(scratch);
     free(scratch);
+    string_list_free(&command);
 }
 
 static void serve_count(Server *server, Fields request) {

@@ -24,12 +24,6 @@ typedef struct {
     bool halted; /* no later pass could do better */
 } Collector;
 
-static void tell(const Collector *collector, char *news) {
-    if (collector->order->tell)
-        collector->order->tell(news);
-    free(news);
-}
-
 static long program_status(const char *log, int ncus_status) {
     static const char mark[] = "returned an error code (";
     const char *code = strstr(log, mark);
@@ -59,16 +53,16 @@ static Text run_pass(Collector *collector, Pass *pass, const char *name) {
     Capture *capture = collector->capture;
     bool stops_early = order->stop_early || capture->problem == CAPTURE_HUNG;
     if (stops_early)
-        pass_add(pass, json_pack("[ss]", "--kill", "yes"));
+        STRING_LIST_ADD(&pass->words, "--kill", "yes");
     /* ncu would take these for its own options, or for a file of them. */
-    if (strchr("-@", *string_at(order->command, 0)))
-        pass_add(pass, json_pack("[s]", "env"));
-    json_array_extend(pass->words, order->command);
+    if (strchr("-@", order->command->items[0][0]))
+        STRING_LIST_ADD(&pass->words, "env");
+    string_list_extend(&pass->words, order->command);
     pass_note(pass, capture);
     char *path = format_string("%s/%s.out", order->directory, name);
     Error error = {0};
     int status;
-    ProgramEnd end = program_run((Program){pass->words, path, now_seconds() + order->timeout_s},
+    ProgramEnd end = program_run((Program){&pass->words, path, now_seconds() + order->timeout_s},
                                  &status, &error);
     Text last_words = file_tail(path, LAST_WORDS_BYTES);
     if (end == PROGRAM_INTERRUPTED)
@@ -95,7 +89,8 @@ static Text run_pass(Collector *collector, Pass *pass, const char *name) {
 }
 
 static void add_count(Pass *pass, const char *option, size_t count) {
-    pass_add(pass, json_pack("[so]", option, json_sprintf("%zu", count)));
+    string_list_add(&pass->words, option);
+    string_list_add_format(&pass->words, "%zu", count);
 }
 
 static void read_survey(Collector *collector, const Pass *pass) {
@@ -127,9 +122,8 @@ static void read_survey(Collector *collector, const Pass *pass) {
 static void survey(Collector *collector) {
     Pass pass;
     if (pass_open(&pass, collector->order->directory, "survey", collector->capture)) {
-        tell(collector, copy_string("Timing every launch."));
-        pass_add(&pass,
-                 json_pack("[ss ss]", "--cache-control", "none", "--metrics", DURATION_METRIC));
+        report_progress(collector->order->reporter, "Timing every launch.");
+        STRING_LIST_ADD(&pass.words, "--cache-control", "none", "--metrics", DURATION_METRIC);
         add_count(&pass, "--launch-count", collector->order->max_launches);
         Text log = run_pass(collector, &pass, "survey");
         text_free(&log);
@@ -158,7 +152,8 @@ static size_t choose_kernels(Collector *collector, size_t ranks[MOST_COLLECTED])
     return count;
 }
 
-static json_t *filter_for(const Ranking *ranking, const size_t ranks[], size_t count) {
+static void add_kernel_filter(Pass *pass, const Ranking *ranking, const size_t ranks[],
+                              size_t count) {
     Text filter = {0};
     for (size_t i = 0; i < count; i++) {
         text_add(&filter, i ? "|" : "regex:^(");
@@ -166,10 +161,8 @@ static json_t *filter_for(const Ranking *ranking, const size_t ranks[], size_t c
             text_add(&filter, "%c", isalnum((unsigned char)*at) || *at == '_' ? *at : '.');
     }
     text_add(&filter, ")$");
-    json_t *words =
-        json_pack("[ss ss]", "--kernel-name-base", "mangled", "--kernel-name", filter.data);
+    STRING_LIST_ADD(&pass->words, "--kernel-name-base", "mangled", "--kernel-name", filter.data);
     text_free(&filter);
-    return words;
 }
 
 static void add_metrics(Pass *pass, json_t *metrics) {
@@ -177,7 +170,7 @@ static void add_metrics(Pass *pass, json_t *metrics) {
     for (size_t i = 0; i < json_array_size(metrics); i++)
         text_join(&list, ",", "%s", string_at(metrics, i));
     if (list.length)
-        pass_add(pass, json_pack("[ss]", "--metrics", list.data));
+        STRING_LIST_ADD(&pass->words, "--metrics", list.data);
     text_free(&list);
 }
 
@@ -193,7 +186,7 @@ static Catch try_stretch(Collector *collector, const size_t ranks[], size_t coun
     pass_open(&pass, order->directory, name, capture);
     pass_ask_for_everything(&pass);
     add_metrics(&pass, order->metrics);
-    pass_add(&pass, filter_for(&collector->ranking, ranks, count));
+    add_kernel_filter(&pass, &collector->ranking, ranks, count);
     add_count(&pass, "--launch-skip", skip);
     add_count(&pass, "--launch-count", count);
     Text log = run_pass(collector, &pass, name);
@@ -235,16 +228,16 @@ static void profile_kernels(Collector *collector, const size_t ranks[], size_t c
         while ((skip = ranking_find_stretch(&collector->ranking, ranks + done, together)) ==
                SIZE_MAX)
             together--;
-        tell(collector, format_string("Collecting every counter for %zu of %zu kernels.",
-                                      done + together, count));
+        report_progress(collector->order->reporter,
+                        "Collecting every counter for %zu of %zu kernels.", done + together, count);
         profile_stretch(collector, ranks + done, together, skip);
     }
     if (!collector->capture->launch_count)
         capture_fail(collector->capture, CAPTURE_NO_KERNELS, "No kernel was profiled.");
 }
 
-bool collect_can_start(json_t *command, Capture *capture) {
-    const char *word = string_at(command, 0);
+bool collect_can_start(const StringList *command, Capture *capture) {
+    const char *word = command->items[0];
     char *program = program_find(word), *ncu = NULL;
     if (!program)
         capture_fail(capture, CAPTURE_NO_PROGRAM,

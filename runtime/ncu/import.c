@@ -33,20 +33,20 @@ static Child *start_import(const char *ncu, const Import *import, Error *error) 
         [PAGE_SYMBOLS] = {"--page", "raw", "--print-kernel-base", "mangled"},
     };
     char *file = format_string("%s%s", *import->path == '/' ? "" : "./", import->path);
-    char *skip = format_string("%zu", import->launch);
-    const char *words[24] = {"env",   "LC_ALL=C",      ncu,   "--import", file,
-                             "--csv", "--print-units", "base"};
-    const char *const one_launch[] = {"--launch-skip", skip, "--launch-count", "1"};
-    size_t count = 8;
-    for (const char *const *word = pages[import->page]; *word; word++)
-        words[count++] = *word;
-    for (size_t i = 0; i < COUNT_OF(one_launch) && import->launch != EVERY_LAUNCH; i++)
-        words[count++] = one_launch[i];
-    Child *child = child_start(words, error);
+    StringList words = {0};
+    STRING_LIST_ADD(&words, "env", "LC_ALL=C", ncu, "--import", file, "--csv", "--print-units",
+                    "base");
+    string_list_add_array(&words, pages[import->page]);
+    if (import->launch != EVERY_LAUNCH) {
+        STRING_LIST_ADD(&words, "--launch-skip");
+        string_list_add_format(&words, "%zu", import->launch);
+        STRING_LIST_ADD(&words, "--launch-count", "1");
+    }
+    Child *child = child_start(&words, error);
     if (child)
         child_hang_up(child);
     free(file);
-    free(skip);
+    string_list_free(&words);
     return child;
 }
 

@@ -10,14 +10,13 @@
 
 enum { MAX_LOG_BYTES = 64 << 20 };
 
-/* ncu expands % in the names of its files. */
-static json_t *literal_path(const char *path) {
+/* ncu expands % in the names of its files, so each one is doubled. */
+static void add_path_option(StringList *words, const char *option, const char *path) {
     Text escaped = {0};
     for (const char *at = path; *at; at++)
         text_add(&escaped, *at == '%' ? "%c%%" : "%c", *at);
-    json_t *word = make_string(escaped.data);
+    STRING_LIST_ADD(words, option, text_string(&escaped));
     text_free(&escaped);
-    return word;
 }
 
 char *pass_find_ncu(Capture *capture) {
@@ -32,24 +31,22 @@ bool pass_open(Pass *pass, const char *directory, const char *name, Capture *cap
     *pass = (Pass){.ncu = pass_find_ncu(capture),
                    .report = format_string("%s%s/%s.ncu-rep", lead, directory, name),
                    .log = format_string("%s%s/%s.log", lead, directory, name)};
-    pass->words = json_pack("[o ss ss so so]", make_string(pass->ncu), "--clock-control", "none",
-                            "--target-processes", "all", "--export", literal_path(pass->report),
-                            "--log-file", literal_path(pass->log));
-    return pass->ncu != NULL;
-}
-
-void pass_add(Pass *pass, json_t *words) {
-    json_array_extend(pass->words, words);
-    json_decref(words);
+    if (!pass->ncu)
+        return false;
+    STRING_LIST_ADD(&pass->words, pass->ncu, "--clock-control", "none", "--target-processes",
+                    "all");
+    add_path_option(&pass->words, "--export", pass->report);
+    add_path_option(&pass->words, "--log-file", pass->log);
+    return true;
 }
 
 void pass_ask_for_everything(Pass *pass) {
-    pass_add(pass, json_pack("[ss ss]", "--set", "full", "--import-source", "yes"));
+    STRING_LIST_ADD(&pass->words, "--set", "full", "--import-source", "yes");
 }
 
 void pass_note(const Pass *pass, Capture *capture) {
     Text line = {0};
-    command_quote(pass->words, &line);
+    command_quote(&pass->words, &line);
     json_array_append_new(capture->commands, make_string(line.data));
     text_free(&line);
 }
@@ -120,5 +117,5 @@ void pass_free(Pass *pass) {
     free(pass->ncu);
     free(pass->report);
     free(pass->log);
-    json_decref(pass->words);
+    string_list_free(&pass->words);
 }

@@ -2,19 +2,18 @@
 #ifndef SONDE_INVOCATION_H
 #define SONDE_INVOCATION_H
 
+#include "runtime/base/string_list.h"
 #include "runtime/ncu/capture.h"
 
 typedef struct {
     char *ncu, *report, *log;
-    json_t *words; /* the command so far; the caller adds its own options, and the program */
+    StringList words; /* the command so far; the caller adds its own options, and the program */
 } Pass;
 
 /* Like ncu_find, and tells the capture if there is none. */
 char *pass_find_ncu(Capture *capture);
 /* Its files are NAME.ncu-rep and NAME.log. Free the pass even if this finds no ncu. */
 bool pass_open(Pass *pass, const char *directory, const char *name, Capture *capture);
-/* Takes the array. */
-void pass_add(Pass *pass, json_t *words);
 void pass_ask_for_everything(Pass *pass);
 /* Records the command, once it is whole. */
 void pass_note(const Pass *pass, Capture *capture);

@@ -185,7 +185,7 @@ bool report_from_pages(const LaunchPages launches[], size_t count, Wanted wanted
 
 bool report_read(const char *path, Wanted wanted, Report *report, Error *error) {
     *report = (Report){0};
-    const char *file = strings_equal(path, "-") ? "/dev/stdin" : path;
+    const char *file = input_path(path);
     if (is_binary_report(file))
         return read_binary(file, wanted, report, error) || FAIL_WITHIN(error, "%s", path);
     if (!file_read(file, MAX_REPORT_BYTES, &report->text, error))

@@ -22,7 +22,7 @@ static json_t *contender_to_json(const KernelLaunchSpec *contender) {
         json_array_append_new(
             arguments, json_pack("{sI}", contender->arguments[i].is_buffer ? "buffer" : "bits",
                                  (json_int_t)contender->arguments[i].value));
-    return json_pack("{sO so so sI so}", "unit", contender->unit, "grid",
+    return json_pack("{so so so sI so}", "unit", compile_unit_to_json(contender->unit), "grid",
                      extent_to_json(contender->grid), "block", extent_to_json(contender->block),
                      "shared", (json_int_t)contender->shared_bytes, "arguments", arguments);
 }
@@ -59,8 +59,7 @@ static void read_extent(Fields fields, const char *key, uint32_t extent[3]) {
 }
 
 static void read_contender(Fields fields, size_t buffer_count, KernelLaunchSpec *contender) {
-    contender->unit = field_object(fields, "unit");
-    field_string(fields_of(contender->unit, NULL, fields.error), "source");
+    contender->unit = compile_unit_from_json(field_object(fields, "unit"), fields.error);
     read_extent(fields, "grid", contender->grid);
     read_extent(fields, "block", contender->block);
     contender->shared_bytes = (uint32_t)field_integer(fields, "shared", 0, INT32_MAX);
@@ -99,4 +98,9 @@ size_t argument_holding(const KernelLaunchSpec *contender, size_t buffer) {
            !(contender->arguments[i].is_buffer && contender->arguments[i].value == buffer))
         i++;
     return i + 1;
+}
+
+void trial_free_units(KernelTrial *trial) {
+    for (size_t i = 0; i < trial->contender_count; i++)
+        compile_unit_free(trial->contenders[i].unit);
 }

@@ -4,6 +4,7 @@
 #define SONDE_BENCHMARK_JOB_H
 
 #include "runtime/base/json.h"
+#include "runtime/worker/compile_unit.h"
 #include "runtime/worker/dtype.h"
 
 enum { MAX_KERNEL_PARAMETERS = 64, MAX_CONTENDERS = 2, MAX_TIMINGS = 31 };
@@ -30,7 +31,7 @@ typedef struct {
 typedef struct {
     /* Borrowed. Its first expression is the kernel, whose symbol may differ from process to
      * process. */
-    json_t *unit;
+    CompileUnit *unit;
     uint32_t grid[3], block[3], shared_bytes;
     TrialArgument arguments[MAX_KERNEL_PARAMETERS];
     size_t argument_count;
@@ -48,5 +49,8 @@ typedef struct {
 size_t argument_holding(const KernelLaunchSpec *contender, size_t buffer);
 json_t *trial_to_json(const KernelTrial *trial);
 bool trial_from_json(json_t *json, KernelTrial *trial, Error *error);
+
+/* Frees the units that trial_from_json made, whether or not it succeeded. */
+void trial_free_units(KernelTrial *trial);
 
 #endif

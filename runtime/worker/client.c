@@ -19,7 +19,7 @@ static const double COUNT_TIMEOUT_S = 300, PROGRAM_TIMEOUT_S = 300;
 
 struct Worker {
     WorkerOptions options;
-    json_t *command;
+    StringList command;
     Child *child;
     bool has_spoken;
     json_t *description;
@@ -30,7 +30,10 @@ struct Worker {
 Worker *worker_create(WorkerOptions options) {
     Worker *worker = NEW(Worker);
     worker->options = options;
-    worker->command = options.command ? json_incref(options.command) : worker_command();
+    if (options.command)
+        string_list_extend(&worker->command, options.command);
+    else
+        worker_command_add(&worker->command);
     return worker;
 }
 
@@ -101,33 +104,30 @@ static json_t *ask(Worker *worker, json_t *request, double deadline, Error *erro
     return answer;
 }
 
-json_t *worker_command(void) {
+void worker_command_add(StringList *words) {
     char *program = own_executable();
-    json_t *words = json_pack("[os]", json_string_nocheck(program ? program : "sonde"), "worker");
+    STRING_LIST_ADD(words, program ? program : "sonde", "worker");
     free(program);
-    return words;
 }
 
 static Child *start_child(const Worker *worker, Error *error) {
-    const char **argv = allocate(json_array_size(worker->command) + 1, sizeof *argv);
-    for (size_t i = 0; i < json_array_size(worker->command); i++)
-        argv[i] = string_at(worker->command, i);
-    Child *child = child_start(argv, error);
+    Child *child = child_start(&worker->command, error);
     if (child)
         child_may_ask(child, worker->options.is_remote);
-    free(argv);
+
     return child;
 }
 
-bool worker_start(Worker *worker, json_t *upcoming, double deadline, Error *error) {
+bool worker_start(Worker *worker, const CompileUnits *upcoming, double deadline, Error *error) {
     if (worker->child)
         return true;
     double began = now_seconds();
     worker->child = start_child(worker, error);
     if (!worker->child)
         return false;
-    json_t *request = json_pack("{ss si si sO*}", "request", "open", "protocol", WORKER_PROTOCOL,
-                                "device", worker->options.device, "units", upcoming);
+    json_t *request = json_pack("{ss si si so*}", "request", "open", "protocol", WORKER_PROTOCOL,
+                                "device", worker->options.device, "units",
+                                upcoming ? compile_units_to_json(upcoming) : NULL);
     json_decref(worker->description);
     worker->description =
         ask(worker, request,
@@ -143,11 +143,6 @@ bool worker_start(Worker *worker, json_t *upcoming, double deadline, Error *erro
     if (error_is_set(error))
         end_child(worker, EXIT_GRACE_S, NULL);
     return !error_is_set(error);
-}
-
-static void tell(const Worker *worker, const char *news) {
-    if (worker->options.tell)
-        worker->options.tell(news);
 }
 
 static bool is_same_gpu(json_t *before, json_t *now) {
@@ -187,10 +182,11 @@ const char *worker_loss(const Worker *worker) {
 
 json_t *worker_description(const Worker *worker) { return worker->description; }
 
-void worker_prepare(Worker *worker, json_t *units) {
+void worker_prepare(Worker *worker, const CompileUnits *units) {
     /* A worker that is gone shows in the job that follows. */
     if (worker->child)
-        send(worker, json_pack("{ss sO}", "request", "prepare", "units", units),
+        send(worker,
+             json_pack("{ss so}", "request", "prepare", "units", compile_units_to_json(units)),
              now_seconds() + worker->options.compile_timeout_s);
 }
 
@@ -250,8 +246,9 @@ static bool is_under_mps(const Worker *worker) {
 static void wait_out_kernel(Worker *worker, double deadline, JobResult *result) {
     double began = now_seconds(), allowed = worker->options.launch_timeout_s;
     if (!interrupted() && began < deadline)
-        tell(worker, "A kernel is late. Under MPS, killing it could harm other clients, so it is "
-                     "waited for.");
+        report_warning(worker->options.reporter,
+                       "A kernel is late. Under MPS, killing it could harm other clients, so it is "
+                       "waited for.");
     bool ended = child_release(worker->child, deadline);
     worker->child = NULL;
     worker->has_spoken = false;
@@ -319,9 +316,7 @@ static JobResult have_done(Worker *worker, json_t *request, double deadline, jso
             (result.outcome == OUTCOME_TIMEOUT && tries == 1 && !is_under_mps(worker));
         if (!worker->options.is_remote || !may_be_the_link)
             return result;
-        char *news = format_string("Connecting again, since %s.", result.message);
-        tell(worker, news);
-        free(news);
+        report_warning(worker->options.reporter, "Connecting again, since %s.", result.message);
         job_result_free(&result);
     }
 }
@@ -359,12 +354,14 @@ static json_t *ask_patiently(Worker *worker, json_t *request, double timeout_s, 
     return answer;
 }
 
-static json_t *ask_about(Worker *worker, const char *request, json_t *unit, Error *error) {
-    return ask_patiently(worker, json_pack("{ss sO}", "request", request, "unit", unit),
-                         stage_timeout(worker, STAGE_COMPILING), INFINITY, error);
+static json_t *ask_about(Worker *worker, const char *request, const CompileUnit *unit,
+                         Error *error) {
+    return ask_patiently(
+        worker, json_pack("{ss so}", "request", request, "unit", compile_unit_to_json(unit)),
+        stage_timeout(worker, STAGE_COMPILING), INFINITY, error);
 }
 
-json_t *worker_compile(Worker *worker, json_t *unit, Error *error) {
+json_t *worker_compile(Worker *worker, const CompileUnit *unit, Error *error) {
     json_t *answer = ask_about(worker, "compile", unit, error);
     field_string(fields_of(answer, NULL, error), "log");
     if (!error_is_set(error))
@@ -373,7 +370,7 @@ json_t *worker_compile(Worker *worker, json_t *unit, Error *error) {
     return NULL;
 }
 
-char *worker_ptx(Worker *worker, json_t *unit, Error *error) {
+char *worker_ptx(Worker *worker, const CompileUnit *unit, Error *error) {
     json_t *answer = ask_about(worker, "ptx", unit, error);
     const char *ptx = field_string(fields_of(answer, NULL, error), "ptx");
     char *copy = error_is_set(error) ? NULL : copy_string(ptx);
@@ -399,13 +396,13 @@ void worker_profile(Worker *worker, ProfileRequest profile, double deadline, Cap
     /* The program is started twice, and its report has to be read. */
     double timeout_s = fmin(PROGRAM_TIMEOUT_S, 0.45 * (deadline - now_seconds()));
     json_t *answer =
-        worker->child
-            ? ask(worker,
-                  json_pack("{ss sO sO so sf}", "request", "profile", "command", profile.command,
-                            "metrics", profile.metrics, "directory", make_string(profile.directory),
-                            "timeout_s", ceil(10 * timeout_s) / 10),
-                  deadline, &error)
-            : NULL;
+        worker->child ? ask(worker,
+                            json_pack("{ss so sO so sf}", "request", "profile", "command",
+                                      string_list_to_json(profile.command), "metrics",
+                                      profile.metrics, "directory", make_string(profile.directory),
+                                      "timeout_s", ceil(10 * timeout_s) / 10),
+                            deadline, &error)
+                      : NULL;
     if (error_is_set(&error) || !capture_from_json(answer, capture, &error))
         capture_fail(capture, CAPTURE_NCU_FAILED, "It could not be profiled: %s.", error.message);
     json_decref(answer);
@@ -430,6 +427,6 @@ void worker_free(Worker *worker) {
         return;
     end_child(worker, EXIT_GRACE_S, NULL);
     json_decref(worker->description);
-    json_decref(worker->command);
+    string_list_free(&worker->command);
     free(worker);
 }

@@ -4,6 +4,7 @@
 #ifndef SONDE_WORKER_CLIENT_H
 #define SONDE_WORKER_CLIENT_H
 
+#include "runtime/base/reporter.h"
 #include "runtime/ncu/capture.h"
 #include "runtime/worker/benchmark_job.h"
 #include "runtime/worker/job.h"
@@ -13,9 +14,9 @@ typedef struct Worker Worker;
 typedef struct {
     int device;
     double compile_timeout_s, launch_timeout_s;
-    void (*tell)(const char *news); /* of a wait or a lost link; may be NULL */
-    json_t *command;                /* the words that start it; NULL for worker_command() */
-    bool is_remote; /* then silence may only be the link's, and the job is tried again */
+    Reporter *reporter;        /* hears of a wait or a lost link; may be NULL */
+    const StringList *command; /* the words that start it; NULL for this program itself */
+    bool is_remote;            /* then silence may only be the link's, and the job is tried again */
 } WorkerOptions;
 
 typedef struct {
@@ -23,26 +24,27 @@ typedef struct {
     int starts;
 } WorkerCosts;
 
-/* A new array: this program's own path, and "worker". */
-json_t *worker_command(void);
+/* Adds the words that start this program as a worker. */
+void worker_command_add(StringList *words);
 Worker *worker_create(WorkerOptions options);
 /* Opens the GPU, compiling the units in `upcoming` meanwhile. */
-bool worker_start(Worker *worker, json_t *upcoming, double deadline, Error *error);
+bool worker_start(Worker *worker, const CompileUnits *upcoming, double deadline, Error *error);
 /* The last answer to "open", even a refusal; NULL if there was none. */
 json_t *worker_description(const Worker *worker);
-void worker_prepare(Worker *worker, json_t *units);
+void worker_prepare(Worker *worker, const CompileUnits *units);
 /* `deadline` is the end of the whole run, which cuts a job short. */
 JobResult worker_run(Worker *worker, const Job *job, double deadline);
 /* `found` gains what the worker says, as far as it gets: see contest.h. */
 JobResult worker_trial(Worker *worker, const KernelTrial *trial, double deadline, json_t *found);
 /* The compiler's "log" and, if it compiled, the "symbols". NULL if the worker failed. */
-json_t *worker_compile(Worker *worker, json_t *unit, Error *error);
-char *worker_ptx(Worker *worker, json_t *unit, Error *error);
+json_t *worker_compile(Worker *worker, const CompileUnit *unit, Error *error);
+char *worker_ptx(Worker *worker, const CompileUnit *unit, Error *error);
 /* Has the jobs run under ncu. Gives the worker's reply, or NULL. */
 json_t *worker_count(Worker *worker, json_t *jobs, json_t *metrics, double deadline, Error *error);
 
 typedef struct {
-    json_t *command, *metrics;
+    const StringList *command;
+    json_t *metrics;
     const char *directory; /* on the worker's machine, for ncu's files; NULL keeps none */
 } ProfileRequest;
 /* Lets go of the GPU, and has a program's costliest kernel profiled. */

@@ -39,8 +39,8 @@ json_t *job_to_json(const Job *job) {
     for (size_t i = 0; i < job->step_count; i++)
         json_array_append_new(steps, step_to_json(&job->steps[i]));
     const Workload *workload = &job->workload;
-    json_t *json = json_pack("{sO so so ss}", "unit", job->unit, "buffers", buffers, "steps", steps,
-                             "kind", workload->kind);
+    json_t *json = json_pack("{so so so ss}", "unit", compile_unit_to_json(job->unit), "buffers",
+                             buffers, "steps", steps, "kind", workload->kind);
     put_number(json, "records", (double)workload->record_count);
     put_number(json, "footprint", (double)workload->footprint);
     put_number(json, "operations", (double)workload->operations);
@@ -90,8 +90,7 @@ static void read_step(Fields fields, Step *step) {
 
 bool job_from_json(json_t *json, Job *job, Error *error) {
     Fields fields = fields_of(json, NULL, error);
-    *job = (Job){.unit = field_object(fields, "unit")};
-    field_string(fields_of(job->unit, NULL, error), "source");
+    *job = (Job){.unit = compile_unit_from_json(field_object(fields, "unit"), error)};
     Workload *workload = &job->workload;
     snprintf(workload->kind, sizeof workload->kind, "%s", field_string(fields, "kind"));
     workload->record_count = (uint64_t)field_integer(fields, "records", 1, MAX_RECORDS);
@@ -114,4 +113,9 @@ bool job_from_json(json_t *json, Job *job, Error *error) {
     for (size_t i = 0; i < job->step_count; i++)
         read_step(fields_of(json_array_get(steps, i), NULL, error), &job->steps[i]);
     return !error_is_set(error);
+}
+
+void job_free(Job *job) {
+    compile_unit_free(job->unit);
+    job->unit = NULL;
 }

@@ -4,6 +4,7 @@
 #define SONDE_JOB_H
 
 #include "runtime/base/json.h"
+#include "runtime/worker/compile_unit.h"
 
 enum {
     WORKER_PROTOCOL = 1,
@@ -69,8 +70,7 @@ typedef struct {
 } Step;
 
 typedef struct {
-    json_t *unit; /* borrowed; what to compile: {"source": TEXT, "headers": {NAME: TEXT},
-                     "specific": FLAG} */
+    CompileUnit *unit; /* owned; see job_free */
     Workload workload;
     uint64_t buffer_bytes[MAX_BUFFERS];
     bool on_host[MAX_BUFFERS]; /* pinned, and mapped for kernels */
@@ -117,7 +117,9 @@ typedef struct {
 } JobResult;
 
 json_t *job_to_json(const Job *job);
+/* Free the job whether or not this succeeds. */
 bool job_from_json(json_t *json, Job *job, Error *error);
+void job_free(Job *job);
 
 json_t *run_to_json(const Run *run);
 bool run_from_json(json_t *json, Run *run, Error *error);

@@ -139,7 +139,7 @@ class EveryCard(CompareCase):
 
     def test_bad_usage(self):
         for words, message in (
-            ("step --device all", "only 'sonde run'"),
+            ("step --device all", "--device"),
             ("run --all --together --device 1", "takes no --device"),
             ("run --all --device all -o -", "must name a file"),
             ("compare", "RUN_DIR... is missing"),

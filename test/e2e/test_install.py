@@ -60,7 +60,7 @@ class Packages(SimulatedCase):
             ("sonde run --target = sm_c", "sm_count"),
             ("sonde run --provider ''", providers),
             ("sonde run --provider =", providers),
-            ("sonde re", "replay resume"),
+            ("sonde re", "resume replay"),
             ("sonde diff --fa", "--fail-if-slower"),
             ("sonde run --target sm_c", "sm_count"),
             ("sonde profile -- app --j", ""),
@@ -118,7 +118,7 @@ class Help(SimulatedCase):
         for command in commands:
             text = self.sonde(command, "--help").stdout
             self.assertEqual(text, self.sonde("help", command).stdout)
-            self.assertRegex(text, rf"examples:\n  sonde .*{command}|examples:\n  sonde {command}")
+            self.assertRegex(text, rf"Examples:\n  sonde .*{command}|Examples:\n  sonde {command}")
             self.assertLessEqual(max(map(len, text.splitlines())), 80)
             self.assertEqual(
                 self.sonde(command, "--version").stdout, self.sonde("--version").stdout

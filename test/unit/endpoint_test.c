@@ -38,7 +38,7 @@ TEST(another_host_gets_no_providers_key) {
            "http://api.openai.com/chat/completions", "none");
     setenv("API_KEY", "generic", 1);
     expect(choice, "https://other.example/chat/completions", "generic");
-    choice.url_is_hearsay = true;
+    choice.url_is_stored = true;
     expect(choice, "https://other.example/chat/completions", "none");
 }
 

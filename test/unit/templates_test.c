@@ -12,7 +12,7 @@ static const int CHIPS[] = {75, 80, 86, 89, 90, 100, 120};
 static Catalogue built_in(void) {
     Catalogue catalogue;
     Error error = {0};
-    if (!catalogue_load(&catalogue, NULL, 0, &error))
+    if (!catalogue_load_built_in(&catalogue, &error))
         fail_msg("%s", error.message);
     return catalogue;
 }
@@ -32,12 +32,12 @@ static bool render(const Probe *probe, const Values *chosen, Values *parameters,
     return ok;
 }
 
-static json_t *default_unit(const Catalogue *catalogue, const Probe *probe) {
+static CompileUnit *default_unit(const Catalogue *catalogue, const Probe *probe) {
     Values parameters = {0};
     Error error = {0};
-    json_t *unit = render(probe, &(Values){0}, &parameters, &error)
-                       ? render_unit(probe, &parameters, catalogue->headers, &error)
-                       : NULL;
+    CompileUnit *unit = render(probe, &(Values){0}, &parameters, &error)
+                            ? render_unit(probe, &parameters, catalogue->headers, &error)
+                            : NULL;
     if (!unit)
         fail_msg("%s: %s", probe->name, error.message);
     values_free(&parameters);
@@ -59,7 +59,7 @@ static size_t compile_all(const Catalogue *catalogue, CompilePool *pool, CodeTar
             const Probe *probe = catalogue->probes[i];
             if (!is_worth_compiling(probe, target.architecture))
                 continue;
-            json_t *unit = default_unit(catalogue, probe);
+            CompileUnit *unit = default_unit(catalogue, probe);
             compile_pool_prepare(pool, unit, target);
             const Code *code = pass ? compile_pool_get(pool, unit, target) : NULL;
             /* ptxas only remarks on it when it makes wgmma wait for each product in turn. */
@@ -67,7 +67,7 @@ static size_t compile_all(const Catalogue *catalogue, CompilePool *pool, CodeTar
                          strstr(code->log, "Performance Loss")))
                 fail_msg("%s for sm_%d: %s", probe->name, target.architecture, code->log);
             compiled += code != NULL;
-            json_decref(unit);
+            compile_unit_free(unit);
         }
     }
     return compiled;

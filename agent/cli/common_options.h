@@ -1,0 +1,28 @@
+/* Small groups of options that several commands share. */
+#ifndef SONDE_COMMON_OPTIONS_H
+#define SONDE_COMMON_OPTIONS_H
+
+#include "agent/cli/command_line.h"
+#include "agent/loop/spec.h"
+
+typedef struct {
+    const char *spec; /* the operand, or NULL */
+    StringList names; /* from --target */
+    bool all;
+} TargetOptions;
+
+void target_options_declare(CommandLine *line, TargetOptions *options);
+/* The file that holds the spec, or NULL if --target or --all stands in for it. */
+const char *target_options_spec_path(const TargetOptions *options);
+/* That file's targets, then those of --target. Free the spec whether or not this succeeds. */
+bool target_options_read(const TargetOptions *options, Spec *spec, Error *error);
+
+/* Each of these declares one option, in the current section. */
+void declare_templates_option(CommandLine *line, StringList *directories);
+void declare_json_option(CommandLine *line, bool *json);
+void declare_run_dir_option(CommandLine *line, const char **directory);
+
+/* Prints what --json asked for, and releases it. */
+void print_json_output(json_t *json);
+
+#endif

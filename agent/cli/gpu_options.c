@@ -1,0 +1,38 @@
+/* Declares the options that choose a GPU, and creates the worker that they describe. */
+#include "agent/cli/gpu_options.h"
+
+void gpu_options_declare(CommandLine *line, GpuOptions *options, bool *every_device) {
+    *options = (GpuOptions){.kernel_timeout_s = 5, .compile_timeout_s = 60};
+    const char *device_help = every_device
+                                  ? "Which GPU, as CUDA numbers them, or 'all' for each in turn."
+                                  : "Which GPU, as CUDA numbers them.";
+    command_line_section(line, "GPU");
+    command_line_option(line, (Option){"--device", 0, "N", device_help, .integer = &options->device,
+                                       .max = 1023, .all = every_device, .is_saved = true});
+    command_line_option(
+        line,
+        (Option){"--worker", 0, "COMMAND",
+                 "Use another machine's GPU through this command, as in 'ssh HOST sonde worker'.",
+                 .command = &options->worker, .is_saved = true});
+}
+
+void gpu_options_declare_timeouts(CommandLine *line, GpuOptions *options) {
+    command_line_option(line, (Option){"--kernel-timeout", 0, "SECONDS",
+                                       "The longest that one launch may take.",
+                                       .number = &options->kernel_timeout_s, .min = 0.001,
+                                       .max = 1e7, .is_saved = true});
+    command_line_option(line, (Option){"--compile-timeout", 0, "SECONDS",
+                                       "The longest that one compile may take.",
+                                       .number = &options->compile_timeout_s, .min = 0.001,
+                                       .max = 1e7, .is_saved = true});
+}
+
+Worker *gpu_options_create_worker(const GpuOptions *options, Reporter *reporter) {
+    bool is_remote = options->worker.count > 0;
+    return worker_create((WorkerOptions){.device = (int)options->device,
+                                         .compile_timeout_s = options->compile_timeout_s,
+                                         .launch_timeout_s = options->kernel_timeout_s,
+                                         .reporter = reporter,
+                                         .command = is_remote ? &options->worker : NULL,
+                                         .is_remote = is_remote});
+}

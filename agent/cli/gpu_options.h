@@ -1,0 +1,21 @@
+/* The options that say which GPU to use, and how long to wait for it. */
+#ifndef SONDE_GPU_OPTIONS_H
+#define SONDE_GPU_OPTIONS_H
+
+#include "agent/cli/command_line.h"
+#include "runtime/worker/client.h"
+
+typedef struct {
+    int64_t device;
+    StringList worker; /* the command that starts the worker; empty for this machine's GPU */
+    double kernel_timeout_s, compile_timeout_s;
+} GpuOptions;
+
+/* Sets the defaults, and declares --device and --worker. A command that can run on every GPU passes
+ * the flag that "--device all" is to set; others pass NULL. */
+void gpu_options_declare(CommandLine *line, GpuOptions *options, bool *every_device);
+void gpu_options_declare_timeouts(CommandLine *line, GpuOptions *options);
+/* The worker is not started yet. */
+Worker *gpu_options_create_worker(const GpuOptions *options, Reporter *reporter);
+
+#endif

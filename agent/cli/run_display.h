@@ -1,0 +1,19 @@
+/* A run on the terminal: its progress or step-by-step prompts, and then its result. */
+#ifndef SONDE_RUN_DISPLAY_H
+#define SONDE_RUN_DISPLAY_H
+
+#include "agent/cli/run_session.h"
+#include "agent/cli/stepper.h"
+
+typedef struct {
+    Console console;
+    ProgressLine progress;
+    Stepper stepper;
+} RunDisplay;
+
+/* The display must stay at its address while the run goes on. */
+RunWatchers run_display_open(RunDisplay *display, bool quiet, bool step);
+/* Prints the table, what is left to do, and the error if it is set. Gives the exit status. */
+ExitStatus run_display_result(RunDisplay *display, const RunResult *result, const Error *error);
+
+#endif

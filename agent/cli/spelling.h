@@ -1,0 +1,15 @@
+/* Finds the command or option that a mistyped word was probably meant to be. */
+#ifndef SONDE_SPELLING_H
+#define SONDE_SPELLING_H
+
+#include <stddef.h>
+
+typedef struct {
+    const char *typed;
+    const char *nearest; /* of the names offered so far; NULL while none is close */
+    size_t distance;
+} Suggestion;
+
+void suggestion_offer(Suggestion *suggestion, const char *name);
+
+#endif

@@ -1,0 +1,9 @@
+/* sonde worker: the process that holds the GPU. */
+#ifndef SONDE_COMMAND_WORKER_H
+#define SONDE_COMMAND_WORKER_H
+
+#include "agent/cli/command_line.h"
+
+ExitStatus worker_main(CommandLine *line);
+
+#endif
