@@ -13,3 +13,12 @@ const char *embedded_text(const char *path) {
 json_t *embedded_json(const char *path, Error *error) {
     return parse_json(path, embedded_text(path), strlen(embedded_text(path)), error);
 }
+
+json_t *embedded_table(const char *path) {
+    static json_t *tables;
+    if (!tables)
+        tables = json_object();
+    if (!json_object_get(tables, path))
+        json_object_set_new(tables, path, embedded_json(path, &(Error){0}));
+    return json_object_get(tables, path);
+}

@@ -15,4 +15,7 @@ extern const EmbeddedFile EMBEDDED_FILES[];
 const char *embedded_text(const char *path);
 json_t *embedded_json(const char *path, Error *error);
 
+/* A JSON file that is parsed once and kept until the process ends. Do not change or release it. */
+json_t *embedded_table(const char *path);
+
 #endif

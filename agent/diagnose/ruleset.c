@@ -134,7 +134,7 @@ static void read_rules(Ruleset *ruleset, Error *error) {
 bool ruleset_load(Ruleset *ruleset, Error *error) {
     *ruleset = (Ruleset){.facts_json = embedded_json("diagnosis/facts.json", error),
                          .rules_json = embedded_json("diagnosis/rules.json", error),
-                         .cards = embedded_json("diagnosis/cards.json", error),
+                         .cards = embedded_json("chips.json", error),
                          .slots = json_object(),
                          .wanted.ids = json_object()};
     read_facts(ruleset, error);

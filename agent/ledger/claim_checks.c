@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "runtime/base/memory.h"
+#include "agent/common/embedded.h"
 
 const double CLAIM_TOLERANCE = 0.02, MOST_BOOST = 1.6, USUAL_EFFICIENCY = 0.65;
 /* How far NVML's maximum may lie over the rating, with boost and without. */
@@ -32,11 +32,10 @@ bool rated_clock_is_credible(const Ledger *ledger, double mhz) {
 }
 
 const Conclusion *best_dram_bandwidth(const Ledger *ledger) {
-    static const char *const ids[] = {"dram_read_bandwidth_gbps", "dram_write_bandwidth_gbps",
-                                      "dram_copy_bandwidth_gbps"};
+    const json_t *ids = member(embedded_table("baseline.json"), "dram_bandwidths");
     const Conclusion *best = NULL;
-    for (size_t i = 0; i < COUNT_OF(ids); i++) {
-        const Conclusion *stream = ledger_conclusion_on(ledger, ids[i]);
+    for (size_t i = 0; i < json_array_size(ids); i++) {
+        const Conclusion *stream = ledger_conclusion_on(ledger, string_at(ids, i));
         if (stream && stream->verdict.status >= STATUS_MEASURED &&
             (!best || stream->verdict.value > best->verdict.value))
             best = stream;

@@ -15,20 +15,8 @@ static const struct {
     {"memory_bytes", "device__attribute_total_memory"},
 };
 
-/* From the CUDA programming guide's table of compute capabilities. */
-static const Chip CHIPS[] = {
-    {70, 64, 96, false},    {75, 64, 64, true},    {80, 64, 163, false},  {86, 128, 99, true},
-    {87, 128, 163, true},   {89, 128, 99, true},   {90, 128, 227, false}, {100, 128, 227, false},
-    {103, 128, 227, false}, {110, 128, 227, true}, {120, 128, 99, true},  {121, 128, 99, true},
-};
-
 const Chip *ledger_chip(const Ledger *ledger) {
-    if (!ledger->device.runs_cubin)
-        return NULL;
-    for (size_t i = 0; i < COUNT_OF(CHIPS); i++)
-        if (CHIPS[i].architecture == ledger->device.architecture)
-            return &CHIPS[i];
-    return NULL;
+    return ledger->device.runs_cubin ? chip_for(ledger->device.architecture) : NULL;
 }
 
 const char *source_title(ClaimSource source) {

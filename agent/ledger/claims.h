@@ -3,17 +3,11 @@
 #ifndef SONDE_CLAIMS_H
 #define SONDE_CLAIMS_H
 
+#include "agent/common/chips.h"
 #include "agent/ledger/ledger.h"
 
 /* The sources that are asked in every run are those before this. */
 #define SOURCE_COUNT SOURCE_NCU
-
-typedef struct {
-    int architecture;
-    int fp32_lanes;      /* in one SM */
-    int shared_optin_kb; /* for one block */
-    bool boosts;         /* it may run above the clock that the driver gives */
-} Chip;
 
 /* By the code that the GPU took, which no attribute can falsify. NULL for an unknown chip. */
 const Chip *ledger_chip(const Ledger *ledger);

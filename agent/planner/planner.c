@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "agent/catalogue/render.h"
+#include "agent/common/embedded.h"
 #include "agent/ledger/verdicts.h"
 #include "agent/planner/all_targets.h"
 #include "agent/planner/contention_check.h"
@@ -208,12 +209,15 @@ static bool has_looked_on_all_sms(const Ledger *ledger) {
     return looked;
 }
 
-/* The clock brings in the SM count. */
-static const char *const SURVEY[] = {CLOCK_QUANTITY, SHMEM_QUANTITY, SHMEM_OPTIN_QUANTITY};
+/* The ids of the quantities that show whether the GPU is locked, masked or limited. The SM count is
+ * not among them, since the clock needs it. */
+static const json_t *baseline_quantities(void) {
+    return member(embedded_table("baseline.json"), "always_measured");
+}
 
 static void survey(Loop *loop) {
-    for (size_t i = 0; i < COUNT_OF(SURVEY) && !loop_stopped(loop); i++)
-        measure_by_id(loop, SURVEY[i], 0);
+    for (size_t i = 0; i < json_array_size(baseline_quantities()) && !loop_stopped(loop); i++)
+        measure_by_id(loop, string_at(baseline_quantities(), i), 0);
     if (!has_looked_on_all_sms(&loop->ledger))
         contention_check(loop);
 }
@@ -321,8 +325,8 @@ CompileUnits planner_forecast(const Loop *loop, json_t *targets) {
         forecast_quantity(&forecast, first[i]);
     for (size_t i = 0; i < json_array_size(targets); i++)
         forecast_target(&forecast, loop->resolver, string_at(targets, i));
-    for (size_t i = 0; targets && i < COUNT_OF(SURVEY); i++)
-        forecast_quantity(&forecast, SURVEY[i]);
+    for (size_t i = 0; targets && i < json_array_size(baseline_quantities()); i++)
+        forecast_quantity(&forecast, string_at(baseline_quantities(), i));
     string_list_free(&forecast.visited);
     return forecast.units;
 }
