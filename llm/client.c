@@ -52,17 +52,6 @@ Client *client_open(const Endpoint *endpoint, ClientOptions options, Reporter *r
     return client;
 }
 
-static void lay_over(json_t *request, json_t *layer) {
-    const char *key;
-    json_t *value;
-    json_object_foreach(layer, key, value) {
-        if (json_is_null(value))
-            json_object_del(request, key);
-        else
-            json_object_set(request, key, value);
-    }
-}
-
 /* Parsed twice, so that a key that came with JSON escapes in it is found too. */
 static json_t *parse_redacted(const Client *client, const char *text) {
     json_t *raw = json_loads(text, 0, NULL);
@@ -148,8 +137,8 @@ static Next try_once(Client *client, Attempt *attempt, double deadline, Turn *tu
     attempt->first_turn = fitting > client->first_turn ? fitting : client->first_turn;
     attempt->request =
         endpoint->protocol->request(attempt->chat, attempt->first_turn, &client->dialect);
-    lay_over(attempt->request, client->options.extra_body);
-    lay_over(attempt->request, client->overrides);
+    merge_object(attempt->request, client->options.extra_body, 0);
+    merge_object(attempt->request, client->overrides, 0);
     char *body = dump_line(attempt->request);
     attempt->request_bytes = strlen(body);
     HttpRequest request = {endpoint->url, endpoint->headers, body, endpoint->loopback,

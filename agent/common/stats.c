@@ -1,3 +1,5 @@
+/* Computes statistics of a Series. A quantile sorts a copy of the items, which is fast enough for
+ * the tens or hundreds of samples that a measurement has. */
 #include "agent/common/stats.h"
 
 #include <math.h>
@@ -27,13 +29,13 @@ void series_sort(Series series) {
         qsort(series.items, series.count, sizeof *series.items, ascending);
 }
 
-double series_quantile(Series series, double share) {
+double series_quantile(Series series, double fraction) {
     if (!series.count)
         return NAN;
     double *sorted = allocate(series.count, sizeof *sorted);
     memcpy(sorted, series.items, series.count * sizeof *sorted);
     series_sort((Series){sorted, series.count});
-    double rank = share * (double)(series.count - 1);
+    double rank = fraction * (double)(series.count - 1);
     double below = sorted[(size_t)floor(rank)], above = sorted[(size_t)ceil(rank)];
     free(sorted);
     return below + (above - below) * (rank - floor(rank));
@@ -56,14 +58,17 @@ double series_slope(Series x, Series y) {
         covariance += (x.items[i] - mean_x) * (y.items[i] - mean_y);
         variance += (x.items[i] - mean_x) * (x.items[i] - mean_x);
     }
-    return series_quantile(x, 0) < series_quantile(x, 1) ? covariance / variance : (double)NAN;
+    /* Rounding can leave a variance above zero when all x are equal, so test x itself. */
+    bool x_varies = series_quantile(x, 0) < series_quantile(x, 1);
+    return x_varies ? covariance / variance : (double)NAN;
 }
 
 double relative_gap(double a, double b) {
     return a == b ? 0 : fabs(a - b) / fmax(fabs(a), fabs(b));
 }
 
-/* Through text, so that every machine rounds a replay as the recording was rounded. */
+/* The value is printed and parsed again, because that rounds identically on every machine. A replay
+ * must give exactly the numbers of the recorded run. */
 double round_significant(double value, int digits) {
     char text[40];
     snprintf(text, sizeof text, "%.*e", digits - 1, value);

@@ -191,6 +191,20 @@ void put_number(json_t *object, const char *key, double number) {
     json_object_set_new(object, key, make_number(number));
 }
 
+void merge_object(json_t *object, json_t *changes, unsigned nested_levels) {
+    const char *key;
+    json_t *value;
+    json_object_foreach(changes, key, value) {
+        json_t *existing = json_object_get(object, key);
+        if (json_is_null(value))
+            json_object_del(object, key);
+        else if (nested_levels && json_is_object(value) && json_is_object(existing))
+            merge_object(existing, value, nested_levels - 1);
+        else
+            json_object_set(object, key, value);
+    }
+}
+
 json_t *parse_json(const char *name, const char *bytes, size_t count, Error *error) {
     json_error_t problem;
     json_t *value = json_loadb(bytes, count, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &problem);

@@ -54,6 +54,10 @@ void put_string(json_t *object, const char *key, const char *string);
 /* Adds the name to the string under the key, after a comma. */
 void put_listed(json_t *object, const char *key, const char *name);
 void put_number(json_t *object, const char *key, double number);
+/* Sets each key of `changes` in `object`, except that a null value removes the key. Where both have
+ * an object under one key, those two are merged in the same way, for up to `nested_levels` levels;
+ * below that, the value from `changes` replaces the other. `changes` may be NULL. */
+void merge_object(json_t *object, json_t *changes, unsigned nested_levels);
 
 /* Errors read "NAME:LINE:COLUMN: cause". */
 json_t *parse_json(const char *name, const char *bytes, size_t count, Error *error);

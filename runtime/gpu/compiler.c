@@ -8,6 +8,7 @@
 
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
+#include "runtime/base/toolkit.h"
 #include "runtime/gpu/dynlib.h"
 
 /* clang-format off */
@@ -48,26 +49,33 @@ static Library *open_file(const char *path, Error *error) {
     return library;
 }
 
-static Library *open_major(int major) {
+/* Lists the paths to try for one major version of NVRTC, in order of preference. */
+static StringList library_paths(int major) {
+    char name[32];
+    snprintf(name, sizeof name, "libnvrtc.so.%d", major);
+    StringList paths = {0};
+    string_list_add(&paths, name); /* a bare name makes the dynamic loader search its own path */
+    StringList toolkits = toolkit_folders();
+    for (size_t i = 0; i < toolkits.count; i++)
+        string_list_add_format(&paths, "%s/lib64/%s", toolkits.items[i], name);
+    string_list_free(&toolkits);
+    /* 'make setup' and 'make install' put a downloaded NVRTC in these two places. */
     char *executable = own_executable();
-    const char *folder = executable ? dirname(executable) : NULL;
-    const char *places[][2] = {
-        {"", ""},
-        {getenv("CUDA_HOME"), "/lib64/"},
-        {getenv("CUDA_PATH"), "/lib64/"},
-        {"/usr/local/cuda", "/lib64/"},
-        {folder, "/cuda/lib64/"},
-        {folder, "/../lib/sonde/"},
-    };
-    Library *library = NULL;
-    for (size_t i = 0; !library && i < COUNT_OF(places); i++) {
-        if (!places[i][0])
-            continue;
-        char *path = format_string("%s%slibnvrtc.so.%d", places[i][0], places[i][1], major);
-        library = open_file(path, &(Error){0});
-        free(path);
+    if (executable) {
+        const char *folder = dirname(executable);
+        string_list_add_format(&paths, "%s/cuda/lib64/%s", folder, name);
+        string_list_add_format(&paths, "%s/../lib/sonde/%s", folder, name);
     }
     free(executable);
+    return paths;
+}
+
+static Library *open_major(int major) {
+    StringList paths = library_paths(major);
+    Library *library = NULL;
+    for (size_t i = 0; !library && i < paths.count; i++)
+        library = open_file(paths.items[i], &(Error){0});
+    string_list_free(&paths);
     return library;
 }
 
@@ -154,23 +162,31 @@ static nvrtcResult create_program(const Compiler *compiler, const CompileUnit *u
     return status;
 }
 
-/* The toolkit's headers, by preference those that came with this NVRTC. */
+static bool has_toolkit_headers(const char *folder) {
+    char *header = format_string("%s/include/cuda_fp16.h", folder);
+    bool found = access(header, R_OK) == 0;
+    free(header);
+    return found;
+}
+
+/* Adds -I options for the first toolkit that has headers. The toolkit that this NVRTC came with is
+ * tried first, because its headers match the compiler's version. */
 static void add_toolkit_includes(const Compiler *compiler, StringList *options) {
+    StringList folders = {0}, installed = toolkit_folders();
     char *library = library_path_of((AnyFunction)compiler->nvrtcVersion);
-    char *beside = library ? format_string("%s/..", dirname(library)) : NULL;
-    const char *homes[] = {beside, getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
-    bool found = false;
-    for (size_t i = 0; i < COUNT_OF(homes) && !found; i++) {
-        char *header = format_string("%s/include/cuda_fp16.h", homes[i] ? homes[i] : "");
-        found = homes[i] && access(header, R_OK) == 0;
-        if (found) {
-            string_list_add_format(options, "-I%s/include", homes[i]);
-            string_list_add_format(options, "-I%s/include/cccl", homes[i]);
+    if (library)
+        string_list_add_format(&folders, "%s/..", dirname(library));
+    string_list_extend(&folders, &installed);
+    for (size_t i = 0; i < folders.count; i++) {
+        if (has_toolkit_headers(folders.items[i])) {
+            string_list_add_format(options, "-I%s/include", folders.items[i]);
+            string_list_add_format(options, "-I%s/include/cccl", folders.items[i]);
+            break;
         }
-        free(header);
     }
     free(library);
-    free(beside);
+    string_list_free(&installed);
+    string_list_free(&folders);
 }
 
 static bool is_at_least(const Compiler *compiler, int major, int minor) {

@@ -1,11 +1,33 @@
+/* Converts jobs to and from JSON. The worker cannot trust what arrives on its pipe, so reading
+ * checks every count and index against the size of the array that it is used with. */
 #include "runtime/worker/job.h"
 
 #include "runtime/base/memory.h"
 
-const char *const ARGUMENT_TYPE_NAMES[] = {"buffer", "u32", "u64", "f32", "f64", NULL};
-const char *const STEP_KIND_NAMES[] = {"launch", "fill", "copy", "set", NULL};
-const char *const ATTRIBUTE_NAMES[] = {"max_dynamic_shared_bytes", "shared_carveout_pct", NULL};
-const char *const TIMER_NAMES[] = {"none", "kernel", "event", "host", NULL};
+const char *const ARGUMENT_TYPE_NAMES[] = {
+    [ARGUMENT_BUFFER] = "buffer", [ARGUMENT_U32] = "u32", [ARGUMENT_U64] = "u64",
+    [ARGUMENT_F32] = "f32",       [ARGUMENT_F64] = "f64", NULL};
+ASSERT_NAMES_END_AT(ARGUMENT_TYPE_NAMES, ARGUMENT_F64);
+
+const char *const STEP_KIND_NAMES[] = {
+    [STEP_LAUNCH] = "launch", [STEP_FILL] = "fill", [STEP_COPY] = "copy", [STEP_SET] = "set", NULL};
+ASSERT_NAMES_END_AT(STEP_KIND_NAMES, STEP_SET);
+
+const char *const ATTRIBUTE_NAMES[] = {
+    [ATTRIBUTE_MAX_DYNAMIC_SHARED] = "max_dynamic_shared_bytes",
+    [ATTRIBUTE_SHARED_CARVEOUT] = "shared_carveout_pct",
+    NULL,
+};
+ASSERT_NAMES_END_AT(ATTRIBUTE_NAMES, ATTRIBUTE_SHARED_CARVEOUT);
+
+const char *const TIMER_NAMES[] = {
+    [TIMER_NONE] = "none",
+    [TIMER_KERNEL] = "kernel",
+    [TIMER_EVENT] = "event",
+    [TIMER_HOST] = "host",
+    NULL,
+};
+ASSERT_NAMES_END_AT(TIMER_NAMES, TIMER_HOST);
 
 static json_t *step_to_json(const Step *step) {
     json_t *arguments = json_array();
@@ -28,7 +50,8 @@ static json_t *step_to_json(const Step *step) {
     return json;
 }
 
-/* A worker that knows no host buffers must refuse one, not put it on the GPU. */
+/* The size of a host buffer has a key of its own. A worker from a version without host buffers then
+ * misses "bytes" and rejects the job. It would ignore a flag, and put the buffer on the GPU. */
 static const char *size_key(bool on_host) { return on_host ? "host_bytes" : "bytes"; }
 
 json_t *job_to_json(const Job *job) {
@@ -56,7 +79,7 @@ static uint64_t field_size(Fields fields, const char *key) {
     return (uint64_t)field_integer(fields, key, 0, (int64_t)MAX_EXACT_INTEGER);
 }
 
-static uint32_t field_word(Fields fields, const char *key) {
+static uint32_t field_u32(Fields fields, const char *key) {
     return (uint32_t)field_integer(fields, key, 0, UINT32_MAX);
 }
 
@@ -70,11 +93,11 @@ static void read_step(Fields fields, Step *step) {
     step->attribute = (Attribute)field_choice(fields, "attribute", ATTRIBUTE_NAMES, -1);
     step->once = field_flag(fields, "once");
     snprintf(step->kernel, sizeof step->kernel, "%s", field_string(fields, "kernel"));
-    step->grid = field_word(fields, "grid");
-    step->block = field_word(fields, "block");
-    step->shared_bytes = field_word(fields, "shared");
+    step->grid = field_u32(fields, "grid");
+    step->block = field_u32(fields, "block");
+    step->shared_bytes = field_u32(fields, "shared");
     step->times = (uint32_t)field_integer_or(fields, "times", 1, MAX_TIMES, 1);
-    step->value = field_word(fields, "value");
+    step->value = field_u32(fields, "value");
     step->buffer = field_buffer(fields, "buffer");
     step->from = field_buffer(fields, "from");
     json_t *arguments = field_array(fields, "arguments", MAX_ARGUMENTS);
@@ -83,8 +106,10 @@ static void read_step(Fields fields, Step *step) {
         Fields entry = fields_of(json_array_get(arguments, i), NULL, fields.error);
         Argument *argument = &step->arguments[i];
         argument->type = (ArgumentType)field_choice(entry, "type", ARGUMENT_TYPE_NAMES, -1);
-        argument->value = argument->type == ARGUMENT_BUFFER ? (double)field_buffer(entry, "value")
-                                                            : field_number(entry, "value");
+        if (argument->type == ARGUMENT_BUFFER)
+            argument->value = (double)field_buffer(entry, "value");
+        else
+            argument->value = field_number(entry, "value");
     }
 }
 

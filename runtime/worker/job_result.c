@@ -1,13 +1,45 @@
-/* Runs and results as JSON. Records are stored by column, and a column of zeros is left out. */
+/* Converts the runs and the results of jobs to and from JSON. To keep transcripts small, records
+ * are stored as one array for each field, and a field that is zero in every record is left out. */
 #include "runtime/base/memory.h"
 #include "runtime/worker/job.h"
 
 const char *const OUTCOME_NAMES[] = {
-    "ok",      "compile_error", "refused",   "out_of_memory", "fault",
-    "timeout", "worker_died",   "cut_short", "skipped",       NULL};
+    [OUTCOME_OK] = "ok",
+    [OUTCOME_COMPILE_ERROR] = "compile_error",
+    [OUTCOME_REFUSED] = "refused",
+    [OUTCOME_OUT_OF_MEMORY] = "out_of_memory",
+    [OUTCOME_FAULT] = "fault",
+    [OUTCOME_TIMEOUT] = "timeout",
+    [OUTCOME_WORKER_DIED] = "worker_died",
+    [OUTCOME_CUT_SHORT] = "cut_short",
+    [OUTCOME_SKIPPED] = "skipped",
+    NULL,
+};
+ASSERT_NAMES_END_AT(OUTCOME_NAMES, OUTCOME_SKIPPED);
 
 static const char *const COLUMN_NAMES[] = {"sm", "cycles", "begin_ns", "end_ns", "value", "proof"};
+static_assert(COUNT_OF(COLUMN_NAMES) * sizeof(int64_t) == sizeof(Record),
+              "every field of Record needs a column name");
 
+/* There is no default case, so that the compiler asks where a new outcome belongs. */
+bool outcome_is_aborted(Outcome outcome) {
+    switch (outcome) {
+    case OUTCOME_OK:
+    case OUTCOME_COMPILE_ERROR:
+    case OUTCOME_REFUSED:
+    case OUTCOME_OUT_OF_MEMORY:
+        return false;
+    case OUTCOME_FAULT:
+    case OUTCOME_TIMEOUT:
+    case OUTCOME_WORKER_DIED:
+    case OUTCOME_CUT_SHORT:
+    case OUTCOME_SKIPPED:
+        break;
+    }
+    return true;
+}
+
+/* Returns the field of the record that COLUMN_NAMES[column] names. */
 static int64_t *cell(Record *record, size_t column) {
     int64_t *cells[] = {&record->sm,     &record->cycles, &record->begin_ns,
                         &record->end_ns, &record->value,  &record->proof};
@@ -34,7 +66,9 @@ json_t *run_to_json(const Run *run) {
     if (run->lead_ns)
         put_number(json, "lead_ns", (double)run->lead_ns);
     size_t count = run->record_count;
-    if (count && run->indices[count - 1] != (int64_t)count - 1) {
+    /* Indices rise, so if the last is count - 1 they are 0, 1, 2... and need not be stored. */
+    bool has_gaps = count && run->indices[count - 1] != (int64_t)count - 1;
+    if (has_gaps) {
         json_t *indices = json_array();
         for (size_t i = 0; i < count; i++)
             json_array_append_new(indices, json_integer(run->indices[i]));
@@ -47,10 +81,10 @@ json_t *run_to_json(const Run *run) {
 
 static json_t *read_column(Fields fields, const char *name, size_t count) {
     json_t *cells = field_array(fields, name, MAX_RECORDS);
-    bool whole = json_array_size(cells) == count;
-    for (size_t i = 0; whole && i < count; i++)
-        whole = json_is_integer(json_array_get(cells, i));
-    if (cells && !whole)
+    bool is_valid = json_array_size(cells) == count;
+    for (size_t i = 0; is_valid && i < count; i++)
+        is_valid = json_is_integer(json_array_get(cells, i));
+    if (cells && !is_valid)
         error_set(fields.error, "\"%s\" must hold %zu whole numbers", name, count);
     return cells;
 }
