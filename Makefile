@@ -5,7 +5,7 @@
 # make test-llm   a run driven by a small model under llama.cpp; downloads both
 # make test-slurm the example sweep, under a Slurm that it starts on loopback
 # make fuzz       a short, seeded run of each fuzzer (FUZZ_RUNS=N, FUZZ_CC=CLANG)
-# make bench      times to compare runs and read reports, then whole runs on a real card
+# make bench      host times for many quantities, runs and reports, then whole runs on a real card
 # make bundle     build/bundle, for a grader's machine; make test-bundle tries it
 # make install    under PREFIX (/usr/local) and DESTDIR; make uninstall takes it away
 # make dist       the source, as build/sonde-VERSION.tar.gz; make deb makes a Debian package
@@ -42,7 +42,7 @@ JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 CAN_BUILD = $(shell $(CC) $(COMPILE_FLAGS) -DPCRE2_CODE_UNIT_WIDTH=8 \
 	$(addprefix -include ,jansson.h pcre2.h curl/curl.h nvrtc.h) -E - </dev/null \
 	>/dev/null 2>&1 && echo yes)
-BUILD_IF_POSSIBLE = $(if $(CAN_BUILD),$(MAKE) $(JOBS) all $(LIAR),test -x $(BUILD)/sonde || $(MAKE) all)
+BUILD_IF_POSSIBLE = $(if $(CAN_BUILD),$(MAKE) $(JOBS) all $(LIAR) $(SIMULATOR),test -x $(BUILD)/sonde || $(MAKE) all)
 ONLY_PREBUILT = $(if $(CAN_BUILD),,$(wildcard $(BUILD)/sonde))
 
 .PHONY: all ready run test test-built test-programs test-gpu test-llm test-slurm test-bundle bundle bench setup lint format docs examples clean headers
@@ -182,6 +182,7 @@ test-bundle: setup bundle
 
 bench:
 	@$(BUILD_IF_POSSIBLE)
+	@SONDE_BUILD=$(BUILD) python3 test/bench_catalogue.py
 	@SONDE_BUILD=$(BUILD) python3 test/bench_compare.py
 	@SONDE_BUILD=$(BUILD) python3 test/bench_reader.py
 	@SONDE_BUILD=$(BUILD) python3 test/bench.py

@@ -15,12 +15,9 @@ typedef struct {
 
 /* A probe's parameters are left out: one could be named after a quantity. */
 static Values scope_for(VerifyContext context, const Point *point) {
-    Values scope = {0};
+    Values scope = values_named(context.known, &context.quantity->mentions);
     for (const char *const *name = POINT_FACT_NAMES; *name; name++)
         values_set(&scope, *name, point_fact(point, *name));
-    for (size_t i = 0; i < context.known->count; i++)
-        if (!values_have(&scope, context.known->items[i].name))
-            values_set(&scope, context.known->items[i].name, context.known->items[i].value);
     return scope;
 }
 

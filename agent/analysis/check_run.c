@@ -184,7 +184,7 @@ bool point_read(json_t *json, const Observation *observation, Point *point, Erro
     if (!values_from_json(field_object(fields, "parameters"), &point->parameters, error) ||
         !job_result_read(json, &point->result, error))
         return false;
-    values_merge(&point->facts, &observation->inputs);
+    point->facts = probe_inputs(observation->action.probe, &observation->inputs);
     values_merge(&point->facts, &point->parameters);
     Job job;
     if (!render_job(observation->action.probe, &point->facts, &job, error))

@@ -284,6 +284,17 @@ void probe_free(Probe *probe) {
     free(probe);
 }
 
+Values probe_inputs(const Probe *probe, const Values *known) {
+    Values inputs = values_named(known, &probe->needs);
+    /* A parameter may take its default from the quantity of the same name. */
+    for (size_t i = 0; i < probe->parameter_count; i++) {
+        const char *name = probe->parameters[i].name;
+        if (values_have(known, name))
+            values_set(&inputs, name, values_get(known, name));
+    }
+    return inputs;
+}
+
 bool probe_suits(const Probe *probe, int architecture) {
     return architecture >= probe->min_architecture && architecture <= probe->max_architecture;
 }

@@ -84,6 +84,8 @@ Probe *probe_parse(json_t *manifest, const char *source, Error *error);
 void probe_free(Probe *probe);
 
 const Parameter *probe_parameter(const Probe *probe, const char *name);
+/* A copy of those of the measured quantities that the probe's formulas can name. */
+Values probe_inputs(const Probe *probe, const Values *known);
 bool probe_suits(const Probe *probe, int architecture);
 bool reducer_divides(Reducer reducer);
 /* Whether its value is something in the shape of its readings, and so has not their unit. */

@@ -52,8 +52,7 @@ bool render_parameters(const Probe *probe, const Values *known, const Values *ch
     for (size_t i = 0; i < chosen->count; i++)
         if (!probe_parameter(probe, chosen->items[i].name))
             return FAIL(error, "%s has no parameter %s", probe->name, chosen->items[i].name);
-    Values scope = {0};
-    values_merge(&scope, known);
+    Values scope = probe_inputs(probe, known);
     bool ok = true;
     for (size_t i = 0; ok && i < probe->parameter_count; i++) {
         const Parameter *parameter = &probe->parameters[i];

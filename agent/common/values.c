@@ -5,18 +5,30 @@
 
 #include "runtime/base/memory.h"
 
+/* Up to this many, comparing the names one by one is quicker than a hash table. */
+enum { MOST_UNINDEXED = 32 };
+
 static Binding *find(const Values *values, const char *name) {
-    for (size_t i = 0; i < values->count; i++)
-        if (strings_equal(values->items[i].name, name))
-            return &values->items[i];
+    size_t position;
+    if (values->count > MOST_UNINDEXED)
+        return name_index_find(&values->index, name, &position) ? &values->items[position] : NULL;
+    for (position = 0; position < values->count; position++)
+        if (strings_equal(values->items[position].name, name))
+            return &values->items[position];
     return NULL;
+}
+
+static void index_from(Values *values, size_t first) {
+    for (size_t i = first; i < values->count && values->count > MOST_UNINDEXED; i++)
+        name_index_set(&values->index, values->items[i].name, i);
 }
 
 void values_set(Values *values, const char *name, double value) {
     Binding *binding = find(values, name);
     if (!binding) {
         binding = PUSH(values->items, values->count);
-        snprintf(binding->name, sizeof binding->name, "%s", name);
+        memcpy(binding->name, name, strnlen(name, sizeof binding->name - 1));
+        index_from(values, values->count == MOST_UNINDEXED + 1 ? 0 : values->count - 1);
     }
     binding->value = value;
 }
@@ -35,6 +47,8 @@ void values_remove(Values *values, const char *name) {
     values->count--;
     memmove(binding, binding + 1,
             (size_t)(values->items + values->count - binding) * sizeof *binding);
+    name_index_free(&values->index);
+    index_from(values, 0);
 }
 
 void values_merge(Values *values, const Values *from) {
@@ -94,5 +108,6 @@ bool values_from_json(json_t *object, Values *values, Error *error) {
 
 void values_free(Values *values) {
     free(values->items);
+    name_index_free(&values->index);
     *values = (Values){0};
 }

@@ -2,7 +2,7 @@
 #ifndef SONDE_VALUES_H
 #define SONDE_VALUES_H
 
-#include "runtime/base/json.h"
+#include "runtime/base/name_index.h"
 
 typedef struct {
     char name[NAME_SIZE];
@@ -10,8 +10,9 @@ typedef struct {
 } Binding;
 
 typedef struct {
-    Binding *items;
+    Binding *items; /* in the order in which they were first set */
     size_t count;
+    NameIndex index; /* is used only once there are many */
 } Values;
 
 void values_set(Values *values, const char *name, double value);

@@ -6,8 +6,7 @@
 
 /* How a formula's value would change if a part that is a lower bound were higher. */
 static double change_with(const Ledger *ledger, const Quantity *quantity, const char *part) {
-    Values raised = {0};
-    values_merge(&raised, &ledger->known);
+    Values raised = values_named(&ledger->known, &quantity->mentions);
     values_set(&raised, part, 1.1 * values_get(&raised, part));
     double change = formula_value(quantity->formula, &raised, NAN, &(Error){0}) -
                     formula_value(quantity->formula, &ledger->known, NAN, &(Error){0});

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "agent/analysis/check_run.h"
-#include "agent/ledger/ledger.h"
+#include "agent/ledger/index.h"
 #include "agent/ledger/verdicts.h"
 #include "runtime/base/memory.h"
 #include "runtime/ncu/capture.h"
@@ -49,6 +49,7 @@ static void apply_start(Ledger *ledger, Fields fields) {
         *PUSH(ledger->targets, ledger->target_count) = (Target){
             .name = copy_string(string_at(names, i)),
             .tolerance = number_in(field(fields, "tolerances_pct"), string_at(names, i)) / 100};
+    index_rebuild_targets(ledger);
     if (!ledger->target_count)
         error_set(fields.error, "it has no targets");
 }
@@ -73,17 +74,21 @@ static void apply_quantity(Ledger *ledger, Fields fields) {
     Quantity *quantity = quantity_parse(field(fields, "definition"), fields.error);
     if (quantity && ledger_quantity(ledger, quantity->id))
         error_set(fields.error, "%s is defined already", quantity->id);
-    if (error_is_set(fields.error))
+    if (error_is_set(fields.error)) {
         quantity_free(quantity);
-    else
-        *PUSH(ledger->quantities, ledger->quantity_count) = quantity;
+        return;
+    }
+    *PUSH(ledger->quantities, ledger->quantity_count) = quantity;
+    index_add_quantity(ledger);
 }
 
 static void apply_probe(Ledger *ledger, Fields fields) {
     Probe *probe =
         probe_parse(field(fields, "manifest"), field_string(fields, "source"), fields.error);
-    if (probe)
-        *PUSH(ledger->probes, ledger->probe_count) = probe;
+    if (!probe)
+        return;
+    *PUSH(ledger->probes, ledger->probe_count) = probe;
+    index_add_probe(ledger);
 }
 
 static const Quantity *named_quantity(const Ledger *ledger, Fields fields) {
@@ -108,7 +113,12 @@ static void apply_map(Ledger *ledger, Fields fields) {
         error_set(fields.error, "%.80s is not a target", field_string(fields, "target"));
         return;
     }
+    bool had_meaning = target->quantity != NULL;
     target->quantity = field(fields, "quantity") ? named_quantity(ledger, fields) : NULL;
+    if (had_meaning)
+        index_rebuild_targets(ledger);
+    else
+        index_add_meaning(ledger, target);
     target->given_up = field_flag(fields, "given_up");
     target->unit = field(fields, "unit") ? unit_field(fields, "unit") : NULL;
     if (target->unit && target->quantity && !units_convert(target->quantity->unit, target->unit))
@@ -138,6 +148,7 @@ static void apply_left_out(Ledger *ledger, Fields fields) {
     ledger->target_count--;
     memmove(target, target + 1,
             (size_t)(ledger->targets + ledger->target_count - target) * sizeof *target);
+    index_rebuild_targets(ledger);
 }
 
 static void check_id(const Ledger *ledger, Fields fields) {
@@ -178,6 +189,7 @@ static void apply_observation(Ledger *ledger, Fields fields) {
     if (error_is_set(fields.error))
         return;
     *PUSH(ledger->observations, ledger->observation_count) = observation;
+    index_add_observation(ledger);
     ledger->pending = NULL;
     contention_observe(&ledger->contention, ledger->observations, ledger->observation_count);
 }
@@ -229,6 +241,8 @@ static void apply_profile(Ledger *ledger, Fields fields) {
 
 static Observations read_citations(const Ledger *ledger, Fields fields) {
     Observations cited = {0};
+    int highest_id =
+        0; /* ids mostly rise, and then none need be looked for among the earlier ones */
     json_t *ids = field_array(fields, "observations", SIZE_MAX);
     for (size_t i = 0; i < json_array_size(ids); i++) {
         const Observation *observation =
@@ -236,8 +250,10 @@ static Observations read_citations(const Ledger *ledger, Fields fields) {
         if (!observation || observation->card != ledger->card)
             error_set(fields.error,
                       "it cites an observation that was not made, or not on this card");
-        else if (!observations_hold(&cited, observation))
+        else if (observation->id > highest_id || !observations_hold(&cited, observation))
             observations_add(&cited, observation);
+        if (observation && observation->id > highest_id)
+            highest_id = observation->id;
     }
     return cited;
 }
@@ -258,6 +274,7 @@ static void apply_conclusion(Ledger *ledger, Fields fields) {
     conclusion->provisional = field_flag(fields, "provisional");
     conclusion->verdict = ledger_verify(ledger, quantity, &conclusion->cited);
     *PUSH(ledger->conclusions, ledger->conclusion_count) = conclusion;
+    index_add_conclusion(ledger);
     if (conclusion->verdict.status == STATUS_FAILED)
         values_remove(&ledger->known, quantity->id);
     else
@@ -376,6 +393,7 @@ static void conclusion_free(Conclusion *conclusion) {
 }
 
 void ledger_free(Ledger *ledger) {
+    index_free(ledger);
     for (size_t i = 0; i < ledger->conclusion_count; i++)
         conclusion_free(ledger->conclusions[i]);
     for (size_t i = 0; i < ledger->model.turn_count; i++)

@@ -13,38 +13,38 @@ bool target_is_planners(const Target *target) {
 }
 
 Target *ledger_target(const Ledger *ledger, const char *name) {
-    for (size_t i = 0; i < ledger->target_count; i++)
-        if (strings_equal(ledger->targets[i].name, name))
-            return &ledger->targets[i];
-    return NULL;
+    size_t position;
+    return name_index_find(&ledger->index.targets, name, &position) ? &ledger->targets[position]
+                                                                    : NULL;
 }
 
 bool ledger_is_targeted(const Ledger *ledger, const Quantity *quantity) {
-    for (size_t i = 0; i < ledger->target_count; i++)
-        if (ledger->targets[i].quantity == quantity)
-            return true;
-    return false;
+    return quantity && values_have(&ledger->index.targeted, quantity->id);
 }
 
 size_t ledger_dependants(const Ledger *ledger, const Quantity *quantity) {
-    size_t count = 0;
-    for (size_t i = 0; i < ledger->quantity_count; i++)
-        count += string_list_has(&ledger->quantities[i]->needs, quantity->id);
-    return count;
+    double count = values_get(&ledger->index.dependants, quantity->id);
+    return isnan(count) ? 0 : (size_t)count;
 }
 
 const Quantity *ledger_quantity(const Ledger *ledger, const char *id) {
-    for (size_t i = 0; i < ledger->quantity_count; i++)
-        if (strings_equal(ledger->quantities[i]->id, id))
-            return ledger->quantities[i];
-    return NULL;
+    size_t position;
+    return name_index_find(&ledger->index.quantities, id, &position) ? ledger->quantities[position]
+                                                                     : NULL;
+}
+
+const QuantityHistory *ledger_history(const Ledger *ledger, const Quantity *quantity) {
+    static const QuantityHistory empty;
+    size_t position;
+    bool is_own = quantity && name_index_find(&ledger->index.quantities, quantity->id, &position) &&
+                  ledger->quantities[position] == quantity;
+    return is_own ? &ledger->index.histories[position] : &empty;
 }
 
 const Probe *ledger_probe(const Ledger *ledger, const char *name) {
-    for (size_t i = ledger->probe_count; i-- > 0;)
-        if (strings_equal(ledger->probes[i]->name, name))
-            return ledger->probes[i];
-    return NULL;
+    size_t position;
+    return name_index_find(&ledger->index.probes, name, &position) ? ledger->probes[position]
+                                                                   : NULL;
 }
 
 const Observation *ledger_observation(const Ledger *ledger, int64_t id) {
@@ -53,10 +53,10 @@ const Observation *ledger_observation(const Ledger *ledger, int64_t id) {
 }
 
 const Conclusion *ledger_conclusion(const Ledger *ledger, const Quantity *quantity) {
-    for (size_t i = ledger->conclusion_count; i-- > 0;) {
-        const Conclusion *conclusion = ledger->conclusions[i];
-        if (conclusion->quantity == quantity && conclusion->card == ledger->card &&
-            !conclusion->withdrawn)
+    const QuantityHistory *history = ledger_history(ledger, quantity);
+    for (size_t i = history->conclusion_count; i-- > 0;) {
+        const Conclusion *conclusion = history->conclusions[i];
+        if (conclusion->card == ledger->card && !conclusion->withdrawn)
             return conclusion;
     }
     return NULL;
@@ -81,11 +81,10 @@ const Conclusion *ledger_conclusion_on(const Ledger *ledger, const char *id) {
     return ledger_conclusion(ledger, ledger_quantity(ledger, id));
 }
 
-static bool bears_on(const Ledger *ledger, const Observation *observation,
-                     const Quantity *quantity) {
+/* Whether it was made on the present GPU, with the latest revision of its probe. */
+static bool is_current(const Ledger *ledger, const Observation *observation) {
     const Probe *probe = observation->action.probe;
-    return observation->card == ledger->card && observation->action.quantity == quantity &&
-           probe == ledger_probe(ledger, probe->name);
+    return observation->card == ledger->card && probe == ledger_probe(ledger, probe->name);
 }
 
 /* The neighbour came as a surprise, or may have left since. */
@@ -98,9 +97,10 @@ static bool is_worth_redoing(const Ledger *ledger, const Observation *observatio
 Observations ledger_search_history(const Ledger *ledger, const Quantity *quantity,
                                    const Probe *probe, int attempt) {
     Observations history = {0};
-    for (size_t i = 0; i < ledger->observation_count; i++) {
-        const Observation *observation = ledger->observations[i];
-        if (bears_on(ledger, observation, quantity) && observation->action.probe == probe &&
+    const Observations *all = &ledger_history(ledger, quantity)->observations;
+    for (size_t i = 0; i < all->count; i++) {
+        const Observation *observation = all->items[i];
+        if (is_current(ledger, observation) && observation->action.probe == probe &&
             observation->action.attempt == attempt && !is_worth_redoing(ledger, observation))
             observations_add(&history, observation);
     }
@@ -114,27 +114,29 @@ static bool saw_anything(const Observation *observation) {
     return false;
 }
 
-/* A later attempt of the planner's replaces what came before it, unless it came to nothing. */
-static bool is_superseded(const Ledger *ledger, const Observation *observation) {
-    const Action *action = &observation->action;
-    for (size_t i = (size_t)observation->id; i < ledger->observation_count; i++) {
-        const Action *later = &ledger->observations[i]->action;
-        if (later->quantity == action->quantity && later->probe == action->probe &&
-            later->attempt > 0 && later->attempt > action->attempt &&
-            saw_anything(ledger->observations[i]))
-            return true;
-    }
-    return false;
-}
-
+/* A later attempt of the planner's replaces all that came before it with the same probe, unless it
+ * gave no usable launch. So the observations are gone through from the latest backwards. */
 Observations ledger_current_observations(const Ledger *ledger, const Quantity *quantity) {
-    Observations standing = {0};
-    for (size_t i = 0; i < ledger->observation_count; i++) {
-        const Observation *observation = ledger->observations[i];
-        if (bears_on(ledger, observation, quantity) && !is_superseded(ledger, observation))
-            observations_add(&standing, observation);
+    const Observations *all = &ledger_history(ledger, quantity)->observations;
+    Observations latest_first = {0}, current = {0};
+    Values later_attempts = {0}; /* by probe, the highest attempt that has been passed */
+    for (size_t i = all->count; i-- > 0;) {
+        const Observation *observation = all->items[i];
+        const Action *action = &observation->action;
+        if (!is_current(ledger, observation))
+            continue;
+        double later_attempt = values_get(&later_attempts, action->probe->name);
+        if (later_attempt > action->attempt)
+            continue;
+        observations_add(&latest_first, observation);
+        if (action->attempt > 0 && saw_anything(observation))
+            values_set(&later_attempts, action->probe->name, action->attempt);
     }
-    return standing;
+    for (size_t i = latest_first.count; i-- > 0;)
+        observations_add(&current, latest_first.items[i]);
+    observations_free(&latest_first);
+    values_free(&later_attempts);
+    return current;
 }
 
 Observations ledger_planned_observations(const Ledger *ledger, const Quantity *quantity) {

@@ -73,6 +73,22 @@ typedef struct {
     Text hints; /* from the user, waiting for the model's next turn */
 } ModelLog;
 
+/* All that has been observed and concluded of one quantity, on any GPU, oldest first. */
+typedef struct {
+    Observations observations;
+    const Conclusion **conclusions;
+    size_t conclusion_count;
+} QuantityHistory;
+
+/* Lets each query cost the same however many quantities the run has. */
+typedef struct {
+    NameIndex targets, quantities, probes; /* for a probe, its latest revision */
+    QuantityHistory *histories;            /* in the order of the ledger's quantities */
+    Values targeted;                       /* has the id of each quantity that a target means */
+    Values tolerances;                     /* by id, the strictest that the spec asks for */
+    Values dependants;                     /* by id, how many quantities need it */
+} LedgerIndex;
+
 typedef struct {
     json_t *start, *end; /* those events, or NULL; the latest where there are several */
     Stop stop;           /* what `end` gives as its reason */
@@ -101,6 +117,7 @@ typedef struct {
     Values known;
     Contention contention;
     json_t *notes; /* what befell the run as a whole, as sentences */
+    LedgerIndex index;
 } Ledger;
 
 bool ledger_apply(Ledger *ledger, json_t *event, Error *error);
@@ -115,6 +132,8 @@ bool ledger_is_targeted(const Ledger *ledger, const Quantity *quantity);
 /* How many quantities need this one. */
 size_t ledger_dependants(const Ledger *ledger, const Quantity *quantity);
 const Quantity *ledger_quantity(const Ledger *ledger, const char *id);
+/* Empty for NULL, and for a quantity that is not this ledger's own. */
+const QuantityHistory *ledger_history(const Ledger *ledger, const Quantity *quantity);
 /* The latest revision. */
 const Probe *ledger_probe(const Ledger *ledger, const char *name);
 const Observation *ledger_observation(const Ledger *ledger, int64_t id);

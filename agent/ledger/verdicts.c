@@ -25,18 +25,9 @@ static bool has_spoiled_need(const Ledger *ledger, const Quantity *quantity) {
     return false;
 }
 
-static bool is_or_derives_from(const Quantity *asked, const Quantity *quantity) {
-    return asked == quantity ||
-           (asked && quantity_is_derived(asked) && string_list_has(&asked->needs, quantity->id));
-}
-
 /* The strictest that a target asks for, else the run's, else its own. Exact stays exact. */
 static double tolerance_for(const Ledger *ledger, const Quantity *quantity) {
-    double asked = NAN;
-    for (size_t i = 0; i < ledger->target_count; i++)
-        if (ledger->targets[i].tolerance > 0 &&
-            is_or_derives_from(ledger->targets[i].quantity, quantity))
-            asked = fmin(asked, ledger->targets[i].tolerance);
+    double asked = values_get(&ledger->index.tolerances, quantity->id);
     asked = isnan(asked) ? ledger->settings.tolerance : asked;
     return isnan(asked) || quantity->tolerance == 0 ? quantity->tolerance : asked;
 }

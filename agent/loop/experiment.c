@@ -33,10 +33,10 @@ bool experiment_parameters(const Action *action, const Values *known, size_t ind
 static bool add_point_job(Experiment *experiment, const Action *action, size_t index,
                           Error *error) {
     PointJob point_job = {0};
-    Values scope = {0};
+    Values scope = probe_inputs(action->probe, experiment->known);
     bool ok =
         experiment_parameters(action, experiment->known, index, &point_job.point.parameters, error);
-    values_merge(&scope, experiment->known);
+
     values_merge(&scope, &point_job.point.parameters);
     ok = ok && render_job(action->probe, &scope, &point_job.job, error);
     values_free(&scope);

@@ -229,13 +229,25 @@ static const char *verdict_word(const Verdict *verdict, const Estimate *own) {
     return verdict->status == STATUS_VERIFIED ? "agreed" : "conflict";
 }
 
+static Observations only(const Observation *observation) {
+    Observations list = {0};
+    observations_add(&list, observation);
+    return list;
+}
+
 Feedback loop_answer(const Ledger *ledger, const Observation *observation, Text *text) {
     const Action *action = &observation->action;
-    Observations standing =
-        (action->attempt > 0 ? ledger_planned_observations
-                             : ledger_current_observations)(ledger, action->quantity);
-    Observations history =
-        ledger_search_history(ledger, action->quantity, action->probe, action->attempt);
+    const Quantity *quantity = action->quantity;
+    Observations standing, history;
+    if (quantity_detects_contention(quantity) && !ledger_is_targeted(ledger, quantity)) {
+        /* A contention check follows every quantity, and each speaks only of its own moment. */
+        standing = only(observation);
+        history = only(observation);
+    } else {
+        standing = action->attempt > 0 ? ledger_planned_observations(ledger, quantity)
+                                       : ledger_current_observations(ledger, quantity);
+        history = ledger_search_history(ledger, quantity, action->probe, action->attempt);
+    }
     Verdict verdict = ledger_verify(ledger, action->quantity, &standing);
     Estimate own = estimate_from(ledger_verify_context(ledger, action->quantity), action, &history);
     estimate_explain(&own, action->quantity->unit, text);
@@ -274,7 +286,9 @@ const Observation *loop_run(Loop *loop, Action *action) {
     int id = (int)loop->ledger.observation_count + 1;
     json_t *event = json_pack("{ss si}", "event", "action", "id", id);
     action_put(event, action);
-    json_object_set_new(event, "inputs", values_to_json(&loop->ledger.known));
+    Values inputs = probe_inputs(action->probe, &loop->ledger.known);
+    json_object_set_new(event, "inputs", values_to_json(&inputs));
+    values_free(&inputs);
     if (!loop_record(loop, event))
         return NULL;
     event = json_pack("{ss si}", "event", "observation", "id", id);

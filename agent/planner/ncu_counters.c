@@ -50,10 +50,10 @@ static bool holds_workload(const Batch *batch, json_t *workload) {
 static bool add_workload(Batch *batch, const Ledger *ledger, const Quantity *quantity,
                          const Probe *probe, const Values *chosen) {
     Error error = {0};
-    Values parameters = {0}, scope = {0};
+    Values parameters = {0}, scope = probe_inputs(probe, &ledger->known);
     Job job = {0};
     render_parameters(probe, &ledger->known, chosen, &parameters, &error);
-    values_merge(&scope, &ledger->known);
+
     values_merge(&scope, &parameters);
     if (!error_is_set(&error) && render_job(probe, &scope, &job, &error))
         job.unit = render_unit(probe, &parameters, ledger->headers, &error);

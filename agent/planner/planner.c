@@ -265,7 +265,7 @@ void planner_finish(Loop *loop, bool may_survey) {
 typedef struct {
     const Catalogue *catalogue;
     CompileUnits units;
-    StringList visited;
+    Values visited; /* by id */
 } Forecast;
 
 static void add_unit(Forecast *forecast, const Probe *probe, const Values *parameters) {
@@ -302,9 +302,9 @@ static void forecast_method(Forecast *forecast, const Method *method) {
 
 static void forecast_quantity(Forecast *forecast, const char *id) {
     const Quantity *quantity = catalogue_quantity(forecast->catalogue, id);
-    if (!quantity || string_list_has(&forecast->visited, id))
+    if (!quantity || values_have(&forecast->visited, id))
         return;
-    string_list_add(&forecast->visited, id);
+    values_set(&forecast->visited, id, 1);
     for (size_t i = 0; i < quantity->needs.count; i++)
         forecast_quantity(forecast, quantity->needs.items[i]);
     for (size_t i = 0; i < quantity->method_count && i < WITNESSES; i++)
@@ -327,6 +327,6 @@ CompileUnits planner_forecast(const Loop *loop, json_t *targets) {
         forecast_target(&forecast, loop->resolver, string_at(targets, i));
     for (size_t i = 0; targets && i < json_array_size(baseline_quantities()); i++)
         forecast_quantity(&forecast, string_at(baseline_quantities(), i));
-    string_list_free(&forecast.visited);
+    values_free(&forecast.visited);
     return forecast.units;
 }

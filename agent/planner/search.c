@@ -180,7 +180,9 @@ static double bytes_per_size(const SearchState *search) {
     render_parameters(search->probe, &search->ledger->known, &search->action->parameters, &scope,
                       &error);
     double size = values_get(&scope, search->probe->size_parameter->name);
-    values_merge(&scope, &search->ledger->known);
+    Values inputs = probe_inputs(search->probe, &search->ledger->known);
+    values_merge(&scope, &inputs);
+    values_free(&inputs);
     double bytes = formula_value(search->probe->footprint, &scope, NAN, &error);
     values_free(&scope);
     return bytes > 0 && size > 0 ? bytes / size : 1;
