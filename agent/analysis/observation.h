@@ -67,6 +67,9 @@ typedef struct {
     size_t count;
 } Observations;
 
+/* Whether the action runs one of the quantity's own methods exactly as the planner would. A model's
+ * request for a template with nothing changed counts too, so this does not follow from `by`. */
+static inline bool action_is_planned(const Action *action) { return action->attempt > 0; }
 void action_copy(Action *to, const Action *from);
 void action_free(Action *action);
 /* Adds "name=value, swept=[a b c]". */
