@@ -44,6 +44,14 @@ typedef struct {
 #define THREE_TIMES(reading)                                                                       \
     { reading, reading, reading }
 
+/* Compares the kinds by their ids, so that a failure prints both. */
+#define assert_flaw(kind, expected)                                                                \
+    assert_string_equal(fixture_flaw_id(kind), fixture_flaw_id(expected))
+
+static inline const char *fixture_flaw_id(FlawKind kind) {
+    return kind == FLAW_NONE ? "none" : flaw_id(kind);
+}
+
 static inline void fixture_expect_no_error(const Error *error) {
     if (error_is_set(error))
         fail_msg("the fixture is not valid: %s", error->message);
