@@ -10,6 +10,7 @@ import sys
 import tempfile
 import unittest
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("SONDE_BUILD", "build")
@@ -58,6 +59,37 @@ def commands_in(page, program="sonde"):
     return re.findall(rf"(?m)^((?:{program}) .*?)(?: +#.*)?$", blocks)
 
 
+def unwrapped(text):
+    """The text on one line, since sonde wraps what it prints to the terminal's width."""
+    return " ".join(text.split())
+
+
+def mentions(text, part):
+    """Whether the text holds the part, and not merely as a piece of a longer name or number."""
+    part = unwrapped(str(part))
+    before = r"(?<!\w)(?<!\d\.)" if re.match(r"\w", part) else ""
+    after = r"(?!\w|\.\d)" if re.search(r"\w$", part) else ""
+    return bool(part and re.search(before + re.escape(part) + after, unwrapped(text)))
+
+
+class ReportSections(NamedTuple):
+    """The sections of a run's report.md, in their order and without their titles."""
+
+    opening: str
+    environment: str
+    results: str
+    problems: str
+    methods: str
+    checks: str
+    steps: str
+
+
+def table_in(section):
+    """The cells of each row of a Markdown table, without its header."""
+    lines = [line for line in section.splitlines() if line.startswith("| ")]
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines[1:]]
+
+
 @functools.lru_cache(maxsize=4)
 def parse(text):
     return json.loads(text)
@@ -78,6 +110,23 @@ class Run:
 
     def target(self, name):
         return self.evidence["targets"][name]
+
+    def flaws(self, name):
+        """The ids of the flaws of a target's estimates, with None for an estimate that has none."""
+        return {estimate.get("flaw") for estimate in self.target(name)["estimates"]}
+
+    def conclusion(self, quantity):
+        """The last conclusion event on the quantity."""
+        return [event for event in self.events("conclusion") if event["quantity"] == quantity][-1]
+
+    @property
+    def note_ids(self):
+        return [note["id"] for note in self.events("note")]
+
+    @property
+    def report(self):
+        text = (self.directory / "report.md").read_text()
+        return ReportSections(*re.split(r"(?m)^## .*\n", text))
 
     @property
     def found(self):
@@ -157,19 +206,43 @@ class SondeCase(unittest.TestCase):
         spec = self.write("spec.json", {"targets": targets})
         return self.recorded(command, spec, *arguments, **options)
 
-    def assert_status(self, run, name, status):
+    def assert_mentions(self, text, *parts):
+        """Each part is a name, a figure or a text from sonde's JSON, and never a fixed phrase."""
+        self.assertEqual([part for part in parts if not mentions(text, part)], [], text)
+
+    def assert_all_differ(self, messages):
+        """Different causes must get different messages, whatever their wording."""
+        messages = list(messages)
+        self.assertCountEqual(messages, set(messages))
+
+    def assert_status(self, run, name, status, reason=None):
         target = run.target(name)
         self.assertEqual(target["status"], status, f"{name}: {target['reasoning']}")
+        if reason:
+            self.assertEqual(target["reason"], reason, f"{name}: {target['reasoning']}")
 
-    def assert_near(self, run, name, truth, share, status="verified"):
-        self.assert_status(run, name, status)
-        self.assertAlmostEqual(run.results[name], truth, delta=truth * share, msg=name)
+    def assert_near(self, run, name, truth, fraction, status="verified", reason=None):
+        self.assert_status(run, name, status, reason)
+        self.assertAlmostEqual(run.results[name], truth, delta=truth * fraction, msg=name)
+
+    def assert_flawed(self, run, name, flaw, *parts):
+        """Every method of the target has this flaw, and the account of each names the parts."""
+        self.assert_status(run, name, "failed", "no_estimate")
+        self.assertEqual(run.flaws(name), {flaw}, run.target(name)["reasoning"])
+        for estimate in run.target(name)["estimates"]:
+            self.assert_mentions(estimate["account"], *parts)
+            self.assert_mentions(run.target(name)["reasoning"], estimate["account"])
 
     def write_the_worked_example(self, manual=ROOT):
-        """Makes the files of the page on probes, and gives its two commands."""
-        page = (manual / "docs" / "probes.md").read_text().split("\n## ")[1]
-        files = re.findall(r"^`(own/\S+)`.*?```\w+\n(.*?)```", page, re.DOTALL | re.MULTILINE)
-        commands = commands_in(page)
+        """Makes the files of the manual's worked example of a probe, and gives its two commands."""
+        sections = [
+            section
+            for page in (manual / "docs").glob("*.md")
+            for section in page.read_text().split("\n## ")
+        ]
+        (example,) = (each for each in sections if re.search(r"(?m)^`own/round_trip\.cu`", each))
+        files = re.findall(r"^`(own/\S+)`.*?```\w+\n(.*?)```", example, re.DOTALL | re.MULTILINE)
+        commands = commands_in(example)
         self.assertEqual((len(files), [line.split()[1] for line in commands]), (3, ["plan", "run"]))
         for name, text in files:
             self.write(name, text)

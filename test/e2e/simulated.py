@@ -8,6 +8,8 @@ MIB = 1 << 20
 DRIVER = BUILD / "sim" / "libcuda.so.1"
 STAND_IN_NVRTC = BUILD / "sim" / "stand-in-nvrtc.so"
 STAND_IN_NCU = ROOT / "test" / "sim" / "ncu.py"
+# How the prompt of `sonde step` ends.
+PROMPT_END = "? > "
 
 # The simulator's defaults, as in test/sim/profile.c.
 DEFAULT_GPU = {
@@ -132,6 +134,11 @@ def truths(gpu):
         "max_shmem_per_block_kb": (gpu["shared_limit"] / 1024, 0),
         "max_shmem_per_block_optin_kb": (gpu["shared_optin_limit"] / 1024, 0),
     }
+
+
+def answers_in(output):
+    """What `sonde step` printed after each command from a pipe, without the command's echo."""
+    return [part.partition("\n")[2] for part in output.split(PROMPT_END)[1:]]
 
 
 def template(path):

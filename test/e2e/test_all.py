@@ -5,7 +5,7 @@ import random
 import subprocess
 import sys
 
-from harness import CORE, DRAWS, ROOT
+from harness import CORE, DRAWS, ROOT, mentions
 from reports import as_csv, captured
 from simulated import A100, MIB, RTX_3090, SimulatedCase, template, truths
 
@@ -13,6 +13,7 @@ ONE_METHOD = {"constant_l1_size_kb", "dram_loaded_latency_cycles", "kernel_launc
 TLB = {"tlb_reach_mb", "tlb_miss_penalty_cycles"}
 TENSOR = {"fp16": "tflops", "bf16": "tflops", "tf32": "tflops", "int8": "tops", "fp8": "tflops"}
 RICH = {"far_latency": 400, "tlb_bytes": 300 * MIB}
+WHY_NO_FAR_L2 = template("quantities/l2_far_latency_cycles.json")["requires"][0]["why"]
 
 
 def any_chip(draw):
@@ -111,7 +112,8 @@ class Everything(SimulatedCase):
         lacking = {*TLB, "l2_far_latency_cycles", "peak_tensor_fp8_tflops"}
         self.assertEqual((run.status, set(run.evidence["left_out"])), (0, lacking), run.stdout)
         self.assertEqual((run.results["l2_partitions"], lacking & set(run.results)), (1, set()))
-        self.assertIn("Left out: l2_far_latency_cycles. This chip's L2 is in one", run.stdout)
+        self.assertEqual(run.evidence["left_out"]["l2_far_latency_cycles"], WHY_NO_FAR_L2)
+        self.assert_mentions(run.stdout, "l2_far_latency_cycles", WHY_NO_FAR_L2)
         again = self.recorded("replay", run.directory)
         self.assertEqual((again.status, again.results), (0, run.results))
 
@@ -120,7 +122,7 @@ class Everything(SimulatedCase):
         run = self.recorded("run", "--all", "--target", "l2_far_latency_cycles", gpu=gpu)
         failed = {name for name, value in run.results.items() if value is None}
         self.assertEqual((run.status, failed), (1, {*TLB, "l2_far_latency_cycles"}))
-        self.assertIn("in one piece", run.target("l2_far_latency_cycles")["reasoning"])
+        self.assert_mentions(run.target("l2_far_latency_cycles")["reasoning"], WHY_NO_FAR_L2)
 
     def test_a_tensor_peak_is_a_lower_bound_without_the_fastest_instruction(self):
         name, ridge = "peak_tensor_bf16_tflops", "tensor_bf16_ridge_point"
@@ -137,7 +139,9 @@ class Everything(SimulatedCase):
             self.assertEqual({each["method"].split("_")[0] for each in estimates}, {methods})
             self.assertEqual(run.target(name).get("lower_bound", False), is_bound)
             self.assertEqual(run.target(ridge).get("lower_bound", False), is_bound)
-            self.assertEqual(f"{name} (at least)" in run.stdout, is_bound)
+            # Below the table, a verified target is explained only if it is a lower bound.
+            self.assertEqual(mentions(run.stdout, run.target(name)["reasoning"]), is_bound)
+            self.assertNotIn(f"{name} (verified)", run.stdout)
             self.assertNotIn("lower_bound", run.target("mma_sync_fp16_tflops"))
 
     def test_a_slower_way_over_the_host_link_confirms_nothing_and_disputes_nothing(self):
@@ -149,7 +153,9 @@ class Everything(SimulatedCase):
         name = "host_to_device_bandwidth_gbps"
         run = self.measure([name], gpu={"link_busy_share": 0.75})
         self.assert_near(run, name, 23, 0.01)
-        self.assertIn("all 40 repeats have a median of 18.", run.target(name)["reasoning"])
+        # The median of all 40 repeats is given beside the value, which only the best make up.
+        self.assertRegex(run.target(name)["reasoning"], r"\b18\.\d")
+        self.assert_mentions(run.target(name)["reasoning"], 40)
 
     def test_a_small_step_shows_the_tlb(self):
         run = self.measure(sorted(TLB), gpu={**RICH, "tlb_miss_cycles": 9})
@@ -158,8 +164,7 @@ class Everything(SimulatedCase):
 
     def test_a_kernel_that_takes_fewer_registers_than_it_declares_is_not_believed(self):
         run = self.measure(["registers_per_sm"], gpu={"registers_spared": 8})
-        self.assert_status(run, "registers_per_sm", "failed")
-        self.assertIn("the registers that it declares", run.target("registers_per_sm")["reasoning"])
+        self.assert_flawed(run, "registers_per_sm", "precondition", "timed_registers")
 
     def test_measured_peaks_are_the_roofs_of_a_diagnosis(self):
         run = self.measure(["peak_fp64_tflops", "dram_read_bandwidth_gbps"])
@@ -190,9 +195,14 @@ class Everything(SimulatedCase):
         self.assert_near(run, "mine", 35, 0.01, "measured")
         self.assert_status(run, "l1_latency", "verified")
         self.assertIn(2048, [point["parameters"].get("hops") for point in run.points()])
-        for like, message in (("short", "is like itself"), ("nothing", "is not there")):
+        refusals = []
+        for like in ("short", "absent_probe"):
             self.write("own/p.json", {"probe": "short", "like": like})
-            self.assertRegex(self.sonde("list", "--templates", "own").stderr, f"p.json.*{message}")
+            process = self.sonde("list", "--templates", "own")
+            self.assertEqual((process.returncode, process.stdout), (2, ""))
+            self.assert_mentions(process.stderr, "own/p.json", like)
+            refusals.append(process.stderr.replace(like, "short"))
+        self.assert_all_differ(refusals)
 
     def test_a_users_quantity_may_give_built_in_probes_their_released_settings(self):
         for like, probe, method in (
@@ -237,7 +247,9 @@ class Everything(SimulatedCase):
             set(left_out), {"newer", "twice", "gpu_temp_c", "power_limit_w", "memory_clock_mhz"}
         )
         self.assertFalse(set(left_out) & set(run.results))
-        self.assertIn("Left out: newer. None of its probes runs on sm_90.", run.stdout)
+        for name, cause in (("newer", "sm_90"), ("twice", "newer"), ("gpu_temp_c", "NVML")):
+            self.assert_mentions(left_out[name], cause)
+            self.assert_mentions(run.stdout, name, left_out[name])
 
     def test_the_worked_example_runs(self):
         gpu = {"scripts": [{"kind": "round_trip", "cycles_per_operation": 41}]}

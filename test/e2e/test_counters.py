@@ -4,9 +4,9 @@ import json
 import signal
 import subprocess
 
-from harness import CORE, NCU_NAMED, SONDE
+from harness import CORE, NCU_NAMED, SONDE, table_in
 from mock_model import MockModel, call, conclude, run_probe
-from simulated import HOSTILE_3090, MIB, SimulatedCase
+from simulated import HOSTILE_3090, MIB, SimulatedCase, answers_in
 
 SMS, READ, WRITE, GPU_KHZ, MEMORY_KHZ, BUS, COMPUTE, MEMORY = NCU_NAMED
 PEAK = ".avg.pct_of_peak_sustained_elapsed"
@@ -59,14 +59,21 @@ class Named(CounterCase):
             self.measure(NCU_NAMED, gpu=HOSTILE_3090),
             self.counted([*NCU_NAMED], "--ncu", gpu=HOSTILE_3090, ncu={"denied": True}),
         )
-        for run, cure in ((missing, "Install Nsight Compute"), (denied, "SYS_ADMIN")):
+        for run, problem, remedy in (
+            (missing, "missing", "Nsight Compute"),
+            (denied, "no_permission", "SYS_ADMIN"),
+        ):
             self.assert_hostile_3090(run, 2100000)
-            self.assertIn(cure, " ".join(run.stderr.split()))
+            (attempt,) = run.evidence["counters"]
+            self.assertEqual((attempt["problem"], run.note_ids), (problem, ["no_counters"]))
+            self.assertIn(remedy, attempt["cure"])
+            self.assert_mentions(run.stderr, attempt["cure"])
             for name in (READ, WRITE, COMPUTE, MEMORY):
                 self.assertEqual(
                     (run.target(name)["status"], run.target(name)["source"]), ("measured", "timing")
                 )
-                self.assertRegex(run.target(name)["reasoning"], f"{cure}.*not ncu's")
+                self.assertIsNone(run.target(name)["counter"]["value"])
+                self.assert_mentions(run.target(name)["reasoning"], attempt["cure"])
         self.assertEqual(len(denied.calls), 1)
 
     def test_an_attribute_that_no_source_can_back_is_disputed(self):
@@ -109,8 +116,9 @@ class Named(CounterCase):
             run = self.counted(list(wanted), gpu={"architecture": architecture})
             self.assertEqual(run.results, wanted)
             self.assert_status(run, tensor, "reported")
-            self.assertIn(
-                "no value for sm__nonsense.sum", run.target("sm__nonsense.sum")["reasoning"]
+            self.assertEqual([each for each in run.evidence["counters"] if "problem" in each], [])
+            self.assert_mentions(
+                run.target("sm__nonsense.sum")["reasoning"], "sm__nonsense.sum", "--query-metrics"
             )
 
     def test_without_ncu_a_false_attribute_gives_way_to_the_measurement(self):
@@ -141,9 +149,12 @@ class Witness(CounterCase):
         self.assertEqual(len(run.calls), 2)
         checked = [name for name in CORE if run.target(name).get("counter_checks")]
         self.assertEqual(len(checked), 10)
-        self.assertIn(
-            "confirm that each hop missed L2", run.target("dram_latency_cycles")["reasoning"]
-        )
+        for name in checked:
+            for check in run.target(name)["counter_checks"]:
+                self.assertTrue(check["holds"], name)
+                self.assert_mentions(run.target(name)["reasoning"], check["why"])
+        (check,) = run.target("dram_latency_cycles")["counter_checks"]
+        self.assertIn("read_bytes", check["values"])
 
     def test_it_can_deny(self):
         bias = {
@@ -159,10 +170,18 @@ class Witness(CounterCase):
         self.assertEqual(
             (run.status, self.recorded("replay", run.directory).evidence), (1, run.evidence)
         )
-        report = (run.directory / "report.md").read_text()
-        self.assertIn("**DRAM read, disputed**", report)
-        self.assertIn("dram_read_bandwidth_gbps (not a target)", report)
-        self.assertRegex(report, r"\| [^|]*dram_read_band.*by ncu's counters.*\| failed \|")
+        read = "dram_read_bandwidth_gbps"  # which is no target here, but others are built on it
+        self.assertRegex(run.report.results, r"\*\*DRAM read[^*]*disputed")
+        self.assertRegex(run.report.problems, rf"\*\*{read}\b[^*]*\*\*: disputed")
+        (check,) = run.evidence["supporting"][read]["counter_checks"]
+        self.assertEqual(
+            [
+                result
+                for names, why, result in table_in(run.report.checks)
+                if read in names and "ncu" in why and check["why"] in why
+            ],
+            ["failed"],
+        )
 
     def test_its_absence_takes_nothing_away(self):
         self.assert_right(self.measure(CORE[:3], "--ncu"))
@@ -179,17 +198,20 @@ class Witness(CounterCase):
         )
         run = self.counted([shared, COMPUTE], *server.options(), "--no-fallback")
         self.assertEqual(run.status, 0, run.stdout)
-        self.assertRegex(
-            server.requests[1].last_words, f"(?s){metric} = [0-9.]+ ns.*Refused: a metric's name"
-        )
+        read, refused = run.events("result")[2:4]
+        self.assertEqual((read["failed"], refused["failed"]), (False, True))
+        self.assertRegex(read["text"], f"{metric} = [0-9.]+ ns")
+        self.assert_mentions(server.requests[1].last_words, read["text"], refused["text"])
+        self.assertNotIn("a,--clock-control", "".join(run.calls))
         self.assertNotIn("sm__throughput", json.dumps(server.requests[0].body))
         stepped = self.counted(
             ["sm_count"], command="step", stdin=f"n {metric}\n\nn {metric}, x.sum\nc\n"
         )
-        self.assertRegex(
-            stepped.stdout,
-            f"(?s)Not done: counters need.*{metric} = [0-9.]+ ns\nx.sum: ncu has no such",
-        )
+        # The first request comes before any kernel has run, so it is refused.
+        too_early, _, answer = answers_in(stepped.stdout)[:3]
+        self.assertRegex(too_early, "(?i)counters")
+        self.assertEqual([each["by"] for each in stepped.evidence["counters"]], ["person"])
+        self.assertRegex(answer, rf"{metric} = [0-9.]+ ns\nx\.sum: ")
 
 
 class Explain(CounterCase):
@@ -205,7 +227,8 @@ class Explain(CounterCase):
         self.assertEqual(evidence["environment"], run.evidence["environment"])
         self.assertEqual(evidence["kernels"]["l1_ring"]["timed_launches"], 5)
         self.assertIn("--clock-control", evidence["counters"][0]["command"])
-        self.assertRegex(evidence["summary"], "2 verified.*20 of the card's 46")
+        self.assert_mentions(evidence["summary"], "2 verified", run.finding("sm_masked")["summary"])
+        self.assert_mentions(run.finding("sm_masked")["summary"], 20, 46)
         self.assertEqual(
             self.recorded("replay", run.directory).output.read_bytes(), run.output.read_bytes()
         )

@@ -2,7 +2,7 @@
 
 import time
 
-from harness import CORE
+from harness import CORE, mentions
 from simulated import A100, HOSTILE_3090, MIB, RTX_3090, RTX_4090, SimulatedCase, truths
 
 CLOCK, READ = "actual_boost_clock_mhz", "dram_read_bandwidth_gbps"
@@ -26,9 +26,7 @@ class EnvironmentCase(SimulatedCase):
         self.assert_right(run, gpu)
         self.assertEqual(run.found, set(found), run.stdout)
         for finding in run.evidence["environment"]:
-            self.assertIn(
-                f"Found: {finding['id']} {finding['summary']}", " ".join(run.stdout.split())
-            )
+            self.assert_mentions(run.stdout, finding["id"], finding["summary"])
         return run
 
     def skipped(self, run):
@@ -144,7 +142,8 @@ class Clocks(EnvironmentCase):
     def test_sustain_must_fit_the_time_limit(self):
         run = self.measure([CLOCK], "--sustain", 30, "--time-limit", 20)
         self.assertEqual(run.status, 2)
-        self.assertIn("shorter than --time-limit", run.stderr)
+        self.assert_mentions(run.stderr, "--sustain", "--time-limit", 20)
+        self.assertFalse(run.output.exists() or run.directory.exists())
 
 
 class Masks(EnvironmentCase):
@@ -242,7 +241,13 @@ class CrossChecks(EnvironmentCase):
     FLOPS = "peak_fp32_tflops"
 
     def attempts(self, run, probe):
+        """Attempt 1 is the first, 2 follows a conflict, and 3 follows a failed cross-check."""
         return sorted({action["attempt"] for action in run.actions(probe)})
+
+    def assert_one_check_fails(self, run, name, tied):
+        (failed,) = (each for each in run.target(name)["cross_checks"] if not each["holds"])
+        self.assertIn(tied, failed["values"])
+        self.assert_mentions(run.target(name)["reasoning"], failed["why"], failed["rule"])
 
     def test_those_that_hold_are_in_the_evidence(self):
         run = self.check({}, targets=CORE)
@@ -260,23 +265,29 @@ class CrossChecks(EnvironmentCase):
     def test_a_false_claim_is_investigated_and_vetoes_nothing(self):
         run = self.check({"nvml": 0, "lies": {"bus_bits": 64}}, "api_mismatch", targets=[READ])
         self.assertEqual(self.attempts(run, "read_vector"), [1, 3])
-        self.assertIn("claim cannot outweigh", run.target(READ)["reasoning"])
+        self.assert_status(run, READ, "verified", "agreed")
+        self.assert_one_check_fails(run, READ, "claimed_pin_gbps")
 
     def test_a_peak_that_fills_too_few_lanes_is_disputed(self):
         run = self.measure([self.FLOPS], gpu={"bias": [{"kind": "fma", "factor": 1.4}]})
-        self.assert_status(run, self.FLOPS, "disputed")
+        self.assert_status(run, self.FLOPS, "disputed", "cross_check_failed")
         self.assertEqual(self.attempts(run, "sm_ids"), [1, 3])
-        self.assertIn("cross-check fails", run.target(self.FLOPS)["reasoning"])
+        self.assert_one_check_fails(run, self.FLOPS, "sm_count")
 
     def test_the_investigation_mends_a_passing_fault(self):
         gpu = {"bias": [{"kind": "fma", "factor": 1.4, "until_s": 0.47}]}
         run = self.check(gpu, targets=[self.FLOPS])
-        self.assertIn("cross-check failed", run.target(self.FLOPS)["reasoning"])
+        self.assertEqual(self.attempts(run, "fma_chains"), [1, 2, 3])
+        remark = run.conclusion(self.FLOPS)["remark"]
+        self.assert_mentions(run.target(self.FLOPS)["reasoning"], remark)
 
     def test_it_finds_the_fault_on_the_other_side(self):
         gpu = {"bias": [{"kind": "chase_l1", "factor": 7, "until_s": 0.32}]}
         run = self.check(gpu, targets=["l1_latency_cycles", "l2_latency_cycles"])
-        self.assertIn("measured again", run.target("l1_latency_cycles")["reasoning"])
+        self.assertEqual(self.attempts(run, "l1_ring"), [1, 3])
+        remark = run.conclusion("l1_latency_cycles")["remark"]
+        self.assert_mentions(remark, "l2_latency_cycles")
+        self.assert_mentions(run.target("l1_latency_cycles")["reasoning"], remark)
 
 
 class Neighbours(EnvironmentCase):
@@ -299,7 +310,8 @@ class Neighbours(EnvironmentCase):
         run = self.check(gpu, "shared_gpu", targets=CORE)
         self.assertEqual(run.finding("shared_gpu")["time_share_pct"], 50)
         self.assertGreater(run.finding("shared_gpu")["repeats_dropped"], 0)
-        self.assertIn("Another process", run.stderr)
+        self.assertEqual(run.note_ids, ["time_sliced"])
+        self.assert_mentions(run.stderr, *run.evidence["notes"])
         self.assertEqual(self.recorded("replay", run.directory).evidence, run.evidence)
 
     def test_a_light_one_is_found_too(self):
@@ -322,6 +334,7 @@ class Neighbours(EnvironmentCase):
         run = self.measure(["peak_fp32_tflops", "l1_latency_cycles"], gpu=gpu)
         self.assertEqual(self.assert_nothing_wrong(run, gpu), ["l1_latency_cycles"])
         self.assert_status(run, "peak_fp32_tflops", "disputed")
+        self.assertTrue(run.target("peak_fp32_tflops")["estimates"][0]["disturbed"])
         self.assertEqual(self.sonde("resume", run.directory).returncode, 0)
         self.assert_near(run, "peak_fp32_tflops", *truths({})["peak_fp32_tflops"])
 
@@ -381,11 +394,16 @@ class LateKernels(EnvironmentCase):
             self.assert_right(run)
             self.assertIn("timeout", run.outcomes())
             self.assertEqual(self.finished.exists(), bool(mps))
-            self.assertEqual("under MPS it was waited for" in run.stderr, bool(mps))
+            (late,) = (point for point in run.points() if point["outcome"] == "timeout")
+            self.assertEqual(mentions(late["message"], "MPS"), bool(mps))
+            self.assert_mentions(run.stderr, late["message"])
 
     def test_one_that_outlasts_the_run_is_left_to_end(self):
         run = self.late(4, "--time-limit", 2.5, mps=1)
-        self.assertIn("it is not killed", run.stderr)
+        (late,) = (point for point in run.points() if point["outcome"] != "ok")
+        self.assert_mentions(late["message"], "MPS")
+        self.assert_mentions(run.stderr, late["message"])
+        self.assertEqual((late["outcome"], run.evidence["ended"]), ("timeout", "time_limit"))
         deadline = time.monotonic() + 20
         while not self.finished.exists() and time.monotonic() < deadline:
             time.sleep(0.1)

@@ -1,6 +1,8 @@
 """--device all, --together and sonde compare."""
 
+import errno
 import json
+import os
 import random
 import signal
 import socket
@@ -67,7 +69,7 @@ class EveryCard(CompareCase):
             [[], ["ecc_errors", "narrow_link", "throttled"], []],
         )
         self.assertEqual(json.loads((self.folder / "out-gpu1.json").read_text())["sm_count"], 40)
-        self.assertRegex(process.stdout, r"(?s)GPU 1 \(2 of 3.*narrow_link.*GPU 2 ")
+        self.assertRegex(process.stdout, r"(?s)GPU 1\b.*narrow_link.*GPU 2\b")
         ids = {
             ("outlier", "gpu1", "sm_count"),
             ("ecc_errors", "gpu1"),
@@ -138,16 +140,17 @@ class EveryCard(CompareCase):
         )
 
     def test_bad_usage(self):
-        for words, message in (
-            ("step --device all", "--device"),
-            ("run --all --together --device 1", "takes no --device"),
-            ("run --all --device all -o -", "must name a file"),
-            ("compare", "RUN_DIR... is missing"),
-            ("compare x --expect gone.json", "gone.json: No such file"),
+        for line, *named in (
+            ("step --device all", "--device", "all"),
+            ("run --all --together --device 1", "--together", "--device"),
+            ("run --all --device all -o -", "-o"),
+            ("compare", "RUN_DIR"),
+            ("compare x --expect gone.json", "gone.json", os.strerror(errno.ENOENT)),
         ):
-            process = self.sonde(*words.split())
-            self.assertEqual(process.returncode, 2)
-            self.assertIn(message, process.stderr)
+            process = self.sonde(*line.split())
+            self.assertEqual((process.returncode, process.stdout), (2, ""))
+            self.assert_mentions(process.stderr, *named)
+            self.assertEqual(list(self.folder.iterdir()), [])
 
 
 class Comparing(CompareCase):
@@ -199,10 +202,12 @@ class Comparing(CompareCase):
             self.compare("fleet"), {("outlier", "h7", READ), ("outlier", "h9", LATENCY)}
         )
         self.assertEqual([group["runs"] for group in self.comparison["groups"]], [20, 3])
-        self.assertRegex(
-            " ".join(self.sonde("compare", "fleet").stdout.split()),
-            rf"h7 .*{READ} is \S+ GB/s, [45]\S*% under",
-        )
+        (slow,) = (each for each in self.comparison["problems"] if each["quantity"] == READ)
+        self.assertAlmostEqual(slow["gap_pct"], -5, delta=0.5)
+        self.assert_mentions(slow["summary"], READ, "GB/s")
+        self.assertRegex(slow["summary"], r"\b[45](\.\d+)?%")
+        after_its_name = self.sonde("compare", "fleet").stdout.partition("h7")[2]
+        self.assert_mentions(after_its_name.partition("h9")[0], slow["summary"])
         self.assertEqual(self.compare("fleet", "--tolerance", 8), {("outlier", "h9", LATENCY)})
 
     def test_half_the_cards_being_slow_hides_none(self):

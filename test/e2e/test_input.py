@@ -1,106 +1,125 @@
 """Bad input and missing parts get a clear message, and lose nothing."""
 
+import errno
 import json
+import os
 import subprocess
 
 from harness import SONDE
 from simulated import SimulatedCase, template
 
 EARLIER = '{"earlier": 1}\n'
+NO_SUCH_FILE = os.strerror(errno.ENOENT)
 
 
 class Refusals(SimulatedCase):
-    def assert_refused(self, status, message, *arguments, **options):
+    def assert_refused(self, status, named, *arguments, **options):
+        """The message names each of `named`, and nothing is written. Gives the message."""
         results = self.write("results.json", EARLIER)
         process = self.sonde(*arguments, **options)
         self.assertEqual((process.returncode, process.stdout), (status, ""), process.stderr)
-        self.assertRegex(process.stderr, message)
+        self.assert_mentions(process.stderr, *named)
         self.assertEqual(results.read_text(), EARLIER)
         self.assertFalse((self.folder / "sonde-runs").exists())
-        return process
+        return process.stderr
 
     def test_bad_specs(self):
         cases = {
-            '{\n"targets": [\n"sm_count"\n"x"]}': r"spec.json:4:\d+: .*expected",
-            '{"run": {"targets": 1},\n\n"targets": [\n"a",\n7]}': "spec.json:5: a target must be",
-            '{\n"targets": "sm_count"}': 'spec.json:2: "targets" must be an array',
-            '{"targets": []}': 'spec.json:1: "targets" must be an array of 1 to',
-            '\n{"target": ["sm_count"]}': 'spec.json:2: no "targets"',
-            "": "spec.json:1:",
-            "[" * 5000: "spec.json:1:.*depth",
-            " " * (2 << 20): "spec.json: larger than",
+            '{\n"targets": [\n"sm_count"\n"x"]}': ["spec.json:4", '"x"'],
+            '{"run": {"targets": 1},\n\n"targets": [\n"a",\n7]}': ["spec.json:5", '"name"'],
+            '{\n"targets": "sm_count"}': ["spec.json:2", '"targets"', 4096],
+            '{"targets": []}': ["spec.json:1", '"targets"', 4096],
+            '\n{"target": ["sm_count"]}': ["spec.json:2", '"targets"', '"metrics"'],
+            "": ["spec.json:1"],
+            "[" * 5000: ["spec.json:1", "depth"],  # Jansson's word
+            " " * (2 << 20): ["spec.json", 1 << 20],
         }
-        for text, message in cases.items():
+        for text, named in cases.items():
             with self.subTest(text[:40]):
                 self.write("spec.json", text)
-                self.assert_refused(2, message, "run", "spec.json")
-        self.assert_refused(2, "target_spec.json: No such file", "run")
-        self.assert_refused(2, r"\.: Is a directory", "run", ".")
+                self.assert_refused(2, named, "run", "spec.json")
+        self.assert_refused(2, ["target_spec.json", NO_SUCH_FILE], "run")
+        self.assert_refused(2, [".:", os.strerror(errno.EISDIR)], "run", ".")
 
     def test_bad_usage(self):
-        self.write("target_spec.json", {"targets": ["sm_count"]})
+        spec = self.write("target_spec.json", {"targets": ["sm_count"]}).read_text()
         self.write("used/file", "")
         cases = {
-            "run --tolerance nan": "--tolerance takes a number",
-            "run --tolerance 0": "--tolerance takes a number",
-            "run --time-limit 5x": "--time-limit takes a number",
-            "run --device 1.5": "--device takes a whole number",
-            "run --device": "--device needs N",
-            "run --fast": "unknown option --fast",
-            "run a b": 'unexpected argument "b"',
-            "run -o nowhere/out.json": "nowhere/out.json: No such file",
-            "run -o used": "used: is a directory",
-            "run -o target_spec.json": "would overwrite the input",
-            "run --run-dir used": "never overwritten",
-            "run --run-dir new -o new/transcript.jsonl": "own record",
-            "run --run-dir new -o new": "own record",
-            "run --templates nowhere": "nowhere: No such file",
-            "run --templates used": "holds no .json",
-            "walk": 'unknown command "walk"',
+            "run --tolerance nan": ["--tolerance", "nan"],
+            "run --tolerance 0": ["--tolerance", 0],
+            "run --time-limit 5x": ["--time-limit", "5x"],
+            "run --device 1.5": ["--device", "1.5"],
+            "run --device": ["--device", "N"],
+            "run --fast": ["--fast"],
+            "run one two": ["two"],
+            "run -o nowhere/out.json": ["nowhere/out.json", NO_SUCH_FILE],
+            "run -o used": ["used", "directory"],
+            "run -o target_spec.json": ["target_spec.json"],
+            "run --run-dir used": ["used"],
+            "run --run-dir new -o new/transcript.jsonl": ["new/transcript.jsonl"],
+            "run --run-dir new -o new": ["new"],
+            "run --templates nowhere": ["nowhere", NO_SUCH_FILE],
+            "run --templates used": ["used", ".json"],
+            "walk": ["walk"],
         }
-        for line, message in cases.items():
+        messages = []
+        for line, named in cases.items():
             with self.subTest(line):
-                self.assert_refused(2, message, *line.split())
+                messages.append(self.assert_refused(2, named, *line.split()))
+        self.assert_all_differ(messages)
+        self.assertEqual(
+            {str(path.relative_to(self.folder)) for path in self.folder.rglob("*")},
+            {"results.json", "target_spec.json", "used", "used/file"},
+        )
+        self.assertEqual((self.folder / "target_spec.json").read_text(), spec)
 
     def test_no_gpu_or_no_nvrtc(self):
         self.write("target_spec.json", {"targets": ["sm_count"]})
-        process = self.assert_refused(3, "no usable GPU.*sonde doctor", "run", gpu={"devices": 0})
-        self.assertEqual(len(process.stderr.splitlines()), 1)
-        self.assert_refused(3, "there is no GPU 1", "run", "--device=1")
-        self.assert_refused(3, "NVRTC was not found", "run", env={"SONDE_NVRTC": "/none.so"})
-        self.assert_refused(3, "run nothing that NVRTC", "run", gpu={"architecture": 35})
+        no_gpu = self.assert_refused(3, ["sonde doctor"], "run", gpu={"devices": 0})
+        self.assertEqual(len(no_gpu.splitlines()), 1)
+        self.assertIn("CUDA_ERROR_NO_DEVICE", no_gpu)
+        self.assert_refused(3, ["GPU 7"], "run", "--device=7")
+        self.assert_refused(3, ["SONDE_NVRTC"], "run", env={"SONDE_NVRTC": "/none.so"})
+        too_old = self.assert_refused(3, ["NVRTC", "GPU"], "run", gpu={"architecture": 35})
+        self.assertNotIn("SONDE_NVRTC", too_old)
 
     def test_no_driver(self):
         self.write("target_spec.json", {"targets": ["sm_count"]})
         self.write("lib/libcuda.so.1", "not a library")
         env = {"LD_PRELOAD": "", "LD_LIBRARY_PATH": str(self.folder / "lib")}
-        self.assert_refused(3, "no NVIDIA driver", "run", env=env)
+        self.assert_refused(3, ["driver", "libcuda.so.1"], "run", env=env)
         doctor = self.sonde("doctor", env=env)
         self.assertEqual(doctor.returncode, 3)
-        self.assertRegex(doctor.stdout, r"(?s)driver +missing.*Install NVIDIA's.*nvrtc +ok")
+        self.assertRegex(doctor.stdout, r"(?s)driver +missing.*nvidia-driver.*nvrtc +ok")
         self.assertRegex(doctor.stdout, r"(?s)--worker.*examples/h100")
 
     def test_bad_templates_name_their_file(self):
         self.write("target_spec.json", {"targets": ["sm_count"]})
         probe, quantity = template("probes/l1_ring.json"), template("quantities/sm_count.json")
         cases = [
-            ("{", "own/t.json:1:1"),
-            ({**probe, "recrods": 1}, 'own/t.json: unknown key "recrods"'),
-            ({**probe, "format": 2, "novel": 1}, "own/t.json: .*newer"),
-            ({**probe, "records": "blocks +"}, 'own/t.json: "records": in "blocks \\+"'),
-            ({**probe, "records": "blokcs"}, "own/t.json: a formula names blokcs"),
-            ({**probe, "probe": "lonely"}, "own/t.json: its source, lonely.cu, is missing"),
-            ({**probe, "probe": "../up"}, "own/t.json: .*letters"),
-            ({**probe, "proof": {"each": 7}}, "own/t.json: proof: a constant proves nothing"),
-            ({**probe, "steps": probe["steps"][:1]}, 'own/t.json: .*must have a "timer"'),
-            ({**probe, "reducer": {"kind": "distinct"}}, "own/t.json: the reducer gives a count"),
-            ({**quantity, "needs": ["l1_latency_cycles"]}, "round in a circle"),
-            ({**quantity, "unit": "parsecs"}, 'own/t.json: "unit" must be one of'),
+            ("{", ["own/t.json:1:1"]),
+            ({**probe, "recrods": 1}, ["recrods"]),
+            ({**probe, "format": 2, "novel": 1}, ['"format"']),
+            ({**probe, "records": "blocks +"}, ['"records"', "blocks +"]),
+            ({**probe, "records": "blokcs"}, ["blokcs"]),
+            ({**probe, "probe": "lonely"}, ["lonely.cu"]),
+            ({**probe, "probe": "../up"}, ['"probe"']),
+            ({**probe, "proof": {"each": 7}}, ["proof", "seed"]),
+            ({**probe, "steps": probe["steps"][:1]}, ['"timer"']),
+            ({**probe, "reducer": {"kind": "distinct"}}, ["reducer", "count"]),
+            ({**quantity, "unit": "parsecs"}, ['"unit"', "cycles"]),
         ]
-        for content, message in cases:
-            with self.subTest(message):
+        for content, named in cases:
+            with self.subTest(named):
                 self.write("own/t.json", content)
-                self.assert_refused(2, message, "run", "--templates", "own")
+                message = self.assert_refused(
+                    2, ["own/t.json", *named], "run", "--templates", "own"
+                )
+                self.assertNotIn("novel", message, "a newer format may have new keys")
+        # Each of these two needs the other, so either file may be named.
+        self.write("own/t.json", {**quantity, "needs": ["l1_latency_cycles"]})
+        message = self.assert_refused(2, ["needs"], "run", "--templates", "own", "--quiet")
+        self.assertRegex(message, r"\.json: .*\b(sm_count|l1_latency_cycles)\b")
 
 
 class Tolerated(SimulatedCase):
@@ -110,7 +129,8 @@ class Tolerated(SimulatedCase):
         self.assertEqual(run.status, 1)
         self.assertEqual(list(run.results.items()), list(zip(names, [None, 46, None])))
         self.assert_status(run, "sm_cuont", "failed")
-        self.assertIn("The nearest is sm_count", run.target("sm_cuont")["reasoning"])
+        self.assertIsNone(run.target("sm_cuont")["quantity"])
+        self.assert_mentions(run.target("sm_cuont")["reasoning"], "sm_count")
         self.assertNotIn("\x1b", run.stdout + run.stderr)
 
     def test_byte_order_mark_and_crlf(self):
@@ -155,8 +175,7 @@ class Tolerated(SimulatedCase):
         source = template("probes/shared_ring.cu").replace("lane", "thread") + "// new\n"
         self.write("own/shared_list.cu", source)
         run = self.measure(["shmem_latency_cycles"], "--templates", "own")
-        self.assert_status(run, "shmem_latency_cycles", "measured")
-        self.assertIn("the same method", run.target("shmem_latency_cycles")["reasoning"])
+        self.assert_status(run, "shmem_latency_cycles", "measured", "same_method")
         estimates = run.target("shmem_latency_cycles")["estimates"]
         self.assertEqual([each["author"] for each in estimates], ["template", "user"])
 

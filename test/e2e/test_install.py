@@ -8,7 +8,7 @@ import subprocess
 import tarfile
 import unittest
 
-from harness import BUILD, ROOT, SONDE
+from harness import BUILD, ROOT, SONDE, mentions, unwrapped
 from simulated import SimulatedCase
 
 
@@ -37,9 +37,8 @@ class Packages(SimulatedCase):
         self.shell(
             sonde, "run", examples / "specs/example.json", cwd=self.folder, env=self.environment()
         )
-        self.assertIn(
-            "Latency curve", self.shell(sonde, "replay", examples / "h100", cwd=self.folder)
-        )
+        shown = self.shell(sonde, "replay", examples / "h100", cwd=self.folder)
+        self.assertRegex(shown, r"(?s)sm_count +132 .*curve_loads")
 
     def test_install_and_uninstall(self):
         where = (f"DESTDIR={self.folder}/a stage", "PREFIX=/opt/x")
@@ -54,7 +53,7 @@ class Packages(SimulatedCase):
         ):
             self.assertIn(part, manual)
         refusal = self.sonde("run", "--target", "sm_count", "--provider", "x", "--model", "m")
-        providers = re.search(r"known: (.*)\)", refusal.stderr)[1].replace(",", "")
+        providers = re.search(r"(\w+, ){4,}file", unwrapped(refusal.stderr))[0].replace(",", "")
         for words, expected in (
             ("sonde --v", "--version"),
             ("sonde run --target = sm_c", "sm_count"),
@@ -83,12 +82,13 @@ class Packages(SimulatedCase):
         node["PATH"] = f"{self.folder}/bin:{node['PATH']}"
         results = self.folder / "results.json"
         arguments = f"ARGS=-o {results} --run-dir {self.folder}/run"
-        self.assertIn("is used as it is", self.make("run", "CC=false", arguments, env=node))
+        said = self.make("run", "CC=false", arguments, env=node)
+        self.assert_mentions(said, "make setup", SONDE.relative_to(ROOT))
         self.assertEqual(json.loads(results.read_text())["sm_count"], 46)
         self.make("install", "CC=false", f"PREFIX={self.folder}/local", env=node)
         self.assert_works(self.folder / "local")
         said = self.make("run", "CC=false", f"BUILD={self.folder}/none", env=node, status=2)
-        self.assertRegex(said, "Debian packages: gcc .*libjansson-dev.*\nOr build elsewhere")
+        self.assertRegex(said, "(?s) gcc .*libjansson-dev.*build/sonde")
 
     @unittest.skipUnless(shutil.which("dpkg-deb"), "this is not Debian")
     def test_the_debian_package(self):
@@ -112,13 +112,16 @@ class Packages(SimulatedCase):
 
 
 class Help(SimulatedCase):
+    def commands(self):
+        return re.findall(r"^  (\w+) +[A-Z]", self.sonde("--help").stdout, re.MULTILINE)
+
     def test_every_command_has_examples_and_a_version(self):
-        commands = re.findall(r"^  (\w+) +[A-Z]", self.sonde("--help").stdout, re.MULTILINE)
+        commands = self.commands()
         self.assertGreater(len(commands), 10)
         for command in commands:
             text = self.sonde(command, "--help").stdout
             self.assertEqual(text, self.sonde("help", command).stdout)
-            self.assertRegex(text, rf"Examples:\n  sonde .*{command}|Examples:\n  sonde {command}")
+            self.assertRegex(text, rf":\n  sonde .*\b{command}\b")
             self.assertLessEqual(max(map(len, text.splitlines())), 80)
             self.assertEqual(
                 self.sonde(command, "--version").stdout, self.sonde("--version").stdout
@@ -126,12 +129,16 @@ class Help(SimulatedCase):
 
     def test_slips_get_a_suggestion(self):
         for words, meant in (
-            (["rnu"], '"run"'),
-            (["diag"], '"diagnose"'),
-            (["help", "porfile"], '"profile"'),
+            (["rnu"], "run"),
+            (["diag"], "diagnose"),
+            (["help", "porfile"], "profile"),
             (["run", "--tolerence=3"], "--tolerance"),
         ):
             process = self.sonde(*words)
             self.assertEqual(process.returncode, 2)
-            self.assertIn(f"did you mean {meant}?", process.stderr)
-        self.assertNotIn("did you mean", self.sonde("frobnicate").stderr)
+            self.assert_mentions(process.stderr, words[-1].partition("=")[0], meant)
+            self.assertFalse(mentions(process.stderr, "doctor"), "it lists every command")
+        # With nothing near enough to suggest, the whole list of commands follows the error.
+        error, _, rest = self.sonde("frobnicate").stderr.partition("\n")
+        self.assertEqual([name for name in self.commands() if mentions(error, name)], [])
+        self.assertEqual(rest.strip(), self.sonde("--help").stdout.strip())

@@ -3,7 +3,7 @@
 import json
 import re
 
-from harness import EXAMPLE
+from harness import EXAMPLE, unwrapped
 from mock_model import (
     BY_CONSTANT,
     MockModel,
@@ -37,6 +37,17 @@ class ModelCase(SimulatedCase):
         """What the model heard back from that turn."""
         return self.server.requests[turn].last_words
 
+    def results_of_first_turn(self, run):
+        """The result events of the model's first turn, each of which it must have been told."""
+        events = run.events()
+        end = [event["event"] for event in events].index("follow_up")
+        results = [event for event in events[:end] if event["event"] == "result"]
+        self.assert_mentions(self.told(1), *(result["text"] for result in results))
+        return results
+
+    def failed_calls(self, run):
+        return [result["failed"] for result in self.results_of_first_turn(run)]
+
 
 class Driving(ModelCase):
     def write_repair_verify(self, provider):
@@ -52,9 +63,10 @@ class Driving(ModelCase):
             real_nvrtc=True,
         )
         self.assertEqual(run.status, 0, run.stdout + run.stderr)
-        self.assertRegex(
-            self.told(1), "(?s)# Writing a probe.*multiprocessor_count.*verified at 46"
-        )
+        guide, claims, *_, concluded = self.results_of_first_turn(run)
+        self.assert_mentions(guide["text"], template("prompts/writing.md"))
+        self.assert_mentions(claims["text"], "multiprocessor_count")
+        self.assert_mentions(concluded["text"], "sm_count", "verified", 46)
         self.assertRegex(self.told(2), r"(?s)compile_error.*probe.cu\(9\).*x = misspelt")
         self.assert_near(run, NEW, 5, 0.01)
         self.assertEqual([each["author"] for each in run.target(NEW)["estimates"]], ["model"] * 2)
@@ -62,7 +74,7 @@ class Driving(ModelCase):
         self.assertEqual(len(run.actions("sm_ids")), 1)
         use = run.evidence["model"]
         self.assertEqual((use["turns"], use["input_tokens"], use["output_tokens"]), (4, 400, 40))
-        self.assertIn("4 turns, 400 tokens in and 40 out", run.stdout)
+        self.assertRegex(unwrapped(run.stdout), r"\bmock\b\D+4\D+400\D+40\b")
         return run
 
     def test_whole_run_over_chat_completions(self):
@@ -82,14 +94,18 @@ class Driving(ModelCase):
         written = write_chain(NEW, "x")
         written["arguments"].update(manifest=json.loads(manifest), source=source)
         self.drive([NEW], [define(NEW), written], gpu=HONEST, real_nvrtc=True)
-        self.assertRegex(self.told(1), r"multiply_chain .* gives (5|4\.99)")
+        name = json.loads(manifest)["probe"]
+        self.assertRegex(self.told(1), rf"{name} .* (5|4\.99)[\d.]* cycles")
 
     def test_faults_and_timeouts_come_back_with_their_cause(self):
-        for fault, cause in [("bad_address", "ILLEGAL_ADDRESS"), ("hang", "more than 0.5 s")]:
+        for fault, outcome, cause in [
+            ("bad_address", "fault", "CUDA_ERROR_ILLEGAL_ADDRESS"),
+            ("hang", "timeout", "0.5 s"),
+        ]:
             gpu = {**HONEST, "faults": [{"kind": "alu_chain", "fault": fault}]}
             script = [define(NEW), write_chain(NEW, "first")]
             self.drive([NEW], script, gpu=gpu, options=["--kernel-timeout", 0.5])
-            self.assertIn(cause, self.told(1))
+            self.assert_mentions(self.told(1), outcome, cause)
 
     def test_parameters_and_sweeps_are_the_models_to_choose(self):
         chosen = {"parameters": [{"name": "bytes", "value": 8192}], "sweep": {"hops": [256, 2048]}}
@@ -100,7 +116,7 @@ class Driving(ModelCase):
 
     def test_a_curve_comes_back_as_plateaus(self):
         self.drive(["l2_cache_size_kb"], [run_probe("l2_cache_size_kb", "curve_loads")])
-        self.assertRegex(self.told(1), r"the latency is 2\d\d.* from 256 KiB to .*, then 5\d\d")
+        self.assertRegex(self.told(1), r"\b2[23]\d\b.*\b256 KiB\b.* MiB\b.*\b5[89]\d\b")
         self.assertLess(len(self.told(1)), 1000)
 
     def test_hidden_templates_stay_hidden(self):
@@ -112,7 +128,7 @@ class Driving(ModelCase):
             [*peeks, define(NEW), borrowed],
             options=["--no-templates", "--no-fallback"],
         )
-        self.assertEqual(self.told(1).count("Refused:"), 3)
+        self.assertEqual(self.failed_calls(run), [True, True, False, True])
         self.assertEqual(run.events("action"), [])
         self.assertNotRegex(json.dumps(self.server.requests[0].body), "dram_ring|read_template")
 
@@ -149,10 +165,12 @@ class Driving(ModelCase):
         )
         self.assertEqual((run.results["how many engines"], run.results["pad_gbps"]), (46, None))
         self.assert_near(run, "pad_ns", 27 / 1.53, 0.01)
-        self.assertIn(
-            "took this name to mean sm_count", run.target("how many engines")["reasoning"]
-        )
-        self.assertIn("is in cycles, not GB/s", self.told(1))
+        mapped = [event for event in run.events("map") if event["target"] == "how many engines"][-1]
+        self.assertEqual((mapped["by"], mapped["quantity"]), ("model", "sm_count"))
+        self.assert_mentions(mapped["reason"], "sm_count")
+        self.assert_mentions(run.target("how many engines")["reasoning"], mapped["reason"])
+        self.assertEqual(self.failed_calls(run), [False, True, False])
+        self.assert_mentions(run.events("result")[1]["text"], SHARED, "cycles", "GB/s")
         self.assertEqual(len(self.server.requests), 2)
         self.assertNotIn("\x1b", run.stdout + run.stderr)
 
@@ -169,7 +187,7 @@ class Driving(ModelCase):
         for each, directive in zip(calls, directives):
             each["arguments"]["source"] = f"{directive}\n{each['arguments']['source']}"
         run = self.drive([NEW], [define(NEW), *calls], real_nvrtc=True)
-        self.assertEqual(self.told(1).count("Refused:"), len(directives))
+        self.assertEqual(self.failed_calls(run), [False] + [True] * len(directives))
         self.assertNotIn("hunter2", json.dumps(run.events()))
 
     def test_bad_calls_are_answered_and_harm_nothing(self):
@@ -189,45 +207,61 @@ class Driving(ModelCase):
             call("map_target", target="sm_count", quantity=SHARED, unit="cycles"),
             call("give_up", target="other", reason=""),
         ]
-        self.assert_right(self.drive(["sm_count"], calls))
-        self.assertEqual(self.told(1).count("Refused:"), len(calls))
+        run = self.drive(["sm_count"], calls)
+        self.assert_right(run)
+        self.assertEqual(self.failed_calls(run), [True] * len(calls))
 
 
 class NoInventedNumbers(ModelCase):
-    def assert_refused(self, target, calls, cause, status="failed", hidden=False, **machine):
+    def assert_refused(self, target, calls, reason, status, naming=(), hidden=False, **machine):
+        """The last call is a conclusion, and must be refused for the verifier's `reason`."""
         options = ["--no-fallback", *["--no-templates"] * hidden]
         run = self.drive([target], calls, options=options, **machine)
-        self.assertRegex(self.told(1), f"(?s)Refused: .*{cause}")
+        refusal = self.results_of_first_turn(run)[-1]
+        self.assertEqual(
+            (refusal["tool"], refusal["failed"], refusal.get("reason")),
+            ("conclude", True, reason),
+            refusal["text"],
+        )
+        self.assert_mentions(refusal["text"], *naming)
         self.assertNotEqual(run.target(target)["concluded_by"], "model")
         self.assert_status(run, target, status)
         return run
+
+    def assert_refused_for_flaw(self, target, calls, flaw, *naming, **options):
+        run = self.assert_refused(target, calls, "no_estimate", "failed", naming, **options)
+        self.assert_flawed(run, target, flaw, *naming)
+        accounts = [estimate["account"] for estimate in run.target(target)["estimates"]]
+        self.assert_mentions(self.told(1), *accounts)
 
     def two_chains(self, target=NEW, **how):
         chains = [write_chain(target, "a", **how), write_chain(target, "b", BY_CONSTANT, **how)]
         return [*([define(NEW)] if target == NEW else []), *chains, conclude(target, "a", "b")]
 
     def test_no_observation(self):
-        self.assert_refused(SHARED, [conclude(SHARED, value=23)], "needs observations")
+        self.assert_refused(
+            SHARED, [conclude(SHARED, value=23)], None, "failed", ['"observations"']
+        )
 
     def test_one_observation_cited_twice(self):
         calls = [run_probe("sm_count", "sm_ids"), conclude("sm_count", observations=[1, 1])]
-        self.assert_refused("sm_count", calls, "cited twice", "measured")
+        self.assert_refused("sm_count", calls, None, "measured", naming=[1])
 
     def test_one_template_run_twice(self):
         runs = [run_probe("sm_count", "sm_ids", parameters={"blocks": n}) for n in (512, 900)]
         calls = [*runs, conclude("sm_count", observations=[1, 2])]
-        self.assert_refused("sm_count", calls, "no second witness", "measured")
+        self.assert_refused("sm_count", calls, "one_method", "measured")
 
     def test_one_kernel_under_two_names(self):
         twin = write_chain(NEW, "b")
         twin["arguments"]["source"] = twin["arguments"]["source"].replace("left", "rest") + ";"
         calls = [define(NEW), write_chain(NEW, "a"), twin, conclude(NEW, "a", "b")]
-        self.assert_refused(NEW, calls, "the same method", "measured", gpu=HONEST)
+        self.assert_refused(NEW, calls, "same_method", "measured", gpu=HONEST)
 
     def test_past_a_physical_limit(self):
         gpu = {"scripts": [{"kind": "chase_shared", "cycles_per_operation": 0.8}]}
         calls = self.two_chains(SHARED, kind="chase_shared")
-        self.assert_refused(SHARED, calls, "fails a physical check", gpu=gpu)
+        self.assert_refused_for_flaw(SHARED, calls, "physical_check", gpu=gpu)
 
     def test_an_l2_sized_chase_as_dram_latency(self):
         dram = "dram_latency_cycles"
@@ -235,43 +269,45 @@ class NoInventedNumbers(ModelCase):
             run_probe(dram, p, parameters={"bytes": 4 * MIB}) for p in ("dram_ring", "dram_list")
         ]
         calls = [*small, conclude(dram, "dram_ring", "dram_list")]
-        self.assert_refused(dram, calls, "twice the measured L2")
+        self.assert_refused_for_flaw(dram, calls, "precondition", "l2_cache_size_kb")
 
     def test_a_footprint_that_no_buffer_holds(self):
         workload = {"kind": "chase_global", "operations": "steps", "footprint": "1 * GiB"}
         gpu = {"scripts": [{"kind": "chase_global", "block": 1, "min_footprint": 1 << 30}]}
         gpu["scripts"][0]["cycles_per_operation"] = 230
         calls = self.two_chains("dram_latency_cycles", changes={"workload": workload})
-        self.assert_refused(
-            "dram_latency_cycles", calls, "must lie in the probe's buffers", gpu=gpu
+        self.assert_refused_for_flaw(
+            "dram_latency_cycles", calls, "precondition", "buffer_bytes", gpu=gpu
         )
 
-    def assert_kernel_refused(self, cause, **script):
+    def assert_kernel_refused(self, flaw, **script):
         gpu = {"scripts": [{"kind": "alu_chain", **script}]}
-        self.assert_refused(NEW, self.two_chains(), cause, gpu=gpu)
+        self.assert_refused_for_flaw(NEW, self.two_chains(), flaw, gpu=gpu)
 
     def test_a_loop_that_was_optimised_away(self):
-        self.assert_kernel_refused("optimised away", cycles=40, true_cycles_per_operation=0)
+        self.assert_kernel_refused("work_not_timed", cycles=40, true_cycles_per_operation=0)
 
     def test_a_kernel_that_writes_a_constant(self):
-        self.assert_kernel_refused("grew by", cycles=900000, true_cycles_per_operation=5)
+        self.assert_kernel_refused("timing_mismatch", cycles=900000, true_cycles_per_operation=5)
 
     def test_a_constant_times_its_work(self):
         idle = {"true_cycles_per_operation": 0, "idle_ns": 1e6}
-        self.assert_kernel_refused("optimised away", cycles_per_operation=5, **idle)
-        self.assert_kernel_refused("it claims", cycles_per_operation=500, **idle)
-        self.assert_kernel_refused("grew by", cycles_per_operation=6, true_cycles_per_operation=5)
+        self.assert_kernel_refused("work_not_timed", cycles_per_operation=5, **idle)
+        self.assert_kernel_refused("implausible_timing", cycles_per_operation=500, **idle)
+        self.assert_kernel_refused(
+            "timing_mismatch", cycles_per_operation=6, true_cycles_per_operation=5
+        )
 
     def test_a_probe_that_cannot_be_run_at_two_sizes(self):
         calls = self.two_chains(changes={"work_parameter": None, "author": "person"})
-        self.assert_refused(NEW, calls, "two work sizes", gpu=HONEST)
+        self.assert_refused_for_flaw(NEW, calls, "no_control", "work_parameter", gpu=HONEST)
 
     def test_a_count_that_the_kernel_just_states(self):
         calls = self.two_chains(
             "sm_count", kind="sm_residents", changes={"reducer": {"kind": "maximum"}}
         )
         gpu = {"scripts": [{"kind": "sm_residents", "cycles_per_operation": 5}]}
-        self.assert_refused("sm_count", calls, "cannot be checked", gpu=gpu)
+        self.assert_refused_for_flaw("sm_count", calls, "uncheckable_value", gpu=gpu)
 
     def test_a_sweep_with_one_honest_point(self):
         parameters = {"steps": {"default": 262144, "multiple_of": 256}, "threads": {"default": 1}}
@@ -288,7 +324,7 @@ class NoInventedNumbers(ModelCase):
         )
         calls[0]["arguments"]["unit"] = "ns"
         gpu = {"scripts": [{"kind": "alu_chain", "cycles_per_operation": 5, "idle_ns": 3e5}]}
-        self.assert_refused(NEW, calls, "a fixed cost", gpu=gpu)
+        self.assert_refused_for_flaw(NEW, calls, "fixed_cost", gpu=gpu)
 
     def test_a_parameter_named_after_a_quantity(self):
         changes = {
@@ -298,8 +334,8 @@ class NoInventedNumbers(ModelCase):
         }
         calls = self.two_chains("dram_latency_cycles", changes=changes)
         gpu = {"scripts": [{"kind": "chase_global", "cycles_per_operation": 230}]}
-        self.assert_refused(
-            "dram_latency_cycles", calls, "l2_cache_size_kb is not known", hidden=True, gpu=gpu
+        self.assert_refused_for_flaw(
+            "dram_latency_cycles", calls, "missing_input", "l2_cache_size_kb", hidden=True, gpu=gpu
         )
 
     def test_a_physical_limit_cannot_be_left_unknown(self):
@@ -309,7 +345,9 @@ class NoInventedNumbers(ModelCase):
         }
         calls = self.two_chains("peak_fp32_tflops", changes=changes)
         gpu = {"scripts": [{"kind": "fma", "cycles_per_operation": 5e-8}]}
-        self.assert_refused("peak_fp32_tflops", calls, "until sm_count is", hidden=True, gpu=gpu)
+        self.assert_refused_for_flaw(
+            "peak_fp32_tflops", calls, "missing_input", "sm_count", hidden=True, gpu=gpu
+        )
 
     def test_a_limit_that_is_refused_for_another_reason(self):
         limit = "max_shmem_per_block_kb"
@@ -324,14 +362,14 @@ class NoInventedNumbers(ModelCase):
             "steps": [{**launch, "block": "1024 + (bytes > 37 * KiB)"}],
         }
         calls = [write_chain(limit, "a", changes=changes), conclude(limit, "a")]
-        self.assert_refused(limit, calls, "differ in more than", hidden=True)
+        self.assert_refused_for_flaw(limit, calls, "launches_differ", hidden=True)
 
     def test_a_count_of_the_records(self):
         calls = self.two_chains(
             "sm_count", kind="sm_ids", changes={"records": 17, "reducer": {"kind": "distinct"}}
         )
         gpu = {"scripts": [{"kind": "sm_ids", "cycles_per_operation": 5}]}
-        self.assert_refused("sm_count", calls, "twice as many records", hidden=True, gpu=gpu)
+        self.assert_refused_for_flaw("sm_count", calls, "too_few_records", hidden=True, gpu=gpu)
 
     def test_probes_that_disagree_cannot_be_left_out(self):
         others = [
@@ -339,9 +377,7 @@ class NoInventedNumbers(ModelCase):
         ]
         calls = self.two_chains()
         gpu = {"scripts": [{"kind": "other", "cycles_per_operation": 9}, *HONEST["scripts"]]}
-        self.assert_refused(
-            NEW, [*calls[:-1], *others, calls[-1]], "in conflict", "disputed", gpu=gpu
-        )
+        self.assert_refused(NEW, [*calls[:-1], *others, calls[-1]], "conflict", "disputed", gpu=gpu)
 
     def test_many_runs_of_a_misused_template_do_not_swamp_the_planners(self):
         probes = ("sm_ids", "sm_residents")
@@ -362,7 +398,9 @@ class NoInventedNumbers(ModelCase):
     def test_a_template_that_contradicts_the_model(self):
         calls, gpu = self.shared_chains(41)
         run = self.drive([SHARED], calls, [conclude(SHARED, "a", "b", accept="disputed")], gpu=gpu)
-        self.assertRegex(self.told(1), "(?s)Refused: this would be disputed.*shared_ring")
+        refusal = self.results_of_first_turn(run)[-1]
+        self.assertEqual((refusal["failed"], refusal["reason"]), (True, "conflict"))
+        self.assert_mentions(refusal["text"], "disputed", "shared_ring")
         self.assert_near(run, SHARED, 27, 0.01, "disputed")
 
     def test_a_template_that_confirms_the_model(self):
@@ -380,12 +418,16 @@ class NoInventedNumbers(ModelCase):
 
 
 class BadModels(ModelCase):
-    def assert_rescued(self, cause, *script, options=()):
+    def assert_rescued(self, *script, because, options=()):
+        """`because` holds the ids that the note may have. Gives the number of requests."""
         run = self.drive(["sm_count", CLOCK], *script, options=options)
         self.assert_right(run)
-        self.assertRegex(" ".join(run.stderr.split()), f"{cause}.*built-in planner finishes")
-        self.assertRegex(run.evidence["notes"][0], cause)
-        self.assertIn("built-in planner", run.target(CLOCK)["reasoning"])
+        (note,) = run.events("note")
+        self.assertIn(note["id"], because.split())
+        self.assertEqual(run.evidence["notes"], [note["text"]])
+        self.assert_mentions(run.stderr, note["text"])
+        self.assertEqual(run.target(CLOCK)["concluded_by"], "planner")
+        self.assert_mentions(run.target(CLOCK)["reasoning"], "planner")
         return len(self.server.requests)
 
     def test_unreachable(self):
@@ -394,27 +436,37 @@ class BadModels(ModelCase):
         server.server_close()
         run = self.measure(["sm_count"], *server.options(), "--model-retries", 1)
         self.assert_right(run)
-        self.assertRegex(run.evidence["notes"][0], "could not be asked.*connect")
+        self.assertEqual(run.note_ids, ["model_unreachable"])
+        self.assertIn("connect", run.evidence["notes"][0])  # libcurl's word
 
     def test_refuses(self):
-        self.assertEqual(self.assert_rescued("refused", Raw(completion("stop", refusal="No."))), 1)
+        refusal = Raw(completion("stop", refusal="No."))
+        self.assertEqual(self.assert_rescued(refusal, because="model_refused"), 1)
 
     def test_only_talks(self):
-        self.assertEqual(self.assert_rescued("no usable call", *["It has 132 SMs."] * 9), 3)
+        talk = ["It has 132 SMs."] * 9
+        self.assertEqual(self.assert_rescued(*talk, because="model_no_usable_call"), 3)
 
     def test_loops(self):
-        self.assertEqual(self.assert_rescued("got nowhere", *[[call("read_claims")]] * 9), 5)
+        read = [call("read_claims")]
+        self.assertEqual(self.assert_rescued(*[read] * 9, because="model_no_progress"), 5)
         again = [run_probe("sm_count", "sm_ids", repeats=3)]
-        self.assertEqual(self.assert_rescued("got nowhere", *[again] * 20), 7)
+        self.assertEqual(self.assert_rescued(*[again] * 20, because="model_no_progress"), 7)
 
     def test_runs_out(self):
         script = [COUNT_SMS, *[[call("read_claims")]] * 4]
-        self.assertEqual(self.assert_rescued("2 turns", *script, options=["--max-steps", 2]), 2)
-        self.assertEqual(self.assert_rescued("tokens", *script, options=["--max-tokens", 300]), 3)
+        for note, options, requests in (
+            ("model_out_of_turns", ["--max-steps", 2], 2),
+            ("model_out_of_tokens", ["--max-tokens", 300], 3),
+        ):
+            self.assertEqual(self.assert_rescued(*script, because=note, options=options), requests)
 
     def test_is_too_slow(self):
         slow = Raw(completion("stop", content="Hm."), trickle_s=20)
-        self.assert_rescued("no time|out of time", slow, options=["--time-limit", 5])
+        # The deadline may pass during the request, or leave no time to send it again.
+        either = "model_out_of_time model_unreachable"
+        requests = self.assert_rescued(slow, because=either, options=["--time-limit", 5])
+        self.assertEqual(requests, 1)
 
     def test_gives_up_on_what_the_planner_can_do(self):
         self.assert_right(self.drive([CLOCK], [call("give_up", target=CLOCK, reason="Hard.")]))
@@ -426,8 +478,12 @@ class BadModels(ModelCase):
 
     def test_history_is_trimmed_by_whole_turns(self):
         read = [call("read_template", name="guide")]
-        self.drive([CLOCK], COUNT_SMS, *[read] * 4, options=["--context-tokens", 7000])
+        run = self.drive([CLOCK], COUNT_SMS, *[read] * 4, options=["--context-tokens", 7000])
         last = self.server.requests[-1]
         self.assertLess(len(json.dumps(last.body)), 7000 * 3.3)
-        self.assertIn("turns are left out", last.body["messages"][1]["content"])
-        self.assertIn("Concluded: sm_count=46", last.last_words)
+        # The task is followed by a remark that says how many turns are left out.
+        kept = sum(each["role"] == "assistant" for each in last.body["messages"])
+        remark = last.body["messages"][1]["content"].replace(run.events("model")[0]["task"], "")
+        self.assert_mentions(remark, len(run.events("reply")) - kept)
+        self.assertLess(len(remark), 300)
+        self.assert_mentions(last.last_words, "sm_count=46")

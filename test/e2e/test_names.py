@@ -52,14 +52,16 @@ class Names(PlanCase):
         self.assert_meanings(wanted)
 
     def test_a_name_that_is_not_understood_says_why(self):
+        # Each reason names the quantities that come nearest, and the word or unit that is amiss.
         reasons = {
-            "cache_latency": "nearest is l1_latency_cycles, then l2_latency_cycles",
-            "dram_latency_gbps": "unit does not fit.*dram_latency_cycles",
-            "l2_odd_latency": 'cannot place "odd".*nearest is l2_latency_cycles',
-            "sm_cuont": "nearest is sm_count",
+            "cache_latency": "l1_latency_cycles.*l2_latency_cycles",
+            "dram_latency_gbps": r"(?=.*\bunit\b)(?=.*\bcycles\b).*dram_latency_cycles",
+            "l2_odd_latency": '"odd".*l2_latency_cycles',
+            "sm_cuont": "sm_count",
             "xyzzy": "sonde list",
         }
         for name, each in self.plan(list(reasons)).items():
+            self.assertIsNone(each["quantity"])
             self.assertRegex(each["reason"], reasons[name])
 
     def test_a_users_quantity_brings_its_own_words(self):
@@ -73,13 +75,12 @@ class Names(PlanCase):
         self.write("own/q.json", {**quantity, "names": ["warp latency", "l2 latency"]})
         planned = self.plan(["warp_latency_ns", "l2_latency"], "--templates", "own")
         self.assertEqual(planned["warp_latency_ns"]["quantity"], "mine")
-        self.assertIn(
-            "ambiguous: it could mean l2_latency_cycles or mine", planned["l2_latency"]["reason"]
-        )
+        self.assertIsNone(planned["l2_latency"]["quantity"])
+        self.assert_mentions(planned["l2_latency"]["reason"], "l2_latency_cycles", "mine")
         self.write("own/q.json", {**quantity, "names": ["wrap latency"]})
-        self.assertIn(
-            '"wrap", which is no word', self.sonde("plan", "spec.json", "--templates", "own").stderr
-        )
+        process = self.sonde("plan", "spec.json", "--templates", "own")
+        self.assertEqual((process.returncode, process.stdout), (2, ""))
+        self.assert_mentions(process.stderr, "mine", '"wrap"')
 
     def test_list_names_only_what_plan_understands(self):
         listed = json.loads(self.sonde("list", "--json").stdout)["quantities"]
@@ -92,7 +93,9 @@ class Names(PlanCase):
 
     def test_a_program_is_not_replaced_by_sondes_own_workload(self):
         planned = self.plan({"run": "./matmul", "targets": ["sm__throughput", "launch__sm_count"]})
-        self.assertEqual(planned["sm__throughput"]["workload"], "the program's costliest kernel")
+        own = self.plan(["sm__throughput"])["sm__throughput"]
+        self.assertNotEqual(planned["sm__throughput"]["workload"], own["workload"])
+        self.assertIn("program", planned["sm__throughput"]["workload"])
         self.assertEqual(planned["launch__sm_count"]["quantity"], "sm_count")
 
 
@@ -138,20 +141,20 @@ class Files(PlanCase):
 
     def test_refusals_are_prompt_and_name_the_line(self):
         cases = {
-            '[\n{"name": "a", "tolerance": "wide"}]': r':2: a "tolerance"',
-            '[\n{"name": "a", "tolerance": -1}]': r':2: a "tolerance"',
-            '[\n\n{"title": "a"}]': ':3: .*object with a "name"',
-            '["a",\n/* b': ":2: a comment",
-            "[,]": ":1:",
-            json.dumps(["a"] * 4097): "1 to 4096",
-            json.dumps(["a" * 513]): "at most 512",
-            "[" * 100000: "depth",
+            '[\n{"name": "a", "tolerance": "wide"}]': ["spec.json:2", '"tolerance"'],
+            '[\n{"name": "a", "tolerance": -1}]': ["spec.json:2", '"tolerance"'],
+            '[\n\n{"title": "a"}]': ["spec.json:3", '"name"'],
+            '["a",\n/* b': ["spec.json:2", "comment"],
+            "[,]": ["spec.json:1"],
+            json.dumps(["a"] * 4097): ["spec.json:1", 4096],
+            json.dumps(["a" * 513]): ["spec.json:1", 512],
+            "[" * 100000: ["spec.json:1", "depth"],  # Jansson's word
         }
-        for text, message in cases.items():
+        for text, named in cases.items():
             began = time.monotonic()
             process = self.sonde("plan", self.write("spec.json", text))
             self.assertEqual((process.returncode, process.stdout), (2, ""))
-            self.assertRegex(process.stderr, message)
+            self.assert_mentions(process.stderr, *named)
             self.assertLess(time.monotonic() - began, 20)
 
 
@@ -173,10 +176,11 @@ class Answers(SimulatedCase):
         self.assertAlmostEqual(
             run.target("l2_cache_size_mb")["estimates"][0]["value"], 24, delta=0.2
         )
-        self.assertIn("at the measured 1530 MHz", run.target("dram_latency_ns")["reasoning"])
-        self.assertIn(
-            "names no unit, so the answer is in cycles", run.target("l2_cache_latency")["reasoning"]
-        )
+        self.assert_mentions(run.target("dram_latency_ns")["reasoning"], "1530 MHz")
+        # This name has no unit, so the answer says which one it is in.
+        (mapped,) = (each for each in run.events("map") if each["target"] == "l2_cache_latency")
+        self.assert_mentions(mapped["reason"], "l2_latency_cycles", "cycles")
+        self.assert_mentions(run.target("l2_cache_latency")["reasoning"], mapped["reason"])
         self.assertEqual(self.recorded("replay", run.directory).evidence, run.evidence)
 
     def test_the_small_quantities(self):

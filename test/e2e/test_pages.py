@@ -10,7 +10,7 @@ import subprocess
 import unittest
 from contextlib import suppress
 
-from harness import CORE, ROOT, SONDE
+from harness import CORE, ROOT, SONDE, mentions, table_in
 from mock_model import MockModel, conclude, run_probe
 from programs import SLOW, TRANSPOSE, ProfileCase, samples_page, source_page
 from reports import DURATION, EXAMPLES, raw_page
@@ -31,13 +31,14 @@ function inspect(frame) {
     return own.left < box.left - 1 || own.right > box.right + 1 || own.top < box.top - 1;
   };
   seen.push({
+    position: [...document.querySelectorAll("iframe")].indexOf(frame),
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     scrolled: [...page.querySelectorAll(".scroll")].filter(box => box.scrollWidth > box.clientWidth)
       .map(box => box.innerText),
     clipped: words.filter(outside).map(word => word.textContent),
     smallest: Math.min(...words.map(word => 12 * word.closest("svg").getScreenCTM().a)),
     foreign: page.querySelectorAll("script, img, a, link, iframe, [src], [onerror]").length,
-    figures: [...page.querySelectorAll("figcaption")].map(each => each.textContent),
+    figures: [...page.querySelectorAll("figure")].map(each => each.textContent),
     paper: style.backgroundColor, ink: style.color, text: page.body.innerText,
   });
   document.getElementById("out").textContent = JSON.stringify(seen);
@@ -45,18 +46,24 @@ function inspect(frame) {
 </script><pre id="out"></pre>"""
 
 
-def section_of(text, title):
-    return text.split(f"## {title}")[1].split("\n## ")[0]
+def items_in(section):
+    """The items of a Markdown list, as pairs of the bold lead and the text after it."""
+    return re.findall(r"(?m)^- \*\*(.*?)\*\*: (.*)$", section)
 
 
-def table_in(text, title):
-    lines = [line for line in section_of(text, title).splitlines() if line.startswith("| ")]
-    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines[1:]]
+def rows_of(run):
+    """The report's table of results. A row has the value, the status, the reported values and,
+    in the report of a long run, the methods and how far they differ."""
+    return {row[0]: row[1:] for row in table_in(run.report.results)}
+
+
+def figures_in(text):
+    return re.findall(r"(?<![\w.])\d+(?:\.\d+)?", text)
 
 
 class PageCase(ProfileCase):
     def recording(self):
-        return self.recorded("replay", ROOT / "examples" / "h100").directory
+        return self.recorded("replay", ROOT / "examples" / "h100")
 
     def nasty_run(self):
         quantity, probes = "shmem_latency_cycles", ("shared_ring", "shared_list")
@@ -77,23 +84,29 @@ class PageCase(ProfileCase):
 
 class Markdown(PageCase):
     def test_it_tells_the_story(self):
-        text = (self.recorded("replay", CORE_RECORDING).directory / "report.md").read_text()
-        for part in (
-            "| l2_cache_size_kb | 52328 KiB | verified | 51200 (driver) |",
-            "2 methods agree within 0.3%, where 3% is allowed",
-            "L2: 51.1 MiB",
-            "- **DRAM read**: 3207.7 of 3352.3 GB/s (95.7%)",
-            "Every target is verified",
-        ):
-            self.assertIn(part, text)
-        self.assertLess(len(text), 20000)
+        run = self.recorded("replay", CORE_RECORDING)
+        report = run.report
+        self.assertEqual(
+            rows_of(run)["l2_cache_size_kb"], ["52328 KiB", "verified", "51200 (driver)"]
+        )
+        reasoning = run.target("dram_read_bandwidth_gbps")["reasoning"]
+        self.assert_mentions(reasoning, "0.3%", "3%")
+        self.assert_mentions(report.methods, reasoning)
+        self.assert_mentions(report.results, "51.1 MiB")
+        self.assert_rate_shown(run, "3207.7", "3352.3", "95.7")
+        self.assertEqual([name for name in run.results if mentions(report.problems, name)], [])
+        self.assert_mentions(report.problems, "verified")
+        self.assertLess(len("".join(report)), 20000)
+
+    def assert_rate_shown(self, run, *rate_limit_and_percent):
+        shown = [figures_in(text) for _, text in items_in(run.report.results)]
+        self.assertIn(list(rate_limit_and_percent), shown)
 
     def test_a_run_of_everything_is_a_few_pages_too(self):
-        directory = self.recording()
-        text, page = ((directory / name).read_text() for name in ("report.md", "report.html"))
+        run = self.recording()
+        text, page = ((run.directory / name).read_text() for name in ("report.md", "report.html"))
         self.assertLess(len(text), 17000)
-        rows = {row[0]: row[1:] for row in table_in(text, "What was found")}
-        targets = json.loads((directory / "evidence.json").read_text())["targets"]
+        rows, targets = rows_of(run), run.evidence["targets"]
         self.assertEqual(list(rows), list(targets))
         for name, target in targets.items():
             methods = re.findall(r"(\w+) ([\d.]+)", rows[name][3])
@@ -104,87 +117,93 @@ class Markdown(PageCase):
             self.assertIn(target["reasoning"], html.unescape(page))
         self.assertEqual(rows["l2_cache_size_kb"][4], "0.18% / 3%")
         self.assertEqual(
-            re.findall(r"(?m)^\*\*(\w+)\*\*$", section_of(text, "How each")),
+            re.findall(r"(?m)^\*\*(\w+)\*\*$", run.report.methods),
             ["actual_boost_clock_mhz", "l2_cache_size_kb", "sm_count"],
         )
         self.assertEqual(
             {
                 (name, why)
-                for names, why, _ in table_in(text, "What was cross")
+                for names, why, _ in table_in(run.report.checks)
                 for name in names.split(", ")
             },
             {(name, check["why"]) for name in targets for check in targets[name]["cross_checks"]},
         )
         # This card's clock had risen a step since it was measured.
-        self.assertIn("**shared memory**: 33616 of 33706 GB/s (99.7%)", text)
+        self.assert_rate_shown(run, "33616", "33706", "99.7")
 
-    def report(self, targets, *arguments, gpu):
-        self.run_ = self.measure(targets, *arguments, gpu=gpu)
-        text = (self.run_.directory / "report.md").read_text()
-        rows = {row[0]: row[1:] for row in table_in(text, "What was found")}
-        return text, rows, section_of(text, "What is in doubt")
+    def test_many_problems_are_all_named_and_their_cause_comes_first(self):
+        run = self.measure(["nonsense"], "--all", gpu={"time_share": 0.5, "slice_us": 500})
+        rows, problems = rows_of(run), run.report.problems
+        self.assertLess((run.directory / "report.md").stat().st_size, 24000)
+        unverified = {name for name, row in rows.items() if row[1] != "verified"}
+        self.assertGreater(len(unverified), 40)
+        self.assertEqual(unverified - set(re.findall(r"\w+", problems)), set())
+        names, text = items_in(problems)[0]
+        self.assertRegex(names, r"^l2_cache_size_kb\b")
+        self.assertRegex(text, r"^disputed\b")
+        self.assert_mentions(text, run.target("l2_cache_size_kb")["estimates"][0]["summary"])
+        self.assertEqual(run.target("peak_fp32_tflops")["estimates"][0]["state"], "unsteady")
+        self.assertRegex(rows["peak_fp32_tflops"][3], r"fma_chains [\d.]+ \((unsteady|noisy)\)")
+        self.assertRegex(run.report.results, r"\*\*FP32[^*]*disputed")
+        # A derived quantity runs no kernel, so it must not remark that it was run again.
+        self.assertNotIn("remark", run.conclusion("fp32_ridge_point"))
 
-    def test_many_doubts_are_all_named_and_their_cause_comes_first(self):
-        gpu = {"time_share": 0.5, "slice_us": 500}
-        text, rows, doubts = self.report(["nonsense"], "--all", gpu=gpu)
-        self.assertLess(len(text), 24000)
-        doubted = {name for name, row in rows.items() if row[1] != "verified"}
-        self.assertGreater(len(doubted), 40)
-        self.assertEqual(doubted - set(re.findall(r"\w+", doubts)), set())
-        self.assertRegex(doubts, r"^\s*- \*\*l2_cache_size_kb.*: disputed.* curve_loads \(the last")
-        self.assertRegex(rows["peak_fp32_tflops"][3], r"fma_chains [\d.]+ \(unsteady\)")
-        self.assertIn("**FP32, disputed**", text)
-        self.assertNotIn("run again", self.run_.target("fp32_ridge_point")["reasoning"])
-
-    def test_a_verified_value_may_be_in_doubt(self):
-        name = "dram_read_bandwidth_gbps"
+    def test_a_verified_value_may_be_listed_among_the_problems(self):
+        name, need = "dram_read_bandwidth_gbps", "l2_cache_size_kb"
         noisy = [{"kind": kind, "noise": 0.2} for kind in ("chase_atomic", "chase_global")]
-        _, rows, doubts = self.report([name], gpu={"bias": noisy})
-        self.assertEqual(rows[name][1], "verified")
-        self.assertIn("**l2_cache_size_kb (not a target)**: disputed.", doubts)
-        self.assertIn(f"Built on l2_cache_size_kb, whose status is disputed**: {name}.", doubts)
-        text, _, doubts = self.report([name], gpu={"read_gbps": 400, "memory_clock_mhz": 11636})
-        self.assertRegex(
-            doubts, rf"{name}\*\*: verified.* A cross-check fails.*value=400\.\d{{,3}},"
-        )
-        self.assertEqual(table_in(text, "What was cross")[0][::2], [name, "failed"])
+        run = self.measure([name], gpu={"bias": noisy})
+        self.assertEqual(rows_of(run)[name][1], "verified")
+        self.assertRegex(run.report.problems, rf"\*\*{need}\b[^*]*\*\*: disputed\.")
+        self.assertRegex(run.report.problems, rf"\*\*[^*]*{need}[^*]*disputed[^*]*\*\*: {name}\.")
+
+        run = self.measure([name], gpu={"read_gbps": 400, "memory_clock_mhz": 11636})
+        (failed,) = (each for each in run.target(name)["cross_checks"] if not each["holds"])
+        text = dict(items_in(run.report.problems))[name]
+        self.assertRegex(text, r"^verified\b.*value=400\.\d{,3},")
+        self.assert_mentions(text, failed["why"])
+        self.assertEqual(table_in(run.report.checks)[0], [name, failed["why"], "failed"])
 
     def test_a_brief_report_gives_the_reasons_that_decided(self):
         metric, best = "dram__bytes_read.sum.per_second", "dram_bandwidth_gbps"
         gpu = {"ncu": {"bias": {metric: 0.8}}, "lies": {"bus_bits": 64}}
         gpu["faults"] = [{"kind": "write", "fault": "wrong_proof"}]
-        _, rows, doubts = self.report([metric], "--all", gpu=gpu)
+        run = self.measure([metric], "--all", gpu=gpu)
+        rows = rows_of(run)
         self.assertRegex(rows[metric][4], r"^20(\.\d+)?% / 4%$")
-        self.assertRegex(rows[best][0], "^at least 8")
+        self.assertIs(run.target(best)["lower_bound"], True)
+        self.assertRegex(rows[best][0], r"^\D+ 8\d\d\b", "a bound is marked before its figure")
         self.assertRegex(
-            doubts, rf"{best}\*\*: measured, as a lower bound.*write\w+ was not measured"
+            dict(items_in(run.report.problems))[best], r"^measured\b.*dram_write_bandwidth_gbps"
         )
         self.assertEqual(rows["device__attribute_fb_bus_width"][2], "320 (nvml); 64 (driver)")
-        self.assertRegex(self.run_.stdout, r"fb_bus_width +320 bits +reported +64\n")
-        self.assertNotIn("gpu_temp_c (reported)", self.run_.stdout)
+        self.assertRegex(run.stdout, r"fb_bus_width +320 bits +reported +64\n")
+        self.assertFalse(mentions(run.stdout, run.target("gpu_temp_c")["reasoning"]))
 
     def test_with_no_experiment_nothing_is_called_clean(self):
-        text, _, _ = self.report(["sm_count"], "--time-limit", 0.001, gpu={})
-        self.assertIn("The run did not finish (time_limit).", text)
-        self.assertNotRegex(text, "found no lock|was checked")
+        idle = self.measure(["sm_count"], "--time-limit", 0.001)
+        self.assertEqual((idle.events("observation"), idle.evidence["ended"]), ([], "time_limit"))
+        self.assert_mentions(idle.report.opening, "time_limit")
+        # The first sentences of these sections vouch for the checks in a run that had kernels.
+        clean = self.measure(["sm_count"])
+        for section in ("environment", "checks"):
+            assurance = getattr(clean.report, section).strip().partition(". ")[0]
+            self.assertFalse(mentions(getattr(idle.report, section), assurance), section)
 
-    def test_what_only_a_model_vouches_for_is_a_doubt(self):
+    def test_what_only_a_model_vouches_for_is_listed_among_the_problems(self):
         run = self.recorded("replay", ROOT / "examples" / "model-written")
-        doubts = section_of((run.directory / "report.md").read_text(), "What is in doubt")
-        names = re.search(r"no template checked\*\*: (.*)\.", doubts)[1].split(", ")
-        self.assertCountEqual(names, run.results)
+        (names,) = (text for lead, text in items_in(run.report.problems) if "model" in lead)
+        self.assertCountEqual(names.rstrip(".").split(", "), run.results)
 
-    def test_findings_and_doubts(self):
+    def test_findings_and_problems(self):
         gpu = {**HOSTILE_3090, "bias": [{"kind": "fma", "factor": 1.4}]}
         run = self.measure([*CORE, "nonsense"], gpu=gpu)
-        text = (run.directory / "report.md").read_text()
-        found, doubts = section_of(text, "The environment"), section_of(text, "What is in doubt")
-        self.assertEqual(set(re.findall(r"\*\*(\w+)\*\*", found)), run.found)
+        report = run.report
+        self.assertEqual(set(re.findall(r"\*\*(\w+)\*\*", report.environment)), run.found)
         self.assertEqual(
-            re.findall(r"\*\*(\w+)\*\*: (\w+)\.", doubts),
+            re.findall(r"\*\*(\w+)\*\*: (\w+)\.", report.problems),
             [("peak_fp32_tflops", "disputed"), ("nonsense", "failed")],
         )
-        self.assertRegex(text, r"\| peak_fp32_tflops \| .* \| failed \|")
+        self.assertRegex(report.checks, r"\| peak_fp32_tflops \| .* \| failed \|")
         replay = self.recorded("replay", run.directory)
         for name in ("report.md", "report.html"):
             self.assertEqual(
@@ -229,6 +248,7 @@ class Browser(PageCase):
             html.unescape(re.search(r'<pre id="out">(.*?)</pre>', process.stdout, re.DOTALL)[1])
         )
         self.assertEqual(len(seen), 2 * len(pages))
+        seen.sort(key=lambda view: view["position"])  # frames load in any order
         for view in seen:
             self.assertEqual((view["overflow"], view["clipped"], view["foreign"]), (0, [], 0))
             self.assertEqual(view["scrolled"], [])
@@ -238,28 +258,34 @@ class Browser(PageCase):
         return seen
 
     def test_a_run_and_a_diagnosis(self):
+        run = self.recording()
         self.sonde("diagnose", EXAMPLES, "--html", "page.html")
-        seen = self.inspect(self.recording() / "report.html", self.folder / "page.html", dark=False)
-        figures = {figure for view in seen for figure in view["figures"]}
-        for title in (
-            "Latency",
-            "Roofline",
-            "Rates against",
-            "Bank",
-            "How the estimates",
-            "What its warps",
+        pages = (run.directory / "report.html", self.folder / "page.html")
+        run_view, _, diagnosis_view, _ = self.inspect(*pages, dark=False)
+        # Each chart is known by the data that it shows.
+        for view, *shown in (
+            (run_view, "curve_loads", "51.05 MiB"),  # the latency curve
+            (run_view, "FLOP/byte", "3301 GB/s"),  # the roofline
+            (run_view, "3352.3", "96.7%"),  # the rates against their limits
+            (run_view, "bank_ring", "bank_ladder"),  # the bank conflicts
+            (run_view, "fp32_latency_cycles", "+0.08%"),  # how the estimates converged
+            (diagnosis_view, "long scoreboard", "85.1%"),  # the stall reasons
         ):
-            self.assertTrue(any(figure.startswith(title) for figure in figures), title)
-        text = " ".join(view["text"] for view in seen)
-        for part in ("Hypothesis", "__global__", "Verdict: agreed", "Fixes, in order"):
-            self.assertIn(part, text)
+            charts = [each for each in view["figures"] if all(part in each for part in shown)]
+            self.assertTrue(charts, shown)
+        agreed = next(each for each in run.events("verdict") if each["verdict"] == "agreed")
+        hypothesis = run.events("action")[0]["hypothesis"]
+        self.assert_mentions(run_view["text"], hypothesis, "__global__", "agreed", agreed["text"])
+        launch = json.loads(self.sonde("diagnose", EXAMPLES, "--json").stdout)["launches"][0]
+        self.assert_mentions(diagnosis_view["text"], launch["findings"][0]["fixes"][0]["fix"])
 
     def test_others_words_stay_text_in_the_dark(self):
         pages = (self.nasty_run().directory, self.nasty_profile())
         seen = self.inspect(*(directory / "report.html" for directory in pages), dark=True)
         for view in seen:
             self.assertIn("</svg></pre><img src=x onerror=alert(1)>", view["text"])
-        self.assertEqual(sum("Timeline" in view["figures"] for view in seen), 2)
+        has_timeline = [any("(us)" in each for each in view["figures"]) for view in seen]
+        self.assertEqual(has_timeline, [False, False, True, True])
 
 
 class Terminal(PageCase):
@@ -279,19 +305,20 @@ class Terminal(PageCase):
 
     def test_colour_and_plots(self):
         self.assertRegex(
-            self.on_a_terminal(LANG="C.UTF-8"), "(?s)\x1b\\[32mverified.*Latency curve.*•••"
+            self.on_a_terminal(LANG="C.UTF-8"), "(?s)\x1b\\[32mverified.*•••.*curve_loads"
         )
         piped = self.sonde("replay", CORE_RECORDING).stdout
         for text in (self.on_a_terminal(NO_COLOR="1"), piped):
             self.assertTrue(text.isascii() and "\x1b" not in text)
-            self.assertRegex(text, r"(?s)\*\*\*.*64 MiB.*L2: 51.1 MiB.*ridge at 20")
+            self.assertRegex(text, r"(?s)\*\*\*.*64 MiB.*51\.1 MiB.*FLOP/byte.*\b20\b.*3303 GB/s")
 
     def test_quiet(self):
         run = self.measure(["sm_count"], "--quiet")
         self.assertEqual((run.stdout, run.stderr, run.results), ("", "", {"sm_count": 46}))
         run = self.measure(["sm_count", "nonsense"], "-q")
         self.assertEqual((run.status, run.stdout), (1, ""))
-        self.assertIn("nonsense (failed)", run.stderr)
+        self.assert_mentions(run.stderr, "nonsense", "failed", run.target("nonsense")["reasoning"])
+        self.assertFalse(mentions(run.stderr, run.target("sm_count")["reasoning"]))
         self.profile(
             "-q",
             "--",
@@ -303,8 +330,9 @@ class Terminal(PageCase):
     def test_where_a_page_goes(self):
         report = self.write("r.html", raw_page(("k", {DURATION: 5})))
         self.assertTrue(self.sonde("diagnose", "--html", EXAMPLES).stdout.startswith("<!DOCTYPE"))
-        self.assertIn("1 launch", self.sonde("diagnose", report, "--html", "out").stdout)
-        self.assertIn("Diagnosis of r.html", (self.folder / "out").read_text())
+        as_text = self.sonde("diagnose", report).stdout
+        self.assert_mentions(self.sonde("diagnose", report, "--html", "out").stdout, as_text)
+        self.assertRegex((self.folder / "out").read_text(), r"<title>[^<]*r\.html")
         for arguments in (("--html", report), ("--html", "--json"), ("--html", "gone/x.html")):
             self.assertEqual(self.sonde("diagnose", report, *arguments).returncode, 2)
         self.assertIn("Kernel Name", report.read_text())

@@ -5,7 +5,7 @@ import time
 from email.utils import formatdate
 
 from mock_model import MockModel, Raw, call, completion, conclude, message, run_probe, tool_call
-from simulated import SimulatedCase
+from simulated import SimulatedCase, template
 
 KEY = "sk-secret/0123456789"
 FIRST = run_probe("sm_count", "sm_ids")
@@ -35,9 +35,18 @@ class WireCase(SimulatedCase):
         self.assertEqual(len(requests), len(script))
         return [request.body for request in requests]
 
-    def give_up(self, cause, *script, **how):
+    def give_up(self, named, *script, **how):
+        """sonde must stop after the script's last step, with a note that names each of `named`."""
         self.assertEqual(len(self.talk(*script, ALL, **how)), len(script))
-        self.assertRegex(self.run_.evidence["notes"][0], cause)
+        self.assertEqual(self.run_.note_ids, ["model_unreachable"])
+        self.assert_mentions(self.run_.evidence["notes"][0], *named)
+
+    def first_refusal(self):
+        """The text of the first call's result, which must be a failure that the model was told."""
+        result = self.run_.events("result")[0]
+        self.assertIs(result["failed"], True)
+        self.assert_mentions(self.server.requests[1].last_words, result["text"])
+        return result["text"]
 
 
 class ReportedBugs(WireCase):
@@ -52,17 +61,19 @@ class ReportedBugs(WireCase):
 
     def test_a_cut_off_call_labelled_complete(self):
         at_cap = {"prompt_tokens": 9, "completion_tokens": 50}
+        refusals = []
         for arguments in (ARGUMENTS[:30], ARGUMENTS):
             self.succeed(
                 first_call(arguments=arguments, usage=at_cap), ALL, options=["--output-tokens", 50]
             )
-            self.assertIn("length limit", self.server.requests[1].last_words)
-            self.assertEqual(self.run_.events("result")[0]["failed"], True)
+            self.assertEqual(self.run_.events("reply")[0]["ending"], "cut_off")
+            refusals.append(self.first_refusal())
+        self.assertEqual(*refusals, "the cause is the cut, and not the broken JSON that it left")
 
     def test_broken_arguments_are_not_resent(self):
         resent = self.resent(first_call(arguments='{"quantity": sm'), ALL)
         self.assertEqual(resent["tool_calls"][0]["function"]["arguments"], "{}")
-        self.assertIn("not JSON", self.server.requests[1].last_words)
+        self.assert_mentions(self.first_refusal(), "JSON")
 
     def test_a_call_in_the_content_as_json(self):
         text = json.dumps(FIRST)
@@ -92,7 +103,7 @@ class ReportedBugs(WireCase):
         signed = step.body["choices"][0]["message"]["tool_calls"][0]
         signed["extra_content"] = {"google": {"thought_signature": "abc"}}
         self.assertEqual(self.resent(step, REST)["tool_calls"], [signed])
-        self.give_up("HTTP 400: no signature", Raw([{"error": {"message": "no signature"}}], 400))
+        self.give_up([400, "no signature"], Raw([{"error": {"message": "no signature"}}], 400))
 
     def test_an_empty_id_with_finish_reason_stop(self):
         self.assertTrue(self.resent(first_call("", finish="stop"), REST)["tool_calls"][0]["id"])
@@ -130,7 +141,7 @@ class ReportedBugs(WireCase):
         self.assertEqual(messages[2]["content"][0]["is_error"], True)
 
     def test_out_of_credit_is_not_retried(self):
-        self.give_up("HTTP 429: Pay up", refusal("Pay up", 429, code="insufficient_quota"))
+        self.give_up([429, "Pay up"], refusal("Pay up", 429, code="insufficient_quota"))
 
 
 class Quirks(WireCase):
@@ -142,7 +153,7 @@ class Quirks(WireCase):
         for provider, empty in empties.items():
             sent = self.succeed(Raw(empty), ALL, provider=provider)
             self.assertNotIn("assistant", [each["role"] for each in sent[1]["messages"]])
-            self.assertIn("no tool call", self.server.requests[1].last_words)
+            self.assert_mentions(self.server.requests[1].last_words, template("prompts/no_call.md"))
 
     def test_the_caps_other_name_is_remembered(self):
         refused = refusal("Use 'max_completion_tokens' instead.", param="max_tokens")
@@ -151,7 +162,7 @@ class Quirks(WireCase):
         self.assertEqual(caps, [["max_tokens"], *[["max_completion_tokens"]] * 2])
 
     def test_each_adaptation_is_made_once(self):
-        self.give_up("HTTP 400", *[refusal("max_tokens is out of range", param="max_tokens")] * 2)
+        self.give_up([400], *[refusal("max_tokens is out of range", param="max_tokens")] * 2)
         self.assertEqual(self.server.requests[1].body["max_tokens"], 4096)
 
     def test_a_server_without_tools_gets_them_in_the_prompt(self):
@@ -200,15 +211,15 @@ class Retries(WireCase):
     def test_final_errors_are_not(self):
         for status in (400, 401, 402, 403, 404, 413, 422):
             refused = refusal("No.", status, {"x-request-id": "req_7"})
-            self.give_up(f"req_7: HTTP {status}: No", refused)
+            self.give_up(["req_7", status, "No"], refused)
 
     def test_the_servers_advice_overrides(self):
-        self.give_up("HTTP 500", refusal("No.", 500, {"x-should-retry": "false"}))
+        self.give_up([500], refusal("No.", 500, {"x-should-retry": "false"}))
         self.succeed(refusal("Again.", 404, {"x-should-retry": "true", **self.AT_ONCE}), ALL)
 
     def test_retries_run_out(self):
         self.give_up(
-            "HTTP 500", *[refusal("No.", 500, self.AT_ONCE)] * 3, options=["--model-retries", 2]
+            [500], *[refusal("No.", 500, self.AT_ONCE)] * 3, options=["--model-retries", 2]
         )
 
     def test_waits(self):
@@ -224,7 +235,7 @@ class Retries(WireCase):
         )
         self.assertGreater(self.waited(), 0.9)
         self.succeed(refusal("Later.", 429, {"Retry-After": "9999", **self.AT_ONCE}), ALL)
-        self.give_up("no time to wait", refusal("Later.", 429, {"Retry-After": "121"}))
+        self.give_up([429, "121 s"], refusal("Later.", 429, {"Retry-After": "121"}))
 
     def test_blank_lines_do_not_stretch_the_deadline(self):
         patient, endless = first_call(), first_call()
@@ -290,7 +301,7 @@ class Keys(WireCase):
     def test_no_redirect_is_followed(self):
         elsewhere = MockModel(self, ALL)
         moved = Raw("", 307, {"Location": f"{elsewhere.url}/v1/messages"})
-        self.give_up("redirect", moved, provider="anthropic", env={"API_KEY": KEY})
+        self.give_up([307, "redirect"], moved, provider="anthropic", env={"API_KEY": KEY})
         self.assertEqual(elsewhere.requests, [])
 
     def test_an_echoed_key_is_written_nowhere(self):
@@ -308,16 +319,20 @@ class Keys(WireCase):
     def test_bad_settings(self):
         url = MockModel(self).url
         cases = [
-            (["--base-url", url], {}, "name a model too"),
-            (["--no-templates"], {}, "needs a model"),
-            (["--model=m", "--provider=nobody"], {}, "unknown provider"),
-            (["--model=m", "--base-url=file:///x"], {}, "must look like"),
-            (["--model=m", "--base-url", f"{url}/?key={KEY}"], {}, "may hold no"),
-            (["--model=m", "--base-url", url, "--extra-body=[]"], {}, "must be a JSON object"),
-            (["--model=m", "--base-url", url], {"API_KEY": f"{KEY}\r\nX: y"}, "line break"),
+            (["--base-url", url], {}, ["--model", "BASE_MODEL"]),
+            (["--no-templates"], {}, ["--no-templates", "--model"]),
+            (["--model=m", "--provider=nobody"], {}, ["nobody", "openai"]),
+            (["--model=m", "--base-url=file:///x"], {}, ["URL", "https://"]),
+            (["--model=m", "--base-url", f"{url}/?key={KEY}"], {}, ["URL", "API_KEY"]),
+            (["--model=m", "--base-url", url, "--extra-body=[]"], {}, ["--extra-body", "JSON"]),
+            (["--model=m", "--base-url", url], {"API_KEY": f"{KEY}\r\nX: y"}, ["API_KEY"]),
         ]
-        for arguments, env, cause in cases:
+        messages = []
+        for arguments, env, named in cases:
             run = self.measure(["sm_count"], *arguments, env=env)
             self.assertEqual(run.status, 2)
-            self.assertIn(cause, run.stderr)
+            self.assertFalse(run.output.exists() or run.directory.exists())
+            self.assert_mentions(run.stderr, *named)
+            messages.append(run.stderr)
             self.assertNotIn(KEY, run.stderr)
+        self.assert_all_differ(messages)

@@ -13,7 +13,7 @@ import unittest
 from contextlib import suppress
 from pathlib import Path
 
-from harness import CORE, EXAMPLE, NCU_NAMED, SONDE
+from harness import CORE, EXAMPLE, NCU_NAMED, SONDE, unwrapped
 from programs import SLOW, ProfileCase
 
 SSHD = shutil.which("sshd", path="/usr/sbin:/usr/local/sbin")
@@ -64,15 +64,17 @@ class Links(RemoteCase):
         self.assertRegex(self.sonde("doctor", "--worker", "sh link", env=NO_CUDA).stdout, "ncu +ok")
 
     def test_both_ends_check_the_protocol(self):
-        for script, message in (
-            ("""read x; echo '{"protocol": 2}'; cat""", "does not speak protocol 1"),
-            ("""sed -u 's/"protocol":1/"protocol":7/' | WORKER""", "speaks protocol 1, not 7"),
-            ("echo 'no route to host' >&2; exit 255", "status 255: no route to host"),
+        for script, *named in (
+            ("""read x; echo '{"protocol": 2}'; cat""", "protocol", 1),
+            ("""sed -u 's/"protocol":1/"protocol":7/' | WORKER""", "protocol", 1, 7),
+            ("echo 'no route to host' >&2; exit 255", 255, "no route to host"),
         ):
             run = self.through(script)
             self.assertEqual(run.status, 3)
-            self.assertIn(message, run.stderr)
-        self.assertIn("no shell reads it", self.sonde("run", "--all", "--worker", "a | b").stderr)
+            self.assert_mentions(run.stderr, *named)
+        piped = self.sonde("run", "--all", "--worker", "a | b")
+        self.assertEqual(piped.returncode, 2)
+        self.assert_mentions(piped.stderr, "--worker", "|", "sh -c")
 
     def test_the_command_may_ask_on_the_terminal(self):
         asks = 'echo Password >/dev/tty; read word </dev/tty; [ "$word" = open ] && exec '
@@ -100,23 +102,24 @@ class Links(RemoteCase):
     def test_a_link_that_stays_down_leaves_a_run_to_resume(self):
         run = self.through("[ -e down ] && exit 255; touch down; sed -u 9q | WORKER")
         self.assertEqual((run.status, run.events("end")[-1]["reason"]), (1, "disconnected"))
-        self.assertRegex(run.stderr, "(?s)link to the worker is lost.*sonde resume")
+        self.assert_mentions(run.stderr, 255, f"sonde resume {run.directory}")
         self.assertNotIn("worker_died", run.outcomes())
         self.write("link", f"touch started; {self.far_worker()}")
         shutil.copytree(run.directory, self.folder / "copy")
         refusal = self.sonde("resume", "copy", env=NO_CUDA)
         self.assertEqual((refusal.returncode, (self.folder / "started").exists()), (2, False))
-        self.assertIn("as before: sh link", refusal.stderr)
+        self.assert_mentions(refusal.stderr, "--worker", "sh link")
         run.status = self.sonde("resume", run.directory, env=NO_CUDA).returncode
         self.assert_right(run)
 
     def test_another_gpu_is_not_mixed_in(self):
         other = self.far_worker({"serial": 9, "clock_mhz": 900})
         run = self.through(f"[ -e used ] && exec {other}; touch used; sed -u 9q | WORKER")
-        self.assertIn("another GPU", " ".join(run.stderr.split()))
-        self.assertEqual(run.status, 1)
+        self.assertEqual((run.status, run.evidence["ended"]), (1, "disconnected"))
+        self.assertRegex(unwrapped(run.stderr), "(another|different) GPU")
         run.status = self.sonde("resume", run.directory, env=NO_CUDA).returncode
         self.assert_right(run, {"clock_mhz": 900})
+        self.assertEqual(run.note_ids, ["gpu_changed"])
 
     def test_a_probe_that_kills_every_worker_is_an_observation(self):
         gpu = {"faults": [{"kind": "chase_shared", "fault": "crash"}]}

@@ -3,14 +3,10 @@
 import json
 import re
 
-from harness import CORE, EXAMPLE, ROOT
+from harness import CORE, EXAMPLE, ROOT, unwrapped
 from simulated import MIB, SimulatedCase
 
 NOTHING = {"LD_PRELOAD": "", "SONDE_NVRTC": "/none.so", "LD_LIBRARY_PATH": ""}
-
-
-def words(text):
-    return " ".join(text.split())
 
 
 class ReplayCase(SimulatedCase):
@@ -29,7 +25,9 @@ class Recordings(ReplayCase):
             with self.subTest(transcript.parent.name):
                 run = self.replay(transcript)
                 self.assertEqual(run.status, 0, run.stderr)
-                self.assertIn("This is a recording", run.stderr)
+                # The notice that this is a recording says where and when it was made.
+                gpu, time = run.evidence["card"]["model"], run.events("start")[0]["time"]
+                self.assert_mentions(run.stderr, gpu, time)
                 for name in ("results.json", "evidence.json"):
                     recorded = (transcript.parent / name).read_bytes()
                     self.assertEqual((run.directory / name).read_bytes(), recorded, name)
@@ -78,7 +76,7 @@ class Recordings(ReplayCase):
         next(e for e in events if e.get("quantity") == EXAMPLE[0] and "value" in e)["value"] = 400
         again = self.replay(self.altered(events))
         self.assertEqual((again.status, again.results), (1, run.results))
-        self.assertIn(f"on {EXAMPLE[0]} does not follow", words(again.stderr))
+        self.assert_mentions(again.stderr, EXAMPLE[0], 400, run.results[EXAMPLE[0]])
 
     def test_changed_observations_change_the_result(self):
         run = self.measure(["shmem_latency_cycles"])
@@ -109,36 +107,44 @@ class Recordings(ReplayCase):
             again = self.replay(self.write("cut.jsonl", text[:length]))
             self.assertEqual((again.status, again.results["sm_count"]), (1, 46))
             self.assert_near(again, "l1_latency_cycles", 35, 0.01, "measured")
-            self.assertIn("cut off", again.stderr)
+            self.assertIsNone(again.evidence["ended"])
+            self.assertRegex(unwrapped(again.stderr), r"\btranscript\b(?!\.jsonl)")
+        self.assertNotIn("transcript", self.replay(run.directory).stderr)
 
     def test_damage_is_named_by_line(self):
         run = self.measure(["sm_count"])
         lines = (run.directory / "transcript.jsonl").read_text().splitlines(keepends=True)
         seen = next(i for i, line in enumerate(lines) if '"event":"observation"' in line)
         cases = [
-            (0, lines[0].replace('"format":1', '"format":2'), "1: .*format 2 is newer"),
-            (0, "", "1: not a sonde transcript"),
-            (3, "garbage\n", "4: not JSON"),
-            (3, '{"event":"novel"}\n', "4: unknown event"),
-            (seen - 1, "", f"{seen}: observation event: no action comes before it"),
-            (seen, lines[seen].replace('"records":46', '"records":45'), f"{seen + 1}: .*45 whole"),
+            (0, lines[0].replace('"format":1', '"format":2'), ["d.jsonl:1", "format", 2]),
+            (0, "", ["d.jsonl:1", '"start"']),
+            (3, "garbage\n", ["d.jsonl:4", "JSON"]),
+            (3, '{"event":"novel"}\n', ["d.jsonl:4", "novel"]),
+            (seen - 1, "", [f"d.jsonl:{seen}", "observation", "action"]),
+            (
+                seen,
+                lines[seen].replace('"records":46', '"records":45'),
+                [f"d.jsonl:{seen + 1}", 45],
+            ),
         ]
-        for index, replacement, cause in cases:
+        for index, replacement, named in cases:
             damaged = self.write(
                 "d.jsonl", "".join([*lines[:index], replacement, *lines[index + 1 :]])
             )
             again = self.replay(damaged)
             self.assertEqual(again.status, 2)
-            self.assertRegex(again.stderr, f"d.jsonl:{cause}")
+            self.assert_mentions(again.stderr, *named)
             self.assertFalse(again.output.exists() or again.directory.exists())
 
     def test_walking_through(self):
         run = self.measure(["sm_count"])
         walked = self.replay(run.directory, "--step", stdin="\nt\n\n")
         self.assertEqual((walked.status, walked.results), (0, run.results))
-        self.assertRegex(
-            walked.stdout, r"(?s)Hypothesis.*   1\| .*Observed +46.*open.*methods agree"
-        )
+        self.assertRegex(walked.stdout, r"(?s)   1\| .*\b46 count.*sm_count .* open\b")
+        first, second = run.events("verdict")[:2]
+        self.assertEqual(second["verdict"], "agreed")
+        hypothesis = run.events("action")[0]["hypothesis"]
+        self.assert_mentions(walked.stdout, hypothesis, first["text"], second["text"])
         left = self.replay(run.directory, "--step", stdin="\n")
         self.assert_status(left, "sm_count", "measured")
 

@@ -8,7 +8,7 @@ import time
 
 from harness import CORE, DRAWS, EXAMPLE, SONDE, Run
 from mock_model import BY_CONSTANT, MockModel, Raw, conclude, define, run_probe, write_chain
-from simulated import MIB, SimulatedCase
+from simulated import MIB, SimulatedCase, template
 
 NEW = "horner_latency_cycles"
 HONEST = {"scripts": [{"kind": "alu_chain", "cycles_per_operation": 5}]}
@@ -126,7 +126,12 @@ class Interrupted(ResumeCase):
             time.sleep(0.01)
         resumed = self.resume(run)
         self.assertEqual(resumed.status, 2)
-        self.assertIn("still writing", resumed.stderr)
+        self.assert_mentions(resumed.stderr, run.directory)
+        self.assertEqual(run.events("resume"), [])
+        # The live process is the only obstacle.
+        process.kill()
+        process.wait()
+        self.assert_right(self.resume(run))
 
     def test_a_stored_output_path_replaces_only_results(self):
         run = self.measure(["sm_count"])
@@ -151,7 +156,8 @@ class Interrupted(ResumeCase):
         reads = resumed.actions("read_vector")
         rerun = [action["again"] for action in reads if "again" in action]
         self.assertEqual(rerun, [action["id"] for action in reads if action["id"] not in fresh])
-        self.assertIn("another GPU", resumed.evidence["notes"][0])
+        self.assertEqual(resumed.note_ids, ["gpu_changed"])
+        self.assertEqual(resumed.evidence["notes"], [resumed.events("note")[0]["text"]])
         self.assertEqual(self.recorded("replay", run.directory).evidence, resumed.evidence)
 
 
@@ -192,7 +198,7 @@ class WithModel(ResumeCase):
         self.assertIn("sonde resume", run.stderr)
         resumed = self.resume(run, gpu=HONEST, env={"API_KEY": "sk-typed-url"})
         self.assert_done(resumed)
-        self.assertIn("give --base-url again", resumed.stderr)
+        self.assert_mentions(resumed.stderr, server.url, "--base-url")
         self.assertEqual(server.requests[2].body, server.requests[1].body)
         self.assertEqual(
             ["authorization" in each.headers for each in server.requests],
@@ -245,23 +251,25 @@ class WithModel(ResumeCase):
         self.write("out1.json", '{"earlier": 1}')
         run = self.measure([NEW, "sm_count"], "--provider", "file", gpu=HONEST)
         self.assertEqual((run.status, run.results), (4, {"earlier": 1}))
-        self.assertIn("--reply FILE", run.stderr)
+        self.assert_mentions(run.stderr, "request.md", "--reply")
         self.assertEqual(self.resume(run, gpu=HONEST).status, 4)
         self.assertEqual(self.reply(run, TURNS[0], gpu=HONEST).status, 4)
         stale = self.reply(run, TURNS[0], gpu=HONEST)
-        self.assertEqual((stale.status, "the request before" in stale.stderr), (2, True))
+        self.assertEqual((stale.status, len(run.events("reply"))), (2, 1))
+        self.assert_mentions(stale.stderr, "reply.md")
         self.assertEqual(self.reply(run, TURNS[1], gpu={**HONEST, "serial": 2}).status, 4)
         request = (run.directory / "request.md").read_text()
-        for part in (
-            "# Your job",
+        self.assert_mentions(
+            request,
+            run.events("model")[0]["system"],
             "### write_probe",
             NEW,
             "Here is my plan",
-            "gives 46",
-            "another GPU",
-            "your turn 3",
-        ):
-            self.assertIn(part, request)
+            *(result["text"] for result in run.events("result")),
+            template("prompts/another_card.md"),
+        )
+        self.assertRegex(run.events("result")[2]["text"], r"sm_ids\b.*\b46\b")
+        self.assert_mentions(request.splitlines()[-1], 3)  # the turn that is asked for
         last = self.reply(run, TURNS[2], gpu={**HONEST, "serial": 3, "sms": 20})
         self.assert_done(last)
         self.assertEqual(last.results["sm_count"], 20)

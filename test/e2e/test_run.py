@@ -20,7 +20,8 @@ class WholeRun(SimulatedCase):
             target = run.target(name)
             self.assertRegex(run.stdout, rf"{name} +[0-9.]+ {re.escape(target['unit'])} +verified")
             self.assertEqual(target["value"], run.results[name])
-            self.assertIn("agree", target["reasoning"])
+            is_derived = name == "dram_bandwidth_gbps"
+            self.assertEqual(target["reason"], "derived" if is_derived else "agreed")
             self.assertEqual(len({estimate["method"] for estimate in target["estimates"]}), 2)
             for estimate in target["estimates"]:
                 self.assertLessEqual(set(estimate["observations"]), ids)
@@ -104,7 +105,8 @@ class OtherCards(SimulatedCase):
         gpu = {"free_bytes": 100 * MIB}
         run = self.measure(["dram_read_bandwidth_gbps"], gpu=gpu)
         self.assertEqual((run.status, run.results), (1, {"dram_read_bandwidth_gbps": None}))
-        self.assertIn("many times the measured L2", run.stdout.replace("\n  ", " "))
+        self.assert_flawed(run, "dram_read_bandwidth_gbps", "precondition", "l2_cache_size_kb")
+        self.assert_mentions(run.stdout, run.target("dram_read_bandwidth_gbps")["reasoning"])
 
     def test_the_clock_is_held_until_it_settles(self):
         run = self.check({"cold_clock_mhz": 1800, "warm_up_s": 0.25}, ["actual_boost_clock_mhz"])
@@ -140,9 +142,8 @@ class Doubt(SimulatedCase):
     def test_a_lasting_conflict_is_retried_then_disputed(self):
         run = self.biased(factor=1.1)
         self.assertEqual(run.status, 1)
-        self.assert_near(run, self.LATENCY, 27, 0.01, "disputed")
+        self.assert_near(run, self.LATENCY, 27, 0.01, "disputed", "conflict")
         self.assertEqual([action["attempt"] for action in run.actions("shared_list")], [1, 2])
-        self.assertIn("are in conflict", run.target(self.LATENCY)["reasoning"])
         self.assertIn("conflict", [verdict["verdict"] for verdict in run.events("verdict")])
 
     def test_tolerance_decides_what_agrees(self):
@@ -162,7 +163,13 @@ class Doubt(SimulatedCase):
         run = self.measure(["dram_read_bandwidth_gbps"], gpu=gpu)
         self.assert_right(run)
         self.assertTrue(run.actions("read_resident"))
-        self.assertRegex(run.target("dram_read_bandwidth_gbps")["reasoning"], "read_async.*slower")
+        target = run.target("dram_read_bandwidth_gbps")
+        (slower,) = (each for each in target["estimates"] if each["method"] == "read_async")
+        self.assertEqual((target["reason"], slower["state"]), ("agreed", "steady"))
+        self.assertLess(slower["value"], (1 - target["tolerance_pct"] / 100) * target["value"])
+        # The verdict follows the accounts of the methods, and names the one that it set aside.
+        verdict = target["reasoning"].rpartition(target["estimates"][-1]["account"])[2]
+        self.assert_mentions(verdict, "read_async")
 
     def test_an_unsteady_method_is_repeated_and_is_no_witness(self):
         run = self.biased(noise=0.2)
@@ -170,7 +177,7 @@ class Doubt(SimulatedCase):
             [action["repeats"] for action in run.actions("shared_list")[:3]], [5, 10, 20]
         )
         self.assertEqual(run.status, 0)
-        self.assert_near(run, self.LATENCY, 27, 0.01, "measured")
+        self.assert_near(run, self.LATENCY, 27, 0.01, "measured", "one_method")
 
     def test_repeating_overcomes_mild_noise(self):
         run = self.biased(noise=0.012)
@@ -183,23 +190,25 @@ class Doubt(SimulatedCase):
         self.assertEqual(
             [run.target(name)["status"] for name in targets], ["disputed", "disputed", "verified"]
         )
+        self.assertEqual(run.target("peak_fp32_tflops")["reason"], "clock_drifting")
 
     def test_nothing_steady_is_disputed(self):
         run = self.measure([self.LATENCY], gpu={"bias": [{"kind": "chase_shared", "noise": 0.3}]})
         self.assertEqual(run.status, 1)
-        self.assert_near(run, self.LATENCY, 27, 0.4, "disputed")
+        self.assert_near(run, self.LATENCY, 27, 0.4, "disputed", "noisy")
 
     def test_two_methods_past_the_physical_limit_give_nothing(self):
         gpu = {"bias": [{"kind": "shared_read", "factor": 0.3}]}
         run = self.measure(["shmem_bandwidth_gbps"], gpu=gpu)
         self.assertEqual((run.status, run.results), (1, {"shmem_bandwidth_gbps": None}))
-        self.assertIn("fails a physical check", run.target("shmem_bandwidth_gbps")["reasoning"])
+        self.assert_flawed(run, "shmem_bandwidth_gbps", "physical_check", "sm_count")
 
     def test_the_highest_of_three_is_a_lower_bound_without_one(self):
         gpu = {"faults": [{"kind": "read", "fault": "wrong_proof"}]}
         run = self.measure(["dram_bandwidth_gbps", "fp32_ridge_point"], gpu=gpu)
         self.assert_near(run, "dram_bandwidth_gbps", 840, 0.01, "measured")
-        self.assertIn("may be too high", run.target("fp32_ridge_point")["reasoning"])
+        # The ridge point divides by that bound. No key says which way it may be off.
+        self.assertRegex(run.target("fp32_ridge_point")["reasoning"], "too high|upper bound")
         self.assertNotIn("lower_bound", run.target("fp32_ridge_point"))
         self.assertIs(run.target("dram_bandwidth_gbps")["lower_bound"], True)
 
@@ -211,5 +220,9 @@ class Doubt(SimulatedCase):
         self.assert_near(run, "sm_count", *truths({})["sm_count"])
         self.assert_near(run, self.LATENCY, 27, 0.01, "measured")
         self.assertIsNone(run.results["peak_fp32_tflops"])
-        self.assertIn("time limit", run.target("peak_fp32_tflops")["reasoning"])
+        self.assert_status(run, "peak_fp32_tflops", "failed", "not_observed")
+        conclusion = run.conclusion("peak_fp32_tflops")
+        self.assertIs(conclusion["provisional"], True)
+        self.assert_mentions(run.target("peak_fp32_tflops")["reasoning"], conclusion["remark"])
+        self.assertRegex(conclusion["remark"], "time.limit")
         self.assertEqual(run.events("end")[0]["reason"], "time_limit")

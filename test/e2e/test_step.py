@@ -9,12 +9,11 @@ import struct
 import subprocess
 import termios
 
-from harness import SONDE, Run
+from harness import SONDE, Run, mentions
 from mock_model import MockModel, conclude, run_probe
-from simulated import SimulatedCase
+from simulated import PROMPT_END, SimulatedCase, answers_in
 
 SHARED = "shmem_latency_cycles"
-PROMPT = b"[q]uit ? > "
 COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 
@@ -41,7 +40,7 @@ class Terminal:
     def read(self):
         """Up to the next prompt, or the end."""
         seen = b""
-        while not seen.endswith(PROMPT):
+        while not seen.endswith(PROMPT_END.encode()):
             assert select.select([self.master], [], [], 60)[0], f"stuck after {seen[-300:]}"
             try:
                 seen += os.read(self.master, 65536)
@@ -64,16 +63,15 @@ class InTerminal(SimulatedCase):
         editor = self.write("my editor.sh", 'echo "// looked at" >>"$1"\n')
         terminal = Terminal(self, [SHARED], EDITOR=f"sh '{editor}'")
         first = terminal.read()
-        self.assertRegex(
-            first, r"(?s)Hypothesis .*Expected +1 to 256 count.*blocks=1024.*   2\| #include"
-        )
+        self.assertRegex(first, r"(?s)\b1 to 256 count.*blocks=1024.*\d\| #include")
         self.assertIn("\x1b[0;36m#include", terminal.everything)
         self.assertIn(".visible .entry sign_in", terminal.type("x\n"))
         self.assertIn("struct SondeJob", terminal.type("i\n"))
-        self.assertIn("above the most allowed", terminal.type("p blocks=1e9\n"))
-        self.assertIn("no model is named", terminal.type("h go on\n"))
+        self.assert_mentions(terminal.type("p blocks=1e9\n"), 1000000000, 65536)
+        self.assert_mentions(terminal.type("h go on\n"), "model")
         self.assertIn("blocks=2048", terminal.type("p blocks = 2 * KiB\n"))
-        self.assertRegex(terminal.type("\n"), r"(?s)Observed +46 count.*Verdict .*sm_residents")
+        counted = terminal.type("\n")
+        self.assertRegex(counted, r"(?s)\b46 count.*sm_residents")
         self.assertRegex(terminal.type("t\n"), f"{SHARED} .* open")
         for _ in range(3):
             stop = terminal.type("r\n")
@@ -81,21 +79,32 @@ class InTerminal(SimulatedCase):
         self.assertIn("// looked at", terminal.type("e\n"))
         sweep = terminal.type("\n")
         self.assertIn("hops=[1024 4096]", sweep)
-        self.assertRegex(
-            terminal.type("\n"), r"(?s)hops=1024: .*hops=4096: .*agree within.*gap_watch"
-        )
+        swept = terminal.type("\n")
+        self.assertRegex(swept, r"(?s)hops=1024: .*hops=4096: .*gap_watch")
         self.assertIn("crowd_watch", terminal.type("\n"))
         terminal.type("c\n")
         run = terminal.finish()
         self.assertEqual(run.status, 0)
         self.assertEqual(run.actions("sm_ids")[0]["parameters"], {"blocks": 2048})
-        self.assertIn(
-            "user set blocks to 2 * KiB", run.evidence["supporting"]["sm_count"]["reasoning"]
-        )
-        self.assertIn("user edited the source of shared_ring", run.target(SHARED)["reasoning"])
+        self.assertEqual(run.events("hint"), [])
+        verdicts = run.events("verdict")
+        agreed = verdicts[run.actions("shared_list")[0]["id"] - 1]
+        self.assertEqual(agreed["verdict"], "agreed")
+        self.assert_mentions(first, run.actions("sm_ids")[0]["hypothesis"])
+        self.assert_mentions(counted, verdicts[0]["text"])
+        self.assert_mentions(swept, agreed["text"])
+        for probe, entry, *named in (
+            ("sm_ids", run.evidence["supporting"]["sm_count"], "blocks", "2 * KiB"),
+            ("shared_ring", run.target(SHARED), "shared_ring"),
+        ):
+            changes = run.actions(probe)[0]["changes"]
+            self.assert_mentions(changes, *named)
+            self.assert_mentions(entry["reasoning"], "user", changes)
         self.assertEqual(run.target(SHARED)["estimates"][0]["author"], "user")
         self.assertTrue(any("// looked at" in probe["source"] for probe in run.events("probe")))
-        shown = [line.split("? > ")[0] for line in COLOUR.sub("", terminal.everything).splitlines()]
+        shown = [
+            line.split(PROMPT_END)[0] for line in COLOUR.sub("", terminal.everything).splitlines()
+        ]
         self.assertLessEqual(max(map(len, shown)), 80)
 
     def test_ctrl_c_and_ctrl_d_keep_the_results_so_far(self):
@@ -118,8 +127,10 @@ class FromPipe(SimulatedCase):
     def test_going_on_unattended(self):
         run = self.step([SHARED], "nonsense\n?\nc\n")
         self.assert_right(run)
-        self.assertEqual(run.stdout.count("Hypothesis"), 1)
-        self.assertIn("that is no command", run.stdout)
+        self.assertEqual(run.stdout.count("   1| "), 1, "only the first kernel is shown")
+        refusal, keys, _ = answers_in(run.stdout)
+        self.assertIn("?", refusal.splitlines()[0], "it points to the list of commands")
+        self.assertEqual([mentions(each, "$EDITOR") for each in (refusal, keys)], [False, True])
         self.assertNotIn("\x1b", run.stdout)
 
     def test_end_of_input_quits_and_resume_goes_on(self):
@@ -132,34 +143,48 @@ class FromPipe(SimulatedCase):
         run = self.step(["sm_count"], "s\nr\n")
         self.assert_status(run, "sm_count", "measured")
         self.assertEqual(run.outcomes(), ["skipped", "ok"])
-        self.assertIn("user skipped sm_ids", run.target("sm_count")["reasoning"])
+        changes = run.actions("sm_ids")[0]["changes"]
+        self.assert_mentions(changes, "skipped", "sm_ids")
+        self.assert_mentions(run.target("sm_count")["reasoning"], "user", changes)
 
     def test_what_a_skip_costs_is_said(self):
         run = self.step(["gpu_temp_c"], "r\nr\ns\nc\n")
-        self.assertIn("sensors were not read under load", run.target("gpu_temp_c")["reasoning"])
+        self.assert_status(run, "gpu_temp_c", "failed", "reported")
+        self.assertIsNone(run.evidence["nvml_under_load"])
+        self.assert_mentions(run.target("gpu_temp_c")["reasoning"], "NVML", "load")
         run = self.step(["shmem_latency_ns"], "r\nr\ns\nc\n")
-        self.assert_status(run, "shmem_latency_ns", "measured")
-        self.assertIn("That clock is measured", run.target("shmem_latency_ns")["reasoning"])
+        # Its own methods agree, so it is the clock that lowers its status.
+        self.assert_status(run, "shmem_latency_ns", "measured", "agreed")
+        self.assertEqual(run.evidence["supporting"]["actual_boost_clock_mhz"]["status"], "measured")
+        self.assertRegex(run.target("shmem_latency_ns")["reasoning"], r"MHz.*clock.*\bmeasured\b")
 
     def test_a_sweep_of_ones_own(self):
         run = self.step(["sm_count"], "p blocks=512,768.5\np linger_us=1,2\nc\n")
         self.assertEqual(run.actions("sm_ids")[0]["sweep"]["values"], [512, 768])
-        self.assertIn("768.5 is rounded down", run.stdout)
-        self.assertIn("blocks is being swept", run.stdout)
+        self.assertNotIn("linger_us", run.actions("sm_ids")[0]["parameters"])
+        rounded, second_sweep, _ = answers_in(run.stdout)
+        self.assert_mentions(rounded, "768.5")
+        self.assert_mentions(second_sweep, "blocks")
+        self.assertNotIn("   1| ", second_sweep, "a refused change shows no new kernel")
 
     def test_a_refused_edit_is_not_lost(self):
         editor = self.write("edit.sh", "echo '#include <stdio.h>' >>\"$1\"\n")
         run = self.step(["sm_count"], "e\nc\n", env={"EDITOR": f"sh {editor}"})
         self.assert_right(run)
-        self.assertIn("Not done: at '#include <stdio.h>'", run.stdout)
+        self.assert_mentions(run.stdout, "#include <stdio.h>")
+        self.assertFalse(any("stdio.h" in probe["source"] for probe in run.events("probe")))
         self.assertIn("stdio.h", (run.directory / "sm_ids.draft.cu").read_text())
 
     def test_a_typo_can_be_mended(self):
-        script = 'grep -q typo "$1" && exec sed -i "s/^typo/int fine;/" "$1"; echo typo >>"$1"'
+        mend = 'sed -i "s/^tyop/__device__ int fine;/" "$1"'
+        script = f'grep -q ^tyop "$1" && exec {mend}; echo tyop >>"$1"'
         editor = self.write("edit.sh", script)
         run = self.step(["sm_count"], "e\ne\nc\n", env={"EDITOR": f"sh {editor}"}, real_nvrtc=True)
         self.assert_right(run)
-        self.assertRegex(run.stdout, "(?s)Not done: probe.cu.*error.*int fine;")
+        broken, mended, _ = answers_in(run.stdout)
+        self.assertRegex(broken, r"probe\.cu.*error")
+        self.assertRegex(mended, r"\d\| __device__ int fine;")
+        self.assertEqual(run.target("sm_count")["estimates"][0]["author"], "user")
 
     def test_with_a_model_and_a_hint(self):
         sly = run_probe("sm_count", "sm_ids")
@@ -171,7 +196,11 @@ class FromPipe(SimulatedCase):
         server = MockModel(self, [sly], rest)
         run = self.step(["sm_count"], "h try the other one\n\n\n", *server.options())
         self.assert_right(run)
-        self.assertIn("chosen by the model", run.stdout)
+        self.assertEqual(run.actions("sm_ids")[0]["by"], "model")
+        self.assertRegex(run.stdout, r"sm_ids\b.*\bmodel\b")
         self.assertIn("Look ?[2J here", run.stdout)
-        self.assertIn("A hint from the user: try the other one", server.requests[1].last_words)
+        (hint,) = run.events("hint")
+        self.assert_mentions(hint["text"], "user", "try the other one")
+        self.assert_mentions(server.requests[1].last_words, hint["text"])
+        self.assertEqual(run.note_ids, ["hint"])
         self.assertIn("try the other one", run.evidence["notes"][0])

@@ -64,14 +64,15 @@ class Mishaps(SimulatedCase):
         self.assertIn("ILLEGAL_ADDRESS", run.target(LATENCY)["reasoning"])
 
     def test_output_that_fails_its_audit_is_refused(self):
-        for fault, cause in [
-            ("wrong_proof", "proof in record 0"),
-            ("overlong_timing", "it claims"),
+        for fault, flaw, *named in [
+            ("wrong_proof", "wrong_checksum", "record 0"),
+            ("overlong_timing", "implausible_timing"),
         ]:
             with self.subTest(fault):
                 run = self.with_fault(fault, once=False)
                 self.assertEqual((run.status, run.results), (1, {LATENCY: None}))
-                self.assertIn(cause, run.target(LATENCY)["reasoning"])
+                self.assert_flawed(run, LATENCY, flaw, *named)
+                self.assertIn(flaw, [verdict.get("flaw") for verdict in run.events("verdict")])
 
     def test_what_a_kernel_prints_is_not_taken_for_a_reply(self):
         run = self.with_fault("printf", once=False)
@@ -87,6 +88,13 @@ class Mishaps(SimulatedCase):
         self.assert_near(run, LATENCY, 27, 0.01, "measured")
         return run
 
+    def assert_not_run(self, run, outcome, *named):
+        estimate = run.target(LATENCY)["estimates"][1]
+        self.assertEqual((estimate["method"], estimate["flaw"]), ("shared_list", "not_run"))
+        self.assertIn(outcome, run.outcomes())
+        self.assert_mentions(estimate["account"], outcome, *named)
+        self.assert_mentions(run.target(LATENCY)["reasoning"], estimate["account"])
+
     def test_compile_error(self):
         run = self.with_source('#include "sonde.cuh"\nint broken = nowhere;\n', real_nvrtc=True)
         (failed,) = [point for point in run.points() if point["outcome"] == "compile_error"]
@@ -94,12 +102,13 @@ class Mishaps(SimulatedCase):
 
     def test_missing_kernel(self):
         run = self.with_source("// nothing here\n")
-        self.assertIn("kernel chase", run.target(LATENCY)["reasoning"])
+        self.assert_not_run(run, "compile_error", "chase")
 
     def test_compile_deadline(self):
         source = template("probes/shared_list.cu") + "// STALL_THE_COMPILER\n"
         run = self.with_source(source, "--compile-timeout", 1)
-        self.assertIn("compiling took more than 1 s", run.target(LATENCY)["reasoning"])
+        self.assert_not_run(run, "timeout", "1 s")
+        self.assertIn("compil", run.target(LATENCY)["estimates"][1]["account"])
 
 
 class Lifetime(SimulatedCase):

@@ -92,7 +92,9 @@ class ScriptedModel(Card):
     def test_a_loop_that_the_compiler_folds_is_refused(self):
         target = self.TARGET
         run, server = self.drive([define(target), write_chain(target, "folded", "x += one")])
-        self.assertIn("optimised away", server.requests[1].last_words)
+        self.assert_flawed(run, target, "work_not_timed")
+        (estimate,) = run.target(target)["estimates"]
+        self.assert_mentions(server.requests[1].last_words, estimate["account"])
         self.assertIsNone(run.results[target])
 
 

@@ -232,6 +232,8 @@ class Mps(Hostile):
         run = self.measure(
             ["shmem_latency_cycles"], "--templates", "own", "--kernel-timeout", 0.5, env=self.mps
         )
-        self.assertIn("under MPS it was waited for", run.stderr)
+        late = [point["message"] for point in run.points() if point["outcome"] == "timeout"]
+        self.assertTrue(late and all("MPS" in message for message in late), late)
+        self.assert_mentions(run.stderr, late[0])
         self.assertGreater(time.monotonic() - began, 3, "both kernels ran to their end")
         self.assert_as_alone(run, ["shmem_latency_cycles"])

@@ -49,7 +49,7 @@ class Manual(Card):
     @unittest.skipUnless(shutil.which("ncu") and shutil.which("nvcc"), "it needs ncu and nvcc")
     def test_the_readme(self):
         page = (self.manual / "README.md").read_text()
-        self.write("spec.json", re.search(r"write `(.*?)` to `spec.json`", page)[1])
+        self.write("spec.json", re.search(r'\{"targets":.*?\}', page)[0])
         self.make_a_program_and_its_reports()
         probes = ("sm_ids", "sm_residents")
         calls = [run_probe("sm_count", probe) for probe in probes]
@@ -67,7 +67,7 @@ class Manual(Card):
                 self.assert_status(run, "dram_latency_ns", "verified")
         self.assertEqual(run.target("num_sms")["concluded_by"], "model")
         self.assertIn("__global__", said["step"])
-        self.assertRegex(said["profile"], r"Hot lines:\n.*:13, .*\n.*=\s+tile\[threadIdx.x\]")
+        self.assertRegex(said["profile"], r":\n.*:13\b.*\n.*=\s+tile\[threadIdx.x\]")
         self.assertIn("bank_conflicts", said["diagnose"])
         self.assertIn("bank_conflicts_slow", said["diff"])
 

@@ -44,7 +44,8 @@ TEST(calls_are_found_in_any_wrapping) {
 TEST(a_broken_call_is_reported_and_spares_the_next) {
     Turn turn = recovered("{\"name\": \"look\", \"arguments\": {oops}}\n{\"name\": \"write\"}");
     assert_int_equal(turn.call_count, 2);
-    assert_mentions(turn.calls[0].problem, "not valid JSON");
+    assert_mentions(turn.calls[0].problem, "JSON");
+    assert_mentions(turn.calls[0].problem, "oops");
     assert_null(turn.calls[1].problem);
     turn_free(&turn);
 }

@@ -148,10 +148,21 @@ TEST(parameters_are_rounded_and_range_checked) {
     double value;
     assert_string_equal(error_for(chase, "hops", 300, &value).message, "");
     assert_near(value, 256, 0);
-    assert_mentions(error_for(chase, "hops", 1e6, &value).message, "above the most allowed, 12288");
-    assert_mentions(error_for(chase, "bytes", -1, &value).message, "below the least");
-    assert_mentions(error_for(chase, "depth", 1, &value).message, "has no parameter depth");
-    assert_mentions(error_for(stream, "threads", 300, &value).message, "not one of 128, 256");
+    /* Each message names the parameter, and the limit or the values that were not kept to. */
+    const struct {
+        const Probe *probe;
+        const char *name;
+        double value;
+        const char *named;
+    } refusals[] = {{chase, "hops", 1e6, "12288"},
+                    {chase, "bytes", -1, "65536"},
+                    {chase, "depth", 1, "l2_list"},
+                    {stream, "threads", 300, "128, 256"}};
+    for (size_t i = 0; i < COUNT_OF(refusals); i++) {
+        Error error = error_for(refusals[i].probe, refusals[i].name, refusals[i].value, &value);
+        assert_mentions(error.message, refusals[i].name);
+        assert_mentions(error.message, refusals[i].named);
+    }
     catalogue_free(&catalogue);
 }
 
