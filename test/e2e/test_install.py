@@ -127,6 +127,18 @@ class Help(SimulatedCase):
                 self.sonde(command, "--version").stdout, self.sonde("--version").stdout
             )
 
+    def test_commands_and_options_are_listed_under_headings(self):
+        for words in (["--help"], *([command, "--help"] for command in self.commands())):
+            with self.subTest(words):
+                paragraphs = [each.splitlines() for each in self.sonde(*words).stdout.split("\n\n")]
+                lists = [lines for lines in paragraphs if lines[-1].startswith("  ")]
+                self.assertGreaterEqual(len(lists), 2, "options or commands, then examples")
+                self.assert_all_differ(heading for heading, *_ in lists)
+                for heading, *lines in lists:
+                    self.assertRegex(heading, r"^[A-Z].*:$")
+                    entries = [line for line in lines if re.match(r"  \S", line)]
+                    self.assertTrue(1 <= len(entries) <= 15, f"{len(entries)} under {heading}")
+
     def test_slips_get_a_suggestion(self):
         for words, meant in (
             (["rnu"], "run"),
