@@ -1,3 +1,6 @@
+/* Asks a worker how many GPUs there are, and forks one child process for each. The children are
+ * waited for in the order of their GPUs. When they run at the same time, each one's output is held
+ * in a file in memory and printed after it ends, so that the outputs do not mix. */
 #include "agent/cli/multi_gpu.h"
 
 #include <errno.h>
@@ -6,156 +9,179 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/common/stats.h"
 #include "agent/common/terminal.h"
 #include "agent/loop/run_dir.h"
-#include "runtime/base/clock.h"
 #include "runtime/base/file.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
+#include "runtime/base/process.h"
 
-enum { MAX_CARDS = 1024, NAP_US = 2000 };
+enum { MAX_GPUS = 1024 };
 
+/* The run on one GPU. */
 typedef struct {
     char *directory, *output;
-    pid_t pid;
-    int said[2]; /* its standard output and error, held back while others run; else -1 */
-} CardRun;
+    pid_t pid;                    /* 0 until it is started, and -1 if it could not be */
+    int held_stdout, held_stderr; /* the files that hold its output; -1 if it prints directly */
+} GpuRun;
 
 typedef struct {
     EveryGpu *request;
     StartBarrier barrier;
-    CardRun *cards;
+    GpuRun *runs;
     size_t count;
-    bool has_passed_interrupt;
-} Fleet;
+    bool has_forwarded_interrupt;
+} GpuRuns;
 
 bool start_barrier_wait(StartBarrier *barrier) {
     if (!barrier)
         return false;
-    char nothing;
+    char unused;
     close(barrier->gate[1]);
-    while (read(barrier->gate[0], &nothing, 1) < 0 && errno == EINTR && !interrupted()) {
+    while (read(barrier->gate[0], &unused, 1) < 0 && errno == EINTR && !interrupted()) {
     }
     return true;
 }
 
-/* The first card may be the broken one, and the driver still counts them. */
-static size_t count_cards(const GpuOptions *options, Reporter *reporter, Error *error) {
+/* A worker that fails to open its GPU still reports how many the driver has, so one broken GPU does
+ * not stop the runs on the others. Without NVRTC no run can work, so the count is then 0. */
+static size_t count_gpus(const GpuOptions *options, Reporter *reporter, Error *error) {
     Worker *worker = gpu_options_create_worker(options, reporter);
     worker_start(worker, NULL, INFINITY, error);
-    json_t *found = worker_description(worker);
-    double count =
-        strings_equal(string_in(found, "missing"), "nvrtc") ? 0 : number_in(found, "devices");
+    json_t *description = worker_description(worker);
+    bool lacks_nvrtc = strings_equal(string_in(description, "missing"), "nvrtc");
+    double count = number_in(description, "devices");
     worker_free(worker);
-    if (count >= 1)
-        *error = (Error){0};
-    else
-        error_set(error, "the worker does not say how many GPUs there are");
-    return count >= 1 ? (size_t)fmin(count, MAX_CARDS) : 0;
+    if (lacks_nvrtc || below_or_unknown(count, 1)) {
+        error_set(error, "the worker did not report how many GPUs there are");
+        return 0;
+    }
+    *error = (Error){0};
+    return (size_t)fmin(count, MAX_GPUS);
 }
 
-/* "out.json" becomes "out-gpu0.json". */
+/* Returns the path of one GPU's results file. With "-o out.json", GPU 0 gets "out-gpu0.json". */
 static char *output_for(const char *output, const char *directory, size_t index) {
     if (!output)
         return format_string("%s/results.json", directory);
-    const char *dot = strrchr(file_name(output), '.');
-    int stem = (int)(dot && dot > file_name(output) ? (size_t)(dot - output) : strlen(output));
-    return format_string("%.*s-gpu%zu%s", stem, output, index, output + stem);
+    const char *name = file_name(output), *extension = strrchr(name, '.');
+    if (!extension || extension == name)
+        extension = name + strlen(name);
+    return format_string("%.*s-gpu%zu%s", (int)(extension - output), output, index, extension);
 }
 
-static ExitStatus be_card(Fleet *fleet, size_t index) {
-    const CardRun *card = &fleet->cards[index];
-    SessionOptions own = *fleet->request->options;
+static ExitStatus run_in_child(GpuRuns *all, size_t index) {
+    const GpuRun *run = &all->runs[index];
+    SessionOptions own = *all->request->options;
     own.gpu.device = (int64_t)index;
-    own.run_dir = card->directory;
-    own.output = card->output;
+    own.run_dir = run->directory;
+    own.output = run->output;
+    /* The saved options let 'sonde resume' continue this GPU's run by itself. */
     json_object_set_new(own.saved, "--device", json_pack("[o]", json_sprintf("%zu", index)));
-    json_object_set_new(own.saved, "--output", json_pack("[o]", make_string(card->output)));
-    for (int i = 0; i < 2 && card->said[i] >= 0; i++)
-        dup2(card->said[i], STDOUT_FILENO + i);
-    ExitStatus status = fleet->request->run_one(fleet->request, &own,
-                                                fleet->request->together ? &fleet->barrier : NULL);
+    json_object_set_new(own.saved, "--output", json_pack("[o]", make_string(run->output)));
+    if (run->held_stdout >= 0)
+        dup2(run->held_stdout, STDOUT_FILENO);
+    if (run->held_stderr >= 0)
+        dup2(run->held_stderr, STDERR_FILENO);
+    StartBarrier *barrier = all->request->together ? &all->barrier : NULL;
+    ExitStatus status = all->request->run_one(all->request, &own, barrier);
     fflush(stdout);
     return status;
 }
 
-static void start_card(Fleet *fleet, size_t index) {
-    CardRun *card = &fleet->cards[index];
-    for (int i = 0; i < 2; i++)
-        card->said[i] = fleet->request->together ? memfd_create("said", MFD_CLOEXEC) : -1;
-    fflush(stdout);
-    card->pid = fork();
-    if (card->pid != 0)
+static void start_run(GpuRuns *all, size_t index) {
+    GpuRun *run = &all->runs[index];
+    if (all->request->together) {
+        run->held_stdout = memfd_create("stdout", MFD_CLOEXEC);
+        run->held_stderr = memfd_create("stderr", MFD_CLOEXEC);
+    }
+    fflush(stdout); /* the child would otherwise print a second copy of what is buffered */
+    run->pid = process_fork(SIGTERM);
+    if (run->pid != 0)
         return;
-    setpgid(0, 0); /* Ctrl-C is passed on once, since a second would end it unsaved */
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    /* The child is a background job, which SIGTTOU could stop when it prints to the terminal. */
     signal(SIGTTOU, SIG_IGN);
-    _exit((int)be_card(fleet, index));
+    _exit((int)run_in_child(all, index));
 }
 
-static void pass_on(int said, FILE *stream) {
+/* Copies a file of held output to the stream, and closes the file. */
+static void print_held_output(int held, FILE *stream) {
+    if (held < 0)
+        return;
     char chunk[4096];
     off_t at = 0;
-    for (ssize_t count; (count = pread(said, chunk, sizeof chunk, at)) > 0; at += count)
+    for (ssize_t count; (count = pread(held, chunk, sizeof chunk, at)) > 0; at += count)
         fwrite(chunk, 1, (size_t)count, stream);
     fflush(stream);
-    close(said);
+    close(held);
 }
 
-static ExitStatus await_card(Fleet *fleet, size_t index) {
-    const CardRun *card = &fleet->cards[index];
-    int status = -1;
-    while (card->pid > 0 && waitpid(card->pid, &status, WNOHANG) == 0) {
-        bool is_news = interrupted() && !fleet->has_passed_interrupt;
-        for (size_t i = index; is_news && i < fleet->count; i++)
-            if (fleet->cards[i].pid > 0)
-                kill(fleet->cards[i].pid, SIGTERM);
-        fleet->has_passed_interrupt = fleet->has_passed_interrupt || is_news;
-        usleep(NAP_US);
+/* The children have their own process groups, so Ctrl-C does not reach them. It is forwarded only
+ * once, because a second signal would end a child before it has saved its results. */
+static void forward_interrupt(GpuRuns *all, size_t first_running) {
+    if (all->has_forwarded_interrupt)
+        return;
+    all->has_forwarded_interrupt = true;
+    for (size_t i = first_running; i < all->count; i++)
+        if (all->runs[i].pid > 0)
+            kill(all->runs[i].pid, SIGTERM);
+}
+
+/* A run that never started, or that a signal ended, counts as EXIT_PROBLEM. */
+static ExitStatus finish_run(GpuRuns *all, size_t index) {
+    const GpuRun *run = &all->runs[index];
+    int status = W_EXITCODE(EXIT_PROBLEM, 0);
+    if (run->pid > 0 && process_wait(run->pid, INFINITY, &status) == WAIT_INTERRUPTED) {
+        forward_interrupt(all, index);
+        process_wait_ignoring_interrupts(run->pid, INFINITY, &status);
     }
-    for (int i = 0; i < 2 && card->said[i] >= 0; i++)
-        pass_on(card->said[i], i ? stderr : stdout);
+    print_held_output(run->held_stdout, stdout);
+    print_held_output(run->held_stderr, stderr);
     return WIFEXITED(status) ? (ExitStatus)WEXITSTATUS(status) : EXIT_PROBLEM;
 }
 
-static ExitStatus run_cards(Fleet *fleet) {
-    const EveryGpu *options = fleet->request;
+static ExitStatus run_all(GpuRuns *all) {
+    const EveryGpu *request = all->request;
     ExitStatus worst = EXIT_ANSWERED;
     interrupts_catch();
-    if (options->together && pipe2(fleet->barrier.gate, O_CLOEXEC) == 0) {
-        if (!options->quiet)
-            say(stderr, "sonde: ", "Loading %zu GPUs at once, for %g s.", fleet->count,
-                options->sustain_s);
-        for (size_t i = 0; i < fleet->count; i++)
-            start_card(fleet, i);
-        close(fleet->barrier.gate[0]);
-        close(fleet->barrier.gate[1]);
+    if (request->together && pipe2(all->barrier.gate, O_CLOEXEC) == 0) {
+        if (!request->quiet)
+            say(stderr, "sonde: ", "Putting %zu GPUs under load at the same time, for %g s.",
+                all->count, request->sustain_s);
+        for (size_t i = 0; i < all->count; i++)
+            start_run(all, i);
+        close(all->barrier.gate[0]);
+        close(all->barrier.gate[1]);
     }
-    for (size_t i = 0; i < fleet->count; i++) {
-        if (!options->quiet)
-            printf("%sGPU %zu (%zu of %zu)\n", i ? "\n" : "", i, i + 1, fleet->count);
-        if (!options->together && !interrupted())
-            start_card(fleet, i);
-        ExitStatus status = await_card(fleet, i);
-        if (status && options->quiet)
-            fprintf(stderr, "sonde: that was GPU %zu.\n", i);
-        worst = status > worst ? status : worst;
+    for (size_t i = 0; i < all->count; i++) {
+        if (!request->quiet)
+            printf("%sGPU %zu (%zu of %zu)\n", i ? "\n" : "", i, i + 1, all->count);
+        if (!request->together && !interrupted())
+            start_run(all, i);
+        ExitStatus status = finish_run(all, i);
+        if (status != EXIT_ANSWERED && request->quiet)
+            fprintf(stderr, "sonde: the run on GPU %zu ended with status %d.\n", i, (int)status);
+        if (status > worst)
+            worst = status;
     }
     return worst;
 }
 
-/* Every card gets its directory at once, so that one which never ran is missed by compare. */
-static bool lay_out(Fleet *fleet, const RunDir *parent, Error *error) {
-    fleet->cards = allocate(fleet->count, sizeof *fleet->cards);
-    for (size_t i = 0; i < fleet->count; i++) {
-        CardRun *card = &fleet->cards[i];
-        *card =
-            (CardRun){.directory = format_string("%s/gpu%zu", parent->path, i), .said = {-1, -1}};
-        card->output = output_for(fleet->request->options->output, card->directory, i);
-        directory_create(card->directory, error);
+/* Every GPU's directory is created before any run starts. If a run never happens, 'sonde compare'
+ * then finds an empty directory and reports it. */
+static bool create_directories(GpuRuns *all, const RunDir *parent, Error *error) {
+    all->runs = allocate(all->count, sizeof *all->runs);
+    for (size_t i = 0; i < all->count; i++) {
+        GpuRun *run = &all->runs[i];
+        *run = (GpuRun){.directory = format_string("%s/gpu%zu", parent->path, i),
+                        .held_stdout = -1,
+                        .held_stderr = -1};
+        run->output = output_for(all->request->options->output, run->directory, i);
+        directory_create(run->directory, error);
     }
     return !error_is_set(error);
 }
@@ -166,24 +192,24 @@ ExitStatus run_every_gpu(EveryGpu *request, Reporter *reporter) {
     if (options->output && (strings_equal(options->output, "-") || file_is_stream(options->output)))
         return print_failure(
             &(Error){.message = "each GPU gets a results file of its own, so -o must name a file"});
-    Fleet fleet = {.request = request, .count = count_cards(&options->gpu, reporter, &error)};
-    fleet.barrier.size = fleet.count;
-    if (!fleet.count) {
+    GpuRuns all = {.request = request, .count = count_gpus(&options->gpu, reporter, &error)};
+    all.barrier.size = all.count;
+    if (!all.count) {
         error_prefix(&error, "cannot measure ('sonde doctor' says what to do)");
         error.kind = ERROR_UNAVAILABLE;
         return print_failure(&error);
     }
     RunDir parent;
-    bool ready =
-        run_dir_create_bare(&parent, options->run_dir, &error) && lay_out(&fleet, &parent, &error);
-    ExitStatus status = ready ? run_cards(&fleet) : print_failure(&error);
+    bool ready = run_dir_create_bare(&parent, options->run_dir, &error) &&
+                 create_directories(&all, &parent, &error);
+    ExitStatus status = ready ? run_all(&all) : print_failure(&error);
     if (ready && !request->quiet)
-        print_plain(stderr, "\n'sonde compare %s' sets the cards side by side.\n", parent.path);
-    for (size_t i = 0; fleet.cards && i < fleet.count; i++) {
-        free(fleet.cards[i].directory);
-        free(fleet.cards[i].output);
+        print_plain(stderr, "\nTo compare the GPUs, run 'sonde compare %s'.\n", parent.path);
+    for (size_t i = 0; all.runs && i < all.count; i++) {
+        free(all.runs[i].directory);
+        free(all.runs[i].output);
     }
-    free(fleet.cards);
+    free(all.runs);
     run_dir_close(&parent);
     return status;
 }

@@ -1,3 +1,6 @@
+/* Talks to a child through two pipes, and uses poll to keep to deadlines. The child's standard
+ * error goes to a file in memory, so that the child never blocks on it and its last lines can
+ * explain a failure. */
 #include "runtime/base/child.h"
 
 #include <errno.h>
@@ -6,61 +9,29 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "runtime/base/clock.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
+#include "runtime/base/process.h"
 
-enum { MAX_LINE_BYTES = 64 << 20, FAREWELL_BYTES = 600 };
-/* A process stuck in the kernel's GPU driver ignores SIGKILL; we do not wait for it for ever. */
-static const double KILL_PATIENCE_S = 15;
+enum { MAX_LINE_BYTES = 64 << 20, ERROR_TAIL_BYTES = 600 };
+/* How often a wait on a pipe checks for an interrupt, and for a child that wants the terminal. */
+static const double CHECK_INTERVAL_S = 0.2;
+/* child_release gives an idle child this long to exit, even after the deadline or an interrupt. */
+static const double SHORTEST_RELEASE_WAIT_S = 0.2;
 
 struct Child {
     pid_t pid;
-    int input, output, errors;
+    int input, output, errors; /* the parent's ends of the child's standard streams */
     Text received;
-    size_t consumed;
-    bool may_ask, has_terminal, was_denied;
+    size_t consumed; /* the bytes at the start of `received` that were returned as the last line */
+    bool may_ask, has_terminal, was_denied_terminal;
 };
-
-static bool names_a_key(const char *entry) {
-    static const char *const endings[] = {"API_KEY", "_TOKEN", "_SECRET", "_ACCESS_KEY"};
-    char *name = format_string("%.*s", (int)strcspn(entry, "="), entry);
-    bool found = false;
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        found = found || ends_with(name, endings[i]);
-    free(name);
-    return found;
-}
-
-/* Free the array, not the strings. */
-static char **environment_without_keys(void) {
-    char **kept = NULL;
-    size_t count = 0;
-    for (char **entry = environ; *entry; entry++)
-        if (!names_a_key(*entry))
-            *PUSH(kept, count) = *entry;
-    *PUSH(kept, count) = NULL;
-    return kept;
-}
-
-static void become_child(char *const argv[], char *const environment[], const int streams[3],
-                         pid_t parent) {
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent)
-        _exit(127);
-    for (int i = 0; i < 3; i++)
-        dup2(streams[i], i);
-    execvpe(argv[0], argv, environment);
-    dprintf(STDERR_FILENO, "cannot start %s: %s\n", argv[0], strerror(errno));
-    _exit(127);
-}
 
 static void close_descriptor(int *descriptor) {
     if (*descriptor >= 0)
@@ -68,13 +39,15 @@ static void close_descriptor(int *descriptor) {
     *descriptor = -1;
 }
 
-/* From the background, that would stop us. */
+/* Makes `to` the terminal's foreground process group, provided that `from` is that now. SIGTTOU is
+ * blocked meanwhile, because tcsetpgrp would otherwise stop sonde when sonde is in the background.
+ */
 static bool pass_terminal(pid_t from, pid_t to) {
     int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
-    sigset_t quiet, before;
-    sigemptyset(&quiet);
-    sigaddset(&quiet, SIGTTOU);
-    pthread_sigmask(SIG_BLOCK, &quiet, &before);
+    sigset_t blocked, before;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGTTOU);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
     bool passed = terminal >= 0 && tcgetpgrp(terminal) == from && tcsetpgrp(terminal, to) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     close_descriptor(&terminal);
@@ -87,14 +60,22 @@ void child_may_ask(Child *child, bool may) {
     child->may_ask = may;
 }
 
-/* Being a background job, a child is stopped when it touches the terminal. */
-static void attend_to_question(Child *child) {
+/* The child is a background job, so the kernel stops it when it tries to use the terminal. A stop
+ * by SIGSTOP does not count, because somebody sent that signal on purpose. */
+static bool is_waiting_for_terminal(const Child *child) {
     siginfo_t state = {0};
-    if (!child->may_ask || waitid(P_PID, (id_t)child->pid, &state, WSTOPPED | WNOHANG) != 0 ||
-        !state.si_pid || state.si_status == SIGSTOP)
+    if (waitid(P_PID, (id_t)child->pid, &state, WSTOPPED | WNOHANG) != 0)
+        return false;
+    return state.si_pid != 0 && state.si_status != SIGSTOP;
+}
+
+/* If sonde has no terminal to give, the child is killed, because it would stay stopped for ever. */
+static void lend_terminal_if_wanted(Child *child) {
+    if (!child->may_ask || !is_waiting_for_terminal(child))
         return;
-    child->has_terminal = child->has_terminal || pass_terminal(getpgrp(), child->pid);
-    child->was_denied = !child->has_terminal;
+    if (!child->has_terminal)
+        child->has_terminal = pass_terminal(getpgrp(), child->pid);
+    child->was_denied_terminal = !child->has_terminal;
     kill(-child->pid, child->has_terminal ? SIGCONT : SIGKILL);
 }
 
@@ -109,47 +90,48 @@ static void child_free(Child *child) {
 
 Child *child_start(const StringList *words, Error *error) {
     char **argv = string_list_to_argv(words);
-    int down[2] = {-1, -1}, up[2] = {-1, -1};
+    char **environment = process_environment_without_keys();
+    int to_child[2] = {-1, -1}, from_child[2] = {-1, -1};
     int errors = memfd_create("stderr", MFD_CLOEXEC);
-    bool wired = errors >= 0 && pipe2(down, O_CLOEXEC) == 0 && pipe2(up, O_CLOEXEC) == 0;
-    char **environment = environment_without_keys();
-    pid_t parent = getpid(), pid = wired ? fork() : -1;
+    pid_t pid = -1;
+    if (errors >= 0 && pipe2(to_child, O_CLOEXEC) == 0 && pipe2(from_child, O_CLOEXEC) == 0)
+        pid = process_fork(SIGKILL);
     if (pid == 0)
-        become_child(argv, environment, (int[]){down[0], up[1], errors}, parent);
+        process_exec(argv, environment, (ProcessStreams){to_child[0], from_child[1], errors});
     if (pid < 0)
         error_set(error, "cannot start %s: %s", argv[0], strerror(errno));
     free(environment);
     free(argv);
-    close_descriptor(&down[0]);
-    close_descriptor(&up[1]);
+    close_descriptor(&to_child[0]);
+    close_descriptor(&from_child[1]);
     Child *child = NEW(Child);
-    *child = (Child){.pid = pid, .input = down[1], .output = up[0], .errors = errors};
+    *child = (Child){.pid = pid, .input = to_child[1], .output = from_child[0], .errors = errors};
     if (pid < 0) {
         child_free(child);
         return NULL;
     }
-    setpgid(pid, pid);
     fcntl(child->input, F_SETFL, O_NONBLOCK);
     return child;
 }
 
-static ChildStatus await(Child *child, int descriptor, short events, double deadline) {
+static ChildStatus wait_until_ready(Child *child, int descriptor, short events, double deadline) {
     for (;;) {
         if (interrupted())
             return CHILD_INTERRUPTED;
-        double left = deadline - now_seconds();
+        double left_s = deadline - now_seconds();
+        int timeout_ms = (int)ceil(fmax(0, fmin(left_s, CHECK_INTERVAL_S)) * 1e3);
         struct pollfd watched = {.fd = descriptor, .events = events};
-        if (poll(&watched, 1, (int)ceil(fmax(0, fmin(left, 0.2)) * 1e3)) > 0)
+        if (poll(&watched, 1, timeout_ms) > 0)
             return CHILD_OK;
-        if (left <= 0)
+        if (left_s <= 0)
             return CHILD_LATE;
-        attend_to_question(child);
+        lend_terminal_if_wanted(child);
     }
 }
 
 ChildStatus child_write(Child *child, const char *bytes, size_t count, double deadline) {
     while (count) {
-        ChildStatus status = await(child, child->input, POLLOUT, deadline);
+        ChildStatus status = wait_until_ready(child, child->input, POLLOUT, deadline);
         if (status != CHILD_OK)
             return status;
         ssize_t written = write(child->input, bytes, count);
@@ -172,6 +154,15 @@ static void forget_consumed(Child *child) {
     child->consumed = 0;
 }
 
+/* A line is returned as a C string, so a NUL byte in it would hide the rest of that line. */
+static void replace_nuls_with_spaces(char *bytes, size_t count) {
+    char *nul = memchr(bytes, '\0', count);
+    while (nul) {
+        *nul = ' ';
+        nul = memchr(nul, '\0', (size_t)(bytes + count - nul));
+    }
+}
+
 ChildStatus child_read_line(Child *child, double deadline, const char **line) {
     Text *received = &child->received;
     forget_consumed(child);
@@ -185,112 +176,62 @@ ChildStatus child_read_line(Child *child, double deadline, const char **line) {
             return CHILD_OK;
         }
         searched = received->length;
-        ChildStatus status = await(child, child->output, POLLIN, deadline);
+        ChildStatus status = wait_until_ready(child, child->output, POLLIN, deadline);
         if (status != CHILD_OK)
             return status;
         char chunk[65536];
         ssize_t count = read(child->output, chunk, sizeof chunk);
         if (count == 0 || (count < 0 && errno != EINTR) || searched > MAX_LINE_BYTES)
             return CHILD_GONE;
-        for (char *nul = chunk;
-             count > 0 && (nul = memchr(nul, '\0', (size_t)(chunk + count - nul)));)
-            *nul = ' '; /* it would hide the rest of its line */
-        if (count > 0)
+        if (count > 0) {
+            replace_nuls_with_spaces(chunk, (size_t)count);
             text_add_bytes(received, chunk, (size_t)count);
+        }
     }
 }
 
 void child_hang_up(Child *child) { close_descriptor(&child->input); }
 
-static bool reap(pid_t pid, double patience_s, int *status) {
-    double deadline = now_seconds() + patience_s;
-    while (waitpid(pid, status, WNOHANG) == 0) {
-        if (now_seconds() >= deadline)
-            return false;
-        usleep(500);
-    }
-    return true;
-}
-
-static void describe_end(const Child *child, int status, Text *farewell) {
-    if (child->was_denied)
-        text_add(farewell, "wanted to ask something on the terminal, which it cannot have here");
+static void describe_ending(const Child *child, int status, Text *ending) {
+    if (child->was_denied_terminal)
+        text_add(ending, "tried to prompt on the terminal, but sonde is not in the foreground of "
+                         "one");
     else if (WIFSIGNALED(status))
-        text_add(farewell, "ended by signal %d (%s)", WTERMSIG(status),
-                 strsignal(WTERMSIG(status)));
+        text_add(ending, "ended by signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)));
     else
-        text_add(farewell, "exited with status %d", WEXITSTATUS(status));
-    char tail[FAREWELL_BYTES];
+        text_add(ending, "exited with status %d", WEXITSTATUS(status));
+    char tail[ERROR_TAIL_BYTES];
     off_t size = lseek(child->errors, 0, SEEK_END);
-    off_t from = size > FAREWELL_BYTES ? size - FAREWELL_BYTES : 0;
+    off_t from = size > ERROR_TAIL_BYTES ? size - ERROR_TAIL_BYTES : 0;
     ssize_t count = pread(child->errors, tail, sizeof tail, from);
     while (count > 0 && tail[count - 1] == '\n')
         count--;
     if (count > 0) {
-        text_add(farewell, ": ");
-        text_add_utf8(farewell, tail, (size_t)count);
+        text_add(ending, ": ");
+        text_add_utf8(ending, tail, (size_t)count);
     }
 }
 
-void child_stop(Child *child, double grace_s, Text *farewell) {
+void child_stop(Child *child, double grace_s, Text *ending) {
     if (!child)
         return;
     int status = 0;
     child_hang_up(child);
-    if (!reap(child->pid, grace_s, &status)) {
-        kill(-child->pid, SIGKILL);
-        reap(child->pid, KILL_PATIENCE_S, &status);
-    }
-    if (farewell)
-        describe_end(child, status, farewell);
+    if (!process_wait_ignoring_interrupts(child->pid, now_seconds() + grace_s, &status))
+        process_kill(child->pid, &status);
+    if (ending)
+        describe_ending(child, status, ending);
     child_free(child);
 }
 
 bool child_release(Child *child, double deadline) {
     int status;
-    bool ended;
     child_hang_up(child);
     close_descriptor(&child->output);
-    do
-        ended = reap(child->pid, 0.2, &status);
-    while (!ended && !interrupted() && now_seconds() < deadline);
+    double earliest_end = now_seconds() + SHORTEST_RELEASE_WAIT_S;
+    bool ended = process_wait_ignoring_interrupts(child->pid, earliest_end, &status);
+    if (!ended)
+        ended = process_wait(child->pid, deadline, &status) == WAIT_ENDED;
     child_free(child);
     return ended;
-}
-
-void outlast_parent(void) { prctl(PR_SET_PDEATHSIG, 0); }
-
-static void *watch(void *descriptor) {
-    struct pollfd watched = {.fd = *(const int *)descriptor};
-    while (poll(&watched, 1, -1) < 0 && errno == EINTR) {
-    }
-    if (watched.revents & (POLLERR | POLLHUP))
-        _exit(1);
-    return NULL;
-}
-
-void leave_when_unheard(int descriptor) {
-    static int watched = -1;
-    pthread_t thread;
-    if (watched < 0 && (watched = descriptor) >= 0 &&
-        pthread_create(&thread, NULL, watch, &watched) == 0)
-        pthread_detach(thread);
-}
-
-/* The variable is the user's own command line, so a shell reads it. The path stays an argument. */
-bool run_editor(const char *path, Error *error) {
-    char shell[] = "sh", flag[] = "-c", script[] = "eval \"${VISUAL:-${EDITOR:-vi}}\" '\"$1\"'";
-    char *file = format_string("%s%s", *path == '/' ? "" : "./", path);
-    char **environment = environment_without_keys();
-    pid_t pid;
-    int status = 0,
-        failure = posix_spawnp(&pid, shell, NULL, NULL,
-                               (char *[]){shell, flag, script, shell, file, NULL}, environment);
-    while (!failure && waitpid(pid, &status, 0) < 0 && errno == EINTR) {
-    }
-    free(environment);
-    free(file);
-    if (failure)
-        return FAIL(error, "cannot start the editor: %s", strerror(failure));
-    return status == 0 || FAIL(error, "the editor failed; check $VISUAL and $EDITOR");
 }

@@ -1,36 +1,40 @@
-/* A child process spoken to in lines, under deadlines. It has its own process group, dies with its
- * parent, and inherits no variable that looks like a key. */
+/* Starts a child process and exchanges lines of text with it through pipes. Every read and write
+ * has a deadline, which is a value of now_seconds(). The child has its own process group, is killed
+ * if its parent dies, and inherits no environment variable that looks like a credential. */
 #ifndef SONDE_CHILD_H
 #define SONDE_CHILD_H
 
+#include "runtime/base/editor.h"
+#include "runtime/base/process.h"
 #include "runtime/base/string_list.h"
 
 typedef struct Child Child;
 
-typedef enum { CHILD_OK, CHILD_LATE, CHILD_GONE, CHILD_INTERRUPTED } ChildStatus;
+typedef enum {
+    CHILD_OK,
+    CHILD_LATE,        /* the deadline passed */
+    CHILD_GONE,        /* the child closed the pipe, or wrote a line of more than 64 MiB */
+    CHILD_INTERRUPTED, /* the user interrupted sonde */
+} ChildStatus;
 
+/* `words` is the program and its arguments. A program that cannot be executed is not an error here:
+ * the child exits with status 127, and child_stop gives the cause. */
 Child *child_start(const StringList *words, Error *error);
-/* Meanwhile it is lent the terminal if it has a question, as ssh may. */
+/* Sets whether the child may take over the terminal to prompt the user, as ssh does for a password.
+ * Passing false also takes the terminal back. */
 void child_may_ask(Child *child, bool may);
 ChildStatus child_write(Child *child, const char *bytes, size_t count, double deadline);
-/* The line, without its newline, is valid until the next read. */
+/* The line has no newline at its end, and is valid until the next read. */
 ChildStatus child_read_line(Child *child, double deadline, const char **line);
-/* Closes the child's input, which asks it to leave. */
+/* Closes the child's standard input, which tells it to exit. */
 void child_hang_up(Child *child);
-/* Waits up to `grace_s`, kills what is left and frees the child. `farewell`, if given, gets how it
- * ended and the tail of its standard error. */
-void child_stop(Child *child, double grace_s, Text *farewell);
-
-/* Closes both streams and waits until `deadline` or an interrupt, but never kills. It frees the
- * child, and tells whether that has ended. */
+/* Closes the child's input and waits up to `grace_s` seconds. If the child is still running then,
+ * its process group is killed. The Child is freed. `ending`, unless it is NULL, gets a phrase such
+ * as "exited with status 0", followed by the end of what the child wrote to standard error. */
+void child_stop(Child *child, double grace_s, Text *ending);
+/* Closes both pipes and waits until the deadline or an interrupt, but never kills the child. This
+ * is for a worker under MPS, where killing it could harm other clients. It frees the Child, and
+ * returns whether the process has ended. */
 bool child_release(Child *child, double deadline);
-/* For a child to call: it is no longer killed when its parent ends. */
-void outlast_parent(void);
-/* For a child whose parent may be on another machine: it ends, whatever it is doing, once nobody
- * reads from this descriptor. */
-void leave_when_unheard(int descriptor);
-
-/* Runs the user's $VISUAL or $EDITOR on the file, on this terminal, and waits for it. */
-bool run_editor(const char *path, Error *error);
 
 #endif

@@ -1,12 +1,13 @@
+/* Reads CLOCK_MONOTONIC. A sleep is split into short pauses, so that an interrupt is noticed soon
+ * even when its signal is delivered to another thread. */
 #include "runtime/base/clock.h"
 
 #include <math.h>
-#include <signal.h>
 #include <time.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/base/interrupt.h"
 
-static volatile sig_atomic_t interrupt_seen;
+static const double LONGEST_PAUSE_S = 0.1;
 
 double now_seconds(void) {
     struct timespec now;
@@ -15,27 +16,10 @@ double now_seconds(void) {
 }
 
 void sleep_until(double deadline) {
-    double left;
-    while (!interrupted() && (left = deadline - now_seconds()) > 0) {
-        struct timespec pause = {.tv_nsec = (long)(fmin(left, 0.1) * 1e9)};
+    double left = deadline - now_seconds();
+    while (left > 0 && !interrupted()) {
+        struct timespec pause = {.tv_nsec = (long)(fmin(left, LONGEST_PAUSE_S) * 1e9)};
         nanosleep(&pause, NULL);
+        left = deadline - now_seconds();
     }
 }
-
-static void note_interrupt(int signal_number) {
-    (void)signal_number;
-    interrupt_seen = 1;
-}
-
-void interrupts_catch(void) {
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
-    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = (int)SA_RESETHAND};
-    for (size_t i = 0; i < COUNT_OF(signals); i++) {
-        struct sigaction before;
-        sigaction(signals[i], NULL, &before);
-        if (before.sa_handler != SIG_IGN) /* as under nohup */
-            sigaction(signals[i], &action, NULL);
-    }
-}
-
-bool interrupted(void) { return interrupt_seen; }

@@ -1,16 +1,13 @@
-/* Time as the agent feels it, and the request to stop early. */
+/* The host's monotonic clock, which sonde uses for deadlines and to report elapsed time. */
 #ifndef SONDE_CLOCK_H
 #define SONDE_CLOCK_H
 
-#include <stdbool.h>
+#include "runtime/base/interrupt.h"
 
-/* Seconds on a clock that never steps. Deadlines are values of it. */
+/* Returns seconds since an arbitrary start. Setting the system's date does not affect it. Every
+ * deadline in sonde is a value of this clock. */
 double now_seconds(void);
-/* Ends early on an interrupt. */
+/* Sleeps until the deadline, or until the user interrupts sonde. */
 void sleep_until(double deadline);
-
-/* After this, SIGINT, SIGTERM and SIGHUP ask for an orderly end; a second one ends the process. */
-void interrupts_catch(void);
-bool interrupted(void);
 
 #endif
