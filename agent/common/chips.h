@@ -1,17 +1,17 @@
-/* What the SMs of each architecture are built with, from templates/chips.json. */
+/* Published facts about the SMs of each GPU architecture, read from templates/chips.json. */
 #ifndef SONDE_CHIPS_H
 #define SONDE_CHIPS_H
 
 #include <stdbool.h>
 
 typedef struct {
-    int architecture;
-    int fp32_lanes;      /* in one SM */
-    int shared_optin_kb; /* for one block */
-    bool boosts;         /* it may run above the clock that the driver gives */
+    int architecture;    /* 90 for sm_90 */
+    int fp32_lanes;      /* the FP32 cores in one SM */
+    int shared_optin_kb; /* the most shared memory that one block can opt in to */
+    bool boosts;         /* these GPUs may run above the clock that the driver reports */
 } Chip;
 
-/* NULL for an architecture that is not listed. `architecture` is 90 for sm_90. */
+/* Returns the facts for an architecture, such as 90 for sm_90, or NULL if it is not listed. */
 const Chip *chip_for(int architecture);
 
 #endif

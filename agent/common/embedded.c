@@ -1,4 +1,5 @@
-/* Finds the built-in template files by path. */
+/* Searches the table of built-in files by path. Tables that have been parsed are cached in one JSON
+ * object, with their paths as keys. */
 #include "agent/common/embedded.h"
 
 #include <string.h>

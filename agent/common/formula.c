@@ -1,4 +1,5 @@
-/* Evaluates while it parses, by precedence climbing:
+/* Evaluates a formula while parsing it, by precedence climbing, so no syntax tree is built. The
+ * grammar is:
  *   formula = operand (operator operand)*
  *   operand = NUMBER | NAME | NAME "(" formula ("," formula)? ")" | "(" formula ")" | "-" operand
  */
@@ -10,17 +11,19 @@
 
 #include "runtime/base/memory.h"
 
+/* Nesting is limited so that a formula from a user or a model cannot overflow the stack. */
 enum { MAX_DEPTH = 32 };
 
 typedef struct {
     const char *at;
     const Values *scope; /* NULL while only the syntax is checked */
-    Values *names;
+    Values *names;       /* collects the names that the formula uses; may be NULL */
     int depth;
     FormulaStatus status;
     Error error;
 } Parser;
 
+/* Operators are tried in this order, so "<=" and ">=" must come before "<" and ">". */
 typedef enum {
     OR,
     AND,
@@ -47,6 +50,7 @@ static const struct {
     [PLUS] = {"+", 4},     [MINUS] = {"-", 4},     [TIMES] = {"*", 5},  [OVER] = {"/", 5},
     [MODULO] = {"%", 5},
 };
+static_assert(COUNT_OF(OPERATORS) == NO_OPERATOR, "every operator needs a spelling");
 
 static const Binding CONSTANTS[] = {{"KiB", 1 << 10}, {"MiB", 1 << 20}, {"GiB", 1 << 30}};
 
@@ -59,6 +63,8 @@ static const struct {
 
 static double parse_formula(Parser *parser, int min_precedence);
 
+/* Records a syntax error, which replaces an earlier error about an unknown name. The rest of the
+ * text is skipped, so that the parser's functions all return. */
 static double reject(Parser *parser, const char *wanted) {
     if (parser->status != FORMULA_INVALID)
         parser->error = (Error){0};
@@ -104,7 +110,7 @@ static double look_up(Parser *parser, const char *name) {
     if (parser->names)
         values_set(parser->names, name, 0);
     if (!parser->scope)
-        return 1;
+        return 1; /* only the syntax is being checked, so any value will do */
     if (!values_have(parser->scope, name) && parser->status == FORMULA_OK) {
         parser->status = FORMULA_UNKNOWN_NAME;
         error_set(&parser->error, "%s is not known yet", name);
@@ -138,8 +144,10 @@ static double parse_operand(Parser *parser) {
         value = parse_up_to(parser, ")");
     else if (accept(parser, '-'))
         value = -parse_operand(parser);
+    else if (isdigit((unsigned char)*parser->at))
+        value = parse_number(parser);
     else
-        value = isdigit((unsigned char)*parser->at) ? parse_number(parser) : parse_name(parser);
+        value = parse_name(parser);
     parser->depth--;
     return value;
 }
@@ -149,6 +157,7 @@ static Operator next_operator(Parser *parser) {
     size_t word = identifier_length(parser->at);
     for (Operator which = OR; which < NO_OPERATOR; which++) {
         const char *spelling = OPERATORS[which].spelling;
+        /* The length test stops a name such as "order" from being read as the operator "or". */
         if (*parser->at == *spelling && starts_with(parser->at, spelling) &&
             (!word || word == strlen(spelling)))
             return which;
@@ -156,22 +165,41 @@ static Operator next_operator(Parser *parser) {
     return NO_OPERATOR;
 }
 
+/* NaN means unknown, so an unknown operand makes even a comparison unknown rather than false. */
 static double apply(Operator which, double a, double b) {
-    const double results[] = {
-        [OR] = a != 0 || b != 0,
-        [AND] = a != 0 && b != 0,
-        [EQUAL] = a == b,
-        [UNEQUAL] = a != b,
-        [AT_MOST] = a <= b,
-        [AT_LEAST] = a >= b,
-        [LESS] = a<b, [MORE] = a> b,
-        [PLUS] = a + b,
-        [MINUS] = a - b,
-        [TIMES] = a * b,
-    };
-    if (isnan(a) || isnan(b) || (which >= OVER && b == 0))
+    if (isnan(a) || isnan(b))
         return NAN;
-    return which == OVER ? a / b : which == MODULO ? fmod(a, b) : results[which];
+    switch (which) {
+    case OR:
+        return a != 0 || b != 0;
+    case AND:
+        return a != 0 && b != 0;
+    case EQUAL:
+        return a == b;
+    case UNEQUAL:
+        return a != b;
+    case AT_MOST:
+        return a <= b;
+    case AT_LEAST:
+        return a >= b;
+    case LESS:
+        return a < b;
+    case MORE:
+        return a > b;
+    case PLUS:
+        return a + b;
+    case MINUS:
+        return a - b;
+    case TIMES:
+        return a * b;
+    case OVER:
+        return b == 0 ? (double)NAN : a / b;
+    case MODULO:
+        return b == 0 ? (double)NAN : fmod(a, b);
+    case NO_OPERATOR:
+        break;
+    }
+    return NAN;
 }
 
 static double parse_formula(Parser *parser, int min_precedence) {
@@ -192,7 +220,7 @@ static FormulaStatus run(Parser parser, double *value, Error *error) {
         reject(&parser, "an operator");
     if (parser.scope && parser.status == FORMULA_OK && !isfinite(*value)) {
         parser.status = FORMULA_INVALID;
-        error_set(&parser.error, "it divides by zero or overflows");
+        error_set(&parser.error, "the formula divides by zero or overflows");
     }
     if (parser.status != FORMULA_OK)
         error_set(error, "in \"%.200s\": %s", text, parser.error.message);
@@ -221,13 +249,16 @@ Formula formula_field(Fields fields, const char *key, Values *names) {
 
 FormulaStatus formula_evaluate(Formula formula, const Values *scope, double *value, Error *error) {
     *value = formula.constant;
-    return formula.text ? run((Parser){.at = formula.text, .scope = scope}, value, error)
-                        : FORMULA_OK;
+    if (!formula.text)
+        return FORMULA_OK;
+    return run((Parser){.at = formula.text, .scope = scope}, value, error);
 }
 
 double formula_value(Formula formula, const Values *scope, double fallback, Error *error) {
     double value;
     if (!formula.present)
         return fallback;
-    return formula_evaluate(formula, scope, &value, error) == FORMULA_OK ? value : (double)NAN;
+    if (formula_evaluate(formula, scope, &value, error) != FORMULA_OK)
+        return NAN;
+    return value;
 }

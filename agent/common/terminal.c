@@ -1,4 +1,5 @@
-/* Formats numbers and wraps text for a terminal of 80 columns. */
+/* Wraps text at spaces, and measures width in bytes. A word that is longer than a line is split
+ * between two UTF-8 characters. Everything is printed through print_plain. */
 #include "agent/common/terminal.h"
 
 #include <math.h>
@@ -9,8 +10,8 @@
 #include "runtime/base/memory.h"
 
 bool wants_colour(FILE *stream) {
-    const char *refusal = getenv("NO_COLOR");
-    return isatty(fileno(stream)) && !(refusal && *refusal) &&
+    const char *no_color = getenv("NO_COLOR");
+    return isatty(fileno(stream)) && !(no_color && *no_color) &&
            !strings_equal(getenv("TERM"), "dumb");
 }
 
@@ -23,17 +24,16 @@ Figure figure_of(double value) {
 
 Figure time_of(double ns) {
     Figure figure = {"an unknown time"};
-    if (!isnan(ns))
-        snprintf(figure.text, sizeof figure.text, "%.4g %s",
-                 ns / (ns >= 1e9   ? 1e9
-                       : ns >= 1e6 ? 1e6
-                                   : 1e3),
-                 ns >= 1e9   ? "s"
-                 : ns >= 1e6 ? "ms"
-                             : "us");
+    if (ns >= 1e9)
+        snprintf(figure.text, sizeof figure.text, "%.4g s", ns / 1e9);
+    else if (ns >= 1e6)
+        snprintf(figure.text, sizeof figure.text, "%.4g ms", ns / 1e6);
+    else if (!isnan(ns))
+        snprintf(figure.text, sizeof figure.text, "%.4g us", ns / 1e3);
     return figure;
 }
 
+/* Shortens `length` until cutting the text there would not split a UTF-8 character. */
 static size_t back_to_character(const char *text, size_t length) {
     while (length && ((unsigned char)text[length] & 0xC0) == 0x80)
         length--;
@@ -49,17 +49,22 @@ char *one_line(const char *text, size_t width) {
     return line;
 }
 
+/* Returns how many bytes of the text go on a line that has room for `room`. */
+static size_t line_length(const char *text, size_t room) {
+    size_t length = strcspn(text, "\n");
+    if (length <= room)
+        return length;
+    for (length = room; length > 0; length--)
+        if (text[length] == ' ')
+            return length;
+    length = back_to_character(text, room);
+    return length ? length : room;
+}
+
 void print_wrapped(FILE *stream, const char *label, const char *text) {
     size_t indent = strlen(label), room = COLUMNS - 1 - indent;
     do {
-        size_t length = strcspn(text, "\n");
-        if (length > room) {
-            length = room;
-            while (length && text[length] != ' ')
-                length--;
-            length = length ? length : back_to_character(text, room);
-            length = length ? length : room;
-        }
+        size_t length = line_length(text, room);
         print_plain(stream, "%-*s%.*s\n", (int)indent, label, (int)length, text);
         text += length;
         text += strspn(text, " \n");

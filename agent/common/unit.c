@@ -1,8 +1,10 @@
+/* Holds the table of units. A conversion goes through the base units, and replaces cycles with
+ * nanoseconds at the given clock frequency. */
 #include "agent/common/unit.h"
 
 #include "runtime/base/memory.h"
 
-/* Kernels count shares in thousandths. */
+/* Kernels report a fraction as a count of thousandths, which is why "ratio" has a scale of 1000. */
 static const Unit UNITS[] = {
     {"count", DIMENSION_COUNT, 1, "count"},
     {"%", DIMENSION_COUNT, 10, "share"},
@@ -62,16 +64,18 @@ bool conversion_needs_clock(const Unit *from, const Unit *to) {
     return from->dimension != to->dimension;
 }
 
-/* One of the unit, in nanoseconds and what happens in one. */
-static double in_time_terms(const Unit *unit, double ghz) {
-    return unit->scale * (unit->dimension == DIMENSION_CYCLES      ? 1 / ghz
-                          : unit->dimension == DIMENSION_PER_CYCLE ? ghz
-                                                                   : 1);
+/* Returns the unit's scale with any cycles in it converted to nanoseconds. */
+static double scale_without_cycles(const Unit *unit, double ghz) {
+    if (unit->dimension == DIMENSION_CYCLES)
+        return unit->scale * (1 / ghz);
+    if (unit->dimension == DIMENSION_PER_CYCLE)
+        return unit->scale * ghz;
+    return unit->scale;
 }
 
 double conversion_factor(const Unit *from, const Unit *to, double clock_mhz) {
     double ghz = conversion_needs_clock(from, to) ? clock_mhz / 1e3 : 1;
-    return in_time_terms(from, ghz) / in_time_terms(to, ghz);
+    return scale_without_cycles(from, ghz) / scale_without_cycles(to, ghz);
 }
 
 const char *dimension_name(Dimension dimension) {
@@ -85,5 +89,6 @@ const char *dimension_name(Dimension dimension) {
         [DIMENSION_RATE] = "operations per time",
         [DIMENSION_PER_CYCLE] = "operations per cycle",
     };
+    static_assert(COUNT_OF(names) == DIMENSION_PER_CYCLE + 1, "every dimension needs a name");
     return names[dimension];
 }

@@ -9,7 +9,7 @@
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 typedef enum {
-    ERROR_BAD_INPUT,   /* the user can mend it: an option, a file, a path */
+    ERROR_BAD_INPUT,   /* the user can correct it: a bad option, file or path */
     ERROR_UNAVAILABLE, /* there is no usable GPU, NVRTC or ncu */
     ERROR_FAILED,      /* the work began, but could not be finished or saved */
 } ErrorKind;
@@ -38,6 +38,7 @@ static inline bool error_reclassify(Error *error, ErrorKind kind) {
     return false;
 }
 
+/* These call error_set, error_set_kind and error_prefix, and then evaluate to false. */
 #define FAIL(error, ...) (error_set(error, __VA_ARGS__), false)
 #define FAIL_AS(error, kind, ...) (error_set_kind(error, kind, __VA_ARGS__), false)
 #define FAIL_WITHIN(error, ...) (error_prefix(error, __VA_ARGS__), false)

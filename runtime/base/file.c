@@ -1,3 +1,5 @@
+/* Wraps the POSIX calls for files and directories. A file is replaced by writing a temporary file
+ * beside it and renaming that over it, because a rename within one directory is atomic. */
 #include "runtime/base/file.h"
 
 #include <dirent.h>
@@ -18,7 +20,7 @@ static void drop_byte_order_mark(Text *content) {
 }
 
 bool file_read(const char *path, size_t limit, Text *content, Error *error) {
-    /* Standard input may be a socket, which has no path to open. */
+    /* Opening /dev/stdin fails if standard input is a socket, so the open stream is used. */
     bool is_input = strings_equal(path, "/dev/stdin");
     FILE *file = is_input ? stdin : fopen(path, "rbe");
     if (!file)
@@ -45,13 +47,18 @@ Text file_tail(const char *path, size_t count) {
     if (descriptor < 0)
         return tail;
     char *bytes = allocate(count, 1);
-    off_t size = lseek(descriptor, 0, SEEK_END),
-          from = size > (off_t)count ? size - (off_t)count : 0;
+    off_t size = lseek(descriptor, 0, SEEK_END);
+    off_t from = size > (off_t)count ? size - (off_t)count : 0;
     ssize_t length = pread(descriptor, bytes, count, from);
     while (length > 0 && bytes[length - 1] == '\n')
         length--;
-    const char *cut = from && length > 0 ? memchr(bytes, '\n', (size_t)length) : NULL,
-               *start = cut ? cut + 1 : bytes;
+    const char *start = bytes;
+    /* If the read began inside the file, its first line is probably incomplete and is skipped. */
+    if (from > 0 && length > 0) {
+        const char *newline = memchr(bytes, '\n', (size_t)length);
+        if (newline)
+            start = newline + 1;
+    }
     if (length > 0)
         text_add_utf8(&tail, start, (size_t)(bytes + length - start));
     free(bytes);
@@ -91,7 +98,8 @@ bool file_is_stream(const char *path) {
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
-/* Renaming onto a symbolic link would replace the link instead of its file. */
+/* Symbolic links are resolved before a rename, which would otherwise replace the link itself
+ * instead of the file that it points to. */
 static char *follow_links(const char *path) {
     char *real = realpath(path, NULL);
     return real ? real : copy_string(path);
@@ -114,7 +122,7 @@ bool file_replace(const char *path, const char *content, Error *error) {
 
 bool file_can_replace(const char *path, Error *error) {
     if (!*path)
-        return FAIL(error, "an empty file name");
+        return FAIL(error, "the file name is empty");
     if (directory_exists(path) || ends_with(path, "/"))
         return FAIL(error, "%s: is a directory", path);
     if (file_is_stream(path))
@@ -143,7 +151,7 @@ bool directory_create(const char *path, Error *error) {
     char *partial = copy_string(path);
     for (char *slash = strchr(partial, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        mkdir(partial, 0777); /* a failure here shows in the last call */
+        mkdir(partial, 0777); /* if a parent cannot be made, the final mkdir reports it */
         *slash = '/';
     }
     free(partial);
@@ -153,16 +161,18 @@ bool directory_create(const char *path, Error *error) {
     return directory_exists(path) || FAIL(error, "%s: %s", path, strerror(cause));
 }
 
+/* The fingerprint is the inode number and the creation time. On a file system that records no
+ * creation time, the device number and the owner are used in its place. */
 char *directory_identity(const char *path) {
     struct statx status = {0};
     if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_BTIME | STATX_UID, &status) != 0 ||
         status.stx_uid != geteuid())
         return NULL;
-    bool has_birth = status.stx_mask & STATX_BTIME;
-    return format_string("%llx-%llx-%x", (unsigned long long)status.stx_ino,
-                         has_birth ? (unsigned long long)status.stx_btime.tv_sec
-                                   : status.stx_dev_minor,
-                         has_birth ? status.stx_btime.tv_nsec : status.stx_uid);
+    unsigned long long inode = status.stx_ino;
+    if (status.stx_mask & STATX_BTIME)
+        return format_string("%llx-%llx-%x", inode, (unsigned long long)status.stx_btime.tv_sec,
+                             status.stx_btime.tv_nsec);
+    return format_string("%llx-%x-%x", inode, status.stx_dev_minor, status.stx_uid);
 }
 
 char *directory_for_scratch(Error *error) {

@@ -1,3 +1,6 @@
+/* Wraps Jansson. Each reader that finds a mistake calls error_set, which keeps only the first
+ * error. Real numbers are written with 15 significant digits, so that 0.1 is not printed as
+ * 0.10000000000000001. */
 #include "runtime/base/json.h"
 
 #include <math.h>
@@ -46,8 +49,9 @@ const char *field_identifier(Fields fields, const char *key) {
     const char *name = field_string(fields, key);
     if (is_identifier(name))
         return name;
-    error_set(fields.error, "\"%s\" must be 1 to %d letters, digits or '_', not led by a digit",
-              key, NAME_SIZE - 1);
+    error_set(fields.error,
+              "\"%s\" must be 1 to %d letters, digits or '_', and not start with a digit", key,
+              NAME_SIZE - 1);
     return "";
 }
 
@@ -218,15 +222,15 @@ static int add_dumped(const char *bytes, size_t count, void *text) {
     return 0;
 }
 
-static void add_laid_out(Text *text, const json_t *value, size_t layout) {
+static void add_formatted(Text *text, const json_t *value, size_t layout) {
     json_dump_callback(value, add_dumped, text, layout | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
 }
 
-void text_add_json(Text *text, const json_t *value) { add_laid_out(text, value, JSON_COMPACT); }
+void text_add_json(Text *text, const json_t *value) { add_formatted(text, value, JSON_COMPACT); }
 
 static char *dump(const json_t *value, size_t layout) {
     Text text = {0};
-    add_laid_out(&text, value, layout);
+    add_formatted(&text, value, layout);
     text_add(&text, "\n");
     return text_take(&text);
 }

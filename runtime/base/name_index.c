@@ -1,4 +1,5 @@
-/* A name index is a Jansson object of integers, which is a hash table. */
+/* Stores the positions in a Jansson object, because that is a ready-made hash table from strings.
+ */
 #include "runtime/base/name_index.h"
 
 void name_index_set(NameIndex *index, const char *name, size_t position) {

@@ -9,9 +9,9 @@ typedef struct {
     json_t *positions;
 } NameIndex;
 
-/* Replaces the position that the name had before. */
+/* Records the name's position, replacing any that it had before. */
 void name_index_set(NameIndex *index, const char *name, size_t position);
-/* False if the name, which may be NULL, is not there. */
+/* Returns false if the name is not in the index, or is NULL. */
 bool name_index_find(const NameIndex *index, const char *name, size_t *position);
 void name_index_free(NameIndex *index);
 

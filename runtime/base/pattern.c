@@ -1,3 +1,5 @@
+/* Wraps PCRE2. Each Pattern owns one block of match data that all its searches reuse, so two
+ * threads must not use one Pattern at the same time. */
 #include "runtime/base/pattern.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -17,12 +19,14 @@ struct Pattern {
 Pattern *pattern_compile(const char *source, Error *error) {
     int problem;
     PCRE2_SIZE offset;
+    /* PCRE2 would otherwise make some repeats possessive, which hides the shorter matches from
+     * pattern_prefixes. */
     pcre2_code *code = pcre2_compile((PCRE2_SPTR)source, PCRE2_ZERO_TERMINATED,
                                      PCRE2_NO_AUTO_POSSESS, &problem, &offset, NULL);
     if (!code) {
         PCRE2_UCHAR meaning[256];
         pcre2_get_error_message(problem, meaning, sizeof meaning);
-        error_set(error, "in the pattern \"%.200s\", at %zu: %s", source, offset,
+        error_set(error, "in the pattern \"%.200s\", at offset %zu: %s", source, offset,
                   (const char *)meaning);
         return NULL;
     }
@@ -37,18 +41,23 @@ bool pattern_finds(const Pattern *pattern, const char *subject) {
 }
 
 double pattern_number(const Pattern *pattern, const char *subject) {
-    const PCRE2_SIZE *spans = pcre2_get_ovector_pointer(pattern->matches);
-    return pattern_finds(pattern, subject) && spans[2] != PCRE2_UNSET
-               ? strtod(subject + spans[2], NULL)
-               : (double)NAN;
+    if (!pattern_finds(pattern, subject))
+        return NAN;
+    /* The vector holds a start and an end for the whole match, and then for each group. */
+    PCRE2_SIZE group_start = pcre2_get_ovector_pointer(pattern->matches)[2];
+    return group_start == PCRE2_UNSET ? (double)NAN : strtod(subject + group_start, NULL);
 }
 
+/* PCRE2's DFA matcher reports every match that starts at one position, longest first. */
 size_t pattern_prefixes(const Pattern *pattern, const char *subject, size_t lengths[],
                         size_t room) {
     int workspace[WORKSPACE];
     int found = pcre2_dfa_match(pattern->code, (PCRE2_SPTR)subject, PCRE2_ZERO_TERMINATED, 0,
                                 PCRE2_ANCHORED, pattern->matches, NULL, workspace, WORKSPACE);
-    size_t count = found < 0 ? 0 : found ? (size_t)found : MAX_MATCHES;
+    if (found < 0)
+        return 0;
+    /* A result of 0 means that there were more matches than the match data can hold. */
+    size_t count = found == 0 ? MAX_MATCHES : (size_t)found;
     const PCRE2_SIZE *spans = pcre2_get_ovector_pointer(pattern->matches);
     for (size_t i = 0; i < count && i < room; i++)
         lengths[i] = spans[2 * i + 1];

@@ -1,4 +1,5 @@
-/* Regular expressions, in PCRE2's syntax. Subjects are bytes, and need not be UTF-8. */
+/* Matches regular expressions, in PCRE2's syntax. The subject, which is the string being searched,
+ * is treated as bytes and need not be valid UTF-8. */
 #ifndef SONDE_PATTERN_H
 #define SONDE_PATTERN_H
 
@@ -6,13 +7,17 @@
 
 typedef struct Pattern Pattern;
 
+/* Returns NULL, with the error set, if `source` is not a valid regular expression. */
 Pattern *pattern_compile(const char *source, Error *error);
+/* Whether the pattern matches anywhere in the subject. */
 bool pattern_finds(const Pattern *pattern, const char *subject);
-/* Every length at which it matches from the subject's start, longest first; gives how many. */
+/* Finds every prefix of the subject that the pattern matches. It stores up to `room` of their
+ * lengths, longest first, and returns how many it stored. */
 size_t pattern_prefixes(const Pattern *pattern, const char *subject, size_t lengths[], size_t room);
-/* The first group of the first match, as a number; NaN if there is none. */
+/* Returns the first capture group of the first match as a number, or NaN if there is none. */
 double pattern_number(const Pattern *pattern, const char *subject);
-/* The subject with the first match replaced, where $1 is a group; NULL if there is none. */
+/* Returns a copy of the subject with the first match replaced, or NULL if nothing matches. In
+ * `replacement`, $1 stands for the first capture group. The caller frees the copy. */
 char *pattern_replace(const Pattern *pattern, const char *subject, const char *replacement);
 void pattern_free(Pattern *pattern);
 

@@ -1,4 +1,4 @@
-/* Formats a message and hands it to a reporter. */
+/* Formats a message with printf's rules, and passes the text to the reporter's `show` function. */
 #include "runtime/base/reporter.h"
 
 #include "runtime/base/text.h"

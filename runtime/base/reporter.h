@@ -6,7 +6,7 @@
 #include "runtime/base/error.h"
 
 typedef enum {
-    MESSAGE_PROGRESS, /* --quiet hides it */
+    MESSAGE_PROGRESS, /* the --quiet option hides messages of this kind */
     MESSAGE_WARNING,
 } MessageKind;
 

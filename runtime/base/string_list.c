@@ -1,4 +1,5 @@
-/* Lists of strings, searched in order, and their form as JSON arrays. */
+/* Keeps the strings in an array that grows by doubling. A search compares them one by one, which
+ * suits short lists such as the words of a command. */
 #include "runtime/base/string_list.h"
 
 #include "runtime/base/memory.h"

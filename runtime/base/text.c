@@ -1,3 +1,5 @@
+/* Implements Text as a buffer that doubles when it is full. UTF-8 is decoded here rather than by
+ * the C library, so that the result does not depend on the user's locale. */
 #include "runtime/base/text.h"
 
 #include <ctype.h>
@@ -24,7 +26,7 @@ void text_add_bytes(Text *text, const char *bytes, size_t count) {
 void text_add_list(Text *text, const char *format, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
-    char brief[512]; /* most texts fit, and are then formatted only once */
+    char brief[512]; /* text that fits here is formatted once, and longer text twice */
     int needed = vsnprintf(brief, sizeof brief, format, again);
     va_end(again);
     if (needed < 0)
@@ -53,12 +55,27 @@ void text_join(Text *text, const char *separator, const char *format, ...) {
     va_end(arguments);
 }
 
-/* The length of the character at `bytes`, or 0 where there is no valid one. */
+/* Returns the length of the UTF-8 sequence that starts with this byte, or 0 if none can. */
+static size_t sequence_length(unsigned char lead) {
+    if (lead < 0x80)
+        return 1;
+    if (lead < 0xC0)
+        return 0;
+    if (lead < 0xE0)
+        return 2;
+    if (lead < 0xF0)
+        return 3;
+    return lead <= 0xF4 ? 4 : 0;
+}
+
+/* Decodes the character at `bytes` into `code`. Returns its length in bytes, or 0 if it is not
+ * valid UTF-8. */
 static size_t decode_utf8(const char *bytes, size_t available, uint32_t *code) {
+    /* The smallest code point for each length. The entry for one byte makes NUL invalid. */
     static const uint32_t smallest[] = {0, 1, 0x80, 0x800, 0x10000};
     unsigned char lead = (unsigned char)bytes[0];
-    size_t length = lead < 0x80 ? 1 : lead < 0xC0 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-    if (!length || length > available || lead > 0xF4)
+    size_t length = sequence_length(lead);
+    if (!length || length > available)
         return 0;
     *code = length == 1 ? lead : lead & (0xFFU >> (length + 1));
     for (size_t i = 1; i < length; i++) {
@@ -67,10 +84,12 @@ static size_t decode_utf8(const char *bytes, size_t available, uint32_t *code) {
         *code = *code << 6 | ((unsigned char)bytes[i] & 0x3F);
     }
     bool surrogate = *code >= 0xD800 && *code <= 0xDFFF;
-    return *code < smallest[length] || *code > 0x10FFFF || surrogate ? 0 : length;
+    bool is_valid = *code >= smallest[length] && *code <= 0x10FFFF && !surrogate;
+    return is_valid ? length : 0;
 }
 
-static bool steers_terminal(uint32_t code) {
+/* Whether the character is a control code, or a Unicode mark that reorders the text around it. */
+static bool is_control_character(uint32_t code) {
     bool reorders = (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
     return (code < 0x20 && code != '\n' && code != '\t') || (code >= 0x7F && code < 0xA0) ||
            reorders;
@@ -80,7 +99,7 @@ static void add_cleaned(Text *text, const char *bytes, size_t count, bool keep_c
     for (size_t at = 0; at < count;) {
         uint32_t code = 0;
         size_t length = decode_utf8(bytes + at, count - at, &code);
-        if (length && (keep_controls || !steers_terminal(code)))
+        if (length && (keep_controls || !is_control_character(code)))
             text_add_bytes(text, bytes + at, length);
         else
             text_add_bytes(text, "?", 1);
@@ -161,6 +180,7 @@ bool is_identifier(const char *string) {
     return length > 0 && length < NAME_SIZE && string[length] == '\0';
 }
 
+/* This is the usual dynamic programme, keeping only one row of its table. */
 size_t edit_distance(const char *a, const char *b) {
     size_t width = strlen(b);
     size_t *row = allocate(width + 1, sizeof *row);

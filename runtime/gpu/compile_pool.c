@@ -1,3 +1,5 @@
+/* Keeps one list of entries, which is both the queue and the cache. One mutex guards the list, and
+ * one condition variable signals every change to it. Each thread takes the oldest queued entry. */
 #include "runtime/gpu/compile_pool.h"
 
 #include <pthread.h>
@@ -27,7 +29,7 @@ struct CompilePool {
     bool stopping;
 };
 
-/* Called with the lock held, which it gives up meanwhile. */
+/* The caller must hold the pool's lock, which is released while NVRTC runs. */
 static void compile_entry(CompilePool *pool, Entry *entry) {
     entry->state = ENTRY_COMPILING;
     pthread_mutex_unlock(&pool->lock);
@@ -59,7 +61,8 @@ static void *work(void *argument) {
     return NULL;
 }
 
-/* One core is left to the thread that launches and times kernels. */
+/* Returns the number of compile threads to start. One core is left free for the thread that
+ * launches and times kernels. */
 static size_t spare_cores(void) {
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)

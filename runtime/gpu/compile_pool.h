@@ -1,4 +1,5 @@
-/* Compiles on spare cores ahead of need, and keeps what it compiled. */
+/* Compiles units on background threads before they are needed, and caches the code of every unit
+ * for the life of the pool. */
 #ifndef SONDE_COMPILE_POOL_H
 #define SONDE_COMPILE_POOL_H
 
@@ -7,10 +8,13 @@
 typedef struct CompilePool CompilePool;
 
 CompilePool *compile_pool_start(const Compiler *compiler);
+/* Queues a copy of the unit for a background thread, and returns at once. */
 void compile_pool_prepare(CompilePool *pool, const CompileUnit *unit, CodeTarget target);
-/* Waits for the code, or compiles it here if no thread has begun. The pool owns it. */
+/* Returns the unit's code, which the pool owns. If a background thread is compiling the unit, this
+ * waits for it. If none has started, the calling thread compiles it. */
 const Code *compile_pool_get(CompilePool *pool, const CompileUnit *unit, CodeTarget target);
-/* Drops what has not begun and waits for the rest. */
+/* Discards the queued units, waits for those being compiled, and frees the pool with all its code.
+ */
 void compile_pool_stop(CompilePool *pool);
 
 #endif

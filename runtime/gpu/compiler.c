@@ -1,3 +1,5 @@
+/* Finds and loads NVRTC, chooses its options for each kind of compile unit, and collects the code
+ * and the log. Headers are given to NVRTC as strings, so a probe needs no files on disk. */
 #include "runtime/gpu/compiler.h"
 
 #include <glob.h>
@@ -27,8 +29,8 @@ struct Compiler {
     size_t architecture_count;
 };
 
-/* NVRTC opens its companion by bare name, which the loader finds only if it is loaded already or on
- * the search path. */
+/* NVRTC loads libnvrtc-builtins by its bare name, which works only if that library is on the
+ * loader's search path or is already loaded. Loading it here lets NVRTC work from any folder. */
 static void load_builtins_beside(const char *path) {
     char *copy = copy_string(path);
     char *pattern = format_string("%s/libnvrtc-builtins.so.*", dirname(copy));
@@ -87,6 +89,7 @@ static Library *find_nvrtc(int driver_version, Error *error) {
             error_prefix(error, "NVRTC was not found where SONDE_NVRTC points");
         return library;
     }
+    /* A driver for CUDA 12 cannot load code from NVRTC 13. */
     bool older_driver = driver_version && driver_version < 13000;
     Library *library = open_major(older_driver ? 12 : 13);
     if (!library)
@@ -96,7 +99,7 @@ static Library *find_nvrtc(int driver_version, Error *error) {
     return library;
 }
 
-static bool read_abilities(Compiler *compiler) {
+static bool read_version_and_architectures(Compiler *compiler) {
     int count = 0;
     if (compiler->nvrtcVersion(&compiler->major, &compiler->minor) != NVRTC_SUCCESS ||
         compiler->nvrtcGetNumSupportedArchs(&count) != NVRTC_SUCCESS || count < 1)
@@ -116,8 +119,8 @@ Compiler *compiler_open(int driver_version, Error *error) {
 #define BIND(name) BIND_FUNCTION(compiler, library, name, error)
     NVRTC_FUNCTIONS(BIND)
 #undef BIND
-    if (!error_is_set(error) && !read_abilities(compiler))
-        error_set(error, "it names no architectures");
+    if (!error_is_set(error) && !read_version_and_architectures(compiler))
+        error_set(error, "it does not report its version and the architectures that it supports");
     if (!error_is_set(error))
         return compiler;
     error_prefix(error, "this NVRTC cannot be used");
@@ -193,20 +196,24 @@ static bool is_at_least(const Compiler *compiler, int major, int minor) {
     return compiler->major > major || (compiler->major == major && compiler->minor >= minor);
 }
 
-/* The suffix "a" unlocks what only that one architecture has. A user's file always gets it. */
+/* From sm_90 on, the suffix "a" enables the instructions that only one architecture has. A user's
+ * file always gets the suffix, and a probe gets it on request. */
 static void add_architecture(const CompileUnit *unit, CodeTarget target, StringList *options) {
     bool is_cubin = target.form == CODE_CUBIN;
     bool wants_specific = unit->kind == UNIT_USER_FILE || unit->is_specific;
     bool has_specific = is_cubin && target.architecture >= 90;
-    string_list_add_format(options, "--gpu-architecture=%s_%d%s", is_cubin ? "sm" : "compute",
-                           target.architecture, wants_specific && has_specific ? "a" : "");
+    const char *prefix = is_cubin ? "sm" : "compute";
+    const char *suffix = wants_specific && has_specific ? "a" : "";
+    string_list_add_format(options, "--gpu-architecture=%s_%d%s", prefix, target.architecture,
+                           suffix);
 }
 
 static StringList options_for(const Compiler *compiler, const CompileUnit *unit,
                               CodeTarget target) {
     StringList options = {0};
     add_architecture(unit, target, &options);
-    /* NVRTC's own cache would load the driver a second time, and saves less than that costs. */
+    /* To use its cache, NVRTC would load the driver again, which takes longer than the cache saves.
+     */
     if (is_at_least(compiler, 12, 9))
         string_list_add(&options, "--no-cache");
     if (unit->kind == UNIT_USER_FILE) {
@@ -217,7 +224,8 @@ static StringList options_for(const Compiler *compiler, const CompileUnit *unit,
         return options;
     }
     STRING_LIST_ADD(&options, "--std=c++17", "--no-source-include");
-    /* Leaving out textures and the device runtime saves a fifth of the compile time. */
+    /* --minimal leaves out textures and the device runtime, and saves a fifth of the compile time.
+     */
     if (is_at_least(compiler, 12, 4))
         string_list_add(&options, "--minimal");
     return options;
@@ -237,6 +245,7 @@ static nvrtcResult build(const Compiler *compiler, nvrtcProgram program, const C
 typedef nvrtcResult (*SizeGetter)(nvrtcProgram, size_t *);
 typedef nvrtcResult (*ContentGetter)(nvrtcProgram, char *);
 
+/* Returns one of NVRTC's outputs, or NULL if that output is empty. The caller frees it. */
 static char *fetch(nvrtcProgram program, SizeGetter get_size, ContentGetter get_content) {
     size_t size = 0;
     if (get_size(program, &size) != NVRTC_SUCCESS || size <= 1)
@@ -246,7 +255,8 @@ static char *fetch(nvrtcProgram program, SizeGetter get_size, ContentGetter get_
     return content;
 }
 
-/* Those of the unit's expressions or, if it has none, of all its kernels. */
+/* Returns the mangled names of the unit's expressions. If it has none, this returns the names of
+ * all its kernels, which are found after each ".entry" in the PTX. */
 static json_t *symbols_in(const Compiler *compiler, nvrtcProgram program, const CompileUnit *unit) {
     static const char mark[] = ".entry ";
     json_t *symbols = json_array();
@@ -255,9 +265,9 @@ static json_t *symbols_in(const Compiler *compiler, nvrtcProgram program, const 
         compiler->nvrtcGetLoweredName(program, unit->expressions.items[i], &symbol);
         json_array_append_new(symbols, make_string(symbol));
     }
-    char *ptx = unit->expressions.count
-                    ? NULL
-                    : fetch(program, compiler->nvrtcGetPTXSize, compiler->nvrtcGetPTX);
+    if (unit->expressions.count)
+        return symbols;
+    char *ptx = fetch(program, compiler->nvrtcGetPTXSize, compiler->nvrtcGetPTX);
     for (const char *at = ptx; at && (at = strstr(at, mark));) {
         at += strlen(mark);
         json_array_append_new(symbols, json_stringn(at, strcspn(at, "( \n")));

@@ -1,4 +1,5 @@
-/* NVRTC 12 or 13, opened at run time. Architectures are numbers: 90 for sm_90. */
+/* Compiles CUDA source with NVRTC 12 or 13, which is loaded at run time. An architecture is given
+ * as a number, such as 90 for sm_90. */
 #ifndef SONDE_COMPILER_H
 #define SONDE_COMPILER_H
 
@@ -14,22 +15,26 @@ typedef struct {
 } CodeTarget;
 
 typedef struct {
-    char *image; /* NULL if it did not compile */
+    char *image; /* the cubin or the PTX; NULL if the unit did not compile */
     char *log;
-    json_t *symbols; /* for a user's file: its expressions', or without those its kernels' */
+    /* For a user's file, the mangled name of each of the unit's expressions. If the unit has no
+     * expressions, the names of all its kernels. */
+    json_t *symbols;
 } Code;
 
-/* Prefers the major version that the driver can run. SONDE_NVRTC names one library outright. */
+/* Loads NVRTC, preferring the major version whose code this driver can run. If SONDE_NVRTC is set,
+ * only the library that it names is tried. */
 Compiler *compiler_open(int driver_version, Error *error);
 void compiler_close(Compiler *compiler);
-/* Such as "13.0". */
+/* Returns the version of NVRTC, such as "13.0". */
 const char *compiler_version(const Compiler *compiler);
-/* In rising order. */
+/* Returns the architectures that this NVRTC supports, oldest first. */
 const int *compiler_architectures(const Compiler *compiler, size_t *count);
-/* A cubin where NVRTC knows the chip, else PTX for the newest older one that it knows. */
+/* Chooses what to compile for a GPU: a cubin if NVRTC supports the GPU's architecture, and
+ * otherwise PTX for the newest older architecture that it supports. */
 CodeTarget compiler_target_for(const Compiler *compiler, int architecture);
 
-/* Safe to call from several threads. */
+/* Compiles a unit. Several threads may call this at the same time. */
 Code compiler_compile(const Compiler *compiler, const CompileUnit *unit, CodeTarget target);
 void code_free(Code *code);
 

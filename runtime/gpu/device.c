@@ -1,3 +1,6 @@
+/* Opens a GPU and manages its memory. Starting CUDA is slow, so NVRTC is loaded on a second thread
+ * while the driver initialises, and NVML is queried on one while the context is created. The
+ * architecture to compile for is chosen by testing which code the driver will load. */
 #include "runtime/gpu/device.h"
 
 #include <math.h>
@@ -13,30 +16,31 @@ typedef struct {
     Error error;
 } CompilerStart;
 
-/* Work that is done on a thread of its own if one can be had, and else at once. */
+/* A function that runs on its own thread. If no thread can be created, it runs on the caller's. */
 typedef struct {
     pthread_t thread;
     bool threaded;
-} Errand;
+} BackgroundTask;
 
-static Errand errand_start(void *(*work)(void *), void *argument) {
-    Errand errand;
-    errand.threaded = pthread_create(&errand.thread, NULL, work, argument) == 0;
-    if (!errand.threaded)
+static BackgroundTask task_start(void *(*work)(void *), void *argument) {
+    BackgroundTask task;
+    task.threaded = pthread_create(&task.thread, NULL, work, argument) == 0;
+    if (!task.threaded)
         work(argument);
-    return errand;
+    return task;
 }
 
-static void errand_finish(Errand errand) {
-    if (errand.threaded)
-        pthread_join(errand.thread, NULL);
+static void task_finish(BackgroundTask task) {
+    if (task.threaded)
+        pthread_join(task.thread, NULL);
 }
 
 static CompileUnit *empty_kernel(void) {
     return compile_unit_for_probe("extern \"C\" __global__ void nothing() {}");
 }
 
-/* NVRTC's first compile is several times slower than the rest, so it is spent during cuInit. */
+/* NVRTC's first compile is several times slower than later ones, so an empty kernel is compiled
+ * here while the main thread waits for cuInit. */
 static void *start_compiler(void *argument) {
     CompilerStart *start = argument;
     start->compiler = compiler_open(start->driver_version, &start->error);
@@ -52,12 +56,14 @@ static void *start_compiler(void *argument) {
 
 static bool find_gpu_and_compiler(Device *device, int index, CUdevice *handle, Error *error) {
     CompilerStart start = {.driver_version = device->driver.version};
-    Errand errand = errand_start(start_compiler, &start);
+    BackgroundTask task = task_start(start_compiler, &start);
     bool found = driver_pick_device(&device->driver, index, handle, error);
-    errand_finish(errand);
+    task_finish(task);
     device->compiler = start.compiler;
     device->missing = found ? MISSING_NVRTC : MISSING_GPU;
-    return found && (start.compiler || FAIL(error, "%s", start.error.message));
+    if (!found)
+        return false;
+    return start.compiler || FAIL(error, "%s", start.error.message);
 }
 
 static int claimed_architecture(json_t *claims) {
@@ -80,10 +86,12 @@ static bool make_context(Device *device, CUdevice handle, Error *error) {
         code = driver->cuEventCreate(&device->opened, CU_EVENT_DEFAULT);
     if (!code)
         code = driver->cuMemAlloc(&device->records, MAX_RECORDS * sizeof(Record));
-    return driver_check(driver, code, "the GPU gave no context", error);
+    return driver_check(driver, code, "cannot create a CUDA context on the GPU", error);
 }
 
-static bool loads(Device *device, CodeTarget target, Error *error) {
+/* Tests whether the driver accepts code for this target, by compiling and loading an empty kernel.
+ */
+static bool can_load(Device *device, CodeTarget target, Error *error) {
     const Driver *driver = &device->driver;
     CompileUnit *unit = empty_kernel();
     const Code *code = compile_pool_get(device->pool, unit, target);
@@ -99,25 +107,27 @@ static bool loads(Device *device, CodeTarget target, Error *error) {
     return driver_check(driver, found, "loading", error);
 }
 
-/* A cubin also loads on later chips of its generation, where it may leave lanes idle. */
-static void prefer_later_chips(Device *device) {
+/* A cubin also loads on newer architectures of the same major version, where it may not use all of
+ * the hardware. The driver may report too old an architecture, so the newer ones are tried too. */
+static void prefer_newer_architecture(Device *device) {
     size_t count;
     const int *architectures = compiler_architectures(device->compiler, &count);
     int claimed = device->target.architecture;
     for (size_t i = count; i-- > 0 && architectures[i] > claimed;) {
         CodeTarget later = {architectures[i], CODE_CUBIN};
-        if (later.architecture / 10 == claimed / 10 && loads(device, later, &(Error){0})) {
+        if (later.architecture / 10 == claimed / 10 && can_load(device, later, &(Error){0})) {
             device->target = later;
             return;
         }
     }
 }
 
-/* The compute capability is only a claim. Code that the driver takes is the proof: the newest cubin
- * that loads, else the newest PTX. */
-static bool settle_target(Device *device, Error *error) {
-    if (device->target.form == CODE_CUBIN && loads(device, device->target, error)) {
-        prefer_later_chips(device);
+/* The compute capability that the driver reports may be wrong, so the target is confirmed by
+ * loading code for it. If that fails, the target becomes the newest cubin that loads, or else the
+ * newest PTX that loads. */
+static bool choose_target(Device *device, Error *error) {
+    if (device->target.form == CODE_CUBIN && can_load(device, device->target, error)) {
+        prefer_newer_architecture(device);
         return true;
     }
     size_t count;
@@ -125,17 +135,17 @@ static bool settle_target(Device *device, Error *error) {
     for (CodeForm form = CODE_CUBIN; form <= CODE_PTX; form++) {
         for (size_t i = count; i-- > 0;) {
             device->target = (CodeTarget){architectures[i], form};
-            if (loads(device, device->target, error)) {
+            if (can_load(device, device->target, error)) {
                 *error = (Error){0};
                 return true;
             }
         }
     }
-    return FAIL_WITHIN(error, "this GPU and its driver run nothing that NVRTC %s makes",
+    return FAIL_WITHIN(error, "this GPU and its driver cannot load any code that NVRTC %s compiles",
                        compiler_version(device->compiler));
 }
 
-static void *ask_nvml(void *argument) {
+static void *query_nvml(void *argument) {
     Device *device = argument;
     device->nvml = nvml_open(string_in(device->claims, "uuid"));
     device->nvml_claims = nvml_claims(device->nvml);
@@ -143,7 +153,8 @@ static void *ask_nvml(void *argument) {
     return NULL;
 }
 
-/* Any one sign will do: taking a card to be under MPS only costs patience. */
+/* Any one sign of MPS is enough. A false positive is cheap: sonde then waits for a late kernel
+ * instead of killing the worker. */
 static bool is_under_mps(const Device *device) {
     const char *pipes = getenv("CUDA_MPS_PIPE_DIRECTORY");
     char *control = format_string("%s/control", pipes ? pipes : "/tmp/nvidia-mps");
@@ -154,10 +165,10 @@ static bool is_under_mps(const Device *device) {
     return under;
 }
 
-static bool make_context_and_ask_nvml(Device *device, CUdevice handle, Error *error) {
-    Errand errand = errand_start(ask_nvml, device);
+static bool make_context_and_query_nvml(Device *device, CUdevice handle, Error *error) {
+    BackgroundTask task = task_start(query_nvml, device);
     bool made = make_context(device, handle, error);
-    errand_finish(errand);
+    task_finish(task);
     device->under_mps = is_under_mps(device);
     return made;
 }
@@ -176,9 +187,9 @@ bool device_open(Device *device, int index, const CompileUnits *upcoming, Error 
     compile_unit_free(first);
     device_prepare(device, upcoming);
     device->missing = MISSING_GPU;
-    if (!make_context_and_ask_nvml(device, handle, error))
+    if (!make_context_and_query_nvml(device, handle, error))
         return false;
-    device->missing = settle_target(device, error) ? MISSING_NOTHING : MISSING_NVRTC;
+    device->missing = choose_target(device, error) ? MISSING_NOTHING : MISSING_NVRTC;
     return device->missing == MISSING_NOTHING;
 }
 
@@ -202,9 +213,10 @@ CUresult device_reserve(Device *device, size_t bytes) {
     return code;
 }
 
-/* Pages go to the socket of the thread that first touches them, and the other socket's are slower.
- */
-static CUresult pin_near_card(Device *device, size_t bytes) {
+/* Linux places pages on the CPU socket of the thread that first touches them, and the GPU reaches
+ * another socket's memory more slowly. The thread therefore moves to the GPU's socket while it
+ * allocates. */
+static CUresult pin_near_gpu(Device *device, size_t bytes) {
     cpu_set_t allowed, near;
     bool has_moved =
         nvml_near_cpus(device->nvml, &near) && sched_getaffinity(0, sizeof allowed, &allowed) == 0;
@@ -224,7 +236,7 @@ CUresult device_pin(Device *device, size_t bytes) {
         return CUDA_SUCCESS;
     if (device->pinned_bytes)
         device->driver.cuMemFreeHost(device->pinned);
-    CUresult code = pin_near_card(device, bytes);
+    CUresult code = pin_near_gpu(device, bytes);
     device->pinned_bytes = code == CUDA_SUCCESS ? bytes : 0;
     return code;
 }

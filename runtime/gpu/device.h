@@ -1,4 +1,5 @@
-/* The worker's hold on one GPU: driver, context, compiler and memory. */
+/* Everything that the worker keeps for one open GPU: the driver, a context, the compiler, and the
+ * memory that jobs use. */
 #ifndef SONDE_DEVICE_H
 #define SONDE_DEVICE_H
 
@@ -6,35 +7,42 @@
 #include "runtime/gpu/driver.h"
 #include "runtime/gpu/nvml.h"
 
-/* Which part of the machine stopped device_open. */
+/* The component whose absence or failure stopped device_open. */
 typedef enum { MISSING_NOTHING, MISSING_DRIVER, MISSING_GPU, MISSING_NVRTC } Missing;
 
 typedef struct {
     Driver driver;
     Compiler *compiler;
     CompilePool *pool;
-    CodeTarget target;
-    json_t *claims, *nvml_claims, *health;
+    CodeTarget target;            /* what all code for this GPU is compiled for */
+    json_t *claims, *nvml_claims; /* the values that the driver and NVML report */
+    json_t *health;               /* see nvml_health */
     Nvml *nvml;
     bool under_mps;
     Missing missing;
-    CUevent began, ended, opened; /* around the timed step, and before the first */
-    CUdeviceptr records;
-    CUdeviceptr arena; /* every job's buffers are carved from this, which only grows */
+    CUevent began, ended; /* recorded just before and just after a job's timed step */
+    CUevent opened;       /* recorded before a job's first step */
+    CUdeviceptr records;  /* room for MAX_RECORDS Records */
+    CUdeviceptr arena;    /* one allocation that holds all of a job's device buffers */
     size_t arena_bytes;
-    void *pinned; /* the same on the host; kernels know it by the same address */
+    void *pinned; /* one allocation for all host buffers; kernels use the same address for it */
     size_t pinned_bytes;
 } Device;
 
-/* Starts compiling the units in `upcoming` while the context is being made. Close the device
- * whether or not this succeeds. */
+/* Opens the GPU with this index. The units in `upcoming` start compiling while the context is being
+ * created. The caller must close the device, whether or not this succeeds. */
 bool device_open(Device *device, int index, const CompileUnits *upcoming, Error *error);
+/* Starts compiling the units in the background. */
 void device_prepare(Device *device, const CompileUnits *units);
+/* Makes the arena at least this large. Growing it discards its contents. */
 CUresult device_reserve(Device *device, size_t bytes);
+/* Makes the pinned host memory at least this large. Growing it discards its contents. */
 CUresult device_pin(Device *device, size_t bytes);
+/* Frees the arena, so that another process can use that GPU memory. */
 void device_release(Device *device);
 CUresult device_elapsed_ns(const Device *device, CUevent from, CUevent to, int64_t *ns);
-/* Frees the host's side. The context goes with the process, which is quicker than releasing it. */
+/* Frees what the device holds on the host. The CUDA context is left for the end of the process to
+ * clean up, which is quicker than releasing it. */
 void device_close(Device *device);
 
 #endif

@@ -1,3 +1,5 @@
+/* Binds the driver's functions from libcuda.so.1. The table below lists the device attributes that
+ * sonde records, with the key that each has in transcripts. */
 #include "runtime/gpu/driver.h"
 
 #include "runtime/base/memory.h"
@@ -70,11 +72,13 @@ static void put_identity(json_t *claims, const Driver *driver, CUdevice device) 
     CUuuid uuid;
     if (driver->cuDeviceGetUuid(&uuid, device) != CUDA_SUCCESS)
         return;
+    /* NVML and nvidia-smi write it as GPU-xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx. */
     Text spelled = {0};
     text_add(&spelled, "GPU");
-    for (int i = 0; i < 16; i++)
-        text_add(&spelled, "%s%02x", i % 2 == 0 && i != 2 && i <= 10 ? "-" : "",
-                 (unsigned char)uuid.bytes[i]);
+    for (int i = 0; i < 16; i++) {
+        bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
+        text_add(&spelled, "%s%02x", starts_group ? "-" : "", (unsigned char)uuid.bytes[i]);
+    }
     put_string(claims, "uuid", spelled.data);
     text_free(&spelled);
 }

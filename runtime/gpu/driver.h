@@ -1,4 +1,5 @@
-/* The CUDA Driver API, opened at run time. */
+/* Loads the CUDA Driver API at run time into a table of function pointers, and reads what the
+ * driver reports about a GPU. */
 #ifndef SONDE_DRIVER_H
 #define SONDE_DRIVER_H
 
@@ -7,16 +8,18 @@
 #include "runtime/base/json.h"
 #include "runtime/gpu/dynlib.h"
 
-/* Newer headers point these at versions that CUDA 12 drivers lack. */
+/* Newer versions of cuda.h redirect these two names to _v2 functions that some CUDA 12 drivers
+ * lack, so the original functions are declared here. */
 #undef cuEventElapsedTime
 #undef cuDeviceGetUuid
 CUresult CUDAAPI cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end);
 CUresult CUDAAPI cuDeviceGetUuid(CUuuid *uuid, CUdevice device);
-/* Their header does not come with NVRTC's. */
+/* These two are declared in cudaProfiler.h, which is not among the headers that sonde builds with.
+ */
 CUresult CUDAAPI cuProfilerStart(void);
 CUresult CUDAAPI cuProfilerStop(void);
 
-/* Older headers lack its name. */
+/* This is CU_DEVICE_ATTRIBUTE_MPS_ENABLED, which older versions of cuda.h do not define. */
 #define ATTRIBUTE_MPS_ENABLED ((CUdevice_attribute)133)
 
 /* clang-format off */
@@ -34,15 +37,18 @@ CUresult CUDAAPI cuProfilerStop(void);
 
 typedef struct {
     DRIVER_FUNCTIONS(DECLARE_FUNCTION)
-    int version; /* 1000 * major + 10 * minor; 0 if it will not say */
+    int version; /* 1000 * major + 10 * minor, or 0 if the driver does not report it */
     int device_count;
 } Driver;
 
 bool driver_load(Driver *driver, Error *error);
-/* True for success; otherwise the error reads "DOING: NAME (meaning)". */
+/* Returns whether `code` is CUDA_SUCCESS. If it is not, the error gets `doing`, the name of the
+ * code and the driver's description of it. */
 bool driver_check(const Driver *driver, CUresult code, const char *doing, Error *error);
+/* Initialises the driver, counts the GPUs, and gets the handle of the one with this index. */
 bool driver_pick_device(Driver *driver, int index, CUdevice *device, Error *error);
-/* What the driver says about the device, by name; what it will not say is left out. */
+/* Returns the values that the driver reports for the GPU, as a JSON object. A value that the driver
+ * refuses to give is left out. */
 json_t *driver_claims(const Driver *driver, CUdevice device);
 
 #endif

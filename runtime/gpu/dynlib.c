@@ -1,3 +1,5 @@
+/* Wraps dlopen, dlsym and dladdr. Pointers are converted with memcpy, because ISO C has no cast
+ * between a data pointer and a function pointer. */
 #include "runtime/gpu/dynlib.h"
 
 #include <dlfcn.h>
@@ -16,7 +18,7 @@ AnyFunction library_function(Library *library, const char *symbol, Error *error)
     AnyFunction function;
     memcpy(&function, &address, sizeof function);
     if (!address)
-        error_set(error, "it lacks %s", symbol);
+        error_set(error, "the library lacks the function %s", symbol);
     return function;
 }
 

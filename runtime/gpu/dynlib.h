@@ -1,4 +1,5 @@
-/* Binding a shared library's functions at run time. */
+/* Loads a shared library and finds its functions at run time. sonde does not link against NVIDIA's
+ * libraries, so the commands that need no GPU also work on a machine without them. */
 #ifndef SONDE_DYNLIB_H
 #define SONDE_DYNLIB_H
 
@@ -7,15 +8,20 @@
 typedef struct Library Library; /* a dlopen handle */
 typedef void (*AnyFunction)(void);
 
-/* Libraries stay loaded for the life of the process: CUDA's do not survive being unloaded. */
+/* Loads a library, or returns NULL. There is no function to close one, because CUDA's libraries are
+ * not safe to unload. */
 Library *library_open(const char *name, Error *error);
+/* Returns the function with this name, or NULL with the error set. */
 AnyFunction library_function(Library *library, const char *symbol, Error *error);
-/* The real path of the file that holds it, or NULL. The caller frees it. */
+/* Returns the real path of the library that holds the function, or NULL. The caller frees it. */
 char *library_path_of(AnyFunction function);
 
+/* Declares a struct member that points to the function `name`, with that function's name and type.
+ */
 #define DECLARE_FUNCTION(name) __typeof__(name) *name;
 #define SPELL(name) #name
-/* The extra level expands names that the CUDA headers redefine, such as cuMemAlloc to its _v2. */
+/* Looks up a function and stores it in the member that DECLARE_FUNCTION made. The name goes through
+ * SPELL so that macros in CUDA's headers are expanded first: cuMemAlloc becomes "cuMemAlloc_v2". */
 #define BIND_FUNCTION(table, library, name, error)                                                 \
     (table)->name = (__typeof__((table)->name))library_function(library, SPELL(name), error);
 

@@ -1,3 +1,5 @@
+/* Queues a job's steps on the default stream, with CUDA events around the timed step, and then
+ * waits for the stream. Buffers are slices of the device's arena, so most jobs allocate nothing. */
 #include "runtime/gpu/execute.h"
 
 #include <math.h>
@@ -5,7 +7,11 @@
 
 #include "runtime/base/memory.h"
 
-enum { BUFFER_ALIGNMENT = 2 << 20, PARAMETER_SLOTS = 64 };
+enum {
+    BUFFER_ALIGNMENT = 2 << 20, /* the size of a GPU page, so that no two buffers share one */
+    PARAMETER_SLOTS = 64,       /* the length of the argument list that every launch is given */
+};
+static_assert(PARAMETER_SLOTS > (int)MAX_ARGUMENTS, "the Workload and every argument need a slot");
 
 typedef union {
     uint32_t u32;
@@ -41,7 +47,9 @@ static bool check(Execution *execution, CUresult code, const char *doing) {
     return result_check(execution->result, &execution->device->driver, code, doing);
 }
 
-static bool carve_buffers(Execution *execution) {
+/* Gives each buffer an offset, makes the arena and the pinned memory large enough, and then turns
+ * the offsets into addresses. */
+static bool place_buffers(Execution *execution) {
     const Job *job = execution->job;
     Device *device = execution->device;
     size_t total = 0, pinned = 0;
@@ -76,7 +84,8 @@ static bool find_functions(Execution *execution) {
     return true;
 }
 
-/* The module is loaded anew for each job, so that no attribute set by one job lingers. */
+/* The module is loaded again for each job, so that a kernel attribute set by one job cannot affect
+ * the next. */
 bool execution_begin(Execution *execution, const Code *code) {
     if (!code->image) {
         job_result_fail(execution->result, OUTCOME_COMPILE_ERROR, code->log);
@@ -85,7 +94,7 @@ bool execution_begin(Execution *execution, const Code *code) {
     const Driver *driver = &execution->device->driver;
     return check(execution, driver->cuModuleLoadData(&execution->module, code->image),
                  "loading the code") &&
-           find_functions(execution) && carve_buffers(execution);
+           find_functions(execution) && place_buffers(execution);
 }
 
 static Scalar scalar_of(const Execution *execution, Argument argument) {
@@ -96,13 +105,14 @@ static Scalar scalar_of(const Execution *execution, Argument argument) {
         return (Scalar){.f32 = (float)argument.value};
     case ARGUMENT_F64:
         return (Scalar){.f64 = argument.value};
-    default: /* little-endian, so a u32 is the first half */
+    default: /* the host is little-endian, so a u32 argument reads the low half of the u64 */
         return (Scalar){.u64 = (uint64_t)fmin(fmax(argument.value, 0), MAX_EXACT_INTEGER)};
     }
 }
 
 static CUresult launch(Execution *execution, size_t index, unsigned round) {
-    /* A kernel that takes more arguments than its manifest gives reads zeros, not our stack. */
+    /* If a kernel takes more arguments than its manifest gives, the driver copies the extra ones
+     * from this block of zeros. It is as large as the largest argument list that CUDA allows. */
     static char zeros[32768];
     const Step *step = &execution->job->steps[index];
     Workload workload = execution->job->workload;
@@ -132,15 +142,18 @@ static CUresult enqueue(Execution *execution, size_t index, unsigned round) {
     const Driver *driver = &execution->device->driver;
     const Step *step = &execution->job->steps[index];
     CUdeviceptr to = execution->buffers[step->buffer], from = execution->buffers[step->from];
-    uint64_t room = execution->job->buffer_bytes[step->buffer];
-    uint64_t offered = execution->job->buffer_bytes[step->from];
-    bool crosses = execution->job->on_host[step->buffer] || execution->job->on_host[step->from];
+    uint64_t to_bytes = execution->job->buffer_bytes[step->buffer];
+    uint64_t from_bytes = execution->job->buffer_bytes[step->from];
+    uint64_t copied_bytes = from_bytes < to_bytes ? from_bytes : to_bytes;
+    bool involves_host =
+        execution->job->on_host[step->buffer] || execution->job->on_host[step->from];
     switch (step->kind) {
     case STEP_FILL:
-        return driver->cuMemsetD32Async(to, step->value, room / 4, NULL);
+        return driver->cuMemsetD32Async(to, step->value, to_bytes / 4, NULL);
     case STEP_COPY:
-        return (crosses ? driver->cuMemcpyAsync : driver->cuMemcpyDtoDAsync)(
-            to, from, offered < room ? offered : room, NULL);
+        if (involves_host)
+            return driver->cuMemcpyAsync(to, from, copied_bytes, NULL);
+        return driver->cuMemcpyDtoDAsync(to, from, copied_bytes, NULL);
     case STEP_SET:
         return driver->cuFuncSetAttribute(execution->functions[index], attributes[step->attribute],
                                           (int)step->value);
@@ -149,7 +162,7 @@ static CUresult enqueue(Execution *execution, size_t index, unsigned round) {
     }
 }
 
-/* The raw clock is not slewed by time synchronisation. */
+/* CLOCK_MONOTONIC_RAW is used because NTP does not speed it up or slow it down. */
 static int64_t host_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC_RAW, &now);
@@ -161,7 +174,9 @@ static CUresult enqueue_between_events(Execution *execution, size_t index, unsig
     CUresult code = device->driver.cuEventRecord(device->began, NULL);
     if (!code)
         code = enqueue(execution, index, round);
-    return code ? code : device->driver.cuEventRecord(device->ended, NULL);
+    if (!code)
+        code = device->driver.cuEventRecord(device->ended, NULL);
+    return code;
 }
 
 static CUresult time_on_host(Execution *execution, size_t index, unsigned round, Run *run) {
@@ -182,9 +197,13 @@ static bool take_step(Execution *execution, size_t index, unsigned round, Run *r
     bool profiled = job->profiled && step->timer != TIMER_NONE && round + 1 == job->repeats;
     if (profiled)
         execution->device->driver.cuProfilerStart();
-    CUresult code = step->timer == TIMER_NONE   ? enqueue(execution, index, round)
-                    : step->timer == TIMER_HOST ? time_on_host(execution, index, round, run)
-                                                : enqueue_between_events(execution, index, round);
+    CUresult code;
+    if (step->timer == TIMER_NONE)
+        code = enqueue(execution, index, round);
+    else if (step->timer == TIMER_HOST)
+        code = time_on_host(execution, index, round, run);
+    else
+        code = enqueue_between_events(execution, index, round);
     if (profiled)
         execution->device->driver.cuProfilerStop();
     char doing[2 * NAME_SIZE];
@@ -198,12 +217,14 @@ static bool was_written(const Record *record) {
            record->proof;
 }
 
-/* Times are counted from 1 at the earliest start, which keeps them short and exact in JSON. */
+/* Shifts the timestamps so that the earliest start is 1, because 0 means that none was written. The
+ * GPU's raw timestamps are too large for a double to hold exactly, and would lengthen the JSON. */
 static void rebase_times(Run *run) {
     uint64_t origin = UINT64_MAX;
     for (size_t i = 0; i < run->record_count; i++) {
         uint64_t began = (uint64_t)run->records[i].begin_ns;
-        origin = began && began - 1 < origin ? began - 1 : origin;
+        if (began && began - 1 < origin)
+            origin = began - 1;
     }
     for (size_t i = 0; i < run->record_count; i++) {
         Record *record = &run->records[i];
@@ -214,14 +235,16 @@ static void rebase_times(Run *run) {
     }
 }
 
+/* Whether untimed steps come before the timed one. */
 static bool has_lead(const Job *job) { return job->steps[0].timer == TIMER_NONE; }
 
-/* Called while the repeat is still running, so that the readings are those under load. */
+/* This is called before waiting for the repeat to finish, so that NVML sees the GPU under load. */
 static void consult_nvml(Execution *execution, unsigned round) {
     const Device *device = execution->device;
     JobResult *result = execution->result;
     unsigned clients = device->under_mps ? nvml_mps_clients(device->nvml) : 0;
-    result->mps_clients = clients > result->mps_clients ? clients : result->mps_clients;
+    if (clients > result->mps_clients)
+        result->mps_clients = clients;
     if (execution->job->sense && round + 1 == execution->job->repeats)
         result->sensors = nvml_sense(device->nvml);
 }
@@ -258,9 +281,11 @@ bool execution_run(Execution *execution, unsigned round, Run *run) {
     bool ok = !has_lead(job) ||
               check(execution, driver->cuEventRecord(execution->device->opened, NULL), "starting");
     for (size_t i = 0; ok && i < job->step_count; i++)
-        ok = (round && job->steps[i].once) || take_step(execution, i, round, run);
+        if (round == 0 || !job->steps[i].once)
+            ok = take_step(execution, i, round, run);
     consult_nvml(execution, round);
-    /* Also after a refusal: what was queued before it must not run into the next job. */
+    /* Wait even if a step failed, so that the steps queued before it do not overlap the next job.
+     */
     ok = check(execution, driver->cuStreamSynchronize(NULL), "running") && ok;
     return ok && check(execution, collect(execution, run), "reading the records");
 }
@@ -268,7 +293,9 @@ bool execution_run(Execution *execution, unsigned round, Run *run) {
 static int64_t attribute_of(const Driver *driver, CUfunction function,
                             CUfunction_attribute attribute) {
     int value = 0;
-    return !driver->cuFuncGetAttribute(&value, attribute, function) && value > 0 ? value : 0;
+    if (driver->cuFuncGetAttribute(&value, attribute, function) != CUDA_SUCCESS)
+        return 0;
+    return value > 0 ? value : 0;
 }
 
 void execution_end(Execution *execution) {

@@ -1,4 +1,5 @@
-/* Carries out one job's steps on the device and times them. */
+/* Runs the steps of one job on the GPU, times them, and reads back the records that its kernels
+ * wrote. */
 #ifndef SONDE_EXECUTE_H
 #define SONDE_EXECUTE_H
 
@@ -8,18 +9,23 @@
 typedef struct {
     Device *device;
     const Job *job;
-    JobResult *result; /* gets the outcome, not the runs */
+    JobResult *result; /* receives the outcome and the sensor readings, but not the runs */
     CUmodule module;
-    CUfunction functions[MAX_STEPS];
+    CUfunction functions[MAX_STEPS]; /* each step's kernel, or NULL if the step has none */
     CUdeviceptr buffers[MAX_BUFFERS];
 } Execution;
 
-/* True for success; otherwise the result gets the outcome that the code stands for. */
+/* Returns whether `code` is CUDA_SUCCESS. If it is not, the result gets the matching outcome and a
+ * message that starts with `doing`. */
 bool result_check(JobResult *result, const Driver *driver, CUresult code, const char *doing);
 
-/* Each returns false once the result holds a failure. Call execution_end in any case. */
+/* Loads the code and sets up the job's buffers. On failure it returns false, with the cause in the
+ * result. The caller must call execution_end, whether or not this succeeds. */
 bool execution_begin(Execution *execution, const Code *code);
+/* Runs repeat number `round` of the job, counted from 0. On failure it returns false, with the
+ * cause in the result. */
 bool execution_run(Execution *execution, unsigned round, Run *run);
+/* Records the timed kernel's registers and static shared memory, and unloads the code. */
 void execution_end(Execution *execution);
 
 #endif

@@ -1,3 +1,5 @@
+/* Queries NVML one value at a time. NVML's functions differ between driver versions and GPUs, so
+ * any query may fail, and its key is then left out of the result. */
 #include "runtime/gpu/nvml.h"
 
 #include <string.h>
@@ -24,23 +26,28 @@ struct Nvml {
     NvmlDevice *device;
 };
 
-/* A function that this version lacks only leaves its question unanswered. */
-#define ANSWERS(nvml, function, ...) ((nvml)->function && (nvml)->function(__VA_ARGS__) == NVML_OK)
+/* Calls an NVML function, and is true if the call succeeded. It is false if this version of NVML
+ * lacks the function. */
+#define QUERY(nvml, function, ...) ((nvml)->function && (nvml)->function(__VA_ARGS__) == NVML_OK)
 
+/* The bits of NVML's nvmlClocksThrottleReason constants, with the names that transcripts use. */
 static const struct {
     unsigned long long bits;
     const char *name;
-} RESTRAINTS[] = {
+} THROTTLE_REASONS[] = {
     {0x002, "setting"},     {0x004, "power"},       {0x008, "hardware"},
     {0x060, "temperature"}, {0x080, "power_brake"}, {0x010, "sync_boost"},
 };
 
-/* The id comes from the driver and may be false, but a lone card needs none. */
+/* The UUID comes from the driver and may be wrong. If NVML does not know it but the machine has
+ * only one GPU, that GPU is used. */
 static bool find_device(Nvml *nvml, const char *uuid) {
+    if (uuid && QUERY(nvml, nvmlDeviceGetHandleByUUID, uuid, &nvml->device))
+        return true;
     unsigned count = 0;
-    return (uuid && ANSWERS(nvml, nvmlDeviceGetHandleByUUID, uuid, &nvml->device)) ||
-           (ANSWERS(nvml, nvmlDeviceGetCount_v2, &count) && count == 1 &&
-            ANSWERS(nvml, nvmlDeviceGetHandleByIndex_v2, 0, &nvml->device));
+    if (!QUERY(nvml, nvmlDeviceGetCount_v2, &count) || count != 1)
+        return false;
+    return QUERY(nvml, nvmlDeviceGetHandleByIndex_v2, 0, &nvml->device);
 }
 
 Nvml *nvml_open(const char *uuid) {
@@ -59,8 +66,8 @@ Nvml *nvml_open(const char *uuid) {
     return NULL;
 }
 
-/* Some virtual GPUs answer 0 for what they do not know. */
-static void put_rating(json_t *claims, const char *name, double value) {
+/* Some virtual GPUs report 0 for a value that they do not know, so a 0 is left out. */
+static void put_if_positive(json_t *claims, const char *name, double value) {
     if (value > 0)
         put_number(claims, name, value);
 }
@@ -73,22 +80,22 @@ json_t *nvml_claims(const Nvml *nvml) {
     int major, minor;
     unsigned number;
     NvmlMemory memory;
-    if (ANSWERS(nvml, nvmlDeviceGetName, nvml->device, name, sizeof name - 1))
+    if (QUERY(nvml, nvmlDeviceGetName, nvml->device, name, sizeof name - 1))
         put_string(claims, "name", name);
-    if (ANSWERS(nvml, nvmlDeviceGetCudaComputeCapability, nvml->device, &major, &minor)) {
+    if (QUERY(nvml, nvmlDeviceGetCudaComputeCapability, nvml->device, &major, &minor)) {
         put_number(claims, "compute_capability_major", major);
         put_number(claims, "compute_capability_minor", minor);
     }
-    if (ANSWERS(nvml, nvmlDeviceGetNumGpuCores, nvml->device, &number))
-        put_rating(claims, "cores", number);
-    if (ANSWERS(nvml, nvmlDeviceGetMaxClockInfo, nvml->device, NVML_CLOCK_SM, &number))
-        put_rating(claims, "max_clock_khz", 1e3 * number);
-    if (ANSWERS(nvml, nvmlDeviceGetMaxClockInfo, nvml->device, NVML_CLOCK_MEMORY, &number))
-        put_rating(claims, "memory_clock_rate_khz", 1e3 * number);
-    if (ANSWERS(nvml, nvmlDeviceGetMemoryBusWidth, nvml->device, &number))
-        put_rating(claims, "memory_bus_width_bits", number);
-    if (ANSWERS(nvml, nvmlDeviceGetMemoryInfo, nvml->device, &memory))
-        put_rating(claims, "memory_bytes", (double)memory.total);
+    if (QUERY(nvml, nvmlDeviceGetNumGpuCores, nvml->device, &number))
+        put_if_positive(claims, "cores", number);
+    if (QUERY(nvml, nvmlDeviceGetMaxClockInfo, nvml->device, NVML_CLOCK_SM, &number))
+        put_if_positive(claims, "max_clock_khz", 1e3 * number);
+    if (QUERY(nvml, nvmlDeviceGetMaxClockInfo, nvml->device, NVML_CLOCK_MEMORY, &number))
+        put_if_positive(claims, "memory_clock_rate_khz", 1e3 * number);
+    if (QUERY(nvml, nvmlDeviceGetMemoryBusWidth, nvml->device, &number))
+        put_if_positive(claims, "memory_bus_width_bits", number);
+    if (QUERY(nvml, nvmlDeviceGetMemoryInfo, nvml->device, &memory))
+        put_if_positive(claims, "memory_bytes", (double)memory.total);
     return claims;
 }
 
@@ -101,27 +108,27 @@ json_t *nvml_health(const Nvml *nvml) {
     unsigned long long count;
     for (NvmlErrorKind kind = NVML_CORRECTED; kind <= NVML_UNCORRECTED; kind++)
         for (NvmlErrorSpan span = NVML_SINCE_LOADED; span <= NVML_IN_ALL; span++)
-            if (ANSWERS(nvml, nvmlDeviceGetTotalEccErrors, nvml->device, kind, span, &count))
+            if (QUERY(nvml, nvmlDeviceGetTotalEccErrors, nvml->device, kind, span, &count))
                 put_number(health, errors[kind][span], (double)count);
     unsigned corrected, uncorrected, pending, failed, lanes;
-    if (ANSWERS(nvml, nvmlDeviceGetRemappedRows, nvml->device, &corrected, &uncorrected, &pending,
-                &failed)) {
+    if (QUERY(nvml, nvmlDeviceGetRemappedRows, nvml->device, &corrected, &uncorrected, &pending,
+              &failed)) {
         put_number(health, "remapped_rows", (double)corrected + uncorrected);
         json_object_update_new(health, json_pack("{sb sb}", "remap_pending", pending != 0,
                                                  "remap_failed", failed != 0));
     }
-    if (ANSWERS(nvml, nvmlDeviceGetCurrPcieLinkWidth, nvml->device, &lanes))
-        put_rating(health, "link_width", lanes);
-    if (ANSWERS(nvml, nvmlDeviceGetMaxPcieLinkWidth, nvml->device, &lanes))
-        put_rating(health, "max_link_width", lanes);
+    if (QUERY(nvml, nvmlDeviceGetCurrPcieLinkWidth, nvml->device, &lanes))
+        put_if_positive(health, "link_width", lanes);
+    if (QUERY(nvml, nvmlDeviceGetMaxPcieLinkWidth, nvml->device, &lanes))
+        put_if_positive(health, "max_link_width", lanes);
     return health;
 }
 
-static json_t *restraints_to_json(unsigned long long bits) {
+static json_t *throttle_reasons_to_json(unsigned long long bits) {
     json_t *names = json_array();
-    for (size_t i = 0; i < COUNT_OF(RESTRAINTS); i++)
-        if (bits & RESTRAINTS[i].bits)
-            json_array_append_new(names, json_string(RESTRAINTS[i].name));
+    for (size_t i = 0; i < COUNT_OF(THROTTLE_REASONS); i++)
+        if (bits & THROTTLE_REASONS[i].bits)
+            json_array_append_new(names, json_string(THROTTLE_REASONS[i].name));
     return names;
 }
 
@@ -131,22 +138,22 @@ json_t *nvml_sense(const Nvml *nvml) {
     json_t *sensors = json_object();
     unsigned number;
     unsigned long long bits;
-    if (ANSWERS(nvml, nvmlDeviceGetCurrentClocksThrottleReasons, nvml->device, &bits))
-        json_object_set_new(sensors, "restraints", restraints_to_json(bits));
-    if (ANSWERS(nvml, nvmlDeviceGetClockInfo, nvml->device, NVML_CLOCK_SM, &number))
+    if (QUERY(nvml, nvmlDeviceGetCurrentClocksThrottleReasons, nvml->device, &bits))
+        json_object_set_new(sensors, "restraints", throttle_reasons_to_json(bits));
+    if (QUERY(nvml, nvmlDeviceGetClockInfo, nvml->device, NVML_CLOCK_SM, &number))
         put_number(sensors, "clock_mhz", number);
-    if (ANSWERS(nvml, nvmlDeviceGetClockInfo, nvml->device, NVML_CLOCK_MEMORY, &number))
+    if (QUERY(nvml, nvmlDeviceGetClockInfo, nvml->device, NVML_CLOCK_MEMORY, &number))
         put_number(sensors, "memory_clock_mhz", number);
-    if (ANSWERS(nvml, nvmlDeviceGetTemperature, nvml->device, NVML_TEMPERATURE_GPU, &number))
+    if (QUERY(nvml, nvmlDeviceGetTemperature, nvml->device, NVML_TEMPERATURE_GPU, &number))
         put_number(sensors, "temperature_c", number);
-    if (ANSWERS(nvml, nvmlDeviceGetPowerUsage, nvml->device, &number))
+    if (QUERY(nvml, nvmlDeviceGetPowerUsage, nvml->device, &number))
         put_number(sensors, "power_w", number / 1e3);
-    if (ANSWERS(nvml, nvmlDeviceGetEnforcedPowerLimit, nvml->device, &number))
+    if (QUERY(nvml, nvmlDeviceGetEnforcedPowerLimit, nvml->device, &number))
         put_number(sensors, "power_limit_w", number / 1e3);
     return sensors;
 }
 
-/* Given no room for the list, it says how long the list would be. */
+/* When NVML is given no room for the list of clients, it fails and reports the list's length. */
 unsigned nvml_mps_clients(const Nvml *nvml) {
     unsigned count = 0;
     if (!nvml || !nvml->nvmlDeviceGetMPSComputeRunningProcesses_v3)
@@ -156,13 +163,14 @@ unsigned nvml_mps_clients(const Nvml *nvml) {
     return status == NVML_TOO_SMALL ? count : 0;
 }
 
-/* NVML's own state goes with the process, which is quicker than shutting it down. */
 bool nvml_near_cpus(const Nvml *nvml, cpu_set_t *cpus) {
     unsigned long words[sizeof *cpus / sizeof(long)] = {0};
     bool is_known =
-        nvml && ANSWERS(nvml, nvmlDeviceGetCpuAffinity, nvml->device, COUNT_OF(words), words);
+        nvml && QUERY(nvml, nvmlDeviceGetCpuAffinity, nvml->device, COUNT_OF(words), words);
     memcpy(cpus, words, sizeof *cpus);
     return is_known;
 }
 
+/* NVML's own state is left for the end of the process to clean up, which is quicker than calling
+ * nvmlShutdown. */
 void nvml_close(Nvml *nvml) { free(nvml); }

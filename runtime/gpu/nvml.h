@@ -1,5 +1,6 @@
-/* NVML, opened at run time and only ever asked. What it says is a claim, as the driver's word is.
- * Each function takes NULL for a machine that has none. */
+/* Reads a GPU's properties and sensors through NVML, which is loaded at run time. sonde never
+ * changes a setting through NVML. Like the driver's attributes, these are reported values and may
+ * be wrong. NVML is optional, so every function here accepts a NULL Nvml. */
 #ifndef SONDE_NVML_H
 #define SONDE_NVML_H
 
@@ -9,18 +10,18 @@
 
 typedef struct Nvml Nvml;
 
-/* NULL if it is missing, or cannot tell which card is meant. `uuid` may be NULL. SONDE_NVML names
- * one library outright. */
+/* Loads NVML and finds the GPU with this UUID, which may be NULL. Returns NULL if NVML is missing
+ * or cannot identify the GPU. If SONDE_NVML is set, only the library that it names is tried. */
 Nvml *nvml_open(const char *uuid);
-/* What holds for as long as the card does, by name; NULL without NVML. */
+/* Returns the GPU's fixed properties, such as its name and rated clocks, or NULL without NVML. */
 json_t *nvml_claims(const Nvml *nvml);
-/* Its memory errors and its link, by name; NULL without NVML. */
+/* Returns the GPU's counts of memory errors and its PCIe link width, or NULL without NVML. */
 json_t *nvml_health(const Nvml *nvml);
-/* What holds just now: clocks, why they are held back, temperature and power. */
+/* Returns the current clocks, throttle reasons, temperature and power, or NULL without NVML. */
 json_t *nvml_sense(const Nvml *nvml);
-/* The processes that share the card through MPS, this one included; 0 if it cannot tell. */
+/* Returns the number of MPS clients on the GPU, including this process, or 0 if it is unknown. */
 unsigned nvml_mps_clients(const Nvml *nvml);
-/* The processors on the card's side of the host; false if it cannot tell. */
+/* Gets the set of CPUs that are closest to the GPU. Returns false if NVML does not know them. */
 bool nvml_near_cpus(const Nvml *nvml, cpu_set_t *cpus);
 void nvml_close(Nvml *nvml);
 

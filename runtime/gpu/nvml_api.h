@@ -1,4 +1,5 @@
-/* The part of NVML's interface that sonde calls. Its header does not come with NVRTC's. */
+/* Declares the part of NVML's interface that sonde calls, so that building sonde does not need
+ * nvml.h. The function names and the values of the enums are NVML's; the type names are sonde's. */
 #ifndef SONDE_NVML_API_H
 #define SONDE_NVML_API_H
 

@@ -6,8 +6,8 @@
 #include "runtime/base/string_list.h"
 
 typedef enum {
-    UNIT_PROBE,     /* sees only its own headers, and is compiled as quickly as NVRTC can */
-    UNIT_USER_FILE, /* also sees the toolkit's headers, and gets line info and its own options */
+    UNIT_PROBE,     /* it can include only the unit's headers, and is compiled quickly */
+    UNIT_USER_FILE, /* it can include the toolkit's headers too, and gets line information */
 } CompileUnitKind;
 
 typedef struct {
@@ -16,12 +16,12 @@ typedef struct {
 
 typedef struct {
     CompileUnitKind kind;
-    char *path; /* of a user's file, for messages and line info; NULL for a probe */
+    char *path; /* a user's file name, for messages and line information; NULL for a probe */
     char *source;
     HeaderFile *headers;
     size_t header_count;
-    bool is_specific;       /* a probe uses instructions of one architecture only, as sm_90a has */
-    StringList options;     /* for NVRTC; only a user's file has any */
+    bool is_specific;       /* the probe needs an architecture-specific target, such as sm_90a */
+    StringList options;     /* extra options for NVRTC; only a user's file has any */
     StringList expressions; /* C++ names in a user's file whose mangled symbols are wanted */
 } CompileUnit;
 
@@ -32,27 +32,28 @@ typedef struct {
 } CompileUnits;
 
 CompileUnit *compile_unit_for_probe(const char *source);
-/* Its source is empty until it is set. */
+/* The new unit's source is empty until compile_unit_set_source is called. */
 CompileUnit *compile_unit_for_user_file(const char *path);
 CompileUnit *compile_unit_copy(const CompileUnit *unit);
 void compile_unit_free(CompileUnit *unit);
 
 void compile_unit_set_source(CompileUnit *unit, const char *source);
-/* Adds the header, or replaces its text. */
+/* Adds a header, or replaces the text of the header that has this name. */
 void compile_unit_set_header(CompileUnit *unit, const char *name, const char *text);
-/* The header's text, or NULL. */
+/* Returns the text of the header with this name, or NULL. */
 const char *compile_unit_header(const CompileUnit *unit, const char *name);
 bool compile_units_equal(const CompileUnit *a, const CompileUnit *b);
 
 json_t *compile_unit_to_json(const CompileUnit *unit);
-/* NULL, with the error set, if the object is not a unit. */
+/* Returns NULL, with the error set, if the JSON does not describe a compile unit. */
 CompileUnit *compile_unit_from_json(json_t *json, Error *error);
 
-/* Adds a copy, unless the list has an equal unit already. */
+/* Adds a copy of the unit, unless the list already has an equal one. */
 void compile_units_add(CompileUnits *list, const CompileUnit *unit);
 void compile_units_free(CompileUnits *list);
 json_t *compile_units_to_json(const CompileUnits *list);
-/* Entries that are not units are skipped, since these lists only say what to compile ahead. */
+/* Reads a list, and skips any entry that is not a valid unit. That is harmless, because such a list
+ * only tells the worker what to compile ahead of time. */
 CompileUnits compile_units_from_json(json_t *array);
 
 #endif
