@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Fills a folder that runs on Ubuntu 22.04 with no network and no root.
+# Copies sonde, NVRTC and the shared libraries that sonde needs into one folder. That folder runs on
+# Ubuntu 22.04 without a network and without root.
 #   bundle.sh BINARY CUDA_DIR FOLDER
 set -euo pipefail
 binary=$1
@@ -12,7 +13,7 @@ mkdir -p "$folder/lib" "$folder/cuda/lib64"
 install -m 755 "$binary" examples/harness/run.sh "$folder/"
 cp "$cuda_dir"/lib64/libnvrtc* "$folder/cuda/lib64/"
 
-# glibc's own parts belong to the machine's loader, and must stay the machine's.
+# The libraries of glibc are not copied, because they must match the target machine's dynamic loader.
 ldd "$binary" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|resolv|util)\.so/ { print $1, $3 }' |
     while read -r name path; do
         cp -L "$path" "$folder/lib/$name"
@@ -21,7 +22,7 @@ ldd "$binary" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|resolv|util)\.s
 needed=$(objdump -T "$folder/sonde" "$folder"/lib/* | grep -F '*UND*' | grep -o 'GLIBC_[0-9.]*' | sort -uV | tail -n 1)
 needed=${needed#GLIBC_}
 if [[ $(printf '%s\n' "$needed" "$newest_glibc" | sort -V | tail -n 1) != "$newest_glibc" ]]; then
-    echo "This bundle needs glibc $needed, and Ubuntu 22.04 has $newest_glibc: make it there, or on Debian 12." >&2
+    echo "This bundle needs glibc $needed, but Ubuntu 22.04 has only $newest_glibc. Build it on Ubuntu 22.04 or Debian 12." >&2
     exit 1
 fi
 echo "The bundle is in $folder. It needs glibc $needed and an NVIDIA driver."

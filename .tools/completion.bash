@@ -1,4 +1,4 @@
-# bash completion for sonde. It asks the program's own help, so that the two cannot differ.
+# bash completion for sonde. Commands and options are read from sonde's --help, so they stay up to date.
 # shellcheck shell=bash
 
 _sonde() {
@@ -14,7 +14,7 @@ _sonde() {
     elif ((COMP_CWORD == 1)) || [[ ${COMP_WORDS[1]} == help ]]; then
         choices=$("$program" --help 2>/dev/null | awk '/^  [a-z]+ +[A-Z]/ { print $1 }')
     elif [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *" -- "* ]]; then
-        choices="" # what follows is another program's
+        choices="" # the words after -- belong to another program
     elif [[ $option == --target ]]; then
         choices=$("$program" list 2>/dev/null | grep '^[a-z]')
     elif [[ $option == --provider ]]; then

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes a Debian package of a staged install.
+# Builds a Debian package in FOLDER from the files that 'make install DESTDIR=STAGE' wrote.
 #   deb.sh STAGE VERSION FOLDER
 set -euo pipefail
 stage=$1
@@ -21,7 +21,7 @@ Section: devel
 Priority: optional
 Description: finds out what an NVIDIA GPU really does
  sonde measures a GPU with kernels of its own, and explains slow kernels from
- Nsight Compute's counters. Measuring takes NVIDIA's driver and NVRTC 12 or 13;
+ Nsight Compute's counters. Measuring needs NVIDIA's driver and NVRTC 12 or 13;
  'sonde doctor' says what is missing.
 END
 chmod -R go-w,a+rX "$stage"

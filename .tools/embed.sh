@@ -1,5 +1,6 @@
 #!/bin/sh
-# Prints C source that holds the given files under templates/, for agent/common/embedded.h.
+# Prints C source that compiles the given files from templates/ into sonde. Each file becomes an array
+# of bytes that ends with a NUL, listed in the table that agent/common/embedded.h declares.
 set -eu
 echo '#include "agent/common/embedded.h"'
 index=0

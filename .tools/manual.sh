@@ -1,9 +1,9 @@
 #!/bin/sh
-# Prints the man page, from the program's own help so that the two cannot differ.
+# Prints the man page. The part about commands is converted from sonde's --help, so it stays up to date.
 #   manual.sh BINARY
 set -eu
 sonde=$1
-# Asked here, so that a program that cannot run stops the install.
+# These run before any output, so that 'set -e' stops the install if sonde cannot run.
 version=$("$sonde" --version)
 help=$("$sonde" --help)
 
@@ -20,8 +20,9 @@ sonde \- find out what an NVIDIA GPU really does, and why a kernel is slow
 .I COMMAND
 .RI [ OPTIONS ]
 .SH DESCRIPTION
-sonde writes CUDA kernels, compiles and runs them, and calls a figure verified only when two different
-methods agree or, for a limit, when one more is refused.
+sonde writes CUDA kernels, compiles and runs them, and calls a value verified only when two independent
+methods agree.
+A limit is verified when a launch at the limit works and a launch just above it is refused.
 It also explains slow kernels from Nsight Compute's counters.
 .SH COMMANDS
 END
@@ -37,18 +38,31 @@ for command in $(printf '%s\n' "$help" | awk '/^  [a-z]+ +[A-Z]/ { print $1 }');
 done
 cat <<'END'
 .SH EXIT STATUS
-0, all answered; 1, something is in doubt, differs or failed; 2, bad usage or input; 3, no usable GPU,
-NVRTC or ncu; 4, paused for a model's reply.
+.TP
+.B 0
+Everything was answered.
+.TP
+.B 1
+A target is disputed or failed, the compared runs differ, or a kernel is wrong.
+.TP
+.B 2
+The command line or an input file is not valid.
+.TP
+.B 3
+There is no usable GPU, NVRTC or ncu, and the command needs one.
+.TP
+.B 4
+The run is paused until it is given a language model's reply.
 .SH ENVIRONMENT
 .TP
 .BR SONDE_NVRTC ", " SONDE_NVML ", " SONDE_NCU
-name that library or program outright.
+The path of the NVRTC library, the NVML library or the ncu program. If one is set, sonde looks nowhere else.
 .TP
 .BR BASE_MODEL ", " BASE_URL ", " API_KEY
-name a language model, which is optional.
+The name of a language model, the URL of its server, and the key for that server. A model is optional.
 .TP
 .B NO_COLOR
-turns colours off.
+If this is set, sonde prints no colours.
 .SH SEE ALSO
-The manual and the examples, in share/doc/sonde under the same prefix as the program.
+The manual and the examples are in share/doc/sonde under the same prefix as the program.
 END

@@ -1,4 +1,4 @@
-"""Prints docs/reference.md from what 'sonde list --json' gives on standard input."""
+"""Reads the output of 'sonde list --json' from standard input, and prints docs/reference.md."""
 
 import json
 import sys
@@ -6,10 +6,11 @@ import sys
 SOURCES = {"driver": "the driver", "ncu": "ncu", "nvml": "NVML", "sensors": "NVML, under load"}
 HEAD = """# Reference
 
-Every quantity, as `make docs` generates it from [templates/](../templates/). Sizes are binary
-(`kb` is 1024 bytes). Rates are decimal, and `gbps` is 10^9 **bytes** a second.
-[Other spellings and units](specs.md#names) work too. [Quantities](quantities.md) says when a value
-is believed, and [Figures](figures.md#results) which have been measured on a real card."""
+This page lists every quantity. `make docs` generates it from [templates/](../templates/). Sizes are
+binary (`kb` is 1024 bytes). Rates are decimal, and `gbps` is 10^9 **bytes** a second.
+A target may also use [other spellings and units](specs.md#names). [Quantities](quantities.md) says
+when a value counts as verified, and [Figures](figures.md#results) says which quantities have been
+measured on a real GPU."""
 
 
 def measured(quantity):
@@ -25,8 +26,8 @@ print(HEAD)
 quantities = json.load(sys.stdin)["quantities"]
 for kind, title, columns, more in (
     ("measured", "Measured", ["tolerance", "methods"], measured),
-    ("derived", "Worked out from those", [], lambda _: []),
-    ("reported", "Reported, since timing cannot show them", ["the first credible of"], reported),
+    ("derived", "Computed from other quantities", [], lambda _: []),
+    ("reported", "Reported, because timing cannot show them", ["sources, by preference"], reported),
 ):
     columns = ["name", "unit", "definition", *columns]
     print(f"\n## {title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}")

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Puts a llama.cpp server and a model into a folder, for make test-llm.
+# Puts a llama.cpp server and a language model into a folder, for 'make test-llm'.
 #   setup-llm.sh FOLDER HUGGING_FACE_REPOSITORY
 set -euo pipefail
 folder=$1
@@ -9,7 +9,7 @@ mkdir -p "$folder"
 if [[ ! -x $folder/llama-server ]]; then
     if ! server=$(command -v llama-server); then
         if ! command -v micromamba >/dev/null; then
-            echo "Put llama.cpp's llama-server on PATH, or micromamba so that it can be fetched." >&2
+            echo "llama-server was not found. Put it on PATH, or install micromamba so that this script can fetch it." >&2
             exit 1
         fi
         echo "Installing llama.cpp into $folder." >&2

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Installs what building and testing need and this machine lacks, and says so.
+# Installs whatever this machine lacks for building or testing sonde, and prints what it installs.
 #   setup.sh build|test|slurm|bundle CUDA_DIR
-# NVRTC and the CUDA headers go into CUDA_DIR, from NVIDIA's own Python packages, unless a toolkit is
-# there. A bundle always gets its own, of CUDA 12.4. On a terminal it asks first.
+# If no CUDA toolkit is installed, NVRTC and the CUDA headers are taken from NVIDIA's Python packages
+# and put into CUDA_DIR. For a bundle, those of CUDA 12.4 are always used. When the script runs on a
+# terminal, it asks before installing anything.
 set -euo pipefail
 purpose=$1
 cuda_dir=$2
@@ -25,7 +26,7 @@ confirm() {
 
 give_up() {
     echo "$1." >&2
-    echo "Or build elsewhere: 'make run' and 'make install' take a build/sonde that you bring here." >&2
+    echo "You can also build on another machine and copy build/sonde here. 'make run' and 'make install' will use it." >&2
     exit 1
 }
 
@@ -66,13 +67,13 @@ install_packages() {
         give_up "$by_hand"
     fi
     confirm "these packages: ${packages[*]}"
-    # One stale source fails the update, though the rest may still serve.
+    # The update fails if any one package source is unreachable, but the others may have what is needed.
     "${sudo[@]}" apt-get update -qq || true
     "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}" ||
         give_up "$by_hand"
 }
 
-# NVRTC 12 makes code that drivers for CUDA 12 and 13 both run, so it suits any machine.
+# NVRTC 12 is installed because drivers for both CUDA 12 and CUDA 13 can run its code.
 install_cuda() {
     has_cuda && return 0
     confirm "NVRTC and the CUDA headers (a download of up to 95 MB from NVIDIA's packages, into $cuda_dir)"

@@ -1,4 +1,5 @@
-/* Anthropic's Messages. */
+/* Implements Anthropic's Messages protocol. A reply is a list of content blocks, in which each
+ * "tool_use" block is a call. The results go back as "tool_result" blocks in one user message. */
 #include <string.h>
 
 #include "llm/protocol.h"
@@ -16,7 +17,8 @@ static json_t *offer_tools(const Chat *chat) {
 }
 
 static void add_turn(json_t *messages, const Turn *turn, const Dialect *dialect) {
-    json_t *message = turn_is_resendable(turn, &ANTHROPIC_PROTOCOL, dialect) ? turn->message : NULL;
+    bool is_resendable = turn_is_resendable(turn, &ANTHROPIC_PROTOCOL, dialect);
+    json_t *message = is_resendable ? turn->message : NULL;
     if (!message || !turn->native) {
         add_turn_as_text(messages, turn, message);
         return;
@@ -37,13 +39,15 @@ static json_t *build_request(const Chat *chat, size_t first_turn, const Dialect 
     json_t *messages = json_pack("[o]", task_prompt(chat, first_turn));
     for (size_t i = first_turn; i < chat->turn_count; i++)
         add_turn(messages, &chat->turns[i], dialect);
+    /* "cache_control" asks the server to cache the prompt, most of which the next turn repeats. */
     return json_pack("{so sI so so so* s{ss}}", "model", make_string(dialect->model), "max_tokens",
                      (json_int_t)dialect->cap, "system", system_prompt(chat, dialect), "messages",
                      messages, "tools", dialect->text_tools ? NULL : offer_tools(chat),
                      "cache_control", "type", "ephemeral");
 }
 
-/* False for a block that the server would refuse to take back. */
+/* Adds the block's text or call to the turn. Returns false for a block that must not be sent back,
+ * because the server would reject it: one with blank text or with no type. */
 static bool read_block(json_t *block, size_t turn_number, Turn *turn) {
     const char *type = string_in(block, "type");
     if (strings_equal(type, "text")) {
@@ -64,7 +68,8 @@ static bool read_block(json_t *block, size_t turn_number, Turn *turn) {
 static bool read_reply(json_t *body, size_t turn_number, Turn *turn, Error *error) {
     json_t *blocks = json_object_get(body, "content"), *usage = json_object_get(body, "usage");
     if (!json_is_array(blocks))
-        return FAIL(error, "the reply is no message");
+        return FAIL(error,
+                    "the server's reply is not an Anthropic message: it has no \"content\" array");
     json_t *kept = json_array();
     for (size_t i = 0; i < json_array_size(blocks); i++)
         if (read_block(json_array_get(blocks, i), turn_number, turn))

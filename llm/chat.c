@@ -1,10 +1,19 @@
+/* Builds turns, converts them to and from the JSON of transcripts, and writes a conversation as
+ * plain text. sonde has no tokenizer, so the size of a request is estimated from its length in
+ * bytes. */
 #include "llm/chat.h"
 
 #include <string.h>
 
 #include "runtime/base/memory.h"
 
-static const char *const ENDING_NAMES[] = {"complete", "cut_off", "refused", NULL};
+static const char *const ENDING_NAMES[] = {
+    [ENDING_COMPLETE] = "complete",
+    [ENDING_CUT_OFF] = "cut_off",
+    [ENDING_REFUSED] = "refused",
+    NULL,
+};
+ASSERT_NAMES_END_AT(ENDING_NAMES, ENDING_REFUSED);
 
 ToolCall *turn_add_call(Turn *turn, const char *id, const char *name) {
     ToolCall *call = PUSH(turn->calls, turn->call_count);
@@ -24,8 +33,11 @@ void call_set_arguments(ToolCall *call, json_t *arguments) {
     if (!arguments || json_is_null(arguments) || (text && !text[strspn(text, " \t\r\n")]))
         return;
     Error error = {0};
-    json_t *value = text ? parse_json("the arguments are not JSON", text, strlen(text), &error)
-                         : json_incref(arguments);
+    json_t *value;
+    if (text)
+        value = parse_json("the arguments are not JSON", text, strlen(text), &error);
+    else
+        value = json_incref(arguments);
     if (json_is_object(value))
         json_object_update(call->arguments, value);
     else
@@ -100,6 +112,8 @@ void chat_describe_task(const Chat *chat, size_t first, Text *text) {
     text_add(text, "%s", chat->task);
     if (first)
         text_add(text, "\n(Your first %zu turns are left out to save room.)\n", first);
+    /* If every turn is left out, the last follow-up is kept, because it says where the work stands.
+     */
     if (first && first == chat->turn_count && chat->turns[first - 1].follow_up)
         text_add(text, "\n%s", chat->turns[first - 1].follow_up);
 }
@@ -122,7 +136,7 @@ void turn_describe_results(const Turn *turn, Text *text) {
     text_add(text, "%s", turn->follow_up ? turn->follow_up : "");
 }
 
-/* Code and JSON take more tokens to the byte than prose does. */
+/* English prose has about four bytes to a token. Code and JSON have fewer, so three is assumed. */
 int64_t estimate_tokens(size_t bytes) { return (int64_t)(bytes + 2) / 3; }
 
 static size_t turn_bytes(const Turn *turn) {
@@ -137,12 +151,12 @@ static size_t turn_bytes(const Turn *turn) {
     return bytes;
 }
 
-/* Whole turns go, so a call never loses its result. The last one always stays. */
+/* Only whole turns are left out, so a tool call is never sent without its result. */
 size_t chat_first_fitting(const Chat *chat, int64_t tokens) {
     Text tools = {0};
     text_add_json(&tools, chat->tools);
-    size_t bytes = strlen(chat->system) + strlen(chat->task) + tools.length,
-           first = chat->turn_count;
+    size_t bytes = strlen(chat->system) + strlen(chat->task) + tools.length;
+    size_t first = chat->turn_count;
     text_free(&tools);
     while (first > 0) {
         bytes += turn_bytes(&chat->turns[first - 1]);

@@ -1,4 +1,5 @@
-/* A conversation with a model, in no protocol's form. */
+/* A conversation with a language model, in a form that belongs to no provider. Each Protocol
+ * translates between this form and its own requests and replies. */
 #ifndef SONDE_CHAT_H
 #define SONDE_CHAT_H
 
@@ -6,59 +7,70 @@
 
 enum { MAX_CALLS_PER_TURN = 64 };
 
+/* One call that the model made to a tool, and the result that sonde gave it. */
 typedef struct {
     char *id, *name;
-    json_t *arguments; /* always an object */
-    char *problem;     /* why it must not be run, or NULL */
-    char *result;      /* NULL until it is answered */
-    bool failed;
+    json_t *arguments; /* always a JSON object, which is empty if the arguments were unreadable */
+    char *problem;     /* why the call is malformed and must not be run; NULL for a valid call */
+    char *result;      /* NULL until the call has been answered */
+    bool failed;       /* the result is an error message */
 } ToolCall;
 
+/* Why a reply ended: the model finished, reached the token limit, or declined to answer. */
 typedef enum { ENDING_COMPLETE, ENDING_CUT_OFF, ENDING_REFUSED } Ending;
 
-/* One reply of the model's, and our answer to it. */
+/* One reply from the model, together with sonde's answer to it. */
 typedef struct {
-    char *protocol;
-    /* The reply as it came, which is what goes back: servers hide reasoning and signatures in it.
-     * NULL if it was empty. */
+    char *protocol; /* the name of the Protocol that read the reply, or "file" */
+    /* The reply in the protocol's own form, or NULL if it was empty. Later requests send this back,
+     * because servers put the model's reasoning and signatures in it and expect to see them again.
+     */
     json_t *message;
     Text text;
     ToolCall *calls;
     size_t call_count;
-    bool native; /* the calls came in the protocol's own form, not as text */
+    bool native; /* the calls came in the protocol's fields for tool calls, not in the text */
     Ending ending;
     int64_t input_tokens, output_tokens;
-    bool tokens_estimated;
-    char *follow_up; /* what is said after the results; NULL until the turn is over */
+    bool tokens_estimated; /* no counts were reported, so they were estimated from the lengths */
+    char *follow_up;       /* sonde's message after the results; NULL until the turn is over */
 } Turn;
 
 typedef struct {
-    const char *system, *task;
-    const char
-        *text_calling; /* how to call tools in plain text, for servers that offer no other way */
-    /* Each has "name", "description" and "parameters", and may name a "code_argument" that a fenced
-     * block of code can supply. */
+    const char *system, *task; /* the system prompt, and the first user message */
+    /* Instructions for calling tools in plain text, used when the server has no tool calls. */
+    const char *text_calling;
+    /* An array of tools, each with a "name", a "description" and a JSON schema in "parameters". A
+     * tool may name one argument in "code_argument", which a fenced code block can then supply. */
     json_t *tools;
     const Turn *turns;
     size_t turn_count;
 } Chat;
 
+/* Appends a call with no arguments. A NULL id or name becomes "". */
 ToolCall *turn_add_call(Turn *turn, const char *id, const char *name);
-/* Takes an object, or a string that holds one. Anything else becomes the call's problem. */
+/* Sets the arguments from a JSON object, or from a string that holds one. Missing or blank
+ * arguments count as an empty object, and any other value sets the call's `problem`. */
 void call_set_arguments(ToolCall *call, json_t *arguments);
 void call_set_problem(ToolCall *call, const char *problem);
-/* These cover the reply, not the results or the follow-up. */
+/* The JSON form of a turn holds the model's reply, but not the calls' results or the follow-up. */
 json_t *turn_to_json(const Turn *turn);
 bool turn_from_json(json_t *json, Turn *turn, Error *error);
 void turn_free(Turn *turn);
 
-/* The pieces of a conversation as plain text. Turns before `first` are left out. */
+/* Appends the instructions for calling tools in text, and a description of each tool. */
 void chat_describe_tools(const Chat *chat, Text *text);
+/* Appends the task. `first` is the index of the first turn that will be sent; if it is not 0, a
+ * note tells the model that earlier turns are left out. */
 void chat_describe_task(const Chat *chat, size_t first, Text *text);
+/* Appends the model's reply as plain text, with its native tool calls written as JSON. */
 void turn_describe_reply(const Turn *turn, Text *text);
+/* Appends the result of each call, and then the follow-up. */
 void turn_describe_results(const Turn *turn, Text *text);
-/* The first turn to send, so that the request stays within about `tokens`. */
+/* Returns the index of the oldest turn that can be sent if the request is to stay within about
+ * `tokens`. The newest turn is always included. */
 size_t chat_first_fitting(const Chat *chat, int64_t tokens);
+/* Estimates how many tokens a text of this length takes. */
 int64_t estimate_tokens(size_t bytes);
 
 #endif

@@ -1,3 +1,6 @@
+/* Sends one request after another until a reply is read or there is nothing left to try. A request
+ * that was changed to suit the server is sent at once. After a temporary failure the client waits,
+ * for as long as the server asks or else with exponential backoff. */
 #include "llm/client.h"
 
 #include <math.h>
@@ -7,9 +10,12 @@
 #include "llm/recover.h"
 #include "llm/refusal.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 
-static const double FIRST_BACKOFF_S = 0.5, LONGEST_BACKOFF_S = 8, LONGEST_WAIT_S = 120;
+static const double FIRST_BACKOFF_S = 0.5, LONGEST_BACKOFF_S = 8;
+/* If the server asks for a longer wait than this before a retry, the client gives up. */
+static const double LONGEST_WAIT_S = 120;
 
 struct Client {
     const Endpoint *endpoint;
@@ -17,13 +23,18 @@ struct Client {
     Reporter *reporter;
     Http *http;
     Dialect dialect;
-    json_t *overrides;
-    size_t first_turn; /* raised when the server says that the history is too long */
+    json_t *overrides; /* changes to every request that the server's refusals have called for */
+    size_t first_turn; /* earlier turns are not sent, because the server found them too long */
 };
 
-typedef enum { NEXT_DONE, NEXT_RESEND, NEXT_RETRY, NEXT_GIVE_UP } Next;
+typedef enum {
+    NEXT_DONE,
+    NEXT_RESEND, /* send a changed request at once; this does not count as a retry */
+    NEXT_RETRY,  /* wait, and then send the same request again */
+    NEXT_GIVE_UP,
+} Next;
 
-/* One request and what came of it. */
+/* One request, with the response or the error that it produced. */
 typedef struct {
     const Chat *chat;
     size_t first_turn;
@@ -52,11 +63,12 @@ Client *client_open(const Endpoint *endpoint, ClientOptions options, Reporter *r
     return client;
 }
 
-/* Parsed twice, so that a key that came with JSON escapes in it is found too. */
+/* Parses a reply with the API key redacted. The server may have written the key with JSON escapes,
+ * so the reply is parsed, printed without them, redacted, and parsed again. */
 static json_t *parse_redacted(const Client *client, const char *text) {
     json_t *raw = json_loads(text, 0, NULL);
-    char *plain = raw ? dump_line(raw) : copy_string(""),
-         *clean = endpoint_redact(client->endpoint, plain);
+    char *plain = raw ? dump_line(raw) : copy_string("");
+    char *clean = endpoint_redact(client->endpoint, plain);
     json_t *body = json_loads(clean, 0, NULL);
     json_decref(raw);
     free(plain);
@@ -66,7 +78,7 @@ static json_t *parse_redacted(const Client *client, const char *text) {
 
 static void finish_turn(const Client *client, const Attempt *attempt, Turn *turn) {
     turn->protocol = copy_string(client->endpoint->protocol->name);
-    /* Some servers label a reply that hit the cap as complete. */
+    /* Some servers label a reply as complete even though it reached the token limit. */
     json_int_t cap =
         json_integer_value(json_object_get(attempt->request, client->dialect.cap_name));
     if (turn->ending == ENDING_COMPLETE && cap > 0 && turn->output_tokens >= cap)
@@ -79,6 +91,7 @@ static void finish_turn(const Client *client, const Attempt *attempt, Turn *turn
     recover_calls(turn, attempt->chat->tools);
 }
 
+/* Leaves out the older half of the turns that were sent. Returns false if no turn was sent. */
 static bool shorten_history(Client *client, const Attempt *attempt) {
     size_t sent = attempt->chat->turn_count - attempt->first_turn;
     if (!sent)
@@ -92,9 +105,10 @@ static bool shorten_history(Client *client, const Attempt *attempt) {
 static Next handle_refusal(Client *client, Attempt *attempt, Refusal refusal) {
     const HttpResponse *response = &attempt->response;
     bool redirect = refusal.status >= 300 && refusal.status < 400;
-    error_set(&attempt->problem, "HTTP %ld: %.400s", refusal.status,
-              redirect ? "a redirect, which is never followed; give the final URL"
-                       : refusal.message);
+    const char *cause = refusal.message;
+    if (redirect)
+        cause = "the server sent a redirect, which sonde never follows; give the final URL";
+    error_set(&attempt->problem, "HTTP %ld: %.400s", refusal.status, cause);
     if (response->request_id.length) {
         char *id = endpoint_redact(client->endpoint, response->request_id.data);
         error_prefix(&attempt->problem, "request %s", id);
@@ -109,9 +123,9 @@ static Next handle_refusal(Client *client, Attempt *attempt, Refusal refusal) {
         free(change);
         return NEXT_RESEND;
     }
-    bool retry = response->advice == ADVICE_NONE ? refusal_is_passing(refusal)
-                                                 : response->advice == ADVICE_RETRY;
-    return retry ? NEXT_RETRY : NEXT_GIVE_UP;
+    if (response->advice != ADVICE_NONE)
+        return response->advice == ADVICE_RETRY ? NEXT_RETRY : NEXT_GIVE_UP;
+    return refusal_is_passing(refusal) ? NEXT_RETRY : NEXT_GIVE_UP;
 }
 
 static Next read_response(Client *client, Attempt *attempt, Turn *turn) {
@@ -150,7 +164,11 @@ static Next try_once(Client *client, Attempt *attempt, double deadline, Turn *tu
     return attempt->response.advice == ADVICE_GIVE_UP ? NEXT_GIVE_UP : NEXT_RETRY;
 }
 
+/* Waits before a retry. Returns false if the retries or the time have run out, or on an interrupt.
+ */
 static bool wait_to_retry(const Client *client, Attempt *attempt, int retries, double deadline) {
+    /* A backoff is shortened by up to a quarter, so that parallel runs do not all retry together.
+     * The clock's low digits serve as the random number. */
     double jitter = 1 - 0.25 * fmod(now_seconds() * 1e3, 1);
     double wait_s = attempt->response.wait_s;
     if (isnan(wait_s))
@@ -158,7 +176,7 @@ static bool wait_to_retry(const Client *client, Attempt *attempt, int retries, d
     if (retries >= client->options.retries || interrupted())
         return false;
     if (wait_s > LONGEST_WAIT_S || now_seconds() + wait_s >= deadline)
-        return FAIL_WITHIN(&attempt->problem, "no time to wait %.3g s and retry", wait_s);
+        return FAIL_WITHIN(&attempt->problem, "there is no time to wait %.3g s and retry", wait_s);
     report_progress(client->reporter, "The model did not answer (%s); retrying in %.2g s.",
                     attempt->problem.message, wait_s);
     sleep_until(now_seconds() + wait_s);

@@ -1,6 +1,6 @@
-/* The one conversation loop: ask the model, hand its reply to the caller, and repeat. The measuring
- * loop and the judge of diagnoses both use it. Replies come from a server or, with the provider
- * "file", from texts that a person has saved. */
+/* Runs a conversation: it asks the model, hands the reply to the caller, and repeats. It is used
+ * both when a model drives a measurement and when one reviews a diagnosis. Replies come from a
+ * server or, with the provider "file", from texts that a person has saved. */
 #ifndef SONDE_DIALOGUE_H
 #define SONDE_DIALOGUE_H
 
@@ -18,12 +18,12 @@ typedef struct {
  * struct. */
 typedef struct Dialogue Dialogue;
 struct Dialogue {
-    /* Gives the conversation so far, or false if no further reply is wanted. */
+    /* Fills `chat` with the conversation so far, or returns false if no further reply is wanted. */
     bool (*next_request)(Dialogue *self, Chat *chat);
     /* Acts on a reply. It may move the turn's contents away, and leave a zeroed turn behind. */
     void (*take_reply)(Dialogue *self, Turn *turn);
-    double deadline;    /* by now_seconds(), for every reply */
-    Reporter *reporter; /* hears of retries; may be NULL */
+    double deadline;    /* the value of now_seconds() by which every reply must have come */
+    Reporter *reporter; /* gets a progress message for each retry; may be NULL */
 };
 
 typedef enum {
@@ -32,7 +32,8 @@ typedef enum {
     DIALOGUE_FAILED,      /* the server gave no reply, and `error` is set */
 } DialogueEnd;
 
-/* `request` gets the text that a person must give to the model, which the caller frees. */
+/* Runs the conversation to its end. For DIALOGUE_NEEDS_REPLY, `request` gets the text that a person
+ * must give to the model. The caller frees that text. */
 DialogueEnd dialogue_run(Dialogue *dialogue, ModelAccess model, char **request, Error *error);
 
 #endif

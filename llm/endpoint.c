@@ -1,3 +1,5 @@
+/* Chooses a provider from a table, then a base URL, and then a key. URLs are compared by origin
+ * (scheme, host and port), so that a key meant for one server is never sent to another. */
 #include "llm/endpoint.h"
 
 #include <ctype.h>
@@ -6,14 +8,16 @@
 #include "llm/http.h"
 #include "runtime/base/memory.h"
 
-/* Shorter "keys" are placeholders such as "none", and blotting those out would garble replies. */
+/* A key shorter than this is a placeholder such as "none". It is not redacted, because that would
+ * also replace ordinary words in the model's replies. */
 enum { SHORTEST_SECRET = 8 };
 
 typedef struct {
     const char *name;
     const Protocol *protocol;
-    const char *url, *url_variable, *key_variable;
-    const char *model_prefix; /* names the provider when nothing else does */
+    const char *url;                         /* the default base URL */
+    const char *url_variable, *key_variable; /* names of environment variables; each may be NULL */
+    const char *model_prefix; /* without --provider, a model named like this selects the provider */
 } Provider;
 
 static const Provider PROVIDERS[] = {
@@ -31,6 +35,8 @@ static const Provider PROVIDERS[] = {
 };
 static const Provider *const OPENAI = &PROVIDERS[0];
 
+/* Returns the value of an environment variable, or NULL if it is unset or blank or `name` is NULL.
+ */
 static const char *variable(const char *name) {
     const char *value = name ? getenv(name) : NULL;
     return value && value[strspn(value, " \t\r\n")] ? value : NULL;
@@ -57,20 +63,22 @@ static const Provider *named_provider(const char *name, Error *error) {
     return NULL;
 }
 
-static bool owns(const Provider *provider, const char *origin) {
+static bool is_providers_origin(const Provider *provider, const char *origin) {
     return has_origin(provider->url, origin) ||
            has_origin(variable(provider->url_variable), origin);
 }
 
-static const Provider *provider_at(const char *origin) {
+static const Provider *provider_for_origin(const char *origin) {
     for (size_t i = 0; i < COUNT_OF(PROVIDERS); i++)
-        if (owns(&PROVIDERS[i], origin))
+        if (is_providers_origin(&PROVIDERS[i], origin))
             return &PROVIDERS[i];
     return OPENAI;
 }
 
-/* A compatible server that the user has set up wins over a guess from the model's name. */
-static const Provider *provider_of(const char *model) {
+/* Guesses the provider from the start of the model's name. The guess is not used if the user has
+ * set OPENAI_BASE_URL and none of that provider's variables, because the model is then probably
+ * served at that URL. */
+static const Provider *provider_for_model(const char *model) {
     for (size_t i = 0; i < COUNT_OF(PROVIDERS); i++) {
         const Provider *provider = &PROVIDERS[i];
         bool set_up = variable(provider->key_variable) || variable(provider->url_variable);
@@ -81,17 +89,23 @@ static const Provider *provider_of(const char *model) {
     return OPENAI;
 }
 
+/* Appends the protocol's path to the base URL, without repeating a "/v1" or a whole path that the
+ * base already ends with. */
 static char *join_url(const char *base, const Protocol *protocol) {
     Text url = {0};
     text_add(&url, "%s", base);
     while (url.length && url.data[url.length - 1] == '/')
         url.data[--url.length] = '\0';
-    bool has_version = starts_with(protocol->path, "v1/") && ends_with(url.data, "/v1");
+    const char *path = protocol->path;
+    if (starts_with(path, "v1/") && ends_with(url.data, "/v1"))
+        path += strlen("v1/");
     if (!ends_with(url.data, protocol->path))
-        text_add(&url, "/%s", protocol->path + (has_version ? strlen("v1/") : 0));
+        text_add(&url, "/%s", path);
     return text_take(&url);
 }
 
+/* Returns a copy of an environment variable's value without the white space around it, or NULL. A
+ * line break inside the value is an error, because it would start a new HTTP header. */
 static char *header_value(const char *name, Error *error) {
     const char *value = variable(name);
     if (!value)
@@ -102,34 +116,53 @@ static char *header_value(const char *name, Error *error) {
         length--;
     for (size_t i = 0; i < length; i++) {
         if (!isgraph((unsigned char)value[i])) {
-            error_set(error, "%s holds a line break or another character that no key has", name);
+            error_set(
+                error,
+                "%s holds a line break, a space or another character that is not valid in a key",
+                name);
             return NULL;
         }
     }
     return format_string("%.*s", (int)length, value);
 }
 
-/* The variable whose key belongs at this origin, or NULL. */
+/* Returns the name of the provider's own key variable if it is set, or else NULL. */
+static const char *own_key_variable(const Provider *provider) {
+    if (variable(provider->key_variable))
+        return provider->key_variable;
+    if (provider->protocol == &ANTHROPIC_PROTOCOL && variable("ANTHROPIC_AUTH_TOKEN"))
+        return "ANTHROPIC_AUTH_TOKEN";
+    return NULL;
+}
+
+/* Returns the name of the variable whose key may be sent to this URL, or NULL if none may. */
 static const char *key_variable_for(EndpointChoice choice, const Provider *provider, Url url) {
-    const char *origin = url.origin;
-    bool typed = choice.base_url && !choice.url_is_stored, own = owns(provider, origin);
+    bool is_typed = choice.base_url && !choice.url_is_stored;
+    bool is_providers = is_providers_origin(provider, url.origin);
+    bool has_generic_key = variable("API_KEY") != NULL;
     const char *generic_url = variable("BASE_URL");
-    bool generic = variable("API_KEY") && (generic_url ? has_origin(generic_url, origin)
-                                                       : typed || (own && provider->key_variable));
-    if (generic && (generic_url || !own))
+    /* If BASE_URL is set, API_KEY goes to that URL and to no other. */
+    if (has_generic_key && has_origin(generic_url, url.origin))
         return "API_KEY";
-    if (own || (typed && choice.provider && url.loopback)) {
-        if (variable(provider->key_variable))
-            return provider->key_variable;
-        if (provider->protocol == &ANTHROPIC_PROTOCOL && variable("ANTHROPIC_AUTH_TOKEN"))
-            return "ANTHROPIC_AUTH_TOKEN";
-    }
-    return generic ? "API_KEY" : NULL;
+    bool generic_key_is_unbound = has_generic_key && !generic_url;
+    if (generic_key_is_unbound && is_typed && !is_providers)
+        return "API_KEY";
+    /* A loopback URL that is typed together with --provider is a local proxy for that provider. */
+    bool is_local_proxy = is_typed && choice.provider && url.loopback;
+    if ((is_providers || is_local_proxy) && own_key_variable(provider))
+        return own_key_variable(provider);
+    /* API_KEY stands in for a provider's missing key. A local provider, which has no key variable,
+     * gets it only if the user typed the URL. */
+    if (generic_key_is_unbound && is_providers && (is_typed || provider->key_variable))
+        return "API_KEY";
+    return NULL;
 }
 
 static void build_headers(Endpoint *endpoint, const char *key_variable, Error *error) {
-    static const char *const openai_extras[][2] = {{"OPENAI_ORG_ID", "OpenAI-Organization"},
-                                                   {"OPENAI_PROJECT_ID", "OpenAI-Project"}};
+    static const struct {
+        const char *variable, *header;
+    } openai_extras[] = {{"OPENAI_ORG_ID", "OpenAI-Organization"},
+                         {"OPENAI_PROJECT_ID", "OpenAI-Project"}};
     size_t count = 0;
     bool anthropic = endpoint->protocol == &ANTHROPIC_PROTOCOL;
     *PUSH(endpoint->headers, count) = copy_string("Content-Type: application/json");
@@ -140,16 +173,19 @@ static void build_headers(Endpoint *endpoint, const char *key_variable, Error *e
     if (endpoint->key)
         *PUSH(endpoint->headers, count) =
             format_string("%s%s", bearer ? "Authorization: Bearer " : "x-api-key: ", endpoint->key);
-    for (size_t i = 0;
-         i < COUNT_OF(openai_extras) && strings_equal(key_variable, OPENAI->key_variable); i++) {
-        char *value = header_value(openai_extras[i][0], error);
+    /* The ids of an OpenAI account go only where that account's key goes. */
+    bool has_openai_key = strings_equal(key_variable, OPENAI->key_variable);
+    for (size_t i = 0; has_openai_key && i < COUNT_OF(openai_extras); i++) {
+        char *value = header_value(openai_extras[i].variable, error);
         if (value)
-            *PUSH(endpoint->headers, count) = format_string("%s: %s", openai_extras[i][1], value);
+            *PUSH(endpoint->headers, count) =
+                format_string("%s: %s", openai_extras[i].header, value);
         free(value);
     }
     *PUSH(endpoint->headers, count) = NULL;
 }
 
+/* The provider's URL variable comes before BASE_URL only if the user named the provider. */
 static const char *choose_base_url(EndpointChoice choice, const Provider *provider) {
     const char *own = variable(provider->url_variable);
     const char *const candidates[] = {choice.base_url, choice.provider ? own : NULL,
@@ -161,14 +197,19 @@ static const char *choose_base_url(EndpointChoice choice, const Provider *provid
 }
 
 static bool resolve_server(EndpointChoice choice, Endpoint *endpoint, Error *error) {
-    const Provider *provider =
-        choice.provider ? named_provider(choice.provider, error) : provider_of(endpoint->model);
+    const Provider *provider;
+    if (choice.provider)
+        provider = named_provider(choice.provider, error);
+    else
+        provider = provider_for_model(endpoint->model);
+    if (!provider)
+        return false;
     Url url = {0};
-    const char *base = provider ? choose_base_url(choice, provider) : NULL;
-    if (!provider || !url_parse(base, &url, error))
+    const char *base = choose_base_url(choice, provider);
+    if (!url_parse(base, &url, error))
         return false;
     if (!choice.provider && (choice.base_url || variable("BASE_URL")))
-        provider = provider_at(url.origin);
+        provider = provider_for_origin(url.origin);
     endpoint->provider = provider->name;
     endpoint->protocol = provider->protocol;
     endpoint->url = join_url(base, provider->protocol);
@@ -176,6 +217,7 @@ static bool resolve_server(EndpointChoice choice, Endpoint *endpoint, Error *err
     endpoint->loopback = url.loopback;
     endpoint->caps_completion_tokens = has_origin(OPENAI->url, url.origin);
     build_headers(endpoint, key_variable_for(choice, provider, url), error);
+    /* Find out whether the same URL would have been given a key if the user had typed it. */
     choice.url_is_stored = false;
     endpoint->key_withheld = !endpoint->key && key_variable_for(choice, provider, url);
     if (!endpoint->key && has_origin(provider->url, url.origin))
@@ -192,8 +234,11 @@ bool endpoint_resolve(EndpointChoice choice, Endpoint *endpoint, Error *error) {
     }
     if (endpoint->model)
         return resolve_server(choice, endpoint, error);
-    return (!choice.provider && !choice.base_url) ||
-           FAIL(error, "name a model too, with --model or BASE_MODEL");
+    if (choice.provider || choice.base_url)
+        return FAIL(error,
+                    "a provider or a base URL was given, but no model; name one with --model "
+                    "or BASE_MODEL");
+    return true;
 }
 
 char *endpoint_redact(const Endpoint *endpoint, const char *text) {

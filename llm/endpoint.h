@@ -1,34 +1,38 @@
-/* Which server to talk to, and which key may go there. docs/models.md states the rules. */
+/* Works out from the options and the environment which server to talk to, and which API key may be
+ * sent to it. docs/models.md states the rules. */
 #ifndef SONDE_ENDPOINT_H
 #define SONDE_ENDPOINT_H
 
 #include "llm/protocol.h"
 
-/* What the user asked for; NULL where they said nothing. The environment fills the rest. */
+/* The values of --model, --provider and --base-url. Each is NULL if the option was not given. */
 typedef struct {
     const char *model, *provider, *base_url;
-    bool url_is_stored; /* it was read from a file, not typed, so it earns no key */
+    /* The URL was read from a run directory, which someone else may have written. Such a URL gets a
+     * key only if it is a provider's default URL or the environment names it too. */
+    bool url_is_stored;
 } EndpointChoice;
 
 typedef struct {
-    const char *model; /* NULL if none is named, and then nothing else is set */
+    const char *model; /* NULL if no model is named, and then no other field is set */
     const char *provider;
     const Protocol *protocol; /* NULL for the provider "file" */
-    char *url;                /* where requests go */
-    char *origin;             /* scheme://host:port, which is safe to show */
+    char *url;                /* the URL that requests are posted to */
+    char *origin;             /* scheme://host:port, which holds no secret and is safe to show */
     bool loopback;
-    bool caps_completion_tokens;
-    char *key;               /* NULL if there is none for this URL */
-    const char *missing_key; /* the variable to set, if this URL is useless without */
-    bool key_withheld;       /* there is one that would go to this URL if it had been typed */
-    char **headers;          /* NULL-terminated; these hold the key */
+    bool caps_completion_tokens; /* the server wants "max_completion_tokens", not "max_tokens" */
+    char *key;                   /* NULL if no key may be sent to this URL */
+    const char *missing_key;     /* the variable to set, if the server needs a key and has none */
+    bool key_withheld;           /* a key is not sent only because the URL is a stored one */
+    char **headers;              /* the HTTP headers, which include the key; ends with NULL */
 } Endpoint;
 
-/* Free the endpoint whether or not this succeeds. */
+/* The caller must free the endpoint, whether or not this succeeds. */
 bool endpoint_resolve(EndpointChoice choice, Endpoint *endpoint, Error *error);
-/* A copy of the text with the key blotted out. The caller frees it. */
+/* Returns a copy of the text with "[key]" in place of the API key. The caller frees it. */
 char *endpoint_redact(const Endpoint *endpoint, const char *text);
-/* Takes every provider's key out of the environment, so that no program inherits one. */
+/* Removes every provider's key from the environment, so that no program that sonde starts can
+ * inherit one. */
 void endpoint_forget_keys(void);
 void endpoint_free(Endpoint *endpoint);
 

@@ -1,3 +1,5 @@
+/* Uses libcurl's easy interface, with callbacks that collect the body and the headers about
+ * retries. A transfer ends early if the body grows too large or the user interrupts sonde. */
 #include "llm/http.h"
 
 #include <arpa/inet.h>
@@ -14,14 +16,17 @@
 enum { MAX_BODY_BYTES = 8 << 20, CONNECT_TIMEOUT_S = 5, KEEP_ALIVE_S = 60 };
 
 struct Http {
-    CURL *curl; /* kept between requests, and its connection with it */
+    CURL *curl; /* reused for every request, so that the connection stays open */
 };
 
+/* The state that libcurl's callbacks share during one request. */
 typedef struct {
     HttpResponse *response;
-    double wait_ms_s, wait_s;
+    double precise_wait_s; /* from the retry-after-ms header, or NaN */
+    double wait_s;         /* from the Retry-After header, or NaN */
 } Exchange;
 
+/* Returns one part of the URL in lower case, or NULL if the URL lacks it. The caller frees it. */
 static char *url_part(CURLU *handle, CURLUPart part, unsigned flags) {
     char *found = NULL, *copy = NULL;
     if (curl_url_get(handle, part, &found, flags) == CURLUE_OK)
@@ -39,20 +44,21 @@ static bool is_loopback(const char *host) {
     return strings_equal(host, "localhost") || strings_equal(host, "[::1]");
 }
 
-/* The URL itself is never quoted, in case it does hold a secret. */
+/* The error messages never quote the URL, in case it holds a secret. */
 bool url_parse(const char *text, Url *url, Error *error) {
     CURLU *handle = curl_url();
     bool parsed = curl_url_set(handle, CURLUPART_URL, text, 0) == CURLUE_OK;
-    char *scheme = url_part(handle, CURLUPART_SCHEME, 0),
-         *host = url_part(handle, CURLUPART_HOST, 0);
-    char *port = url_part(handle, CURLUPART_PORT, CURLU_DEFAULT_PORT),
-         *user = url_part(handle, CURLUPART_USER, 0);
-    if (!parsed || !host || !port ||
-        !(strings_equal(scheme, "http") || strings_equal(scheme, "https")))
+    char *scheme = url_part(handle, CURLUPART_SCHEME, 0);
+    char *host = url_part(handle, CURLUPART_HOST, 0);
+    char *port = url_part(handle, CURLUPART_PORT, CURLU_DEFAULT_PORT);
+    char *user = url_part(handle, CURLUPART_USER, 0);
+    bool is_http = strings_equal(scheme, "http") || strings_equal(scheme, "https");
+    if (!parsed || !host || !port || !is_http)
         error_set(error, "the base URL must look like https://HOST/PATH or http://HOST:PORT/PATH");
     else if (user || strpbrk(text, "?#"))
-        error_set(error,
-                  "the base URL may hold no user, password or query; put the key in API_KEY");
+        error_set(
+            error,
+            "the base URL must not hold a user, a password or a query; put the key in API_KEY");
     else
         *url = (Url){format_string("%s://%s:%s", scheme, host, port), is_loopback(host)};
     char *const parts[] = {scheme, host, port, user};
@@ -65,7 +71,7 @@ bool url_parse(const char *text, Url *url, Error *error) {
 Http *http_open(Error *error) {
     CURL *curl = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? curl_easy_init() : NULL;
     if (!curl) {
-        error_set(error, "libcurl would not start");
+        error_set(error, "libcurl could not be initialised");
         return NULL;
     }
     Http *http = NEW(Http);
@@ -84,25 +90,35 @@ static size_t take_body(char *bytes, size_t size, size_t count, void *context) {
 static double parse_seconds(const char *value) {
     char *end;
     double seconds = strtod(value, &end);
-    return end != value && !*end && seconds >= 0 ? seconds : (double)NAN;
+    bool is_number = end != value && !*end;
+    return is_number && seconds >= 0 ? seconds : (double)NAN;
 }
 
+/* Retry-After holds either a number of seconds or a date. */
 static double parse_retry_after(const char *value) {
     double seconds = parse_seconds(value);
-    time_t date = isnan(seconds) ? curl_getdate(value, NULL) : -1;
-    return date < 0 ? seconds : fmax(0, difftime(date, time(NULL)));
+    if (!isnan(seconds))
+        return seconds;
+    time_t date = curl_getdate(value, NULL);
+    if (date < 0)
+        return NAN;
+    return fmax(0, difftime(date, time(NULL)));
+}
+
+static RetryAdvice parse_should_retry(const char *value) {
+    if (strings_equal(value, "true"))
+        return ADVICE_RETRY;
+    return strings_equal(value, "false") ? ADVICE_GIVE_UP : ADVICE_NONE;
 }
 
 static void note_header(Exchange *exchange, const char *name, const char *value) {
     HttpResponse *response = exchange->response;
     if (strcasecmp(name, "retry-after-ms") == 0)
-        exchange->wait_ms_s = parse_seconds(value) / 1e3;
+        exchange->precise_wait_s = parse_seconds(value) / 1e3;
     else if (strcasecmp(name, "retry-after") == 0)
         exchange->wait_s = parse_retry_after(value);
     else if (strcasecmp(name, "x-should-retry") == 0)
-        response->advice = strings_equal(value, "true")    ? ADVICE_RETRY
-                           : strings_equal(value, "false") ? ADVICE_GIVE_UP
-                                                           : ADVICE_NONE;
+        response->advice = parse_should_retry(value);
     else if (strcasecmp(name, "x-request-id") == 0 || strcasecmp(name, "request-id") == 0)
         text_join(&response->request_id, " ", "%.200s", value);
 }
@@ -131,7 +147,8 @@ static void configure(CURL *curl, HttpRequest request, Exchange *exchange) {
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "sonde");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
-    /* A deadline on the whole exchange: a busy server may trickle blank lines for ever. */
+    /* The timeout covers the whole transfer. An idle timeout would never fire on a busy server that
+     * keeps the connection alive by sending blank lines. */
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)fmax(1, request.timeout_s * 1e3));
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPIDLE, (long)KEEP_ALIVE_S);
@@ -148,6 +165,7 @@ static void configure(CURL *curl, HttpRequest request, Exchange *exchange) {
 bool http_post(Http *http, HttpRequest request, HttpResponse *response, Error *error) {
     *response = (HttpResponse){0};
     Exchange exchange = {response, NAN, NAN};
+    /* An empty Expect header stops libcurl from waiting for "100 Continue" before a large body. */
     struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
     for (char *const *header = request.headers; *header; header++)
         headers = curl_slist_append(headers, *header);
@@ -156,12 +174,13 @@ bool http_post(Http *http, HttpRequest request, HttpResponse *response, Error *e
     CURLcode code = curl_easy_perform(http->curl);
     curl_easy_getinfo(http->curl, CURLINFO_RESPONSE_CODE, &response->status);
     curl_slist_free_all(headers);
-    response->wait_s = isnan(exchange.wait_ms_s) ? exchange.wait_s : exchange.wait_ms_s;
+    response->wait_s = isnan(exchange.precise_wait_s) ? exchange.wait_s : exchange.precise_wait_s;
     if (code == CURLE_WRITE_ERROR || code == CURLE_PEER_FAILED_VERIFICATION)
         response->advice = ADVICE_GIVE_UP;
-    return code == CURLE_OK ||
-           FAIL(error, "%s",
-                code == CURLE_WRITE_ERROR ? "the reply is too large" : curl_easy_strerror(code));
+    /* libcurl reports a write error when take_body rejects a body that is too large. */
+    if (code == CURLE_WRITE_ERROR)
+        return FAIL(error, "the reply is too large; the limit is %d MiB", MAX_BODY_BYTES >> 20);
+    return code == CURLE_OK || FAIL(error, "%s", curl_easy_strerror(code));
 }
 
 void http_response_free(HttpResponse *response) {

@@ -1,4 +1,5 @@
-/* One HTTP POST at a time, on libcurl. Redirects are never followed. */
+/* Sends one HTTP POST at a time, using libcurl. Redirects are never followed, because that could
+ * send the API key to another host. */
 #ifndef SONDE_HTTP_H
 #define SONDE_HTTP_H
 
@@ -9,31 +10,35 @@ typedef struct {
     bool loopback;
 } Url;
 
-/* Takes http and https, and refuses the parts where a secret could hide: user, query, fragment. */
+/* Parses an http or https URL. A user name, a query or a fragment is an error, because it could
+ * hold a secret that would then be saved with the run. */
 bool url_parse(const char *text, Url *url, Error *error);
 
 typedef struct Http Http;
 
 typedef struct {
     const char *url;
-    char *const *headers; /* NULL-terminated */
+    char *const *headers; /* lines of the form "Name: value", ending with NULL */
     const char *body;
     bool bypass_proxy;
     double timeout_s;
 } HttpRequest;
 
+/* Whether a request should be retried, whatever its status. The advice comes from the server's
+ * x-should-retry header, or from a failure that would only happen again. */
 typedef enum { ADVICE_NONE, ADVICE_RETRY, ADVICE_GIVE_UP } RetryAdvice;
 
 typedef struct {
     long status;
     Text body;
-    Text request_id;
-    double wait_s; /* what the server asks for before a retry; NaN if nothing */
+    Text request_id; /* the server's id for the request, which its support staff can look up */
+    double wait_s;   /* the wait that the server asks for before a retry, or NaN */
     RetryAdvice advice;
 } HttpResponse;
 
 Http *http_open(Error *error);
-/* False if no whole response came. Free the response in any case. */
+/* Returns true if a complete response arrived, whatever its status. The caller must free the
+ * response, whether or not this succeeds. */
 bool http_post(Http *http, HttpRequest request, HttpResponse *response, Error *error);
 void http_response_free(HttpResponse *response);
 void http_close(Http *http);

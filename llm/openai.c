@@ -1,4 +1,6 @@
-/* Chat Completions, as OpenAI, DeepSeek, Gemini, Ollama, vLLM and llama.cpp speak it. */
+/* Implements the Chat Completions protocol, which OpenAI, DeepSeek, Gemini, Ollama, vLLM and
+ * llama.cpp all offer. Calls arrive in a message's "tool_calls", and each result goes back as a
+ * message with the role "tool". */
 #include <string.h>
 
 #include "llm/protocol.h"
@@ -25,9 +27,9 @@ static json_t *message_to_resend(const Turn *turn, const Dialect *dialect) {
 }
 
 static void add_turn(json_t *messages, const Turn *turn, const Dialect *dialect) {
-    json_t *message = turn_is_resendable(turn, &OPENAI_PROTOCOL, dialect)
-                          ? message_to_resend(turn, dialect)
-                          : NULL;
+    json_t *message = NULL;
+    if (turn_is_resendable(turn, &OPENAI_PROTOCOL, dialect))
+        message = message_to_resend(turn, dialect);
     if (message && turn->native) {
         json_array_append(messages, message);
         for (const ToolCall *call = turn->calls; call < turn->calls + turn->call_count; call++)
@@ -35,7 +37,8 @@ static void add_turn(json_t *messages, const Turn *turn, const Dialect *dialect)
                                   json_pack("{ss so so}", "role", "tool", "tool_call_id",
                                             make_string(call->id), "content",
                                             make_string(call->result ? call->result : "")));
-        /* This joins the last result: some servers refuse a user message right after one. */
+        /* The follow-up is appended to the last result, because some servers reject a user message
+         * that comes directly after a tool message. */
         add_user_text(messages, turn->follow_up ? turn->follow_up : "");
     } else {
         add_turn_as_text(messages, turn, message);
@@ -53,7 +56,9 @@ static json_t *build_request(const Chat *chat, size_t first_turn, const Dialect 
                      dialect->text_tools ? NULL : offer_tools(chat));
 }
 
-/* Mends the call in place: what some servers send, they and others refuse to take back. */
+/* Adds the call to the turn, and repairs `entry` so that it can be sent back. Some servers send
+ * calls with no id or with malformed arguments, and a request that repeats such a call may be
+ * rejected. */
 static void read_call(json_t *entry, size_t turn_number, Turn *turn) {
     json_t *function = json_object_get(entry, "function"),
            *arguments = json_object_get(function, "arguments");
@@ -83,20 +88,20 @@ static void read_calls(json_t *message, size_t turn_number, Turn *turn) {
         json_object_del(message, "tool_calls");
 }
 
+/* A message's content is either a string or a list of parts that each have a "text". */
 static void read_content(json_t *content, Text *text) {
     if (json_is_string(content))
         text_add(text, "%s", json_string_value(content));
-    for (size_t i = 0; i < json_array_size(content); i++) {
-        const char *part = string_in(json_array_get(content, i), "text");
-        text_add(text, "%s", part ? part : "");
-    }
+    for (size_t i = 0; i < json_array_size(content); i++)
+        text_add(text, "%s", string_or_empty(json_array_get(content, i), "text"));
 }
 
 static bool read_reply(json_t *body, size_t turn_number, Turn *turn, Error *error) {
     json_t *choice = json_array_get(json_object_get(body, "choices"), 0),
            *message = json_object_get(choice, "message");
     if (!json_is_object(message))
-        return FAIL(error, "the reply is no chat completion");
+        return FAIL(
+            error, "the server's reply is not a chat completion: it has no message in \"choices\"");
     read_content(json_object_get(message, "content"), &turn->text);
     read_calls(message, turn_number, turn);
     put_string(message, "role", "assistant");

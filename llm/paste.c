@@ -1,3 +1,5 @@
+/* Joins the prompts, the descriptions of the tools and the earlier turns under plain headings. Tool
+ * calls in a saved answer are found by recover_calls. */
 #include "llm/paste.h"
 
 #include "llm/recover.h"
@@ -13,7 +15,7 @@ char *paste_request(const Chat *chat, int64_t context_tokens) {
     for (size_t i = first; i < chat->turn_count; i++) {
         text_add(&text, "\n\n======== Your turn %zu ========\n\n", i + 1);
         turn_describe_reply(&chat->turns[i], &text);
-        text_add(&text, "\n\n======== What came of turn %zu ========\n\n", i + 1);
+        text_add(&text, "\n\n======== Results of turn %zu ========\n\n", i + 1);
         turn_describe_results(&chat->turns[i], &text);
     }
     text_add(&text, "\n\n======== Now write your turn %zu ========\n", chat->turn_count + 1);

@@ -1,3 +1,5 @@
+/* Builds the parts of a request that are the same in every protocol: the prompts, and turns that
+ * are sent as plain text. */
 #include "llm/protocol.h"
 
 #include "runtime/base/memory.h"
@@ -67,6 +69,7 @@ void ensure_call_id(Turn *turn, ToolCall *call, size_t turn_number) {
     call->id = format_string("call_%zu_%td", turn_number, call - turn->calls + 1);
 }
 
+/* The upper limit lets a protocol add several counts and still fit in the transcript's 32 bits. */
 int64_t usage_count(json_t *usage, const char *key) {
     Error ignored = {0};
     return field_integer_or((Fields){usage, &ignored}, key, 0, INT32_MAX / 4, 0);

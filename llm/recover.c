@@ -1,3 +1,6 @@
+/* Scans a reply with regular expressions for places where a call may start, and then parses each
+ * one as JSON or as markup. Only the names of the offered tools are accepted, so other JSON in the
+ * reply is ignored. */
 #include "llm/recover.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -6,6 +9,7 @@
 
 #include "runtime/base/memory.h"
 
+/* One pattern and one text, with the most recent match. */
 typedef struct {
     pcre2_code *code;
     pcre2_match_data *match;
@@ -22,8 +26,8 @@ static Scanner scanner_open(const char *pattern, const char *subject) {
     PCRE2_SIZE where;
     pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED,
                                      PCRE2_DOTALL | PCRE2_MULTILINE, &problem, &where, NULL);
-    return (Scanner){code, code ? pcre2_match_data_create_from_pattern(code, NULL) : NULL, subject,
-                     strlen(subject)};
+    pcre2_match_data *match = code ? pcre2_match_data_create_from_pattern(code, NULL) : NULL;
+    return (Scanner){code, match, subject, strlen(subject)};
 }
 
 static bool scan(const Scanner *scanner, size_t from) {
@@ -33,8 +37,9 @@ static bool scan(const Scanner *scanner, size_t from) {
 
 static Span span_of(const Scanner *scanner, size_t group) {
     const PCRE2_SIZE *offsets = pcre2_get_ovector_pointer(scanner->match);
-    return offsets[2 * group] == PCRE2_UNSET ? (Span){0}
-                                             : (Span){offsets[2 * group], offsets[2 * group + 1]};
+    if (offsets[2 * group] == PCRE2_UNSET)
+        return (Span){0};
+    return (Span){offsets[2 * group], offsets[2 * group + 1]};
 }
 
 static char *group_text(const Scanner *scanner, size_t group) {
@@ -47,7 +52,9 @@ static void scanner_close(Scanner *scanner) {
     pcre2_code_free(scanner->code);
 }
 
-/* A model may think about a call without meaning it. Some servers drop the opening tag. */
+/* Removes the model's reasoning, between <think> and </think>, because a call that the model only
+ * considered there must not be run. Some servers omit the opening tag, so a closing tag with no
+ * opening tag before it removes everything from the start of the text. */
 static char *without_thinking(const char *text) {
     Scanner scanner =
         scanner_open("\\A(?:(?!<think>).)*?</think>|<think>.*?(?:</think>|\\z)", text);
@@ -67,7 +74,8 @@ static json_t *find_tool(json_t *tools, const char *name) {
     return NULL;
 }
 
-/* Markup carries no types, so the tool's schema says which values are text. */
+/* Values in markup have no types. One is kept as a string if the tool's schema says that it is a
+ * string, or if it does not parse as JSON. */
 static json_t *markup_value(json_t *tool, const char *key, const char *text) {
     json_t *property =
         json_object_get(json_object_get(json_object_get(tool, "parameters"), "properties"), key);
@@ -76,6 +84,8 @@ static json_t *markup_value(json_t *tool, const char *key, const char *text) {
     return value ? value : make_string(text);
 }
 
+/* Reads the body of a <function=NAME> element, which holds either <parameter=KEY> elements or one
+ * JSON object of arguments. */
 static void read_markup(Turn *turn, json_t *tool, const char *name, const char *body) {
     ToolCall *call = turn_add_call(turn, "", name);
     Scanner scanner =
@@ -94,7 +104,20 @@ static void read_markup(Turn *turn, json_t *tool, const char *name, const char *
     scanner_close(&scanner);
 }
 
-/* Gives the length of what it took: 1 where the brace starts no call. */
+/* Models put a call's arguments under one of three keys, depending on how they were trained. */
+static json_t *arguments_in(json_t *call) {
+    json_t *arguments = json_object_get(call, "arguments");
+    if (!arguments)
+        arguments = json_object_get(call, "parameters");
+    if (!arguments)
+        arguments = json_object_get(call, "input");
+    return arguments;
+}
+
+/* Reads a call from the JSON object at the start of `text`. Returns the number of bytes to skip,
+ * which is 1 if the object is not a call. `leading_name` is the object's "name" if that is its
+ * first key. It lets a call with invalid JSON be recognised, so that the model can be told of its
+ * mistake. */
 static size_t read_json(Turn *turn, json_t *tools, const char *text, size_t length,
                         const char *leading_name) {
     json_error_t progress;
@@ -103,9 +126,7 @@ static size_t read_json(Turn *turn, json_t *tools, const char *text, size_t leng
     size_t taken = 1;
     if (find_tool(tools, name)) {
         ToolCall *call = turn_add_call(turn, "", name);
-        json_t *arguments = json_object_get(object, "arguments");
-        arguments = arguments ? arguments : json_object_get(object, "parameters");
-        call_set_arguments(call, arguments ? arguments : json_object_get(object, "input"));
+        call_set_arguments(call, arguments_in(object));
         Error error = {0};
         if (!object) {
             error_set(&error, "the call is not valid JSON: %s, on its line %d", progress.text,
@@ -118,30 +139,34 @@ static size_t read_json(Turn *turn, json_t *tools, const char *text, size_t leng
     return taken;
 }
 
-static const char *code_argument_lacking(const ToolCall *call, json_t *tools) {
+/* Returns the name of the call's code argument if the call still needs code, or else NULL. A value
+ * with no brace in it is a placeholder such as "see below", not code. */
+static const char *missing_code_argument(const ToolCall *call, json_t *tools) {
     const char *key = string_in(find_tool(tools, call->name), "code_argument");
     const char *given = key ? string_in(call->arguments, key) : NULL;
-    return given && strchr(given, '{') ? NULL : key; /* no brace: a stand-in such as "see below" */
+    return given && strchr(given, '{') ? NULL : key;
 }
 
-/* Blocks that hold code, not calls, go, in order, to the calls that lack code. */
-static void hand_out_code(Turn *turn, json_t *tools, const char *text) {
+/* Gives the fenced blocks of code, in order, to the calls that need code. A block counts as code if
+ * it has a semicolon and does not start like JSON or markup. */
+static void assign_code_blocks(Turn *turn, json_t *tools, const char *text) {
     Scanner scanner = scanner_open("^[ \\t]*```[^\\n`]*\\n(.*?)^[ \\t]*```", text);
     size_t next = 0;
     for (size_t at = 0; scan(&scanner, at); at = span_of(&scanner, 0).to) {
         char *code = group_text(&scanner, 1);
         bool is_code = !strchr("[{<", code[strspn(code, " \t\r\n")]) && strchr(code, ';');
-        while (next < turn->call_count && !code_argument_lacking(&turn->calls[next], tools))
+        while (next < turn->call_count && !missing_code_argument(&turn->calls[next], tools))
             next++;
         if (is_code && next < turn->call_count) {
             ToolCall *call = &turn->calls[next++];
-            put_string(call->arguments, code_argument_lacking(call, tools), code);
+            put_string(call->arguments, missing_code_argument(call, tools), code);
         }
         free(code);
     }
     scanner_close(&scanner);
 }
 
+/* Removes a Markdown code fence that the model put inside the value of a code argument. */
 static void unfence_code(ToolCall *call, json_t *tools) {
     const char *key = string_in(find_tool(tools, call->name), "code_argument");
     const char *given = key ? string_in(call->arguments, key) : NULL;
@@ -154,6 +179,9 @@ static void unfence_code(ToolCall *call, json_t *tools) {
     scanner_close(&scanner);
 }
 
+/* The pattern matches either a whole <function=NAME> element, with its name and body in groups 1
+ * and 2, or the opening brace of a JSON object whose first key is one that calls have. If that key
+ * is "name", group 3 holds its value. */
 static void find_calls(Turn *turn, json_t *tools, const char *text) {
     Scanner scanner = scanner_open(
         "<function=([\\w-]+)>(.*?)(?:</function>|(?=<function=)|\\z)"
@@ -163,10 +191,11 @@ static void find_calls(Turn *turn, json_t *tools, const char *text) {
         Span whole = span_of(&scanner, 0);
         bool is_json = text[whole.from] == '{';
         char *name = group_text(&scanner, is_json ? 3 : 1);
-        at = is_json ? whole.from + read_json(turn, tools, text + whole.from,
-                                              scanner.length - whole.from, name)
-                     : whole.to;
-        if (!is_json && find_tool(tools, name)) {
+        at = whole.to;
+        if (is_json) {
+            size_t length_left = scanner.length - whole.from;
+            at = whole.from + read_json(turn, tools, text + whole.from, length_left, name);
+        } else if (find_tool(tools, name)) {
             char *body = group_text(&scanner, 2);
             read_markup(turn, find_tool(tools, name), name, body);
             free(body);
@@ -180,7 +209,7 @@ void recover_calls(Turn *turn, json_t *tools) {
     char *text = without_thinking(text_string(&turn->text));
     if (!turn->call_count)
         find_calls(turn, tools, text);
-    hand_out_code(turn, tools, text);
+    assign_code_blocks(turn, tools, text);
     for (size_t i = 0; i < turn->call_count; i++)
         unfence_code(&turn->calls[i], tools);
     free(text);

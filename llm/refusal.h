@@ -1,25 +1,29 @@
-/* What a server's error means, and how a request can be changed to suit it. */
+/* Interprets an error response from a model's server, and changes later requests to avoid it. */
 #ifndef SONDE_REFUSAL_H
 #define SONDE_REFUSAL_H
 
 #include "llm/protocol.h"
 
-/* Borrowed from the body. Strings are empty where it has none. */
+/* The parts of an error response. The strings point into the response, and are empty for the parts
+ * that it lacks. */
 typedef struct {
     long status;
     const char *message, *parameter, *code, *type;
 } Refusal;
 
-/* `body` is NULL if `text` was not JSON. */
+/* Reads an error response. `body` is `text` parsed as JSON, or NULL if the text is not JSON. */
 Refusal refusal_read(long status, json_t *body, const char *text);
-/* Whether a body that came with status 200 is an error all the same. */
+/* Whether the body describes an error. Some servers send such a body with status 200. */
 bool is_error_body(json_t *body);
+/* Whether the failure is temporary, so that the same request may succeed later. */
 bool refusal_is_passing(Refusal refusal);
+/* Whether the request was too long for the server or for the model's context window. */
 bool refusal_is_overflow(Refusal refusal);
 
-/* Changes the one thing that the refusal names, for this request and all later ones. `overrides` is
- * laid over each request, a null removing its key. Gives what was changed, or NULL if nothing is
- * left to change: each change is made once. The caller frees the text. */
+/* Makes one change that should avoid the refusal in later requests. It changes the dialect, or adds
+ * to `overrides`, which the client merges into each request with merge_object. The result is a
+ * phrase that describes the change, which the caller frees. No change is made twice, so the result
+ * is NULL when there is nothing left to try. */
 char *refusal_adapt(Refusal refusal, json_t *request, Dialect *dialect, json_t *overrides);
 
 #endif
