@@ -9,6 +9,7 @@
 #include "agent/common/terminal.h"
 #include "agent/ledger/claims.h"
 #include "agent/ledger/transcript.h"
+#include "agent/loop/feedback.h"
 #include "agent/planner/contention_check.h"
 #include "agent/planner/planner.h"
 #include "agent/planner/rerun.h"
@@ -59,8 +60,10 @@ static void replay_recorded(Loop *loop, const Transcript *transcript, ReplayView
     result->is_cut_off = played_all && (transcript->cut_mid_line || !ledger->end ||
                                         ledger_ended_with(ledger, STOP_PAUSED));
     result->analysis_changed = other_analysis_differs(ledger);
-    loop_conclude_the_rest(loop, played_all ? "The transcript stops before this was settled."
-                                            : "The user quit before this was settled.");
+    if (played_all)
+        loop_conclude_the_rest(loop, "The transcript stops before this measurement was finished.");
+    else
+        loop_conclude_the_rest(loop, stop_remark(STOP_QUIT));
 }
 
 static void replay_live(Loop *loop, const Ledger *recording) {
@@ -153,7 +156,7 @@ static bool show_event(ReplayViewer *self, const Ledger *ledger, const char *eve
     if (strings_equal(event, "observation")) {
         const Observation *observation = ledger->observations[ledger->observation_count - 1];
         Text verdict = {0};
-        loop_answer(ledger, observation, &verdict);
+        feedback_on(ledger, observation, &verdict);
         print_observation(stdout, observation, verdict.data);
         text_free(&verdict);
     }

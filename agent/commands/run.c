@@ -32,7 +32,7 @@ static bool check_options(RunSession *session, const RunOptions *options, const 
     if (!session_check_outputs(session, spec_path ? spec_path : "", error) ||
         !session_load_planners(session, &options->planning, error))
         return false;
-    if (options->session.explain && strings_contain(spec->targets, EXPLANATION_KEY))
+    if (options->session.explain && spec_has_target(spec, EXPLANATION_KEY))
         return FAIL(error, "with --explain, no target may be named " EXPLANATION_KEY);
     if (options->no_templates && !session->endpoint.model)
         return FAIL(error,
@@ -47,7 +47,8 @@ static bool check_options(RunSession *session, const RunOptions *options, const 
 static bool open_gpu(RunSession *session, const RunOptions *options, const Spec *spec,
                      Error *error) {
     Spec expected = spec_empty();
-    json_array_extend(expected.targets, spec->targets);
+    for (size_t i = 0; i < json_array_size(spec->targets); i++)
+        spec_add_target(&expected, string_at(spec->targets, i), &(Error){0});
     if (options->targets.all)
         spec_add_all_targets(&expected, &session->catalogue, NULL, &(Error){0});
     if (session->loop.observer)

@@ -1,3 +1,5 @@
+/* Renders all the points of an action before it runs any, so that a bad parameter costs no GPU time
+ * and the worker can compile later points while earlier ones run. */
 #include "agent/loop/experiment.h"
 
 #include <math.h>
@@ -36,13 +38,12 @@ static bool add_point_job(Experiment *experiment, const Action *action, size_t i
     Values scope = probe_inputs(action->probe, experiment->known);
     bool ok =
         experiment_parameters(action, experiment->known, index, &point_job.point.parameters, error);
-
     values_merge(&scope, &point_job.point.parameters);
     ok = ok && render_job(action->probe, &scope, &point_job.job, error);
     values_free(&scope);
-    point_job.job.unit =
-        ok ? render_unit(action->probe, &point_job.point.parameters, experiment->headers, error)
-           : NULL;
+    if (ok)
+        point_job.job.unit =
+            render_unit(action->probe, &point_job.point.parameters, experiment->headers, error);
     point_job.job.repeats = action->repeats;
     point_job.job.sense = experiment->action->quantity->pick == PICK_SETTLED;
     if (!point_job.job.unit) {
@@ -53,7 +54,8 @@ static bool add_point_job(Experiment *experiment, const Action *action, size_t i
     return true;
 }
 
-/* The same point at half the work: see check_scaling. */
+/* Adds a control point, which repeats the last point at half the work. check_scaling compares the
+ * two, and it also reports a control that is absent because half the work is out of range. */
 static void add_control(Experiment *experiment) {
     const Probe *probe = experiment->action->probe;
     Action halved = {.probe = probe, .repeats = experiment->action->repeats};
@@ -66,16 +68,22 @@ static void add_control(Experiment *experiment) {
     action_free(&halved);
 }
 
-static bool plan(Experiment *experiment, int architecture, Error *error) {
+/* The timing of a probe that a model wrote is not trusted until it is seen to grow with the work. A
+ * limit probe is exempt, since its result is the driver's refusal and not a time. */
+static bool needs_control(const Probe *probe) {
+    return probe->by_model && probe->work_parameter && probe->reducer.kind != REDUCER_LIMIT;
+}
+
+static bool render_points(Experiment *experiment, int architecture, Error *error) {
     const Action *action = experiment->action;
     if (!probe_suits(action->probe, architecture))
         return FAIL(error, "%s does not suit this GPU, which runs sm_%d code", action->probe->name,
                     architecture);
-    for (size_t i = 0; i < (action->swept ? action->sweep_count : 1); i++) {
+    size_t point_count = action->swept ? action->sweep_count : 1;
+    for (size_t i = 0; i < point_count; i++) {
         if (!add_point_job(experiment, action, i, error))
             return false;
-        if (action->probe->by_model && action->probe->work_parameter &&
-            action->probe->reducer.kind != REDUCER_LIMIT)
+        if (needs_control(action->probe))
             add_control(experiment);
     }
     return true;
@@ -91,59 +99,66 @@ static void experiment_free(Experiment *experiment) {
 
 bool experiment_is_valid(const Ledger *ledger, const Action *action, Error *error) {
     Experiment experiment = {.action = action, .known = &ledger->known, .headers = ledger->headers};
-    bool ok = plan(&experiment, ledger->device.architecture, error);
+    bool ok = render_points(&experiment, ledger->device.architecture, error);
     experiment_free(&experiment);
     return ok;
 }
 
-static void compile_ahead(Loop *loop, const Experiment *experiment) {
+static void compile_ahead(Worker *worker, const Experiment *experiment) {
     CompileUnits units = {0};
     for (size_t i = 0; i < experiment->count; i++)
         compile_units_add(&units, experiment->point_jobs[i].job.unit);
     if (units.count > 1)
-        worker_prepare(loop->worker, &units);
+        worker_prepare(worker, &units);
     compile_units_free(&units);
 }
 
-/* Differs from point to point, so that data left by one cannot pass for the work of the next. */
+/* Returns a seed from 1 to 9973 that differs from point to point. Checksums depend on the seed, so
+ * data that one point left in a buffer cannot pass for the work of the next. */
 static uint64_t seed_for(int id, size_t index) {
     return 1 + ((uint64_t)id * 7919 + index * 389) % 9973;
 }
 
-static void run_point_job(Loop *loop, const Observation *pending, PointJob *point_job,
+static void run_point_job(ExperimentRunner runner, const Observation *pending, PointJob *point_job,
                           size_t index) {
-    point_job->point.seed = point_job->job.workload.seed = seed_for(pending->id, index);
-    if (run_dir_keep_kernel(&loop->dir, pending->action.probe->name, point_job->job.unit,
-                            &loop->error))
-        point_job->point.result = worker_run(loop->worker, &point_job->job, loop->deadline);
+    Point *point = &point_job->point;
+    Job *job = &point_job->job;
+    point->seed = job->workload.seed = seed_for(pending->id, index);
+    if (run_dir_keep_kernel(runner.dir, pending->action.probe->name, job->unit, runner.dir_error))
+        point->result = worker_run(runner.worker, job, runner.deadline);
     else
-        job_result_fail(&point_job->point.result, OUTCOME_CUT_SHORT, loop->error.message);
+        job_result_fail(&point->result, OUTCOME_CUT_SHORT, runner.dir_error->message);
 }
 
-/* After one of these the rest of a sweep would most likely cost a worker each, to no gain. */
+/* After a crash, a timeout or a compile error, the remaining points of a sweep would most likely
+ * fail in the same way, and each crash costs a restart of the worker. */
 static bool ends_sweep(Outcome outcome) {
-    return outcome >= OUTCOME_FAULT || outcome == OUTCOME_COMPILE_ERROR;
+    return outcome_is_aborted(outcome) || outcome == OUTCOME_COMPILE_ERROR;
 }
 
-static size_t run_all(Loop *loop, const Observation *pending, Experiment *experiment) {
-    compile_ahead(loop, experiment);
+/* Returns how many points were run. */
+static size_t run_points(ExperimentRunner runner, const Observation *pending,
+                         Experiment *experiment) {
+    compile_ahead(runner.worker, experiment);
     for (size_t i = 0; i < experiment->count; i++) {
-        run_point_job(loop, pending, &experiment->point_jobs[i], i);
+        run_point_job(runner, pending, &experiment->point_jobs[i], i);
         if (ends_sweep(experiment->point_jobs[i].point.result.outcome))
             return i + 1;
     }
-
     return experiment->count;
 }
 
-void experiment_conduct(Loop *loop, const Observation *pending, bool skip, json_t *event) {
+void experiment_conduct(const Ledger *ledger, ExperimentRunner runner, const Observation *pending,
+                        bool skip, json_t *event) {
     Experiment experiment = {
-        .action = &pending->action, .known = &pending->inputs, .headers = loop->ledger.headers};
+        .action = &pending->action, .known = &pending->inputs, .headers = ledger->headers};
     Error error = {0};
-    if (plan(&experiment, loop->ledger.device.architecture, &error) && experiment.count) {
+    if (render_points(&experiment, ledger->device.architecture, &error) && experiment.count) {
+        size_t count = 1;
         if (skip)
             job_result_fail(&experiment.point_jobs[0].point.result, OUTCOME_SKIPPED, "by the user");
-        size_t count = skip ? 1 : run_all(loop, pending, &experiment);
+        else
+            count = run_points(runner, pending, &experiment);
         json_t *points = json_array();
         for (size_t i = 0; i < count; i++)
             json_array_append_new(points, point_to_json(&experiment.point_jobs[i].point));
@@ -154,18 +169,19 @@ void experiment_conduct(Loop *loop, const Observation *pending, bool skip, json_
     experiment_free(&experiment);
 }
 
-double experiment_spot_check(Loop *loop, const Observation *earlier) {
+double experiment_spot_check(const Ledger *ledger, ExperimentRunner runner,
+                             const Observation *earlier) {
     enum { REPEATS = 5 };
     Observation scratch = *earlier;
     scratch.action.repeats = REPEATS;
     scratch.action.sweep_count = 1;
     json_t *event = json_object();
-    experiment_conduct(loop, &scratch, false, event);
+    experiment_conduct(ledger, runner, &scratch, false, event);
+    json_t *first_point = json_array_get(json_object_get(event, "points"), 0);
     Point point = {0};
-    bool read = point_read(json_array_get(json_object_get(event, "points"), 0), &scratch, &point,
-                           &(Error){0});
-    double reading =
-        read && point_is_sound(&point) ? point_reading(scratch.action.probe, &point) : (double)NAN;
+    double reading = NAN;
+    if (point_read(first_point, &scratch, &point, &(Error){0}) && point_is_sound(&point))
+        reading = point_reading(scratch.action.probe, &point);
     point_free(&point);
     json_decref(event);
     return reading;

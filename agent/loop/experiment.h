@@ -1,18 +1,33 @@
-/* Carrying an action out: rendering its points, and running each on the worker. */
+/* Carries out an action. An action has one point, or one for each value of its sweep. Each point is
+ * rendered into a job, and the jobs are run on the worker in order. */
 #ifndef SONDE_EXPERIMENT_H
 #define SONDE_EXPERIMENT_H
 
-#include "agent/loop/loop.h"
+#include "agent/ledger/ledger.h"
+#include "agent/loop/run_dir.h"
+#include "runtime/worker/client.h"
 
-/* Puts "points", or a "rejection" if the action cannot be rendered, into the event. */
-void experiment_conduct(Loop *loop, const Observation *pending, bool skip, json_t *event);
-/* What an earlier observation's first point reads now, in the reducers' terms; NaN if it gives
- * nothing. This is not recorded. */
-double experiment_spot_check(Loop *loop, const Observation *earlier);
-/* The parameters of one of the action's points; a single point has index 0. */
+/* What running an experiment needs besides the ledger. */
+typedef struct {
+    Worker *worker;
+    double deadline;   /* by now_seconds(); a job that is still running then is cut short */
+    const RunDir *dir; /* keeps a copy of each source that is compiled */
+    Error *dir_error;  /* is set if such a copy cannot be written */
+} ExperimentRunner;
+
+/* Runs the pending action, or only marks it as skipped. The "observation" event gains its "points",
+ * or a "rejection" if the action cannot be rendered. */
+void experiment_conduct(const Ledger *ledger, ExperimentRunner runner, const Observation *pending,
+                        bool skip, json_t *event);
+/* Runs the first point of an earlier observation again, without recording it. Returns the reading,
+ * not yet scaled to the quantity's unit, or NaN if the point fails. */
+double experiment_spot_check(const Ledger *ledger, ExperimentRunner runner,
+                             const Observation *earlier);
+/* Gives every parameter of the probe its value for one of the action's points. `index` is the
+ * position in the sweep, or 0 if there is no sweep. */
 bool experiment_parameters(const Action *action, const Values *known, size_t index,
                            Values *parameters, Error *error);
-/* Whether every point of the action can be rendered. */
+/* Returns whether every point of the action can be rendered. */
 bool experiment_is_valid(const Ledger *ledger, const Action *action, Error *error);
 
 #endif

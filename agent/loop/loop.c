@@ -1,27 +1,34 @@
+/* Turns each action of the loop into transcript events. Nothing here changes the ledger directly:
+ * loop_record writes an event, parses the written line back and applies that, so a live run sees
+ * exactly what a replay of its transcript will see. definitions.c holds the rest of loop.h. */
 #include "agent/loop/loop.h"
 
-#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 #include <time.h>
 
-#include "agent/catalogue/cuda_source.h"
 #include "agent/common/version.h"
 #include "agent/ledger/verdicts.h"
 #include "agent/loop/experiment.h"
+#include "agent/loop/feedback.h"
+#include "agent/loop/gpu_change.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/memory.h"
+
+static void append_and_apply(Loop *loop, const char *line) {
+    if (loop->dir.path && !run_dir_append(&loop->dir, line, &loop->error))
+        return;
+    json_t *as_read = parse_json("event", line, strlen(line), &loop->error);
+    if (as_read)
+        ledger_apply(&loop->ledger, as_read, &loop->error);
+    json_decref(as_read);
+}
 
 bool loop_record(Loop *loop, json_t *event) {
     char *line = dump_line(event);
     json_decref(event);
-    if (loop->stop != STOP_BROKEN &&
-        (!loop->dir.path || run_dir_append(&loop->dir, line, &loop->error))) {
-        json_t *as_read = parse_json("event", line, strlen(line), &loop->error);
-        if (as_read)
-            ledger_apply(&loop->ledger, as_read, &loop->error);
-        json_decref(as_read);
-    }
+    if (loop->stop != STOP_BROKEN)
+        append_and_apply(loop, line);
     free(line);
     if (error_is_set(&loop->error))
         loop->stop = STOP_BROKEN;
@@ -30,15 +37,32 @@ bool loop_record(Loop *loop, json_t *event) {
 
 static json_t *new_event(const char *name) { return json_pack("{ss}", "event", name); }
 
+static void add_note(Loop *loop, const char *id, bool only_once, const char *format,
+                     va_list arguments) __attribute__((format(printf, 4, 0)));
+static void add_note(Loop *loop, const char *id, bool only_once, const char *format,
+                     va_list arguments) {
+    char written[2048];
+    vsnprintf(written, sizeof written, format, arguments);
+    json_t *text = make_string(written);
+    if (!only_once || !strings_contain(loop->ledger.notes, json_string_value(text))) {
+        loop_record(loop, json_pack("{ss ss sO}", "event", "note", "id", id, "text", text));
+        report_progress(loop->reporter, "%s", written);
+    }
+    json_decref(text);
+}
+
 void loop_note(Loop *loop, const char *id, const char *format, ...) {
-    char text[2048];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    add_note(loop, id, false, format, arguments);
     va_end(arguments);
-    loop_record(loop,
-                json_pack("{ss ss so}", "event", "note", "id", id, "text", make_string(text)));
-    report_progress(loop->reporter, "%s", text);
+}
+
+void loop_note_once(Loop *loop, const char *id, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add_note(loop, id, true, format, arguments);
+    va_end(arguments);
 }
 
 void loop_hint(Loop *loop, const char *text) {
@@ -58,62 +82,6 @@ bool loop_stopped(Loop *loop) {
     if (loop->stop == STOP_NONE && worker_loss(loop->worker))
         loop->stop = STOP_DISCONNECTED;
     return loop->stop != STOP_NONE;
-}
-
-const Quantity *loop_quantity(Loop *loop, const char *id) {
-    const Quantity *listed = catalogue_quantity(loop->catalogue, id);
-    if (listed && !ledger_quantity(&loop->ledger, id))
-        loop_record(loop, json_pack("{ss sO}", "event", "quantity", "definition", listed->json));
-    return ledger_quantity(&loop->ledger, id);
-}
-
-/* A header that the transcript has stays as it is, since recorded probes were built on it. */
-json_t *loop_headers(const Loop *loop) {
-    json_t *available = json_object();
-    json_object_update(available, loop->catalogue->headers);
-    json_object_update(available, loop->ledger.headers);
-    return available;
-}
-
-static bool record_headers(Loop *loop, const char *source, Error *error) {
-    json_t *available = loop_headers(loop), *used = json_object(), *text;
-    const char *name;
-    if (source_gather_headers(source, available, used, error)) {
-        json_object_foreach(used, name, text) {
-            if (!json_object_get(loop->ledger.headers, name))
-                loop_record(loop,
-                            json_pack("{ss ss sO}", "event", "header", "name", name, "text", text));
-        }
-    }
-    json_decref(available);
-    json_decref(used);
-    return !error_is_set(error);
-}
-
-const Probe *loop_define_probe(Loop *loop, json_t *manifest, const char *source, Error *error) {
-    Probe *checked = probe_parse(manifest, source, error);
-    const Probe *probe = NULL;
-    if (checked && record_headers(loop, source, error)) {
-        probe = ledger_probe(&loop->ledger, checked->name);
-        if (!probe || !strings_equal(probe->source, source) ||
-            !json_equal(probe->manifest, manifest)) {
-            json_t *event = json_pack("{ss sO so}", "event", "probe", "manifest", manifest,
-                                      "source", make_string(source));
-            probe = loop_record(loop, event) ? ledger_probe(&loop->ledger, checked->name) : NULL;
-        }
-    }
-    probe_free(checked);
-    if (!probe)
-        error_set(error, "%s", loop->error.message);
-    return probe;
-}
-
-const Probe *loop_probe(Loop *loop, const char *name) {
-    const Probe *listed = catalogue_probe(loop->catalogue, name),
-                *recorded = ledger_probe(&loop->ledger, name);
-    return recorded || !listed
-               ? recorded
-               : loop_define_probe(loop, listed->manifest, listed->source, &(Error){0});
 }
 
 void loop_map(Loop *loop, const char *target, const Meaning *meaning, Actor by) {
@@ -140,12 +108,14 @@ static void map_by_name(Loop *loop, const char *name) {
     meaning_free(&meaning);
 }
 
+/* A "map" event always gives its target a reason, even if that is only an empty string. */
 void loop_map_targets(Loop *loop) {
     for (size_t i = 0; i < loop->ledger.target_count && loop->stop != STOP_BROKEN; i++)
         if (!loop->ledger.targets[i].reason)
             map_by_name(loop, loop->ledger.targets[i].name);
 }
 
+/* Returns a "start" or "resume" event that holds the time and the versions of what writes it. */
 static json_t *opening_event(const char *name) {
     char stamp[32];
     struct tm now;
@@ -154,39 +124,14 @@ static json_t *opening_event(const char *name) {
                      ANALYSIS_VERSION, "sonde", SONDE_VERSION, "time", stamp);
 }
 
-/* A card is known again only by an id, with everything else that its driver said unchanged. */
-static bool is_same_card(json_t *before, json_t *now) {
-    bool same = json_object_get(before, "uuid") != NULL;
-    const char *name;
-    json_t *claim;
-    json_object_foreach(before, name, claim) {
-        same = same && json_equal(claim, json_object_get(now, name));
-    }
-    return same;
-}
-
-/* A mask or a lock changes no claim. The clock may have cooled since, hence the slack. */
-static bool conditions_changed(Loop *loop) {
-    static const Binding slacks[] = {{SM_QUANTITY, 0}, {CLOCK_QUANTITY, 0.03}};
-    for (const Binding *slack = slacks; slack < slacks + COUNT_OF(slacks); slack++) {
-        const Conclusion *earlier = ledger_conclusion_on(&loop->ledger, slack->name);
-        if (!earlier || earlier->verdict.status < STATUS_MEASURED ||
-            earlier->verdict.lead->probe->reducer.kind == REDUCER_SLOPE)
-            continue;
-        double now = experiment_spot_check(loop, earlier->verdict.lead->observations.items[0]);
-        if (relative_gap(now / earlier->quantity->unit->scale, earlier->verdict.value) >
-            slack->value)
-            return true;
-    }
-    return false;
+static ExperimentRunner runner_of(Loop *loop) {
+    return (ExperimentRunner){loop->worker, loop->deadline, &loop->dir, &loop->error};
 }
 
 static void record_device(Loop *loop) {
-    json_t *event = new_event("device"),
-           *before = json_object_get(loop->ledger.device.event, "claims");
+    json_t *event = new_event("device");
     json_object_update(event, worker_description(loop->worker));
-    if (loop->ledger.device.event &&
-        (!is_same_card(before, json_object_get(event, "claims")) || conditions_changed(loop)))
+    if (loop->ledger.device.event && gpu_has_changed(&loop->ledger, runner_of(loop)))
         json_object_set_new(event, "another_card", json_true());
     loop_record(loop, event);
 }
@@ -219,56 +164,26 @@ void loop_resume(Loop *loop) {
     record_device(loop);
 }
 
-static const char *verdict_word(const Verdict *verdict, const Estimate *own) {
-    static const char *const words[] = {[ESTIMATE_NONE] = "nothing",
-                                        [ESTIMATE_REFUSED] = "refused",
-                                        [ESTIMATE_NOISY] = "unsteady",
-                                        [ESTIMATE_STABLE] = "steady"};
-    if (own->state != ESTIMATE_STABLE || verdict->status == STATUS_MEASURED)
-        return words[own->state];
-    return verdict->status == STATUS_VERIFIED ? "agreed" : "conflict";
+static bool record_action(Loop *loop, int id, const Action *action) {
+    json_t *event = json_pack("{ss si}", "event", "action", "id", id);
+    action_put(event, action);
+    Values inputs = probe_inputs(action->probe, &loop->ledger.known);
+    json_object_set_new(event, "inputs", values_to_json(&inputs));
+    values_free(&inputs);
+    return loop_record(loop, event);
 }
 
-static Observations only(const Observation *observation) {
-    Observations list = {0};
-    observations_add(&list, observation);
-    return list;
+static bool run_pending_action(Loop *loop, int id, bool skip) {
+    json_t *event = json_pack("{ss si}", "event", "observation", "id", id);
+    experiment_conduct(&loop->ledger, runner_of(loop), loop->ledger.pending, skip, event);
+    return loop_record(loop, event);
 }
 
-Feedback loop_answer(const Ledger *ledger, const Observation *observation, Text *text) {
-    const Action *action = &observation->action;
-    const Quantity *quantity = action->quantity;
-    Observations standing, history;
-    if (quantity_detects_contention(quantity) && !ledger_is_targeted(ledger, quantity)) {
-        /* A contention check follows every quantity, and each speaks only of its own moment. */
-        standing = only(observation);
-        history = only(observation);
-    } else {
-        standing = action->attempt > 0 ? ledger_planned_observations(ledger, quantity)
-                                       : ledger_current_observations(ledger, quantity);
-        history = ledger_search_history(ledger, quantity, action->probe, action->attempt);
-    }
-    Verdict verdict = ledger_verify(ledger, action->quantity, &standing);
-    Estimate own = estimate_from(ledger_verify_context(ledger, action->quantity), action, &history);
-    estimate_explain(&own, action->quantity->unit, text);
-    if (own.value < action->expect_low || own.value > action->expect_high)
-        text_add(text, " That is outside the expected %.5g to %.5g.", action->expect_low,
-                 action->expect_high);
-    if (own.state == ESTIMATE_STABLE)
-        text_add(text, " %s", text_string(&verdict.finding));
-    Feedback feedback = {verdict_word(&verdict, &own), own.flaw};
-    estimate_free(&own);
-    verdict_free(&verdict);
-    observations_free(&history);
-    observations_free(&standing);
-    return feedback;
-}
-
-static void answer(Loop *loop, const Observation *observation) {
+static void give_feedback(Loop *loop, const Observation *observation) {
     Text text = {0};
-    Feedback feedback = loop_answer(&loop->ledger, observation, &text);
+    Feedback feedback = feedback_on(&loop->ledger, observation, &text);
     loop_record(loop, json_pack("{ss si ss ss* so}", "event", "verdict", "observation",
-                                observation->id, "verdict", feedback.word, "flaw",
+                                observation->id, "verdict", feedback_id(feedback.kind), "flaw",
                                 flaw_id(feedback.flaw), "text", make_string(text.data)));
     loop->hooks->after(loop->hooks, observation, text.data);
     text_free(&text);
@@ -284,30 +199,27 @@ const Observation *loop_run(Loop *loop, Action *action) {
     if (loop_stopped(loop))
         return NULL;
     int id = (int)loop->ledger.observation_count + 1;
-    json_t *event = json_pack("{ss si}", "event", "action", "id", id);
-    action_put(event, action);
-    Values inputs = probe_inputs(action->probe, &loop->ledger.known);
-    json_object_set_new(event, "inputs", values_to_json(&inputs));
-    values_free(&inputs);
-    if (!loop_record(loop, event))
+    if (!record_action(loop, id, action))
         return NULL;
-    event = json_pack("{ss si}", "event", "observation", "id", id);
-    experiment_conduct(loop, loop->ledger.pending, decision == DECISION_SKIP, event);
-    if (!loop_record(loop, event))
+    if (!run_pending_action(loop, id, decision == DECISION_SKIP))
         return NULL;
     const Observation *observation = ledger_observation(&loop->ledger, id);
-    answer(loop, observation);
+    give_feedback(loop, observation);
     return observation;
 }
 
-static bool is_worth_another_sitting(VerifyContext context, const Verdict *verdict,
-                                     const Observations *cited) {
-    bool broke = false;
+/* A resumed run may do better if the quantity failed, or if a crash or another process kept it from
+ * being verified. Those causes may be gone by then. */
+static bool is_worth_retrying_on_resume(VerifyContext context, const Verdict *verdict,
+                                        const Observations *cited) {
+    if (verdict->status == STATUS_FAILED)
+        return true;
+    if (verdict->status == STATUS_VERIFIED)
+        return false;
     for (size_t i = 0; i < cited->count; i++)
-        broke = broke || observation_broke(cited->items[i]);
-    return verdict->status == STATUS_FAILED ||
-           ((broke || verdict_is_disturbed(verdict) || context.disturbed_need) &&
-            verdict->status != STATUS_VERIFIED);
+        if (observation_broke(cited->items[i]))
+            return true;
+    return verdict_is_disturbed(verdict) || context.disturbed_need;
 }
 
 static json_t *conclusion_event(const Ledger *ledger, const Quantity *quantity,
@@ -320,7 +232,7 @@ static json_t *conclusion_event(const Ledger *ledger, const Quantity *quantity,
     if (*remark)
         put_string(event, "remark", remark);
     if (by == BY_PLANNER &&
-        is_worth_another_sitting(ledger_verify_context(ledger, quantity), &verdict, cited))
+        is_worth_retrying_on_resume(ledger_verify_context(ledger, quantity), &verdict, cited))
         json_object_set_new(event, "provisional", json_true());
     verdict_free(&verdict);
     return event;
@@ -328,12 +240,13 @@ static json_t *conclusion_event(const Ledger *ledger, const Quantity *quantity,
 
 const Conclusion *loop_conclude(Loop *loop, const Quantity *quantity, const Observations *cited,
                                 Actor by, const char *remark) {
-    bool recorded = loop_record(loop, conclusion_event(&loop->ledger, quantity, cited, by, remark));
-    if (recorded)
-        loop_announce_results(loop);
-    return recorded ? ledger_conclusion(&loop->ledger, quantity) : NULL;
+    if (!loop_record(loop, conclusion_event(&loop->ledger, quantity, cited, by, remark)))
+        return NULL;
+    loop_announce_results(loop);
+    return ledger_conclusion(&loop->ledger, quantity);
 }
 
+/* A model's own experiments are cited only if none of the quantity's listed methods has run. */
 static void conclude_provisionally(Loop *loop, const Quantity *quantity, const char *remark) {
     Observations cited = ledger_planned_observations(&loop->ledger, quantity);
     if (!cited.count)
@@ -344,17 +257,20 @@ static void conclude_provisionally(Loop *loop, const Quantity *quantity, const c
     observations_free(&cited);
 }
 
-void loop_conclude_the_rest(Loop *loop, const char *remark) {
+static void conclude_open_quantities(Loop *loop, bool measured, const char *remark) {
     const Ledger *ledger = &loop->ledger;
-    /* Those that are worked out from others come second. */
-    for (int derived = 0; derived < 2; derived++) {
-        for (size_t i = 0; i < ledger->quantity_count; i++) {
-            const Quantity *quantity = ledger->quantities[i];
-            if ((quantity->origin != ORIGIN_MEASURED) == derived &&
-                !ledger_conclusion(ledger, quantity))
-                conclude_provisionally(loop, quantity, remark);
-        }
+    for (size_t i = 0; i < ledger->quantity_count; i++) {
+        const Quantity *quantity = ledger->quantities[i];
+        bool is_measured = quantity->origin == ORIGIN_MEASURED;
+        if (is_measured == measured && !ledger_conclusion(ledger, quantity))
+            conclude_provisionally(loop, quantity, remark);
     }
+}
+
+/* Measured quantities come first, because derived and reported ones depend on their values. */
+void loop_conclude_the_rest(Loop *loop, const char *remark) {
+    conclude_open_quantities(loop, true, remark);
+    conclude_open_quantities(loop, false, remark);
 }
 
 static json_t *timing_to_json(const Loop *loop) {
@@ -366,18 +282,24 @@ static json_t *timing_to_json(const Loop *loop) {
                      round_significant(costs.gpu_s, 4), "workers", costs.starts);
 }
 
-void loop_end(Loop *loop) {
+const char *stop_remark(Stop stop) {
     static const char *const remarks[] = {
-        [STOP_NONE] = "The model left this open, and --no-fallback kept the planner from it.",
-        [STOP_TIME_LIMIT] = "The time limit ran out before this was settled.",
-        [STOP_INTERRUPTED] = "The run was interrupted before this was settled.",
-        [STOP_QUIT] = "The user quit before this was settled.",
-        [STOP_DISCONNECTED] = "The link to the worker was lost before this was settled.",
+        [STOP_NONE] = "The model left this quantity open, and --no-fallback kept the built-in "
+                      "planner from measuring it.",
+        [STOP_TIME_LIMIT] = "The time limit ran out before this measurement was finished.",
+        [STOP_INTERRUPTED] = "The run was interrupted before this measurement was finished.",
+        [STOP_QUIT] = "The user quit before this measurement was finished.",
+        [STOP_DISCONNECTED] =
+            "The link to the worker was lost before this measurement was finished.",
         [STOP_PAUSED] = "",
         [STOP_BROKEN] = "",
     };
+    return remarks[stop];
+}
+
+void loop_end(Loop *loop) {
     if (loop->stop != STOP_PAUSED)
-        loop_conclude_the_rest(loop, remarks[loop->stop]);
+        loop_conclude_the_rest(loop, stop_remark(loop->stop));
     loop_record(loop, json_pack("{ss ss so}", "event", "end", "reason", STOP_NAMES[loop->stop],
                                 "timing", timing_to_json(loop)));
 }

@@ -1,5 +1,6 @@
-/* The one loop. Whoever drives it, the built-in planner, a model or a person, does so through these
- * actions, and each of them is appended to the transcript before it counts. */
+/* The measuring loop: the actions by which a run makes progress. The built-in planner, a language
+ * model and a person in step mode all use these same actions. Each action is appended to the
+ * transcript before it changes the ledger, so a replay arrives at the same state. */
 #ifndef SONDE_LOOP_H
 #define SONDE_LOOP_H
 
@@ -14,16 +15,18 @@ typedef struct Loop Loop;
 
 typedef enum { DECISION_RUN, DECISION_SKIP, DECISION_QUIT } Decision;
 
-/* Whoever watches the run. Embed it as a struct's first member to give it state. */
+/* The loop calls these hooks around each experiment, to show progress or to ask the user. To give
+ * them state, embed them as the first member of a larger struct. */
 typedef struct LoopHooks LoopHooks;
 struct LoopHooks {
-    /* May change the action. */
+    /* Decides whether the experiment runs. It may change the action first. */
     Decision (*before)(LoopHooks *self, Loop *loop, Action *action);
+    /* Receives the observation, and the verifier's feedback on it in sentences. */
     void (*after)(LoopHooks *self, const Observation *observation, const char *verdict);
 };
 
-/* Is told whenever a result may have changed. Embed it as a struct's first member to give it state.
- */
+/* The loop calls the observer whenever a result may have changed. To give it state, embed it as the
+ * first member of a larger struct. */
 typedef struct LoopObserver LoopObserver;
 struct LoopObserver {
     void (*results_changed)(LoopObserver *self, const Ledger *ledger);
@@ -34,69 +37,85 @@ struct Loop {
     const Catalogue *catalogue;
     const Resolver *resolver;
     Worker *worker;
-    RunDir dir; /* without a path, nothing is written */
+    RunDir dir; /* if it has no path, events reach the ledger but no file */
     LoopHooks *hooks;
     Reporter *reporter;
     LoopObserver *observer; /* may be NULL */
     bool has_model;         /* a language model drives the run */
-    double began, deadline;
-    bool may_start_program; /* the user gave it, rather than a recording */
+    double began, deadline; /* by now_seconds() */
+    bool may_start_program; /* the user typed or allowed the command of the spec's program */
     Stop stop;
-    Error error; /* why it is broken: the transcript could not be written */
+    Error error; /* the cause of STOP_BROKEN, such as a transcript that cannot be written */
 };
 
-/* Takes the event. It reaches the ledger just as a reader of the transcript would get it. */
+/* Appends the event to the transcript, applies it to the ledger, and releases it. If either step
+ * fails, this stops the loop with STOP_BROKEN and returns false. */
 bool loop_record(Loop *loop, json_t *event);
-/* Records and shows something that happened to the run as a whole. Programs go by the id. */
+/* Records and shows a message about the run as a whole. The id names its kind for programs;
+ * docs/formats.md lists the ids. */
 void loop_note(Loop *loop, const char *id, const char *format, ...) PRINTF_LIKE(3);
-/* Has the text passed to the model with its next turn. */
+/* Works like loop_note, but does nothing if the transcript already holds the very same message. */
+void loop_note_once(Loop *loop, const char *id, const char *format, ...) PRINTF_LIKE(3);
+/* Records a text that the model will be given with its next turn. */
 void loop_hint(Loop *loop, const char *text);
 /* Tells the observer, if there is one, that a result may have changed. */
 void loop_announce_results(Loop *loop);
+/* Returns whether the run must stop. It first checks for an interrupt, the deadline and the loss of
+ * a remote worker, and sets `stop` if it finds one. */
 bool loop_stopped(Loop *loop);
 
-/* What a run is asked to do, as far as that bears on its results. */
+/* What the user asks of a run. The "start" event records it, and the ledger reads the settings back
+ * from that event into its RunSettings. */
 typedef struct {
     Spec spec;
-    double tolerance_pct; /* NaN for each quantity's own */
-    bool templates_hidden;
-    double sustain_s; /* 0 or NaN to hold a load only until it is steady */
-    bool checks_counters, explains;
-    size_t together; /* how many cards are loaded at once; 0 for this one alone */
+    double tolerance_pct;  /* --tolerance; NaN leaves each quantity its own */
+    bool templates_hidden; /* --no-templates */
+    double sustain_s;      /* --sustain; 0 or NaN keeps up a load only until the value is stable */
+    bool checks_counters;  /* --ncu */
+    bool explains;         /* --explain */
+    size_t together;       /* how many GPUs --together loads at once; 0 without that option */
 } Request;
 
-/* These two need a started worker. */
+/* Records the start of a run, and the GPU that it is on. The worker must have been started. */
 void loop_begin(Loop *loop, Request request);
+/* Records that a run is resumed, and whether its GPU has changed. The worker must have been
+ * started. */
 void loop_resume(Loop *loop);
-/* Gives each target that has not been looked at the meaning of its name. */
+/* Resolves the name of each target that has no "map" event yet, and records the outcome. */
 void loop_map_targets(Loop *loop);
-/* Concludes what is still open, provisionally, from what was seen of it. */
+/* Concludes every open quantity from the observations so far. The conclusions are provisional, so
+ * resuming the run withdraws them. */
 void loop_conclude_the_rest(Loop *loop, const char *remark);
-/* Does that, unless the run is only paused, and closes the transcript. */
+/* Returns the remark for a quantity that was still open when the run stopped for this reason. */
+const char *stop_remark(Stop stop);
+/* Records the end of the run. Unless the run is only paused, open quantities are concluded first.
+ */
 void loop_end(Loop *loop);
 
-/* These bring a definition from the catalogue into the transcript, if it is not there yet. NULL if
- * there is none by that name. */
+/* Returns the ledger's quantity of this id, first copying it from the catalogue into the transcript
+ * if need be. Returns NULL if neither has it. */
 const Quantity *loop_quantity(Loop *loop, const char *id);
+/* Returns the ledger's probe of this name, or else the catalogue's, or NULL. It records nothing. */
+const Probe *loop_find_probe(const Loop *loop, const char *name);
+/* Returns the ledger's probe of this name, first copying it from the catalogue into the transcript
+ * if need be. Returns NULL if neither has it. If the copy fails, it also leaves a note. */
 const Probe *loop_probe(Loop *loop, const char *name);
-/* A new object of all the headers that a probe may include. */
+/* Returns whether the method's probe exists, and has the parameters and the reducer that the method
+ * needs. If not, it leaves a note that the method is left out. */
+bool loop_check_method(Loop *loop, const Quantity *quantity, const Method *method);
+/* Returns a new object that maps the name of each header that a probe may include to its text. */
 json_t *loop_headers(const Loop *loop);
-/* Adds a probe, or a new revision of one. */
+/* Records a new probe, or a new revision of one, and returns the ledger's copy. */
 const Probe *loop_define_probe(Loop *loop, json_t *manifest, const char *source, Error *error);
 
-/* A meaning with no quantity and no counter is a name that is not understood; from a model, that
- * gives the target up. */
+/* Records what a target's name means. A meaning with neither a quantity nor a counter marks the
+ * name as not understood. If a model gives such a meaning, the target is given up. */
 void loop_map(Loop *loop, const char *target, const Meaning *meaning, Actor by);
-/* NULL if the loop has stopped. */
+/* Runs one experiment, and records its action, its observation and the verifier's feedback. Returns
+ * NULL if the loop has stopped. */
 const Observation *loop_run(Loop *loop, Action *action);
-/* What the verifier makes of the latest observation. */
-typedef struct {
-    const char *word; /* nothing, refused, unsteady, steady, agreed or conflict */
-    FlawKind flaw;
-} Feedback;
-/* `text` gains the same in sentences. */
-Feedback loop_answer(const Ledger *ledger, const Observation *observation, Text *text);
-/* The verifier sets the value and the status. Citing nothing gives the quantity up. */
+/* Records a conclusion on a quantity. The verifier works out its value and status from the cited
+ * observations, so a measured quantity that cites none has failed. */
 const Conclusion *loop_conclude(Loop *loop, const Quantity *quantity, const Observations *cited,
                                 Actor by, const char *remark);
 

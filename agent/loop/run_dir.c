@@ -1,3 +1,5 @@
+/* Creates and writes run directories. The transcript is opened for appending and locked with flock,
+ * so two processes cannot write the same run. Every other file is replaced atomically. */
 #include "agent/loop/run_dir.h"
 
 #include <dirent.h>
@@ -18,25 +20,30 @@ bool run_dir_is_free(const char *wanted, Error *error) {
     if (!wanted)
         return true;
     DIR *listing = opendir(wanted);
+    if (!listing && errno == ENOENT && *wanted)
+        return true;
     if (!listing)
-        return (errno == ENOENT && *wanted) || FAIL(error, "%s: %s", wanted, strerror(errno));
+        return FAIL(error, "%s: %s", wanted, strerror(errno));
     bool empty = true;
     for (const struct dirent *entry; empty && (entry = readdir(listing));)
         empty = strings_equal(entry->d_name, ".") || strings_equal(entry->d_name, "..");
     closedir(listing);
-    return empty ||
-           FAIL(error, "%s: is not empty, and a run directory is never overwritten", wanted);
+    return empty || FAIL(error,
+                         "%s: is not empty, and a run directory is never overwritten; choose a new "
+                         "or empty folder",
+                         wanted);
 }
 
+/* Runs that start within the same second get the suffixes -2, -3 and so on. */
 static char *make_timestamped(Error *error) {
     if (!directory_create(DEFAULT_PARENT, error))
         return NULL;
     char stamp[32];
     struct tm now;
     strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%SZ", gmtime_r(&(time_t){time(NULL)}, &now));
-    for (int twin = 1;; twin++) {
-        char *path = twin == 1 ? format_string("%s/%s", DEFAULT_PARENT, stamp)
-                               : format_string("%s/%s-%d", DEFAULT_PARENT, stamp, twin);
+    for (int number = 1;; number++) {
+        char *path = number == 1 ? format_string("%s/%s", DEFAULT_PARENT, stamp)
+                                 : format_string("%s/%s-%d", DEFAULT_PARENT, stamp, number);
         if (mkdir(path, 0777) == 0)
             return path;
         if (errno != EEXIST)
@@ -53,7 +60,7 @@ static bool open_transcript(RunDir *dir, int flags, Error *error) {
     if (dir->transcript < 0)
         error_set(error, "%s: %s", path, strerror(errno));
     else if (flock(dir->transcript, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        error_set(error, "%s: another sonde is still writing it", path);
+        error_set(error, "%s: another sonde process is still writing it", path);
     free(path);
     return !error_is_set(error);
 }
@@ -87,7 +94,8 @@ bool run_dir_append(const RunDir *dir, const char *line, Error *error) {
 
 bool run_dir_write(const RunDir *dir, const char *name, const char *content, Error *error) {
     const char *slash = strchr(name, '/');
-    char *folder = format_string("%s/%.*s", dir->path, slash ? (int)(slash - name) : 0, name);
+    int subfolder_length = slash ? (int)(slash - name) : 0;
+    char *folder = format_string("%s/%.*s", dir->path, subfolder_length, name);
     char *path = format_string("%s/%s", dir->path, name);
     bool ok = directory_create(folder, error) && file_replace(path, content, error);
     free(folder);
@@ -105,10 +113,14 @@ bool run_dir_write_json(const RunDir *dir, const char *name, const json_t *json,
     return run_dir_write_taken(dir, name, dump_pretty(json), error);
 }
 
+/* A header's name may come from a transcript that someone else made. A name with a slash could lead
+ * out of the directory, so that file is not saved. */
 static bool keep_once(const RunDir *dir, const char *file, const char *content, Error *error) {
+    if (strchr(file, '/'))
+        return true;
     char *name = format_string("kernels/%s", file), *path = format_string("%s/%s", dir->path, name);
-    bool ok =
-        strchr(file, '/') || access(path, F_OK) == 0 || run_dir_write(dir, name, content, error);
+    bool is_saved = access(path, F_OK) == 0;
+    bool ok = is_saved || run_dir_write(dir, name, content, error);
     free(name);
     free(path);
     return ok;

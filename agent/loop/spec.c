@@ -1,3 +1,5 @@
+/* Parses a spec with Jansson, and then walks through its text beside the parsed values. Jansson
+ * keeps no positions, so this walk is how an error gets its line number. */
 #include "agent/loop/spec.h"
 
 #include <math.h>
@@ -9,8 +11,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"
 
-/* Jansson keeps no positions, so a mistake's line is found by stepping through the text, which is
- * known to be valid JSON by then. */
+/* A position in the text of a spec, which is already known to be valid JSON. */
 typedef struct {
     const char *name, *text;
     size_t length, at;
@@ -45,11 +46,19 @@ static void seek_member(Cursor *cursor, const char *wanted) {
     }
 }
 
-static bool blame(const Cursor *cursor, Error *error) {
+static bool prefix_line_number(const Cursor *cursor, Error *error) {
     return FAIL_WITHIN(error, "%s:%zu", cursor->name, line_number_at(cursor->text, cursor->at));
 }
 
-Spec spec_empty(void) { return (Spec){json_array(), json_object(), NULL, json_object(), NULL}; }
+Spec spec_empty(void) {
+    return (Spec){
+        .targets = json_array(), .tolerances_pct = json_object(), .left_out = json_object()};
+}
+
+bool spec_has_target(const Spec *spec, const char *name) {
+    size_t position;
+    return name_index_find(&spec->target_index, name, &position);
+}
 
 bool spec_add_target(Spec *spec, const char *name, Error *error) {
     if (!name || !*name)
@@ -58,85 +67,113 @@ bool spec_add_target(Spec *spec, const char *name, Error *error) {
     if (strlen(name) > MAX_TARGET_BYTES)
         return FAIL(error, "a target's name may have at most %d bytes", MAX_TARGET_BYTES);
     json_t *string = make_string(name);
-    if (!strings_contain(spec->targets, json_string_value(string)))
+    const char *cleaned = json_string_value(string);
+    if (!spec_has_target(spec, cleaned)) {
+        name_index_set(&spec->target_index, cleaned, json_array_size(spec->targets));
         json_array_append(spec->targets, string);
+    }
     json_decref(string);
     return json_array_size(spec->targets) <= MAX_TARGETS ||
            FAIL(error, "there may be at most %d targets", MAX_TARGETS);
 }
 
-/* People write 0.05, 5 and "5%" for the same thing. No one means a share of a half or more. */
+/* People write 0.05, 5 and "5%" for the same tolerance. Nobody means a fraction of 0.5 or more, so
+ * a number without a percent sign is a fraction below 0.5 and a percentage from there on. */
+static double bare_number_to_pct(double number) { return number < 0.5 ? 100 * number : number; }
+
+/* Returns NaN if the value is not a tolerance. */
 static double tolerance_pct_of(json_t *json) {
-    char *end = NULL;
-    double number = json_is_string(json)   ? strtod(json_string_value(json), &end)
-                    : json_is_number(json) ? json_number_value(json)
-                                           : (double)NAN;
-    if (end && end == json_string_value(json))
+    if (json_is_number(json))
+        return bare_number_to_pct(json_number_value(json));
+    const char *text = json_string_value(json);
+    if (!text)
         return NAN;
-    const char *rest = end ? end + strspn(end, " ") : "";
-    return strings_equal(rest, "%") ? number
-           : *rest                  ? (double)NAN
-           : number < 0.5           ? 100 * number
-                                    : number;
+    char *end;
+    double number = strtod(text, &end);
+    if (end == text)
+        return NAN;
+    const char *suffix = end + strspn(end, " ");
+    if (!*suffix)
+        return bare_number_to_pct(number);
+    return strings_equal(suffix, "%") ? number : (double)NAN;
 }
 
 static bool take_entry(json_t *entry, Spec *spec, Error *error) {
     const char *name = json_is_object(entry) ? string_in(entry, "name") : json_string_value(entry);
-    json_t *given = field((Fields){entry, error}, "tolerance");
-    if (!spec_add_target(spec, name, error) || !given)
+    json_t *tolerance = field((Fields){entry, error}, "tolerance");
+    if (!spec_add_target(spec, name, error) || !tolerance)
         return !error_is_set(error);
-    double pct = tolerance_pct_of(given);
-    if (!(pct >= 0 && pct <= 50))
-        return FAIL(error, "a \"tolerance\" is a share such as 0.05, or a percentage up to 50 such "
-                           "as 5 or \"5%%\"");
+    double pct = tolerance_pct_of(tolerance);
+    if (isnan(pct) || pct < 0 || pct > 50)
+        return FAIL(error, "a \"tolerance\" is a fraction such as 0.05, or a percentage up to 50 "
+                           "such as 5 or \"5%%\"");
+    /* A target that is listed twice keeps the stricter tolerance; fmin ignores a missing one. */
     if (pct > 0)
         put_number(spec->tolerances_pct, name, fmin(pct, number_in(spec->tolerances_pct, name)));
     return true;
 }
 
-/* A file here, or else beside the spec, spelled so that it is not looked for on the PATH. */
-static json_t *file_named(const char *name, const char *spec_path) {
+static char *path_beside(const char *spec_path, const char *name) {
     const char *slash = strrchr(spec_path, '/');
+    if (!slash)
+        return format_string("./%s", name);
+    return format_string("%.*s/%s", (int)(slash - spec_path), spec_path, name);
+}
+
+/* Looks for a file in the current folder, and then in the spec's. Returns its path as a new string,
+ * or NULL. The path always has a slash, so that it is not looked up on the PATH when it is run. */
+static json_t *file_named(const char *name, const char *spec_path) {
     char *here = format_string("%s%s", strchr(name, '/') ? "" : "./", name);
-    char *beside = format_string("%.*s/%s", slash ? (int)(slash - spec_path) : 1,
-                                 slash ? spec_path : ".", name);
-    const char *found = access(here, F_OK) == 0                     ? here
-                        : *name != '/' && access(beside, F_OK) == 0 ? beside
-                                                                    : NULL;
+    char *beside = path_beside(spec_path, name);
+    const char *found = NULL;
+    if (access(here, F_OK) == 0)
+        found = here;
+    else if (*name != '/' && access(beside, F_OK) == 0)
+        found = beside;
     json_t *path = found && !directory_exists(found) ? make_string(found) : NULL;
     free(here);
     free(beside);
     return path;
 }
 
-static json_t *words_of(json_t *run, const char *spec_path, Error *error) {
-    const char *line = json_string_value(run);
-    json_t *whole = line && strpbrk(line, " '\"\\$&;<>|`") ? file_named(line, spec_path) : NULL;
-    if (whole)
-        return json_pack("[o]", whole);
-    if (line) {
-        StringList split;
-        command_split(line, &split, error);
-        json_t *words = string_list_to_json(&split);
-        string_list_free(&split);
-        return words;
-    }
-    json_t *words = json_array();
-    for (size_t i = 0; i < json_array_size(run) || !i; i++) {
-        json_t *word = json_array_get(run, i);
-        if (!json_is_string(word) && !json_is_integer(word))
-            error_set(error, "it must be a path, a command line or a list of words");
-        json_array_append_new(words, json_is_string(word)
-                                         ? json_incref(word)
-                                         : json_sprintf("%lld", json_integer_value(word)));
-    }
+/* A line that is the name of a file is one word, even if it has spaces or a shell's symbols. */
+static json_t *words_of_line(const char *line, const char *spec_path, Error *error) {
+    json_t *file = strpbrk(line, " '\"\\$&;<>|`") ? file_named(line, spec_path) : NULL;
+    if (file)
+        return json_pack("[o]", file);
+    StringList split;
+    command_split(line, &split, error);
+    json_t *words = string_list_to_json(&split);
+    string_list_free(&split);
     return words;
 }
 
-/* A mistake here fails only the targets that are about the program. */
+static json_t *words_of_list(json_t *list, Error *error) {
+    json_t *words = json_array();
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        json_t *word = json_array_get(list, i);
+        if (json_is_string(word))
+            json_array_append(words, word);
+        else if (json_is_integer(word))
+            json_array_append_new(words, json_sprintf("%lld", json_integer_value(word)));
+    }
+    if (!json_array_size(list) || json_array_size(words) < json_array_size(list))
+        error_set(error, "it must be a path, a command line or a list of words");
+    return words;
+}
+
+/* Returns whether the word sets an environment variable, as in NAME=VALUE. */
+static bool is_assignment(const char *word) {
+    size_t length = identifier_length(word);
+    return length > 0 && word[length] == '=';
+}
+
+/* Reads the spec's "run". A mistake in it is kept as a "problem" and is no error, so that only the
+ * targets about the program fail. No shell is used, so `env` applies any leading assignments. */
 static json_t *program_of(json_t *run, const char *spec_path) {
     Error error = {0};
-    json_t *words = words_of(run, spec_path, &error);
+    json_t *words = json_is_string(run) ? words_of_line(json_string_value(run), spec_path, &error)
+                                        : words_of_list(run, &error);
     if (error_is_set(&error)) {
         json_decref(words);
         return json_pack("{so}", "problem", make_string(error.message));
@@ -146,7 +183,7 @@ static json_t *program_of(json_t *run, const char *spec_path) {
     json_t *file = on_path ? NULL : file_named(first, spec_path);
     if (file)
         json_array_set_new(words, 0, file);
-    else if (!on_path && identifier_length(first) && first[identifier_length(first)] == '=')
+    else if (!on_path && is_assignment(first))
         json_array_insert_new(words, 0, json_string("env"));
     free(on_path);
     return json_pack("{so}", "command", words);
@@ -154,15 +191,13 @@ static json_t *program_of(json_t *run, const char *spec_path) {
 
 static bool take_entries(Cursor *cursor, json_t *json, Spec *spec, Error *error) {
     Fields fields = {json, error};
-    const char *key = json_array_size(field(fields, "targets")) || !field(fields, "metrics")
-                          ? "targets"
-                          : "metrics";
-    json_t *entries = json_is_array(json) ? json : json_object_get(json, key),
-           *program = field(fields, "run");
+    bool uses_metrics = !json_array_size(field(fields, "targets")) && field(fields, "metrics");
+    const char *key = uses_metrics ? "metrics" : "targets";
+    json_t *entries = json_is_array(json) ? json : json_object_get(json, key);
+    json_t *program = field(fields, "run");
     if (!entries)
-        return FAIL(
-            error,
-            "no \"targets\" or \"metrics\": a spec looks like {\"targets\": [\"sm_count\"]}");
+        return FAIL(error, "there is no \"targets\" or \"metrics\" key; a spec looks like "
+                           "{\"targets\": [\"sm_count\"]}");
     if (entries != json)
         seek_member(cursor, key);
     if (!json_array_size(entries) || json_array_size(entries) > MAX_TARGETS)
@@ -184,7 +219,7 @@ bool spec_parse(const char *name, Text *text, Spec *spec, Error *error) {
         return false;
     Cursor cursor = {name, text->data, text->length, 0};
     skip_punctuation(&cursor);
-    bool ok = take_entries(&cursor, json, spec, error) || blame(&cursor, error);
+    bool ok = take_entries(&cursor, json, spec, error) || prefix_line_number(&cursor, error);
     json_decref(json);
     return ok;
 }
@@ -204,4 +239,5 @@ void spec_free(Spec *spec) {
     json_decref(spec->left_out);
     json_decref(spec->optional);
     json_decref(spec->tolerances_pct);
+    name_index_free(&spec->target_index);
 }

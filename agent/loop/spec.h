@@ -1,25 +1,32 @@
-/* The user's list of targets. docs/specs.md has the forms that it may take. */
+/* A spec is the user's list of targets, and optionally a program to profile. docs/specs.md
+ * describes the forms that its file may take. */
 #ifndef SONDE_SPEC_H
 #define SONDE_SPEC_H
 
-#include "runtime/base/json.h"
+#include "runtime/base/name_index.h"
 
 enum { MAX_SPEC_BYTES = 1 << 20, MAX_TARGETS = 4096, MAX_TARGET_BYTES = 512 };
 
+/* The members are JSON because the transcript's "start" event records them as they are. */
 typedef struct {
-    json_t *targets;        /* names, in order and without repeats */
-    json_t *tolerances_pct; /* by name, for those that give one */
-    json_t *program;        /* from "run": the "command", or the "problem" with it; else NULL */
-    json_t *left_out;       /* of --all: each quantity to the reason */
-    json_t *optional;       /* the targets that only --all asked for; may be NULL */
+    json_t *targets;        /* the names, in order and without repeats */
+    json_t *tolerances_pct; /* maps a target's name to its own tolerance, if it has one */
+    json_t *program;        /* the "command" under "run", or the "problem" with it; may be NULL */
+    json_t *left_out;       /* maps each quantity that --all left out to the reason */
+    json_t *optional;       /* the names that only --all asked for; may be NULL */
+    NameIndex target_index; /* finds a name in `targets` */
 } Spec;
 
 Spec spec_empty(void);
-/* These add to the spec. Errors begin "NAME:LINE". A path of "-" is standard input. */
+/* Adds the targets in a file to the spec. The path "-" means standard input. An error in the file's
+ * content begins with "PATH:LINE". */
 bool spec_read(const char *path, Spec *spec, Error *error);
-/* It may change the text. */
+/* Works like spec_read on a text that is already in memory, and may modify that text. `name` stands
+ * for the path in errors. */
 bool spec_parse(const char *name, Text *text, Spec *spec, Error *error);
+/* Adds a target, unless the spec has it already. */
 bool spec_add_target(Spec *spec, const char *name, Error *error);
+bool spec_has_target(const Spec *spec, const char *name);
 void spec_free(Spec *spec);
 
 #endif

@@ -6,7 +6,7 @@
 #include "agent/model/save_templates.h"
 #include "agent/model/tools.h"
 #include "agent/planner/planner.h"
-#include "agent/planner/search.h"
+#include "agent/planner/search_run.h"
 #include "runtime/base/memory.h"
 
 /* The schema asks for [{"name": N, KEY: V}], which every provider's schema checker takes. Models
@@ -37,7 +37,7 @@ static json_t *method_asked_for(Fields arguments, const Quantity *quantity, cons
     Search search = json_object_get(method, "tune") ? SEARCH_MAXIMISE
                     : json_object_get(method, "sweep")
                         ? SEARCH_REPEAT
-                        : search_natural(quantity, probe->reducer.kind);
+                        : search_for_reducer(quantity, probe->reducer.kind);
     put_string(method, "search", SEARCH_NAMES[search]);
     return method;
 }

@@ -1,7 +1,10 @@
+/* A quantity is left out of --all at one of two times. Before the run, the GPU's architecture or a
+ * missing NVML may rule it out. After the run, the measurements may show that the GPU lacks it. */
 #include "agent/planner/all_targets.h"
 
 #include "agent/ledger/verdicts.h"
 
+/* This ends the recursion through needs, which may form a circle in a damaged transcript. */
 enum { MAX_DEPTH = 32 };
 
 static bool has_a_source(const Quantity *quantity, json_t *device) {
@@ -18,12 +21,12 @@ static bool has_a_method(const Catalogue *catalogue, const Quantity *quantity, i
     return false;
 }
 
-/* A new string, or NULL if nothing stands in its way. */
+/* Returns a new string that says why the GPU cannot give the quantity, or NULL if it can. */
 static json_t *obstacle(const Catalogue *catalogue, const Quantity *quantity, json_t *device,
                         int depth) {
     int architecture = (int)json_integer_value(json_object_get(device, "architecture"));
     if (quantity->origin == ORIGIN_REPORTED && !has_a_source(quantity, device))
-        return json_string("Only NVML gives it, and that was not found.");
+        return json_string("Only NVML reports it, and NVML was not found.");
     if (quantity->origin == ORIGIN_MEASURED && !has_a_method(catalogue, quantity, architecture))
         return json_sprintf("None of its probes runs on sm_%d.", architecture);
     for (size_t i = 0; i < quantity->needs.count && depth < MAX_DEPTH; i++) {
@@ -37,13 +40,14 @@ static json_t *obstacle(const Catalogue *catalogue, const Quantity *quantity, js
     return NULL;
 }
 
+/* Measured quantities are added first, then derived ones, then reported ones. */
 bool spec_add_all_targets(Spec *spec, const Catalogue *catalogue, json_t *device, Error *error) {
     spec->optional = json_array();
     for (Origin origin = ORIGIN_MEASURED; origin <= ORIGIN_REPORTED; origin++) {
         for (size_t i = 0; i < catalogue->quantity_count; i++) {
             const Quantity *quantity = catalogue->quantities[i];
             if (quantity->origin != origin || quantity_detects_contention(quantity) ||
-                strings_contain(spec->targets, quantity->id))
+                spec_has_target(spec, quantity->id))
                 continue;
             json_t *why = device ? obstacle(catalogue, quantity, device, 0) : NULL;
             if (why)
@@ -55,7 +59,7 @@ bool spec_add_all_targets(Spec *spec, const Catalogue *catalogue, json_t *device
     return !error_is_set(error);
 }
 
-/* A kernel that failed says nothing about the chip. */
+/* A kernel that failed to run is no evidence that the GPU lacks what it measures. */
 static bool every_method_ran(const Verdict *verdict) {
     for (size_t i = 0; i < verdict->estimate_count; i++)
         if (!verdict->estimates[i].from)
@@ -63,7 +67,9 @@ static bool every_method_ran(const Verdict *verdict) {
     return verdict->estimate_count > 0;
 }
 
-/* A new string, or NULL unless the run showed that the chip lacks it. */
+/* Returns a new string that says how the run showed the GPU to lack the quantity, or NULL if it did
+ * not. A quantity is absent if one of its needs is, if it fails one of its "requires", or if its
+ * file calls it "elusive" and its methods ran without finding a clear value. */
 static json_t *absence(const Ledger *ledger, const Quantity *quantity, int depth) {
     const Conclusion *conclusion = ledger_conclusion(ledger, quantity);
     if (!conclusion || depth > MAX_DEPTH || verdict_is_disturbed(&conclusion->verdict) ||
@@ -80,9 +86,9 @@ static json_t *absence(const Ledger *ledger, const Quantity *quantity, int depth
         return json_string(lacking);
     bool is_unclear =
         conclusion->verdict.status < STATUS_MEASURED && every_method_ran(&conclusion->verdict);
-    return is_unclear && quantity->elusive
-               ? json_sprintf("%s %s", quantity->elusive, text_string(&conclusion->verdict.finding))
-               : NULL;
+    if (!is_unclear || !quantity->elusive)
+        return NULL;
+    return json_sprintf("%s %s", quantity->elusive, text_string(&conclusion->verdict.finding));
 }
 
 void leave_out_absent_targets(Loop *loop) {

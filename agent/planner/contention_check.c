@@ -1,3 +1,5 @@
+/* A contention check runs the first method of each of two quantities, as an ordinary experiment.
+ * The ledger draws the consequences from the observations, so a replay draws them too. */
 #include "agent/planner/contention_check.h"
 
 #include <math.h>
@@ -5,81 +7,97 @@
 #include "agent/planner/search.h"
 #include "runtime/base/memory.h"
 
-static const char *const LOOKS[] = {TIME_SHARE_QUANTITY, SLOWDOWN_QUANTITY};
-static const double LONGEST_BLIND_NS = 1e8, LONGEST_LOOK_NS = 1e8;
+static const char *const CHECKED_QUANTITIES[] = {TIME_SHARE_QUANTITY, SLOWDOWN_QUANTITY};
+static const double MOST_UNCHECKED_NS = 1e8, LONGEST_CHECK_NS = 1e8;
 
-static bool has_just_looked(const Ledger *ledger, const Quantity *look) {
+/* Returns whether this check has run on this GPU with nothing but other checks after it. */
+static bool was_just_checked(const Ledger *ledger, const Quantity *check) {
     for (size_t i = ledger->observation_count; i-- > 0;) {
         const Observation *last = ledger->observations[i];
         if (last->card != ledger->card || !quantity_detects_contention(last->action.quantity))
             return false;
-        if (last->action.quantity == look && !observation_has(last, OUTCOME_CUT_SHORT))
+        if (last->action.quantity == check && !observation_has(last, OUTCOME_CUT_SHORT))
             return true;
     }
     return false;
 }
 
-static bool has_its_needs(const Ledger *ledger, const Quantity *look) {
-    for (size_t i = 0; i < look->needs.count; i++)
-        if (!values_have(&ledger->known, look->needs.items[i]))
+static bool has_its_needs(const Ledger *ledger, const Quantity *check) {
+    for (size_t i = 0; i < check->needs.count; i++)
+        if (!values_have(&ledger->known, check->needs.items[i]))
             return false;
     return true;
 }
 
+/* The durations of the timed launches that another process could have disturbed unnoticed. */
 typedef struct {
     double total_ns, longest_ns;
-} Blind;
+} UncheckedWork;
 
-/* The timed work since a look of this kind. */
-static Blind blind_since(const Ledger *ledger, const char *id) {
-    Blind blind = {0};
-    for (size_t i = ledger->observation_count;
-         i-- > 0 && !strings_equal(ledger->observations[i]->action.quantity->id, id);) {
-        const Observation *observation = ledger->observations[i];
-        for (size_t j = 0; quantity_suffers_from_contention(observation->action.quantity) &&
-                           j < observation->point_count;
-             j++) {
-            const JobResult *result = &observation->points[j].result;
-            for (const Run *run = result->runs; run < result->runs + result->run_count; run++) {
-                blind.total_ns += (double)run->event_ns;
-                blind.longest_ns = fmax(blind.longest_ns, (double)run->event_ns);
-            }
+static void add_launches(UncheckedWork *work, const Observation *observation) {
+    for (size_t i = 0; i < observation->point_count; i++) {
+        const JobResult *result = &observation->points[i].result;
+        for (const Run *run = result->runs; run < result->runs + result->run_count; run++) {
+            work->total_ns += (double)run->event_ns;
+            work->longest_ns = fmax(work->longest_ns, (double)run->event_ns);
         }
     }
-    return blind;
 }
 
-/* A launch starts on a fresh slice, so a look vouches only for launches no longer than itself. */
-static void outlast_the_work(const Ledger *ledger, Action *look) {
-    const Parameter *window = look->probe->work_parameter;
-    double wanted_us =
-        fmin(LONGEST_LOOK_NS, blind_since(ledger, TIME_SHARE_QUANTITY).longest_ns) / 1e3;
+static UncheckedWork work_since_check(const Ledger *ledger, const char *check_id) {
+    UncheckedWork work = {0};
+    for (size_t i = ledger->observation_count; i-- > 0;) {
+        const Quantity *quantity = ledger->observations[i]->action.quantity;
+        if (strings_equal(quantity->id, check_id))
+            break;
+        if (quantity_suffers_from_contention(quantity))
+            add_launches(&work, ledger->observations[i]);
+    }
+    return work;
+}
+
+/* Each launch starts a new time slice, so a short check can miss the preemption that a longer
+ * kernel suffers. Until time slicing has been detected, the check therefore runs for as long as the
+ * longest launch since the last check, rounded up to a whole millisecond. */
+static void match_longest_launch(const Ledger *ledger, Action *check) {
+    const Parameter *window = check->probe->work_parameter;
+    double longest_ns = work_since_check(ledger, TIME_SHARE_QUANTITY).longest_ns;
+    double wanted_us = fmin(LONGEST_CHECK_NS, longest_ns) / 1e3;
     if (window && !ledger->contention.sliced && wanted_us > window->fallback.constant)
-        values_set(&look->parameters, window->name, 1e3 * ceil(wanted_us / 1e3));
+        values_set(&check->parameters, window->name, 1e3 * ceil(wanted_us / 1e3));
 }
 
-static void look_by(Loop *loop, const char *id) {
-    const Quantity *look = catalogue_quantity(loop->catalogue, id);
-    if (!look || !has_its_needs(&loop->ledger, look))
-        return;
-    look = loop_quantity(loop, id);
-    const Method *method = look && look->method_count ? look->methods : NULL;
-    const Probe *probe = method ? loop_probe(loop, method->probe) : NULL;
-    if (!probe || has_just_looked(&loop->ledger, look))
-        return;
-    const Values *known = &loop->ledger.known;
+/* The expected range is only shown, so a bound that cannot be evaluated stays NaN. */
+static Action check_action(const Ledger *ledger, const Quantity *check, const Probe *probe) {
+    const Method *method = &check->methods[0];
     Error ignored = {0};
-    Action action = {.by = BY_PLANNER,
-                     .quantity = look,
-                     .probe = probe,
-                     .expect_low = formula_value(look->expect_low, known, NAN, &ignored),
-                     .expect_high = formula_value(look->expect_high, known, NAN, &ignored),
-                     .repeats = method->repeats,
-                     .attempt = ATTEMPT_FIRST};
-    text_add(&action.hypothesis, "%s This checks that nothing disturbs the measurements.",
+    Action action = {
+        .by = BY_PLANNER,
+        .quantity = check,
+        .probe = probe,
+        .expect_low = formula_value(check->expect_low, &ledger->known, NAN, &ignored),
+        .expect_high = formula_value(check->expect_high, &ledger->known, NAN, &ignored),
+        .repeats = method->repeats,
+        .attempt = ATTEMPT_FIRST,
+    };
+    text_add(&action.hypothesis, "%s This checks that no other process disturbs the measurements.",
              method->hypothesis);
-    if (strings_equal(id, TIME_SHARE_QUANTITY))
-        outlast_the_work(&loop->ledger, &action);
+    if (strings_equal(check->id, TIME_SHARE_QUANTITY))
+        match_longest_launch(ledger, &action);
+    return action;
+}
+
+static void run_check(Loop *loop, const char *id) {
+    const Quantity *listed = catalogue_quantity(loop->catalogue, id);
+    if (!listed || !has_its_needs(&loop->ledger, listed))
+        return;
+    const Quantity *check = loop_quantity(loop, id);
+    if (!check || !check->method_count || !loop_check_method(loop, check, &check->methods[0]))
+        return;
+    const Probe *probe = loop_probe(loop, check->methods[0].probe);
+    if (!probe || was_just_checked(&loop->ledger, check))
+        return;
+    Action action = check_action(&loop->ledger, check, probe);
     loop_run(loop, &action);
     action_free(&action);
 }
@@ -88,17 +106,17 @@ void contention_check(Loop *loop) {
     const Contention *contention = &loop->ledger.contention;
     if (loop->ledger.settings.templates_hidden)
         return;
-    bool was_sliced = contention->sliced, was_crowded = contention->slowed;
-    for (size_t i = 0; i < COUNT_OF(LOOKS); i++)
-        look_by(loop, LOOKS[i]);
+    bool was_sliced = contention->sliced, was_slowed = contention->slowed;
+    for (size_t i = 0; i < COUNT_OF(CHECKED_QUANTITIES); i++)
+        run_check(loop, CHECKED_QUANTITIES[i]);
     if (contention->sliced && !was_sliced)
         loop_note(loop, "time_sliced",
-                  "Another process is taking time slices on the GPU. Launches are fitted "
-                  "between them, and what will not fit is disputed.");
-    if (contention->slowed && !was_crowded)
+                  "Another process is taking time slices on the GPU. sonde resizes its launches to "
+                  "fit between them, and marks a result as disputed if its launches cannot fit.");
+    if (contention->slowed && !was_slowed)
         loop_note(loop, "mps_contention",
                   "Another process is running on the same SMs, as it can under MPS. "
-                  "Latencies, cache sizes and rates from here on are disputed.");
+                  "Latencies, cache sizes and rates that are measured from here on are disputed.");
 }
 
 void contention_check_for(Loop *loop, const Quantity *quantity) {
@@ -106,18 +124,19 @@ void contention_check_for(Loop *loop, const Quantity *quantity) {
         contention_check(loop);
 }
 
+/* The work is counted from the second probe of the last check. So if a run was killed between the
+ * two probes, the check is still due when the run is resumed. */
 void contention_check_if_due(Loop *loop, const Quantity *quantity) {
-    /* Since the last part of a look, so that a resumed run finishes one that was cut in two. */
-    if (blind_since(&loop->ledger, SLOWDOWN_QUANTITY).total_ns > LONGEST_BLIND_NS)
+    if (work_since_check(&loop->ledger, SLOWDOWN_QUANTITY).total_ns > MOST_UNCHECKED_NS)
         contention_check_for(loop, quantity);
 }
 
 void contention_conclude(Loop *loop) {
-    for (size_t i = 0; i < COUNT_OF(LOOKS); i++) {
-        const Quantity *look = ledger_quantity(&loop->ledger, LOOKS[i]);
-        Observations looks = ledger_planned_observations(&loop->ledger, look);
-        if (looks.count && !ledger_is_targeted(&loop->ledger, look))
-            loop_conclude(loop, look, &looks, BY_PLANNER, "");
-        observations_free(&looks);
+    for (size_t i = 0; i < COUNT_OF(CHECKED_QUANTITIES); i++) {
+        const Quantity *check = ledger_quantity(&loop->ledger, CHECKED_QUANTITIES[i]);
+        Observations checks = ledger_planned_observations(&loop->ledger, check);
+        if (checks.count && !ledger_is_targeted(&loop->ledger, check))
+            loop_conclude(loop, check, &checks, BY_PLANNER, "");
+        observations_free(&checks);
     }
 }

@@ -1,3 +1,5 @@
+/* Starting ncu takes seconds, so probes and metrics are collected into a batch that the worker runs
+ * in one request. Each batch becomes one "counters" event, even if ncu could not be run. */
 #include "agent/planner/ncu_counters.h"
 
 #include <math.h>
@@ -8,13 +10,17 @@
 #include "agent/ledger/ncu_queries.h"
 #include "runtime/base/memory.h"
 
-/* The first repeat prepares the buffers, and the second is counted. */
-enum { REPEATS = 2, MOST_METRICS_ASKED = 64 };
+enum {
+    REPEATS = 2, /* the first repeat prepares the buffers, and ncu counts the second */
+    MOST_METRICS_ASKED = 64,
+};
 
+/* `jobs` goes to the worker, and `workloads` describes each job for the transcript. */
 typedef struct {
     json_t *metrics, *workloads, *jobs;
 } Batch;
 
+/* Every batch also reads the kernel's duration, and the device attributes that ncu reports. */
 static Batch batch_new(void) {
     json_t *metrics = ncu_claim_metrics();
     json_array_append_new(metrics, json_string(DURATION_METRIC));
@@ -33,7 +39,8 @@ static void add_metrics(Batch *batch, json_t *metrics) {
             json_array_append(batch->metrics, json_array_get(metrics, i));
 }
 
-static bool is_a_launch(const Probe *probe) {
+/* ncu counts only kernels, so it cannot count a probe that times a copy or a fill. */
+static bool times_a_kernel(const Probe *probe) {
     const StepPlan *step = probe->steps;
     while (step->fixed.timer == TIMER_NONE)
         step++;
@@ -47,13 +54,13 @@ static bool holds_workload(const Batch *batch, json_t *workload) {
     return false;
 }
 
+/* Returns whether the probe can be counted with these parameters. */
 static bool add_workload(Batch *batch, const Ledger *ledger, const Quantity *quantity,
                          const Probe *probe, const Values *chosen) {
     Error error = {0};
     Values parameters = {0}, scope = probe_inputs(probe, &ledger->known);
     Job job = {0};
     render_parameters(probe, &ledger->known, chosen, &parameters, &error);
-
     values_merge(&scope, &parameters);
     if (!error_is_set(&error) && render_job(probe, &scope, &job, &error))
         job.unit = render_unit(probe, &parameters, ledger->headers, &error);
@@ -62,7 +69,7 @@ static bool add_workload(Batch *batch, const Ledger *ledger, const Quantity *qua
     json_t *workload = json_pack("{ss? ss so sI}", "quantity", quantity ? quantity->id : NULL,
                                  "probe", probe->name, "parameters", values_to_json(&parameters),
                                  "seed", (json_int_t)job.workload.seed);
-    bool usable = job.unit && is_a_launch(probe) && probe == ledger_probe(ledger, probe->name);
+    bool usable = job.unit && times_a_kernel(probe) && probe == ledger_probe(ledger, probe->name);
     if (usable && !holds_workload(batch, workload) &&
         json_array_size(batch->jobs) < MAX_COUNTED_JOBS) {
         json_array_append(batch->workloads, workload);
@@ -77,41 +84,43 @@ static bool add_workload(Batch *batch, const Ledger *ledger, const Quantity *qua
 
 static bool add_estimate(Batch *batch, const Ledger *ledger, const Quantity *quantity,
                          const Estimate *estimate) {
-    return estimate && estimate->from && estimate->state >= ESTIMATE_NOISY &&
-           add_workload(batch, ledger, quantity, estimate->probe, &estimate->from->parameters);
+    if (!estimate || !estimate->from || estimate->state < ESTIMATE_NOISY)
+        return false;
+    return add_workload(batch, ledger, quantity, estimate->probe, &estimate->from->parameters);
 }
 
-/* The probe that the quantity's value rests on, or failing that another of its own. */
+/* Adds the probe that the quantity's value rests on. If that one cannot be counted, it adds another
+ * of the quantity's probes. Returns false if none can be counted. */
 static bool add_best_probe(Batch *batch, const Ledger *ledger, const char *id) {
     const Conclusion *conclusion = ledger_conclusion_on(ledger, id);
-    bool added =
-        conclusion && add_estimate(batch, ledger, conclusion->quantity, conclusion->verdict.lead);
-    for (size_t i = 0; conclusion && !added && i < conclusion->verdict.estimate_count; i++)
-        added =
-            add_estimate(batch, ledger, conclusion->quantity, &conclusion->verdict.estimates[i]);
+    if (!conclusion)
+        return false;
+    const Verdict *verdict = &conclusion->verdict;
+    bool added = add_estimate(batch, ledger, conclusion->quantity, verdict->lead);
+    for (size_t i = 0; !added && i < verdict->estimate_count; i++)
+        added = add_estimate(batch, ledger, conclusion->quantity, &verdict->estimates[i]);
     return added;
 }
 
-static json_t *ask_worker(Loop *loop, const Batch *batch) {
-    const NcuRun *refusal = ledger_ncu_refusal(&loop->ledger);
-    Error error = {0};
-    json_t *reply =
-        refusal ? NULL
-                : worker_count(loop->worker, batch->jobs, batch->metrics, loop->deadline, &error);
-    return reply ? reply
-                 : json_pack("{ss so}", "problem",
-                             NCU_PROBLEM_NAMES[refusal ? refusal->problem : NCU_FAILED], "message",
-                             make_string(refusal ? refusal->message : error.message));
+static json_t *problem_reply(NcuProblem problem, const char *message) {
+    return json_pack("{ss so}", "problem", NCU_PROBLEM_NAMES[problem], "message",
+                     make_string(message));
 }
 
-/* NULL if there was nothing to count, or the loop stopped. */
-static const NcuRun *count(Loop *loop, const Batch *batch, Actor by) {
-    if (!json_array_size(batch->jobs) || loop_stopped(loop))
-        return NULL;
-    bool knew = ledger_ncu_refusal(&loop->ledger) != NULL;
-    if (!knew)
-        report_progress(loop->reporter, "Reading counters with ncu.");
-    json_t *reply = ask_worker(loop, batch), *results = json_object_get(reply, "results");
+/* Once ncu has turned out to be missing or forbidden, it is not tried again until a resume. */
+static json_t *ask_worker(Loop *loop, const Batch *batch) {
+    const NcuRun *refusal = ledger_ncu_refusal(&loop->ledger);
+    if (refusal)
+        return problem_reply(refusal->problem, refusal->message);
+    report_progress(loop->reporter, "Reading counters with ncu.");
+    Error error = {0};
+    json_t *reply = worker_count(loop->worker, batch->jobs, batch->metrics, loop->deadline, &error);
+    return reply ? reply : problem_reply(NCU_FAILED, error.message);
+}
+
+/* Merges the worker's reply into the batch's workloads, and releases the reply. */
+static json_t *counters_event(const Batch *batch, json_t *reply, Actor by) {
+    json_t *results = json_object_get(reply, "results");
     for (size_t i = 0; i < json_array_size(batch->workloads); i++) {
         json_t *workload = json_array_get(batch->workloads, i);
         put_string(workload, "outcome", OUTCOME_NAMES[OUTCOME_SKIPPED]);
@@ -121,13 +130,23 @@ static const NcuRun *count(Loop *loop, const Batch *batch, Actor by) {
     json_t *event = json_pack("{ss ss sO sO}", "event", "counters", "by", ACTOR_NAMES[by],
                               "metrics", batch->metrics, "workloads", batch->workloads);
     json_object_update_missing_new(event, reply);
+    return event;
+}
+
+/* Returns NULL if the batch is empty, or if the loop has stopped. */
+static const NcuRun *run_batch(Loop *loop, const Batch *batch, Actor by) {
+    if (!json_array_size(batch->jobs) || loop_stopped(loop))
+        return NULL;
+    bool was_refused_before = ledger_ncu_refusal(&loop->ledger) != NULL;
+    json_t *event = counters_event(batch, ask_worker(loop, batch), by);
     if (loop_stopped(loop)) {
         json_decref(event);
         return NULL;
     }
-    const NcuRun *ncu_run =
-        loop_record(loop, event) ? loop->ledger.ncu_runs[loop->ledger.ncu_run_count - 1] : NULL;
-    if (ncu_run && ncu_run->problem && !knew)
+    if (!loop_record(loop, event))
+        return NULL;
+    const NcuRun *ncu_run = loop->ledger.ncu_runs[loop->ledger.ncu_run_count - 1];
+    if (ncu_run->problem && !was_refused_before)
         loop_note(loop, "no_counters", "No counters could be read: %s. %s", ncu_run->message,
                   ncu_cure(ncu_run->problem));
     return ncu_run;
@@ -144,6 +163,7 @@ static const Point *best_point(const Observation *observation) {
     return best;
 }
 
+/* ncu expands a metric's base name into several, so every name that begins with it is listed. */
 static void report_values(const NcuRun *ncu_run, json_t *asked, Text *report) {
     const NcuWorkload *counted = ncu_run->workloads;
     json_t *units = json_object_get(ncu_run->event, "units"), *value;
@@ -156,34 +176,39 @@ static void report_values(const NcuRun *ncu_run, json_t *asked, Text *report) {
         json_object_foreach(counted->values, name, value) {
             if (starts_with(name, string_at(asked, i)))
                 text_add(report, "\n%s = %.9g %s", name, json_number_value(value),
-                         string_in(units, name) ? string_in(units, name) : "");
+                         string_or_empty(units, name));
         }
         if (report->length == before)
-            text_add(report, "\n%s: ncu has no such metric on this chip", string_at(asked, i));
+            text_add(report, "\n%s: ncu has no such metric on this GPU", string_at(asked, i));
     }
 }
 
-bool ncu_counters_read(Loop *loop, const Observation *observation, json_t *metrics, Actor by,
-                       Text *report, Error *error) {
+static bool check_metric_names(json_t *metrics, Error *error) {
     if (!json_array_size(metrics) || json_array_size(metrics) > MOST_METRICS_ASKED)
         return FAIL(error, "name 1 to %d metrics", MOST_METRICS_ASKED);
     for (size_t i = 0; i < json_array_size(metrics); i++)
         if (!string_at(metrics, i) || !ncu_is_metric_name(string_at(metrics, i)))
-            return FAIL(
-                error,
-                "a metric's name has letters, digits, '_' and '.', as dram__bytes_read.sum has");
-    const Point *point =
-        observation && observation->card == loop->ledger.card ? best_point(observation) : NULL;
+            return FAIL(error, "a metric's name may hold only letters, digits, '_' and '.', as in "
+                               "dram__bytes_read.sum");
+    return true;
+}
+
+bool ncu_counters_read(Loop *loop, const Observation *observation, json_t *metrics, Actor by,
+                       Text *report, Error *error) {
+    if (!check_metric_names(metrics, error))
+        return false;
+    bool is_on_this_gpu = observation && observation->card == loop->ledger.card;
+    const Point *point = is_on_this_gpu ? best_point(observation) : NULL;
     Batch batch = batch_new();
     add_metrics(&batch, metrics);
     if (!point || !add_workload(&batch, &loop->ledger, observation->action.quantity,
                                 observation->action.probe, &point->parameters))
-        error_set(error, "counters need a kernel that has run and proved its work");
-    const NcuRun *ncu_run = count(loop, &batch, by);
-    if (!ncu_run || ncu_run->problem || !ncu_run->workloads->values)
-        error_set(error, "no counters could be read: %s",
-                  ncu_run && ncu_run->problem ? ncu_run->message
-                                              : "the probe did not run under ncu");
+        error_set(error, "counters need a kernel that has run on this GPU with a correct checksum");
+    const NcuRun *ncu_run = run_batch(loop, &batch, by);
+    if (ncu_run && ncu_run->problem)
+        error_set(error, "no counters could be read: %s", ncu_run->message);
+    else if (!ncu_run || !ncu_run->workloads->values)
+        error_set(error, "no counters could be read: the probe did not run under ncu");
     else
         report_values(ncu_run, metrics, report);
     batch_free(&batch);
@@ -201,40 +226,51 @@ static void add_target(Batch *batch, Loop *loop, const Counter *counter) {
     values_free(&chosen);
 }
 
-static void add_witness(Batch *batch, const Ledger *ledger, const Quantity *quantity) {
+/* Adds what --ncu needs to check the quantity's probe, unless that has been read already. */
+static void add_counter_check(Batch *batch, const Ledger *ledger, const Quantity *quantity) {
     CounterChecks counter_checks = counter_checks_on(ledger, quantity);
+    bool was_read = counter_checks.ncu_run && !counter_checks.ncu_run->problem;
+    counter_checks_free(&counter_checks);
+    if (was_read || !add_best_probe(batch, ledger, quantity->id))
+        return;
     const char *name;
     json_t *spellings;
-    if ((!counter_checks.ncu_run || counter_checks.ncu_run->problem) &&
-        add_best_probe(batch, ledger, quantity->id))
-        json_object_foreach(quantity->counter_rules.metrics, name, spellings) {
-            add_metrics(batch, spellings);
-        }
-    counter_checks_free(&counter_checks);
+    json_object_foreach(quantity->counter_rules.metrics, name, spellings) {
+        add_metrics(batch, spellings);
+    }
 }
 
-/* Many metrics take several passes, which would spoil a probe that depends on what the caches hold.
- * So those probes get a run of their own. */
+static bool needs_reading(const Ledger *ledger, const Counter *counter) {
+    if (!counter->json || counter->of_program)
+        return false;
+    const NcuRun *earlier = ledger_ncu_run_for(ledger, counter);
+    return !earlier || earlier->problem;
+}
+
+/* To read many metrics, ncu replays a kernel in several passes. That would disturb a probe which
+ * depends on what the caches hold, so such probes get a batch of their own with few metrics. */
 void ncu_counters_gather(Loop *loop) {
     const Ledger *ledger = &loop->ledger;
-    Batch any = batch_new(), one_pass = batch_new();
+    Batch any_passes = batch_new(), one_pass = batch_new();
     bool wants_attribute = false;
     for (size_t i = 0; i < ledger->target_count; i++) {
         const Counter *counter = &ledger->targets[i].counter;
-        const NcuRun *earlier = counter->json ? ledger_ncu_run_for(ledger, counter) : NULL;
-        if (counter->json && !counter->of_program && (!earlier || earlier->problem)) {
-            add_target(&any, loop, counter);
+        if (needs_reading(ledger, counter)) {
+            add_target(&any_passes, loop, counter);
             wants_attribute = wants_attribute || counter->is_attribute;
         }
     }
-    for (size_t i = 0; i < ledger->quantity_count && ledger->settings.checks_counters; i++)
-        if (ledger->quantities[i]->counter_rules.metrics)
-            add_witness(ledger->quantities[i]->counter_rules.one_pass ? &one_pass : &any, ledger,
-                        ledger->quantities[i]);
-    if (wants_attribute && !json_array_size(any.jobs))
-        add_best_probe(&any, ledger, SM_QUANTITY);
-    count(loop, &any, BY_PLANNER);
-    count(loop, &one_pass, BY_PLANNER);
-    batch_free(&any);
+    for (size_t i = 0; i < ledger->quantity_count && ledger->settings.checks_counters; i++) {
+        const CounterRules *rules = &ledger->quantities[i]->counter_rules;
+        Batch *batch = rules->one_pass ? &one_pass : &any_passes;
+        if (rules->metrics)
+            add_counter_check(batch, ledger, ledger->quantities[i]);
+    }
+    /* ncu reports device attributes only along with a kernel, and any kernel will do. */
+    if (wants_attribute && !json_array_size(any_passes.jobs))
+        add_best_probe(&any_passes, ledger, SM_QUANTITY);
+    run_batch(loop, &any_passes, BY_PLANNER);
+    run_batch(loop, &one_pass, BY_PLANNER);
+    batch_free(&any_passes);
     batch_free(&one_pass);
 }

@@ -1,55 +1,79 @@
+/* Measures a quantity in up to three attempts, after first measuring the quantities that it needs.
+ * The first attempt runs its methods in order until two agree. A retry follows if they disagree or
+ * are noisy. An investigation follows if the value contradicts another measured quantity, and it
+ * measures both again. The planner keeps no state outside the ledger: a resumed run goes through
+ * the same calls, and the searches that had finished run nothing. */
 #include "agent/planner/planner.h"
 
 #include <math.h>
 
-#include "agent/catalogue/render.h"
 #include "agent/common/embedded.h"
+#include "agent/ledger/claims.h"
 #include "agent/ledger/verdicts.h"
 #include "agent/planner/all_targets.h"
 #include "agent/planner/contention_check.h"
+#include "agent/planner/forecast.h"
 #include "agent/planner/ncu_counters.h"
-#include "agent/planner/search.h"
+#include "agent/planner/search_run.h"
 #include "agent/planner/spec_program.h"
 #include "runtime/base/memory.h"
 
-enum { WITNESSES = 2, MAX_NEED_DEPTH = 32 };
+enum {
+    METHODS_TO_AGREE = 2,
+    MAX_NEED_DEPTH = 32, /* ends the recursion if quantities or probes need each other */
+};
 
-static Status standing_status(const Ledger *ledger, const Quantity *quantity) {
-    Observations planned = ledger_planned_observations(ledger, quantity);
-    Status status = ledger_status(ledger, quantity, &planned);
-    observations_free(&planned);
-    return status;
-}
-
-static Verdict standing_verdict(const Ledger *ledger, const Quantity *quantity) {
+/* Returns the verdict that the quantity would get from its listed methods so far. */
+static Verdict planned_verdict(const Ledger *ledger, const Quantity *quantity) {
     Observations planned = ledger_planned_observations(ledger, quantity);
     Verdict verdict = ledger_verify(ledger, quantity, &planned);
     observations_free(&planned);
     return verdict;
 }
 
-/* Whether another attempt could change anything: some method gave a value, if no good one. */
-static bool is_contested(const Ledger *ledger, const Quantity *quantity) {
-    Observations planned = ledger_planned_observations(ledger, quantity);
-    Verdict verdict = ledger_verify(ledger, quantity, &planned);
-    bool contested = verdict.status == STATUS_DISPUTED;
-    for (size_t i = 0; i < verdict.estimate_count; i++)
-        contested = contested || (verdict.status != STATUS_VERIFIED &&
-                                  verdict.estimates[i].state == ESTIMATE_NOISY);
-    for (size_t i = 0; i < planned.count; i++) /* another card's parameters may not suit this one */
-        contested =
-            contested || (verdict.status != STATUS_VERIFIED && planned.items[i]->action.again);
-    contested = contested && !verdict_is_disturbed(&verdict) &&
-                !ledger_verify_context(ledger, quantity).disturbed_need;
+static bool would_be_verified(const Ledger *ledger, const Quantity *quantity) {
+    Verdict verdict = planned_verdict(ledger, quantity);
+    bool is_verified = verdict.status == STATUS_VERIFIED;
     verdict_free(&verdict);
-    observations_free(&planned);
-    return contested;
+    return is_verified;
 }
 
-static const Probe *suitable_probe(const Loop *loop, const Method *method) {
-    const Probe *probe = ledger_probe(&loop->ledger, method->probe);
-    probe = probe ? probe : catalogue_probe(loop->catalogue, method->probe);
-    return probe && probe_suits(probe, loop->ledger.device.architecture) ? probe : NULL;
+static bool has_noisy_estimate(const Verdict *verdict) {
+    for (size_t i = 0; i < verdict->estimate_count; i++)
+        if (verdict->estimates[i].state == ESTIMATE_NOISY)
+            return true;
+    return false;
+}
+
+static bool has_copied_experiment(const Observations *observations) {
+    for (size_t i = 0; i < observations->count; i++)
+        if (observations->items[i]->action.again)
+            return true;
+    return false;
+}
+
+/* A retry may help if the methods disagree or are noisy, or if their parameters were copied from
+ * another GPU and may not suit this one. It cannot help while another process is the cause. */
+static bool is_worth_retrying(const Ledger *ledger, const Quantity *quantity) {
+    Observations planned = ledger_planned_observations(ledger, quantity);
+    Verdict verdict = ledger_verify(ledger, quantity, &planned);
+    bool is_disturbed =
+        verdict_is_disturbed(&verdict) || ledger_verify_context(ledger, quantity).disturbed_need;
+    bool may_improve = verdict.status == STATUS_DISPUTED || has_noisy_estimate(&verdict) ||
+                       has_copied_experiment(&planned);
+    bool is_worth_it = verdict.status != STATUS_VERIFIED && may_improve && !is_disturbed;
+    verdict_free(&verdict);
+    observations_free(&planned);
+    return is_worth_it;
+}
+
+/* Returns the method's probe, or NULL if it cannot run. A probe for another architecture is normal
+ * and gets no note, since a quantity may list a method for each generation of GPU. */
+static const Probe *runnable_probe(Loop *loop, const Quantity *quantity, const Method *method) {
+    const Probe *probe = loop_find_probe(loop, method->probe);
+    if (probe && !probe_suits(probe, loop->ledger.device.architecture))
+        return NULL;
+    return loop_check_method(loop, quantity, method) ? probe : NULL;
 }
 
 static void measure(Loop *loop, const Quantity *quantity, int depth);
@@ -60,7 +84,8 @@ static void measure_by_id(Loop *loop, const char *id, int depth) {
         measure(loop, quantity, depth + 1);
 }
 
-/* The cycles of a model's probe are checked against the clock, so it needs that too. */
+/* Measures the quantities that the probe's formulas name. A model's probe that counts cycles needs
+ * the clock too, because its cycles are checked against it. */
 static void measure_probe_needs(Loop *loop, const Quantity *quantity, const Probe *probe,
                                 int depth) {
     for (size_t i = 0; i < probe->needs.count; i++)
@@ -71,25 +96,29 @@ static void measure_probe_needs(Loop *loop, const Quantity *quantity, const Prob
         measure_by_id(loop, CLOCK_QUANTITY, depth);
 }
 
-/* Brings one method after another until two agree. */
+/* Runs one method after another, until two have run and the quantity would be verified. A probe
+ * that a model wrote does not count towards the two. A retry may stop after one method, because the
+ * others still have their first attempts to agree with. */
 static void try_each_method(Loop *loop, const Quantity *quantity, int attempt, int depth) {
     size_t tried = 0;
-    for (const Method *method = quantity->methods;
-         method < quantity->methods + quantity->method_count; method++) {
-        const Probe *probe = suitable_probe(loop, method);
-        if (!probe || loop_stopped(loop))
+    for (size_t i = 0; i < quantity->method_count && !loop_stopped(loop); i++) {
+        const Method *method = &quantity->methods[i];
+        const Probe *probe = runnable_probe(loop, quantity, method);
+        if (!probe)
             continue;
         measure_probe_needs(loop, quantity, probe, depth);
         search_run(loop, (SearchRequest){quantity, method, BY_PLANNER, attempt, NAN, NAN});
-        tried += !probe->by_model; /* a model's probe never stands in for a template */
-        if ((tried >= WITNESSES || attempt == ATTEMPT_RETRY) &&
-            standing_status(&loop->ledger, quantity) == STATUS_VERIFIED)
+        if (!probe->by_model)
+            tried++;
+        bool may_stop = tried >= METHODS_TO_AGREE || attempt == ATTEMPT_RETRY;
+        if (may_stop && would_be_verified(&loop->ledger, quantity))
             return;
     }
 }
 
-/* A look that finds a neighbour makes the searches forget what that spoiled, so they go again. */
-static void try_and_look(Loop *loop, const Quantity *quantity, int attempt, int depth) {
+/* Runs the methods, and then checks for other processes. When one is first detected, the ledger
+ * drops the disturbed observations from the searches' histories, so the methods are run again. */
+static void run_attempt(Loop *loop, const Quantity *quantity, int attempt, int depth) {
     const Contention *contention = &loop->ledger.contention;
     bool was_seen = contention_was_seen(contention);
     try_each_method(loop, quantity, attempt, depth);
@@ -100,12 +129,12 @@ static void try_and_look(Loop *loop, const Quantity *quantity, int attempt, int 
     }
 }
 
-/* True if it got as far as a retry. */
+/* Returns whether the methods were retried. A derived quantity has none to retry. */
 static bool try_methods(Loop *loop, const Quantity *quantity, int depth) {
-    try_and_look(loop, quantity, ATTEMPT_FIRST, depth);
-    if (!is_contested(&loop->ledger, quantity))
+    run_attempt(loop, quantity, ATTEMPT_FIRST, depth);
+    if (!is_worth_retrying(&loop->ledger, quantity))
         return false;
-    try_and_look(loop, quantity, ATTEMPT_RETRY, depth);
+    run_attempt(loop, quantity, ATTEMPT_RETRY, depth);
     return !quantity_is_derived(quantity);
 }
 
@@ -115,7 +144,8 @@ static void conclude_as_planned(Loop *loop, const Quantity *quantity, const char
     observations_free(&planned);
 }
 
-/* A hold that the user asked for is too long to repeat, and a model's conclusion is its own. */
+/* Measures a concluded quantity again, because a cross-check of `because` names it. A model's
+ * conclusion is left alone, and so is one under --sustain, which would take too long to repeat. */
 static void measure_again(Loop *loop, const char *id, const Quantity *because, int depth) {
     const Ledger *ledger = &loop->ledger;
     const Conclusion *earlier = ledger_conclusion_on(ledger, id);
@@ -123,7 +153,7 @@ static void measure_again(Loop *loop, const char *id, const Quantity *because, i
         ledger_verify_context(ledger, earlier->quantity).sustain_s > 0)
         return;
     size_t before = ledger->observation_count;
-    try_and_look(loop, earlier->quantity, ATTEMPT_INVESTIGATION, depth);
+    run_attempt(loop, earlier->quantity, ATTEMPT_INVESTIGATION, depth);
     char *remark =
         format_string("It was measured again, since a cross-check on %s failed.", because->id);
     if (ledger->observation_count > before && !loop_stopped(loop))
@@ -131,22 +161,28 @@ static void measure_again(Loop *loop, const char *id, const Quantity *because, i
     free(remark);
 }
 
-/* Either side of a failed cross-check may be the wrong one, so both are measured again. */
+/* Either side of a failed cross-check may be the wrong one, so both are measured again. Returns
+ * whether there was such a failure. One that another process explains is not investigated. */
 static bool investigate(Loop *loop, const Quantity *quantity, int depth) {
-    Verdict verdict = standing_verdict(&loop->ledger, quantity);
-    const CrossCheck *failed = quantity->origin != ORIGIN_MEASURED || verdict_is_disturbed(&verdict)
-                                   ? NULL
-                                   : verdict_failed_check(&verdict);
-    for (size_t i = 0; failed && i < failed->named.count; i++)
-        measure_again(loop, failed->named.items[i].name, quantity, depth);
-    if (failed)
-        try_and_look(loop, quantity, ATTEMPT_INVESTIGATION, depth);
+    Verdict verdict = planned_verdict(&loop->ledger, quantity);
+    const CrossCheck *failed = NULL;
+    if (quantity->origin == ORIGIN_MEASURED && !verdict_is_disturbed(&verdict))
+        failed = verdict_failed_check(&verdict);
+    bool has_failed = failed != NULL;
+    if (has_failed) {
+        for (size_t i = 0; i < failed->named.count; i++)
+            measure_again(loop, failed->named.items[i].name, quantity, depth);
+        run_attempt(loop, quantity, ATTEMPT_INVESTIGATION, depth);
+    }
     verdict_free(&verdict);
-    return failed != NULL;
+    return has_failed;
 }
 
+/* A derived quantity gets no such remark, because its verdict already lists its parts. */
 static void remark_on_needs(const Ledger *ledger, const Quantity *quantity, Text *remark) {
-    for (size_t i = 0; i < quantity->needs.count && quantity->origin == ORIGIN_MEASURED; i++) {
+    if (quantity->origin != ORIGIN_MEASURED)
+        return;
+    for (size_t i = 0; i < quantity->needs.count; i++) {
         const char *id = quantity->needs.items[i];
         const Conclusion *need = ledger_conclusion_on(ledger, id);
         if (need && need->verdict.status <= STATUS_DISPUTED)
@@ -155,11 +191,13 @@ static void remark_on_needs(const Ledger *ledger, const Quantity *quantity, Text
     }
 }
 
-/* What a model gave up on is still worth a try. */
+/* The planner still tries a quantity that a model gave up on, unless the model also defined it. */
 static bool is_settled(const Ledger *ledger, const Quantity *quantity) {
     const Conclusion *conclusion = ledger_conclusion(ledger, quantity);
-    return conclusion && !(conclusion->by == BY_MODEL &&
-                           conclusion->verdict.status == STATUS_FAILED && !quantity->by_model);
+    if (!conclusion)
+        return false;
+    bool model_gave_up = conclusion->by == BY_MODEL && conclusion->verdict.status == STATUS_FAILED;
+    return !model_gave_up || quantity->by_model;
 }
 
 static void measure_needs(Loop *loop, const Quantity *quantity, int depth) {
@@ -172,16 +210,19 @@ static void measure(Loop *loop, const Quantity *quantity, int depth) {
     if (is_settled(ledger, quantity) || (quantity->by_model && !quantity->method_count))
         return;
     measure_needs(loop, quantity, depth);
-    const char *lacking = quantity_lacking(quantity, &ledger->known);
-    bool retried = !lacking && try_methods(loop, quantity, depth);
+    const char *unmet_requirement = quantity_lacking(quantity, &ledger->known);
+    bool retried = false;
+    if (!unmet_requirement)
+        retried = try_methods(loop, quantity, depth);
     bool investigated = investigate(loop, quantity, depth);
     if (loop_stopped(loop) || is_settled(ledger, quantity))
         return;
     Text remark = {0};
-    if (lacking)
-        text_add(&remark, "%s", lacking);
+    if (unmet_requirement)
+        text_add(&remark, "%s", unmet_requirement);
     else if (investigated)
-        text_add(&remark, "A cross-check failed, so this and what it ties in were measured again.");
+        text_add(&remark, "A cross-check failed, so this quantity and those that the check names "
+                          "were measured again.");
     else if (retried)
         text_add(&remark, "The first attempts did not agree, and were run again.");
     remark_on_needs(ledger, quantity, &remark);
@@ -201,34 +242,38 @@ void planner_observe(Loop *loop, const Quantity *quantity) {
     try_methods(loop, quantity, 0);
 }
 
-static bool has_looked_on_all_sms(const Ledger *ledger) {
-    Observations looks =
+/* The check for MPS contention needs the SM count, so an early contention check may lack it. */
+static bool has_checked_for_slowdown(const Ledger *ledger) {
+    Observations checks =
         ledger_planned_observations(ledger, ledger_quantity(ledger, SLOWDOWN_QUANTITY));
-    bool looked = looks.count > 0;
-    observations_free(&looks);
-    return looked;
+    bool has_checked = checks.count > 0;
+    observations_free(&checks);
+    return has_checked;
 }
 
-/* The ids of the quantities that show whether the GPU is locked, masked or limited. The SM count is
- * not among them, since the clock needs it. */
+/* Returns the ids of the quantities that every run measures. The SM count is not listed, but it is
+ * measured too, because the clock needs it. */
 static const json_t *baseline_quantities(void) {
     return member(embedded_table("baseline.json"), "always_measured");
 }
 
-static void survey(Loop *loop) {
+static void measure_baseline(Loop *loop) {
     for (size_t i = 0; i < json_array_size(baseline_quantities()) && !loop_stopped(loop); i++)
         measure_by_id(loop, string_at(baseline_quantities(), i), 0);
-    if (!has_looked_on_all_sms(&loop->ledger))
+    if (!has_checked_for_slowdown(&loop->ledger))
         contention_check(loop);
 }
 
+/* A target that is one of ncu's metrics is read later, on a kernel that has already run. So the
+ * quantity whose kernel it is read on is measured here, or else the SM count. */
 static void measure_target(Loop *loop, const Target *target) {
     if (target->quantity)
         measure(loop, target->quantity, 0);
     if (target->quantity && target->quantity->beside)
         measure_by_id(loop, target->quantity->beside, 0);
-    if (target->counter.json && !target->counter.of_program)
-        measure_by_id(loop, target->counter.quantity ? target->counter.quantity : SM_QUANTITY, 0);
+    const Counter *counter = &target->counter;
+    if (counter->json && !counter->of_program)
+        measure_by_id(loop, counter->quantity ? counter->quantity : SM_QUANTITY, 0);
 }
 
 void planner_run(Loop *loop) {
@@ -236,97 +281,70 @@ void planner_run(Loop *loop) {
         measure_target(loop, &loop->ledger.targets[i]);
 }
 
-/* ncu is a further source of what was reported before it ran. */
+static bool ncu_reports(const Ledger *ledger, const Quantity *quantity) {
+    for (size_t i = 0; i < quantity->reported_by_count; i++) {
+        ReportedBy reported = quantity->reported_by[i];
+        if (reported.source == SOURCE_NCU &&
+            !isnan(claimed_number(ledger, reported.source, reported.name)))
+            return true;
+    }
+    return false;
+}
+
+static bool has_other_result_now(const Ledger *ledger, const Conclusion *conclusion) {
+    const Verdict *earlier = &conclusion->verdict;
+    Verdict now = planned_verdict(ledger, conclusion->quantity);
+    bool differs = now.status != earlier->status ||
+                   (now.status != STATUS_FAILED && now.value != earlier->value);
+    verdict_free(&now);
+    return differs;
+}
+
+/* A reported quantity is concluded again if later measurements have changed its value or status. It
+ * is also concluded again if ncu has reported it, so that its evidence names that source too. */
 static void reconsider_reported(Loop *loop) {
-    for (size_t i = 0; i < loop->ledger.quantity_count && !loop_stopped(loop); i++) {
-        const Quantity *quantity = loop->ledger.quantities[i];
-        const Conclusion *earlier = ledger_conclusion(&loop->ledger, quantity);
+    const Ledger *ledger = &loop->ledger;
+    for (size_t i = 0; i < ledger->quantity_count && !loop_stopped(loop); i++) {
+        const Quantity *quantity = ledger->quantities[i];
+        const Conclusion *earlier = ledger_conclusion(ledger, quantity);
         if (!earlier || quantity->origin != ORIGIN_REPORTED)
             continue;
-        Verdict now = standing_verdict(&loop->ledger, quantity);
-        if (!strings_equal(now.finding.data, earlier->verdict.finding.data))
+        if (ncu_reports(ledger, quantity) || has_other_result_now(ledger, earlier))
             conclude_as_planned(loop, quantity, "");
-        verdict_free(&now);
     }
 }
 
-void planner_finish(Loop *loop, bool may_survey) {
+void planner_finish(Loop *loop, bool measures_baseline) {
     for (size_t i = 0; i < loop->ledger.target_count && !loop_stopped(loop); i++)
         if (target_is_planners(&loop->ledger.targets[i]))
             measure_target(loop, &loop->ledger.targets[i]);
-    if (may_survey && !loop->ledger.settings.templates_hidden)
-        survey(loop);
+    if (measures_baseline && !loop->ledger.settings.templates_hidden)
+        measure_baseline(loop);
     ncu_counters_gather(loop);
     reconsider_reported(loop);
     spec_program_profile(loop);
     leave_out_absent_targets(loop);
 }
 
-typedef struct {
-    const Catalogue *catalogue;
-    CompileUnits units;
-    Values visited; /* by id */
-} Forecast;
-
-static void add_unit(Forecast *forecast, const Probe *probe, const Values *parameters) {
-    CompileUnit *unit = render_unit(probe, parameters, forecast->catalogue->headers, &(Error){0});
-    if (unit)
-        compile_units_add(&forecast->units, unit);
-    compile_unit_free(unit);
-}
-
-/* Nothing is measured yet, so only constant defaults and the tuned values can be known. */
-static void forecast_method(Forecast *forecast, const Method *method) {
-    const Probe *probe = catalogue_probe(forecast->catalogue, method->probe);
-    Values parameters = {0};
-    for (size_t i = 0; i < probe->parameter_count; i++) {
-        double value = formula_value(probe->parameters[i].fallback, &parameters, NAN, &(Error){0});
-        if (!isnan(value))
-            values_set(&parameters, probe->parameters[i].name, value);
-    }
-    const char *name;
-    json_t *list, *chosen;
-    json_object_foreach(method->parameters, name, chosen) {
-        if (json_is_number(chosen))
-            values_set(&parameters, name, json_number_value(chosen));
-    }
-    add_unit(forecast, probe, &parameters);
-    json_object_foreach(method->tune, name, list) {
-        for (size_t i = 0; i < json_array_size(list); i++) {
-            values_set(&parameters, name, json_number_value(json_array_get(list, i)));
-            add_unit(forecast, probe, &parameters);
-        }
-    }
-    values_free(&parameters);
-}
-
-static void forecast_quantity(Forecast *forecast, const char *id) {
-    const Quantity *quantity = catalogue_quantity(forecast->catalogue, id);
-    if (!quantity || values_have(&forecast->visited, id))
-        return;
-    values_set(&forecast->visited, id, 1);
-    for (size_t i = 0; i < quantity->needs.count; i++)
-        forecast_quantity(forecast, quantity->needs.items[i]);
-    for (size_t i = 0; i < quantity->method_count && i < WITNESSES; i++)
-        forecast_method(forecast, &quantity->methods[i]);
-}
-
-static void forecast_target(Forecast *forecast, const Resolver *resolver, const char *name) {
+static void add_quantity_of_target(StringList *ids, const Resolver *resolver, const char *name) {
     Meaning meaning = resolve(resolver, name, false);
-    forecast_quantity(forecast, meaning.quantity ? meaning.quantity->id
-                                                 : string_in(meaning.counter, "quantity"));
+    const char *id =
+        meaning.quantity ? meaning.quantity->id : string_in(meaning.counter, "quantity");
+    if (id)
+        string_list_add(ids, id);
     meaning_free(&meaning);
 }
 
 CompileUnits planner_forecast(const Loop *loop, json_t *targets) {
-    Forecast forecast = {.catalogue = loop->catalogue};
-    static const char *const first[] = {TIME_SHARE_QUANTITY, SLOWDOWN_QUANTITY};
-    for (size_t i = 0; targets && i < COUNT_OF(first); i++)
-        forecast_quantity(&forecast, first[i]);
+    if (!targets)
+        return (CompileUnits){0};
+    StringList ids = {0};
+    STRING_LIST_ADD(&ids, TIME_SHARE_QUANTITY, SLOWDOWN_QUANTITY);
     for (size_t i = 0; i < json_array_size(targets); i++)
-        forecast_target(&forecast, loop->resolver, string_at(targets, i));
-    for (size_t i = 0; targets && i < json_array_size(baseline_quantities()); i++)
-        forecast_quantity(&forecast, string_at(baseline_quantities(), i));
-    values_free(&forecast.visited);
-    return forecast.units;
+        add_quantity_of_target(&ids, loop->resolver, string_at(targets, i));
+    for (size_t i = 0; i < json_array_size(baseline_quantities()); i++)
+        string_list_add(&ids, string_at(baseline_quantities(), i));
+    CompileUnits units = forecast_compile_units(loop->catalogue, &ids, METHODS_TO_AGREE);
+    string_list_free(&ids);
+    return units;
 }

@@ -1,4 +1,5 @@
-/* The built-in planner: it needs no model, only the methods that the quantities list. */
+/* The built-in planner. It decides which quantities to measure, in which order and by which of
+ * their listed methods, and when to conclude them. It needs no language model. */
 #ifndef SONDE_PLANNER_H
 #define SONDE_PLANNER_H
 
@@ -6,15 +7,19 @@
 
 /* Measures and concludes every target that is still open. */
 void planner_run(Loop *loop);
-/* What is left whoever drove the run: the targets that need no model, what every run checks about
- * its surroundings, the counters, and the spec's program. */
-void planner_finish(Loop *loop, bool may_survey);
+/* Does the work that ends every run, whether the planner or a model drove it. It answers the
+ * targets that a model has no say in, reads ncu's counters, and profiles the spec's program. With
+ * `measures_baseline` it also measures the quantities that reveal a locked clock, masked SMs or a
+ * lowered shared memory limit. */
+void planner_finish(Loop *loop, bool measures_baseline);
+/* Measures and concludes the quantity with this id, after the quantities that it needs. */
 void planner_measure(Loop *loop, const char *quantity);
 /* Measures and concludes what must be known before this probe of the quantity can run. */
 void planner_prepare(Loop *loop, const Quantity *quantity, const Probe *probe);
-/* Runs the quantity's own methods, and leaves the conclusion to the caller. */
+/* Runs the quantity's listed methods, and leaves the conclusion to the caller. */
 void planner_observe(Loop *loop, const Quantity *quantity);
-/* The compile units that these targets will most likely need, in order of need. */
+/* Returns the compile units that the planner will most likely need for these target names, in the
+ * order of need. `targets` may be NULL, which gives an empty list. */
 CompileUnits planner_forecast(const Loop *loop, json_t *targets);
 
 #endif

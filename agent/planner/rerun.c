@@ -1,3 +1,5 @@
+/* A copied experiment keeps the original's probe and parameters, and its action names the original
+ * in "again". That link is how a resumed run knows which experiments it has already copied. */
 #include "agent/planner/rerun.h"
 
 #include <math.h>
@@ -5,16 +7,18 @@
 #include "agent/ledger/verdicts.h"
 #include "agent/planner/contention_check.h"
 #include "agent/planner/planner.h"
-#include "agent/planner/search.h"
+#include "agent/planner/search_run.h"
 
-static Search search_behind(const Quantity *quantity, ReducerKind reducer, bool swept) {
-    if ((reducer == REDUCER_RATIO || reducer == REDUCER_MAXIMUM) &&
-        quantity->pick == PICK_HIGHEST && swept)
+/* The transcript does not record which search chose an experiment, so it is inferred. */
+static Search inferred_search(const Quantity *quantity, ReducerKind reducer, bool swept) {
+    bool can_be_tuned = reducer == REDUCER_RATIO || reducer == REDUCER_MAXIMUM;
+    if (can_be_tuned && quantity->pick == PICK_HIGHEST && swept)
         return SEARCH_MAXIMISE;
-    return search_natural(quantity, reducer);
+    return search_for_reducer(quantity, reducer);
 }
 
 json_t *method_from_observations(const Quantity *quantity, const Observations *observations) {
+    enum { LEAST_REPEATS = 3 }; /* an estimate from fewer repeats is never stable */
     const Action *first = &observations->items[0]->action,
                  *last = &observations->items[observations->count - 1]->action;
     json_t *lists = json_object();
@@ -23,12 +27,12 @@ json_t *method_from_observations(const Quantity *quantity, const Observations *o
             json_object_set_new(lists, observations->items[i]->action.swept->name,
                                 action_sweep_to_json(&observations->items[i]->action));
     Search search =
-        search_behind(quantity, first->probe->reducer.kind, json_object_size(lists) > 0);
+        inferred_search(quantity, first->probe->reducer.kind, json_object_size(lists) > 0);
+    int repeats = first->repeats > LEAST_REPEATS ? (int)first->repeats : LEAST_REPEATS;
     json_t *method =
         json_pack("{ss so ss si so}", "probe", first->probe->name, "hypothesis",
                   make_string(text_string(&first->hypothesis)), "search", SEARCH_NAMES[search],
-                  "repeats", (int)(first->repeats > 3 ? first->repeats : 3), "parameters",
-                  values_to_json(&last->parameters));
+                  "repeats", repeats, "parameters", values_to_json(&last->parameters));
     if (search == SEARCH_MAXIMISE)
         json_object_set(method, "tune", lists);
     if (search == SEARCH_REPEAT && last->swept)
@@ -39,6 +43,7 @@ json_t *method_from_observations(const Quantity *quantity, const Observations *o
     return method;
 }
 
+/* Returns the observation itself if it was made on this GPU, or else its copy, or else NULL. */
 static const Observation *find_counterpart(const Ledger *ledger, const Observation *earlier) {
     if (ledger_observation(ledger, earlier->id) == earlier && earlier->card == ledger->card)
         return earlier;
@@ -61,18 +66,21 @@ static const Observation *run_again(Loop *loop, const Observation *earlier) {
     action.quantity = ledger_quantity(&loop->ledger, earlier->action.quantity->id);
     action.probe = loop_define_probe(loop, probe->manifest, probe->source, &error);
     if (!action.probe && !loop_stopped(loop))
-        loop_note(loop, "not_run_again", "%s is not run again: %s.", probe->name, error.message);
+        loop_note(loop, "not_run_again", "The recorded probe %s cannot be run again: %s.",
+                  probe->name, error.message);
     if (action.probe && action.swept)
         action.swept = probe_parameter(action.probe, action.swept->name);
-    const Observation *observation =
-        action.probe && action.quantity ? loop_run(loop, &action) : NULL;
+    const Observation *observation = NULL;
+    if (action.probe && action.quantity)
+        observation = loop_run(loop, &action);
     action_free(&action);
     return observation;
 }
 
-/* A cache of another size, say, needs sizes that the first card did not. */
-static void go_on_searching(Loop *loop, const Observation *seed, Observations *fresh) {
-    const Action *action = &seed->action;
+/* Continues the search that `copy` belongs to, and adds its observations to `fresh`. This GPU may
+ * need experiments that the first did not, for example because its cache has another size. */
+static void continue_search(Loop *loop, const Observation *copy, Observations *fresh) {
+    const Action *action = &copy->action;
     Observations history =
         ledger_search_history(&loop->ledger, action->quantity, action->probe, action->attempt);
     json_t *json = history.count ? method_from_observations(action->quantity, &history) : NULL;
@@ -105,21 +113,22 @@ Observations rerun_observations(Loop *loop, const Observations *earlier) {
             continue;
         if (!observations_hold(&fresh, observation))
             observations_add(&fresh, observation);
-        if (observation != old &&
-            (i + 1 == earlier->count || !same_search(old, earlier->items[i + 1])))
-            go_on_searching(loop, observation, &fresh);
+        bool ends_search = i + 1 == earlier->count || !same_search(old, earlier->items[i + 1]);
+        if (observation != old && ends_search)
+            continue_search(loop, observation, &fresh);
     }
     return fresh;
 }
 
+/* The quantity stays open if its new status would be lower than `at_least`. */
 static void conclude_again(Loop *loop, const Conclusion *earlier, Status at_least) {
     const Ledger *ledger = &loop->ledger;
     const Quantity *quantity = ledger_quantity(ledger, earlier->quantity->id);
     if (quantity_detects_contention(quantity) && !ledger_is_targeted(ledger, quantity))
-        return; /* this card gets looks of its own */
+        return; /* this GPU gets contention checks of its own */
     Observations fresh = rerun_observations(loop, &earlier->cited);
     contention_check_for(loop, quantity);
-    /* This card may need another method, or other sizes, than the first did. */
+    /* If the copied experiments give a lower status, this GPU may need other methods or sizes. */
     if (earlier->by == BY_PLANNER && earlier->cited.count && !ledger->settings.templates_hidden &&
         ledger_status(ledger, quantity, &fresh) < earlier->verdict.status) {
         planner_observe(loop, quantity);
@@ -132,9 +141,10 @@ static void conclude_again(Loop *loop, const Conclusion *earlier, Status at_leas
     observations_free(&fresh);
 }
 
-/* The latest conclusion on the quantity that was first concluded at `index`, or NULL. Going by
- * first conclusions puts each quantity after those that it builds on. */
-static const Conclusion *last_word_from(const Ledger *ledger, size_t index) {
+/* If the conclusion at `index` is the first on its quantity, returns the latest on that quantity.
+ * Otherwise returns NULL. Withdrawn conclusions do not count. Taking quantities in the order of
+ * their first conclusions puts each one after those that it builds on. */
+static const Conclusion *latest_if_first(const Ledger *ledger, size_t index) {
     const Conclusion *last = NULL;
     for (size_t i = 0; i < ledger->conclusion_count; i++) {
         const Conclusion *conclusion = ledger->conclusions[i];
@@ -147,6 +157,7 @@ static const Conclusion *last_word_from(const Ledger *ledger, size_t index) {
     return last;
 }
 
+/* Returns whether each quantity that the cited probes were given is known on this GPU too. */
 static bool has_its_inputs(const Ledger *ledger, const Conclusion *conclusion) {
     for (size_t i = 0; i < conclusion->cited.count; i++) {
         const Observation *observation = conclusion->cited.items[i];
@@ -162,11 +173,13 @@ static bool has_its_inputs(const Ledger *ledger, const Conclusion *conclusion) {
 void rerun_conclusions(Loop *loop) {
     const Ledger *ledger = &loop->ledger;
     for (size_t i = 0; i < ledger->conclusion_count && !loop_stopped(loop); i++) {
-        const Conclusion *earlier = last_word_from(ledger, i);
-        /* The planner may do better than a doubt that belonged to the other card. */
-        if (earlier && earlier->card != ledger->card && has_its_inputs(ledger, earlier))
-            conclude_again(loop, earlier,
-                           earlier->by == BY_MODEL ? earlier->verdict.status : STATUS_VERIFIED);
+        const Conclusion *earlier = latest_if_first(ledger, i);
+        if (!earlier || earlier->card == ledger->card || !has_its_inputs(ledger, earlier))
+            continue;
+        /* Whatever kept a value from being verified may belong to the other GPU alone. So such a
+         * quantity is left open, and the planner measures it in full afterwards. */
+        Status at_least = earlier->by == BY_MODEL ? earlier->verdict.status : STATUS_VERIFIED;
+        conclude_again(loop, earlier, at_least);
     }
 }
 
@@ -191,7 +204,7 @@ static void copy_definitions(Loop *loop, const Ledger *recording) {
 void rerun_recording(Loop *loop, const Ledger *recording) {
     copy_definitions(loop, recording);
     for (size_t i = 0; i < recording->conclusion_count && !loop_stopped(loop); i++) {
-        const Conclusion *earlier = last_word_from(recording, i);
+        const Conclusion *earlier = latest_if_first(recording, i);
         if (earlier)
             conclude_again(loop, earlier, STATUS_FAILED);
     }

@@ -1,24 +1,40 @@
-/* The general searches. Each picks its next experiment from the observations so far and from
- * nothing else, so it can be taken up anywhere: after a person's change, or in a resumed run. */
+/* Chooses the next experiment of a method. The choice depends only on the ledger, and nothing is
+ * remembered between calls. So a search can go on from any point, as after a resume or after a
+ * person has changed a parameter. search_run.h runs the experiments. */
 #ifndef SONDE_SEARCH_H
 #define SONDE_SEARCH_H
 
-#include "agent/loop/loop.h"
+#include "agent/ledger/ledger.h"
 
-/* The planner's attempts at a method, each of which replaces the one before. */
-enum { ATTEMPT_FIRST = 1, ATTEMPT_RETRY, ATTEMPT_INVESTIGATION };
+/* The planner may run a method up to three times. Each attempt starts a new search, and replaces
+ * the observations of the attempt before it. */
+enum {
+    ATTEMPT_FIRST = 1,
+    ATTEMPT_RETRY,         /* after the first attempt was noisy, or the methods disagreed */
+    ATTEMPT_INVESTIGATION, /* after a cross-check against another quantity failed */
+};
 
 typedef struct {
     const Quantity *quantity;
     const Method *method;
     Actor by;
-    int attempt;
-    double expect_low, expect_high; /* NaN to have them worked out */
+    int attempt;                    /* one of the above, or a negative number for a model's call */
+    double expect_low, expect_high; /* the expected range; NaN lets the search work it out */
 } SearchRequest;
 
-/* The search that a reducer calls for, where there is nothing to tune. */
-Search search_natural(const Quantity *quantity, ReducerKind reducer);
-/* Runs the method's experiments until its estimate is steady, or more would not help. */
-void search_run(Loop *loop, SearchRequest request);
+/* What a search wants to do next. */
+typedef struct {
+    bool is_finished; /* the estimate is stable, or more experiments would not help */
+    Action action;    /* the experiment to run, unless the search is finished */
+    /* Each of the method's parameter formulas that could not be evaluated, with the cause. The
+     * action is made as if the method did not have these formulas. */
+    StringList formula_errors;
+} SearchStep;
+
+/* `probe` is the ledger's latest revision of the method's probe, and the method must fit it. */
+SearchStep search_next(const Ledger *ledger, SearchRequest request, const Probe *probe);
+void search_step_free(SearchStep *step);
+/* Returns the search to use for a probe with this reducer, when no parameter is to be tuned. */
+Search search_for_reducer(const Quantity *quantity, ReducerKind reducer);
 
 #endif

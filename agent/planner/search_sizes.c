@@ -1,0 +1,161 @@
+/* The searches "steps" and "bisect". Both begin with sizes that double, and then add sizes only
+ * where the answer can still lie. A search ends when it has no new size to try. */
+#include "agent/planner/search_sizes.h"
+
+#include <math.h>
+
+#include "agent/catalogue/render.h"
+
+enum {
+    MAX_STEP_SWEEPS = 10,
+    POINTS_PER_GAP = 3,  /* new sizes between two neighbouring points of a curve */
+    BISECTION_PARTS = 8, /* a sweep cuts the bracket around a limit into this many parts */
+    MAX_DOUBLINGS = 30,  /* a launch parameter is a 32-bit integer, so no limit lies higher */
+};
+
+/* The largest size to try if the size parameter has no "max": 16 GiB, where it counts bytes. */
+static const double LARGEST_SIZE = 0x1p34;
+
+/* A size whose launch crashed or was cut short does not count as tried. */
+static bool was_tried(const SearchState *search, const Parameter *parameter, double value) {
+    for (size_t i = 0; i < search->history.count; i++) {
+        const Observation *observation = search->history.items[i];
+        for (const Point *point = observation->points;
+             point < observation->points + observation->point_count; point++)
+            if (!point->control && !outcome_is_aborted(point->result.outcome) &&
+                point_fact(point, parameter->name) == value)
+                return true;
+    }
+    return false;
+}
+
+static bool is_in_sweep(const Action *action, double value) {
+    for (size_t i = 0; i < action->sweep_count; i++)
+        if (action->sweep[i] == value)
+            return true;
+    return false;
+}
+
+/* Rounds a size as its parameter requires, and adds it to the sweep if it is new and in range. */
+static void offer_size(SearchState *search, double wanted) {
+    const Parameter *size = search->probe->size_parameter;
+    double value = parameter_round(size, wanted);
+    bool is_in_range = value >= search_bound(search, size->min, 1) &&
+                       value <= search_bound(search, size->max, LARGEST_SIZE);
+    if (is_in_range && !was_tried(search, size, value) && !is_in_sweep(search->action, value))
+        search_sweep_add(search, size, value);
+}
+
+/* Returns the footprint that one unit of the size parameter gives, which is 1 where the parameter
+ * counts bytes. It is also 1 if the probe cannot be rendered; running it then reports why. */
+static double bytes_per_size(const SearchState *search) {
+    Values scope = {0};
+    Error error = {0};
+    render_parameters(search->probe, &search->ledger->known, &search->action->parameters, &scope,
+                      &error);
+    double size = values_get(&scope, search->probe->size_parameter->name);
+    Values inputs = probe_inputs(search->probe, &search->ledger->known);
+    values_merge(&scope, &inputs);
+    values_free(&inputs);
+    double bytes = formula_value(search->probe->footprint, &scope, NAN, &error);
+    values_free(&scope);
+    return bytes > 0 && size > 0 ? bytes / size : 1;
+}
+
+/* Adds sizes wherever the curve needs more points, spaced evenly on a logarithmic scale. */
+static void fill_gaps(SearchState *search, const Curve *curve) {
+    for (size_t i = 0; i < curve->gap_count; i++) {
+        const CurvePoint *below = &curve->points[curve->gaps[i]], *above = below + 1;
+        double ratio = above->setting / below->setting;
+        for (int part = 1; part <= POINTS_PER_GAP; part++)
+            offer_size(search, below->setting * pow(ratio, part / (POINTS_PER_GAP + 1.0)));
+    }
+}
+
+/* Runs the sizes within 5% of the step again, with twice the repeats. */
+static void repeat_sizes_at_step(SearchState *search, const Curve *curve) {
+    for (size_t i = 0; i < curve->point_count; i++)
+        if (relative_gap(curve->points[i].bytes, curve->step_bytes) < 0.05)
+            search_sweep_add(search, search->probe->size_parameter, curve->points[i].setting);
+    search->action->repeats *= 2;
+}
+
+static void refine_curve(SearchState *search, const Curve *curve, double bytes_per_unit) {
+    switch (curve->state) {
+    case CURVE_FLAT:
+        fill_gaps(search, curve);
+        offer_size(search, 2 * curve->points[curve->point_count - 1].setting);
+        search_explain(search, "The curve has no step with a plateau on each side yet, so this "
+                               "sweep fills its gaps and extends it.");
+        break;
+    case CURVE_COARSE:
+        fill_gaps(search, curve);
+        search_explain(search, "These sizes lie within the step, and locate it more exactly.");
+        break;
+    case CURVE_SHORT:
+        /* The extra 2% keeps the size far enough out after it is rounded down. */
+        offer_size(search, 1.02 * CURVE_REACH * curve->step_bytes / bytes_per_unit);
+        search_explain(search, "This larger size shows whether another step follows.");
+        break;
+    case CURVE_RESOLVED:
+        repeat_sizes_at_step(search, curve);
+        search_explain(search,
+                       "The readings at the step are not stable yet, so those sizes are repeated.");
+        break;
+    }
+}
+
+bool search_steps(SearchState *search) {
+    if (!search_may_gain_by_repeating(search) || search->completed.count >= MAX_STEP_SWEEPS)
+        return false;
+    const Curve *curve = &search->estimate.curve;
+    const Quantity *quantity = search->quantity;
+    double bytes_per_unit = bytes_per_size(search);
+    for (int doublings = 0; ldexp(quantity->smallest_bytes, doublings) <= quantity->largest_bytes;
+         doublings++)
+        offer_size(search, ldexp(quantity->smallest_bytes, doublings) / bytes_per_unit);
+    if (search->action->sweep_count || !curve->point_count)
+        search_explain(search, "A sweep of doubling sizes shows roughly where the step lies.");
+    else
+        refine_curve(search, curve, bytes_per_unit);
+    return search->action->sweep_count > 0;
+}
+
+/* If the methods agree, these two launches are the whole search. */
+static void try_other_methods_limit(SearchState *search) {
+    double size = search->other_value * search->quantity->unit->scale / bytes_per_size(search);
+    offer_size(search, size);
+    offer_size(search, size + 1);
+    search_explain(search, "The limit that the other method found is tried first.");
+}
+
+static void bracket_limit(SearchState *search) {
+    for (int doublings = 0; doublings <= MAX_DOUBLINGS; doublings++)
+        offer_size(search, ldexp(1, doublings));
+    search_explain(search, "A sweep of doubling sizes brackets the limit.");
+}
+
+static void divide_bracket(SearchState *search, double launched, double refused) {
+    /* A limit is often a round number that has just launched. The next size up then proves it. */
+    offer_size(search, launched + 1);
+    for (int part = 1; part < BISECTION_PARTS; part++)
+        offer_size(search, launched + (refused - launched) * part / BISECTION_PARTS);
+    search_explain(search, "These sizes lie between the largest that launched and the smallest "
+                           "that was refused.");
+}
+
+bool search_bisect(SearchState *search) {
+    if (!search_is_undecided(search))
+        return false;
+    if (!search->completed.count && !isnan(search->other_value))
+        try_other_methods_limit(search);
+    if (search->action->sweep_count)
+        return true;
+    double launched = search->estimate.largest_launched;
+    double refused = search->estimate.smallest_refused;
+    if (isnan(launched) || isnan(refused))
+        bracket_limit(search);
+    else
+        divide_bracket(search, launched, refused);
+    return search->action->sweep_count > 0;
+}
