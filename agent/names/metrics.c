@@ -1,3 +1,5 @@
+/* Compiles every rule of metrics.json into one list of regular expressions, in the file's order.
+ * That file's "about" says what each section does. */
 #include "agent/names/metrics.h"
 
 #include <ctype.h>
@@ -32,8 +34,13 @@ struct MetricRules {
 };
 
 MetricRules *metric_rules_load(Error *error) {
-    static const char *const sections[] = {"loose",    "shapes", "corrections", "spellings",
-                                           "suffixes", "plans",  "topics"};
+    static const char *const sections[] = {[RULE_LOOSE] = "loose",
+                                           [RULE_SHAPE] = "shapes",
+                                           [RULE_CORRECTION] = "corrections",
+                                           [RULE_SPELLING] = "spellings",
+                                           [RULE_SUFFIX] = "suffixes",
+                                           [RULE_PLAN] = "plans",
+                                           [RULE_TOPIC] = "topics"};
     MetricRules *rules = NEW(MetricRules);
     rules->json = embedded_json("names/metrics.json", error);
     for (RuleKind kind = 0; kind < COUNT_OF(sections); kind++) {
@@ -67,15 +74,18 @@ static const MetricRule *first_match(const MetricRules *rules, RuleKind kind, co
     return NULL;
 }
 
-static char *apply(const MetricRule *rule, RuleKind kind, const char *subject) {
-    return rule && rule->kind == kind
-               ? pattern_replace(rule->pattern, subject, string_in(rule->entry, "to"))
-               : NULL;
+/* The subject as the rule rewrites it. NULL if the rule is NULL, is of another kind, or does not
+ * match. */
+static char *rewrite(const MetricRule *rule, RuleKind kind, const char *subject) {
+    if (!rule || rule->kind != kind)
+        return NULL;
+    return pattern_replace(rule->pattern, subject, string_in(rule->entry, "to"));
 }
 
+/* Applies every correction in turn. It frees `metric` if it gives another string. */
 static char *corrected(const MetricRules *rules, char *metric) {
     for (size_t i = 0; i < rules->count; i++) {
-        char *better = apply(&rules->items[i], RULE_CORRECTION, metric);
+        char *better = rewrite(&rules->items[i], RULE_CORRECTION, metric);
         if (better) {
             free(metric);
             metric = better;
@@ -97,7 +107,7 @@ static char *trimmed_lower(const char *name) {
 
 char *metric_named(const MetricRules *rules, const char *name, bool *is_sure) {
     char *letters = name_squash(name), *lower = trimmed_lower(name);
-    char *metric = apply(first_match(rules, RULE_LOOSE, letters), RULE_LOOSE, letters);
+    char *metric = rewrite(first_match(rules, RULE_LOOSE, letters), RULE_LOOSE, letters);
     const MetricRule *shape =
         ncu_is_metric_name(lower) ? first_match(rules, RULE_SHAPE, lower) : NULL;
     *is_sure = metric || (shape && json_is_true(json_object_get(shape->entry, "sure")));
@@ -108,14 +118,16 @@ char *metric_named(const MetricRules *rules, const char *name, bool *is_sure) {
     return metric ? corrected(rules, metric) : NULL;
 }
 
-/* Each name in the list, then what the rules of that kind make of it. */
-static json_t *expanded(const MetricRules *rules, RuleKind kind, json_t *names, bool keep) {
+/* Replaces the array with one that also has every rewriting of each name by the rules of that kind.
+ * A name that was rewritten stays only with `keep_originals`. */
+static json_t *expanded(const MetricRules *rules, RuleKind kind, json_t *names,
+                        bool keep_originals) {
     json_t *all = json_array();
     for (size_t i = 0; i < json_array_size(names); i++) {
-        if (keep || !first_match(rules, kind, string_at(names, i)))
+        if (keep_originals || !first_match(rules, kind, string_at(names, i)))
             json_array_append(all, json_array_get(names, i));
         for (size_t j = 0; j < rules->count; j++) {
-            char *other = apply(&rules->items[j], kind, string_at(names, i));
+            char *other = rewrite(&rules->items[j], kind, string_at(names, i));
             if (other && !strings_contain(all, other) && ncu_is_metric_name(other))
                 json_array_append_new(all, json_string(other));
             free(other);
@@ -125,7 +137,8 @@ static json_t *expanded(const MetricRules *rules, RuleKind kind, json_t *names, 
     return all;
 }
 
-/* A bare name is asked for with each likely suffix: if mistyped, it would fail the whole run. */
+/* A name with no suffix is replaced by that name with each likely suffix. ncu passes over an
+ * unknown name that has a suffix, but an unknown one without would make its whole run fail. */
 json_t *metric_plan(const MetricRules *rules, const char *metric) {
     json_t *plan = json_pack("{ss}", "metric", metric);
     json_t *spellings = expanded(rules, RULE_SPELLING, json_pack("[s]", metric), true);

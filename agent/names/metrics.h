@@ -1,5 +1,6 @@
-/* ncu's names, by the rules in templates/names/metrics.json: how users misspell them, what other
- * chips call them, and which workload each is read on. */
+/* Recognises the names of Nsight Compute's metrics, by the rules in templates/names/metrics.json.
+ * The rules know how users misspell a metric, what other architectures call it, and which workload
+ * it is read on. */
 #ifndef SONDE_METRICS_H
 #define SONDE_METRICS_H
 
@@ -9,13 +10,15 @@ typedef struct MetricRules MetricRules;
 
 MetricRules *metric_rules_load(Error *error);
 void metric_rules_free(MetricRules *rules);
-/* The metric's proper name, or NULL; the caller frees it. `is_sure` is false where the name only
- * has the shape of one. */
+/* The proper name of the metric that `name` means, or NULL; the caller frees it. `is_sure` is set
+ * to false if the name only looks like a metric, so that other readings of it should be tried
+ * first. */
 char *metric_named(const MetricRules *rules, const char *name, bool *is_sure);
-/* How to answer it, as a Counter's JSON. "same_as" and "unit" may name a quantity that it equals.
- */
+/* A new object that says how to answer the metric, in the form that counter_read takes. Its keys
+ * "same_as" and "unit" may name a quantity that the metric equals. */
 json_t *metric_plan(const MetricRules *rules, const char *metric);
-/* The same for a question about a program as a whole; NULL if the name is none. */
+/* A new object in that form for a question about a whole program, such as "bottleneck_diagnosis".
+ * NULL if the name is no such question. */
 json_t *topic_named(const MetricRules *rules, const char *name);
 
 #endif

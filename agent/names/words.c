@@ -1,5 +1,6 @@
-/* Separators and capitals only hint at where words end, since users glue words together and pull
- * them apart. So the name is squashed, and cut again into the fewest terms that cover all of it. */
+/* Users join words together and pull them apart, so separators and capitals are only hints of where
+ * a word ends. The name is therefore stripped of its separators, and then split again into the
+ * fewest terms of the vocabulary that cover all of it, by dynamic programming. */
 #include "agent/names/words.h"
 
 #include <ctype.h>
@@ -9,11 +10,12 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/pattern.h"
 
+/* A TERM_PER is the denominator of a unit: "per second" or "per cycle". */
 typedef enum { TERM_WORD, TERM_UNIT, TERM_PER } TermKind;
 
 typedef struct {
     TermKind kind;
-    const char *tag; /* the word, the unit's name, or "second" or "cycle" */
+    const char *tag; /* its key in words.json */
     json_t *entry;
     Pattern *pattern;
 } VocabularyTerm;
@@ -61,29 +63,42 @@ bool vocabulary_has(const Vocabulary *vocabulary, const char *tag) {
     return json_object_get(json_object_get(vocabulary->json, "words"), tag) != NULL;
 }
 
-static void add_marks(Text *marks, size_t count, bool opens_word) {
-    for (size_t i = 0; i < count; i++)
-        text_add_bytes(marks, i == 0 && opens_word ? "|" : " ", 1);
+/* The letters that one character of a name stands for: none for a separator. */
+typedef struct {
+    char letters[sizeof "percent"];
+    size_t bytes; /* how long the character is in the name */
+    bool starts_word, ends_word;
+} Transcription;
+
+static Transcription transcribe(const char *name, const char *at) {
+    unsigned char byte = (unsigned char)*at;
+    if (byte == '/')
+        return (Transcription){"per", 1, .starts_word = true, .ends_word = true};
+    if (byte == '%')
+        return (Transcription){"percent", 1, .starts_word = true, .ends_word = true};
+    if (starts_with(at, "\xC2\xB5") || starts_with(at, "\xCE\xBC")) /* the micro sign, and mu */
+        return (Transcription){"u", 2, .starts_word = true};
+    if (starts_with(at, "\xC2\xB0")) /* the degree sign */
+        return (Transcription){"", 2, .ends_word = true};
+    if (byte < 0x80 && !isalnum(byte))
+        return (Transcription){"", 1, .ends_word = true};
+    bool is_camel_case = at > name && isupper(byte) && islower((unsigned char)at[-1]);
+    return (Transcription){{(char)tolower(byte)}, 1, .starts_word = is_camel_case};
 }
 
-/* `edges`, if given, gets a '|' for each place where a word may end, and else a space. */
+/* `edges`, if given, gets a mark for each letter and one for the end: '|' where a word may begin or
+ * end, and a space elsewhere. */
 static char *squash(const char *name, Text *edges) {
     Text letters = {0}, marks = {0};
-    bool edge = true;
-    for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
-        bool micro =
-            starts_with((const char *)at, "\xC2\xB5") || starts_with((const char *)at, "\xCE\xBC");
-        bool degree = starts_with((const char *)at, "\xC2\xB0");
-        const char *word = *at == '/' ? "per" : *at == '%' ? "percent" : micro ? "u" : NULL;
-        size_t before = letters.length;
-        if (word)
-            text_add(&letters, "%s", word);
-        else if (isalnum(*at) || (*at >= 0x80 && !degree))
-            text_add_bytes(&letters, &(char){(char)tolower(*at)}, 1);
-        edge = edge || word || (isupper(*at) && letters.length > 1 && islower(at[-1]));
-        add_marks(&marks, letters.length - before, edge);
-        edge = letters.length == before || (word && !micro);
-        at += micro || degree;
+    bool after_word = true;
+    for (const char *at = name; *at;) {
+        Transcription next = transcribe(name, at);
+        for (size_t i = 0; next.letters[i]; i++) {
+            text_add_bytes(&letters, &next.letters[i], 1);
+            text_add_bytes(&marks, i == 0 && (after_word || next.starts_word) ? "|" : " ", 1);
+        }
+        after_word = next.ends_word;
+        at += next.bytes;
     }
     text_add(&marks, "|");
     if (edges)
@@ -95,12 +110,14 @@ static char *squash(const char *name, Text *edges) {
 
 char *name_squash(const char *name) { return squash(name, NULL); }
 
-/* How best to reach one place in the name. */
+/* The cheapest way to split the name up to one position, by its last piece. */
 typedef struct {
-    size_t cost, from;          /* a cost of 0 means that it is not reached */
-    const VocabularyTerm *term; /* NULL for a part that is not known */
+    size_t cost;                /* 0 if no split ends at this position */
+    size_t from;                /* where the last piece begins */
+    const VocabularyTerm *term; /* what that piece is; NULL if it is not in the vocabulary */
 } Cut;
 
+/* A known term costs 1, so any split into known terms is cheaper than one with an unknown piece. */
 static void offer_cut(Cut *cuts, size_t from, size_t to, const VocabularyTerm *term) {
     enum { UNKNOWN_COST = 1000 };
     size_t cost = cuts[from].cost + (term ? 1 : UNKNOWN_COST + to - from);
@@ -108,59 +125,86 @@ static void offer_cut(Cut *cuts, size_t from, size_t to, const VocabularyTerm *t
         cuts[to] = (Cut){cost, from, term};
 }
 
-/* A term may join whole words, or be part of one; a very short one must touch that word's edge. */
+/* A term may span several whole words, or be part of one word. A term of one letter must be at the
+ * end of its word, since such letters would otherwise be found everywhere. */
 static bool may_cut(const char *edges, size_t from, size_t to) {
-    bool opens = edges[from] == '|', closes = edges[to] == '|';
-    return memchr(edges + from + 1, '|', to - from - 1) ? opens && closes : to - from > 1 || closes;
+    bool starts_word = edges[from] == '|', ends_word = edges[to] == '|';
+    bool spans_words = memchr(edges + from + 1, '|', to - from - 1) != NULL;
+    if (spans_words)
+        return starts_word && ends_word;
+    return to - from > 1 || ends_word;
 }
 
+/* Gives a Cut for each position in the letters, and one for their end. The caller frees them. */
 static Cut *find_cuts(const Vocabulary *vocabulary, const char *letters, const char *edges) {
     size_t length = strlen(letters), lengths[16];
     Cut *cuts = allocate(length + 1, sizeof *cuts);
     cuts[0].cost = 1;
     for (size_t from = 0; from < length; from++) {
-        for (size_t i = 0; cuts[from].cost && i < vocabulary->count; i++) {
+        if (!cuts[from].cost)
+            continue;
+        for (size_t i = 0; i < vocabulary->count; i++) {
             size_t count = pattern_prefixes(vocabulary->terms[i].pattern, letters + from, lengths,
                                             COUNT_OF(lengths));
             for (size_t j = 0; j < count; j++)
                 if (lengths[j] && may_cut(edges, from, from + lengths[j]))
                     offer_cut(cuts, from, from + lengths[j], &vocabulary->terms[i]);
         }
-        if (cuts[from].cost && edges[from] == '|')
+        if (edges[from] == '|') /* any whole word can be passed over as unknown */
             offer_cut(cuts, from, from + 1 + strcspn(edges + from + 1, "|"), NULL);
     }
     return cuts;
 }
 
-/* "bytes" and "flops" also name what is counted, so they give way to another unit. */
-static const VocabularyTerm *choose_unit(const VocabularyTerm *held, const VocabularyTerm *other,
+/* A weak unit, such as "bytes" or "flops", may only say what is counted, as in
+ * "bytes_read_gbps". It gives way to any other unit in the name. */
+static bool is_weak(const VocabularyTerm *unit) {
+    return json_is_true(json_object_get(unit->entry, "weak"));
+}
+
+static const VocabularyTerm *choose_unit(const VocabularyTerm *chosen, const VocabularyTerm *other,
                                          Phrase *phrase) {
-    if (!held || held == other || json_is_true(json_object_get(held->entry, "weak")))
+    if (!chosen || chosen == other || is_weak(chosen))
         return other;
-    phrase->units_clash =
-        phrase->units_clash || !json_is_true(json_object_get(other->entry, "weak"));
-    return held;
+    if (!is_weak(other))
+        phrase->has_bad_unit = true;
+    return chosen;
 }
 
-static void settle_unit(const Vocabulary *vocabulary, const VocabularyTerm *unit,
-                        const VocabularyTerm *per, Phrase *phrase) {
-    const char *name = !unit ? NULL : string_in(unit->entry, per ? per->tag : "alone");
-    if (unit && !per && !name)
-        name = unit->tag;
-    phrase->unit = unit_named(name);
-    phrase->units_clash = phrase->units_clash || (!phrase->unit && (unit || per));
-    const char *implied =
-        phrase->unit ? string_in(json_object_get(vocabulary->json, "implied"), phrase->unit->family)
-                     : NULL;
+/* NULL if the two terms make no unit together. */
+static const Unit *combine_unit(const VocabularyTerm *unit, const VocabularyTerm *per) {
+    if (!unit)
+        return NULL;
+    if (per)
+        return unit_named(string_in(unit->entry, per->tag));
+    const char *alone = string_in(unit->entry, "alone");
+    return unit_named(alone ? alone : unit->tag);
+}
 
-    if (unit && !per && string_in(unit->entry, "implies"))
-        implied = string_in(unit->entry, "implies");
+static void set_unit(const Vocabulary *vocabulary, const VocabularyTerm *unit,
+                     const VocabularyTerm *per, Phrase *phrase) {
+    phrase->unit = combine_unit(unit, per);
+    if (!phrase->unit && (unit || per))
+        phrase->has_bad_unit = true;
+    const char *implied = unit && !per ? string_in(unit->entry, "implies") : NULL;
+    if (!implied && phrase->unit)
+        implied = string_in(json_object_get(vocabulary->json, "implied"), phrase->unit->family);
     if (implied && *implied)
-        json_array_append_new(phrase->implied, json_string(implied));
+        phrase->implied_tag = implied;
 }
 
+static void prepend_unknown(Phrase *phrase, const char *part, size_t length) {
+    Text later = phrase->unknown;
+    phrase->unknown = (Text){0};
+    text_add(&phrase->unknown, "\"%.*s\"", (int)length, part);
+    if (later.length)
+        text_add(&phrase->unknown, ", %s", later.data);
+    text_free(&later);
+}
+
+/* The cheapest split is followed backwards, from the end of the name to its start. */
 Phrase phrase_read(const Vocabulary *vocabulary, const char *name) {
-    Phrase phrase = {.said = json_array(), .implied = json_array()};
+    Phrase phrase = {0};
     Text edges;
     char *letters = squash(name, &edges);
     Cut *cuts = find_cuts(vocabulary, letters, edges.data);
@@ -168,21 +212,18 @@ Phrase phrase_read(const Vocabulary *vocabulary, const char *name) {
     for (size_t to = strlen(letters); to; to = cuts[to].from) {
         const VocabularyTerm *term = cuts[to].term;
         if (!term) {
-            Text later = phrase.unknown;
-            phrase.unknown = (Text){0};
-            text_add(&phrase.unknown, "\"%.*s\"%s%s", (int)(to - cuts[to].from),
-                     letters + cuts[to].from, later.length ? ", " : "", text_string(&later));
-            text_free(&later);
+            prepend_unknown(&phrase, letters + cuts[to].from, to - cuts[to].from);
         } else if (term->kind == TERM_UNIT) {
             unit = choose_unit(unit, term, &phrase);
         } else if (term->kind == TERM_PER) {
-            phrase.units_clash = phrase.units_clash || per;
+            if (per)
+                phrase.has_bad_unit = true;
             per = term;
-        } else if (!strings_equal(term->tag, FILLER) && !strings_contain(phrase.said, term->tag)) {
-            json_array_append_new(phrase.said, json_string(term->tag));
+        } else if (!strings_equal(term->tag, FILLER) && !string_list_has(&phrase.tags, term->tag)) {
+            string_list_add(&phrase.tags, term->tag);
         }
     }
-    settle_unit(vocabulary, unit, per, &phrase);
+    set_unit(vocabulary, unit, per, &phrase);
     free(cuts);
     free(letters);
     text_free(&edges);
@@ -190,44 +231,47 @@ Phrase phrase_read(const Vocabulary *vocabulary, const char *name) {
 }
 
 void phrase_free(Phrase *phrase) {
-    json_decref(phrase->said);
-    json_decref(phrase->implied);
+    string_list_free(&phrase->tags);
     text_free(&phrase->unknown);
 }
 
-/* Whether one of a form's items, `length` long, has the tag among its choices. */
-static bool item_names(const char *item, size_t length, const char *tag) {
-    for (const char *at = item; at < item + length; at += 1 + identifier_length(at))
+/* Whether the tag appears in the first `length` bytes of a form, or of one of its items. */
+static bool mentions_tag(const char *form, size_t length, const char *tag) {
+    for (const char *at = form; at < form + length; at += 1 + identifier_length(at))
         if (identifier_length(at) == strlen(tag) && starts_with(at, tag))
             return true;
     return false;
 }
 
-static bool item_names_any(const char *item, size_t length, json_t *tags) {
-    for (size_t i = 0; i < json_array_size(tags); i++)
-        if (item_names(item, length, string_at(tags, i)))
-            return true;
-    return false;
+static void fit_item(const Phrase *phrase, const char *item, size_t length, Fit *fit) {
+    bool is_in_name = false;
+    for (size_t i = 0; !is_in_name && i < phrase->tags.count; i++)
+        is_in_name = mentions_tag(item, length, phrase->tags.items[i]);
+    if (*item == '!') {
+        fit->mismatches += is_in_name;
+        return;
+    }
+    if (item[length - 1] == '?')
+        return;
+    if (is_in_name || (phrase->implied_tag && mentions_tag(item, length, phrase->implied_tag)))
+        fit->matches++;
+    else
+        fit->mismatches++;
 }
 
 Fit phrase_fit(const Vocabulary *vocabulary, const Phrase *phrase, const char *form) {
     Fit fit = {0};
     for (const char *item = form + strspn(form, " "); *item; item += strspn(item, " ")) {
         size_t length = strcspn(item, " ");
-        bool said = item_names_any(item, length, phrase->said);
-        if (*item == '!') {
-            fit.faults += said;
-        } else if (item[length - 1] != '?') {
-            said = said || item_names_any(item, length, phrase->implied);
-            fit.faults += !said;
-            fit.shared += said;
-        }
+        fit_item(phrase, item, length, &fit);
         item += length;
     }
-    for (size_t i = 0; i < json_array_size(phrase->said); i++) {
-        const char *tag = string_at(phrase->said, i);
-        fit.faults += !item_names(form, strlen(form), tag) &&
-                      !strings_contain(json_object_get(vocabulary->json, "optional"), tag);
+    /* A tag that the form does not mention is surplus, unless any name may have it. */
+    const json_t *always_allowed = json_object_get(vocabulary->json, "optional");
+    for (size_t i = 0; i < phrase->tags.count; i++) {
+        const char *tag = phrase->tags.items[i];
+        if (!mentions_tag(form, strlen(form), tag) && !strings_contain(always_allowed, tag))
+            fit.mismatches++;
     }
     return fit;
 }

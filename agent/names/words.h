@@ -1,32 +1,38 @@
-/* A target's name as a set of words and a unit, by the vocabulary in templates/names/words.json. */
+/* Reads a target's name as a set of words and a unit, by the vocabulary in
+ * templates/names/words.json. Each word there has a tag, which stands for all its spellings: "vram"
+ * and "hbm3" both have the tag "dram". */
 #ifndef SONDE_WORDS_H
 #define SONDE_WORDS_H
 
 #include "agent/common/unit.h"
+#include "runtime/base/string_list.h"
 
 typedef struct Vocabulary Vocabulary;
 
 typedef struct {
-    json_t *said;     /* the words that count, as a list of the vocabulary's tags */
-    json_t *implied;  /* those that the unit stands for: "dram_gbps" is a bandwidth */
-    const Unit *unit; /* NULL if it names none */
-    Text unknown;     /* the parts that are no words of ours; empty if all are */
-    bool units_clash;
+    StringList tags;         /* of the name's words, without fillers such as "the" */
+    const char *implied_tag; /* what its unit implies, as "gbps" implies a rate; or NULL */
+    const Unit *unit;        /* NULL if it names none */
+    Text unknown;            /* lists the parts that are not in the vocabulary */
+    bool has_bad_unit;       /* it names two units, or a combination that is no unit */
 } Phrase;
 
 Vocabulary *vocabulary_load(Error *error);
 void vocabulary_free(Vocabulary *vocabulary);
 bool vocabulary_has(const Vocabulary *vocabulary, const char *tag);
 
-/* Lower-case letters and digits only; '/' becomes "per" and '%' "percent". The caller frees it. */
+/* The name in lower case and without separators, with "per" for '/' and "percent" for '%'. The
+ * caller frees it. */
 char *name_squash(const char *name);
 Phrase phrase_read(const Vocabulary *vocabulary, const char *name);
 void phrase_free(Phrase *phrase);
 
-/* A form is a list such as "l2 latency cache? read|write? !max": tags that must, may and must not
- * be said. This counts what keeps the phrase from fitting it, and how much the two share. */
+/* How well a phrase matches a form. A form is one entry of a quantity's "names", such as
+ * "l2 latency cache? read|write? !max". Its items are tags that the name must have, may have ('?')
+ * or must not have ('!'); '|' separates alternatives. */
 typedef struct {
-    int faults, shared;
+    int mismatches; /* missing, forbidden and surplus tags; 0 means that the phrase fits */
+    int matches;    /* required items that the phrase has */
 } Fit;
 Fit phrase_fit(const Vocabulary *vocabulary, const Phrase *phrase, const char *form);
 
