@@ -1,7 +1,8 @@
+/* Reads commands at each stop until one of them decides what becomes of the experiment. COMMANDS
+ * has a function for each. A command that fails prints why and changes nothing. */
 #include "agent/cli/stepper.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,16 +18,16 @@
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 
-/* One stop. A command either settles it or leaves it waiting. */
+/* The stop before one experiment. */
 typedef struct {
     Stepper *stepper;
     Loop *loop;
     Action *action;
-    char *argument;
-    bool settled;
+    char *argument;  /* what follows the command on its line */
+    bool is_decided; /* until it is, another command is read */
     Decision decision;
     Error error;
-} Halt;
+} Breakpoint;
 
 static char *trim(char *text) {
     size_t length = strlen(text);
@@ -40,38 +41,40 @@ char *prompt_line(const char *prompt) {
     fflush(stdout);
     char *line = NULL;
     size_t capacity = 0;
-    char *typed =
-        !interrupted() && getline(&line, &capacity, stdin) >= 0 ? copy_string(trim(line)) : NULL;
+    char *typed = NULL;
+    if (!interrupted() && getline(&line, &capacity, stdin) >= 0)
+        typed = copy_string(trim(line));
     if (!typed || !isatty(STDIN_FILENO)) /* a terminal echoes by itself */
         print_plain(stdout, "%.200s\n", typed ? typed : "");
     free(line);
     return typed;
 }
 
-static void settle(Halt *halt, Decision decision) {
-    halt->settled = true;
-    halt->decision = decision;
+static void decide(Breakpoint *stop, Decision decision) {
+    stop->is_decided = true;
+    stop->decision = decision;
 }
 
-static void show(const Halt *halt) {
-    const Ledger *ledger = &halt->loop->ledger;
-    print_action(stdout, (int)ledger->observation_count + 1, halt->action, &ledger->known);
+static void show_action(const Breakpoint *stop) {
+    const Ledger *ledger = &stop->loop->ledger;
+    print_action(stdout, (int)ledger->observation_count + 1, stop->action, &ledger->known);
 }
 
-static void do_run(Halt *halt) { settle(halt, DECISION_RUN); }
+static void do_run(Breakpoint *stop) { decide(stop, DECISION_RUN); }
 
-static void do_quit(Halt *halt) { settle(halt, DECISION_QUIT); }
+static void do_quit(Breakpoint *stop) { decide(stop, DECISION_QUIT); }
 
-static void do_skip(Halt *halt) {
-    text_join(&halt->action->changes, ", and ", "skipped %s", halt->action->probe->name);
-    settle(halt, DECISION_SKIP);
+static void do_skip(Breakpoint *stop) {
+    text_join(&stop->action->changes, ", and ", "skipped %s", stop->action->probe->name);
+    decide(stop, DECISION_SKIP);
 }
 
-static void do_go_on(Halt *halt) {
-    halt->stepper->gone_on = true;
-    settle(halt, DECISION_RUN);
+static void do_continue(Breakpoint *stop) {
+    stop->stepper->is_unattended = true;
+    decide(stop, DECISION_RUN);
 }
 
+/* `list` has formulas with commas between them. One value fixes the parameter; several sweep it. */
 static bool assign(Action *action, const Parameter *parameter, char *list, const Values *known,
                    Error *error) {
     double values[MAX_SWEEP];
@@ -90,108 +93,118 @@ static bool assign(Action *action, const Parameter *parameter, char *list, const
                    parameter->multiple_of);
     }
     if (count > 1 && action->swept && action->swept != parameter)
-        return FAIL(error, "%s is being swept; give it one value first", action->swept->name);
-    if (action->swept == parameter || count > 1) {
-        action->swept = count > 1 ? parameter : NULL;
-        action->sweep_count = count > 1 ? count : 0;
+        return FAIL(error, "only one parameter can be swept; give %s a single value first",
+                    action->swept->name);
+    if (count > 1) {
+        action->swept = parameter;
+        action->sweep_count = count;
         memcpy(action->sweep, values, count * sizeof *values);
         values_remove(&action->parameters, parameter->name);
+        return true;
     }
-    if (count == 1)
-        values_set(&action->parameters, parameter->name, values[0]);
+    if (action->swept == parameter) {
+        action->swept = NULL;
+        action->sweep_count = 0;
+        values_remove(&action->parameters, parameter->name);
+    }
+    values_set(&action->parameters, parameter->name, values[0]);
     return true;
 }
 
-/* The change is tried on a copy, so a bad one loses nothing. */
-static void do_parameter(Halt *halt) {
-    const Ledger *ledger = &halt->loop->ledger;
-    char *equals = strchr(halt->argument, '=');
+/* The change is tried on a copy, so that a bad one leaves the action as it was. */
+static void do_parameter(Breakpoint *stop) {
+    const Ledger *ledger = &stop->loop->ledger;
+    char *equals = strchr(stop->argument, '=');
     if (!equals) {
-        error_set(&halt->error, "write p NAME=VALUE, or p NAME=VALUE,VALUE for a sweep");
+        error_set(&stop->error, "write p NAME=VALUE, or p NAME=VALUE,VALUE for a sweep");
         return;
     }
     *equals = '\0';
-    const Parameter *parameter = probe_parameter(halt->action->probe, trim(halt->argument));
+    const Parameter *parameter = probe_parameter(stop->action->probe, trim(stop->argument));
+    if (!parameter) {
+        error_set(&stop->error, "%s has no parameter %s", stop->action->probe->name,
+                  stop->argument);
+        return;
+    }
     Action changed;
-    action_copy(&changed, halt->action);
-    if (parameter)
-        text_join(&changed.changes, ", and ", "set %s to %s", parameter->name, trim(equals + 1));
-    else
-        error_set(&halt->error, "%s has no parameter %s", changed.probe->name, halt->argument);
-    if (parameter && assign(&changed, parameter, equals + 1, &ledger->known, &halt->error) &&
-        experiment_is_valid(ledger, &changed, &halt->error)) {
-        action_free(halt->action);
-        action_copy(halt->action, &changed);
-        show(halt);
+    action_copy(&changed, stop->action);
+    text_join(&changed.changes, ", and ", "set %s to %s", parameter->name, trim(equals + 1));
+    if (assign(&changed, parameter, equals + 1, &ledger->known, &stop->error) &&
+        experiment_is_valid(ledger, &changed, &stop->error)) {
+        action_free(stop->action);
+        action_copy(stop->action, &changed);
+        show_action(stop);
     }
     action_free(&changed);
 }
 
-static CompileUnit *first_unit(Halt *halt, const Probe *probe) {
+/* The probe as it would be compiled for the action, or for the first value of its sweep. */
+static CompileUnit *first_unit(Breakpoint *stop, const Probe *probe) {
     Values parameters = {0};
-    json_t *headers = loop_headers(halt->loop);
-    CompileUnit *unit =
-        experiment_parameters(halt->action, &halt->loop->ledger.known, 0, &parameters, &halt->error)
-            ? render_unit(probe, &parameters, headers, &halt->error)
-            : NULL;
+    json_t *headers = loop_headers(stop->loop);
+    CompileUnit *unit = NULL;
+    if (experiment_parameters(stop->action, &stop->loop->ledger.known, 0, &parameters,
+                              &stop->error))
+        unit = render_unit(probe, &parameters, headers, &stop->error);
     json_decref(headers);
     values_free(&parameters);
     return unit;
 }
 
-static char *compile_to_ptx(Halt *halt, const Probe *probe) {
-    CompileUnit *unit = first_unit(halt, probe);
-    char *ptx = unit ? worker_ptx(halt->loop->worker, unit, &halt->error) : NULL;
+static char *compile_to_ptx(Breakpoint *stop, const Probe *probe) {
+    CompileUnit *unit = first_unit(stop, probe);
+    char *ptx = unit ? worker_ptx(stop->loop->worker, unit, &stop->error) : NULL;
     compile_unit_free(unit);
     return ptx;
 }
 
-static void do_ptx(Halt *halt) {
-    char *ptx = compile_to_ptx(halt, halt->action->probe);
+static void do_ptx(Breakpoint *stop) {
+    char *ptx = compile_to_ptx(stop, stop->action->probe);
     if (ptx)
         print_source(stdout, ptx, wants_colour(stdout));
     free(ptx);
 }
 
-/* An edit that does not compile is not taken, so that a typo costs no method. */
-static void adopt_source(Halt *halt, char *source) {
-    Action *action = halt->action;
-    free(compile_to_ptx(halt, &(Probe){.source = source}));
-    if (error_is_set(&halt->error))
+/* An edit is compiled before it is accepted, so that a typing error does not make the method fail.
+ */
+static void adopt_source(Breakpoint *stop, char *source) {
+    Action *action = stop->action;
+    free(compile_to_ptx(stop, &(Probe){.source = source}));
+    if (error_is_set(&stop->error))
         return;
     json_t *manifest = json_deep_copy(action->probe->manifest);
     json_object_set_new(manifest, "edited", json_true());
-    const Probe *edited = loop_define_probe(halt->loop, manifest, source, &halt->error);
+    const Probe *edited = loop_define_probe(stop->loop, manifest, source, &stop->error);
     json_decref(manifest);
     if (!edited)
         return;
     action->probe = edited;
     action->swept = action->swept ? probe_parameter(edited, action->swept->name) : NULL;
     text_join(&action->changes, ", and ", "edited the source of %s", edited->name);
-    show(halt);
+    show_action(stop);
 }
 
 /* A draft that was refused stays in the run directory, and the next edit starts from it. */
-static void do_edit(Halt *halt) {
-    const Probe *probe = halt->action->probe;
-    char *draft = format_string("%s/%s.draft.cu", halt->loop->dir.path, probe->name);
+static void do_edit(Breakpoint *stop) {
+    const Probe *probe = stop->action->probe;
+    char *draft = format_string("%s/%s.draft.cu", stop->loop->dir.path, probe->name);
     Text source = {0};
-    if ((access(draft, F_OK) == 0 || file_replace(draft, probe->source, &halt->error)) &&
-        run_editor(draft, &halt->error) &&
-        file_read(draft, MAX_SOURCE_BYTES, &source, &halt->error)) {
+    bool has_draft = access(draft, F_OK) == 0 || file_replace(draft, probe->source, &stop->error);
+    if (has_draft && run_editor(draft, &stop->error) &&
+        file_read(draft, MAX_SOURCE_BYTES, &source, &stop->error)) {
         if (!source.length || strings_equal(source.data, probe->source))
             puts("The source is unchanged.");
         else
-            adopt_source(halt, source.data);
+            adopt_source(stop, source.data);
     }
-    if (!error_is_set(&halt->error))
+    if (!error_is_set(&stop->error))
         unlink(draft);
     text_free(&source);
     free(draft);
 }
 
-static void do_includes(Halt *halt) {
-    CompileUnit *unit = first_unit(halt, halt->action->probe);
+static void do_includes(Breakpoint *stop) {
+    CompileUnit *unit = first_unit(stop, stop->action->probe);
     for (size_t i = 0; unit && i < unit->header_count; i++) {
         print_plain(stdout, "\n%s\n", unit->headers[i].name);
         print_source(stdout, unit->headers[i].text, wants_colour(stdout));
@@ -199,103 +212,109 @@ static void do_includes(Halt *halt) {
     compile_unit_free(unit);
 }
 
-static void do_targets(Halt *halt) { run_print_rows(stdout, &halt->loop->ledger, true); }
+static void do_targets(Breakpoint *stop) { run_print_rows(stdout, &stop->loop->ledger, true); }
 
-static void do_hint(Halt *halt) {
-    if (!halt->loop->has_model || !*halt->argument) {
-        error_set(&halt->error, halt->loop->has_model
-                                    ? "write h TEXT"
-                                    : "no model is named, so nobody would read a hint");
+static void do_hint(Breakpoint *stop) {
+    if (!stop->loop->has_model) {
+        error_set(&stop->error, "a hint is for a language model, and this run has no model");
         return;
     }
-    char *hint = format_string("A hint from the user: %s", halt->argument);
-    loop_hint(halt->loop, hint);
-    loop_note(halt->loop, "hint", "The user gave the model a hint: %s", halt->argument);
+    if (!*stop->argument) {
+        error_set(&stop->error, "write h TEXT");
+        return;
+    }
+    char *hint = format_string("A hint from the user: %s", stop->argument);
+    loop_hint(stop->loop, hint);
+    loop_note(stop->loop, "hint", "The user gave the model a hint: %s", stop->argument);
     free(hint);
 }
 
-static void do_counters(Halt *halt) {
-    const Ledger *ledger = &halt->loop->ledger;
+static void do_counters(Breakpoint *stop) {
+    const Ledger *ledger = &stop->loop->ledger;
     json_t *metrics = json_array();
-    for (const char *at = halt->argument; *(at += strspn(at, ", ")); at += strcspn(at, ", "))
-        json_array_append_new(metrics, json_stringn_nocheck(at, strcspn(at, ", ")));
+    char *rest = NULL;
+    for (char *name = strtok_r(stop->argument, ", ", &rest); name;
+         name = strtok_r(NULL, ", ", &rest))
+        json_array_append_new(metrics, json_string_nocheck(name));
     Text report = {0};
-    if (ncu_counters_read(halt->loop,
+    if (ncu_counters_read(stop->loop,
                           ledger_observation(ledger, (int64_t)ledger->observation_count), metrics,
-                          BY_PERSON, &report, &halt->error))
+                          BY_PERSON, &report, &stop->error))
         print_wrapped(stdout, "", report.data);
     text_free(&report);
     json_decref(metrics);
 }
 
-static void do_help(Halt *halt);
+static void do_help(Breakpoint *stop);
 
 static const struct {
     const char *letter, *word, *help;
     bool takes_argument;
-    void (*carry_out)(Halt *);
+    void (*run)(Breakpoint *);
 } COMMANDS[] = {
-    {"r", "run", "run it; an empty line does too", false, do_run},
+    {"r", "run", "run the experiment (an empty line does the same)", false, do_run},
     {"s", "skip", "skip this method", false, do_skip},
     {"p", "param", "NAME=VALUE[,VALUE...]: change or sweep a parameter", true, do_parameter},
     {"e", "edit", "edit the source in $EDITOR", false, do_edit},
-    {"i", "includes", "show the headers that it includes", false, do_includes},
-    {"x", "ptx", "show its PTX", false, do_ptx},
+    {"i", "includes", "show the headers that the source includes", false, do_includes},
+    {"x", "ptx", "show the PTX that the source compiles to", false, do_ptx},
     {"n", "ncu", "METRIC[,METRIC...]: read counters for the last experiment", true, do_counters},
-    {"t", "targets", "show where all targets stand", false, do_targets},
+    {"t", "targets", "show the value and status of every target so far", false, do_targets},
     {"h", "hint", "TEXT: tell the model something with its next turn", true, do_hint},
-    {"c", "continue", "go on unattended", false, do_go_on},
+    {"c", "continue", "run the rest without stopping", false, do_continue},
     {"q", "quit", "stop, and write the results so far", false, do_quit},
-    {"?", "help", "show this", false, do_help},
+    {"?", "help", "show this list", false, do_help},
 };
 
-static void do_help(Halt *halt) {
-    (void)halt;
+static void do_help(Breakpoint *stop) {
+    (void)stop;
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
         printf("  %s  %-9s %s\n", COMMANDS[i].letter, COMMANDS[i].word, COMMANDS[i].help);
 }
 
-static void obey(Halt *halt, char *line) {
+static void run_command(Breakpoint *stop, char *line) {
     size_t length = strcspn(line, " \t");
-    halt->argument = trim(line + length);
+    stop->argument = trim(line + length);
     line[length] = '\0';
+    const char *name = *line ? line : "run";
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
-        bool named = strings_equal(*line ? line : "r", COMMANDS[i].letter) ||
-                     strings_equal(line, COMMANDS[i].word);
-        if (named && (COMMANDS[i].takes_argument || !*halt->argument)) {
-            COMMANDS[i].carry_out(halt);
+        bool named =
+            strings_equal(name, COMMANDS[i].letter) || strings_equal(name, COMMANDS[i].word);
+        if (named && (COMMANDS[i].takes_argument || !*stop->argument)) {
+            COMMANDS[i].run(stop);
             return;
         }
     }
-    error_set(&halt->error, "that is no command; ? lists them");
+    error_set(&stop->error, "that is not a command; type ? to list the commands");
 }
 
-static Decision ask_person(LoopHooks *self, Loop *loop, Action *action) {
+static Decision ask_user(LoopHooks *self, Loop *loop, Action *action) {
     Stepper *stepper = (Stepper *)self;
-    if (stepper->gone_on)
+    if (stepper->is_unattended)
         return stepper->unattended->hooks.before(&stepper->unattended->hooks, loop, action);
-    Halt halt = {.stepper = stepper, .loop = loop, .action = action};
+    Breakpoint stop = {.stepper = stepper, .loop = loop, .action = action};
     double began = now_seconds();
-    show(&halt);
-    while (!halt.settled) {
+    show_action(&stop);
+    while (!stop.is_decided) {
         char *line = prompt_line(
             "[r]un [s]kip [p]aram [e]dit pt[x] [t]argets [h]int [c]ontinue [q]uit ? > ");
-        halt.error = (Error){0};
+        stop.error = (Error){0};
         if (line)
-            obey(&halt, line);
+            run_command(&stop, line);
         else
-            do_quit(&halt);
-        if (error_is_set(&halt.error))
-            print_wrapped(stdout, "Not done: ", halt.error.message);
+            do_quit(&stop);
+        if (error_is_set(&stop.error))
+            print_wrapped(stdout, "Not done: ", stop.error.message);
         free(line);
     }
-    loop->deadline += now_seconds() - began; /* the time limit is for the machine, not the person */
-    return halt.decision;
+    /* Time spent waiting for the user does not count towards --time-limit. */
+    loop->deadline += now_seconds() - began;
+    return stop.decision;
 }
 
 static void show_outcome(LoopHooks *self, const Observation *observation, const char *verdict) {
     Stepper *stepper = (Stepper *)self;
-    if (stepper->gone_on)
+    if (stepper->is_unattended)
         stepper->unattended->hooks.after(&stepper->unattended->hooks, observation, verdict);
     else
         print_observation(stdout, observation, verdict);
@@ -303,6 +322,7 @@ static void show_outcome(LoopHooks *self, const Observation *observation, const 
 }
 
 Stepper stepper_new(ProgressLine *unattended) {
-    setvbuf(stdin, NULL, _IONBF, 0); /* an editor shares this input, so nothing is read ahead */
-    return (Stepper){.hooks = {ask_person, show_outcome}, .unattended = unattended};
+    /* The user's editor shares standard input, so sonde must not read ahead into a buffer. */
+    setvbuf(stdin, NULL, _IONBF, 0);
+    return (Stepper){.hooks = {ask_user, show_outcome}, .unattended = unattended};
 }

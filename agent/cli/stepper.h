@@ -1,4 +1,5 @@
-/* The overseer of step mode: a person, at the standard streams. */
+/* The hooks of step mode. They stop before each experiment, show it, and let the user run, change
+ * or skip it by commands on standard input. */
 #ifndef SONDE_STEPPER_H
 #define SONDE_STEPPER_H
 
@@ -6,12 +7,13 @@
 
 typedef struct {
     LoopHooks hooks;
-    ProgressLine *unattended; /* takes over when the person goes on */
-    bool gone_on;
+    ProgressLine *unattended; /* takes over once the user gives the command "continue" */
+    bool is_unattended;
 } Stepper;
 
 Stepper stepper_new(ProgressLine *unattended);
-/* Prompts and reads a line, trimmed. NULL at the end of input or on an interrupt. */
+/* Prompts for a line, and gives it without surrounding blanks; the caller frees it. NULL at the end
+ * of input or on an interrupt. */
 char *prompt_line(const char *prompt);
 
 #endif

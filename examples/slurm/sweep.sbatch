@@ -4,8 +4,9 @@
 #SBATCH --time=10
 #SBATCH --output=sonde-%j.out
 #
-# Measures every GPU of the job's nodes, a task each, and then compares them. The job fails if a card
-# stands out or is missing. sonde and this folder must be on a file system that the nodes share.
+# Measures every GPU of the job's nodes, with one task each, and then compares them. The job fails if
+# a GPU stands out or is missing. sonde and the working directory must be on a file system that the
+# nodes share.
 #
 #   sbatch --nodelist='gpu[01-16]' --nodes=16 --gpus-per-node=8 sweep.sbatch SPEC [COMPARE-OPTIONS]
 set -u
@@ -16,7 +17,7 @@ gpus=${gpus##*:}
 export SONDE=${SONDE:-sonde}
 export SWEEP=sonde-sweep-$SLURM_JOB_ID
 
-# Named beforehand, so that a task which never ran is missed.
+# The run directories are listed beforehand, so that compare reports a task that never ran.
 runs=()
 for node in $(scontrol show hostnames "$SLURM_JOB_NODELIST"); do
     for ((gpu = 0; gpu < gpus; gpu++)); do
@@ -24,7 +25,7 @@ for node in $(scontrol show hostnames "$SLURM_JOB_NODELIST"); do
     done
 done
 
-# Each task sees all of its node's GPUs, and takes the one of its own number.
+# Each task sees all of its node's GPUs, and measures the one with its own local id.
 # shellcheck disable=SC2016
 srun --ntasks-per-node="$gpus" --gpu-bind=none --kill-on-bad-exit=0 --wait=0 --label bash -c '
     run=$SWEEP/$SLURMD_NODENAME/gpu$SLURM_LOCALID
