@@ -1,74 +1,65 @@
-/* sonde compare. It reads only evidence.json, and needs no GPU. */
+/* sonde compare. It reads only each run's evidence.json, and needs no GPU. */
 #include "agent/commands/compare.h"
 
 #include <math.h>
 
 #include "agent/cli/common_options.h"
-#include "agent/compare/comparison.h"
 #include "agent/report/comparison_text.h"
-#include "runtime/base/memory.h"
 
-typedef struct {
-    StringList runs;
-    const char *expect;
-    int64_t cards; /* 0 for any number */
-    double spread_pct;
-    bool json, quiet;
-} CompareOptions;
-
-static ExitStatus compare(const CompareOptions *options, const Catalogue *catalogue,
-                          const Expectation *expectation) {
-    PastRuns runs = {0};
-    for (size_t i = 0; i < options->runs.count; i++)
-        past_runs_add(&runs, options->runs.items[i], catalogue);
-    json_t *comparison = compare_runs(&runs, expectation, options->spread_pct / 100);
-    char *text = options->json ? dump_pretty(comparison) : NULL;
-    if (text)
-        fputs(text, stdout);
-    else
-        comparison_print(stdout, comparison, options->quiet);
-    bool passed = json_is_true(member(comparison, "passed"));
-    free(text);
-    json_decref(comparison);
-    past_runs_free(&runs);
-    return passed ? EXIT_ANSWERED : EXIT_PROBLEM;
-}
-
-static ExitStatus load_and_compare(const CompareOptions *options) {
-    Error error = {0};
+bool comparison_make(const CompareOptions *options, Comparison *comparison, Error *error) {
+    *comparison = (Comparison){0};
     Catalogue catalogue;
-    Expectation expectation = {.cards = NAN, .hosts = NAN};
-    bool ready =
-        catalogue_load_built_in(&catalogue, &error) &&
-        (!options->expect || expectation_read(options->expect, &catalogue, &expectation, &error));
-    if (options->cards)
-        expectation.cards = (double)options->cards;
-    ExitStatus status = ready ? compare(options, &catalogue, &expectation) : print_failure(&error);
+    Expectation expectation = {0};
+    bool is_ready = catalogue_load_built_in(&catalogue, error);
+    if (is_ready && options->expect)
+        is_ready = expectation_read(options->expect, &catalogue, &expectation, error);
+    if (is_ready) {
+        if (options->gpus_per_host)
+            expectation.gpus_per_host = options->gpus_per_host;
+        PastRuns runs = {0};
+        for (size_t i = 0; i < options->runs.count; i++)
+            past_runs_add(&runs, options->runs.items[i], &catalogue);
+        *comparison = compare_runs(runs, &expectation, options->tolerance_pct / 100);
+    }
     expectation_free(&expectation);
     catalogue_free(&catalogue);
-    return status;
+    return is_ready;
+}
+
+static ExitStatus print_result(const Comparison *comparison, bool json, bool quiet) {
+    if (json)
+        print_json_output(comparison_to_json(comparison));
+    else
+        comparison_print(stdout, comparison, quiet);
+    return comparison_passed(comparison) ? EXIT_ANSWERED : EXIT_PROBLEM;
 }
 
 ExitStatus compare_main(CommandLine *line) {
-    CompareOptions options = {.spread_pct = NAN};
+    CompareOptions options = {.tolerance_pct = NAN};
+    bool json = false;
     command_line_operand(line, (Operand){"RUN_DIR...", .list = &options.runs});
     command_line_section(line, "What to check");
     command_line_option(line,
                         (Option){"--expect", 0, "FILE", "Limits that every GPU and host must meet.",
                                  .text = &options.expect});
     command_line_option(line, (Option){"--cards", 0, "N", "How many GPUs each host must have.",
-                                       .integer = &options.cards, .min = 1, .max = 1e6});
+                                       .integer = &options.gpus_per_host, .min = 1, .max = 1e6});
     command_line_option(line, (Option){"--tolerance", 0, "PCT",
                                        "The smallest difference that counts, in percent. Default: "
                                        "each quantity's own tolerance.",
-                                       .number = &options.spread_pct, .min = 0.001, .max = 1000,
+                                       .number = &options.tolerance_pct, .min = 0.001, .max = 1000,
                                        .is_percent = true});
     command_line_section(line, "Output");
-    declare_json_option(line, &options.json);
+    declare_json_option(line, &json);
     ExitStatus status;
     if (command_line_parse(line, &status)) {
-        options.quiet = line->quiet;
-        status = load_and_compare(&options);
+        Comparison comparison;
+        Error error = {0};
+        if (comparison_make(&options, &comparison, &error))
+            status = print_result(&comparison, json, line->quiet);
+        else
+            status = print_failure(&error);
+        comparison_free(&comparison);
     }
     command_line_free(line);
     return status;

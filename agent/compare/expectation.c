@@ -1,55 +1,51 @@
+/* Reads an --expect file, and holds runs to it. The names of its bounds are resolved just as a
+ * spec's targets are, so they may use any spelling and unit. */
 #include "agent/compare/expectation.h"
 
 #include <math.h>
 #include <string.h>
 
+#include "agent/environment/findings.h"
+#include "agent/names/resolve.h"
 #include "runtime/base/json_lenient.h"
 #include "runtime/base/memory.h"
 
 enum { MAX_EXPECTATION_BYTES = 1 << 20 };
 
-json_t *add_problem(json_t *problems, const PastRun *run, const char *id, char *summary) {
-    json_t *problem = json_pack(
-        "{so so so so}", "id", make_string(id), "run", make_string(run ? run->path : NULL), "host",
-        make_string(run ? run->host : NULL), "summary", make_string(summary));
-    json_array_append_new(problems, problem);
-    free(summary);
-    return problem;
-}
-
-static double read_count(Fields fields, const char *key) {
-    return field(fields, key) ? (double)field_integer(fields, key, 1, INT32_MAX) : (double)NAN;
-}
-
-/* A name that is not understood may be that of a user's own quantity. */
+/* A name that is not understood is kept as an id, since it may be a user's own quantity. */
 static void read_bounds(Expectation *expectation, Fields fields, const Resolver *resolver,
                         bool are_minimums) {
     json_t *bounds = field_object(fields, are_minimums ? "minimums" : "maximums"), *limit;
     const char *name;
     json_object_foreach(bounds, name, limit) {
+        Bound *bound = PUSH(expectation->bounds, expectation->bound_count);
+        *bound = (Bound){.name = name,
+                         .id = name,
+                         .limit = field_number((Fields){bounds, fields.error}, name),
+                         .is_minimum = are_minimums};
         Meaning meaning = resolve(resolver, name, false);
-        const Quantity *quantity = meaning.quantity;
-        *PUSH(expectation->bounds, expectation->bound_count) =
-            (Bound){name,
-                    quantity ? quantity->id : name,
-                    quantity ? quantity->unit : NULL,
-                    quantity ? meaning.unit : NULL,
-                    field_number((Fields){bounds, fields.error}, name),
-                    are_minimums};
+        if (meaning.quantity) {
+            bound->id = meaning.quantity->id;
+            bound->own_unit = meaning.quantity->unit;
+            bound->unit = meaning.unit;
+        }
         meaning_free(&meaning);
     }
 }
 
-static json_t *read_allowed(Fields fields) {
-    static const char *const ids[] = {
-        "clock_limited", "sm_masked", "shmem_limited", "api_mismatch", "shared_gpu",
-        "ecc_errors",    "row_remap", "narrow_link",   "throttled",    NULL};
-    json_t *allowed = field_strings(fields, "allow", SIZE_MAX);
-    for (size_t i = 0; i < json_array_size(allowed); i++) {
-        json_t *one = json_pack("{sO}", "allow", json_array_get(allowed, i));
-        field_choice((Fields){one, fields.error}, "allow", ids, -1);
-        json_decref(one);
-    }
+static StringList read_allowed(Fields fields) {
+    StringList allowed = string_list_from_json(field_strings(fields, "allow", SIZE_MAX));
+    StringList known = {0};
+    string_list_add_array(&known, ENVIRONMENT_ISSUE_IDS);
+    Text choices = {0};
+    for (size_t i = 0; i < known.count; i++)
+        text_join(&choices, ", ", "%s", known.items[i]);
+    for (size_t i = 0; i < allowed.count; i++)
+        if (!string_list_has(&known, allowed.items[i]))
+            error_set(fields.error, "\"allow\" has \"%.80s\", but each entry must be one of: %s",
+                      allowed.items[i], text_string(&choices));
+    text_free(&choices);
+    string_list_free(&known);
     return allowed;
 }
 
@@ -62,10 +58,10 @@ bool expectation_read(const char *path, const Catalogue *catalogue, Expectation 
         fields_of(expectation->json, "about model cards hosts minimums maximums allow", error);
     expectation->model = field_string_or(fields, "model", NULL);
     if (expectation->model && !*expectation->model)
-        error_set(error, "\"model\" is empty; leave it out to accept any");
+        error_set(error, "\"model\" is empty; leave it out to accept any GPU");
     expectation->allowed = read_allowed(fields);
-    expectation->cards = read_count(fields, "cards");
-    expectation->hosts = read_count(fields, "hosts");
+    expectation->gpus_per_host = field_integer_or(fields, "cards", 1, INT32_MAX, 0);
+    expectation->hosts = field_integer_or(fields, "hosts", 1, INT32_MAX, 0);
     Resolver *resolver = resolver_open(catalogue, error);
     if (resolver) {
         read_bounds(expectation, fields, resolver, true);
@@ -75,79 +71,109 @@ bool expectation_read(const char *path, const Catalogue *catalogue, Expectation 
     return !error_is_set(error) || FAIL_WITHIN(error, "%s", path);
 }
 
-static void check_bounds(const Expectation *expectation, const PastRun *run, json_t *problems) {
+/* In the bound's unit. It is NaN if the run lacks the value, or the clock to convert it by. */
+static double value_for_bound(const PastRun *run, const Bound *bound) {
+    double value = values_get(&run->values, bound->id);
+    if (!bound->unit)
+        return value;
+    double mhz = values_get(&run->values, CLOCK_QUANTITY);
+    return value * conversion_factor(bound->own_unit, bound->unit, mhz);
+}
+
+static void check_bounds(const Expectation *expectation, const PastRun *run,
+                         FleetProblems *problems) {
     Text missing = {0};
-    for (const Bound *bound = expectation->bounds;
-         bound < expectation->bounds + expectation->bound_count; bound++) {
-        double value = values_get(&run->values, bound->id);
-        if (bound->unit)
-            value *= conversion_factor(bound->own_unit, bound->unit,
-                                       values_get(&run->values, CLOCK_QUANTITY));
-        if (isnan(value))
+    for (size_t i = 0; i < expectation->bound_count; i++) {
+        const Bound *bound = &expectation->bounds[i];
+        double value = value_for_bound(run, bound);
+        if (isnan(value)) {
             text_join(&missing, ", ", "%s", bound->name);
-        if (!(bound->is_minimum ? value < bound->limit : value > bound->limit))
-            continue;
-        json_t *problem =
-            add_problem(problems, run, "out_of_bounds",
-                        format_string("%s is %.6g, where at %s %.6g is expected.", bound->name,
-                                      value, bound->is_minimum ? "least" : "most", bound->limit));
-        json_object_update_new(problem,
-                               json_pack("{ss so so}", "quantity", bound->id, "value",
-                                         make_number(value), "bound", make_number(bound->limit)));
+        } else if (bound->is_minimum ? value < bound->limit : value > bound->limit) {
+            FleetProblem *problem = fleet_problems_add(
+                problems, FLEET_OUT_OF_BOUNDS, run, "%s is %.6g, but at %s %.6g is expected.",
+                bound->name, value, bound->is_minimum ? "least" : "most", bound->limit);
+            problem->quantity = copy_string(bound->id);
+            problem->value = value;
+            problem->bound = bound->limit;
+        }
     }
     if (missing.length)
-        add_problem(
-            problems, run, "not_measured",
-            format_string("It has no sure value for what is expected of %s.", missing.data));
+        fleet_problems_add(problems, FLEET_NOT_MEASURED, run,
+                           "These bounds cannot be checked, because the run's value is missing, "
+                           "disputed or failed: %s.",
+                           missing.data);
     text_free(&missing);
 }
 
-/* Each host to the set of its cards, so that two runs of one card count once. */
-static json_t *cards_by_host(const PastRuns *runs) {
-    json_t *hosts = json_object();
+typedef struct {
+    const char *name;
+    StringList gpus; /* by UUID, so that two runs of one GPU count once */
+} Host;
+
+typedef struct {
+    Host *items;
+    size_t count;
+} Hosts;
+
+static Hosts hosts_of(const PastRuns *runs) {
+    Hosts hosts = {0};
+    NameIndex index = {0};
     for (const PastRun *run = runs->items; run < runs->items + runs->count; run++) {
-        if (run->trouble)
+        if (run->read_error)
             continue;
-        const char *host = run->host ? run->host : "an unnamed host";
-        json_object_update_missing_new(hosts, json_pack("{s{}}", host));
-        json_object_set_new_nocheck(json_object_get(hosts, host), run->uuid ? run->uuid : run->path,
-                                    json_true());
+        const char *name = run->host ? run->host : "an unnamed host";
+        const char *gpu = run->uuid ? run->uuid : run->path;
+        size_t position;
+        if (!hosts.count || !name_index_find(&index, name, &position)) {
+            position = hosts.count;
+            name_index_set(&index, name, position);
+            *PUSH(hosts.items, hosts.count) = (Host){.name = name};
+        }
+        if (!string_list_has(&hosts.items[position].gpus, gpu))
+            string_list_add(&hosts.items[position].gpus, gpu);
     }
+    name_index_free(&index);
     return hosts;
 }
 
-static void check_counts(const Expectation *expectation, const PastRuns *runs, json_t *problems) {
-    json_t *hosts = cards_by_host(runs), *cards;
-    const char *host;
-    json_object_foreach(hosts, host, cards) {
-        if (!isnan(expectation->cards) && (double)json_object_size(cards) != expectation->cards)
-            put_string(
-                add_problem(problems, NULL, "card_count",
-                            format_string("%s has runs of %zu cards, where %.0f are expected.",
-                                          host, json_object_size(cards), expectation->cards)),
-                "host", host);
+static void check_counts(const Expectation *expectation, const PastRuns *runs,
+                         FleetProblems *problems) {
+    Hosts hosts = hosts_of(runs);
+    for (size_t i = 0; i < hosts.count; i++) {
+        Host *host = &hosts.items[i];
+        if (expectation->gpus_per_host && (int64_t)host->gpus.count != expectation->gpus_per_host) {
+            FleetProblem *problem = fleet_problems_add(
+                problems, FLEET_GPU_COUNT, NULL, "%s has runs of %zu GPU%s, but should have %lld.",
+                host->name, host->gpus.count, plural(host->gpus.count),
+                (long long)expectation->gpus_per_host);
+            problem->host = host->name;
+        }
+        string_list_free(&host->gpus);
     }
-    if (!isnan(expectation->hosts) && (double)json_object_size(hosts) != expectation->hosts)
-        add_problem(problems, NULL, "host_count",
-                    format_string("There are runs of %zu hosts, where %.0f are expected.",
-                                  json_object_size(hosts), expectation->hosts));
-    json_decref(hosts);
+    if (expectation->hosts && (int64_t)hosts.count != expectation->hosts)
+        fleet_problems_add(problems, FLEET_HOST_COUNT, NULL,
+                           "The runs come from %zu host%s, but should come from %lld.", hosts.count,
+                           plural(hosts.count), (long long)expectation->hosts);
+    free(hosts.items);
 }
 
-void expectation_check(const Expectation *expectation, const PastRuns *runs, json_t *problems) {
+void expectation_check(const Expectation *expectation, const PastRuns *runs,
+                       FleetProblems *problems) {
     for (const PastRun *run = runs->items; run < runs->items + runs->count; run++) {
-        if (run->trouble)
+        if (run->read_error)
             continue;
         if (expectation->model && !strcasestr(run->model, expectation->model))
-            add_problem(problems, run, "wrong_model",
-                        format_string("It is \"%s\", where \"%s\" is expected.", run->model,
-                                      expectation->model));
+            fleet_problems_add(problems, FLEET_WRONG_MODEL, run,
+                               "The GPU is \"%s\", but \"%s\" is expected.", run->model,
+                               expectation->model);
         check_bounds(expectation, run, problems);
     }
-    check_counts(expectation, runs, problems);
+    if (expectation->gpus_per_host || expectation->hosts)
+        check_counts(expectation, runs, problems);
 }
 
 void expectation_free(Expectation *expectation) {
     json_decref(expectation->json);
+    string_list_free(&expectation->allowed);
     free(expectation->bounds);
 }

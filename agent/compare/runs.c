@@ -1,3 +1,5 @@
+/* Finds run directories and reads their evidence.json. Values are converted to each quantity's own
+ * unit, so that runs can be compared whatever names and units their specs used. */
 #include "agent/compare/runs.h"
 
 #include <dirent.h>
@@ -5,225 +7,221 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/compare/evidence_reader.h"
 #include "agent/results/evidence.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 
-enum { MAX_EVIDENCE_BYTES = 256 << 20, MAX_DEPTH = 4 };
-/* What is reported is a setting or a size, which drivers give with small differences. */
-static const double REPORTED_TOLERANCE = 0.01;
+/* How many levels of directories are searched for runs. */
+enum { MAX_DEPTH = 4 };
 
-static const char *past_string(const char *at) {
-    for (at++; *(at += strcspn(at, "\"\\")) == '\\';)
-        at += at[1] ? 2 : 1;
-    return at + (*at == '"');
+/* A status that this version does not know is not trusted either. */
+static bool has_trusted_status(const json_t *entry) {
+    const char *status = string_in(entry, "status");
+    return strings_equal(status, STATUS_NAMES[STATUS_VERIFIED]) ||
+           strings_equal(status, STATUS_NAMES[STATUS_MEASURED]) ||
+           strings_equal(status, STATUS_NAMES[STATUS_REPORTED]);
 }
 
-/* For a string, an array or an object. */
-static const char *past_value(const char *at) {
-    for (int depth = 0; *at;) {
-        depth += strchr("[{", *at) ? 1 : strchr("]}", *at) ? -1 : 0;
-        at = *at == '"' ? past_string(at) : at + 1;
-        if (depth <= 0)
-            break;
-        at += strcspn(at, "\"[]{}");
-    }
-    return at;
-}
-
-/* NULL for an object's first key. */
-static const char *comma_before(const char *key, const char *start) {
-    while (key > start && strchr(" \t\r\n", key[-1]))
-        key--;
-    return key > start && key[-1] == ',' ? key - 1 : NULL;
-}
-
-/* Nine tenths of the text is not needed here, and parsing it would be nearly all of the time. */
-static json_t *skim(const char *path, const char *text, Error *error) {
-    static const char *const unneeded[] = {
-        "\"estimates\"",           "\"reasoning\"", "\"definition\"",
-        "\"cross_checks\"",        "\"claims\"",    "\"counters\"",
-        "\"environment_skipped\"", "\"source\"",    "\"concluded_by\""};
-    Text kept = {0};
-    const char *from = text;
-    for (const char *at = text; (at = strchr(at, '"'));) {
-        const char *key = at;
-        at = past_string(at);
-        const char *colon = at + strspn(at, " \t\r\n");
-        const char *value = *colon == ':' ? colon + 1 + strspn(colon + 1, " \t\r\n") : "";
-        for (size_t i = 0; *value && strchr("\"[", *value) && i < COUNT_OF(unneeded); i++) {
-            if (key[1] != unneeded[i][1] || !starts_with(key, unneeded[i]))
-                continue;
-            const char *comma = comma_before(key, from);
-            text_add_bytes(&kept, from, (size_t)((comma ? comma : value) - from));
-            text_add_bytes(&kept, "0", comma ? 0 : 1);
-            from = at = past_value(value);
-        }
-    }
-    text_add_bytes(&kept, from, strlen(from));
-    json_t *json = json_loadb(kept.data, kept.length, 0, NULL);
-    text_free(&kept);
-    return json ? json : parse_json(path, text, strlen(text), error); /* which says where */
-}
-
-static const Measure *measure_for(PastRuns *runs, const char *id, json_t *entry,
-                                  const Catalogue *catalogue) {
-    for (size_t i = 0; i < runs->measure_count; i++)
-        if (strcmp(runs->measures[i].id, id) == 0)
-            return &runs->measures[i];
-    const Quantity *known = catalogue_quantity(catalogue, id);
-    const Unit *unit = known ? known->unit : unit_named(string_in(entry, "unit"));
-    if (!unit || !is_identifier(id) || (known && quantity_detects_contention(known)))
+/* Registers the quantity when it is first met. NULL for one that is not compared. */
+static const Criteria *criteria_for(PastRuns *runs, const char *id, const Unit *unit,
+                                    const json_t *entry, const Catalogue *catalogue) {
+    size_t position;
+    if (name_index_find(&runs->quantity_index, id, &position))
+        return &runs->quantities[position];
+    const Quantity *built_in = catalogue_quantity(catalogue, id);
+    if (!is_identifier(id) || (built_in && quantity_detects_contention(built_in)))
         return NULL;
-    Measure *measure = PUSH(runs->measures, runs->measure_count);
-    snprintf(measure->id, sizeof measure->id, "%s", id);
-    measure->unit = unit;
-    /* What is worked out from others would only repeat them, and no two cards are equally warm. */
-    measure->tolerance =
-        !known                             ? number_in(entry, "tolerance_pct") / 100
-        : known->origin == ORIGIN_MEASURED ? known->tolerance
-        : known->origin == ORIGIN_REPORTED && !strings_equal(unit->family, "temperature")
-            ? REPORTED_TOLERANCE
-            : (double)NAN;
-    return measure;
+    name_index_set(&runs->quantity_index, id, runs->quantity_count);
+    Criteria *criteria = PUSH(runs->quantities, runs->quantity_count);
+    if (built_in)
+        *criteria = criteria_for_built_in(built_in);
+    else
+        *criteria = criteria_for_custom(id, unit, number_in(entry, "tolerance_pct") / 100);
+    return criteria;
 }
 
-static void take_values(PastRuns *runs, PastRun *run, json_t *entries, const Catalogue *catalogue) {
+static void read_values(PastRuns *runs, PastRun *run, json_t *entries, const Catalogue *catalogue) {
     const char *name;
     json_t *entry;
     json_object_foreach(entries, name, entry) {
         const char *id = string_in(entry, "quantity");
-        const Unit *unit = unit_named(string_in(entry, "unit"));
-        const Measure *measure = id && unit && !entry_is_disputed_or_failed(entry)
-                                     ? measure_for(runs, id, entry, catalogue)
-                                     : NULL;
-        if (!measure || !units_convert(unit, measure->unit) || values_have(&run->values, id))
+        if (!id || values_have(&run->values, id) || !has_trusted_status(entry))
             continue;
-        double value =
-            number_in(entry, "value") *
-            conversion_factor(unit, measure->unit, values_get(&run->values, CLOCK_QUANTITY));
+        const Unit *unit = unit_named(string_in(entry, "unit"));
+        const Criteria *criteria = unit ? criteria_for(runs, id, unit, entry, catalogue) : NULL;
+        if (!criteria || !units_convert(unit, criteria->unit))
+            continue;
+        double value = number_in(entry, "value");
+        if (unit != criteria->unit) {
+            double mhz = values_get(&run->values, CLOCK_QUANTITY);
+            value = round_significant(value * conversion_factor(unit, criteria->unit, mhz), 12);
+        }
         if (isfinite(value))
-            values_set(&run->values, id,
-                       unit == measure->unit ? value : round_significant(value, 12));
+            values_set(&run->values, id, value);
     }
 }
 
 static char *copy_or_null(const char *string) { return string ? copy_string(string) : NULL; }
 
-static void take_evidence(PastRuns *runs, PastRun *run, json_t *evidence,
-                          const Catalogue *catalogue) {
-    json_t *card = member(evidence, "card"), *claims = member(evidence, "driver_claims"), *entry;
-    const char *model = string_in(member(evidence, "nvml_claims"), "name"), *name;
-    model = model ? model : string_in(claims, "name");
+static void read_identity(PastRun *run, const json_t *evidence) {
+    const json_t *gpu = member(evidence, "card"), *driver = member(evidence, "driver_claims");
+    const char *model = string_in(member(evidence, "nvml_claims"), "name");
+    if (!model)
+        model = string_in(driver, "name");
     run->model = copy_string(model ? model : "an unnamed GPU");
-    run->host = copy_or_null(string_in(card, "host"));
-    run->uuid = copy_or_null(string_in(claims, "uuid"));
-    run->index = number_in(card, "index");
-    run->conditions = json_array();
-    json_array_extend(run->conditions, member(evidence, "environment"));
-    json_array_extend(run->conditions, member(card, "alerts"));
-    /* A time in ns can be put in cycles only once the clock is known, which is in either list. */
-    for (int pass = 0; pass < 3; pass++)
-        take_values(runs, run, member(evidence, pass == 1 ? "supporting" : "targets"), catalogue);
+    run->host = copy_or_null(string_in(gpu, "host"));
+    run->uuid = copy_or_null(string_in(driver, "uuid"));
+    run->index = number_in(gpu, "index");
+}
+
+static void read_findings(PastRun *run, const json_t *list) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *finding = json_array_get(list, i);
+        *PUSH(run->findings, run->finding_count) =
+            (PastFinding){copy_string(string_or_empty(finding, "id")),
+                          copy_string(string_or_empty(finding, "summary"))};
+    }
+}
+
+static void list_unanswered(PastRun *run, const json_t *evidence) {
+    const char *name;
+    json_t *entry;
     json_object_foreach(member(evidence, "targets"), name, entry) {
-        bool has_value = !isnan(number_in(entry, "value")) ||
-                         (string_in(entry, "value") && !string_in(entry, "quantity"));
-        if (entry_is_disputed_or_failed(entry) || !has_value)
-            text_join(&run->doubts, ", ", "%s (%s)", name,
-                      entry_is_disputed_or_failed(entry) ? string_or_empty(entry, "status")
-                                                         : "no value");
+        bool is_diagnosis = string_in(entry, "value") && !string_in(entry, "quantity");
+        if (!has_trusted_status(entry))
+            text_join(&run->unanswered, ", ", "%s (%s)", name, string_or_empty(entry, "status"));
+        else if (isnan(number_in(entry, "value")) && !is_diagnosis)
+            text_join(&run->unanswered, ", ", "%s (no value)", name);
     }
     if (member(evidence, "ended") && !strings_equal(string_in(evidence, "ended"), "finished"))
-        text_join(&run->doubts, ", ", "the checks that it did not get to (%s)",
+        text_join(&run->unanswered, ", ", "the checks that were left when it stopped (%s)",
                   string_or_empty(evidence, "ended"));
 }
 
-static bool holds(const char *directory, const char *name) {
+static void read_run(PastRuns *runs, PastRun *run, const json_t *evidence,
+                     const Catalogue *catalogue) {
+    read_identity(run, evidence);
+    read_findings(run, member(evidence, "environment"));
+    read_findings(run, member(member(evidence, "card"), "alerts"));
+    /* Converting a time to cycles needs the clock, which may come later in either list. So the
+     * targets are read once more at the end. */
+    read_values(runs, run, member(evidence, "targets"), catalogue);
+    read_values(runs, run, member(evidence, "supporting"), catalogue);
+    read_values(runs, run, member(evidence, "targets"), catalogue);
+    list_unanswered(run, evidence);
+}
+
+static bool has_file(const char *directory, const char *name) {
     char *path = format_string("%s/%s", directory, name);
     bool is_there = access(path, F_OK) == 0;
     free(path);
     return is_there;
 }
 
-/* A run that is named twice must not outvote the others. */
-static bool is_new(PastRuns *runs, const char *file) {
+/* False if the file is there already. A run that is named twice must count once, or it would pull
+ * the typical value towards its own. */
+static bool register_file(PastRuns *runs, const char *file) {
     char *real = realpath(file, NULL);
     const char *key = real ? real : file;
-    runs->seen = runs->seen ? runs->seen : json_object();
-    bool was_seen = json_object_get(runs->seen, key) != NULL;
-    json_object_set_new_nocheck(runs->seen, key, json_true());
+    size_t position;
+    bool is_new = !name_index_find(&runs->files, key, &position);
+    if (is_new)
+        name_index_set(&runs->files, key, runs->count);
     free(real);
-    return !was_seen;
+    return is_new;
+}
+
+static bool check_directory(const char *path, Error *error) {
+    if (has_file(path, "evidence.json"))
+        return true;
+    if (has_file(path, "transcript.jsonl"))
+        return FAIL(error, "it did not finish; 'sonde resume' continues it");
+    return FAIL(error, "the directory has no evidence.json or transcript.jsonl");
+}
+
+static bool check_evidence(const json_t *evidence, const char *file, Error *error) {
+    double format = number_in(evidence, "format");
+    if (format > EVIDENCE_FORMAT)
+        return FAIL(error, "its evidence has a newer format; upgrade sonde");
+    if (isnan(format) || !json_object_size(member(evidence, "targets")))
+        return FAIL(error, "%s is not a run's evidence", file_name(file));
+    return true;
 }
 
 static void add_run(PastRuns *runs, const char *path, const Catalogue *catalogue) {
-    bool is_folder = directory_exists(path);
-    char *file = is_folder ? format_string("%s/evidence.json", path) : copy_string(path);
-    if (!is_new(runs, file)) {
-        free(file);
-        return;
+    bool is_directory = directory_exists(path);
+    char *file = is_directory ? format_string("%s/evidence.json", path) : copy_string(path);
+    if (register_file(runs, file)) {
+        PastRun *run = PUSH(runs->items, runs->count);
+        *run = (PastRun){.path = copy_string(path), .index = NAN};
+        Error error = {0};
+        json_t *evidence = NULL;
+        if (!is_directory || check_directory(path, &error))
+            evidence = evidence_read_abridged(file, &error);
+        if (evidence && check_evidence(evidence, file, &error))
+            read_run(runs, run, evidence, catalogue);
+        else
+            run->read_error = copy_string(error.message);
+        json_decref(evidence);
     }
-    PastRun *run = PUSH(runs->items, runs->count);
-    *run = (PastRun){.path = copy_string(path), .index = NAN};
-    Error error = {0};
-    Text text = {0};
-    if (is_folder && !holds(path, "evidence.json"))
-        error_set(&error, holds(path, "transcript.jsonl")
-                              ? "its run did not end; 'sonde resume' carries it on"
-                              : "it holds no run");
-    json_t *evidence = !error_is_set(&error) && file_read(file, MAX_EVIDENCE_BYTES, &text, &error)
-                           ? skim(file, text_string(&text), &error)
-                           : NULL;
-    if (number_in(evidence, "format") > EVIDENCE_FORMAT)
-        error_set(&error, "its evidence is of a newer format; upgrade sonde");
-    if (isnan(number_in(evidence, "format")) || !json_object_size(member(evidence, "targets")))
-        error_set(&error, "%s is not a run's evidence", file_name(file));
-    if (error_is_set(&error))
-        run->trouble = copy_string(error.message);
-    else
-        take_evidence(runs, run, evidence, catalogue);
-    json_decref(evidence);
-    text_free(&text);
     free(file);
 }
 
-static void add_under(PastRuns *runs, const char *path, const Catalogue *catalogue, int depth) {
-    bool may_hold_more =
-        depth < MAX_DEPTH && !holds(path, "evidence.json") && !holds(path, "transcript.jsonl");
+/* A link to nowhere may stand for a run that is gone, so it is kept, and reported as unreadable.
+ * The directory of a 'sonde profile' is no run, and is passed over. */
+static bool may_be_or_hold_a_run(const char *path) {
+    bool is_dangling_link = access(path, F_OK) != 0;
+    return *file_name(path) != '.' && (is_dangling_link || directory_exists(path)) &&
+           !has_file(path, "profile.json");
+}
+
+/* A path with no directories under it is taken for a run, so that a missing run is reported. */
+static void add_runs_under(PastRuns *runs, const char *path, const Catalogue *catalogue,
+                           int depth) {
+    bool is_run = has_file(path, "evidence.json") || has_file(path, "transcript.jsonl");
     struct dirent **entries = NULL;
-    int count = may_hold_more ? scandir(path, &entries, NULL, versionsort) : 0;
-    bool holds_more = false;
+    int count = !is_run && depth < MAX_DEPTH ? scandir(path, &entries, NULL, versionsort) : 0;
+    bool has_children = false;
     for (int i = 0; i < count; i++) {
-        char *inner =
+        char *child =
             format_string("%s%s%s", path, ends_with(path, "/") ? "" : "/", entries[i]->d_name);
-        bool is_dangling = access(inner, F_OK) != 0;
-        if (*entries[i]->d_name != '.' && (is_dangling || directory_exists(inner)) &&
-            !holds(inner, "profile.json")) {
-            add_under(runs, inner, catalogue, depth + 1);
-            holds_more = true;
+        if (may_be_or_hold_a_run(child)) {
+            add_runs_under(runs, child, catalogue, depth + 1);
+            has_children = true;
         }
-        free(inner);
+        free(child);
         free(entries[i]);
     }
     free(entries);
-    if (!holds_more)
+    if (!has_children)
         add_run(runs, path, catalogue);
 }
 
 void past_runs_add(PastRuns *runs, const char *path, const Catalogue *catalogue) {
-    add_under(runs, path, catalogue, 0);
+    add_runs_under(runs, path, catalogue, 0);
+}
+
+static void past_run_free(PastRun *run) {
+    free(run->path);
+    free(run->read_error);
+    free(run->host);
+    free(run->model);
+    free(run->uuid);
+    values_free(&run->values);
+    for (size_t i = 0; i < run->finding_count; i++) {
+        free(run->findings[i].id);
+        free(run->findings[i].summary);
+    }
+    free(run->findings);
+    text_free(&run->unanswered);
 }
 
 void past_runs_free(PastRuns *runs) {
-    for (PastRun *run = runs->items; run < runs->items + runs->count; run++) {
-        char *const strings[] = {run->path, run->trouble, run->host, run->model, run->uuid};
-        for (size_t i = 0; i < COUNT_OF(strings); i++)
-            free(strings[i]);
-        values_free(&run->values);
-        json_decref(run->conditions);
-        text_free(&run->doubts);
-    }
+    for (size_t i = 0; i < runs->count; i++)
+        past_run_free(&runs->items[i]);
     free(runs->items);
-    free(runs->measures);
-    json_decref(runs->seen);
+    free(runs->quantities);
+    name_index_free(&runs->quantity_index);
+    name_index_free(&runs->files);
 }

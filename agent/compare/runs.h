@@ -1,33 +1,37 @@
-/* The part of each run's evidence that is compared. */
+/* Finished runs, reduced to what is compared: the GPU's identity, its values and its findings. */
 #ifndef SONDE_RUNS_H
 #define SONDE_RUNS_H
 
 #include "agent/catalogue/catalogue.h"
+#include "agent/compare/criteria.h"
 
+/* A finding or a health alert. Its id stays text, since a later sonde may have written the run. */
 typedef struct {
-    char id[NAME_SIZE];
-    const Unit *unit;
-    double tolerance; /* a share; NaN for a quantity that is shown and not judged */
-} Measure;
+    char *id, *summary;
+} PastFinding;
 
 typedef struct {
     char *path;
-    char *trouble; /* why it cannot be read; then nothing else is set */
-    char *host, *model, *uuid;
-    double index;
-    Values values;      /* those not in doubt, by quantity and in its own unit */
-    json_t *conditions; /* findings and alerts, each with its "id" and "summary" */
-    Text doubts;        /* the targets that are disputed or failed */
+    char *read_error;          /* why it cannot be read; if so, it has nothing but its path */
+    char *host, *model, *uuid; /* the host and the UUID may be NULL */
+    double index;              /* of the GPU in its host, or NaN */
+    Values values; /* by quantity and in its own unit, without the disputed and the failed */
+    PastFinding *findings;
+    size_t finding_count;
+    Text unanswered; /* lists the targets that are disputed or failed, or have no value */
 } PastRun;
 
 typedef struct {
     PastRun *items;
-    Measure *measures; /* every quantity met, in that order */
-    size_t count, measure_count;
-    json_t *seen; /* the files, by their real paths */
+    size_t count;
+    Criteria *quantities; /* every quantity that any run has, in the order in which they were met */
+    size_t quantity_count;
+    NameIndex quantity_index;
+    NameIndex files; /* by real path */
 } PastRuns;
 
-/* A run's directory, its evidence.json, or a directory with runs under it. */
+/* `path` is a run's directory, its evidence.json, or a directory with runs under it. A run that
+ * cannot be read is added with its `read_error`, and one that is there already is skipped. */
 void past_runs_add(PastRuns *runs, const char *path, const Catalogue *catalogue);
 void past_runs_free(PastRuns *runs);
 

@@ -1,4 +1,7 @@
-/* What the checks behind findings.h have in common. */
+/* The checks behind findings.h, and the helpers with which they record what they find.
+ *
+ * A value that was not measured or not reported is NaN. Every comparison with NaN is false, and the
+ * checks are written so that a false comparison raises no finding. */
 #ifndef SONDE_CHECKS_H
 #define SONDE_CHECKS_H
 
@@ -7,37 +10,43 @@
 
 typedef struct {
     const Ledger *ledger;
-    Findings findings;
-    json_t *mismatches; /* they make one finding together */
+    Environment environment;
+    /* The wrong reported values so far, which become one finding after the last check. */
+    json_t *mismatches;
     Text mismatch_summary;
-    Observations mismatch_basis;
+    Observations mismatch_observations;
 } CheckContext;
 
-/* A claim that cannot be true. */
+/* A reported value that cannot be true. */
 typedef struct {
     ClaimSource source;
-    const char *claim, *unit;
-    double claimed, instead;
-    const Conclusion *measured; /* what `instead` comes from; NULL if it is NVML's word */
+    const char *subject, *unit;
+    double reported;
+    double actual;             /* what sonde measured, or else what NVML reports */
+    bool actual_is_from_nvml;  /* rather than from a measurement */
+    const Observations *basis; /* the experiments that show it, or NULL */
 } Mismatch;
 
-/* The conclusion if it can be leaned on. If not, the check is listed as skipped. */
-const Conclusion *inquiry_need(CheckContext *context, const char *finding, const char *id,
-                               Status at_least);
-void inquiry_skip(CheckContext *context, const char *finding, const char *check,
-                  const char *reason);
-/* Gives the finding, for its figures to be added. */
-json_t *inquiry_find(CheckContext *context, const char *id, const char *summary,
-                     const Observations *basis);
-void inquiry_mismatch(CheckContext *context, Mismatch mismatch);
-/* For a quantity's own claim. */
-void inquiry_refute(CheckContext *context, ClaimSource source, const Conclusion *measured);
+/* The conclusion on a quantity, if its status is `at_least` or better. Otherwise this records that
+ * the check for `issue` was skipped, and gives NULL. */
+const Conclusion *require_conclusion(CheckContext *context, EnvironmentIssue issue, const char *id,
+                                     Status at_least);
+/* Both strings must outlive the environment. */
+void record_skipped_check(CheckContext *context, EnvironmentIssue issue, const char *check,
+                          const char *reason);
+/* Takes the summary's storage. Gives the finding's details, for the caller to add its numbers. */
+json_t *record_finding(CheckContext *context, EnvironmentIssue issue, Text *summary,
+                       const Observations *basis);
+void record_mismatch(CheckContext *context, Mismatch mismatch);
+/* Records that the source's value for a measured quantity is wrong. */
+void record_wrong_quantity(CheckContext *context, ClaimSource source, const Conclusion *measured);
 
-void check_sms(CheckContext *context);
-void check_shared_limits(CheckContext *context);
 void check_core_clock(CheckContext *context);
-void check_memory(CheckContext *context);
-void check_other_claims(CheckContext *context);
-void check_neighbours(CheckContext *context);
+void check_memory_clock(CheckContext *context);
+void check_sm_mask(CheckContext *context);
+void check_shmem_limits(CheckContext *context);
+void check_other_reported_values(CheckContext *context);
+void check_other_processes(CheckContext *context);
+void check_health(CheckContext *context);
 
 #endif

@@ -1,74 +1,84 @@
+/* Runs each check of checks.h in turn. Any check may come upon a wrong reported value; all of those
+ * are then joined into one api_mismatch finding. */
 #include "agent/environment/findings.h"
 
 #include "agent/environment/checks.h"
 #include "runtime/base/memory.h"
 
-void inquiry_skip(CheckContext *context, const char *finding, const char *check,
-                  const char *reason) {
-    json_array_append_new(context->findings.skipped,
-                          json_pack("{ss ss ss}", "id", finding, "check", check, "reason", reason));
+const char *const ENVIRONMENT_ISSUE_IDS[ENV_ISSUE_COUNT + 1] = {
+    [ENV_CLOCK_LIMITED] = "clock_limited", [ENV_SM_MASKED] = "sm_masked",
+    [ENV_SHMEM_LIMITED] = "shmem_limited", [ENV_API_MISMATCH] = "api_mismatch",
+    [ENV_SHARED_GPU] = "shared_gpu",       [ENV_ECC_ERRORS] = "ecc_errors",
+    [ENV_ROW_REMAP] = "row_remap",         [ENV_NARROW_LINK] = "narrow_link",
+    [ENV_THROTTLED] = "throttled",
+};
+
+static void join_mismatches(CheckContext *context) {
+    if (!json_array_size(context->mismatches))
+        return;
+    json_t *details = record_finding(context, ENV_API_MISMATCH, &context->mismatch_summary,
+                                     &context->mismatch_observations);
+    json_object_set(details, "mismatches", context->mismatches);
 }
 
-const Conclusion *inquiry_need(CheckContext *context, const char *finding, const char *id,
-                               Status at_least) {
-    const Conclusion *conclusion = ledger_conclusion_on(context->ledger, id);
-    if (conclusion && conclusion->verdict.status >= at_least)
-        return conclusion;
-    inquiry_skip(context, finding, id,
-                 conclusion ? "It gave no value that is sure enough." : "It was not measured.");
-    return NULL;
-}
-
-json_t *inquiry_find(CheckContext *context, const char *id, const char *summary,
-                     const Observations *basis) {
-    json_t *finding = json_pack("{ss so so}", "id", id, "summary", make_string(summary),
-                                "observations", observations_to_json(basis));
-    json_array_append_new(context->findings.found, finding);
-    return finding;
-}
-
-void inquiry_mismatch(CheckContext *context, Mismatch mismatch) {
-    json_t *json =
-        json_pack("{ss ss so ss}", "source", SOURCE_NAMES[mismatch.source], "claim", mismatch.claim,
-                  "claimed", make_number(mismatch.claimed), "unit", mismatch.unit);
-    put_number(json, mismatch.measured ? "measured" : "nvml", mismatch.instead);
-    json_array_append_new(context->mismatches, json);
-    bool plain = strings_equal(mismatch.unit, "count");
-    text_join(&context->mismatch_summary, " ", "%s gives %s as %.6g%s%s, but %s %.6g.",
-              mismatch.source == SOURCE_NVML ? "NVML" : "The driver", mismatch.claim,
-              mismatch.claimed, plain ? "" : " ", plain ? "" : mismatch.unit,
-              mismatch.measured ? "sonde measured" : "NVML gives", mismatch.instead);
-    for (size_t i = 0; mismatch.measured && i < mismatch.measured->cited.count; i++)
-        if (!observations_hold(&context->mismatch_basis, mismatch.measured->cited.items[i]))
-            observations_add(&context->mismatch_basis, mismatch.measured->cited.items[i]);
-}
-
-void inquiry_refute(CheckContext *context, ClaimSource source, const Conclusion *measured) {
-    const Quantity *quantity = measured->quantity;
-    inquiry_mismatch(context, (Mismatch){source, quantity->id, quantity->unit->name,
-                                         claimed_value(context->ledger, source, quantity),
-                                         measured->verdict.value, measured});
-}
-
-Findings findings_of(const Ledger *ledger) {
-    static void (*const checks[])(CheckContext *) = {check_core_clock,   check_memory,
-                                                     check_sms,          check_shared_limits,
-                                                     check_other_claims, check_neighbours};
-    CheckContext context = {
-        .ledger = ledger, .findings = {json_array(), json_array()}, .mismatches = json_array()};
-    for (size_t i = 0; i < COUNT_OF(checks); i++)
-        checks[i](&context);
-    if (json_array_size(context.mismatches))
-        json_object_set(inquiry_find(&context, "api_mismatch", context.mismatch_summary.data,
-                                     &context.mismatch_basis),
-                        "mismatches", context.mismatches);
+Environment environment_of(const Ledger *ledger) {
+    CheckContext context = {.ledger = ledger, .mismatches = json_array()};
+    check_core_clock(&context);
+    check_memory_clock(&context);
+    check_sm_mask(&context);
+    check_shmem_limits(&context);
+    check_other_reported_values(&context);
+    check_other_processes(&context);
+    join_mismatches(&context);
+    check_health(&context);
     json_decref(context.mismatches);
-    text_free(&context.mismatch_summary);
-    observations_free(&context.mismatch_basis);
-    return context.findings;
+    observations_free(&context.mismatch_observations);
+    return context.environment;
 }
 
-void findings_free(Findings *findings) {
-    json_decref(findings->found);
-    json_decref(findings->skipped);
+void environment_free(Environment *environment) {
+    for (size_t i = 0; i < environment->finding_count; i++) {
+        free(environment->findings[i].summary);
+        json_decref(environment->findings[i].details);
+    }
+    free(environment->findings);
+    free(environment->skipped);
+}
+
+bool is_health_alert(EnvironmentIssue issue) {
+    return issue == ENV_ECC_ERRORS || issue == ENV_ROW_REMAP || issue == ENV_NARROW_LINK ||
+           issue == ENV_THROTTLED;
+}
+
+static json_t *list_findings(const Environment *environment, bool health_alerts) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < environment->finding_count; i++) {
+        const EnvironmentFinding *finding = &environment->findings[i];
+        if (is_health_alert(finding->issue) != health_alerts)
+            continue;
+        json_t *json = json_pack("{ss so}", "id", ENVIRONMENT_ISSUE_IDS[finding->issue], "summary",
+                                 make_string(finding->summary));
+        json_object_update(json, finding->details);
+        json_array_append_new(list, json);
+    }
+    return list;
+}
+
+json_t *environment_findings_to_json(const Environment *environment) {
+    return list_findings(environment, false);
+}
+
+json_t *environment_alerts_to_json(const Environment *environment) {
+    return list_findings(environment, true);
+}
+
+json_t *environment_skipped_to_json(const Environment *environment) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < environment->skipped_count; i++) {
+        const SkippedCheck *skipped = &environment->skipped[i];
+        json_array_append_new(list,
+                              json_pack("{ss ss ss}", "id", ENVIRONMENT_ISSUE_IDS[skipped->issue],
+                                        "check", skipped->check, "reason", skipped->reason));
+    }
+    return list;
 }

@@ -1,76 +1,103 @@
-/* clock_limited, for the memory, and false claims about it. Timing cannot tell the memory clock
- * from the bus width: only their product, the rate of the pins, bounds a stream. */
+/* Finds clock_limited for the memory, and wrong reported values for its clock and bus width. Timing
+ * cannot tell those two apart. It can only test their product, the theoretical DRAM bandwidth,
+ * against the highest bandwidth that was measured. */
 #include <math.h>
 
 #include "agent/environment/checks.h"
 #include "runtime/base/memory.h"
 
-/* GeForce cards compute a few percent under their highest memory clock. */
-static const double USUAL_CLOCK = 0.9;
-/* What each usable SM can be counted on to pull. */
+/* A memory clock down to this fraction of its maximum is normal, because GeForce GPUs run CUDA
+ * kernels a few percent below their highest memory clock. */
+static const double LOWEST_NORMAL_CLOCK = 0.9;
+/* Each SM can move at least this many bytes from DRAM in a cycle. With few usable SMs, this limits
+ * the bandwidth before the memory does. */
 static const double BYTES_PER_SM_CYCLE = 20;
 
-static void check_memory_claims(CheckContext *context, const Conclusion *stream) {
+static bool exceeds_theoretical(const Ledger *ledger, const Conclusion *bandwidth,
+                                ClaimSource source) {
+    return bandwidth &&
+           bandwidth->verdict.value > dram_peak_gbps(ledger, source) * (1 + CLAIM_TOLERANCE);
+}
+
+static void compare_sources_with_bandwidth(CheckContext *context, const Conclusion *bandwidth) {
+    for (ClaimSource source = 0; source < SOURCE_COUNT; source++) {
+        if (!exceeds_theoretical(context->ledger, bandwidth, source))
+            continue;
+        double theoretical = round_significant(dram_peak_gbps(context->ledger, source), 5);
+        record_mismatch(context,
+                        (Mismatch){source, "bus width times memory clock", "GB/s",
+                                   .reported = theoretical, .actual = bandwidth->verdict.value,
+                                   .basis = &bandwidth->cited});
+    }
+}
+
+static void compare_driver_with_nvml(CheckContext *context) {
     static const struct {
         const char *name, *unit;
-    } parts[] = {{"memory_clock_rate_khz", "kHz"}, {"memory_bus_width_bits", "bits"}};
-    const Ledger *ledger = context->ledger;
-    double by_nvml = dram_peak_gbps(ledger, SOURCE_NVML);
-    for (ClaimSource source = 0; stream && source < SOURCE_COUNT; source++) {
-        double pins = dram_peak_gbps(ledger, source), measured = stream->verdict.value;
-        if (measured > pins * (1 + CLAIM_TOLERANCE))
-            inquiry_mismatch(context, (Mismatch){source, "bus width times memory clock", "GB/s",
-                                                 round_significant(pins, 5), measured, stream});
-    }
-    bool nvml_is_refuted = stream && stream->verdict.value > by_nvml * (1 + CLAIM_TOLERANCE);
-    for (size_t i = 0; i < COUNT_OF(parts) && !nvml_is_refuted && !is_mig_slice(ledger); i++) {
-        double claim = claimed_number(ledger, SOURCE_DRIVER, parts[i].name);
-        double other = claimed_number(ledger, SOURCE_NVML, parts[i].name);
-        if (relative_gap(claim, other) > 1 - USUAL_CLOCK)
-            inquiry_mismatch(context, (Mismatch){SOURCE_DRIVER, parts[i].name, parts[i].unit, claim,
-                                                 other, NULL});
+    } factors[] = {{"memory_clock_rate_khz", "kHz"}, {"memory_bus_width_bits", "bits"}};
+    for (size_t i = 0; i < COUNT_OF(factors); i++) {
+        double by_driver = claimed_number(context->ledger, SOURCE_DRIVER, factors[i].name);
+        double by_nvml = claimed_number(context->ledger, SOURCE_NVML, factors[i].name);
+        if (relative_gap(by_driver, by_nvml) > 1 - LOWEST_NORMAL_CLOCK)
+            record_mismatch(context, (Mismatch){SOURCE_DRIVER, factors[i].name, factors[i].unit,
+                                                .reported = by_driver, .actual = by_nvml,
+                                                .actual_is_from_nvml = true});
     }
 }
 
-static bool is_starved(const Ledger *ledger, const Conclusion *stream) {
-    double pull = BYTES_PER_SM_CYCLE * values_get(&ledger->known, SM_QUANTITY) *
-                  values_get(&ledger->known, CLOCK_QUANTITY) / 1e3;
-    double pins = dram_peak_gbps(ledger, dram_peak_source(ledger));
-    return stream && pins > 0 && stream->verdict.value < USUAL_EFFICIENCY * fmin(pins, pull);
+/* Whether the bandwidth is lower than both the memory and the usable SMs should allow. */
+static bool is_abnormally_low(const Ledger *ledger, const Conclusion *bandwidth) {
+    double sm_limit_gbps = BYTES_PER_SM_CYCLE * values_get(&ledger->known, SM_QUANTITY) *
+                           values_get(&ledger->known, CLOCK_QUANTITY) / 1e3;
+    double theoretical = dram_peak_gbps(ledger, dram_peak_source(ledger));
+    return bandwidth && theoretical > 0 &&
+           bandwidth->verdict.value < USUAL_EFFICIENCY * fmin(theoretical, sm_limit_gbps);
 }
 
-void check_memory(CheckContext *context) {
+static void check_memory_speed(CheckContext *context, const Conclusion *bandwidth,
+                               double theoretical_gbps) {
     const Ledger *ledger = context->ledger;
-    const Conclusion *stream = best_dram_bandwidth(ledger);
-    double pins = round_significant(dram_peak_gbps(ledger, dram_peak_source(ledger)), 5);
-    double now_mhz = claimed_number(ledger, SOURCE_SENSORS, "memory_clock_mhz");
+    double sensed_mhz = claimed_number(ledger, SOURCE_SENSORS, "memory_clock_mhz");
     double rated_mhz = claimed_number(ledger, SOURCE_NVML, "memory_clock_rate_khz") / 1e3;
-    check_memory_claims(context, stream);
-    if (!stream || isnan(pins))
-        inquiry_skip(context, "clock_limited", "dram_bandwidth_gbps",
-                     stream ? "No source gives the bus width and the memory clock."
-                            : "It needs a sure value of DRAM bandwidth, and this run has none.");
-    bool slowed = now_mhz < USUAL_CLOCK * rated_mhz;
-    if (!slowed && !is_starved(ledger, stream))
+    bool is_locked = sensed_mhz < LOWEST_NORMAL_CLOCK * rated_mhz;
+    if (!is_locked && !is_abnormally_low(ledger, bandwidth))
         return;
     Text summary = {0};
-    if (slowed)
-        text_add(&summary, "NVML says that the memory runs at %.5g MHz of its %.5g.", now_mhz,
-                 rated_mhz);
-    if (stream && !isnan(pins))
+    if (is_locked)
+        text_add(&summary, "NVML reports that the memory runs at %.5g MHz, of a rated %.5g MHz.",
+                 sensed_mhz, rated_mhz);
+    if (bandwidth && !isnan(theoretical_gbps))
         text_join(&summary, " ",
-                  "The best stream moves %.5g GB/s, where the rated bus and clock allow %.5g.",
-                  stream->verdict.value, pins);
-    if (!slowed)
-        text_add(&summary, " The memory is slowed, unless %s figures are false.",
-                 dram_peak_source(ledger) == SOURCE_NVML ? "NVML's" : "the driver's");
-    json_t *finding = inquiry_find(context, "clock_limited", summary.data,
-                                   stream ? &stream->cited : &(Observations){0});
-    put_string(finding, "clock", "memory");
-    put_string(finding, "cause", slowed ? "lock" : "unknown");
-    put_number(finding, "measured_gbps", stream ? stream->verdict.value : (double)NAN);
-    put_number(finding, "rated_gbps", pins);
-    put_number(finding, "reported_mhz", now_mhz);
-    put_number(finding, "rated_mhz", rated_mhz);
-    text_free(&summary);
+                  "The highest measured DRAM bandwidth is %.5g GB/s, of a theoretical %.5g GB/s.",
+                  bandwidth->verdict.value, theoretical_gbps);
+    if (!is_locked)
+        text_add(&summary,
+                 " Either the memory is slowed, or %s reports a wrong bus width or memory clock.",
+                 dram_peak_source(ledger) == SOURCE_NVML ? "NVML" : "the driver");
+    json_t *details = record_finding(context, ENV_CLOCK_LIMITED, &summary,
+                                     bandwidth ? &bandwidth->cited : &(Observations){0});
+    put_string(details, "clock", "memory");
+    put_string(details, "cause", is_locked ? "lock" : "unknown");
+    put_number(details, "measured_gbps", bandwidth ? bandwidth->verdict.value : (double)NAN);
+    put_number(details, "rated_gbps", theoretical_gbps);
+    put_number(details, "reported_mhz", sensed_mhz);
+    put_number(details, "rated_mhz", rated_mhz);
+}
+
+void check_memory_clock(CheckContext *context) {
+    const Ledger *ledger = context->ledger;
+    const Conclusion *bandwidth = best_dram_bandwidth(ledger);
+    double theoretical = round_significant(dram_peak_gbps(ledger, dram_peak_source(ledger)), 5);
+    compare_sources_with_bandwidth(context, bandwidth);
+    /* NVML is no standard to judge the driver by if it is wrong itself, or if it describes the
+     * whole GPU while the driver describes a MIG slice. */
+    if (!exceeds_theoretical(ledger, bandwidth, SOURCE_NVML) && !is_mig_slice(ledger))
+        compare_driver_with_nvml(context);
+    if (!bandwidth)
+        record_skipped_check(context, ENV_CLOCK_LIMITED, "dram_bandwidth_gbps",
+                             "This check needs a measured or verified DRAM bandwidth.");
+    else if (isnan(theoretical))
+        record_skipped_check(context, ENV_CLOCK_LIMITED, "dram_bandwidth_gbps",
+                             "No source reports both the bus width and the memory clock.");
+    check_memory_speed(context, bandwidth, theoretical);
 }

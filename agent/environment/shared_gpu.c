@@ -1,73 +1,76 @@
-/* shared_gpu: another process was on the card. */
+/* Finds shared_gpu, which means that another process used the GPU during the run. It sums up what
+ * the run's contention checks detected, and how many other MPS clients NVML counted. */
 #include <math.h>
 
 #include "agent/environment/checks.h"
 
 typedef struct {
-    Observations sightings;
-    Series shares, slowdowns;
-    int64_t mps_company;
-    size_t interrupted;
-    bool looked;
+    Observations detections;
+    Series time_shares_pct, slowdowns_pct;
+    int64_t other_mps_clients; /* the most at any time */
+    size_t dropped_repeats;
+    bool was_checked; /* at least one contention check ran */
 } Tally;
 
-static void count_in(Tally *tally, const Observation *observation) {
-    bool sliced = observation_shows_slices(observation),
-         slowed = observation_shows_slowdown(observation);
-    int64_t barrier = observed_other_mps_clients(observation);
-    if (sliced)
-        series_add(&tally->shares, observed_share_pct(observation));
-    if (slowed)
-        series_add(&tally->slowdowns, observed_slowdown_pct(observation));
-    if (sliced || slowed || barrier > tally->mps_company)
-        observations_add(&tally->sightings, observation);
-    tally->mps_company = barrier > tally->mps_company ? barrier : tally->mps_company;
-    tally->looked = tally->looked || !isnan(observed_share_pct(observation));
+static void tally_observation(Tally *tally, const Observation *observation) {
+    bool was_sliced = observation_shows_slices(observation);
+    bool was_slowed = observation_shows_slowdown(observation);
+    int64_t clients = observed_other_mps_clients(observation);
+    bool has_more_clients = clients > tally->other_mps_clients;
+    if (was_sliced)
+        series_add(&tally->time_shares_pct, observed_share_pct(observation));
+    if (was_slowed)
+        series_add(&tally->slowdowns_pct, observed_slowdown_pct(observation));
+    if (has_more_clients)
+        tally->other_mps_clients = clients;
+    if (was_sliced || was_slowed || has_more_clients)
+        observations_add(&tally->detections, observation);
+    if (!isnan(observed_share_pct(observation)))
+        tally->was_checked = true;
     for (size_t i = 0; i < observation->point_count; i++)
-        tally->interrupted += observation->points[i].interrupted;
+        tally->dropped_repeats += observation->points[i].interrupted;
 }
 
-static void find_neighbour(CheckContext *context, const Tally *tally) {
-    double share = round_significant(series_median(tally->shares), 3);
-    double slowdown = round_significant(series_median(tally->slowdowns), 3);
+static void record_shared_gpu(CheckContext *context, const Tally *tally) {
+    double time_share_pct = round_significant(series_median(tally->time_shares_pct), 3);
+    double slowdown_pct = round_significant(series_median(tally->slowdowns_pct), 3);
     Text summary = {0};
-    if (tally->shares.count)
-        text_add(
-            &summary,
-            "Another process was taking time slices on the GPU, and left a kernel %.3g%% of the "
-            "time. Only repeats that fitted between its slices count.",
-            share);
-    if (tally->slowdowns.count)
+    if (tally->time_shares_pct.count)
+        text_add(&summary,
+                 "Another process was taking time slices on the GPU, which left sonde's kernels "
+                 "%.3g%% of the time. Only repeats that it did not interrupt are used.",
+                 time_share_pct);
+    if (tally->slowdowns_pct.count)
         text_join(&summary, " ",
-                  "Another process was running on the same SMs: work there took %.4g%% of its time "
-                  "alone.",
-                  slowdown);
-    if (tally->mps_company)
+                  "Another process was running on the same SMs, where a kernel took %.4g%% of the "
+                  "time that it takes alone.",
+                  slowdown_pct);
+    if (tally->other_mps_clients)
         text_join(&summary, " ",
-                  "NVML counts %lld other MPS client(s), whose work cannot be told from ours.",
-                  (long long)tally->mps_company);
-    json_t *finding = inquiry_find(context, "shared_gpu", summary.data, &tally->sightings);
-    put_number(finding, "time_share_pct", share);
-    put_number(finding, "sm_slowdown_pct", slowdown);
-    put_number(finding, "other_mps_clients", (double)tally->mps_company);
-    put_number(finding, "repeats_dropped", (double)tally->interrupted);
-    text_free(&summary);
+                  "NVML counts %lld other MPS client%s, whose effect on the timings cannot be "
+                  "filtered out.",
+                  (long long)tally->other_mps_clients, plural((size_t)tally->other_mps_clients));
+    json_t *details = record_finding(context, ENV_SHARED_GPU, &summary, &tally->detections);
+    put_number(details, "time_share_pct", time_share_pct);
+    put_number(details, "sm_slowdown_pct", slowdown_pct);
+    put_number(details, "other_mps_clients", (double)tally->other_mps_clients);
+    put_number(details, "repeats_dropped", (double)tally->dropped_repeats);
 }
 
-void check_neighbours(CheckContext *context) {
+void check_other_processes(CheckContext *context) {
     const Ledger *ledger = context->ledger;
     Tally tally = {0};
     for (size_t i = 0; i < ledger->observation_count; i++)
         if (ledger->observations[i]->card == ledger->card)
-            count_in(&tally, ledger->observations[i]);
-    if (tally.sightings.count)
-        find_neighbour(context, &tally);
-    if (!tally.looked)
-        inquiry_skip(context, "shared_gpu", TIME_SHARE_QUANTITY,
-                     ledger->settings.templates_hidden
-                         ? "With --no-templates, sonde runs no kernel of its own."
-                         : "It was not measured.");
-    observations_free(&tally.sightings);
-    series_free(&tally.shares);
-    series_free(&tally.slowdowns);
+            tally_observation(&tally, ledger->observations[i]);
+    if (tally.detections.count)
+        record_shared_gpu(context, &tally);
+    if (!tally.was_checked)
+        record_skipped_check(context, ENV_SHARED_GPU, TIME_SHARE_QUANTITY,
+                             ledger->settings.templates_hidden
+                                 ? "With --no-templates, sonde runs no contention check."
+                                 : "No contention check ran.");
+    observations_free(&tally.detections);
+    series_free(&tally.time_shares_pct);
+    series_free(&tally.slowdowns_pct);
 }

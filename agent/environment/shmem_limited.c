@@ -1,50 +1,56 @@
-/* shmem_limited: a block gets less shared memory than its chip is built to give. */
+/* Finds shmem_limited, which means that a block gets less shared memory than its architecture
+ * provides. Both measured limits are checked: the default one, and the one after opting in. */
 #include <math.h>
 
 #include "agent/environment/checks.h"
-#include "runtime/base/memory.h"
 
-/* Without opting in, on every chip that NVRTC knows. */
-enum { USUAL_KB = 48 };
+/* The default limit for a block, on every architecture that NVRTC supports. */
+enum { DEFAULT_LIMIT_KB = 48 };
 
-void check_shared_limits(CheckContext *context) {
+/* The limits that were found to be too low. */
+typedef struct {
+    Text summary;
+    Observations basis;
+    json_t *limits;
+} Shortfalls;
+
+/* If `architecture_kb` is NaN, the limit is compared with the driver's value instead. */
+static void check_limit(CheckContext *context, const char *id, const char *when,
+                        double architecture_kb, Shortfalls *shortfalls) {
+    const Conclusion *limit = require_conclusion(context, ENV_SHMEM_LIMITED, id, STATUS_MEASURED);
+    if (!limit)
+        return;
+    double measured_kb = limit->verdict.value;
+    double reported_kb = claimed_value(context->ledger, SOURCE_DRIVER, limit->quantity);
+    if (!isnan(reported_kb) && reported_kb != measured_kb)
+        record_wrong_quantity(context, SOURCE_DRIVER, limit);
+    bool knows_architecture = !isnan(architecture_kb);
+    double usual_kb = knows_architecture ? architecture_kb : reported_kb;
+    bool is_too_low = measured_kb < usual_kb;
+    if (!is_too_low)
+        return;
+    text_join(&shortfalls->summary, " ",
+              "A block gets %.6g KiB of shared memory %s, but %s %.6g KiB.", measured_kb, when,
+              knows_architecture ? "this architecture provides" : "the driver reports", usual_kb);
+    json_array_append_new(shortfalls->limits,
+                          json_pack("{ss so so so}", "quantity", id, "measured",
+                                    make_number(measured_kb), "usual", make_number(usual_kb),
+                                    "claimed", make_number(reported_kb)));
+    for (size_t i = 0; i < limit->cited.count; i++)
+        observations_add(&shortfalls->basis, limit->cited.items[i]);
+}
+
+void check_shmem_limits(CheckContext *context) {
     const Chip *chip = ledger_chip(context->ledger);
-    const struct {
-        const char *id, *when;
-        double usual_kb;
-    } limits[] = {
-        {SHMEM_QUANTITY, "without opting in", USUAL_KB},
-        {SHMEM_OPTIN_QUANTITY, "after opting in", chip ? chip->shared_optin_kb : (double)NAN},
-    };
-    Text summary = {0};
-    Observations basis = {0};
-    json_t *cuts = json_array();
-    for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        const Conclusion *limit =
-            inquiry_need(context, "shmem_limited", limits[i].id, STATUS_MEASURED);
-        if (!limit)
-            continue;
-        double kb = limit->verdict.value,
-               claim = claimed_value(context->ledger, SOURCE_DRIVER, limit->quantity);
-        double usual = isnan(limits[i].usual_kb) ? claim : limits[i].usual_kb;
-        if (!isnan(claim) && claim != kb)
-            inquiry_refute(context, SOURCE_DRIVER, limit);
-        if (!(kb < usual))
-            continue;
-        text_join(&summary, " ", "A block gets %.6g KiB of shared memory %s, where %s %.6g.", kb,
-                  limits[i].when,
-                  isnan(limits[i].usual_kb) ? "the driver promises" : "this chip is built to give",
-                  usual);
-        json_array_append_new(cuts, json_pack("{ss so so so}", "quantity", limits[i].id, "measured",
-                                              make_number(kb), "usual", make_number(usual),
-                                              "claimed", make_number(claim)));
-        for (size_t j = 0; j < limit->cited.count; j++)
-            observations_add(&basis, limit->cited.items[j]);
+    double optin_kb = chip ? chip->shared_optin_kb : (double)NAN;
+    Shortfalls shortfalls = {.limits = json_array()};
+    check_limit(context, SHMEM_QUANTITY, "without opting in", DEFAULT_LIMIT_KB, &shortfalls);
+    check_limit(context, SHMEM_OPTIN_QUANTITY, "after opting in", optin_kb, &shortfalls);
+    if (json_array_size(shortfalls.limits)) {
+        json_t *details =
+            record_finding(context, ENV_SHMEM_LIMITED, &shortfalls.summary, &shortfalls.basis);
+        json_object_set(details, "limits", shortfalls.limits);
     }
-    if (summary.length)
-        json_object_set(inquiry_find(context, "shmem_limited", summary.data, &basis), "limits",
-                        cuts);
-    json_decref(cuts);
-    observations_free(&basis);
-    text_free(&summary);
+    json_decref(shortfalls.limits);
+    observations_free(&shortfalls.basis);
 }

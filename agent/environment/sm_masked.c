@@ -1,88 +1,103 @@
+/* Finds sm_masked, which means that kernels can use only some of the GPU's SMs. The usable SMs are
+ * measured. The total comes from NVML, or from the %nsmid register, which gives the number of SM
+ * ids and which the built-in probes for the SM count record. */
 #include "agent/environment/sm_masked.h"
 
 #include <math.h>
 
 #include "agent/environment/checks.h"
 
-/* The chip's own %nsmid, and the highest id that a block ran on. */
+/* Each is NaN if no probe recorded it. */
 typedef struct {
-    double ids, highest;
-} IdRange;
+    double count;        /* %nsmid */
+    double highest_used; /* the highest id of an SM that ran a block */
+} SmIds;
 
-static void widen(IdRange *range, const JobResult *result) {
+static void note_sm_ids(SmIds *ids, const JobResult *result) {
     for (const Run *run = result->runs; run < result->runs + result->run_count; run++) {
-        for (const Record *record = run->records; record < run->records + run->record_count;
-             record++) {
-            range->highest = fmax(range->highest, (double)record->sm);
+        for (size_t i = 0; i < run->record_count; i++) {
+            const Record *record = &run->records[i];
+            ids->highest_used = fmax(ids->highest_used, (double)record->sm);
+            /* The value can be %nsmid only if it is above the id of the SM that wrote it. */
             if (record->value > record->sm)
-                range->ids = fmax(range->ids, (double)record->value);
+                ids->count = fmax(ids->count, (double)record->value);
         }
     }
 }
 
-static IdRange id_range(const Conclusion *usable) {
-    IdRange range = {NAN, NAN};
+static SmIds sm_ids_behind(const Conclusion *usable) {
+    SmIds ids = {NAN, NAN};
     for (size_t i = 0; i < usable->cited.count; i++) {
         const Observation *observation = usable->cited.items[i];
         const Probe *probe = observation->action.probe;
+        if (probe->reducer.kind != REDUCER_DISTINCT || probe->by_model)
+            continue;
         for (size_t j = 0; j < observation->point_count; j++)
-            if (probe->reducer.kind == REDUCER_DISTINCT && !probe->by_model &&
-                point_is_sound(&observation->points[j]))
-                widen(&range, &observation->points[j].result);
+            if (point_is_sound(&observation->points[j]))
+                note_sm_ids(&ids, &observation->points[j].result);
     }
-    return range;
+    return ids;
 }
 
-/* MPS shrinks %nsmid along with the mask, so there only NVML can tell. Ids may have gaps, so
- * elsewhere %nsmid shows a mask only if its last ids went unused, or the driver gives the same. */
 SmTotal sm_total(const Ledger *ledger, const Conclusion *usable) {
     double count = usable->verdict.value;
     double by_nvml = claimed_value(ledger, SOURCE_NVML, usable->quantity);
     double by_driver = claimed_value(ledger, SOURCE_DRIVER, usable->quantity);
-    IdRange range = id_range(usable);
-    bool chip_is_whole = range.ids == count && by_driver == count && !has_part_of_gpu(ledger);
-    if (by_nvml >= count && !chip_is_whole)
-        return (SmTotal){by_nvml, "nvml"};
-    if (range.ids > count && (range.highest + 1 < range.ids || by_driver == range.ids))
-        return (SmTotal){range.ids, "chip"};
-    bool whole = (range.ids == count || (range.ids > count && by_driver == count)) &&
-                 !ledger->device.under_mps;
-    return (SmTotal){whole ? count : (double)NAN, "chip"};
+    SmIds ids = sm_ids_behind(usable);
+
+    /* NVML is believed, unless the register and the driver both say that every SM is in use. */
+    bool all_in_use = ids.count == count && by_driver == count && !has_part_of_gpu(ledger);
+    if (by_nvml >= count && !all_in_use)
+        return (SmTotal){by_nvml, .is_from_nvml = true};
+
+    /* SM ids may have gaps. So more ids than usable SMs show a mask only if the last ids went
+     * unused, or if the driver reports as many SMs as there are ids. */
+    bool has_spare_ids = ids.count > count;
+    if (has_spare_ids && (ids.highest_used + 1 < ids.count || by_driver == ids.count))
+        return (SmTotal){.count = ids.count};
+
+    /* MPS shrinks %nsmid along with the usable SMs, so under MPS only NVML knows the total. */
+    bool looks_unmasked = ids.count == count || (has_spare_ids && by_driver == count);
+    if (looks_unmasked && !ledger->device.under_mps)
+        return (SmTotal){.count = count};
+    return (SmTotal){.count = NAN};
 }
 
-static void find_mask(CheckContext *context, const Conclusion *usable, SmTotal total) {
-    double claim = claimed_value(context->ledger, SOURCE_DRIVER, usable->quantity);
+static void record_mask(CheckContext *context, const Conclusion *usable, SmTotal total) {
+    double by_driver = claimed_value(context->ledger, SOURCE_DRIVER, usable->quantity);
+    bool under_mps = context->ledger->device.under_mps;
     Text summary = {0};
-    text_add(&summary, "Kernels can use %.0f of the card's %.0f SMs, a total that %s gives.",
+    text_add(&summary, "Kernels can use %.0f of the GPU's %.0f SMs. That total comes from %s.",
              usable->verdict.value, total.count,
-             strings_equal(total.source, "nvml") ? "NVML" : "the chip itself");
-    if (context->ledger->device.under_mps)
+             total.is_from_nvml ? "NVML" : "the %nsmid register");
+    if (under_mps)
         text_add(&summary, " This process runs under MPS.");
-    if (!isnan(claim))
-        text_add(&summary, " The driver says %.0f.", claim);
-    text_add(&summary, " Rates are those of the usable SMs.");
-    json_t *finding = inquiry_find(context, "sm_masked", summary.data, &usable->cited);
-    put_number(finding, "usable", usable->verdict.value);
-    put_number(finding, "total", total.count);
-    put_string(finding, "total_source", total.source);
-    json_object_set_new(finding, "mps", json_boolean(context->ledger->device.under_mps));
-    text_free(&summary);
+    if (!isnan(by_driver))
+        text_add(&summary, " The driver reports %.0f SMs.", by_driver);
+    text_add(&summary, " Bandwidths and throughputs are those of the usable SMs.");
+    json_t *details = record_finding(context, ENV_SM_MASKED, &summary, &usable->cited);
+    put_number(details, "usable", usable->verdict.value);
+    put_number(details, "total", total.count);
+    put_string(details, "total_source", total.is_from_nvml ? "nvml" : "chip");
+    json_object_set_new(details, "mps", json_boolean(under_mps));
 }
 
-void check_sms(CheckContext *context) {
-    const Conclusion *usable = inquiry_need(context, "sm_masked", SM_QUANTITY, STATUS_MEASURED);
+void check_sm_mask(CheckContext *context) {
+    const Conclusion *usable =
+        require_conclusion(context, ENV_SM_MASKED, SM_QUANTITY, STATUS_MEASURED);
     if (!usable)
         return;
     SmTotal total = sm_total(context->ledger, usable);
     if (total.count > usable->verdict.value)
-        find_mask(context, usable, total);
+        record_mask(context, usable, total);
     if (isnan(total.count))
-        inquiry_skip(context, "sm_masked", "total",
-                     "Neither the chip nor NVML shows the card's total.");
-    /* A source may mean the card or this process's part of it. */
+        record_skipped_check(
+            context, ENV_SM_MASKED, "total",
+            "Neither NVML nor the %nsmid register shows how many SMs the GPU has.");
+    /* A source may report either the GPU's total or the usable SMs, and neither is wrong. */
     for (ClaimSource source = 0; source < SOURCE_COUNT; source++) {
-        double claim = claimed_value(context->ledger, source, usable->quantity);
-        if (!isnan(claim) && claim != usable->verdict.value && claim != total.count)
-            inquiry_refute(context, source, usable);
+        double reported = claimed_value(context->ledger, source, usable->quantity);
+        if (!isnan(reported) && reported != usable->verdict.value && reported != total.count)
+            record_wrong_quantity(context, source, usable);
     }
 }

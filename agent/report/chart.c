@@ -1,10 +1,11 @@
+/* Collects a chart's points, and works out the ranges, ticks and labels of its axes. */
 #include "agent/report/chart.h"
 
 #include <math.h>
 
 #include "runtime/base/memory.h"
 
-/* Past these, a damaged report's figures would only overflow. */
+/* A number outside this range can only come from a damaged file, and would overflow the scaling. */
 static const double LEAST = 1e-30, MOST = 1e30;
 
 Chart chart_new(const char *title, const char *x_title, Scale x_scale, const char *y_title,
@@ -19,6 +20,7 @@ void chart_trace(Chart *chart, Stroke stroke, const char *name) {
         (Trace){.name = name ? copy_string(name) : NULL, .stroke = stroke};
 }
 
+/* False for NaN too. */
 static bool can_show(const Axis *axis, double value) {
     return value < MOST && value > (axis->scale == SCALE_LINEAR ? -MOST : LEAST);
 }
@@ -46,13 +48,18 @@ void chart_callout(Chart *chart, double x, double y, char *text) {
     widen(&chart->x, x);
 }
 
-/* 1, 2 or 5 times a power of ten, for about five steps. */
+/* A tick spacing of 1, 2 or 5 times a power of ten that divides the span into about five steps. */
 static double step_for(double span) {
     double unit = pow(10, floor(log10(span / 5))), steps = span / unit;
-    return unit * (steps <= 6 ? 1 : steps <= 12 ? 2 : steps <= 30 ? 5 : 10);
+    if (steps <= 6)
+        return unit;
+    if (steps <= 12)
+        return 2 * unit;
+    return steps <= 30 ? 5 * unit : 10 * unit;
 }
 
-static void settle(Axis *axis, double headroom) {
+/* Also makes sure that the range is not empty, since positions are divided by it. */
+static void add_margins(Axis *axis, double headroom) {
     if (axis->scale != SCALE_LINEAR) {
         axis->low /= 1 + 4 * headroom;
         axis->high *= 1.001 + 8 * headroom;
@@ -66,8 +73,8 @@ bool chart_fit(Chart *chart) {
     size_t points = 0;
     for (size_t i = 0; i < chart->trace_count; i++)
         points += chart->traces[i].x.count;
-    settle(&chart->x, 0);
-    settle(&chart->y, 0.1);
+    add_margins(&chart->x, 0);
+    add_margins(&chart->y, 0.1);
     return points > 1;
 }
 
@@ -90,48 +97,59 @@ double axis_share(const Axis *axis, double value) {
     return fmin(fmax(share, 0), 1);
 }
 
-size_t axis_ticks(const Axis *axis, double ticks[MAX_TICKS]) {
-    bool is_linear = axis->scale == SCALE_LINEAR;
-    double base = axis->scale == SCALE_BYTES ? 2 : 10;
-    double low = is_linear ? axis->low : log(axis->low) / log(base),
-           high = is_linear ? axis->high : log(axis->high) / log(base);
-    double step = is_linear ? step_for(high - low) : ceil((high - low) / 6),
-           first = ceil(low / step - 1e-9);
+/* Gives the multiples of `step` from `low` to `high`, with some slack for rounding. */
+static size_t multiples_between(double low, double high, double step, double ticks[MAX_TICKS]) {
+    double first = ceil(low / step - 1e-9);
     size_t count = 0;
-    for (double at;
-         count < MAX_TICKS && (at = (first + (double)count) * step) <= high + 1e-9 * step; count++)
-        ticks[count] = is_linear ? at + 0.0 : pow(base, at);
+    while (count < MAX_TICKS && (first + (double)count) * step <= high + 1e-9 * step) {
+        ticks[count] = (first + (double)count) * step + 0.0; /* adding 0 turns -0 into 0 */
+        count++;
+    }
+    return count;
+}
+
+size_t axis_ticks(const Axis *axis, double ticks[MAX_TICKS]) {
+    if (axis->scale == SCALE_LINEAR)
+        return multiples_between(axis->low, axis->high, step_for(axis->high - axis->low), ticks);
+    double base = axis->scale == SCALE_BYTES ? 2 : 10;
+    double low = log(axis->low) / log(base), high = log(axis->high) / log(base);
+    size_t count = multiples_between(low, high, ceil((high - low) / 6), ticks);
+    for (size_t i = 0; i < count; i++)
+        ticks[i] = pow(base, ticks[i]);
     return count;
 }
 
 TickLabel axis_label(const Axis *axis, double value) {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB"};
     TickLabel label;
+    if (axis->scale != SCALE_BYTES) {
+        snprintf(label.text, sizeof label.text, "%.6g", value);
+        return label;
+    }
     size_t unit = 0;
-    for (; axis->scale == SCALE_BYTES && value >= 1023.99 && unit + 1 < COUNT_OF(units); unit++)
+    for (; value >= 1023.99 && unit + 1 < COUNT_OF(units); unit++)
         value /= 1024;
-    snprintf(label.text, sizeof label.text, axis->scale == SCALE_BYTES ? "%.4g %s" : "%.6g", value,
-             units[unit]);
+    snprintf(label.text, sizeof label.text, "%.4g %s", value, units[unit]);
     return label;
 }
 
-Chart chart_roofline(double bytes_roof, double flops_roof, const char *precision, double intensity,
-                     double flops) {
+Chart chart_roofline(double bytes_ceiling, double flops_ceiling, const char *precision,
+                     double intensity, double flops) {
     Chart chart = chart_new("Roofline", "intensity (FLOP/byte)", SCALE_LOG, "TFLOP/s", SCALE_LOG);
-    double ridge = flops_roof / bytes_roof;
+    double ridge = flops_ceiling / bytes_ceiling;
     bool has_kernel = intensity > 0 && flops > 0;
-    intensity =
-        has_kernel ? fmin(intensity, 1000 * ridge) : ridge; /* it may not touch DRAM at all */
+    /* A kernel that does not touch DRAM has an infinite intensity, so the axis is capped. */
+    intensity = has_kernel ? fmin(intensity, 1000 * ridge) : ridge;
     double left = fmin(ridge / 100, intensity / 3), right = fmax(ridge * 30, intensity * 3);
-    char *name = format_string("roofs: %.4g GB/s, %.4g TFLOP/s %s", bytes_roof / 1e9,
-                               flops_roof / 1e12, precision);
+    char *name = format_string("ceilings: %.4g GB/s, %.4g TFLOP/s %s", bytes_ceiling / 1e9,
+                               flops_ceiling / 1e12, precision);
     chart_trace(&chart, STROKE_LINE, name);
     free(name);
-    if (!(ridge > 0))
+    if (at_most_or_unknown(ridge, 0))
         return chart;
-    chart_point(&chart, left, left * bytes_roof / 1e12);
-    chart_point(&chart, ridge, flops_roof / 1e12);
-    chart_point(&chart, right, flops_roof / 1e12);
+    chart_point(&chart, left, left * bytes_ceiling / 1e12);
+    chart_point(&chart, ridge, flops_ceiling / 1e12);
+    chart_point(&chart, right, flops_ceiling / 1e12);
     chart_callout(&chart, ridge, NAN, format_string("ridge at %.3g", ridge));
     if (has_kernel) {
         chart_trace(&chart, STROKE_DOTS, "this kernel");

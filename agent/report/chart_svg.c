@@ -1,3 +1,5 @@
+/* Draws charts, bars and strips as SVG text. Elements carry only class names; their colours are in
+ * templates/report/head.html. Coordinates are in the units of the SVG's viewBox. */
 #include "agent/report/chart_svg.h"
 
 #include <math.h>
@@ -6,22 +8,21 @@
 #include "agent/report/chart_text.h"
 #include "runtime/base/memory.h"
 
-/* Narrow, so that its words can still be read when a phone scales it down. */
 enum {
-    WIDTH = 420,
+    WIDTH = 420, /* narrow, so that the labels can still be read when a phone scales it down */
     HEIGHT = 270,
-    LEFT = 54,
+    LEFT = 54, /* the four margins around the plot */
     RIGHT = 22,
     TOP = 10,
     BOTTOM = 40,
-    ROW = 32,
-    LETTER = 7,
-    COLOURS = 4
+    BAR_HEIGHT = 32,  /* with the bar's label */
+    LETTER_WIDTH = 7, /* on average */
+    COLOURS = 4       /* the style sheet's classes c0 to c3 */
 };
 
-static void add_words(Text *svg, const char *class, double x, double y, const char *words) {
+static void add_label(Text *svg, const char *class, double x, double y, const char *label) {
     text_add(svg, "<text class=\"%s\" x=\"%.1f\" y=\"%.1f\">", class, x, y);
-    text_add_html(svg, words);
+    text_add_html(svg, label);
     text_add(svg, "</text>\n");
 }
 
@@ -52,35 +53,35 @@ static void figure_end(Document *document, Text *svg, const char *legend) {
     text_free(svg);
 }
 
-static double across(const Axis *axis, double value, int left) {
+static double x_position(const Axis *axis, double value, int left) {
     return left + axis_share(axis, value) * (WIDTH - left - RIGHT);
 }
 
-static double down(const Axis *axis, double value) {
+static double y_position(const Axis *axis, double value) {
     return TOP + (1 - axis_share(axis, value)) * (HEIGHT - TOP - BOTTOM);
 }
 
-/* Its ticks reach up to `top`. */
+/* A grid line runs from each tick up to `top`. */
 static void add_x_axis(Text *svg, const Axis *axis, int left, int top, int height) {
     double ticks[MAX_TICKS];
     for (size_t i = axis_ticks(axis, ticks); i-- > 0;) {
-        double x = across(axis, ticks[i], left);
+        double x = x_position(axis, ticks[i], left);
         add_line(svg, "grid", x, top, x, height - BOTTOM + 4);
-        add_words(svg, "middle faint", x, height - BOTTOM + 17, axis_label(axis, ticks[i]).text);
+        add_label(svg, "middle faint", x, height - BOTTOM + 17, axis_label(axis, ticks[i]).text);
     }
     add_line(svg, "axis", left, height - BOTTOM, WIDTH - RIGHT, height - BOTTOM);
-    add_words(svg, "middle title", (left + WIDTH - RIGHT) / 2.0, height - 5, axis->title);
+    add_label(svg, "middle title", (left + WIDTH - RIGHT) / 2.0, height - 5, axis->title);
 }
 
 static void add_y_axis(Text *svg, const Axis *axis) {
     double ticks[MAX_TICKS];
     for (size_t i = axis_ticks(axis, ticks); i-- > 0;) {
-        double y = down(axis, ticks[i]);
+        double y = y_position(axis, ticks[i]);
         add_line(svg, "grid", LEFT - 4, y, WIDTH - RIGHT, y);
-        add_words(svg, "end faint", LEFT - 7, y + 4, axis_label(axis, ticks[i]).text);
+        add_label(svg, "end faint", LEFT - 7, y + 4, axis_label(axis, ticks[i]).text);
     }
     text_add(svg, "<g transform=\"rotate(-90)\">");
-    add_words(svg, "middle title", -(TOP + HEIGHT - BOTTOM) / 2.0, 11, axis->title);
+    add_label(svg, "middle title", -(TOP + HEIGHT - BOTTOM) / 2.0, 11, axis->title);
     text_add(svg, "</g>\n");
 }
 
@@ -88,8 +89,8 @@ static void add_trace(Text *svg, const Chart *chart, const Trace *trace, int col
     Text path = {0};
     text_add(svg, "<g class=\"c%d\">", colour);
     for (size_t i = 0; i < trace->x.count; i++) {
-        double x = across(&chart->x, trace->x.items[i], LEFT),
-               y = down(&chart->y, trace->y.items[i]);
+        double x = x_position(&chart->x, trace->x.items[i], LEFT),
+               y = y_position(&chart->y, trace->y.items[i]);
         text_add(&path, "%c%.1f %.1f", i ? 'L' : 'M', x, y);
         if (trace->stroke == STROKE_DOTS || trace->stroke == STROKE_BOTH)
             text_add(svg, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%s\"/>", x, y,
@@ -103,15 +104,17 @@ static void add_trace(Text *svg, const Chart *chart, const Trace *trace, int col
 }
 
 static void add_callout(Text *svg, const Chart *chart, const Callout *callout) {
-    double x = across(&chart->x, callout->x, LEFT);
-    bool is_right = x + LETTER * (double)strlen(callout->text) > WIDTH - RIGHT;
+    double x = x_position(&chart->x, callout->x, LEFT);
     if (!isnan(callout->y)) {
-        add_words(svg, "middle note", x, down(&chart->y, callout->y) - 7, callout->text);
+        add_label(svg, "middle note", x, y_position(&chart->y, callout->y) - 7, callout->text);
         return;
     }
     add_line(svg, "guide", x, TOP, x, HEIGHT - BOTTOM);
-    add_words(svg, is_right ? "end note" : "note", x + (is_right ? -5 : 5), HEIGHT - BOTTOM - 7,
-              callout->text);
+    bool fits_on_the_right = x + LETTER_WIDTH * (double)strlen(callout->text) <= WIDTH - RIGHT;
+    if (fits_on_the_right)
+        add_label(svg, "note", x + 5, HEIGHT - BOTTOM - 7, callout->text);
+    else
+        add_label(svg, "end note", x - 5, HEIGHT - BOTTOM - 7, callout->text);
 }
 
 static void add_key(Text *legend, int colour, const char *mark, const char *name) {
@@ -124,12 +127,13 @@ static void draw_chart(Document *document, const Chart *chart) {
     Text svg = figure_begin(chart->title, HEIGHT), legend = {0};
     add_x_axis(&svg, &chart->x, LEFT, TOP, HEIGHT);
     add_y_axis(&svg, &chart->y);
-    int drawn = 0;
+    int colour = -1;
     for (const Trace *trace = chart->traces; trace < chart->traces + chart->trace_count; trace++) {
-        drawn += trace->stroke != STROKE_GUIDE || !drawn;
-        add_trace(&svg, chart, trace, (drawn - 1) % COLOURS);
+        if (trace->stroke != STROKE_GUIDE || colour < 0)
+            colour = (colour + 1) % COLOURS;
+        add_trace(&svg, chart, trace, colour);
         if (trace->name)
-            add_key(&legend, (drawn - 1) % COLOURS, "&#9679;", trace->name);
+            add_key(&legend, colour, "&#9679;", trace->name);
     }
     for (size_t i = 0; i < chart->callout_count; i++)
         add_callout(&svg, chart, &chart->callouts[i]);
@@ -156,22 +160,22 @@ void doc_bars(Document *document, const char *title, const char *axis_title, con
     if (!count)
         return;
     if (document->markup == MARKUP_MARKDOWN) {
-        doc_paragraph(document, "%s, as a share %s:", title, axis_title);
+        doc_paragraph(document, "%s, as a fraction %s:", title, axis_title);
         for (size_t i = 0; i < count; i++)
             doc_item(document, bars[i].label, "%s", bars[i].figure);
         return;
     }
     enum { MARGIN = 8 };
-    int height = (int)count * ROW + BOTTOM + 4;
+    int height = (int)count * BAR_HEIGHT + BOTTOM + 4;
     Text svg = figure_begin(title, height);
     Axis axis = {axis_title, SCALE_LINEAR, 0, 100};
     add_x_axis(&svg, &axis, MARGIN, height - BOTTOM, height);
     for (size_t i = 0; i < count; i++) {
-        double y = (double)i * ROW;
-        add_words(&svg, "plain", MARGIN, y + 13, bars[i].label);
-        add_words(&svg, "end faint", WIDTH - RIGHT, y + 13, bars[i].figure);
+        double y = (double)i * BAR_HEIGHT;
+        add_label(&svg, "plain", MARGIN, y + 13, bars[i].label);
+        add_label(&svg, "end faint", WIDTH - RIGHT, y + 13, bars[i].figure);
         add_box(&svg, "band", MARGIN, y + 18, WIDTH - MARGIN - RIGHT, 9);
-        add_box(&svg, "c0", MARGIN, y + 18, across(&axis, bars[i].pct, MARGIN) - MARGIN, 9);
+        add_box(&svg, "c0", MARGIN, y + 18, x_position(&axis, bars[i].pct, MARGIN) - MARGIN, 9);
     }
     figure_end(document, &svg, "");
 }
@@ -182,34 +186,36 @@ static void add_dots(Text *svg, const Axis *axis, const char *class, Series dots
         text_add(svg,
                  "<circle class=\"%s\" cx=\"%.1f\" cy=\"%.1f\" "
                  "r=\"3.5\"><title>%+.2f%%</title></circle>\n",
-                 class, across(axis, dots.items[i], left), y, dots.items[i]);
+                 class, x_position(axis, dots.items[i], left), y, dots.items[i]);
 }
 
 static void draw_strips(Document *document, const char *title, const Strip strips[], size_t count) {
-    enum { LABELS = 240, STRIP = 19, LONGEST_LABEL = 34 };
-    int height = (int)count * STRIP + BOTTOM + 4;
+    enum { LABELS_WIDTH = 240, STRIP_HEIGHT = 19, LONGEST_LABEL = 34 };
+    int height = (int)count * STRIP_HEIGHT + BOTTOM + 4;
     Text svg = figure_begin(title, height), legend = {0};
     Axis axis = {"from the answer (%)", SCALE_LINEAR, -6, 6};
-    add_x_axis(&svg, &axis, LABELS, 0, height);
+    add_x_axis(&svg, &axis, LABELS_WIDTH, 0, height);
     for (size_t i = 0; i < count; i++) {
-        double y = (double)i * STRIP + 10, from = across(&axis, -strips[i].tolerance_pct, LABELS);
+        double y = (double)i * STRIP_HEIGHT + 10,
+               from = x_position(&axis, -strips[i].tolerance_pct, LABELS_WIDTH);
         char label[LONGEST_LABEL + 1];
         if (snprintf(label, sizeof label, "%s", strips[i].label) > LONGEST_LABEL)
             memset(label + LONGEST_LABEL - 3, '.', 3);
-        add_words(&svg, "end", LABELS - 8, y + 4, label);
-        add_box(&svg, "band", from, y - 6, across(&axis, strips[i].tolerance_pct, LABELS) - from,
-                12);
-        add_dots(&svg, &axis, "c1 hollow", strips[i].earlier, LABELS, y);
-        add_dots(&svg, &axis, "c0", strips[i].last, LABELS, y);
+        add_label(&svg, "end", LABELS_WIDTH - 8, y + 4, label);
+        add_box(&svg, "band", from, y - 6,
+                x_position(&axis, strips[i].tolerance_pct, LABELS_WIDTH) - from, 12);
+        add_dots(&svg, &axis, "c1 hollow", strips[i].earlier, LABELS_WIDTH, y);
+        add_dots(&svg, &axis, "c0", strips[i].last, LABELS_WIDTH, y);
     }
-    add_key(&legend, 1, "&#9675;", "on the way");
+    add_key(&legend, 1, "&#9675;", "an earlier estimate");
     add_key(&legend, 0, "&#9679;",
-            "each method's last; the band is the tolerance, and the edge stands for further");
+            "a method's final estimate. The band is the tolerance. An estimate beyond the axis is "
+            "drawn at its edge.");
     figure_end(document, &svg, legend.data);
     text_free(&legend);
 }
 
-/* A long list is dealt evenly over several figures, so that each is seen with its axis. */
+/* A long list is split evenly over several figures, so that an axis is always in view. */
 void doc_strips(Document *document, const char *title, const Strip strips[], size_t count) {
     enum { MOST_STRIPS = 20 };
     size_t figures = (count + MOST_STRIPS - 1) / MOST_STRIPS;

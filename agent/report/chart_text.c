@@ -1,3 +1,5 @@
+/* Draws a chart on a small grid of cells, and prints one character for each cell. A timeline is
+ * drawn with block characters of eight heights. */
 #include "agent/report/chart_text.h"
 
 #include <math.h>
@@ -6,7 +8,13 @@
 #include "agent/common/terminal.h"
 #include "runtime/base/memory.h"
 
-enum { LEVELS = 8, TALL = 4, PLOT_COLUMNS = 62, ROWS = 9, MARGIN = 9 };
+enum {
+    LEVELS = 8,             /* the heights of bar that one character can show */
+    FIRST_METRIC_LINES = 4, /* a timeline's other metrics get one line each */
+    PLOT_COLUMNS = 62,
+    ROWS = 9,
+    MARGIN = 9 /* the columns for the labels of the y axis */
+};
 
 Glyphs terminal_glyphs(void) {
     static const char *const names[] = {"LC_ALL", "LC_CTYPE", "LANG"};
@@ -26,6 +34,7 @@ static void add_bars(Text *text, const char *title, json_t *pct, int height, Gly
         text_add(text, "  %-13s |", row == height - 1 ? title : "");
         for (size_t i = 0; i < json_array_size(pct); i++) {
             double value = json_number_value(json_array_get(pct, i));
+            /* A value of 0.5% or more gets at least the lowest bar. */
             double level = fmax(round(value / 100 * height * LEVELS), value >= 0.5) - row * LEVELS;
             text_add(text, "%s", bars[glyphs][(int)fmin(fmax(level, 0), LEVELS)]);
         }
@@ -38,33 +47,37 @@ void plot_timeline(Text *text, json_t *timeline, double duration_ns, Glyphs glyp
     json_t *row;
     int width = 0;
     json_object_foreach(json_object_get(timeline, "rows"), id, row) {
-        add_bars(text, string_in(row, "title"), json_object_get(row, "pct"), width ? 1 : TALL,
-                 glyphs);
+        add_bars(text, string_in(row, "title"), json_object_get(row, "pct"),
+                 width ? 1 : FIRST_METRIC_LINES, glyphs);
         width = (int)json_array_size(json_object_get(row, "pct"));
     }
     text_add(text, "  %-13s 0%*s\n", "(0 to 100%)", width + 1,
              isnan(duration_ns) ? "end" : time_of(duration_ns).text);
 }
 
-typedef enum { CELL_EMPTY, CELL_RULE, CELL_FIRST, CELL_SECOND, CELL_KERNEL } Cell;
+/* A cell shows nothing, a vertical line, the first trace, a later trace, or a single marked point.
+ */
+typedef enum { CELL_EMPTY, CELL_RULE, CELL_FIRST, CELL_SECOND, CELL_POINT } Cell;
 typedef Cell Canvas[ROWS][PLOT_COLUMNS];
 
-static const char *const CELL_GLYPHS[][CELL_KERNEL + 1] = {
+static const char *const CELL_GLYPHS[][CELL_POINT + 1] = {
     [GLYPHS_ASCII] = {" ", ":", "*", ".", "O"}, [GLYPHS_UNICODE] = {" ", "┊", "•", "·", "◉"}};
 
 static int column_of(const Chart *chart, double x) {
     return (int)lround(axis_share(&chart->x, x) * (PLOT_COLUMNS - 1));
 }
 
-static void mark(Canvas canvas, int column, double share, Cell cell) {
-    Cell *at = &canvas[lround(share * (ROWS - 1))][column];
-    if (*at != CELL_FIRST || cell == CELL_KERNEL)
+/* The first trace stays on top of the others; only a single point covers it. */
+static void mark(Canvas canvas, int column, double height, Cell cell) {
+    Cell *at = &canvas[lround(height * (ROWS - 1))][column];
+    if (*at != CELL_FIRST || cell == CELL_POINT)
         *at = cell;
 }
 
 static void draw_trace(Canvas canvas, const Chart *chart, const Trace *trace, Cell cell) {
     for (size_t i = 0; i < trace->x.count; i++) {
-        size_t before = i && trace->stroke != STROKE_DOTS ? i - 1 : i;
+        bool joins_previous = i > 0 && trace->stroke != STROKE_DOTS;
+        size_t before = joins_previous ? i - 1 : i;
         int from = column_of(chart, trace->x.items[before]),
             to = column_of(chart, trace->x.items[i]);
         double start = axis_share(&chart->y, trace->y.items[before]),
@@ -116,32 +129,41 @@ static void add_key(Text *text, const char *glyph, const char *words) {
     free(line);
 }
 
-void plot_chart(Text *text, Chart chart, Glyphs glyphs) {
-    if (chart_fit(&chart)) {
-        Canvas canvas = {{CELL_EMPTY}};
-        Text keys = {0};
-        for (const Callout *callout = chart.callouts;
-             callout < chart.callouts + chart.callout_count; callout++) {
-            for (int row = 0; isnan(callout->y) && row < ROWS; row++)
-                canvas[row][column_of(&chart, callout->x)] = CELL_RULE;
-            if (isnan(callout->y))
-                add_key(&keys, CELL_GLYPHS[glyphs][CELL_RULE], callout->text);
-        }
-        for (const Trace *trace = chart.traces; trace < chart.traces + chart.trace_count; trace++) {
-            Cell cell = trace->x.count == 1     ? CELL_KERNEL
-                        : trace == chart.traces ? CELL_FIRST
-                                                : CELL_SECOND;
-            if (trace->stroke != STROKE_GUIDE)
-                draw_trace(canvas, &chart, trace, cell);
-            if (trace->name)
-                add_key(&keys, CELL_GLYPHS[glyphs][cell], trace->name);
-        }
-        text_add(text, "%s: %s by %s\n", chart.title, chart.y.title, chart.x.title);
-        add_rows(text, &chart, canvas, glyphs);
-        add_x_axis(text, &chart);
-        text_add(text, "%s", text_string(&keys));
-        text_free(&keys);
+static Cell cell_for(const Chart *chart, const Trace *trace) {
+    if (trace->x.count == 1)
+        return CELL_POINT;
+    return trace == chart->traces ? CELL_FIRST : CELL_SECOND;
+}
+
+/* Labels of single points do not fit in a plot of characters, so only vertical lines are drawn. */
+static void draw_chart(Text *text, const Chart *chart, Glyphs glyphs) {
+    Canvas canvas = {{CELL_EMPTY}};
+    Text keys = {0};
+    for (size_t i = 0; i < chart->callout_count; i++) {
+        const Callout *callout = &chart->callouts[i];
+        if (!isnan(callout->y))
+            continue;
+        for (int row = 0; row < ROWS; row++)
+            canvas[row][column_of(chart, callout->x)] = CELL_RULE;
+        add_key(&keys, CELL_GLYPHS[glyphs][CELL_RULE], callout->text);
     }
+    for (const Trace *trace = chart->traces; trace < chart->traces + chart->trace_count; trace++) {
+        Cell cell = cell_for(chart, trace);
+        if (trace->stroke != STROKE_GUIDE)
+            draw_trace(canvas, chart, trace, cell);
+        if (trace->name)
+            add_key(&keys, CELL_GLYPHS[glyphs][cell], trace->name);
+    }
+    text_add(text, "%s: %s by %s\n", chart->title, chart->y.title, chart->x.title);
+    add_rows(text, chart, canvas, glyphs);
+    add_x_axis(text, chart);
+    text_add(text, "%s", text_string(&keys));
+    text_free(&keys);
+}
+
+void plot_chart(Text *text, Chart chart, Glyphs glyphs) {
+    if (chart_fit(&chart))
+        draw_chart(text, &chart, glyphs);
     chart_free(&chart);
 }
 

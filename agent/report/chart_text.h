@@ -7,12 +7,13 @@
 
 typedef enum { GLYPHS_ASCII, GLYPHS_UNICODE } Glyphs;
 
-/* What the user's locale can show. */
+/* Unicode if the user's locale is UTF-8, and otherwise ASCII. */
 Glyphs terminal_glyphs(void);
-/* Frees the chart, and adds nothing if it is empty. */
+/* Adds the chart to the text, unless it has nothing to draw, and frees it. */
 void plot_chart(Text *text, Chart chart, Glyphs glyphs);
+/* Prints the chart after an empty line, in the terminal's glyphs, and frees it. */
 void print_chart(FILE *stream, Chart chart);
-/* A diagnosis's "timeline". */
+/* Adds a row of bars for each metric in a diagnosis's "timeline" object. */
 void plot_timeline(Text *text, json_t *timeline, double duration_ns, Glyphs glyphs);
 
 #endif

@@ -1,10 +1,10 @@
-/* A comparison on the terminal, from the JSON that --json would print. */
+/* A comparison of runs on the terminal. */
 #ifndef SONDE_COMPARISON_TEXT_H
 #define SONDE_COMPARISON_TEXT_H
 
-#include "runtime/base/json.h"
+#include "agent/compare/comparison.h"
 
-/* With `only_problems`, a comparison that passes prints nothing. */
-void comparison_print(FILE *stream, json_t *comparison, bool only_problems);
+/* With `only_problems`, the tables are left out, and a comparison that passes prints nothing. */
+void comparison_print(FILE *stream, const Comparison *comparison, bool only_problems);
 
 #endif

@@ -8,13 +8,13 @@ typedef struct {
     Reporter reporter;
     bool quiet;
     bool redraws;         /* standard error is a terminal that can overwrite a line */
-    bool has_status_line; /* one is drawn, and the cursor is at its end */
+    bool has_status_line; /* a status is on the screen, with the cursor at its end */
 } Console;
 
 Console console_open(bool quiet);
 /* Shows what is being done now. On a terminal the next status replaces it. */
 void console_show_status(Console *console, const char *text);
-/* Call this before anything else is printed. */
+/* Erases the status line. Call it before printing anything else to the terminal. */
 void console_clear_status(Console *console);
 
 #endif

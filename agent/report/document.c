@@ -1,3 +1,5 @@
+/* Writes each block in both markups side by side, and escapes text for whichever is in use. Reports
+ * quote names, models and kernels, so the escaping is what keeps those from injecting markup. */
 #include "agent/report/document.h"
 
 #include <ctype.h>
@@ -8,8 +10,10 @@
 
 const char *const REPORT_FILES[] = {"report.md", "report.html", NULL};
 
+/* A table of more columns than this does not fit a phone's screen. */
 enum { MOST_NARROW_COLUMNS = 4 };
 
+/* Declares a Text that holds the calling function's formatted arguments. */
 #define FORMATTED(text, format)                                                                    \
     Text text = {0};                                                                               \
     va_list arguments;                                                                             \
@@ -30,8 +34,8 @@ void text_add_html(Text *text, const char *string) {
     text_free(&plain);
 }
 
-/* Underscores inside a word mean nothing, and names are easier to read and search without escapes.
- */
+/* Markdown ignores underscores inside a word. They are left unescaped, so that names are easier to
+ * read and to search for. */
 static bool is_inside_a_word(const char *start, const char *at) {
     const char *before = at;
     while (before > start && *before == '_')
@@ -39,25 +43,42 @@ static bool is_inside_a_word(const char *start, const char *at) {
     return isalnum((unsigned char)*before) && isalnum((unsigned char)at[strspn(at, "_")]);
 }
 
-/* Lists and rules begin a line, and renderers make links of what looks like an address. */
-static bool is_markdown(const char *start, const char *at) {
-    bool leads = at == start + strspn(start, "0123456789");
-    return strchr("\\`*[]|~#$@", *at) || (*at == '_' && !is_inside_a_word(start, at)) ||
-           (at == start && strchr("-+=", *at)) ||
-           (leads && at > start && strchr(".)", *at) && (at[1] == ' ' || !at[1])) ||
-           starts_with(at, "://") ||
+/* Whether the character could start a list, or a horizontal rule, at the start of the text. */
+static bool starts_a_block(const char *start, const char *at) {
+    if (at == start)
+        return strchr("-+=", *at);
+    bool follows_number = at == start + strspn(start, "0123456789");
+    return follows_number && strchr(".)", *at) && (at[1] == ' ' || !at[1]);
+}
+
+/* Renderers turn "://" and "www." into links even without link syntax. */
+static bool makes_a_link(const char *start, const char *at) {
+    return starts_with(at, "://") ||
            (*at == '.' && at - start >= 3 && strncasecmp(at - 3, "www", 3) == 0);
 }
 
+static bool needs_backslash(const char *start, const char *at) {
+    return strchr("\\`*[]|~#$@", *at) || (*at == '_' && !is_inside_a_word(start, at)) ||
+           starts_a_block(start, at) || makes_a_link(start, at);
+}
+
+/* The text is put on one line, so that it cannot end its paragraph or its cell. */
 static void add_markdown(Text *text, const char *string) {
     Text plain = {0};
     text_add_plain(&plain, string + strspn(string, " \t\n"));
     for (const char *start = text_string(&plain), *at = start; *at; at++) {
-        if (strchr("<>&", *at))
-            text_add(text, *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;");
+        if (*at == '<')
+            text_add(text, "&lt;");
+        else if (*at == '>')
+            text_add(text, "&gt;");
+        else if (*at == '&')
+            text_add(text, "&amp;");
+        else if (*at == '\n' || *at == '\t')
+            text_add(text, " ");
+        else if (needs_backslash(start, at))
+            text_add(text, "\\%c", *at);
         else
-            text_add(text, is_markdown(start, at) ? "\\%c" : "%c",
-                     *at == '\n' || *at == '\t' ? ' ' : *at);
+            text_add_bytes(text, at, 1);
     }
     text_free(&plain);
 }
@@ -67,22 +88,24 @@ static void add_markup(Document *document, const char *markdown, const char *htm
 }
 
 static void add_text(Document *document, const char *string) {
-    (document->markup == MARKUP_HTML ? text_add_html : add_markdown)(&document->text, string);
+    if (document->markup == MARKUP_HTML)
+        text_add_html(&document->text, string);
+    else
+        add_markdown(&document->text, string);
 }
 
-static void add_taken(Document *document, Text *text) {
+static void add_and_free(Document *document, Text *text) {
     add_text(document, text_string(text));
     text_free(text);
 }
 
-/* On a narrow screen, a long name then breaks between its words. */
-static void add_breakable(Document *document, Text *name) {
+/* Lets a browser break a long name after its underscores, to fit a narrow screen. */
+static void add_breakable(Document *document, const char *name) {
     Text html = {0};
-    text_add_html(&html, text_string(name));
+    text_add_html(&html, name);
     for (const char *at = text_string(&html); *at; at++)
         text_add(&document->text, *at == '_' && at[1] != '_' ? "%c<wbr>" : "%c", *at);
     text_free(&html);
-    text_free(name);
 }
 
 static void open_block(Document *document, OpenBlock block) {
@@ -110,7 +133,7 @@ void doc_heading(Document *document, int level, const char *format, ...) {
         text_add(&document->text, "<h%d>", level);
     else
         text_add(&document->text, "%.*s ", level, "######");
-    add_taken(document, &text);
+    add_and_free(document, &text);
     text_add(&document->text, html ? "</h%d>\n" : "\n\n", level);
 }
 
@@ -137,17 +160,21 @@ void doc_item(Document *document, const char *lead, const char *format, ...) {
         add_text(document, lead);
         add_markup(document, "**: ", "</strong>: ");
     }
-    add_taken(document, &text);
+    add_and_free(document, &text);
     add_markup(document, "\n", "</li>\n");
 }
 
+/* NULL past the last column. */
 static const char *title_at(const char *columns, size_t column) {
-    for (; columns && column; column--)
-        columns = strchr(columns, '|') ? strchr(columns, '|') + 1 : NULL;
+    for (; columns && column; column--) {
+        const char *bar = strchr(columns, '|');
+        columns = bar ? bar + 1 : NULL;
+    }
     return columns;
 }
 
-/* On a narrow screen, such a table's rows become blocks, and each cell bears its column's title. */
+/* On a narrow screen, the style sheet shows each row of a wide table as a block, with the column's
+ * title beside each cell. */
 static bool is_wide(const char *columns) { return title_at(columns, MOST_NARROW_COLUMNS); }
 
 static void add_title(Document *document, const char *title) {
@@ -174,30 +201,41 @@ void doc_table(Document *document, const char *columns) {
     add_markup(document, "\n", "");
 }
 
+static void add_html_cell(Document *document, const char *title, const char *content) {
+    Text *html = &document->text;
+    text_add(html, "<td");
+    if (is_wide(document->columns)) {
+        text_add(html, " data-title=\"");
+        add_title(document, title);
+        text_add(html, "\"");
+    }
+    if (*title == '>')
+        text_add(html, " class=\"number\"");
+    else if (*title == '`')
+        text_add(html, " class=\"code\"");
+    else if (*title == '!') /* the status is a class too, which gives it its colour */
+        text_add(html, " class=\"status %s\"", is_identifier(content) ? content : "");
+    text_add(html, ">");
+    if (*title == '`')
+        add_breakable(document, content);
+    else
+        text_add_html(html, content);
+    text_add(html, "</td>");
+}
+
 void doc_cell(Document *document, const char *format, ...) {
     FORMATTED(text, format);
-    const char *title = title_at(document->columns, document->column);
-    char kind = *title;
-    if (!document->column++)
+    if (document->column == 0)
         add_markup(document, "|", "<tr>");
-    add_markup(document, " ", "<td");
-    if (document->markup == MARKUP_HTML && is_wide(document->columns)) {
-        text_add(&document->text, " data-title=\"");
-        add_title(document, title);
-        text_add(&document->text, "\"");
+    if (document->markup == MARKUP_HTML) {
+        add_html_cell(document, title_at(document->columns, document->column), text_string(&text));
+    } else {
+        text_add(&document->text, " ");
+        add_markdown(&document->text, text_string(&text));
+        text_add(&document->text, " |");
     }
-    add_markup(document, "",
-               kind == '>'   ? " class=\"number\">"
-               : kind == '`' ? " class=\"code\">"
-               : kind == '!' ? " class=\"status "
-                             : ">");
-    if (kind == '!' && document->markup == MARKUP_HTML)
-        text_add(&document->text, "%s\">", is_identifier(text_string(&text)) ? text.data : "");
-    if (kind == '`' && document->markup == MARKUP_HTML)
-        add_breakable(document, &text);
-    else
-        add_taken(document, &text);
-    add_markup(document, " |", "</td>");
+    text_free(&text);
+    document->column++;
     if (!title_at(document->columns, document->column)) {
         add_markup(document, "\n", "</tr>\n");
         document->column = 0;
@@ -212,8 +250,10 @@ void doc_code(Document *document, const char *code) {
         text_add(&document->text, "</pre>\n");
         return;
     }
+    /* The fence must be longer than any run of backticks in the code. */
     Text fence = {0};
-    for (text_add(&fence, "```"); strstr(code, fence.data);)
+    text_add(&fence, "```");
+    while (strstr(code, fence.data))
         text_add(&fence, "%s", "````");
     text_add(&document->text, "%s\n", fence.data);
     text_add_plain(&document->text, code);
@@ -225,7 +265,7 @@ void doc_fold(Document *document, const char *format, ...) {
     FORMATTED(text, format);
     open_block(document, OPEN_NOTHING);
     add_markup(document, "**", "<details><summary>");
-    add_taken(document, &text);
+    add_and_free(document, &text);
     add_markup(document, "**\n\n", "</summary>\n");
 }
 

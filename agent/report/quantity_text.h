@@ -4,7 +4,7 @@
 
 #include "runtime/base/string_list.h"
 
-/* What is NULL or NaN is left out. */
+/* A field that is NULL or NaN is not printed. */
 typedef struct {
     const char *heading;
     const char *quantity; /* NULL for a name that is not understood */

@@ -1,16 +1,15 @@
-/* What a run has to show in pictures. Each is empty if the run did not measure its part. */
+/* The charts of a run. A chart is empty, and is left out, if the run did not measure what it shows.
+ */
 #ifndef SONDE_RUN_CHARTS_H
 #define SONDE_RUN_CHARTS_H
 
 #include "agent/ledger/ledger.h"
 #include "agent/report/chart_svg.h"
 
-/* The latency curves behind the quantity of that id. */
-Chart curve_chart(const Ledger *ledger, const char *id);
-Chart roofline_chart(const Ledger *ledger);
-Chart ladder_chart(const Ledger *ledger);
-Chart clock_chart(const Ledger *ledger);
-void write_limits(Document *document, const Ledger *ledger);
-void write_convergence(Document *document, const Ledger *ledger);
+/* Latency against working set, for each method of the quantity with that id. */
+Chart latency_curve_chart(const Ledger *ledger, const char *id);
+Chart measured_roofline_chart(const Ledger *ledger);
+/* Adds all the figures. Markdown gets only the L2 curve, the roofline and the limit bars. */
+void write_run_figures(Document *document, const Ledger *ledger);
 
 #endif

@@ -1,152 +1,175 @@
+/* Collects the caveats of a run. One cause, such as another process, can affect dozens of targets.
+ * So targets with the same reason share an item, causes come before their effects, and only the
+ * first few items give the whole reasoning. */
 #include "agent/report/run_problems.h"
 
 #include <string.h>
 
-#include "agent/results/answer.h"
+#include "agent/report/name_groups.h"
 #include "agent/results/target_answer.h"
 #include "runtime/base/memory.h"
 
-enum { MOST_TOLD_AT_LENGTH = 6 };
+enum { MOST_EXPLAINED_IN_FULL = 6 };
 
-/* Each is an object from what is said to the names that it is said of. */
 typedef struct {
     const Ledger *ledger;
-    json_t *reasons, *classes;
-    json_t *at_length; /* from a reason to the whole reasoning for the first that has it */
-} Doubts;
+    /* Names by their status and brief reason. A group's detail, if it has one, is the whole
+     * reasoning for its first name. */
+    NameGroups by_reason;
+    size_t explained_in_full;
+    NameGroups by_weakness; /* names by something uncertain that their values rest on */
+} Caveats;
 
-static bool went_wrong(const Ledger *ledger, const Quantity *quantity) {
+static bool is_disputed_or_failed(const Ledger *ledger, const Quantity *quantity) {
     Answer answer = answer_for(ledger, quantity);
-    return answer.conclusion && answer.status <= STATUS_DISPUTED;
-}
-
-static const Quantity *unsure_need(const Ledger *ledger, const Quantity *quantity, size_t index) {
-    const Quantity *need = ledger_quantity(ledger, quantity->needs.items[index]);
-    return need && went_wrong(ledger, need) ? need : NULL;
+    return answer.conclusion && answer_is_disputed_or_failed(answer);
 }
 
 static size_t need_count(const Quantity *quantity) { return quantity ? quantity->needs.count : 0; }
 
-/* Causes come before what follows from them. */
-typedef enum { PLACE_CAUSE, PLACE_ALONE, PLACE_EFFECT, PLACE_COUNT } Place;
-
-static Place place_of(const Ledger *ledger, const Quantity *quantity) {
-    for (size_t i = 0; i < need_count(quantity); i++)
-        if (unsure_need(ledger, quantity, i))
-            return PLACE_EFFECT;
-    return quantity && ledger_dependants(ledger, quantity) > 1 ? PLACE_CAUSE : PLACE_ALONE;
+/* The quantity's need at that index if it is disputed or failed, and otherwise NULL. */
+static const Quantity *uncertain_need(const Ledger *ledger, const Quantity *quantity,
+                                      size_t index) {
+    const Quantity *need = ledger_quantity(ledger, quantity->needs.items[index]);
+    return need && is_disputed_or_failed(ledger, need) ? need : NULL;
 }
 
-static bool rests_on_a_model(const Verdict *verdict) {
+/* The order in which caveats are listed. */
+typedef enum {
+    ROLE_CAUSE,    /* several other quantities need it */
+    ROLE_ISOLATED, /* at most one does */
+    ROLE_EFFECT,   /* it needs a quantity that is disputed or failed */
+    ROLE_COUNT
+} Role;
+
+static Role role_of(const Ledger *ledger, const Quantity *quantity) {
+    for (size_t i = 0; i < need_count(quantity); i++)
+        if (uncertain_need(ledger, quantity, i))
+            return ROLE_EFFECT;
+    return quantity && ledger_dependants(ledger, quantity) > 1 ? ROLE_CAUSE : ROLE_ISOLATED;
+}
+
+static bool has_only_model_probes(const Verdict *verdict) {
     for (size_t i = 0; i < verdict->estimate_count; i++)
         if (!verdict->estimates[i].probe->by_model)
             return false;
     return verdict->estimate_count > 0;
 }
 
-static void add_reason(Doubts *doubts, const char *name, const Target *target, Answer answer) {
-    Text gist = {0}, whole = {0};
-    text_add(&gist, "%s%s.", STATUS_NAMES[answer.status],
+static void add_reason(Caveats *caveats, const char *name, const Target *target, Answer answer) {
+    Text brief = {0};
+    text_add(&brief, "%s%s.", STATUS_NAMES[answer.status],
              answer_is_lower_bound(answer) ? ", as a lower bound" : "");
-    answer_to_briefly(doubts->ledger, target, &gist);
-    text_add(&whole, "%s.", STATUS_NAMES[answer.status]);
-    answer_to(doubts->ledger, target, &whole);
-    if (answer.status <= STATUS_DISPUTED && whole.length > gist.length &&
-        !member(doubts->reasons, gist.data) &&
-        json_object_size(doubts->at_length) < MOST_TOLD_AT_LENGTH)
-        put_string(doubts->at_length, gist.data, whole.data);
-    put_listed(doubts->reasons, gist.data, name);
-    text_free(&gist);
-    text_free(&whole);
+    answer_to_briefly(caveats->ledger, target, &brief);
+    NameGroup *group = name_groups_add(&caveats->by_reason, brief.data, name);
+    if (group->name_count == 1 && answer_is_disputed_or_failed(answer) &&
+        caveats->explained_in_full < MOST_EXPLAINED_IN_FULL) {
+        text_add(&group->detail, "%s.", STATUS_NAMES[answer.status]);
+        answer_to(caveats->ledger, target, &group->detail);
+        if (group->detail.length > brief.length)
+            caveats->explained_in_full++;
+        else
+            text_free(&group->detail);
+    }
+    text_free(&brief);
 }
 
-static void add_unsure_needs(Doubts *doubts, const char *name, const Quantity *quantity) {
+static void add_uncertain_needs(Caveats *caveats, const char *name, const Quantity *quantity) {
     for (size_t i = 0; i < need_count(quantity); i++) {
-        const Quantity *need = unsure_need(doubts->ledger, quantity, i);
-        char *class = need ? format_string("Built on %s, whose status is %s", need->id,
-                                           STATUS_NAMES[answer_for(doubts->ledger, need).status])
-                           : NULL;
-        if (class)
-            put_listed(doubts->classes, class, name);
-        free(class);
+        const Quantity *need = uncertain_need(caveats->ledger, quantity, i);
+        if (!need)
+            continue;
+        char *weakness = format_string("Built on %s, whose status is %s", need->id,
+                                       STATUS_NAMES[answer_for(caveats->ledger, need).status]);
+        name_groups_add(&caveats->by_weakness, weakness, name);
+        free(weakness);
     }
 }
 
-static void weigh(Doubts *doubts, const char *name, const Target *target) {
-    Answer answer = answer_to(doubts->ledger, target, NULL);
+static void collect_for_target(Caveats *caveats, const char *name, const Target *target) {
+    Answer answer = answer_to(caveats->ledger, target, NULL);
     const Verdict *verdict = answer.conclusion ? &answer.conclusion->verdict : &(Verdict){0};
     if (answer.status == STATUS_REPORTED)
-        put_listed(doubts->classes, "On a source's word, which timing does not confirm", name);
+        name_groups_add(&caveats->by_weakness,
+                        "Reported by the driver, NVML or ncu, and not measured by sonde", name);
     else if (answer.status != STATUS_VERIFIED || answer_is_lower_bound(answer) ||
              verdict_failed_check(verdict))
-        add_reason(doubts, name, target, answer);
-    if (answer.status && rests_on_a_model(verdict))
-        put_listed(doubts->classes, "On a model's probes alone, which no template checked", name);
-    if (answer.status > STATUS_DISPUTED)
-        add_unsure_needs(doubts, name, target->quantity);
+        add_reason(caveats, name, target, answer);
+    if (answer.status != STATUS_FAILED && has_only_model_probes(verdict))
+        name_groups_add(&caveats->by_weakness,
+                        "Measured only by a model's probes, which no template checked", name);
+    if (!answer_is_disputed_or_failed(answer))
+        add_uncertain_needs(caveats, name, target->quantity);
 }
 
-/* What was measured on the way counts only if it went wrong. */
-static void weigh_those(Doubts *doubts, Place place) {
-    const Ledger *ledger = doubts->ledger;
+/* A quantity that is not a target is mentioned only if it is disputed or failed. */
+static void collect_for_role(Caveats *caveats, Role role) {
+    const Ledger *ledger = caveats->ledger;
     for (size_t i = 0; i < ledger->quantity_count; i++) {
         const Quantity *quantity = ledger->quantities[i];
-        if (!ledger_is_targeted(ledger, quantity) && !member(ledger->left_out, quantity->id) &&
-            went_wrong(ledger, quantity) && place_of(ledger, quantity) == place) {
-            char *name = format_string("%s (not a target)", quantity->id);
-            weigh(doubts, name, &(Target){.quantity = quantity});
-            free(name);
-        }
+        if (ledger_is_targeted(ledger, quantity) || member(ledger->left_out, quantity->id) ||
+            !is_disputed_or_failed(ledger, quantity) || role_of(ledger, quantity) != role)
+            continue;
+        char *name = format_string("%s (not a target)", quantity->id);
+        collect_for_target(caveats, name, &(Target){.quantity = quantity});
+        free(name);
     }
     for (const Target *target = ledger->targets; target < ledger->targets + ledger->target_count;
          target++)
-        if (place_of(ledger, target->quantity) == place)
-            weigh(doubts, target->name, target);
+        if (role_of(ledger, target->quantity) == role)
+            collect_for_target(caveats, target->name, target);
 }
 
-static void write_reason(Document *document, const char *names, const char *gist,
-                         const char *whole) {
-    const char *rest = whole ? strchr(whole, ' ') : NULL;
-    if (rest && strstr(names, ", "))
-        doc_item(document, names, "%.*s Of the first:%s", (int)(rest - whole), whole, rest);
+static void write_reason(Document *document, const NameGroup *group) {
+    const char *names = text_string(&group->names), *detail = text_string(&group->detail);
+    int status_length = (int)strcspn(detail, " ");
+    if (!*detail)
+        doc_item(document, names, "%s", group->sentence);
+    else if (group->name_count == 1)
+        doc_item(document, names, "%s", detail);
     else
-        doc_item(document, names, "%s", whole ? whole : gist);
+        doc_item(document, names, "%.*s For the first of these:%s", status_length, detail,
+                 detail + status_length);
 }
 
-static void write_values(Document *document, const Ledger *ledger) {
-    Doubts doubts = {ledger, json_object(), json_object(), json_object()};
-    const char *said;
-    json_t *names;
-    for (Place place = 0; place < PLACE_COUNT; place++)
-        weigh_those(&doubts, place);
-    json_object_foreach(doubts.reasons, said, names) {
-        write_reason(document, json_string_value(names), said, string_in(doubts.at_length, said));
+static void write_uncertain_answers(Document *document, const Ledger *ledger) {
+    Caveats caveats = {.ledger = ledger};
+    for (Role role = 0; role < ROLE_COUNT; role++)
+        collect_for_role(&caveats, role);
+    for (size_t i = 0; i < caveats.by_reason.count; i++)
+        write_reason(document, &caveats.by_reason.items[i]);
+    for (size_t i = 0; i < caveats.by_weakness.count; i++) {
+        const NameGroup *group = &caveats.by_weakness.items[i];
+        doc_item(document, group->sentence, "%s.", text_string(&group->names));
     }
-    json_object_foreach(doubts.classes, said, names) {
-        doc_item(document, said, "%s.", json_string_value(names));
-    }
-    if (!json_object_size(doubts.reasons) && !json_object_size(doubts.classes))
+    if (!caveats.by_reason.count && !caveats.by_weakness.count)
         doc_paragraph(document, "Every target is verified.");
-    json_decref(doubts.reasons);
-    json_decref(doubts.classes);
-    json_decref(doubts.at_length);
+    name_groups_free(&caveats.by_reason);
+    name_groups_free(&caveats.by_weakness);
 }
 
-void write_doubts(Document *document, const Ledger *ledger, json_t *evidence) {
-    json_t *skipped = member(evidence, "environment_skipped"), *entry;
+static void write_skipped_checks(Document *document, const Environment *environment) {
+    Text text = {0};
+    for (size_t i = 0; i < environment->skipped_count; i++) {
+        const SkippedCheck *skipped = &environment->skipped[i];
+        text_join(&text, " ", "%s (%s): %s", ENVIRONMENT_ISSUE_IDS[skipped->issue], skipped->check,
+                  skipped->reason);
+    }
+    if (text.length)
+        doc_item(document, "Checks that did not run", "%s", text.data);
+    text_free(&text);
+}
+
+void write_caveats_section(Document *document, const Ledger *ledger,
+                           const Environment *environment) {
+    doc_heading(document, 2, "Caveats");
+    write_uncertain_answers(document, ledger);
     const char *name;
-    Text unchecked = {0};
-    doc_heading(document, 2, "What is in doubt");
-    write_values(document, ledger);
-    json_object_foreach(ledger->left_out, name, entry) {
+    json_t *reason;
+    json_object_foreach(ledger->left_out, name, reason) {
         doc_item(document, name, "left out. %s", string_or_empty(ledger->left_out, name));
     }
     for (size_t i = 0; string_at(ledger->notes, i); i++)
         doc_item(document, "Note", "%s", string_at(ledger->notes, i));
-    for (size_t i = 0; (entry = json_array_get(skipped, i)); i++)
-        text_join(&unchecked, " ", "%s (%s): %s", string_or_empty(entry, "id"),
-                  string_or_empty(entry, "check"), string_or_empty(entry, "reason"));
-    if (unchecked.length)
-        doc_item(document, "Checks that did not run", "%s", unchecked.data);
-    text_free(&unchecked);
+    write_skipped_checks(document, environment);
 }

@@ -1,12 +1,12 @@
-/* The section of a run's report on what is in doubt. Every doubt is named with its reason, but
- * those with the same reason share an item, and only the first few are told at length. */
+/* The section of a run's report that lists its caveats: each answer that is not verified or that
+ * rests on something uncertain, what was left out, and the checks that did not run. */
 #ifndef SONDE_RUN_PROBLEMS_H
 #define SONDE_RUN_PROBLEMS_H
 
-#include "agent/ledger/ledger.h"
+#include "agent/environment/findings.h"
 #include "agent/report/document.h"
 
-/* `evidence` is the ledger's. */
-void write_doubts(Document *document, const Ledger *ledger, json_t *evidence);
+void write_caveats_section(Document *document, const Ledger *ledger,
+                           const Environment *environment);
 
 #endif

@@ -1,130 +1,116 @@
+/* Writes the sections of a run's report in order: the summary, the environment, the table of
+ * answers, the figures, the caveats, the methods, the cross-checks and each experiment. */
 #include "agent/report/run_report.h"
 
 #include <math.h>
 
 #include "agent/common/terminal.h"
-#include "agent/environment/card.h"
+#include "agent/environment/gpu_identity.h"
 #include "agent/report/run_charts.h"
 #include "agent/report/run_methods.h"
 #include "agent/report/run_problems.h"
 #include "agent/report/step_text.h"
+#include "agent/results/target_answer.h"
 #include "runtime/base/memory.h"
 
-static void write_opening(Document *document, const Ledger *ledger, json_t *evidence) {
-    Text tally = {0}, how = {0};
-    for (size_t status = STATUS_VERIFIED + 1; status-- > 0;) {
-        size_t count = 0;
-        const char *name;
-        json_t *entry;
-        json_object_foreach(member(evidence, "targets"), name, entry) {
-            count += strings_equal(string_in(entry, "status"), STATUS_NAMES[status]);
-        }
-        if (count)
-            text_join(&tally, ", ", "%zu %s", count, STATUS_NAMES[status]);
-    }
-    double seconds = number_in(member(evidence, "timing"), "total_s");
-    text_add(&how, "Measured at %s", string_or_empty(ledger->start, "time"));
-    if (string_in(ledger->device.event, "host"))
-        text_add(&how, " on %s, GPU %.0f", string_in(ledger->device.event, "host"),
-                 number_in(ledger->device.event, "index"));
-    text_add(&how, ", in %zu experiment%s", ledger->observation_count,
+static void write_summary(Document *document, const Ledger *ledger) {
+    const char *host = string_in(ledger->device.event, "host");
+    double seconds = number_in(member(ledger->end, "timing"), "total_s");
+    Text text = {0};
+    text_add(&text, "Measured at %s", string_or_empty(ledger->start, "time"));
+    if (host)
+        text_add(&text, " on %s, GPU %.0f", host, number_in(ledger->device.event, "index"));
+    text_add(&text, ", in %zu experiment%s", ledger->observation_count,
              plural(ledger->observation_count));
     if (!isnan(seconds))
-        text_add(&how, " and %.3g s", seconds);
+        text_add(&text, " and %.3g s", seconds);
     if (ledger->model.briefing && ledger->model.turn_count)
-        text_add(&how, ", led by the model %s", string_or_empty(ledger->model.briefing, "model"));
-    text_add(&how, ". Targets: %s.", text_string(&tally));
-    const char *ending = string_in(ledger->end, "reason");
-    if (!strings_equal(ending, "finished"))
-        text_add(&how, " The run did not finish (%s).", ending ? ending : "cut off");
-    doc_paragraph(document, "%s", how.data);
-    doc_paragraph(
-        document,
-        "Each timed value is computed from the output of kernels that proved their work. It is "
-        "verified only if two different methods agree or, for a limit, if one more is refused. "
-        "What the driver says is a claim, and goes "
-        "into no measurement.");
-    text_free(&tally);
-    text_free(&how);
+        text_add(&text, ", led by the model %s", string_or_empty(ledger->model.briefing, "model"));
+    text_add(&text, ". Targets: ");
+    describe_status_counts(ledger, &text);
+    text_add(&text, ".");
+    if (!ledger_ended_with(ledger, STOP_NONE))
+        text_add(&text, " The run did not finish (%s).",
+                 ledger->end ? STOP_NAMES[ledger->stop] : "its transcript is cut off");
+    doc_paragraph(document, "%s", text.data);
+    doc_paragraph(document,
+                  "Each timed value is computed from the output of kernels whose checksums show "
+                  "that they did their work. A value is verified if two independent methods agree; "
+                  "a limit is verified if it launches and one more is refused. Values that the "
+                  "driver reports are shown for comparison, and are not used in any measurement.");
+    text_free(&text);
 }
 
-/* A source that only repeats an earlier one is left out. */
-static void write_claims_cell(Document *document, json_t *claims) {
+static void write_environment(Document *document, const Ledger *ledger,
+                              const Environment *environment) {
+    bool found_more_than_alerts = false;
+    for (size_t i = 0; i < environment->finding_count; i++)
+        if (!is_health_alert(environment->findings[i].issue))
+            found_more_than_alerts = true;
+    doc_heading(document, 2, "The environment");
+    if (!found_more_than_alerts && !ledger->observation_count)
+        doc_paragraph(document, "The environment was not checked, because no experiment ran.");
+    else if (!found_more_than_alerts)
+        doc_paragraph(document,
+                      "The checks that ran found no locked clock, masked SMs, wrong reported value "
+                      "or other process.%s",
+                      environment->skipped_count ? " The caveats list the checks that did not run."
+                                                 : "");
+    for (size_t i = 0; i < environment->finding_count; i++)
+        doc_item(document, ENVIRONMENT_ISSUE_IDS[environment->findings[i].issue], "%s",
+                 environment->findings[i].summary);
+}
+
+static void write_value_cell(Document *document, Answer answer) {
     Text text = {0};
-    for (size_t i = 0, first; i < json_array_size(claims); i++) {
-        json_t *claim = json_array_get(claims, i);
-        for (first = 0; first < i && number_in(json_array_get(claims, first), "value") !=
-                                         number_in(claim, "value");)
-            first++;
-        if (first == i)
-            text_join(&text, "; ", "%s (%s)", figure_of(number_in(claim, "value")).text,
-                      string_or_empty(claim, "source"));
-    }
+    if (answer_is_lower_bound(answer))
+        text_add(&text, "at least ");
+    text_add(&text, "%s", answer.text ? "see below" : figure_of(answer.value).text);
+    bool has_value = answer.text || isfinite(answer.value);
+    if (has_value && answer.unit && *answer.unit && !strings_equal(answer.unit, "count"))
+        text_add(&text, " %s", answer.unit);
+    doc_cell(document, "%s", text.data);
+    text_free(&text);
+}
+
+static bool repeats_earlier_value(const ReportedValues *values, size_t index) {
+    for (size_t i = 0; i < index; i++)
+        if (values->items[i].value == values->items[index].value)
+            return true;
+    return false;
+}
+
+static void write_reported_cell(Document *document, ReportedValues values) {
+    Text text = {0};
+    for (size_t i = 0; i < values.count; i++)
+        if (!repeats_earlier_value(&values, i))
+            text_join(&text, "; ", "%s (%s)", figure_of(values.items[i].value).text,
+                      SOURCE_NAMES[values.items[i].source]);
     doc_cell(document, "%s", text_string(&text));
     text_free(&text);
 }
 
-static void write_answers(Document *document, const Ledger *ledger, json_t *targets) {
-    bool brief = report_is_brief(document, ledger);
-    const char *name;
-    json_t *entry;
+static void write_answers(Document *document, const Ledger *ledger) {
+    bool is_brief = report_is_brief(document, ledger);
     doc_heading(document, 2, "What was found");
-    doc_table(document, brief ? "`target|>value|!status|claimed|methods|>gap / allowed"
-                              : "`target|>value|!status|claimed");
-    json_object_foreach(targets, name, entry) {
-        const char *unit =
-            strings_equal(string_in(entry, "unit"), "count") || !member(entry, "value")
-                ? ""
-                : string_or_empty(entry, "unit");
-        doc_cell(document, "%s", name);
-        doc_cell(document, "%s%s%s%s", member(entry, "lower_bound") ? "at least " : "",
-                 string_in(entry, "value") ? "see below"
-                                           : figure_of(number_in(entry, "value")).text,
-                 *unit ? " " : "", unit);
-        doc_cell(document, "%s", string_or_empty(entry, "status"));
-        write_claims_cell(document, member(entry, "claims"));
-        if (brief)
-            write_method_cells(document, ledger, ledger_target(ledger, name));
+    doc_table(document, is_brief ? "`target|>value|!status|reported|methods|>difference / tolerance"
+                                 : "`target|>value|!status|reported");
+    for (size_t i = 0; i < ledger->target_count; i++) {
+        const Target *target = &ledger->targets[i];
+        Answer answer = answer_to(ledger, target, NULL);
+        doc_cell(document, "%s", target->name);
+        write_value_cell(document, answer);
+        doc_cell(document, "%s", STATUS_NAMES[answer.status]);
+        write_reported_cell(document, reported_values_of(ledger, target->quantity, answer.factor));
+        if (is_brief)
+            write_method_cells(document, ledger, target, answer);
     }
-    json_object_foreach(targets, name, entry) {
-        if (string_in(entry, "value"))
-            doc_item(document, name, "%s", string_in(entry, "value"));
+    /* An answer that is text, such as a diagnosis, is too long for a cell. */
+    for (size_t i = 0; i < ledger->target_count; i++) {
+        const char *text = answer_to(ledger, &ledger->targets[i], NULL).text;
+        if (text)
+            doc_item(document, ledger->targets[i].name, "%s", text);
     }
-}
-
-static void write_environment(Document *document, const Ledger *ledger, json_t *evidence) {
-    json_t *findings = json_copy(member(evidence, "environment"));
-    doc_heading(document, 2, "The environment");
-    if (!json_array_size(findings) && !ledger->observation_count)
-        doc_paragraph(document, "It was not checked, since no experiment ran.");
-    else if (!json_array_size(findings))
-        doc_paragraph(document,
-                      "The checks that ran found no lock, mask, false claim or other process.%s",
-                      json_array_size(member(evidence, "environment_skipped"))
-                          ? " Those that did not run are among the doubts."
-                          : "");
-    json_array_extend(findings, member(member(evidence, "card"), "alerts"));
-    for (size_t i = 0; i < json_array_size(findings); i++)
-        doc_item(document, string_or_empty(json_array_get(findings, i), "id"), "%s",
-                 string_or_empty(json_array_get(findings, i), "summary"));
-    json_decref(findings);
-}
-
-static void write_figures(Document *document, const Ledger *ledger) {
-    bool is_page = document->markup == MARKUP_HTML;
-    doc_raw(document, is_page ? "<div class=\"figures\">\n" : "");
-    doc_chart(document, curve_chart(ledger, L2_QUANTITY));
-    doc_chart(document, roofline_chart(ledger));
-    write_limits(document, ledger);
-    if (is_page) {
-        for (size_t i = 0; i < ledger->quantity_count; i++)
-            if (!strings_equal(ledger->quantities[i]->id, L2_QUANTITY))
-                doc_chart(document, curve_chart(ledger, ledger->quantities[i]->id));
-        doc_chart(document, ladder_chart(ledger));
-        write_convergence(document, ledger);
-        doc_chart(document, clock_chart(ledger));
-    }
-    doc_raw(document, is_page ? "</div>\n" : "");
 }
 
 static void write_step(Document *document, const Observation *observation) {
@@ -156,8 +142,8 @@ static void write_steps(Document *document, const Ledger *ledger) {
     if (document->markup == MARKUP_MARKDOWN) {
         doc_paragraph(
             document,
-            "report.html has every hypothesis, kernel and verdict, and transcript.jsonl the raw "
-            "output. 'sonde replay' works these results out from that again.");
+            "report.html has every hypothesis, kernel and verdict. transcript.jsonl has the raw "
+            "output, from which 'sonde replay' computes these results again.");
         return;
     }
     doc_fold(document, "%zu experiment%s", ledger->observation_count,
@@ -165,7 +151,7 @@ static void write_steps(Document *document, const Ledger *ledger) {
     for (size_t i = 0; i < ledger->observation_count; i++)
         write_step(document, ledger->observations[i]);
     doc_unfold(document);
-    doc_fold(document, "The headers that their kernels include");
+    doc_fold(document, "The headers that the kernels include");
     const char *name;
     json_t *text;
     json_object_foreach(ledger->headers, name, text) {
@@ -177,17 +163,20 @@ static void write_steps(Document *document, const Ledger *ledger) {
 }
 
 char *run_report(const Ledger *ledger, json_t *evidence, Markup markup) {
-    const char *card = card_model(ledger);
-    char *title = format_string("What sonde measured on %s", card ? card : "an unnamed GPU");
+    (void)evidence;
+    const char *gpu = gpu_model_name(ledger);
+    char *title = format_string("What sonde measured on %s", gpu ? gpu : "an unnamed GPU");
+    Environment environment = environment_of(ledger);
     Document document = document_begin(markup, title);
-    write_opening(&document, ledger, evidence);
-    write_environment(&document, ledger, evidence);
-    write_answers(&document, ledger, member(evidence, "targets"));
-    write_figures(&document, ledger);
-    write_doubts(&document, ledger, evidence);
-    write_methods(&document, ledger, evidence);
-    write_checks(&document, ledger, evidence);
+    write_summary(&document, ledger);
+    write_environment(&document, ledger, &environment);
+    write_answers(&document, ledger);
+    write_run_figures(&document, ledger);
+    write_caveats_section(&document, ledger, &environment);
+    write_methods_section(&document, ledger);
+    write_checks_section(&document, ledger);
     write_steps(&document, ledger);
+    environment_free(&environment);
     free(title);
     return document_end(&document);
 }

@@ -1,11 +1,12 @@
-/* report.md and report.html of a run: pure functions of the ledger. */
+/* A run's report, for report.md or report.html. It depends only on the ledger, so a replay writes
+ * the same text. */
 #ifndef SONDE_RUN_REPORT_H
 #define SONDE_RUN_REPORT_H
 
 #include "agent/ledger/ledger.h"
 #include "agent/report/document.h"
 
-/* `evidence` is the ledger's. The caller frees the text. */
+/* The caller frees the text. `evidence` is not read, and may be NULL. */
 char *run_report(const Ledger *ledger, json_t *evidence, Markup markup);
 
 #endif

@@ -1,10 +1,11 @@
+/* Prints a run's results at 80 columns. The table's rows are collected first, so that each column
+ * can be as wide as its longest entry. */
 #include "agent/report/run_text.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "agent/common/terminal.h"
-#include "agent/environment/card.h"
 #include "agent/environment/findings.h"
 #include "agent/ledger/claims.h"
 #include "agent/report/chart_text.h"
@@ -12,9 +13,32 @@
 #include "agent/results/target_answer.h"
 #include "runtime/base/memory.h"
 
-enum { WIDEST_NAME = 39 };
+enum {
+    NARROWEST_VALUE = 9,
+    NARROWEST_UNIT = 8,
+    WIDEST_UNIT = 24, /* a unit that comes from ncu can be any text */
+    STATUS_WIDTH = 9,
+    WIDEST_MODEL_NAME = 39
+};
+enum { ANSI_RED = 31, ANSI_GREEN = 32, ANSI_YELLOW = 33 };
+static const char DRIVER_TITLE[] = "driver says";
 
-static double drivers_word(const Ledger *ledger, const Quantity *quantity) {
+typedef struct {
+    char *name, *unit;
+    Answer answer;
+    Figure value;
+    double by_driver; /* in the answer's unit; NaN if the driver reports nothing */
+} Row;
+
+typedef struct {
+    Row *rows;
+    size_t row_count;
+    int name_width, value_width, unit_width;
+} Table;
+
+static double value_by_driver(const Ledger *ledger, const Quantity *quantity) {
+    if (!quantity)
+        return NAN;
     for (size_t i = 0; i < quantity->reported_by_count; i++)
         if (quantity->reported_by[i].source == SOURCE_DRIVER)
             return quantity->claim_scale *
@@ -22,122 +46,151 @@ static double drivers_word(const Ledger *ledger, const Quantity *quantity) {
     return claimed_value(ledger, SOURCE_DRIVER, quantity);
 }
 
-static void print_row(FILE *stream, const Ledger *ledger, int width, const char *name,
-                      const Target *target, bool in_progress) {
+static void widen(int *width, const char *text) {
+    if ((int)strlen(text) > *width)
+        *width = (int)strlen(text);
+}
+
+static void add_row(Table *table, const Ledger *ledger, const char *name, const Target *target) {
     Answer answer = answer_to(ledger, target, NULL);
-    double claim =
-        target->quantity ? answer.factor * drivers_word(ledger, target->quantity) : (double)NAN;
-    const char *status =
-        in_progress && !answer.conclusion && !answer.status ? "open" : STATUS_NAMES[answer.status];
-    bool fits = strlen(name) <= (size_t)width;
-    char *shown = one_line(name, COLUMNS - 1);
-    if (!fits)
-        print_plain(stream, "%s\n", shown);
-    print_plain(stream, "%-*s %9s %-8.12s ", width, fits ? shown : "",
-                answer.text ? "(below)" : figure_of(answer.value).text,
-                answer.unit ? answer.unit : "");
-    int ink = answer.status == STATUS_VERIFIED ? 32 : answer.status <= STATUS_DISPUTED ? 31 : 33;
+    Row *row = PUSH(table->rows, table->row_count);
+    *row = (Row){.name = one_line(name, COLUMNS - 1),
+                 .unit = one_line(answer.unit ? answer.unit : "", WIDEST_UNIT),
+                 .answer = answer,
+                 .value = answer.text ? (Figure){"(below)"} : figure_of(answer.value),
+                 .by_driver = answer.factor * value_by_driver(ledger, target->quantity)};
+    widen(&table->name_width, row->name);
+    widen(&table->value_width, row->value.text);
+    widen(&table->unit_width, row->unit);
+}
+
+/* A target's companion gets a row in brackets, once, unless it is a target itself. */
+static Table table_of(const Ledger *ledger) {
+    Table table = {.name_width = (int)strlen("target"),
+                   .value_width = NARROWEST_VALUE,
+                   .unit_width = NARROWEST_UNIT};
+    Values companions_shown = {0};
+    for (size_t i = 0; i < ledger->target_count; i++) {
+        const Target *target = &ledger->targets[i];
+        add_row(&table, ledger, target->name, target);
+        const Quantity *companion = companion_of(ledger, target);
+        if (!companion || ledger_is_targeted(ledger, companion) ||
+            values_have(&companions_shown, companion->id))
+            continue;
+        values_set(&companions_shown, companion->id, 1);
+        char *name = format_string("(%s)", companion->id);
+        add_row(&table, ledger, name, &(Target){.quantity = companion});
+        free(name);
+    }
+    values_free(&companions_shown);
+    /* The names get the room that the other columns, and the four spaces between columns, leave. */
+    int room = COLUMNS - table.value_width - table.unit_width - STATUS_WIDTH -
+               (int)strlen(DRIVER_TITLE) - 4;
+    if (table.name_width > room)
+        table.name_width = room;
+    return table;
+}
+
+static int colour_of(Answer answer) {
+    if (answer.status == STATUS_VERIFIED)
+        return ANSI_GREEN;
+    return answer_is_disputed_or_failed(answer) ? ANSI_RED : ANSI_YELLOW;
+}
+
+/* A name that is too long for its column gets a line of its own. */
+static void print_row(FILE *stream, const Table *table, const Row *row, bool in_progress) {
+    bool name_fits = (int)strlen(row->name) <= table->name_width;
+    if (!name_fits)
+        print_plain(stream, "%s\n", row->name);
+    print_plain(stream, "%-*s %*s %-*s ", table->name_width, name_fits ? row->name : "",
+                table->value_width, row->value.text, table->unit_width, row->unit);
+    bool is_open = in_progress && !row->answer.conclusion && row->answer.status == STATUS_FAILED;
+    const char *status = is_open ? "open" : STATUS_NAMES[row->answer.status];
     if (wants_colour(stream))
-        fprintf(stream, "\033[%dm%s\033[0m", ink, status);
+        fprintf(stream, "\033[%dm%s\033[0m", colour_of(row->answer), status);
     else
         fputs(status, stream);
-    fprintf(stream, isnan(claim) ? "\n" : "%*s%s\n", 10 - (int)strlen(status), "",
-            figure_of(claim).text);
-    free(shown);
+    if (!isnan(row->by_driver))
+        fprintf(stream, "%*s %s", STATUS_WIDTH - (int)strlen(status), "",
+                figure_of(row->by_driver).text);
+    fputs("\n", stream);
 }
 
-/* Once, under the first target that has it. */
-static const Quantity *unasked_companion(const Ledger *ledger, const Target *target) {
-    const Quantity *beside = companion_of(ledger, target);
-    for (const Target *earlier = ledger->targets; beside && earlier < target; earlier++)
-        if (companion_of(ledger, earlier) == beside)
-            return NULL;
-    return ledger_is_targeted(ledger, beside) ? NULL : beside;
-}
-
-static int name_width(const Ledger *ledger) {
-    size_t width = strlen("target");
-    for (size_t i = 0; i < ledger->target_count; i++) {
-        const Quantity *beside = unasked_companion(ledger, &ledger->targets[i]);
-        size_t lengths[] = {strlen(ledger->targets[i].name), beside ? strlen(beside->id) + 2 : 0};
-        for (size_t j = 0; j < COUNT_OF(lengths); j++)
-            width = lengths[j] > width ? lengths[j] : width;
+void run_print_rows(FILE *stream, const Ledger *ledger, bool in_progress) {
+    Table table = table_of(ledger);
+    fprintf(stream, "%-*s %*s %-*s %-*s %s\n", table.name_width, "target", table.value_width,
+            "value", table.unit_width, "unit", STATUS_WIDTH, "status", DRIVER_TITLE);
+    for (size_t i = 0; i < table.row_count; i++) {
+        print_row(stream, &table, &table.rows[i], in_progress);
+        free(table.rows[i].name);
+        free(table.rows[i].unit);
     }
-    return (int)(width < WIDEST_NAME ? width : WIDEST_NAME);
+    free(table.rows);
+}
+
+static bool needs_explaining(const Ledger *ledger, const Target *target, Answer answer,
+                             Status up_to) {
+    /* --all adds quantities that can only be reported, and those are no surprise. */
+    if (answer.status == STATUS_REPORTED &&
+        strings_contain(member(ledger->start, "optional"), target->name))
+        return false;
+    /* A lower bound is explained whenever values that are only measured are. */
+    return answer.status <= up_to || (answer_is_lower_bound(answer) && up_to >= STATUS_MEASURED);
 }
 
 void run_print_problems(FILE *stream, const Ledger *ledger, Status up_to) {
-    for (const Target *target = ledger->targets; target < ledger->targets + ledger->target_count;
-         target++) {
+    for (size_t i = 0; i < ledger->target_count; i++) {
+        const Target *target = &ledger->targets[i];
         Answer answer = answer_to(ledger, target, NULL);
-        bool is_bound = answer_is_lower_bound(answer);
-        bool is_unasked_claim = answer.status == STATUS_REPORTED &&
-                                strings_contain(member(ledger->start, "optional"), target->name);
-        if (is_unasked_claim || (answer.status > up_to && !(is_bound && up_to >= STATUS_MEASURED)))
+        if (!needs_explaining(ledger, target, answer, up_to))
             continue;
         Text reasoning = {0};
         answer_to(ledger, target, &reasoning);
-        char *shown = one_line(target->name, COLUMNS - sizeof " (verified)");
-        print_plain(stream, "\n%s (%s)\n", shown,
-                    is_bound && answer.status > STATUS_DISPUTED ? "at least"
-                                                                : STATUS_NAMES[answer.status]);
+        bool is_bound = answer_is_lower_bound(answer) && !answer_is_disputed_or_failed(answer);
+        char *name = one_line(target->name, COLUMNS - sizeof " (verified)");
+        print_plain(stream, "\n%s (%s)\n", name,
+                    is_bound ? "at least" : STATUS_NAMES[answer.status]);
         print_wrapped(stream, "  ", text_string(&reasoning));
-        free(shown);
+        free(name);
         text_free(&reasoning);
     }
 }
 
-void run_print_rows(FILE *stream, const Ledger *ledger, bool in_progress) {
-    int width = name_width(ledger);
-    fprintf(stream, "%-*s %9s %-8s %-9s %s\n", width, "target", "value", "unit", "status",
-            "driver says");
-    for (const Target *target = ledger->targets; target < ledger->targets + ledger->target_count;
-         target++) {
-        print_row(stream, ledger, width, target->name, target, in_progress);
-        const Quantity *beside = unasked_companion(ledger, target);
-        if (beside) {
-            char *name = format_string("(%s)", beside->id);
-            print_row(stream, ledger, width, name, &(Target){.quantity = beside}, in_progress);
-            free(name);
-        }
+static void print_left_out(FILE *stream, const Ledger *ledger) {
+    const char *id;
+    json_t *reason;
+    json_object_foreach(ledger->left_out, id, reason) {
+        fputs("\n", stream);
+        say(stream, "", "Left out: %s. %s", id, string_or_empty(ledger->left_out, id));
     }
 }
 
 static void print_findings(FILE *stream, const Ledger *ledger) {
-    Findings findings = findings_of(ledger);
-    json_t *card = card_to_json(ledger);
-    json_array_extend(findings.found, member(card, "alerts"));
-    json_decref(card);
-    for (size_t i = 0; i < json_array_size(findings.found); i++) {
-        const json_t *finding = json_array_get(findings.found, i);
-        fprintf(stream, "\nFound: %s\n", string_in(finding, "id"));
-        print_wrapped(stream, "  ", string_in(finding, "summary"));
+    Environment environment = environment_of(ledger);
+    for (size_t i = 0; i < environment.finding_count; i++) {
+        fprintf(stream, "\nFound: %s\n", ENVIRONMENT_ISSUE_IDS[environment.findings[i].issue]);
+        print_wrapped(stream, "  ", environment.findings[i].summary);
     }
-    findings_free(&findings);
+    environment_free(&environment);
+}
+
+static void print_model_use(FILE *stream, const Ledger *ledger) {
+    TokenUse tokens = ledger_tokens(ledger);
+    char *name = one_line(string_in(ledger->model.briefing, "model"), WIDEST_MODEL_NAME);
+    fputs("\n", stream);
+    say(stream, "", "Model %s: %zu turn%s, %s%lld tokens in and %lld out.", name,
+        ledger->model.turn_count, plural(ledger->model.turn_count),
+        tokens.estimated ? "about " : "", (long long)tokens.input, (long long)tokens.output);
+    free(name);
 }
 
 void run_print(FILE *stream, const Ledger *ledger) {
     run_print_rows(stream, ledger, false);
-    print_chart(stream, curve_chart(ledger, L2_QUANTITY));
-    print_chart(stream, roofline_chart(ledger));
+    print_chart(stream, latency_curve_chart(ledger, L2_QUANTITY));
+    print_chart(stream, measured_roofline_chart(ledger));
     run_print_problems(stream, ledger, STATUS_MEASURED);
-    const char *id;
-    json_t *why;
-    json_object_foreach(ledger->left_out, id, why) {
-        fputs("\n", stream);
-        say(stream, "", "Left out: %s. %s", id, json_is_string(why) ? json_string_value(why) : "");
-    }
+    print_left_out(stream, ledger);
     print_findings(stream, ledger);
-    if (!ledger->model.briefing)
-        return;
-    TokenUse tokens = ledger_tokens(ledger);
-    char *name = one_line(string_in(ledger->model.briefing, "model"), WIDEST_NAME);
-    char *use = format_string("Model %s: %zu turn%s, %s%lld tokens in and %lld out.", name,
-                              ledger->model.turn_count, plural(ledger->model.turn_count),
-                              tokens.estimated ? "about " : "", (long long)tokens.input,
-                              (long long)tokens.output);
-    fputs("\n", stream);
-    print_wrapped(stream, "", use);
-    free(name);
-    free(use);
+    if (ledger->model.briefing)
+        print_model_use(stream, ledger);
 }

@@ -1,13 +1,15 @@
-/* The answers as a table for a terminal. */
+/* A run's answers on the terminal. */
 #ifndef SONDE_RUN_TEXT_H
 #define SONDE_RUN_TEXT_H
 
 #include "agent/ledger/ledger.h"
 
-/* The rows and the plots, then why each answer that is not verified is not, then what a model used.
- */
+/* Prints everything: the table, the plots, the reasoning for each answer that is not verified, the
+ * findings about the environment, and how many tokens a model used. */
 void run_print(FILE *stream, const Ledger *ledger);
+/* Prints the reasoning for each target whose status is `up_to` or worse. */
 void run_print_problems(FILE *stream, const Ledger *ledger, Status up_to);
+/* Prints the table alone. With `in_progress`, a target that has no answer yet is shown as open. */
 void run_print_rows(FILE *stream, const Ledger *ledger, bool in_progress);
 
 #endif

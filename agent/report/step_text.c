@@ -1,3 +1,5 @@
+/* Prints experiments as labelled fields. Source code is coloured by a small tokenizer that knows
+ * only comments, strings, numbers and keywords. */
 #include "agent/report/step_text.h"
 
 #include <ctype.h>
@@ -29,13 +31,18 @@ static bool is_keyword(const char *at, size_t length) {
     return starts_with(at, "__");
 }
 
+/* Gives the length of the token at `at`, and its colour. */
 static size_t next_token(const char *at, Ink *ink) {
     size_t length = identifier_length(at);
     *ink = length && is_keyword(at, length) ? INK_KEYWORD : INK_PLAIN;
-    if (starts_with(at, "//") || starts_with(at, "/*")) {
-        const char *end = strstr(at + 2, at[1] == '/' ? "\n" : "*/");
+    if (starts_with(at, "//")) {
         *ink = INK_COMMENT;
-        return end ? (size_t)(end - at) + (at[1] == '*' ? 2 : 0) : strlen(at);
+        return strcspn(at, "\n");
+    }
+    if (starts_with(at, "/*")) {
+        const char *end = strstr(at + 2, "*/");
+        *ink = INK_COMMENT;
+        return end ? (size_t)(end - at) + 2 : strlen(at);
     }
     if (*at == '"') {
         *ink = INK_STRING;
@@ -60,7 +67,7 @@ static Ink *ink_for_each_byte(const char *source) {
     return inks;
 }
 
-/* A line that does not fit is folded after a space, if one comes late enough. */
+/* A line that is too long is wrapped after a space, if there is one in the row's second half. */
 static size_t row_width(const char *text) {
     if (strcspn(text, "\n") <= SOURCE_COLUMNS)
         return SOURCE_COLUMNS;
@@ -70,16 +77,18 @@ static size_t row_width(const char *text) {
     return text[width - 1] == ' ' ? width : SOURCE_COLUMNS;
 }
 
-/* Prints up to the line's end or its fold, and gives the bytes taken. */
+/* Prints as much of the line as fits in one row, and gives how many bytes that took. */
 static size_t print_row(FILE *stream, const char *text, const Ink *inks, bool colour) {
     size_t at = 0;
     Ink ink = INK_PLAIN;
     for (size_t width = row_width(text); text[at] && text[at] != '\n' && at < width;) {
-        size_t length = 1;
+        size_t length = 1; /* of one UTF-8 character */
         while (length < 4 && ((unsigned char)text[at + length] & 0xC0) == 0x80)
             length++;
-        if (colour && inks[at] != ink)
-            fputs(INK_CODES[ink = inks[at]], stream);
+        if (colour && inks[at] != ink) {
+            ink = inks[at];
+            fputs(INK_CODES[ink], stream);
+        }
         print_plain(stream, "%.*s", (int)length,
                     text[at] == '\t' || text[at] == '\r' ? " " : text + at);
         at += length;
@@ -102,6 +111,7 @@ void print_source(FILE *stream, const char *source, bool colour) {
     free(inks);
 }
 
+/* Empties the text, so that it can be used for the next field. */
 static void print_field(FILE *stream, const char *name, Text *text) {
     char *label = format_string("%-12s", name);
     print_wrapped(stream, label, text_string(text));
@@ -141,22 +151,21 @@ void print_action(FILE *stream, int id, const Action *action, const Values *know
 
 void describe_point(const Action *action, const Point *point, Text *text) {
     ReducerKind reducer = action->probe->reducer.kind;
+    const Unit *unit = action->quantity->unit;
     if (action->swept)
         text_add(text, "%s=%.12g: ", action->swept->name, point_fact(point, action->swept->name));
     if (point->result.outcome != OUTCOME_OK)
         text_add(text, "%s: %.1500s", OUTCOME_NAMES[point->result.outcome], point->result.message);
     else if (point->objection)
-        text_add(text, "not believed: %s", point->objection);
+        text_add(text, "rejected: %s", point->objection);
     else if (reducer == REDUCER_LIMIT)
         text_add(text, "launched, and did its work");
+    else if (reducer_reads_shape(action->probe->reducer))
+        text_add(text, "%.5g per operation", point_reading(action->probe, point));
     else
-        text_add(text, "%.5g %s",
-                 point_reading(action->probe, point) / (reducer_reads_shape(action->probe->reducer)
-                                                            ? 1
-                                                            : action->quantity->unit->scale),
-                 reducer_reads_shape(action->probe->reducer) ? "an operation"
-                                                             : action->quantity->unit->name);
-    text_add(text, point->control ? " (at half the work, to check its timing)" : "");
+        text_add(text, "%.5g %s", point_reading(action->probe, point) / unit->scale, unit->name);
+    if (point->control)
+        text_add(text, " (at half the work, to check its timing)");
 }
 
 void print_observation(FILE *stream, const Observation *observation, const char *verdict) {

@@ -1,3 +1,5 @@
+/* Turns the conclusion on a quantity into an answer. Two things can lower the conclusion's status
+ * on the way: a counter check that fails, and a unit conversion that needs a less certain clock. */
 #include "agent/results/answer.h"
 
 #include <math.h>
@@ -5,109 +7,129 @@
 #include "agent/environment/sm_masked.h"
 #include "agent/ledger/ncu_queries.h"
 
-static void explain_changes(const Ledger *ledger, const Quantity *quantity, Text *text) {
-    for (size_t i = 0; i < ledger->observation_count; i++) {
-        const Observation *observation = ledger->observations[i];
-        if (observation->action.quantity == quantity && observation->action.changes.length)
-            text_join(text, " ", "In observation %d the user %s.", observation->id,
+/* An exact value keeps this many digits when it is converted, which drops only rounding noise. */
+enum { EXACT_DIGITS = 14 };
+
+static void explain_user_changes(const Ledger *ledger, const Quantity *quantity, Text *why) {
+    const Observations *observations = &ledger_history(ledger, quantity)->observations;
+    for (size_t i = 0; i < observations->count; i++) {
+        const Observation *observation = observations->items[i];
+        if (observation->action.changes.length)
+            text_join(why, " ", "In observation %d the user %s.", observation->id,
                       observation->action.changes.data);
     }
 }
 
 static void explain_conclusion(const Ledger *ledger, const Conclusion *conclusion,
-                               ExplanationDetail detail, Text *text) {
+                               ExplanationDetail detail, Text *why) {
+    const Quantity *quantity = conclusion->quantity;
     if (detail == WITH_METHODS)
-        verdict_explain(&conclusion->verdict, conclusion->quantity->unit, text);
+        verdict_explain(&conclusion->verdict, quantity->unit, why);
     else
-        text_join(text, " ", "%s", text_string(&conclusion->verdict.finding));
-    explain_changes(ledger, conclusion->quantity, text);
-    if (conclusion->by == BY_PLANNER && ledger->model.briefing && !conclusion->provisional &&
-        conclusion->quantity->origin != ORIGIN_REPORTED)
-        text_join(text, " ", "The built-in planner measured this.");
+        text_join(why, " ", "%s", text_string(&conclusion->verdict.finding));
+    explain_user_changes(ledger, quantity, why);
+    bool model_took_part = ledger->model.briefing != NULL;
+    if (model_took_part && conclusion->by == BY_PLANNER && !conclusion->provisional &&
+        quantity->origin != ORIGIN_REPORTED)
+        text_join(why, " ", "The built-in planner measured this.");
     if (*conclusion->remark)
-        text_join(text, " ", "%s%s", conclusion->by == BY_MODEL ? "The model says: " : "",
+        text_join(why, " ", "%s%s", conclusion->by == BY_MODEL ? "The model says: " : "",
                   conclusion->remark);
-    double total = strings_equal(conclusion->quantity->id, SM_QUANTITY)
-                       ? sm_total(ledger, conclusion).count
-                       : (double)NAN;
-    if (!isnan(total))
-        text_join(text, " ", "These are the usable SMs; the card has %.0f.", total);
+    if (strings_equal(quantity->id, SM_QUANTITY)) {
+        double total = sm_total(ledger, conclusion).count;
+        if (!isnan(total))
+            text_join(why, " ", "This counts the usable SMs; the GPU has %.0f in all.", total);
+    }
 }
 
-static void cap(Answer *answer, Status status) {
-    answer->status = status < answer->status ? status : answer->status;
+/* Statuses are ordered from the least to the most trusted. */
+static void limit_status(Answer *answer, Status highest) {
+    if (answer->status > highest)
+        answer->status = highest;
 }
 
-/* With --ncu, the counters may show that a probe did not do what it set out to. */
-static void hear_testimony(const Ledger *ledger, const Quantity *quantity, Answer *answer,
-                           Text *why) {
-    CounterChecks counter_checks = counter_checks_on(ledger, quantity);
-    if (counter_checks.ncu_run && !counter_checks.check_count)
-        text_join(why, " ", "ncu gave no counters to check %s by.",
-                  counter_checks.counted->probe->name);
-    for (const CrossCheck *check = counter_checks.checks;
-         check < counter_checks.checks + counter_checks.check_count; check++) {
-        text_join(why, " ", "ncu's counters for %s %s that ", counter_checks.counted->probe->name,
-                  check->holds ? "confirm" : "deny");
+/* With --ncu, the counters may show that a probe did not do what it was meant to. */
+static void apply_counter_checks(const Ledger *ledger, const Quantity *quantity, Answer *answer,
+                                 Text *why) {
+    CounterChecks checks = counter_checks_on(ledger, quantity);
+    if (checks.ncu_run && !checks.check_count)
+        text_join(why, " ", "ncu gave none of the counters that are needed to check %s.",
+                  checks.counted->probe->name);
+    for (size_t i = 0; i < checks.check_count; i++) {
+        const CrossCheck *check = &checks.checks[i];
+        text_join(why, " ", "ncu's counters for %s ", checks.counted->probe->name);
         if (check->holds) {
-            text_add(why, "%s", check->rule->why);
+            text_add(why, "confirm that %s", check->rule->why);
         } else {
+            text_add(why, "deny that ");
             cross_check_explain(check, why);
-            cap(answer, STATUS_DISPUTED);
+            limit_status(answer, STATUS_DISPUTED);
         }
         text_add(why, ".");
     }
-    counter_checks_free(&counter_checks);
+    counter_checks_free(&checks);
 }
 
-/* What is worked out from others is no surer than they are, however deep they lie. */
-static void hear_witness(const Ledger *ledger, const Quantity *quantity, json_t *heard,
-                         Answer *answer, Text *why) {
-    if (member(heard, quantity->id))
+/* A derived quantity is no more certain than its parts, so their counter checks apply to it too, at
+ * any depth. `visited` keeps a part that is reached twice from being explained twice. */
+static void apply_counter_checks_with_parts(const Ledger *ledger, const Quantity *quantity,
+                                            StringList *visited, Answer *answer, Text *why) {
+    if (string_list_has(visited, quantity->id))
         return;
-    json_object_set_new(heard, quantity->id, json_true());
+    string_list_add(visited, quantity->id);
     for (size_t i = 0; quantity_is_derived(quantity) && i < quantity->needs.count; i++) {
         const Quantity *part = ledger_quantity(ledger, quantity->needs.items[i]);
         if (part && part->origin != ORIGIN_REPORTED)
-            hear_witness(ledger, part, heard, answer, why);
+            apply_counter_checks_with_parts(ledger, part, visited, answer, why);
     }
-    hear_testimony(ledger, quantity, answer, why);
+    apply_counter_checks(ledger, quantity, answer, why);
+}
+
+/* Converting between cycles and time uses the measured clock, and is no more certain than it. */
+static void inherit_clock_status(const Conclusion *clock, Answer *answer, Text *why) {
+    if (!clock || isnan(clock->verdict.value)) {
+        text_add(why, ", but that needs the clock, which was not measured.");
+        limit_status(answer, STATUS_FAILED);
+        return;
+    }
+    text_add(why, " at the measured %.5g MHz.", clock->verdict.value);
+    if (clock->verdict.status < answer->status)
+        text_add(why, " The clock's status is %s, so this value has that status too.",
+                 STATUS_NAMES[clock->verdict.status]);
+    limit_status(answer, clock->verdict.status);
 }
 
 static void convert(const Ledger *ledger, const Quantity *quantity, const Unit *to, Answer *answer,
                     Text *why) {
     const Conclusion *clock = ledger_conclusion_on(ledger, CLOCK_QUANTITY);
-    double mhz = clock ? clock->verdict.value : (double)NAN;
-    bool by_clock = conversion_needs_clock(quantity->unit, to);
-    bool exact = !by_clock && quantity->tolerance == 0 && !quantity_is_derived(quantity);
-    answer->factor = conversion_factor(quantity->unit, to, mhz);
+    bool needs_clock = conversion_needs_clock(quantity->unit, to);
+    bool is_exact = !needs_clock && quantity->tolerance == 0 && !quantity_is_derived(quantity);
     text_join(why, " ", "%.9g %s is converted to %s", answer->value, quantity->unit->name,
               to->name);
-    text_add(why,
-             !by_clock    ? "."
-             : isnan(mhz) ? " by the clock, which was not measured."
-                          : " at the measured %.5g MHz.",
-             mhz);
-    if (by_clock && clock && !isnan(mhz) && clock->verdict.status < answer->status)
-        text_add(why, " That clock is %s, and so this is too.",
-                 STATUS_NAMES[clock->verdict.status]);
-    if (by_clock)
-        cap(answer, clock ? clock->verdict.status : STATUS_FAILED);
-    answer->value =
-        round_significant(answer->value * answer->factor, exact ? 14 : SIGNIFICANT_DIGITS);
+    if (needs_clock)
+        inherit_clock_status(clock, answer, why);
+    else
+        text_add(why, ".");
+    answer->factor =
+        conversion_factor(quantity->unit, to, clock ? clock->verdict.value : (double)NAN);
+    answer->value = round_significant(answer->value * answer->factor,
+                                      is_exact ? EXACT_DIGITS : SIGNIFICANT_DIGITS);
 }
 
 Answer answer_by_quantity(const Ledger *ledger, const Target *target, ExplanationDetail detail,
                           Text *why) {
     const Quantity *quantity = target->quantity;
     const Conclusion *conclusion = ledger_conclusion(ledger, quantity);
-    const Unit *unit = target->unit ? target->unit : quantity ? quantity->unit : NULL;
+    const Unit *unit = target->unit;
+    if (!unit && quantity)
+        unit = quantity->unit;
     Answer answer = {.status = STATUS_FAILED,
                      .value = NAN,
                      .unit = unit ? unit->name : NULL,
                      .factor = 1,
                      .conclusion = conclusion};
     if (!conclusion || !quantity) {
+        /* A name that was looked up and not understood has a reason of its own. */
         if (quantity || !target->reason)
             text_join(why, " ", "The run ended before this was measured.");
         return answer;
@@ -115,23 +137,14 @@ Answer answer_by_quantity(const Ledger *ledger, const Target *target, Explanatio
     answer.status = conclusion->verdict.status;
     answer.value = conclusion->verdict.value;
     explain_conclusion(ledger, conclusion, detail, why);
-    json_t *heard = json_object();
-    hear_witness(ledger, quantity, heard, &answer, why);
-    json_decref(heard);
-    if (unit != quantity->unit && answer.status)
+    StringList visited = {0};
+    apply_counter_checks_with_parts(ledger, quantity, &visited, &answer, why);
+    string_list_free(&visited);
+    if (unit != quantity->unit && answer.status != STATUS_FAILED)
         convert(ledger, quantity, unit, &answer, why);
-    answer.source = !answer.status                        ? NULL
-                    : quantity->origin == ORIGIN_REPORTED ? "claims"
-                                                          : "timing";
+    if (answer.status != STATUS_FAILED)
+        answer.from = quantity->origin == ORIGIN_REPORTED ? ANSWER_FROM_CLAIMS : ANSWER_FROM_TIMING;
     return answer;
-}
-
-bool answer_is_lower_bound(Answer answer) {
-    return answer.conclusion && answer.conclusion->verdict.is_lower_bound;
-}
-
-json_t *answer_to_json(Answer answer) {
-    return answer.text ? make_string(answer.text) : make_number(answer.value);
 }
 
 Answer answer_for(const Ledger *ledger, const Quantity *quantity) {
@@ -142,7 +155,19 @@ Answer answer_for(const Ledger *ledger, const Quantity *quantity) {
     return answer;
 }
 
+bool answer_is_disputed_or_failed(Answer answer) {
+    return answer.status == STATUS_DISPUTED || answer.status == STATUS_FAILED;
+}
+
+bool answer_is_lower_bound(Answer answer) {
+    return answer.conclusion && answer.conclusion->verdict.is_lower_bound;
+}
+
+json_t *answer_to_json(Answer answer) {
+    return answer.text ? make_string(answer.text) : make_number(answer.value);
+}
+
 const Quantity *companion_of(const Ledger *ledger, const Target *target) {
-    return ledger_quantity(ledger,
-                           target->quantity ? target->quantity->beside : target->counter.quantity);
+    const char *id = target->quantity ? target->quantity->beside : target->counter.quantity;
+    return ledger_quantity(ledger, id);
 }

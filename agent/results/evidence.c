@@ -4,14 +4,18 @@
 
 #include <math.h>
 
-#include "agent/environment/card.h"
-#include "agent/environment/findings.h"
+#include "agent/environment/gpu_identity.h"
 #include "agent/environment/sm_masked.h"
 #include "agent/ledger/claims.h"
 #include "agent/ledger/ncu_queries.h"
 #include "agent/results/target_answer.h"
 
 enum { ESTIMATE_DIGITS = 6, SPREAD_DIGITS = 3 };
+
+static const char *const ANSWER_SOURCE_IDS[] = {[ANSWER_FROM_NOTHING] = NULL,
+                                                [ANSWER_FROM_TIMING] = "timing",
+                                                [ANSWER_FROM_NCU] = "ncu",
+                                                [ANSWER_FROM_CLAIMS] = "claims"};
 
 static void put_if_known(json_t *object, const char *key, double value, int digits) {
     if (isfinite(value))
@@ -34,8 +38,9 @@ static json_t *curve_to_json(const Curve *curve) {
     return json_pack("{so so}", "plateaus", plateaus, "points", points);
 }
 
-/* Thinned evenly, keeping the last. */
-static json_t *hold_to_json(const Estimate *estimate) {
+/* The readings of a sustained load over time. A long series is thinned evenly, and always keeps its
+ * last reading. */
+static json_t *sustained_load_to_json(const Estimate *estimate) {
     enum { MOST_POINTS = 256 };
     size_t count = estimate->held_times.count, stride = 1 + (count - 1) / MOST_POINTS;
     json_t *points = json_array();
@@ -47,6 +52,13 @@ static json_t *hold_to_json(const Estimate *estimate) {
     return points;
 }
 
+static const char *author_of(const Probe *probe) {
+    if (probe->by_model)
+        return "model";
+    return probe->by_user ? "user" : "template";
+}
+
+/* `factor` converts from the quantity's unit to the target's. */
 static json_t *estimate_to_json(const Estimate *estimate, double factor) {
     const Probe *probe = estimate->probe;
     bool has_value = estimate->state >= ESTIMATE_NOISY;
@@ -66,35 +78,23 @@ static json_t *estimate_to_json(const Estimate *estimate, double factor) {
         put_string(json, "flaw", flaw_id(estimate->flaw));
     if (estimate->disturbed)
         json_object_set_new(json, "disturbed", json_true());
-    put_string(json, "author", probe->by_model ? "model" : probe->by_user ? "user" : "template");
+    put_string(json, "author", author_of(probe));
     put_string(json, "summary", probe->summary);
     put_string(json, "account", text_string(&estimate->account));
     if (estimate->curve.point_count)
         json_object_set_new(json, "curve", curve_to_json(&estimate->curve));
     if (estimate->held_times.count)
-        json_object_set_new(json, "held_curve", hold_to_json(estimate));
+        json_object_set_new(json, "held_curve", sustained_load_to_json(estimate));
     return json;
 }
 
-static void add_claim(json_t *claims, ClaimSource source, const char *name, double value) {
-    if (!isnan(value))
-        json_array_append_new(claims,
-                              json_pack("{ss ss so}", "source", SOURCE_NAMES[source], "name", name,
-                                        "value", make_number(round_significant(value, 14))));
-}
-
-static json_t *claims_to_json(const Ledger *ledger, const Quantity *quantity, double factor) {
-    json_t *claims = json_array();
-    for (ClaimSource source = 0; quantity && source < SOURCE_COUNT; source++)
-        add_claim(claims, source, quantity->claim,
-                  factor * claimed_value(ledger, source, quantity));
-    for (size_t i = 0; quantity && i < quantity->reported_by_count; i++) {
-        ReportedBy reporter = quantity->reported_by[i];
-        add_claim(claims, reporter.source, reporter.name,
-                  factor * quantity->claim_scale *
-                      claimed_number(ledger, reporter.source, reporter.name));
-    }
-    return claims;
+static json_t *reported_values_to_json(ReportedValues values) {
+    json_t *list = json_array();
+    for (const ReportedValue *each = values.items; each < values.items + values.count; each++)
+        json_array_append_new(list,
+                              json_pack("{ss ss so}", "source", SOURCE_NAMES[each->source], "name",
+                                        each->name, "value", make_number(each->value)));
+    return list;
 }
 
 static json_t *checks_to_json(const CrossCheck *checks, size_t count) {
@@ -112,7 +112,7 @@ static json_t *checks_to_json(const CrossCheck *checks, size_t count) {
     return json;
 }
 
-static void put_beside(json_t *json, const Ledger *ledger, const Quantity *quantity) {
+static void put_companion(json_t *json, const Ledger *ledger, const Quantity *quantity) {
     Answer answer = answer_for(ledger, quantity);
     json_object_set_new(json, "beside",
                         json_pack("{ss so ss ss}", "quantity", quantity->id, "value",
@@ -120,20 +120,24 @@ static void put_beside(json_t *json, const Ledger *ledger, const Quantity *quant
                                   STATUS_NAMES[answer.status]));
 }
 
+/* ncu's reading for a target that names a metric, with the workload that it was read on. */
+static json_t *counter_to_json(const Ledger *ledger, const Counter *counter) {
+    Reading reading = counter_reading(ledger, counter);
+    bool was_read = reading.spelling && !isnan(reading.value);
+    bool has_workload = reading.counted && !counter->is_attribute;
+    json_t *json = json_object();
+    put_string(json, "metric", was_read ? reading.spelling : counter->metric);
+    put_number(json, "value", reading.value);
+    put_string(json, "workload", has_workload ? reading.counted->probe->name : NULL);
+    return json;
+}
+
 static void put_counters(json_t *json, const Ledger *ledger, const Target *target) {
-    if (target->counter.json && !target->counter.of_program) {
-        Reading reading = counter_reading(ledger, &target->counter);
-        bool loaded = reading.counted && !target->counter.is_attribute;
-        json_object_set_new(json, "counter",
-                            json_pack("{ss so ss?}", "metric",
-                                      reading.spelling && !isnan(reading.value)
-                                          ? reading.spelling
-                                          : target->counter.metric,
-                                      "value", make_number(reading.value), "workload",
-                                      loaded ? reading.counted->probe->name : NULL));
-    }
-    CounterChecks counter_checks =
-        target->quantity ? counter_checks_on(ledger, target->quantity) : (CounterChecks){0};
+    if (target->counter.json && !target->counter.of_program)
+        json_object_set_new(json, "counter", counter_to_json(ledger, &target->counter));
+    if (!target->quantity)
+        return;
+    CounterChecks counter_checks = counter_checks_on(ledger, target->quantity);
     if (counter_checks.ncu_run)
         json_object_set_new(json, "counter_checks",
                             checks_to_json(counter_checks.checks, counter_checks.check_count));
@@ -152,27 +156,23 @@ static json_t *target_to_json(const Ledger *ledger, const Target *target) {
     put_string(json, "reason", answer.conclusion ? reason_id(verdict->reason) : NULL);
     if (answer_is_lower_bound(answer))
         json_object_set_new(json, "lower_bound", json_true());
-    put_string(json, "source", answer.source);
+    put_string(json, "source", ANSWER_SOURCE_IDS[answer.from]);
     put_string(json, "quantity", quantity ? quantity->id : NULL);
     if (quantity && quantity->origin == ORIGIN_MEASURED)
         put_if_known(json, "tolerance_pct", 100 * quantity->tolerance, ESTIMATE_DIGITS);
-    put_string(json, "definition",
-               quantity ? quantity->definition
-               : string_in(target->counter.json, "definition")
-                   ? string_in(target->counter.json, "definition")
-               : target->counter.json ? "The metric of this name in Nsight Compute."
-                                      : NULL);
+    put_string(json, "definition", target_definition(target));
     for (size_t i = 0; i < verdict->estimate_count; i++)
         json_array_append_new(estimates, estimate_to_json(&verdict->estimates[i], answer.factor));
     put_string(json, "concluded_by", answer.conclusion ? ACTOR_NAMES[answer.conclusion->by] : NULL);
     json_object_set_new(json, "estimates", estimates);
-    json_object_set_new(json, "claims", claims_to_json(ledger, quantity, answer.factor));
+    json_object_set_new(
+        json, "claims",
+        reported_values_to_json(reported_values_of(ledger, quantity, answer.factor)));
+    const Estimate *lead = verdict->lead ? verdict->lead : &(Estimate){0};
     json_object_set_new(json, "cross_checks",
-                        verdict->lead ? checks_to_json(verdict->lead->cross_checks,
-                                                       verdict->lead->cross_check_count)
-                                      : json_array());
+                        checks_to_json(lead->cross_checks, lead->cross_check_count));
     if (companion_of(ledger, target))
-        put_beside(json, ledger, companion_of(ledger, target));
+        put_companion(json, ledger, companion_of(ledger, target));
     if (answer.conclusion && strings_equal(answer.conclusion->quantity->id, SM_QUANTITY))
         put_number(json, "card_total", sm_total(ledger, answer.conclusion).count);
     put_counters(json, ledger, target);
@@ -181,7 +181,7 @@ static json_t *target_to_json(const Ledger *ledger, const Target *target) {
     return json;
 }
 
-static json_t *countings_to_json(const Ledger *ledger) {
+static json_t *ncu_runs_to_json(const Ledger *ledger) {
     json_t *runs = json_array();
     for (size_t i = 0; i < ledger->ncu_run_count; i++) {
         const NcuRun *ncu_run = ledger->ncu_runs[i];
@@ -205,8 +205,6 @@ static json_t *countings_to_json(const Ledger *ledger) {
 }
 
 static json_t *program_to_json(const Ledger *ledger) {
-    if (!ledger->program)
-        return NULL;
     json_t *json = json_pack("{sO?}", "command", json_object_get(ledger->program, "command"));
     json_object_update(json, ledger->profile);
     json_object_del(json, "event");
@@ -226,32 +224,52 @@ static json_t *model_to_json(const Ledger *ledger) {
                      tokens.estimated, "templates_hidden", ledger->settings.templates_hidden);
 }
 
-json_t *evidence_to_json(const Ledger *ledger) {
-    json_t *targets = json_object(), *supporting = json_object();
-    for (size_t i = 0; i < ledger->target_count; i++)
-        json_object_set_new(targets, ledger->targets[i].name,
-                            target_to_json(ledger, &ledger->targets[i]));
+static json_t *targets_to_json(const Ledger *ledger) {
+    json_t *targets = json_object();
+    for (const Target *target = ledger->targets; target < ledger->targets + ledger->target_count;
+         target++)
+        json_object_set_new(targets, target->name, target_to_json(ledger, target));
+    return targets;
+}
+
+/* The quantities that no target asks for, but that the run needed. */
+static json_t *supporting_to_json(const Ledger *ledger) {
+    json_t *supporting = json_object();
     for (size_t i = 0; i < ledger->quantity_count; i++) {
         const Quantity *quantity = ledger->quantities[i];
         if (!ledger_is_targeted(ledger, quantity))
             json_object_set_new(supporting, quantity->id,
                                 target_to_json(ledger, &(Target){.quantity = quantity}));
     }
-    Findings findings = findings_of(ledger);
-    return json_pack(
-        "{si so so so so sO? sO? sO? so sO so sO? so* sO* so ss?}", "format", EVIDENCE_FORMAT,
-        "targets", targets, "environment", findings.found, "environment_skipped", findings.skipped,
-        "supporting", supporting, "driver_claims", claims_of(ledger, SOURCE_DRIVER), "nvml_claims",
-        claims_of(ledger, SOURCE_NVML), "nvml_under_load", ledger_sensors(ledger), "counters",
-        countings_to_json(ledger), "notes", ledger->notes, "model", model_to_json(ledger), "timing",
-        json_object_get(ledger->end, "timing"), "program", program_to_json(ledger), "left_out",
-        json_object_size(ledger->left_out) ? ledger->left_out : NULL, "card", card_to_json(ledger),
-        "ended", string_in(ledger->end, "reason"));
+    return supporting;
 }
 
-bool entry_is_disputed_or_failed(json_t *entry) {
-    for (Status status = STATUS_REPORTED; status <= STATUS_VERIFIED; status++)
-        if (strings_equal(string_in(entry, "status"), STATUS_NAMES[status]))
-            return false;
-    return true;
+/* Shares a value that the ledger owns. */
+static void put_or_null(json_t *object, const char *key, json_t *value) {
+    json_object_set(object, key, value ? value : json_null());
+}
+
+json_t *evidence_to_json(const Ledger *ledger) {
+    Environment environment = environment_of(ledger);
+    json_t *json = json_object();
+    put_number(json, "format", EVIDENCE_FORMAT);
+    json_object_set_new(json, "targets", targets_to_json(ledger));
+    json_object_set_new(json, "environment", environment_findings_to_json(&environment));
+    json_object_set_new(json, "environment_skipped", environment_skipped_to_json(&environment));
+    json_object_set_new(json, "supporting", supporting_to_json(ledger));
+    put_or_null(json, "driver_claims", claims_of(ledger, SOURCE_DRIVER));
+    put_or_null(json, "nvml_claims", claims_of(ledger, SOURCE_NVML));
+    put_or_null(json, "nvml_under_load", ledger_sensors(ledger));
+    json_object_set_new(json, "counters", ncu_runs_to_json(ledger));
+    put_or_null(json, "notes", ledger->notes);
+    json_object_set_new(json, "model", model_to_json(ledger));
+    put_or_null(json, "timing", member(ledger->end, "timing"));
+    if (ledger->program)
+        json_object_set_new(json, "program", program_to_json(ledger));
+    if (json_object_size(ledger->left_out))
+        json_object_set(json, "left_out", ledger->left_out);
+    json_object_set_new(json, "card", gpu_identity_to_json(ledger, &environment));
+    put_string(json, "ended", string_in(ledger->end, "reason"));
+    environment_free(&environment);
+    return json;
 }

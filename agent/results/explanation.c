@@ -1,14 +1,17 @@
+/* Builds evidence.json, copies its most useful keys, and adds a summary in words and a list of the
+ * kernels that ran. */
 #include "agent/results/explanation.h"
 
 #include "agent/results/evidence.h"
 #include "agent/results/target_answer.h"
-#include "runtime/base/memory.h"
 
+/* A new object with those of the keys whose values are neither null nor an empty array. */
 static json_t *excerpt(json_t *object, const char *const keys[]) {
     json_t *part = json_object();
     for (const char *const *key = keys; *key; key++) {
         json_t *value = json_object_get(object, *key);
-        if (value && !json_is_null(value) && !(json_is_array(value) && !json_array_size(value)))
+        bool is_empty_array = json_is_array(value) && !json_array_size(value);
+        if (value && !json_is_null(value) && !is_empty_array)
             json_object_set(part, *key, value);
     }
     return part;
@@ -33,6 +36,7 @@ static json_t *abridge_targets(json_t *targets) {
     return abridged;
 }
 
+/* Each probe that ran, with its first purpose and hypothesis, and its total of timed launches. */
 static json_t *kernels_to_json(const Ledger *ledger) {
     json_t *kernels = json_object();
     for (size_t i = 0; i < ledger->observation_count; i++) {
@@ -54,21 +58,16 @@ static json_t *kernels_to_json(const Ledger *ledger) {
 }
 
 static json_t *summary_of(const Ledger *ledger, size_t kernel_count, json_t *findings) {
-    size_t tally[STATUS_VERIFIED + 1] = {0};
-    for (size_t i = 0; i < ledger->target_count; i++)
-        tally[answer_to(ledger, &ledger->targets[i], NULL).status]++;
     Text text = {0};
     text_add(&text,
-             "sonde generated %zu CUDA probe%s, compiled with NVRTC, and ran %zu experiment%s. "
-             "Each timed value is computed from kernel output, and is verified only if two "
-             "independent methods agree or, for a limit, if one more is refused. What the driver "
-             "says is treated as a claim. "
-             "Of %zu target%s:",
+             "sonde generated %zu CUDA microbenchmark%s, compiled with NVRTC, and ran %zu "
+             "experiment%s. Each timed value is computed from kernel output. A value is verified "
+             "if two independent methods agree; a limit is verified if it launches and one more is "
+             "refused. Values that the driver reports are not used in any measurement. "
+             "Of %zu target%s: ",
              kernel_count, plural(kernel_count), ledger->observation_count,
              plural(ledger->observation_count), ledger->target_count, plural(ledger->target_count));
-    for (size_t status = COUNT_OF(tally), listed = 0; status-- > 0;)
-        if (tally[status])
-            text_add(&text, "%s %zu %s", listed++ ? "," : "", tally[status], STATUS_NAMES[status]);
+    describe_status_counts(ledger, &text);
     text_add(&text, ".");
     for (size_t i = 0; i < json_array_size(findings); i++)
         text_add(&text, " %s", string_in(json_array_get(findings, i), "summary"));
@@ -80,22 +79,22 @@ static json_t *summary_of(const Ledger *ledger, size_t kernel_count, json_t *fin
 }
 
 json_t *explanation_to_json(const Ledger *ledger) {
-    static const char *const shared[] = {"environment_skipped",
-                                         "counters",
-                                         "program",
-                                         "driver_claims",
-                                         "nvml_claims",
-                                         "notes",
-                                         "model",
-                                         "timing",
-                                         NULL};
+    static const char *const copied_keys[] = {"environment_skipped",
+                                              "counters",
+                                              "program",
+                                              "driver_claims",
+                                              "nvml_claims",
+                                              "notes",
+                                              "model",
+                                              "timing",
+                                              NULL};
     json_t *evidence = evidence_to_json(ledger), *kernels = kernels_to_json(ledger);
     json_t *findings = json_object_get(evidence, "environment");
     json_t *explanation = json_pack(
         "{so sO so so so}", "summary", summary_of(ledger, json_object_size(kernels), findings),
         "environment", findings, "targets", abridge_targets(json_object_get(evidence, "targets")),
         "supporting", abridge_targets(json_object_get(evidence, "supporting")), "kernels", kernels);
-    json_object_update_new(explanation, excerpt(evidence, shared));
+    json_object_update_new(explanation, excerpt(evidence, copied_keys));
     json_decref(evidence);
     return explanation;
 }

@@ -1,4 +1,5 @@
-/* The evidence in brief, for a reader who gets only the results file. */
+/* What --explain adds to results.json: a short form of evidence.json, for a reader who is given
+ * only the results file. */
 #ifndef SONDE_EXPLANATION_H
 #define SONDE_EXPLANATION_H
 

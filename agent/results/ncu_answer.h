@@ -1,11 +1,11 @@
-/* The answer to a name of ncu's: its counter held against timing, or without ncu what timing gives.
- */
+/* The answer to a target that names a metric of Nsight Compute (ncu). It is ncu's value, checked
+ * against sonde's own timing; or, if ncu gave none, the value that this timing implies. */
 #ifndef SONDE_NCU_ANSWER_H
 #define SONDE_NCU_ANSWER_H
 
 #include "agent/results/answer.h"
 
-/* `answer` comes in as that of the target's quantity, if it has one. */
+/* On entry, `answer` holds the result of answer_by_quantity for the same target. */
 void answer_by_counter(const Ledger *ledger, const Target *target, Answer *answer, Text *why);
 
 #endif
