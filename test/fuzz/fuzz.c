@@ -1,3 +1,5 @@
+/* The helpers that the fuzz targets share. The JSON mutator uses its seed to pick a place in the
+ * input and a replacement value, and lets Jansson find where the old value ends. */
 #include "test/fuzz/fuzz.h"
 
 #include <string.h>

@@ -1,4 +1,5 @@
-/* What libFuzzer calls, and what the targets share. */
+/* The entry points that libFuzzer calls, and the checks and the mutator that the fuzz targets
+ * share. */
 #ifndef SONDE_FUZZ_H
 #define SONDE_FUZZ_H
 
@@ -9,16 +10,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 
-/* Aborts, so that libFuzzer keeps the input. */
+/* Aborts unless the condition holds, so that libFuzzer saves the input. */
 void require(bool holds, const char *what);
-/* A reader must explain each refusal, and nothing else. Gives `ok` back. */
+/* Requires that the error is set if, and only if, the call failed. Returns `ok`. */
 bool checked(bool ok, const Error *error);
-/* With no room to spare, so that ASan sees a read past its end. The caller frees it. */
+/* Copies the input into a buffer with no spare room, so that ASan sees a read past its end. The
+ * caller frees it. */
 Text text_of(const uint8_t *data, size_t size);
-/* Takes the value, which must be one that can be written. */
+/* Requires that the value can be serialised, and releases it. */
 void dump_and_drop(json_t *value);
 /* Changed bytes mostly break JSON's syntax, which tests only Jansson. So half of these mutations
- * put an awkward value in a member's place instead. */
+ * replace the value of an object's member with an extreme or ill-typed one instead. */
 size_t mutate_json(uint8_t *data, size_t size, size_t max_size, unsigned seed);
 
 #endif

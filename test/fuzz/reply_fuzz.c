@@ -1,4 +1,5 @@
-/* A model's reply: as each protocol's body, as a refusal, and as pasted text. Nothing is sent. */
+/* Fuzzes the readers of a language model's reply. Each input is read as a response body of each
+ * protocol, as a server's refusal, and as text that a user pasted. No request is sent. */
 #include "agent/common/embedded.h"
 #include "llm/paste.h"
 #include "llm/recover.h"
@@ -24,7 +25,8 @@ static Dialect plain_dialect(void) {
     return (Dialect){.model = "model", .cap_name = "max_tokens", .cap = 4096};
 }
 
-/* Whatever was read must survive the transcript, and go back in the next request. */
+/* A turn that was read must be storable in a transcript, and fit to send back in the next request.
+ */
 static void use_turn(const Turn *turn) {
     json_t *json = turn_to_json(turn);
     Turn again = {0};
@@ -52,7 +54,7 @@ static void read_as_refusal(const Protocol *protocol, json_t *body, const char *
     json_decref(overrides);
 }
 
-/* Parsed for each protocol, since a reader mends the body in place. */
+/* The text is parsed anew for each protocol, because a reader repairs the body in place. */
 static void read_as_body(const Protocol *protocol, const char *text) {
     json_t *body = json_loads(text, 0, NULL);
     Turn turn = {.protocol = copy_string(protocol->name)};

@@ -1,4 +1,5 @@
-/* A spec, in any of its encodings and forms. */
+/* Fuzzes the parser of spec files, in all their encodings and forms. A spec that it accepts must
+ * have a target. */
 #include "agent/loop/spec.h"
 #include "test/fuzz/fuzz.h"
 

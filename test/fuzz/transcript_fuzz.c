@@ -1,4 +1,5 @@
-/* A transcript, and the files that a replay writes from it. */
+/* Fuzzes the reader of transcripts. From each transcript that it accepts, the results, the evidence
+ * and both reports are made, as in a replay. */
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -1,9 +1,10 @@
-/* A driver that lies, for tests on a real card. It is found as libcuda.so.1 and depends on the real
- * one as libcuda-real.so, so every call that is not defined here goes straight through.
+/* A wrapper around the real driver that reports false values and imposes limits, for tests on a
+ * real GPU. It is loaded as libcuda.so.1 and links to the real driver as libcuda-real.so, so every
+ * call that is not defined here goes straight through. These variables control it:
  *
- *   LIAR_ATTRIBUTES    "16=80,13=fail": attribute numbers, and what to say of each
- *   LIAR_NAME          the card's name
- *   LIAR_MEMORY_MB     its memory
+ *   LIAR_ATTRIBUTES    attribute numbers and the values to report, as in "16=80,13=fail"
+ *   LIAR_NAME          the name to report for the GPU
+ *   LIAR_MEMORY_MB     the memory size to report
  *   LIAR_GREEN_SMS     hand out a green context of about this many SMs
  *   LIAR_SHARED_BYTES  refuse a launch with more shared memory than this */
 #include <cuda.h>
@@ -21,6 +22,7 @@ static AnyFunction real_function(const char *symbol) {
     return function;
 }
 
+/* REAL goes through SPELL so that cuda.h's macros first expand a name to its versioned symbol. */
 #define SPELL(name) #name
 #define REAL(name) ((__typeof__(name) *)real_function(SPELL(name)))
 
@@ -81,9 +83,11 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
         launch = REAL(cuLaunchKernel);
     long limit = setting("LIAR_SHARED_BYTES");
     int declared = 0;
-    if (limit && !REAL(cuFuncGetAttribute)(&declared, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, f) &&
-        declared + (long)sharedMemBytes > limit)
-        return CUDA_ERROR_INVALID_VALUE;
+    if (limit) {
+        CUresult code = REAL(cuFuncGetAttribute)(&declared, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, f);
+        if (code == CUDA_SUCCESS && declared + (long)sharedMemBytes > limit)
+            return CUDA_ERROR_INVALID_VALUE;
+    }
     return launch(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes,
                   hStream, kernelParams, extra);
 }

@@ -1,4 +1,6 @@
-/* Appends a line to the file in SIM_COUNTERS, from which ncu.py makes its table. */
+/* Passes each profiled launch to the stub ncu. It appends the launch's workload and duration, and
+ * the GPU's true figures, as a line of JSON to the file in SIM_COUNTERS. ncu.py makes its counters
+ * from that. */
 #include <stdio.h>
 #include <stdlib.h>
 

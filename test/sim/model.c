@@ -1,5 +1,6 @@
-/* The timing model: what a kernel of each workload kind would report, and how long it would take.
- */
+/* The timing model. For each kind of workload, a function writes the records that a correct kernel
+ * would write, with its timers and checksum, and returns the kernel's duration in nanoseconds. The
+ * kinds that need only one latency or one rate take their figures from traits.c. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,7 @@ typedef struct {
     const Profile *gpu;
     double ghz;
     double slowdown; /* this launch's noise and any scripted bias */
-    double l2_bytes; /* as much of it as a neighbour has left warm */
+    double l2_bytes; /* the part of L2 that holds sonde's data; less after another process ran */
 } Context;
 
 double uniform(void) {
@@ -41,7 +42,8 @@ static int64_t sm_id(const Profile *gpu, uint64_t block) {
     return (int64_t)(gpu->first_sm_id + fmod((double)block, gpu->sms) * gpu->sm_id_stride);
 }
 
-static void stamp(const Context *context, uint64_t index, double ns) {
+/* Fills in a record's SM and timers, for a block that ran for `ns` from the start of the launch. */
+static void write_timers(const Context *context, uint64_t index, double ns) {
     Record *record = &context->launch->records[index];
     record->sm = sm_id(context->gpu, index);
     record->cycles = llround(ns * context->ghz);
@@ -49,9 +51,9 @@ static void stamp(const Context *context, uint64_t index, double ns) {
     record->end_ns = record->begin_ns + llround(ns);
 }
 
-static double stamp_all(const Context *context, double ns) {
+static double write_all_timers(const Context *context, double ns) {
     for (uint64_t i = 0; i < context->work->record_count && i < context->launch->grid; i++)
-        stamp(context, i, ns);
+        write_timers(context, i, ns);
     return ns;
 }
 
@@ -67,14 +69,16 @@ static double with_misses(const Context *context, double hit) {
 
 static double latency_past_l1(const Context *context) {
     const Profile *gpu = context->gpu;
-    double far = gpu->far_latency > 0
-                     ? ramp((double)context->work->footprint / gpu->l2_bytes, 0.45, 0.6)
-                     : 0;
+    /* If L2 has two partitions, data that outgrows the near one is loaded from the far one. */
+    double far = 0;
+    if (gpu->far_latency > 0)
+        far = ramp((double)context->work->footprint / gpu->l2_bytes, 0.45, 0.6);
     return with_misses(context, gpu->l2_latency + far * (gpu->far_latency - gpu->l2_latency));
 }
 
-/* SMs lie up to `unevenness` to either side of the median. */
-static double chase(const Context *context, double latency, double unevenness) {
+/* A pointer chase. The SMs' latencies are spread evenly around `latency`, by up to the fraction
+ * `unevenness` to either side. The checksum is the 128-byte line at which each chase ends. */
+static double pointer_chase(const Context *context, double latency, double unevenness) {
     const Workload *work = context->work;
     double longest = 0;
     for (uint64_t i = 0; i < work->record_count; i++) {
@@ -82,7 +86,7 @@ static double chase(const Context *context, double latency, double unevenness) {
             work->record_count > 1 ? 2.0 * (double)i / (double)(work->record_count - 1) - 1 : 0;
         double cycles =
             20 + (double)work->operations * latency * (1 + unevenness * place) * context->slowdown;
-        stamp(context, i, cycles / context->ghz);
+        write_timers(context, i, cycles / context->ghz);
         uint64_t stretch = work->seed + work->round * work->record_count + i + 1;
         context->launch->records[i].proof =
             (int64_t)(stretch * work->operations % (work->footprint / 128));
@@ -92,31 +96,36 @@ static double chase(const Context *context, double latency, double unevenness) {
 }
 
 static double chase_l1(const Context *context) {
-    return chase(context, l1_cycles((double)context->work->footprint, latency_past_l1(context)), 0);
+    return pointer_chase(context,
+                         l1_cycles((double)context->work->footprint, latency_past_l1(context)), 0);
 }
 
 static double chase_loaded(const Context *context) {
-    return chase(context, 1.8 * context->gpu->dram_latency, 0);
+    return pointer_chase(context, 1.8 * context->gpu->dram_latency, 0);
 }
 
 static double chase_global(const Context *context) {
-    return chase(context, latency_past_l1(context), 0.04);
+    return pointer_chase(context, latency_past_l1(context), 0.04);
 }
 
 static double chase_atomic(const Context *context) {
-    return chase(context, with_misses(context, context->gpu->atomic_latency), 0.04);
+    return pointer_chase(context, with_misses(context, context->gpu->atomic_latency), 0.04);
 }
 
 static double chase_shared(const Context *context) {
-    return chase(context, context->gpu->shared_latency + 2 * ((double)context->work->ways - 1), 0);
+    return pointer_chase(context,
+                         context->gpu->shared_latency + 2 * ((double)context->work->ways - 1), 0);
 }
 
-/* Each doubling away from the card's best shape costs a little, so that tuning has work to do. */
-static double shape_cost(const Context *context, double per_doubling) {
+/* A launch is slower for each doubling or halving of its block from the GPU's best size, so that
+ * the planner's tuning has an optimum to find. */
+static double block_size_cost(const Context *context, double per_doubling) {
     return 1 + per_doubling * fabs(log2(context->launch->block / context->gpu->best_threads));
 }
 
-static double stream(const Context *context, double gbps, uint64_t passes) {
+/* A bandwidth test. `passes` is 2 for a copy, whose operations count each byte as read and as
+ * written. */
+static double bandwidth_test(const Context *context, double gbps, uint64_t passes) {
     const Workload *work = context->work;
     uint64_t mib = work->operations / passes >> 20;
     context->launch->records[0].proof = (int64_t)(65536 * (mib * work->seed + mib * (mib - 1) / 2));
@@ -124,35 +133,37 @@ static double stream(const Context *context, double gbps, uint64_t passes) {
     double depth_cost =
         1 + 0.01 * fmin(2, fabs(log2(per_thread / context->gpu->best_bytes_per_thread)));
     double from_l2 = (double)work->footprint <= context->gpu->l2_bytes ? 3 : 1;
-    return (double)work->operations / (gbps * from_l2) * shape_cost(context, 0.02) * depth_cost *
-           context->slowdown;
+    return (double)work->operations / (gbps * from_l2) * block_size_cost(context, 0.02) *
+           depth_cost * context->slowdown;
 }
 
-static double stream_read(const Context *context) {
-    return stream(context, context->gpu->read_gbps, 1);
+static double dram_read(const Context *context) {
+    return bandwidth_test(context, context->gpu->read_gbps, 1);
 }
-static double stream_write(const Context *context) {
-    return stream(context, context->gpu->write_gbps, 1);
+static double dram_write(const Context *context) {
+    return bandwidth_test(context, context->gpu->write_gbps, 1);
 }
-static double stream_copy(const Context *context) {
-    return stream(context, context->gpu->copy_gbps, 2);
+static double dram_copy(const Context *context) {
+    return bandwidth_test(context, context->gpu->copy_gbps, 2);
 }
 
-static double upload(const Context *context) { return stream(context, trait_link_gbps(true), 1); }
+static double upload(const Context *context) {
+    return bandwidth_test(context, trait_link_gbps(true), 1);
+}
 static double download(const Context *context) {
-    return stream(context, trait_link_gbps(false), 1);
+    return bandwidth_test(context, trait_link_gbps(false), 1);
 }
 
 double model_copy_ns(double bytes, double gbps) {
     double now_ns = simulated_now_ns();
-    return LAUNCH_NS + slices_stretch(now_ns, bytes / gbps * 1.005 * crowding_at(now_ns));
+    return LAUNCH_NS + slices_stretch(now_ns, bytes / gbps * 1.005 * mps_slowdown_at(now_ns));
 }
 
 static double saturate(const Context *context, double per_sm_cycle, uint64_t proof) {
     double cycles = (double)context->work->operations / (context->gpu->sms * per_sm_cycle);
     context->launch->records[0].proof = (int64_t)proof;
-    return stamp_all(context,
-                     cycles / context->ghz * shape_cost(context, 0.005) * context->slowdown);
+    return write_all_timers(context, cycles / context->ghz * block_size_cost(context, 0.005) *
+                                         context->slowdown);
 }
 
 static double shared_read(const Context *context) {
@@ -164,18 +175,19 @@ static double multiply_add(const Context *context) {
                     context->work->operations / 2 + context->work->seed);
 }
 
-static double hold(const Context *context) {
+/* A load on every SM that lasts a set time, from which the clock is read. */
+static double sustained_load(const Context *context) {
     double ns = (double)context->work->operations;
     for (uint64_t i = 0; i < context->work->record_count; i++) {
         Record *record = &context->launch->records[i];
-        stamp(context, i, ns);
+        write_timers(context, i, ns);
         record->value = record->cycles / 8192 + 1;
         record->proof = record->value * 1024 + (int64_t)context->work->seed;
     }
     return ns * (double)context->work->ways;
 }
 
-/* MPS hides the rest of the chip; other masks do not. */
+/* The value of %nsmid. Under MPS it covers only the usable SMs; under other masks, all of them. */
 static int64_t sm_id_count(const Profile *gpu) {
     double sms = gpu->mps > 0 ? gpu->sms : gpu->total_sms;
     return (int64_t)(gpu->first_sm_id + (sms - 1) * gpu->sm_id_stride + 1);
@@ -204,19 +216,21 @@ static double shared_limit(const Context *context) {
     return 1e4;
 }
 
-/* A record for each stretch of our own time, as far as there are records. */
-static double watch(const Context *context) {
+/* The contention check for time slices. It writes a record for each uninterrupted stretch of
+ * running time, until the records run out. Its value is the time that it got, in thousandths. */
+static double time_slice_check(const Context *context) {
     const Launch *launch = context->launch;
     Context light = *context;
     if (context->gpu->light_clock_mhz > 0)
         light.ghz = context->gpu->light_clock_mhz / 1e3;
     double window_ns = (double)context->work->operations, gap_ns = slices_gap_ns(launch->now_ns);
-    double at_ns = 0, own_ns = 0, stretch_ns = gap_ns > 0 ? slices_left_ns() : (double)INFINITY;
+    double at_ns = 0, own_ns = 0;
+    double stretch_ns = gap_ns > 0 ? slices_left_ns() : (double)INFINITY;
     for (uint64_t i = 0;; i++) {
         double end_ns = i ? 3 * window_ns : window_ns;
         stretch_ns = at_ns >= window_ns ? 0 : fmin(stretch_ns, end_ns - at_ns);
         if (i < context->work->record_count) {
-            stamp(&light, i, stretch_ns);
+            write_timers(&light, i, stretch_ns);
             launch->records[i].begin_ns += llround(at_ns);
             launch->records[i].end_ns += llround(at_ns);
         }
@@ -232,44 +246,45 @@ static double watch(const Context *context) {
     return at_ns;
 }
 
-static double crowd(const Context *context) {
+/* The contention check for other MPS clients. Its value is the slowdown, in thousandths. */
+static double mps_check(const Context *context) {
     Record *record = &context->launch->records[0];
-    record->value = llround(1000 * crowding_at(context->launch->now_ns));
+    record->value = llround(1000 * mps_slowdown_at(context->launch->now_ns));
     record->proof = (int64_t)(context->launch->grid * context->work->seed);
     return (double)context->work->operations;
 }
 
-/* For kernels in which each of the declared operations signs in with the seed. */
-static double sign_in(const Context *context, double value) {
+/* A kernel that reports one value, and whose checksum adds the seed once for each operation. */
+static double report_value(const Context *context, double value) {
     context->launch->records[0].value = llround(value);
     context->launch->records[0].proof = (int64_t)(context->work->operations * context->work->seed);
     return 1e4;
 }
 
-static double warp(const Context *context) { return sign_in(context, 32); }
-static double thread_limit(const Context *context) { return sign_in(context, 0); }
+static double warp(const Context *context) { return report_value(context, 32); }
+static double thread_limit(const Context *context) { return report_value(context, 0); }
 static double thread_residents(const Context *context) {
-    return sign_in(context, context->gpu->threads_per_sm);
+    return report_value(context, context->gpu->threads_per_sm);
 }
 
-static double holders(const Context *context) {
-    return sign_in(context, trait_held(context->launch));
+static double resident_blocks(const Context *context) {
+    return report_value(context, trait_held(context->launch));
 }
-static double tick(const Context *context) {
-    sign_in(context, 0);
+static double empty_launch(const Context *context) {
+    report_value(context, 0);
     return 0;
 }
 
-static double chain_a_block(const Context *context) {
+static double dependent_chain(const Context *context) {
     const Workload *work = context->work;
     for (uint64_t i = 0; i < work->record_count; i++)
         context->launch->records[i].proof = (int64_t)(work->seed + work->operations);
-    return stamp_all(context,
-                     (20 + trait_cycles(work) * (double)work->operations * context->slowdown) /
-                         context->ghz);
+    return write_all_timers(
+        context,
+        (20 + trait_cycles(work) * (double)work->operations * context->slowdown) / context->ghz);
 }
 
-static double all_sms(const Context *context) {
+static double peak_rate(const Context *context) {
     Throughput throughput = trait_throughput(context->work);
     return saturate(context, throughput.per_sm_cycle, throughput.proof);
 }
@@ -278,25 +293,26 @@ static double pipe_load(const Context *context) {
     return saturate(context, 32, context->launch->grid * context->work->seed);
 }
 
-/* What a test says a kernel does: each record claims "cycles_per_operation", while the launch takes
- * "true_cycles_per_operation"; the proof is seed + index + operations. */
+/* A kernel that a test has scripted. Each record reports "cycles_per_operation", while the launch
+ * really takes "true_cycles_per_operation". The checksum is seed + index + operations. */
 static double scripted(const Context *context, json_t *script) {
     const Workload *work = context->work;
-    double claimed = json_number_or(script, "cycles_per_operation", 0);
+    double reported = json_number_or(script, "cycles_per_operation", 0);
     double true_cycles =
-        json_number_or(script, "true_cycles_per_operation", claimed) * (double)work->operations;
-    double claimed_cycles = json_number_or(script, "cycles", claimed * (double)work->operations);
+        json_number_or(script, "true_cycles_per_operation", reported) * (double)work->operations;
+    double reported_cycles = json_number_or(script, "cycles", reported * (double)work->operations);
     double true_ns =
         true_cycles * context->slowdown / context->ghz + json_number_or(script, "idle_ns", 0);
     for (uint64_t i = 0; i < work->record_count; i++) {
-        stamp(context, i, true_ns);
-        context->launch->records[i].cycles = llround(claimed_cycles * context->slowdown);
+        write_timers(context, i, true_ns);
+        context->launch->records[i].cycles = llround(reported_cycles * context->slowdown);
         context->launch->records[i].proof = (int64_t)(work->seed + i + work->operations);
     }
     return true_ns;
 }
 
-/* Kernels that are `paced` run for a set time, and the rest until their work is done. */
+/* A `paced` kernel runs for a set time, so another process's time slices do not lengthen it. The
+ * others run until their work is done. */
 static const struct {
     const char *kind;
     double (*answer)(const Context *);
@@ -306,32 +322,34 @@ static const struct {
     {"chase_global", chase_global, false},
     {"chase_atomic", chase_atomic, false},
     {"chase_shared", chase_shared, false},
-    {"read", stream_read, false},
-    {"write", stream_write, false},
-    {"copy", stream_copy, false},
+    {"read", dram_read, false},
+    {"write", dram_write, false},
+    {"copy", dram_copy, false},
     {"shared_read", shared_read, false},
     {"fma", multiply_add, false},
-    {"hold", hold, true},
+    {"hold", sustained_load, true},
     {"sm_ids", sm_ids, true},
     {"sm_residents", sm_residents, true},
     {"shared_limit", shared_limit, true},
-    {"watch", watch, true},
+    {"watch", time_slice_check, true},
     {"warp", warp, true},
     {"thread_limit", thread_limit, true},
     {"thread_residents", thread_residents, true},
     {"pipe", pipe_load, false},
-    {"crowd", crowd, true},
+    {"crowd", mps_check, true},
     {"chase_loaded", chase_loaded, false},
-    {"async_read", stream_read, false},
+    {"async_read", dram_read, false},
     {"upload", upload, false},
     {"download", download, false},
-    {"block_residents", holders, true},
-    {"register_residents", holders, true},
-    {"shared_residents", holders, true},
-    {"launch", tick, true},
+    {"block_residents", resident_blocks, true},
+    {"register_residents", resident_blocks, true},
+    {"shared_residents", resident_blocks, true},
+    {"launch", empty_launch, true},
 };
 
-/* The cycle counter runs on through a neighbour's slices, so they look like slower work. */
+/* The cycle counter keeps running during another process's time slices, so to a kernel those look
+ * like slower work. The kernel is simulated alone first, and again with that slowdown if there is
+ * any. */
 static double answer_sliced(Context *context, double (*answer)(const Context *)) {
     double alone_ns = answer(context), ns = slices_stretch(context->launch->now_ns, alone_ns);
     if (ns == alone_ns)
@@ -344,24 +362,27 @@ double model_launch(const Launch *launch) {
     const Profile *gpu = profile();
     json_t *bias = profile_entry("bias", launch), *script = profile_entry("scripts", launch);
     double noise = json_number_or(bias, "noise", gpu->noise);
-    Context context = {launch,
-                       launch->work,
-                       gpu,
-                       model_clock_mhz(launch->now_ns) / 1e3,
-                       json_number_or(bias, "factor", 1) * exp(noise * gaussian()) *
-                           crowding_at(launch->now_ns),
-                       gpu->l2_bytes / (slices_emptied_caches() ? 4 : 1)};
+    double slowdown = json_number_or(bias, "factor", 1) * exp(noise * gaussian()) *
+                      mps_slowdown_at(launch->now_ns);
+    Context context = {.launch = launch,
+                       .work = launch->work,
+                       .gpu = gpu,
+                       .ghz = model_clock_mhz(launch->now_ns) / 1e3,
+                       .slowdown = slowdown,
+                       .l2_bytes = slices_emptied_caches() ? gpu->l2_bytes / 4 : gpu->l2_bytes};
     memset(launch->records, 0, launch->work->record_count * sizeof(Record));
     if (script)
         return LAUNCH_NS + scripted(&context, script);
-    for (size_t i = 0; i < sizeof KINDS / sizeof *KINDS; i++)
-        if (strcmp(KINDS[i].kind, launch->work->kind) == 0)
-            return LAUNCH_NS + (KINDS[i].paced || !launch->timed
-                                    ? KINDS[i].answer(&context)
-                                    : answer_sliced(&context, KINDS[i].answer));
+    for (size_t i = 0; i < sizeof KINDS / sizeof *KINDS; i++) {
+        if (strcmp(KINDS[i].kind, launch->work->kind) != 0)
+            continue;
+        if (KINDS[i].paced || !launch->timed)
+            return LAUNCH_NS + KINDS[i].answer(&context);
+        return LAUNCH_NS + answer_sliced(&context, KINDS[i].answer);
+    }
     if (!isnan(trait_cycles(launch->work)))
-        return LAUNCH_NS + answer_sliced(&context, chain_a_block);
+        return LAUNCH_NS + answer_sliced(&context, dependent_chain);
     if (trait_throughput(launch->work).per_sm_cycle > 0)
-        return LAUNCH_NS + answer_sliced(&context, all_sms);
+        return LAUNCH_NS + answer_sliced(&context, peak_rate);
     return LAUNCH_NS;
 }

@@ -1,14 +1,16 @@
-/* NVML for the simulated GPU. It is in the driver's library, and SONDE_NVML points there. */
+/* NVML for the simulated GPU. It is built into the same library as the simulated driver, and the
+ * tests point SONDE_NVML at that library. */
 #include <math.h>
 #include <stdio.h>
 
 #include "runtime/gpu/nvml_api.h"
 #include "test/sim/sim.h"
 
-/* The signatures are NVIDIA's. */
+/* The signatures are NVIDIA's, so not every parameter is needed. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-/* A lie of null makes the question fail. */
+/* Reports the true value, or the one under this name in "nvml_lies". A null there makes the call
+ * fail. */
 static NvmlStatus answer(const char *name, double truth, unsigned *value) {
     json_t *lies = json_object_get(profile()->json, "nvml_lies");
     *value = (unsigned)lround(json_number_or(lies, name, truth));
@@ -41,14 +43,15 @@ NvmlStatus nvmlDeviceGetMemoryInfo(NvmlDevice *device, NvmlMemory *memory) {
 }
 
 NvmlStatus nvmlDeviceGetMaxClockInfo(NvmlDevice *device, NvmlClock clock, unsigned *mhz) {
-    return clock == NVML_CLOCK_SM
-               ? answer("max_clock_mhz", profile()->max_clock_mhz, mhz)
-               : answer("max_memory_clock_mhz", profile()->rated_memory_clock_mhz, mhz);
+    if (clock == NVML_CLOCK_SM)
+        return answer("max_clock_mhz", profile()->max_clock_mhz, mhz);
+    return answer("max_memory_clock_mhz", profile()->rated_memory_clock_mhz, mhz);
 }
 
 NvmlStatus nvmlDeviceGetClockInfo(NvmlDevice *device, NvmlClock clock, unsigned *mhz) {
-    return clock == NVML_CLOCK_SM ? answer("clock_mhz", model_clock_mhz(simulated_now_ns()), mhz)
-                                  : answer("memory_clock_mhz", profile()->memory_clock_mhz, mhz);
+    if (clock == NVML_CLOCK_SM)
+        return answer("clock_mhz", model_clock_mhz(simulated_now_ns()), mhz);
+    return answer("memory_clock_mhz", profile()->memory_clock_mhz, mhz);
 }
 
 NvmlStatus nvmlDeviceGetCurrentClocksThrottleReasons(NvmlDevice *device, unsigned long long *bits) {
@@ -72,11 +75,11 @@ NvmlStatus nvmlDeviceGetMPSComputeRunningProcesses_v3(NvmlDevice *device, unsign
 
 NvmlStatus nvmlDeviceGetTotalEccErrors(NvmlDevice *device, NvmlErrorKind kind, NvmlErrorSpan span,
                                        unsigned long long *count) {
+    const char *name = "ecc_corrected";
+    if (kind != NVML_CORRECTED)
+        name = span == NVML_SINCE_LOADED ? "ecc_uncorrected" : "ecc_uncorrected_ever";
     unsigned number;
-    NvmlStatus status = answer(kind == NVML_CORRECTED      ? "ecc_corrected"
-                               : span == NVML_SINCE_LOADED ? "ecc_uncorrected"
-                                                           : "ecc_uncorrected_ever",
-                               0, &number);
+    NvmlStatus status = answer(name, 0, &number);
     *count = number;
     return status;
 }

@@ -1,5 +1,6 @@
-/* A stand-in NVRTC for tests that make hundreds of runs and prove nothing about compiling. Its
- * "code" is the source under a heading that the simulated GPU understands. */
+/* A stub NVRTC that compiles nothing, for tests that make many runs and are not about compiling. In
+ * place of code it returns the source, after two lines that tell the simulated driver the kind of
+ * code and its architecture. A source that holds STALL_THE_COMPILER takes a minute. */
 #include <nvrtc.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -7,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The signatures are NVIDIA's. */
+/* The signatures are NVIDIA's, so not every parameter is needed. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 static const int ARCHITECTURES[] = {75, 80, 86, 89, 90, 100, 120};
@@ -22,7 +23,7 @@ nvrtcResult nvrtcVersion(int *major, int *minor) {
     return NVRTC_SUCCESS;
 }
 
-const char *nvrtcGetErrorString(nvrtcResult result) { return "stand-in error"; }
+const char *nvrtcGetErrorString(nvrtcResult result) { return "an error of the stub NVRTC"; }
 
 nvrtcResult nvrtcGetNumSupportedArchs(int *count) {
     *count = sizeof ARCHITECTURES / sizeof *ARCHITECTURES;
@@ -62,7 +63,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *con
     return written < 0 ? NVRTC_ERROR_OUT_OF_MEMORY : NVRTC_SUCCESS;
 }
 
-/* Only users' files have these, and their tests use the real NVRTC. */
+/* Name expressions are needed only for users' kernels, whose tests use the real NVRTC. */
 nvrtcResult nvrtcAddNameExpression(nvrtcProgram program, const char *expression) {
     return NVRTC_ERROR_INVALID_INPUT;
 }

@@ -1,3 +1,5 @@
+/* Reads the simulated GPU's profile from the JSON in SIM_GPU, and finds the entries of its lists
+ * ("bias", "faults" and "scripts") that apply to a launch. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,8 +12,9 @@ double json_number_or(json_t *object, const char *key, double fallback) {
     return json_is_number(value) ? json_number_value(value) : fallback;
 }
 
-/* The defaults are no real card's, so that a figure written into the product would show. */
-static void read_profile(Profile *gpu, int card) {
+/* The defaults match no real GPU, so that a test fails if a real GPU's figure is hard-coded in
+ * sonde. `device` is -1 until a GPU is selected. */
+static void read_profile(Profile *gpu, int device) {
     const char *text = getenv("SIM_GPU");
     json_error_t problem;
     gpu->json = json_loads(text ? text : "{}", 0, &problem);
@@ -20,7 +23,7 @@ static void read_profile(Profile *gpu, int card) {
         abort();
     }
     char index[16];
-    snprintf(index, sizeof index, "%d", card);
+    snprintf(index, sizeof index, "%d", device);
     json_object_update(gpu->json, json_object_get(json_object_get(gpu->json, "cards"), index));
 #define READ(key, fallback) gpu->key = json_number_or(gpu->json, #key, fallback)
     READ(architecture, 90);
@@ -83,9 +86,9 @@ const Profile *profile(void) {
     return &chosen;
 }
 
-void profile_choose(int card) {
+void profile_choose(int device) {
     json_decref(chosen.json);
-    read_profile(&chosen, card);
+    read_profile(&chosen, device);
 }
 
 const char *profile_name(void) {

@@ -1,4 +1,6 @@
-/* Users' kernels, as the profile's "kernels" script them. */
+/* Simulates the kernels that `sonde profile` launches. These declare no workload, so the profile's
+ * "kernels" object holds a script for each: it can save the launch's inputs for a test to read,
+ * scale one buffer into another, make one output wrong, or fault. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,7 +30,8 @@ static Block buffer_named(json_t *script, const char *key, const ScriptedLaunch 
     return index ? block_at(parameter(launch, (size_t)json_integer_value(index))) : (Block){0};
 }
 
-/* What the first launch is given: each buffer in a file PREFIX.N, and the rest in PREFIX.json. */
+/* Saves the inputs of the first launch. Buffer N goes to the file PREFIX.N, and the launch
+ * configuration and the bits of each argument go to PREFIX.json. */
 static void keep_inputs(const char *prefix, size_t count, const ScriptedLaunch *launch) {
     char path[4096];
     snprintf(path, sizeof path, "%s.json", prefix);
@@ -64,8 +67,8 @@ static void scale_floats(json_t *script, Block from, Block to) {
 }
 
 bool script_play(json_t *script, const ScriptedLaunch *launch) {
-    const char *prefix = json_string_value(json_object_get(script, "keep")),
-               *path = launch->profiled ? getenv("SIM_COUNTERS") : NULL;
+    const char *prefix = json_string_value(json_object_get(script, "keep"));
+    const char *path = launch->profiled ? getenv("SIM_COUNTERS") : NULL;
     if (prefix)
         keep_inputs(prefix, (size_t)json_number_or(script, "parameters", 0), launch);
     FILE *file = path ? fopen(path, "a") : NULL;

@@ -1,6 +1,6 @@
-/* A simulated GPU: a stand-in libcuda.so.1 that executes nothing. It answers each launch from a
- * timing model and the workload that the launch declares, never from a probe's name. The JSON in
- * SIM_GPU sets the model; test/README.md lists its keys. */
+/* A simulated GPU: a stub libcuda.so.1 that executes nothing. It answers each launch from a timing
+ * model and the workload that the launch declares, never from a probe's name. The GPU's profile, a
+ * JSON object in the variable SIM_GPU, sets the model's figures. test/README.md lists its keys. */
 #ifndef SONDE_SIM_H
 #define SONDE_SIM_H
 
@@ -10,9 +10,9 @@
 typedef struct {
     json_t *json;
     double architecture, devices;
-    double sms, total_sms, first_sm_id, sm_id_stride; /* the usable ones, and the card's */
+    double sms, total_sms, first_sm_id, sm_id_stride; /* `sms` are usable, of `total_sms` */
     double clock_mhz, cold_clock_mhz, warm_up_s, light_clock_mhz;
-    double rated_clock_mhz, max_clock_mhz; /* the driver's word, and NVML's */
+    double rated_clock_mhz, max_clock_mhz; /* as the driver and NVML report them */
     double memory_clock_mhz, rated_memory_clock_mhz, bus_bits;
     double shared_latency, l1_latency, l2_latency, far_latency, atomic_latency, dram_latency;
     double l1_bytes, l2_bytes, step_start, step_end;
@@ -20,8 +20,9 @@ typedef struct {
     double fp32_lanes, shared_limit, shared_optin_limit, free_bytes, memory_bytes;
     double threads_per_block, threads_per_sm;
     double noise, seed;
-    /* A neighbour, between two times. It takes the rest of time_share in slices, or, under MPS,
-     * runs alongside and slows all work by the factor `crowding`. */
+    /* Another process uses the GPU from `shared_after_s` to `shared_until_s`. Either it takes time
+     * slices, and leaves sonde the fraction `time_share` of the time; or it runs at the same time
+     * under MPS, and slows all work by the factor `crowding`. */
     double time_share, slice_us, slip, crowding, shared_after_s, shared_until_s;
     double mps, mps_clients, nvml;
 } Profile;
@@ -35,8 +36,8 @@ typedef struct {
 } Launch;
 
 const Profile *profile(void);
-/* Lays that entry of the profile's "cards" over it. */
-void profile_choose(int card);
+/* Selects one GPU of several, by merging its entry in the profile's "cards" into the profile. */
+void profile_choose(int device);
 const char *profile_name(void);
 /* The first entry of the profile's list `key` whose "kind" and other selectors fit the launch. */
 json_t *profile_entry(const char *key, const Launch *launch);
@@ -47,11 +48,14 @@ double model_launch(const Launch *launch);
 double model_copy_ns(double bytes, double gbps);
 double model_clock_mhz(double now_ns);
 double simulated_now_ns(void);
+/* A random number from 0 to 1, from a sequence that the profile's seed fixes. */
 double uniform(void);
-/* Tells the stand-in ncu what its counters would show of a launch. */
+/* Applies the fault that the profile sets for this launch, if any. False if the kernel faults. */
+bool fault_inject(const Launch *launch);
+/* Tells the stub ncu about a launch, so that it can work out the counters. */
 void counters_report(const Launch *launch, double ns);
 
-/* What one operation of a lone block takes; NaN for a workload of another kind. */
+/* The cycles that one operation takes in a latency workload. NaN for a workload of another kind. */
 double trait_cycles(const Workload *work);
 typedef struct {
     double per_sm_cycle; /* 0 for a workload of another kind */
@@ -61,13 +65,14 @@ Throughput trait_throughput(const Workload *work);
 /* The blocks, registers or shared bytes that the launch's blocks hold on one SM. */
 double trait_held(const Launch *launch);
 double trait_link_gbps(bool is_upload);
+/* The latency of a pointer chase over this many bytes, if a load that misses L1 takes `past_l1`. */
 double l1_cycles(double bytes, double past_l1);
 
 typedef struct {
     void *address;
     size_t bytes;
 } Block;
-/* A user's buffer without its guard; empty unless an allocation begins there. */
+/* The user's buffer at this address, without its guard bytes. Empty if none starts there. */
 Block block_at(uint64_t address);
 
 /* A user's kernel has no declared workload, so a test scripts what it does. */
@@ -78,19 +83,21 @@ typedef struct {
     bool profiled;
 } ScriptedLaunch;
 json_t *script_for(const char *symbol);
-/* False if the kernel faults. */
+/* Does to the launch's buffers what the script says. False if the kernel faults. */
 bool script_play(json_t *script, const ScriptedLaunch *launch);
 
-/* Our turn on the GPU ends when we have nothing queued. */
+/* Ends sonde's time slice, as happens when it has no work queued. */
 void slices_yield(double now_ns);
-/* How long `work_ns` of our work takes from now, with the neighbour's slices in it. */
+/* How long `work_ns` of sonde's work takes from now, including the other process's slices. */
 double slices_stretch(double now_ns, double work_ns);
-/* What is left of our slice, and how long the neighbour's is; 0 without a neighbour. */
+/* What is left of sonde's current time slice. */
 double slices_left_ns(void);
+/* The length of the other process's time slice, or 0 if no other process takes slices now. */
 double slices_gap_ns(double now_ns);
-/* Whether the neighbour has had the caches since slices_note_warming. */
+/* Whether the other process has run, and so emptied the caches, since slices_note_warming. */
 bool slices_emptied_caches(void);
 void slices_note_warming(void);
-double crowding_at(double now_ns);
+/* The factor by which another MPS client slows all work at this time, or 1. */
+double mps_slowdown_at(double now_ns);
 
 #endif

@@ -1,21 +1,25 @@
-/* A neighbour's time slices, as on an H100: work that starts on an idle queue gets a whole slice,
- * and each switch empties the caches. With the chance `slip`, work starts in the middle of a slice.
- */
+/* Simulates another process that takes time slices on the GPU. As on an H100, work that starts on
+ * an idle queue gets a whole slice, and each switch between processes empties the caches. With the
+ * probability `slip`, work starts in the middle of a slice instead. */
 #include <math.h>
 
 #include "test/sim/sim.h"
 
-static double used_ns;
+static double used_ns; /* of sonde's current slice */
 static bool emptied;
 
-static bool is_there(double now_ns) {
+static bool other_process_runs(double now_ns) {
     return now_ns >= 1e9 * profile()->shared_after_s && now_ns < 1e9 * profile()->shared_until_s;
 }
 
-double crowding_at(double now_ns) { return is_there(now_ns) ? profile()->crowding : 1; }
+double mps_slowdown_at(double now_ns) {
+    return other_process_runs(now_ns) ? profile()->crowding : 1;
+}
 
 double slices_gap_ns(double now_ns) {
-    return is_there(now_ns) ? 1e3 * profile()->slice_us * (1 / profile()->time_share - 1) : 0;
+    if (!other_process_runs(now_ns))
+        return 0;
+    return 1e3 * profile()->slice_us * (1 / profile()->time_share - 1);
 }
 
 double slices_left_ns(void) { return 1e3 * profile()->slice_us - used_ns; }
@@ -23,7 +27,8 @@ double slices_left_ns(void) { return 1e3 * profile()->slice_us - used_ns; }
 void slices_yield(double now_ns) {
     bool shared = slices_gap_ns(now_ns) > 0;
     emptied = emptied || shared;
-    used_ns = shared && uniform() < profile()->slip ? uniform() * 1e3 * profile()->slice_us : 0;
+    bool slips = shared && uniform() < profile()->slip;
+    used_ns = slips ? uniform() * 1e3 * profile()->slice_us : 0;
 }
 
 double slices_stretch(double now_ns, double work_ns) {

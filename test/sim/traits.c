@@ -1,6 +1,7 @@
-/* The chip's finer traits: pipes, line sizes, banks and TLBs. SIM_GPU may set each by the name that
- * it has here. The defaults are no real card's, so that a figure written into the product would
- * show. */
+/* The finer traits of the simulated GPU: instruction latencies and rates, line sizes, banks, TLBs
+ * and the limits of an SM. A table for latencies and one for rates map each kind of workload to a
+ * figure. SIM_GPU may set a trait by the name that it has here. The defaults match no real GPU, so
+ * that a test fails if a real GPU's figure is hard-coded in sonde. */
 #include <math.h>
 #include <string.h>
 
@@ -10,11 +11,13 @@ static double trait(const char *name, double fallback) {
     return json_number_or(profile()->json, name, fallback);
 }
 
+/* The mean latency when the fraction `misses` of the loads miss. That is clamped to 0..1. */
 static double between(double hit, double miss, double misses) {
     return hit + (miss - hit) * fmin(1, fmax(0, misses));
 }
 
-/* A cyclic walk misses more and more, over the eighth past the capacity. */
+/* The fraction of a cyclic walk's loads that miss. It rises from 0 at the cache's capacity to 1 at
+ * an eighth more than that. */
 static double overflow(double bytes, double capacity) { return 8 * (bytes / capacity - 1); }
 
 double l1_cycles(double bytes, double past_l1) {
@@ -34,6 +37,7 @@ static double cold_l1(double misses) {
 static double cold_l2(double misses) {
     return between(profile()->l2_latency, profile()->dram_latency, misses);
 }
+/* In workloads that find a sector, fetch or line size, `ways` is a stride or length in bytes. */
 static double sectors(const Workload *work) {
     return (double)work->ways / trait("sector_bytes", 64);
 }
@@ -41,9 +45,9 @@ static double fetches(const Workload *work) {
     return (double)work->ways / trait("fetch_bytes", 128);
 }
 static double l1_stride(const Workload *work) { return cold_l1(sectors(work)); }
-static double l1_neighbour(const Workload *work) { return cold_l1(floor(sectors(work))); }
+static double l1_adjacent(const Workload *work) { return cold_l1(floor(sectors(work))); }
 static double l2_stride(const Workload *work) { return cold_l2(fetches(work)); }
-static double l2_neighbour(const Workload *work) { return cold_l2(floor(fetches(work))); }
+static double l2_adjacent(const Workload *work) { return cold_l2(floor(fetches(work))); }
 
 static double l1_runs(const Workload *work) {
     double waste = fmax(1, trait("line_bytes", 256) / (double)work->ways);
@@ -51,8 +55,8 @@ static double l1_runs(const Workload *work) {
 }
 
 static double l1_halves(const Workload *work) {
-    double share = fmin(1, trait("line_bytes", 256) / (2 * (double)work->ways));
-    return l1_cycles((double)work->footprint * share, profile()->l2_latency);
+    double fraction = fmin(1, trait("line_bytes", 256) / (2 * (double)work->ways));
+    return l1_cycles((double)work->footprint * fraction, profile()->l2_latency);
 }
 
 static double tlb_walk(const Workload *work) {
@@ -82,8 +86,8 @@ static double diverge(const Workload *work) {
 double trait_cycles(const Workload *work) {
     static const struct {
         const char *kind;
-        double (*shaped)(const Workload *);
-        double cycles; /* a default for the trait that is named after the kind */
+        double (*cycles_for)(const Workload *); /* NULL if the latency is a constant */
+        double cycles; /* that constant, unless SIM_GPU has a key named after the kind */
     } kinds[] = {
         {"fp32_chain", NULL, 5},
         {"fp64_chain", NULL, 11},
@@ -98,9 +102,9 @@ double trait_cycles(const Workload *work) {
         {"constant_chain", constant_read, 0},
         {"constant_walk", constant_walk, 0},
         {"l1_cold_stride", l1_stride, 0},
-        {"l1_cold_neighbour", l1_neighbour, 0},
+        {"l1_cold_neighbour", l1_adjacent, 0},
         {"l2_cold_stride", l2_stride, 0},
-        {"l2_cold_neighbour", l2_neighbour, 0},
+        {"l2_cold_neighbour", l2_adjacent, 0},
         {"l1_runs", l1_runs, 0},
         {"l1_halves", l1_halves, 0},
         {"tlb_walk", tlb_walk, 0},
@@ -110,18 +114,22 @@ double trait_cycles(const Workload *work) {
         {"bank_count_rate", count_rate, 0},
         {"diverge", diverge, 0},
     };
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
-        if (strcmp(kinds[i].kind, work->kind) == 0)
-            return kinds[i].shaped ? kinds[i].shaped(work) : trait(work->kind, kinds[i].cycles);
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        if (strcmp(kinds[i].kind, work->kind) != 0)
+            continue;
+        if (kinds[i].cycles_for)
+            return kinds[i].cycles_for(work);
+        return trait(work->kind, kinds[i].cycles);
+    }
     return NAN;
 }
 
 Throughput trait_throughput(const Workload *work) {
     static const struct {
         const char *kind;
-        double per_sm_cycle; /* a default, as above */
-        uint64_t
-            per_proof; /* operations that add 1 to the proof; 0 where each 16 bytes of data do */
+        double per_sm_cycle; /* unless SIM_GPU has a key named after the kind */
+        /* This many operations add 1 to the checksum. If it is 0, each 16 bytes of data add 1. */
+        uint64_t per_count;
     } kinds[] = {
         {"fp64_rate", 48, 2},    {"fp16_rate", 384, 4},   {"int32_rate", 96, 2},
         {"sfu_rate", 24, 1},     {"mma_fp16", 1500, 8},   {"mma_bf16", 1400, 8},
@@ -130,12 +138,14 @@ Throughput trait_throughput(const Workload *work) {
         {"wgmma_int8", 5000, 8}, {"wgmma_fp8", 4800, 8},  {"l1_read", 112, 16},
         {"l2_read", 36, 16},     {"l2_write", 27, 0},     {"l2_atomic", 5, 1},
     };
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
-        if (strcmp(kinds[i].kind, work->kind) == 0)
-            return (Throughput){trait(work->kind, kinds[i].per_sm_cycle),
-                                work->seed + (kinds[i].per_proof
-                                                  ? work->operations / kinds[i].per_proof
-                                                  : work->footprint / 16)};
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        if (strcmp(kinds[i].kind, work->kind) != 0)
+            continue;
+        uint64_t count = work->footprint / 16;
+        if (kinds[i].per_count)
+            count = work->operations / kinds[i].per_count;
+        return (Throughput){trait(work->kind, kinds[i].per_sm_cycle), work->seed + count};
+    }
     return (Throughput){0};
 }
 
@@ -146,16 +156,20 @@ double trait_held(const Launch *launch) {
     slots = fmin(slots, floor(launch->grid / profile()->sms));
     if (strcmp(work->kind, "block_residents") == 0)
         return slots;
-    bool is_shared = strcmp(work->kind, "shared_residents") == 0;
-    double each = is_shared ? (double)work->footprint + (profile()->architecture >= 80 ? 1024 : 0)
-                            : (double)work->ways;
-    double room = is_shared ? trait("shared_per_sm", 140 << 10) : trait("registers_per_sm", 49152);
+    double each = (double)work->ways, room = trait("registers_per_sm", 49152);
+    if (strcmp(work->kind, "shared_residents") == 0) {
+        /* From sm_80 on, the driver reserves 1 KiB of shared memory for each block. */
+        double reserved = profile()->architecture >= 80 ? 1024 : 0;
+        each = (double)work->footprint + reserved;
+        room = trait("shared_per_sm", 140 << 10);
+    }
     return each * fmin(slots, floor(room / each));
 }
 
-/* Others on the host take a fifth of the link, for a share of every 100 ms. */
+/* For the fraction "link_busy_share" of every 100 ms, other users of the host take a fifth of the
+ * link. */
 double trait_link_gbps(bool is_upload) {
     bool is_busy = fmod(simulated_now_ns(), 1e8) < 1e8 * trait("link_busy_share", 0);
-    return (is_upload ? trait("upload_gbps", 23) : trait("download_gbps", 21)) *
-           (is_busy ? 0.8 : 1);
+    double gbps = is_upload ? trait("upload_gbps", 23) : trait("download_gbps", 21);
+    return is_busy ? 0.8 * gbps : gbps;
 }
