@@ -1,4 +1,4 @@
-"""Whole-process time on a real GPU with nothing cached, against the limits that sonde promises."""
+"""Times whole runs on a real GPU with nothing cached, and fails if one exceeds its time limit."""
 
 import json
 import statistics
@@ -38,7 +38,7 @@ def time_once(name):
 
 
 def time_profile():
-    """From a .cu file with half a gigabyte of buffers to its report, roofs included."""
+    """Times the profile of a .cu file with 0.5 GB of buffers, including measuring the ceilings."""
     kernel = ROOT / "examples" / "kernels" / "bank_conflicts.cu"
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()

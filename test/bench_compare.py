@@ -1,4 +1,4 @@
-"""The time to compare many runs, against the limit that sonde promises. It needs no GPU."""
+"""Times `sonde compare` on many runs, and fails if it exceeds its promised limit. Needs no GPU."""
 
 import json
 import random

@@ -1,4 +1,5 @@
-"""Starts the real binary in a scratch folder, and reads what it leaves."""
+"""What all the Python tests share. SondeCase starts the real binary in a scratch folder, and Run
+reads the results, evidence, transcript and report that it leaves there."""
 
 import functools
 import json
@@ -20,13 +21,13 @@ CORE = json.loads((SPECS / "core.json").read_text())["targets"]
 EXAMPLE = json.loads((SPECS / "example.json").read_text())["targets"]
 NCU_NAMED = json.loads((SPECS / "harness-ncu.json").read_text())["targets"]
 PLAINLY_NAMED = json.loads((SPECS / "harness-plain.json").read_text())["targets"]
-# How many seeded cases a test draws; a slow build asks for fewer.
+# How many random cases a test draws from its seeds. A slow build sets SONDE_DRAWS lower.
 DRAWS = int(os.environ.get("SONDE_DRAWS", "200"))
 
-# Nothing else is inherited, so no test can meet a developer's key, model or proxy.
+# Only these variables reach sonde, so that no test uses a developer's key, model or proxy.
 INHERITED = ("PATH", "LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "CUDA_VISIBLE_DEVICES")
-# Words of the line that holds each example's fault, or of its first consumer. Divergence has no
-# such line: its cost is spread over the paths.
+# For each example kernel, a part of the line that causes its bottleneck, or of the first line that
+# waits for that line's result. The divergence example has none, as its cost is spread over paths.
 FAULTY_LINES = {
     "atomics": "atomicAdd(total, in[",
     "bank_conflicts": "= tile[threadIdx.x]",
@@ -43,7 +44,8 @@ FAULTY_LINES = {
 def base_environment():
     names = (*INHERITED, "SONDE_NVRTC")
     environment = {name: os.environ[name] for name in names if name in os.environ}
-    # The stand-in ncu is a script, and a version manager's python3 is slow to start.
+    # The stub ncu is a Python script. This interpreter goes first on the path, because the python3
+    # of a version manager is slow to start.
     return {**environment, "PATH": f"{Path(sys.executable).parent}:{environment.get('PATH', '')}"}
 
 
@@ -96,6 +98,8 @@ def parse(text):
 
 
 class Run:
+    """A finished sonde process, with the run directory and the results file that it wrote."""
+
     def __init__(self, process, directory, output):
         self.status, self.stdout, self.stderr = process.returncode, process.stdout, process.stderr
         self.directory, self.output = directory, output
@@ -130,6 +134,7 @@ class Run:
 
     @property
     def found(self):
+        """The ids of the findings about the environment."""
         return {finding["id"] for finding in self.evidence["environment"]}
 
     def finding(self, name):
@@ -137,6 +142,7 @@ class Run:
         return only
 
     def false_claims(self):
+        """The values that the driver or NVML reported wrongly, by the name of what was reported."""
         return {each["claim"]: each for each in self.finding("api_mismatch")["mismatches"]}
 
     def events(self, kind=None):
@@ -154,7 +160,7 @@ class Run:
 
 
 class SondeCase(unittest.TestCase):
-    patience_s = 300
+    patience_s = 300  # the longest that one sonde process may take
 
     def setUp(self):
         self.folder = Path(tempfile.mkdtemp(prefix="sonde-test-"))
@@ -196,7 +202,7 @@ class SondeCase(unittest.TestCase):
         )
 
     def recorded(self, *arguments, **options):
-        """Runs a command that writes results and a run directory, each to a new place."""
+        """Runs a command that writes results and a run directory, and gives each a new path."""
         self.runs += 1
         directory, output = self.folder / f"run{self.runs}", self.folder / f"out{self.runs}.json"
         process = self.sonde(*arguments, "--run-dir", directory, "-o", output, **options)

@@ -1,4 +1,7 @@
-"""A scripted model server on loopback. It is as strict about history as the real ones."""
+"""A scripted language-model server on loopback, which speaks OpenAI's and Anthropic's protocols.
+
+It checks the order of the messages in each request as strictly as the real servers do. The
+functions at the end build the tool calls that scripts are made of."""
 
 import json
 import threading
@@ -9,12 +12,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @dataclass
 class Raw:
-    """A response given as it is. Any other step of a script is text, or a list of calls."""
+    """An HTTP response that is sent as it is. A script's other steps are text or lists of calls."""
 
     body: object = ""
     status: int = 200
     headers: dict = field(default_factory=dict)
-    trickle_s: float = 0
+    trickle_s: float = 0  # for this long, blank lines are sent before the body
 
 
 @dataclass
@@ -26,7 +29,7 @@ class Request:
 
     @property
     def last_words(self):
-        """All that was said since the model's last turn."""
+        """The text of all the messages and tool results that follow the model's last turn."""
         words = []
         for message in reversed(self.body["messages"]):
             if message["role"] == "assistant":
@@ -61,7 +64,8 @@ def message(*blocks, stop="tool_use"):
     return {"content": blocks, "stop_reason": stop, "usage": usage}
 
 
-def dress(step, anthropic, turn):
+def as_response(step, anthropic, turn):
+    """The response body for a step that is text or a list of calls."""
     if isinstance(step, str):
         text = {"type": "text", "text": step}
         return message(text, stop="end_turn") if anthropic else completion("stop", content=step)
@@ -149,7 +153,9 @@ class MockModel(ThreadingHTTPServer):
             self.violations.append(repr(violation))
         step = self.script.pop(0) if self.script else Raw({"error": "the script is over"}, 403)
         step = step(request) if callable(step) else step
-        return step if isinstance(step, Raw) else Raw(dress(step, anthropic, len(self.requests)))
+        return (
+            step if isinstance(step, Raw) else Raw(as_response(step, anthropic, len(self.requests)))
+        )
 
 
 def run_probe(quantity, probe, **more):

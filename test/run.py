@@ -1,6 +1,8 @@
-"""Runs one folder of tests, a process a test class: run.py e2e|gpu|llm|slurm|bundle [WORD...].
+"""Runs one folder of tests, with its test classes spread over a pool of processes.
 
-A WORD picks the tests with it in their name, and -WORD leaves them out."""
+usage: run.py e2e|gpu|llm|slurm|bundle [WORD...]
+
+A WORD selects the tests that have it in their name, and -WORD leaves such tests out."""
 
 import io
 import os
@@ -40,12 +42,13 @@ def run_class(folder, words, name):
 
 
 def main(folder, *words):
-    # A background job inherits these as ignored, and so would each sonde that a test interrupts.
+    # A shell's background job starts with these signals ignored. sonde would inherit that, and the
+    # tests that interrupt it would hang.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
     names = list(dict.fromkeys(type(test).__qualname__ for test in select(folder, words)))
     totals = [0, 0, 0]
-    # Timed kernels must have the card to themselves.
+    # Timed kernels must have the GPU to themselves.
     with ProcessPoolExecutor(1 if folder == "gpu" else os.cpu_count()) as pool:
         for job in [pool.submit(run_class, folder, words, name) for name in names]:
             log, *counts = job.result()

@@ -1,4 +1,4 @@
-"""run.sh from the bundle, on a simulated RTX 3090 that is locked, masked and lied about."""
+"""The bundle's run.sh, on a simulated RTX 3090 that is locked, masked and wrongly reported."""
 
 import json
 import os

@@ -1,4 +1,6 @@
-"""A test case whose sonde finds the simulated GPU in place of a driver."""
+"""Runs sonde on the simulated GPU of test/sim, which is preloaded in place of NVIDIA's driver.
+
+A GPU is described by a dict of the simulator's SIM_GPU keys. A few real GPUs are given here."""
 
 import json
 
@@ -28,9 +30,10 @@ DEFAULT_GPU = {
 }
 
 
+# A value with one of these statuses is presented as right, so a test holds it to the truth.
 SURE = ("verified", "measured")
 
-# From published microbenchmarks and datasheets; the rest is as in the defaults.
+# These figures come from published microbenchmarks and datasheets. Other keys keep their defaults.
 RTX_3090 = {
     "name": "NVIDIA GeForce RTX 3090",
     "architecture": 86,
@@ -93,7 +96,7 @@ A100 = {
     "free_bytes": 39 << 30,
     "memory_bytes": 40 << 30,
 }
-# The same RTX 3090 as a grader might set it up.
+# An RTX 3090 with a locked clock, half its SMs masked, and a driver that reports wrong values.
 HOSTILE_3090 = {
     **RTX_3090,
     "sms": 41,
@@ -112,10 +115,10 @@ HOSTILE_3090 = {
 
 
 def truths(gpu):
-    """Each core target's true value on this simulated GPU, and the share it may be off by."""
+    """Each core target's true value on this simulated GPU, and the fraction it may be off by."""
     gpu = {**DEFAULT_GPU, "fp32_lanes": 64 if gpu.get("architecture", 90) <= 80 else 128, **gpu}
     cycles = gpu["sms"] * gpu["clock_mhz"]
-    streams = {
+    bandwidths = {
         f"dram_{way}_bandwidth_gbps": gpu[f"{way}_gbps"] for way in ("read", "write", "copy")
     }
     return {
@@ -127,8 +130,8 @@ def truths(gpu):
         "shmem_latency_cycles": (gpu["shared_latency"], 0.02),
         "bank_conflict_penalty_cycles": (62, 0.02),
         "l2_cache_size_kb": (gpu["l2_bytes"] / 1024, 0.03),
-        **{name: (rate, 0.01) for name, rate in streams.items()},
-        "dram_bandwidth_gbps": (max(streams.values()), 0.01),
+        **{name: (rate, 0.01) for name, rate in bandwidths.items()},
+        "dram_bandwidth_gbps": (max(bandwidths.values()), 0.01),
         "shmem_bandwidth_gbps": (cycles * 128 / 1e3, 0.01),
         "peak_fp32_tflops": (cycles * gpu["fp32_lanes"] * 2 / 1e6, 0.01),
         "max_shmem_per_block_kb": (gpu["shared_limit"] / 1024, 0),
@@ -162,9 +165,9 @@ class SimulatedCase(SondeCase):
             self.assert_near(run, name, *truths(gpu or {})[name])
 
     def assert_nothing_wrong(self, run, gpu):
-        """Gives the names that were verified."""
+        """Every verified or measured value must be right. Gives the names of the verified."""
         sure = [name for name in run.results if run.target(name)["status"] in SURE]
         for name in sure:
-            truth, share = truths(gpu)[name]
-            self.assertAlmostEqual(run.results[name], truth, delta=truth * share, msg=name)
+            truth, fraction = truths(gpu)[name]
+            self.assertAlmostEqual(run.results[name], truth, delta=truth * fraction, msg=name)
         return [name for name in sure if run.target(name)["status"] == "verified"]

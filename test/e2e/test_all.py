@@ -1,4 +1,6 @@
-"""sonde run --all, and the page that lists the quantities."""
+"""`sonde run --all`, the quantities outside core.json, and the page that lists all quantities.
+
+The simulator runs no kernel, so these test the planner and the analysis, and not the probes."""
 
 import json
 import random
@@ -16,7 +18,7 @@ RICH = {"far_latency": 400, "tlb_bytes": 300 * MIB}
 WHY_NO_FAR_L2 = template("quantities/l2_far_latency_cycles.json")["requires"][0]["why"]
 
 
-def any_chip(draw):
+def any_gpu(draw):
     """Gives a simulated GPU, and the true value of each quantity that core.json lacks."""
     gpu = {**RICH, "seed": draw.randint(1, 999), "sms": draw.randint(2, 180)}
     gpu.update(clock_mhz=draw.uniform(600, 2700), l1_bytes=draw.randint(32, 240) << 10)
@@ -90,9 +92,9 @@ class Everything(SimulatedCase):
                 allowed = value * min(0.03, target["tolerance_pct"] / 100)
                 self.assertAlmostEqual(target["value"], value, delta=allowed, msg=name)
 
-    def test_every_quantity_is_right_on_any_chip(self):
+    def test_every_quantity_is_recovered_from_any_simulated_gpu(self):
         for seed in range(max(1, DRAWS // 40)):
-            gpu, true = any_chip(random.Random(seed))
+            gpu, true = any_gpu(random.Random(seed))
             with self.subTest(gpu=gpu):
                 run = self.recorded("run", "--all", gpu=gpu)
                 self.assertEqual((run.status, run.found), (0, set()), run.stdout)
@@ -101,13 +103,13 @@ class Everything(SimulatedCase):
                 self.assertEqual(timed, {*true, *truths({}), *ONE_METHOD} - {"dram_bandwidth_gbps"})
                 self.assertEqual({run.target(name)["status"] for name in ONE_METHOD}, {"measured"})
 
-    def test_beside_a_neighbour_nothing_is_wrong(self):
-        gpu, true = any_chip(random.Random(0))
+    def test_beside_another_process_no_wrong_value_is_trusted(self):
+        gpu, true = any_gpu(random.Random(0))
         run = self.recorded("run", "--all", gpu={**gpu, "time_share": 0.5})
         self.assertIn("shared_gpu", run.found)
         self.assert_true_values(run, true, ("verified", "measured", "disputed", "failed"))
 
-    def test_what_only_measuring_shows_to_be_lacking_is_left_out_too(self):
+    def test_a_feature_that_measuring_shows_to_be_absent_is_left_out(self):
         run = self.recorded("run", "--all", gpu=RTX_3090)
         lacking = {*TLB, "l2_far_latency_cycles", "peak_tensor_fp8_tflops"}
         self.assertEqual((run.status, set(run.evidence["left_out"])), (0, lacking), run.stdout)
@@ -144,12 +146,12 @@ class Everything(SimulatedCase):
             self.assertNotIn(f"{name} (verified)", run.stdout)
             self.assertNotIn("lower_bound", run.target("mma_sync_fp16_tflops"))
 
-    def test_a_slower_way_over_the_host_link_confirms_nothing_and_disputes_nothing(self):
+    def test_a_slower_host_link_method_neither_confirms_nor_disputes(self):
         name = "host_to_device_bandwidth_gbps"
         run = self.measure([name], gpu={"bias": [{"kind": "upload", "factor": 1.4}]})
         self.assert_near(run, name, 23, 0.01, "measured")
 
-    def test_the_host_link_is_its_rate_while_others_leave_it_alone(self):
+    def test_the_host_link_rate_comes_from_the_uncontended_repeats(self):
         name = "host_to_device_bandwidth_gbps"
         run = self.measure([name], gpu={"link_busy_share": 0.75})
         self.assert_near(run, name, 23, 0.01)
@@ -162,11 +164,11 @@ class Everything(SimulatedCase):
         self.assert_near(run, "tlb_reach_mb", 300, 0.05)
         self.assert_near(run, "tlb_miss_penalty_cycles", 9, 0.05)
 
-    def test_a_kernel_that_takes_fewer_registers_than_it_declares_is_not_believed(self):
+    def test_a_kernel_that_takes_fewer_registers_than_it_declares_is_refused(self):
         run = self.measure(["registers_per_sm"], gpu={"registers_spared": 8})
         self.assert_flawed(run, "registers_per_sm", "precondition", "timed_registers")
 
-    def test_measured_peaks_are_the_roofs_of_a_diagnosis(self):
+    def test_measured_peaks_are_the_ceilings_of_a_diagnosis(self):
         run = self.measure(["peak_fp64_tflops", "dram_read_bandwidth_gbps"])
         rows = captured("fp64_slow")  # as many FP32 operations as FP64, until they are taken out
         rows[2][
@@ -182,7 +184,7 @@ class Everything(SimulatedCase):
             roofline["compute_roof_flops_per_s"] / 1e12, run.results["peak_fp64_tflops"]
         )
 
-    def test_a_template_may_be_like_another(self):
+    def test_a_template_may_inherit_from_another(self):
         self.write(
             "own/p.json",
             {"probe": "short", "like": "l1_ring", "parameters": {"hops": {"default": 2048}}},

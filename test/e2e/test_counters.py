@@ -1,4 +1,4 @@
-"""Targets with ncu's names, and ncu as a witness, against a stand-in for it."""
+"""Targets that are named after ncu's metrics, and the counter checks of --ncu, with a stub ncu."""
 
 import json
 import signal
@@ -28,7 +28,7 @@ class CounterCase(SimulatedCase):
         self.assertEqual({name: run.target(name)[key] for name in wanted}, wanted)
 
 
-class Named(CounterCase):
+class NcuNames(CounterCase):
     def assert_hostile_3090(self, run, gpu_khz):
         self.assertEqual(run.status, 0, run.stdout)
         self.assertEqual(
@@ -41,7 +41,7 @@ class Named(CounterCase):
         self.assertEqual(run.target(GPU_KHZ)["beside"]["value"], 825)
         self.assertEqual(self.recorded("replay", run.directory).evidence, run.evidence)
 
-    def test_one_run_of_ncu_answers_all_on_a_locked_masked_card_that_lies(self):
+    def test_one_run_of_ncu_answers_all_on_a_locked_masked_misreported_gpu(self):
         run = self.counted(NCU_NAMED, gpu=HOSTILE_3090)
         self.assert_hostile_3090(run, 1695000)
         self.assertEqual(len(run.calls), 1)
@@ -54,7 +54,7 @@ class Named(CounterCase):
         ]
         self.assertEqual(workloads, ["read", "write", "fma", "read"])
 
-    def test_without_ncu_timing_and_claims_stand_in_and_say_so(self):
+    def test_without_ncu_timing_and_reported_values_are_used_and_labelled(self):
         missing, denied = (
             self.measure(NCU_NAMED, gpu=HOSTILE_3090),
             self.counted([*NCU_NAMED], "--ncu", gpu=HOSTILE_3090, ncu={"denied": True}),
@@ -82,7 +82,7 @@ class Named(CounterCase):
         )
         self.assert_all(run, {BUS: "disputed", GPU_KHZ: "reported"})
 
-    def test_the_width_that_the_stream_fits_wins_and_no_share_passes_the_whole(self):
+    def test_the_bus_width_that_fits_the_bandwidth_wins_and_no_percentage_passes_100(self):
         run = self.counted(
             [BUS, MEMORY], gpu={"lies": {"bus_bits": 512}, "nvml_lies": {"bus_bits": 512}}
         )
@@ -102,7 +102,7 @@ class Named(CounterCase):
         )
         self.assert_all(run, {READ: "disputed", "lts__throughput": "disputed"})
 
-    def test_other_metrics_misspellings_and_newer_chips(self):
+    def test_other_metrics_misspellings_and_newer_architectures(self):
         tensor = f"sm__pipe_tensor_op_hmma_cycle_active{PEAK}"
         wanted = {
             tensor: 60,
@@ -128,7 +128,7 @@ class Named(CounterCase):
             self.measure([name], gpu={"lies": {"l2_bytes": MIB}}), name, 24 * MIB, 0.01, "measured"
         )
 
-    def test_a_resumed_run_and_a_live_replay_count_too(self):
+    def test_a_resumed_run_and_a_live_replay_read_counters_too(self):
         run = self.counted([COMPUTE])
         transcript = run.directory / "transcript.jsonl"
         text = transcript.read_text()
@@ -139,11 +139,11 @@ class Named(CounterCase):
             self.assert_near(each, COMPUTE, 100, 0.01)
 
 
-class Witness(CounterCase):
+class CounterChecks(CounterCase):
     def test_ncu_runs_only_when_asked(self):
         self.assertEqual(self.counted([*CORE[:3], SMS]).calls, [])
 
-    def test_it_confirms_every_timed_probe_in_two_runs(self):
+    def test_two_runs_of_ncu_confirm_every_timed_probe(self):
         run = self.counted(CORE, "--ncu")
         self.assert_right(run)
         self.assertEqual(len(run.calls), 2)
@@ -156,16 +156,16 @@ class Witness(CounterCase):
         (check,) = run.target("dram_latency_cycles")["counter_checks"]
         self.assertIn("read_bytes", check["values"])
 
-    def test_it_can_deny(self):
+    def test_a_failed_counter_check_disputes_all_that_builds_on_it(self):
         bias = {
             "dram__bytes_read.sum": 0.5,
             "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum": 0,
         }
-        doubted = ["dram_latency_cycles", "bank_conflict_penalty_cycles", "dram_bandwidth_gbps"]
-        doubted.append("fp32_ridge_point")
-        run = self.counted([*doubted, "l1_latency_cycles"], "--ncu", ncu={"bias": bias})
+        disputed = ["dram_latency_cycles", "bank_conflict_penalty_cycles", "dram_bandwidth_gbps"]
+        disputed.append("fp32_ridge_point")
+        run = self.counted([*disputed, "l1_latency_cycles"], "--ncu", ncu={"bias": bias})
         self.assert_all(
-            run, {**dict.fromkeys(doubted, "disputed"), "l1_latency_cycles": "verified"}
+            run, {**dict.fromkeys(disputed, "disputed"), "l1_latency_cycles": "verified"}
         )
         self.assertEqual(
             (run.status, self.recorded("replay", run.directory).evidence), (1, run.evidence)
@@ -183,7 +183,7 @@ class Witness(CounterCase):
             ["failed"],
         )
 
-    def test_its_absence_takes_nothing_away(self):
+    def test_a_missing_ncu_lowers_no_status(self):
         self.assert_right(self.measure(CORE[:3], "--ncu"))
 
     def test_a_model_and_a_person_read_counters_too(self):

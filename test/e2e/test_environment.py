@@ -1,4 +1,5 @@
-"""What sonde finds out about a GPU that is locked, masked, cut or lied about."""
+"""What sonde finds out about a GPU that has a locked clock, masked SMs, reduced shared memory, a
+driver that reports wrong values, or another process on it."""
 
 import time
 
@@ -33,8 +34,8 @@ class EnvironmentCase(SimulatedCase):
         return {(each["id"], each["check"]) for each in run.evidence["environment_skipped"]}
 
 
-class OrdinaryCards(EnvironmentCase):
-    def test_boost_and_a_sag_under_load_raise_nothing(self):
+class OrdinaryGpus(EnvironmentCase):
+    def test_boost_and_a_small_drop_under_load_are_no_finding(self):
         for gpu in (RTX_3090, RTX_4090, A100, {}):
             for nvml in (1, 0):
                 with self.subTest(gpu=gpu.get("name"), nvml=nvml):
@@ -94,21 +95,21 @@ class Clocks(EnvironmentCase):
         for bits, cause in ((0, "throttling"), (0x4, "power"), (0x40, "temperature")):
             self.assertEqual(self.cause({**gpu, "throttle_bits": bits}), ("core", cause))
 
-    def test_a_false_rating_is_no_lock_and_hides_none(self):
+    def test_a_false_rated_clock_is_no_lock_and_hides_none(self):
         for khz in (900000, 2500000, 2000000000):
             run = self.check({"lies": {"clock_khz": khz}}, "api_mismatch")
             self.assertEqual(run.false_claims()[CLOCK]["claimed"], khz / 1000)
         hidden = {"clock_mhz": 825, "rated_clock_mhz": 1530, "lies": {"clock_khz": 825000}}
         self.assertEqual(self.cause(hidden, "api_mismatch"), ("core", "lock"))
 
-    def test_a_lock_on_a_chip_that_boosts_is_found_without_a_rating(self):
+    def test_a_lock_on_a_gpu_that_boosts_is_found_without_a_rated_clock(self):
         for mhz, claim, bits in ((1395, None, 0), (900, 900000, 0), (1800, 1695000, 0x2)):
             lock = {"clock_mhz": mhz, "light_clock_mhz": mhz, "throttle_bits": bits}
             self.assertEqual(
                 self.cause({**RTX_3090, **lock, "lies": {"clock_khz": claim}}), ("core", "lock")
             )
 
-    def test_a_card_that_slows_as_it_warms_is_throttled_and_disputed_until_it_settles(self):
+    def test_a_gpu_that_slows_as_it_warms_is_throttled_and_disputed_until_it_settles(self):
         gpu = {"clock_mhz": 1400, "cold_clock_mhz": 1900, "rated_clock_mhz": 1900, "warm_up_s": 5}
         self.assertEqual(
             self.measure([CLOCK], "--sustain", 60, gpu=gpu).finding("clock_limited")["cause"],
@@ -157,20 +158,20 @@ class Masks(EnvironmentCase):
         self.assertEqual(self.mask({"nvml": 0}), (20, 46, "chip"))
         self.assertEqual(self.mask({"nvml_lies": {"cores": 128}}, "api_mismatch"), (20, 46, "chip"))
 
-    def test_beside_a_driver_that_lies(self):
+    def test_a_mask_is_found_when_the_driver_reports_a_wrong_count(self):
         for nvml in (1, 0):
             self.assertEqual(self.mask({"nvml": nvml, "lies": {"sms": 20}})[:2], (20, 46))
             self.assertEqual(
                 self.mask({"nvml": nvml, "lies": {"sms": 99}}, "api_mismatch")[:2], (20, 46)
             )
 
-    def test_under_mps_the_environment_is_not_believed(self):
+    def test_under_mps_the_thread_percentage_variable_is_ignored(self):
         env = {"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE": "10"}
         self.assertEqual(self.mask({"mps": 1}, env=env), (20, 46, "nvml"))
         blind = self.check({"sms": 20, "total_sms": 46, "mps": 1, "nvml": 0}, env=env)
         self.assertIn(("sm_masked", "total"), self.skipped(blind))
 
-    def test_a_mig_slice_is_masked_and_no_liar(self):
+    def test_a_mig_slice_is_a_mask_and_no_api_mismatch(self):
         lies = {
             "sms": 42,
             "bus_bits": 2560,
@@ -199,7 +200,7 @@ class Masks(EnvironmentCase):
             self.assert_right(run, gpu)
             self.assertEqual(run.found, {found})
 
-    def test_cut_shared_memory(self):
+    def test_reduced_shared_memory(self):
         gpu = {"shared_limit": 32 << 10, "shared_optin_limit": 64 << 10}
         limits = self.check(gpu, "shmem_limited").finding("shmem_limited")["limits"]
         self.assertEqual(
@@ -208,7 +209,7 @@ class Masks(EnvironmentCase):
         self.check({**gpu, "lies": {"shared_limit": 48 << 10}}, "shmem_limited", "api_mismatch")
 
 
-class Lies(EnvironmentCase):
+class WrongReportedValues(EnvironmentCase):
     def test_no_attribute_changes_a_value(self):
         honest = self.measure(CORE, gpu={"noise": 0}).results
         for lie in (0, 1, 2**31 - 1, -5, None):
@@ -216,7 +217,7 @@ class Lies(EnvironmentCase):
             for nvml in (1, 0):
                 with self.subTest(lie=lie, nvml=nvml):
                     gpu = {"noise": 0, "lies": lies, "nvml": nvml}
-                    # A bus that is falsely wide, with nobody to gainsay it, looks like slow memory.
+                    # Without NVML, a bus that is reported as too wide looks like slowed memory.
                     also = ["clock_limited"] * (lie == 2**31 - 1 and not nvml)
                     run = self.check(gpu, "api_mismatch", *also, targets=CORE)
                     self.assertEqual(run.results, honest)
@@ -225,7 +226,7 @@ class Lies(EnvironmentCase):
         run = self.check({**RTX_3090, "lies": {"minor": 0}}, "api_mismatch")
         self.assertEqual(run.events("device")[0]["architecture"], 86)
 
-    def test_each_claim_stands_beside_its_measurement(self):
+    def test_each_wrong_reported_value_is_listed_with_its_measurement(self):
         run = self.check(HOSTILE_3090, "clock_limited", "sm_masked", "api_mismatch", targets=CORE)
         claims = run.false_claims()
         for name, claimed in (("sm_count", 128), ("l2_cache_size_kb", 73728), (CLOCK, 2520)):
@@ -262,7 +263,7 @@ class CrossChecks(EnvironmentCase):
             self.assertTrue(all(each["holds"] for each in checks))
             self.assertTrue(any(tied in each["values"] for each in checks), name)
 
-    def test_a_false_claim_is_investigated_and_vetoes_nothing(self):
+    def test_a_wrong_reported_value_is_investigated_and_disputes_nothing(self):
         run = self.check({"nvml": 0, "lies": {"bus_bits": 64}}, "api_mismatch", targets=[READ])
         self.assertEqual(self.attempts(run, "read_vector"), [1, 3])
         self.assert_status(run, READ, "verified", "agreed")
@@ -274,14 +275,14 @@ class CrossChecks(EnvironmentCase):
         self.assertEqual(self.attempts(run, "sm_ids"), [1, 3])
         self.assert_one_check_fails(run, self.FLOPS, "sm_count")
 
-    def test_the_investigation_mends_a_passing_fault(self):
+    def test_measuring_again_overcomes_a_transient_error(self):
         gpu = {"bias": [{"kind": "fma", "factor": 1.4, "until_s": 0.47}]}
         run = self.check(gpu, targets=[self.FLOPS])
         self.assertEqual(self.attempts(run, "fma_chains"), [1, 2, 3])
         remark = run.conclusion(self.FLOPS)["remark"]
         self.assert_mentions(run.target(self.FLOPS)["reasoning"], remark)
 
-    def test_it_finds_the_fault_on_the_other_side(self):
+    def test_the_other_quantity_of_a_failed_check_is_measured_again_too(self):
         gpu = {"bias": [{"kind": "chase_l1", "factor": 7, "until_s": 0.32}]}
         run = self.check(gpu, targets=["l1_latency_cycles", "l2_latency_cycles"])
         self.assertEqual(self.attempts(run, "l1_ring"), [1, 3])
@@ -290,8 +291,8 @@ class CrossChecks(EnvironmentCase):
         self.assert_mentions(run.target("l1_latency_cycles")["reasoning"], remark)
 
 
-class Neighbours(EnvironmentCase):
-    def test_the_fastest_shape_counts_where_a_stream_only_just_fits(self):
+class OtherProcesses(EnvironmentCase):
+    def test_the_fastest_launch_counts_where_a_bandwidth_test_only_just_fits_a_slice(self):
         card = {"read_gbps": 619, "write_gbps": 557, "copy_gbps": 550, "l2_bytes": 15 << 20}
         card.update(best_threads=256, free_bytes=2 << 30, noise=0.0016)
         for seed in (9, 11):
@@ -314,13 +315,13 @@ class Neighbours(EnvironmentCase):
         self.assert_mentions(run.stderr, *run.evidence["notes"])
         self.assertEqual(self.recorded("replay", run.directory).evidence, run.evidence)
 
-    def test_a_light_one_is_found_too(self):
+    def test_a_process_that_takes_little_time_is_found_too(self):
         gpu = {"time_share": 0.96}
         run = self.measure(CORE, gpu=gpu)
         self.assertEqual(run.found, {"shared_gpu"})
         self.assertIn("peak_fp32_tflops", self.assert_nothing_wrong(run, gpu))
 
-    def test_slices_longer_than_a_look_and_gaps_too_short_to_see(self):
+    def test_slices_longer_than_a_contention_check_and_gaps_too_short_to_see(self):
         for gpu in (
             {"time_share": 0.5, "slice_us": 6000},
             {"time_share": 0.5, "slice_us": 30000},
@@ -343,13 +344,13 @@ class Neighbours(EnvironmentCase):
         run = self.measure(["l2_cache_size_kb", "dram_latency_cycles"], gpu=gpu)
         self.assertEqual(self.assert_nothing_wrong(run, gpu), [])
 
-    def test_one_that_comes_and_goes(self):
+    def test_a_process_that_comes_and_goes(self):
         for after, until in ((0.3, 9), (0.5, 0.8), (0.9, 1.6), (1.5, 2)):
             gpu = {"time_share": 0.5, "shared_after_s": after, "shared_until_s": until}
             with self.subTest(gpu=gpu):
                 self.check(gpu, "shared_gpu", targets=CORE)
 
-    def test_under_mps_nothing_timed_is_clean(self):
+    def test_beside_another_mps_client_no_latency_or_rate_is_verified(self):
         for seen_by in (
             {"nvml": 0, "crowding": 1.3},
             {"nvml": 0, "crowding": 1.015},
@@ -361,13 +362,13 @@ class Neighbours(EnvironmentCase):
             self.assertEqual(self.assert_nothing_wrong(run, gpu), self.SAFE)
             self.assertNotIn(None, run.results.values())
 
-    def test_a_live_replay_looks_too(self):
+    def test_a_live_replay_checks_for_contention_too(self):
         recording = self.check({}, targets=["peak_fp32_tflops"])
         live = self.recorded("replay", recording.directory, "--live", gpu={"time_share": 0.5})
         self.assert_right(live)
         self.assertEqual(live.found, {"shared_gpu"})
 
-    def test_the_share_as_a_target(self):
+    def test_the_time_share_as_a_target(self):
         run = self.measure(["gpu_time_share_pct"], gpu={"time_share": 0.4, "slip": 0})
         self.assert_near(run, "gpu_time_share_pct", 40, 0)
 
@@ -388,7 +389,7 @@ class LateKernels(EnvironmentCase):
             [self.LATENCY], "--kernel-timeout", 0.5, *arguments, gpu={"mps": mps, "faults": [fault]}
         )
 
-    def test_one_is_killed_only_without_mps(self):
+    def test_a_late_kernel_is_killed_only_without_mps(self):
         for mps in (0, 1):
             run = self.late(1.2, mps=mps)
             self.assert_right(run)
@@ -398,7 +399,7 @@ class LateKernels(EnvironmentCase):
             self.assertEqual(mentions(late["message"], "MPS"), bool(mps))
             self.assert_mentions(run.stderr, late["message"])
 
-    def test_one_that_outlasts_the_run_is_left_to_end(self):
+    def test_under_mps_a_kernel_that_outlasts_the_run_is_left_to_end(self):
         run = self.late(4, "--time-limit", 2.5, mps=1)
         (late,) = (point for point in run.points() if point["outcome"] != "ok")
         self.assert_mentions(late["message"], "MPS")

@@ -1,4 +1,4 @@
-"""--device all, --together and sonde compare."""
+"""Measuring several GPUs with --device all and --together, and finding odd ones with compare."""
 
 import errno
 import json
@@ -22,7 +22,7 @@ def evidence_in(directory):
 
 class CompareCase(SimulatedCase):
     def compare(self, *arguments):
-        """Gives each problem's id, its run's last name, and its quantity if it has one."""
+        """Gives each problem as its id, its run directory's name and its quantity, if any."""
         process = self.sonde("compare", "--json", *arguments)
         self.comparison = json.loads(process.stdout)
         problems = self.comparison["problems"]
@@ -39,7 +39,7 @@ class CompareCase(SimulatedCase):
         }
 
 
-class EveryCard(CompareCase):
+class EveryGpu(CompareCase):
     def sweep(self, gpu, *options, status=0, targets=("sm_count", READ)):
         spec = json.dumps(targets)
         process = self.sonde("run", "-", "--run-dir", "node", *options, gpu=gpu, stdin=spec)
@@ -79,11 +79,11 @@ class EveryCard(CompareCase):
         self.assertLessEqual(ids, self.compare("node"))
         self.assertEqual({run for _, run, *_ in self.compare("node")}, {"gpu1"})
 
-    def test_a_broken_card_does_not_stop_the_rest_and_is_missed(self):
+    def test_a_broken_gpu_does_not_stop_the_rest_and_compare_names_it(self):
         self.sweep({"devices": 3, "cards": {"0": {"broken": True}}}, "--together", status=3)
         self.assertEqual(self.compare("node"), {("unreadable", "gpu0")})
 
-    def test_together_they_wait_for_each_other_and_hold_the_load(self):
+    def test_with_together_the_gpus_wait_for_each_other_and_sustain_the_load(self):
         self.write(
             "late",
             f'echo start >>log; mkdir "$(ls -d [0-9] | wc -l)" && [ -d 2 ] && sleep 1; '
@@ -100,7 +100,7 @@ class EveryCard(CompareCase):
                 evidence["supporting"]["actual_boost_clock_mhz"]["estimates"][0]["held_s"], 10
             )
 
-    def test_an_interrupt_saves_the_card_in_hand_which_resumes_by_itself(self):
+    def test_an_interrupt_saves_the_current_gpus_run_which_can_be_resumed_alone(self):
         gpu = {
             "devices": 3,
             "cards": {
@@ -154,8 +154,8 @@ class EveryCard(CompareCase):
 
 
 class Comparing(CompareCase):
-    def card(self, name, source="h100", host="a", finding=None, **factors):
-        """A recorded run as another card's, with noise of 0.2% and these factors."""
+    def fake_run(self, name, source="h100", host="a", finding=None, **factors):
+        """Copies a recorded run as another GPU's. Values get 0.2% of noise, times their factor."""
         evidence, noise = evidence_in(ROOT / "examples" / source), random.Random(name)
         for target, entry in evidence["targets"].items():
             exact = not entry.get("tolerance_pct")
@@ -191,13 +191,13 @@ class Comparing(CompareCase):
         self.assertEqual(self.compare(first, second), {("outlier", "run2", LATENCY)})
         self.assertAlmostEqual(self.comparison["problems"][0]["gap_pct"], 100 * 60 / 590, delta=0.5)
 
-    def test_outliers_within_each_model(self):
+    def test_outliers_are_found_within_each_gpu_model(self):
         for index in range(20):
-            self.card(
+            self.fake_run(
                 f"h{index}", **{7: {READ: 0.95}, 9: {LATENCY: 1.1}, 11: {READ: 0.98}}.get(index, {})
             )
         for index in range(3):
-            self.card(f"newer{index}", "h200")
+            self.fake_run(f"newer{index}", "h200")
         self.assertEqual(
             self.compare("fleet"), {("outlier", "h7", READ), ("outlier", "h9", LATENCY)}
         )
@@ -210,16 +210,16 @@ class Comparing(CompareCase):
         self.assert_mentions(after_its_name.partition("h9")[0], slow["summary"])
         self.assertEqual(self.compare("fleet", "--tolerance", 8), {("outlier", "h9", LATENCY)})
 
-    def test_half_the_cards_being_slow_hides_none(self):
+    def test_half_the_gpus_being_slow_hides_none(self):
         for index in range(8):
-            self.card(f"h{index}", **({READ: 0.8} if index % 2 else {}))
+            self.fake_run(f"h{index}", **({READ: 0.8} if index % 2 else {}))
         self.assertEqual(
             self.compare("fleet"), {("outlier", f"h{index}", READ) for index in (1, 3, 5, 7)}
         )
 
-    def test_cards_that_vary_anyway_get_more_room(self):
+    def test_a_quantity_that_varies_across_the_fleet_gets_a_wider_limit(self):
         for index in range(11):
-            self.card(
+            self.fake_run(
                 f"h{index}", actual_boost_clock_mhz=0.85 if index == 10 else 0.98 + 0.004 * index
             )
         self.assertEqual(self.compare("fleet"), {("outlier", "h10", "actual_boost_clock_mhz")})
@@ -234,7 +234,7 @@ class Comparing(CompareCase):
             ("shared", 8, {"finding": "shared_gpu"}, {"shared_gpu"}),
             ("other", 8, {"source": "h200"}, {"wrong_model"}),
         ):
-            node = [self.card(f"h{index}", host=host, **changes) for index in range(cards)]
+            node = [self.fake_run(f"h{index}", host=host, **changes) for index in range(cards)]
             self.assertEqual(self.compare(*node), set())
             self.assertEqual(
                 {each[0] for each in self.compare(*node, node[0], *expect)}, expected, host
@@ -252,7 +252,7 @@ class Comparing(CompareCase):
         )
 
     def test_what_cannot_be_read_is_listed(self):
-        whole = (self.card("good") / "evidence.json").read_text()
+        whole = (self.fake_run("good") / "evidence.json").read_text()
         self.write("fleet/a/cut/evidence.json", whole[:9000])
         self.write("fleet/a/killed/transcript.jsonl", "")
         self.write("fleet/a/newer/evidence.json", whole.replace('"format": 1', '"format": 2'))
@@ -261,8 +261,8 @@ class Comparing(CompareCase):
         self.assertEqual(self.compare("fleet", "gone"), {("unreadable", name) for name in names})
 
     def test_a_run_of_other_targets_does_not_pass_unseen(self):
-        self.card("h0"), self.card("h1")
-        evidence = evidence_in(self.card("h2"))
+        self.fake_run("h0"), self.fake_run("h1")
+        evidence = evidence_in(self.fake_run("h2"))
         del evidence["targets"][READ]
         self.write("fleet/a/h2/evidence.json", evidence)
         self.assertEqual(self.compare("fleet"), {("not_measured", "h2")})
@@ -273,30 +273,30 @@ class Comparing(CompareCase):
         self.assertIn("imad_latency_cycles", self.comparison["runs"][0]["values"])
 
     def test_nothing_passes_for_want_of_something_to_compare(self):
-        good = self.card("good")
+        good = self.fake_run("good")
         for change, problem in (
             (lambda evidence: evidence["targets"].pop(READ), "not_measured"),
             (lambda evidence: evidence["targets"][READ].update(value=None), "in_doubt"),
             (lambda evidence: evidence.update(ended="disconnected"), "in_doubt"),
         ):
-            evidence = evidence_in(self.card("odd"))
+            evidence = evidence_in(self.fake_run("odd"))
             change(evidence)
             odd = self.write("fleet/a/odd/evidence.json", evidence).parent
             self.assertEqual(self.compare(good, odd), {(problem, "odd")})
-        self.card("odd", "h200"), self.card("peer")
+        self.fake_run("odd", "h200"), self.fake_run("peer")
         (self.folder / "fleet/a/link").symlink_to("nowhere")
         self.assertEqual(self.compare("fleet"), {("wrong_model", "odd"), ("unreadable", "link")})
 
     def test_a_run_that_is_named_twice_counts_once(self):
-        slow, good = self.card("slow", **{READ: 0.5}), self.card("good")
+        slow, good = self.fake_run("slow", **{READ: 0.5}), self.fake_run("good")
         problems = self.compare(slow, f"{slow}/", slow / "evidence.json", good, "fleet")
         self.assertEqual((problems, len(self.comparison["runs"])), ({("outlier", "slow", READ)}, 2))
 
-    def test_an_expectation_takes_any_name_and_refuses_slips(self):
-        run = self.card("good")
+    def test_an_expectation_takes_any_target_name_and_refuses_mistakes(self):
+        run = self.fake_run("good")
         for nanoseconds, problems in ((350, set()), (340, {("out_of_bounds", "good", LATENCY)})):
             bounds = {"minimums": {"num_sms": 132}, "maximums": {"dram_latency_ns": nanoseconds}}
             self.assertEqual(self.compare(run, "--expect", self.write("e.json", bounds)), problems)
-        for slip in ({"allow": ["sm_maskd"]}, {"model": ""}, {"minimums": {"sm_count": "132"}}):
-            process = self.sonde("compare", run, "--expect", self.write("e.json", slip))
-            self.assertEqual((process.returncode, process.stdout), (2, ""), slip)
+        for mistake in ({"allow": ["sm_maskd"]}, {"model": ""}, {"minimums": {"sm_count": "132"}}):
+            process = self.sonde("compare", run, "--expect", self.write("e.json", mistake))
+            self.assertEqual((process.returncode, process.stdout), (2, ""), mistake)

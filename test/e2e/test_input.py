@@ -1,4 +1,4 @@
-"""Bad input and missing parts get a clear message, and lose nothing."""
+"""Bad input, or a missing driver or compiler, gets a message that names it and harms no file."""
 
 import errno
 import json

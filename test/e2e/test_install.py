@@ -139,7 +139,7 @@ class Help(SimulatedCase):
                     entries = [line for line in lines if re.match(r"  \S", line)]
                     self.assertTrue(1 <= len(entries) <= 15, f"{len(entries)} under {heading}")
 
-    def test_slips_get_a_suggestion(self):
+    def test_typos_get_a_suggestion(self):
         for words, meant in (
             (["rnu"], "run"),
             (["diag"], "diagnose"),

@@ -1,4 +1,5 @@
-"""A model at the wheel: what it can do, and what it cannot get away with."""
+"""Runs in which a scripted language model chooses the experiments: what it can do, how a value that
+it has not shown is refused, and how the planner takes over when it fails."""
 
 import json
 import re
@@ -34,7 +35,7 @@ class ModelCase(SimulatedCase):
         return self.measure(targets, *self.server.options(provider), *options, **machine)
 
     def told(self, turn):
-        """What the model heard back from that turn."""
+        """What sonde sent to the model after this many of its turns."""
         return self.server.requests[turn].last_words
 
     def results_of_first_turn(self, run):
@@ -263,7 +264,7 @@ class NoInventedNumbers(ModelCase):
         calls = self.two_chains(SHARED, kind="chase_shared")
         self.assert_refused_for_flaw(SHARED, calls, "physical_check", gpu=gpu)
 
-    def test_an_l2_sized_chase_as_dram_latency(self):
+    def test_an_l2_sized_pointer_chase_as_dram_latency(self):
         dram = "dram_latency_cycles"
         small = [
             run_probe(dram, p, parameters={"bytes": 4 * MIB}) for p in ("dram_ring", "dram_list")
@@ -290,7 +291,7 @@ class NoInventedNumbers(ModelCase):
     def test_a_kernel_that_writes_a_constant(self):
         self.assert_kernel_refused("timing_mismatch", cycles=900000, true_cycles_per_operation=5)
 
-    def test_a_constant_times_its_work(self):
+    def test_a_kernel_that_writes_a_constant_times_its_work(self):
         idle = {"true_cycles_per_operation": 0, "idle_ns": 1e6}
         self.assert_kernel_refused("work_not_timed", cycles_per_operation=5, **idle)
         self.assert_kernel_refused("implausible_timing", cycles_per_operation=500, **idle)

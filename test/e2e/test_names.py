@@ -183,7 +183,7 @@ class Answers(SimulatedCase):
         self.assert_mentions(run.target("l2_cache_latency")["reasoning"], mapped["reason"])
         self.assertEqual(self.recorded("replay", run.directory).evidence, run.evidence)
 
-    def test_the_small_quantities(self):
+    def test_limits_and_reported_quantities(self):
         gpu = {"threads_per_block": 1280, "lies": {"threads_per_sm": 4096, "memory_bytes": 1 << 40}}
         measured = {
             "warp_size": 32,

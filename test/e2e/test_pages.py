@@ -1,4 +1,4 @@
-"""report.html, report.md and the terminal."""
+"""What a person reads: report.md, report.html as a real browser lays it out, and the terminal."""
 
 import html
 import json
@@ -19,7 +19,7 @@ from simulated import HOSTILE_3090
 NASTY = "</title></svg></pre><img src=x onerror=alert(1)> [a](http://b) ![c](d) `e` *f* | \x1b[2J"
 CORE_RECORDING = ROOT / "test" / "fixtures" / "h100-core"
 CHROMIUM = shutil.which("chromium")
-# Loads each page at a phone's width and a desk's, and prints what the browser made of it.
+# This script measures each page that is loaded in a frame, and prints the measurements as JSON.
 INSPECTOR = """<body><script>
 const seen = [];
 function inspect(frame) {
@@ -83,7 +83,7 @@ class PageCase(ProfileCase):
 
 
 class Markdown(PageCase):
-    def test_it_tells_the_story(self):
+    def test_it_gives_the_values_their_reasoning_and_the_limits(self):
         run = self.recorded("replay", CORE_RECORDING)
         report = run.report
         self.assertEqual(
@@ -128,7 +128,7 @@ class Markdown(PageCase):
             },
             {(name, check["why"]) for name in targets for check in targets[name]["cross_checks"]},
         )
-        # This card's clock had risen a step since it was measured.
+        # This limit uses a clock one step above the measured one, as the GPU's had risen by then.
         self.assert_rate_shown(run, "33616", "33706", "99.7")
 
     def test_many_problems_are_all_named_and_their_cause_comes_first(self):
@@ -210,7 +210,7 @@ class Markdown(PageCase):
                 (replay.directory / name).read_text(), (run.directory / name).read_text()
             )
 
-    def test_others_words_stay_text(self):
+    def test_text_from_users_and_models_is_escaped(self):
         run = self.nasty_run()
         for directory in (run.directory, self.nasty_profile()):
             text = (directory / "report.md").read_text()
@@ -279,7 +279,7 @@ class Browser(PageCase):
         launch = json.loads(self.sonde("diagnose", EXAMPLES, "--json").stdout)["launches"][0]
         self.assert_mentions(diagnosis_view["text"], launch["findings"][0]["fixes"][0]["fix"])
 
-    def test_others_words_stay_text_in_the_dark(self):
+    def test_untrusted_text_is_escaped_and_dark_mode_is_legible(self):
         pages = (self.nasty_run().directory, self.nasty_profile())
         seen = self.inspect(*(directory / "report.html" for directory in pages), dark=True)
         for view in seen:

@@ -1,6 +1,5 @@
-"""Seeded GPUs of every kind, none of which may get a wrong value past sonde.
-
-SONDE_DRAWS sets how many."""
+"""Measures random simulated GPUs under random hostile conditions. On none of them may sonde verify
+a wrong value. The draws are seeded, and SONDE_DRAWS sets their number."""
 
 import os
 import random
@@ -9,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from harness import CORE, DRAWS, Run
 from simulated import A100, MIB, RTX_3090, RTX_4090, SimulatedCase
 
+# For each architecture: the FP32 lanes of an SM, and the KiB of shared memory after opting in.
 CHIPS = {75: (64, 64), 80: (64, 163), 86: (128, 99), 89: (128, 99), 90: (128, 227), 120: (128, 99)}
 CLAIMS = [
     "sms",
@@ -23,7 +23,7 @@ CLAIMS = [
 ]
 
 
-def any_card(draw):
+def any_gpu(draw):
     architecture = draw.choice(list(CHIPS))
     l2_latency, read = draw.uniform(150, 300), 2 ** draw.uniform(7.5, 12.3)
     return {
@@ -48,8 +48,8 @@ def any_card(draw):
     }
 
 
-def mistreat(gpu, draw):
-    """Gives the GPU, and the findings that sonde cannot miss on it."""
+def make_hostile(gpu, draw):
+    """Adds random locks, masks and the like. Gives the GPU and the findings to expect."""
     gpu = {"rated_clock_mhz": gpu["clock_mhz"], "total_sms": gpu["sms"], **gpu}
     gpu.update(noise=draw.uniform(0, 0.004), nvml=int(draw.random() < 0.8))
     found = set()
@@ -93,8 +93,8 @@ def mistreat(gpu, draw):
 class AnyGpu(SimulatedCase):
     def run_on(self, seed):
         draw = random.Random(seed)
-        card = (RTX_3090, RTX_4090, A100)[seed % 3] if seed < 0 else any_card(draw)
-        gpu, found = mistreat({**card, "seed": abs(seed)}, draw)
+        card = (RTX_3090, RTX_4090, A100)[seed % 3] if seed < 0 else any_gpu(draw)
+        gpu, found = make_hostile({**card, "seed": abs(seed)}, draw)
         directory, output = self.folder / f"run{seed}", self.folder / f"out{seed}.json"
         process = self.sonde("run", "spec.json", "--run-dir", directory, "-o", output, gpu=gpu)
         (directory / "transcript.jsonl").unlink()

@@ -1,4 +1,5 @@
-"""The wire: each known quirk of a server, retries, and where a key may go."""
+"""Requests to a language model's server: the known quirks of real servers, retries, and which URLs
+an API key is sent to. Every server is a mock on loopback."""
 
 import json
 import time
@@ -155,7 +156,7 @@ class Quirks(WireCase):
             self.assertNotIn("assistant", [each["role"] for each in sent[1]["messages"]])
             self.assert_mentions(self.server.requests[1].last_words, template("prompts/no_call.md"))
 
-    def test_the_caps_other_name_is_remembered(self):
+    def test_the_other_name_of_the_token_limit_is_remembered(self):
         refused = refusal("Use 'max_completion_tokens' instead.", param="max_tokens")
         sent = self.succeed(refused, [FIRST], REST)
         caps = [[key for key in body if key.startswith("max_")] for body in sent]
@@ -201,14 +202,14 @@ class Retries(WireCase):
     def waited(self):
         return self.server.requests[1].time - self.server.requests[0].time
 
-    def test_passing_errors_are_retried(self):
+    def test_transient_errors_are_retried(self):
         errors = [refusal("Later.", status, self.AT_ONCE) for status in (408, 409, 429, 500, 529)]
         self.succeed(*errors, ALL)
         hidden = Raw({"error": {"message": "Upstream", "code": 503}}, 200, self.AT_ONCE)
         self.succeed(Raw("<html>\x1b", 502, self.AT_ONCE), Raw("{", 200, self.AT_ONCE), hidden, ALL)
         self.assertNotIn("\x1b", self.run_.stderr)
 
-    def test_final_errors_are_not(self):
+    def test_permanent_errors_are_not_retried(self):
         for status in (400, 401, 402, 403, 404, 413, 422):
             refused = refusal("No.", status, {"x-request-id": "req_7"})
             self.give_up(["req_7", status, "No"], refused)

@@ -1,4 +1,4 @@
-"""--worker: through scripts that stand for a link, and through a real sshd on loopback."""
+"""--worker, through shell scripts that imitate a network link and a real sshd on loopback."""
 
 import getpass
 import os
@@ -29,7 +29,7 @@ def wait_until(holds):
 
 class RemoteCase(ProfileCase):
     def far_worker(self, gpu=None):
-        """The simulated GPU is only on that side."""
+        """A command that starts a worker with the simulated GPU, which the agent itself lacks."""
         variables = [f"{name}={value}" for name, value in self.environment(gpu=gpu).items()]
         return shlex.join(["env", *variables, str(SONDE), "worker"])
 

@@ -51,7 +51,7 @@ class Recordings(ReplayCase):
         again = self.measure(list(run.results), "--templates", fixture / "templates", gpu=gpu)
         self.assert_near(again, "imad_latency_cycles", 5, 0.01)
 
-    def test_doubts_and_tolerance_replay_too(self):
+    def test_a_dispute_and_a_tolerance_replay_too(self):
         gpu = {"bias": [{"kind": "chase_shared", "block": 1, "factor": 1.05}]}
         for arguments, status in (([], 1), (["--tolerance", 8], 0)):
             run = self.measure(["shmem_latency_cycles", "sm_count"], *arguments, gpu=gpu)

@@ -1,4 +1,4 @@
-"""`sonde resume`: nothing finished is done twice, and nothing is concluded from another card."""
+"""`sonde resume`: no finished experiment is repeated, and none from another GPU is relied on."""
 
 import json
 import random
@@ -20,7 +20,7 @@ TURNS = [
 
 
 def experiments(run):
-    """What was run to its end, in a form that does not depend on noise."""
+    """The quantity and probe of each finished experiment, which do not depend on noise."""
     done = {seen["id"] for seen in run.events("observation")}
     actions = {action["id"]: action for action in run.events("action")}
     return [(actions[id_]["quantity"], actions[id_]["probe"]) for id_ in sorted(done)]
@@ -140,7 +140,7 @@ class Interrupted(ResumeCase):
         self.assertEqual(run.output.read_text(), "my thesis")
         self.assertEqual(json.loads((self.folder / "results.json").read_text()), {"sm_count": 46})
 
-    def test_on_another_card_every_citation_is_run_again(self):
+    def test_on_another_gpu_every_cited_experiment_is_run_again(self):
         run = self.measure(CORE)
         text = (run.directory / "transcript.jsonl").read_text()
         self.cut(run, text.index('"quantity":"dram_copy_bandwidth_gbps","probe"'))
@@ -161,8 +161,8 @@ class Interrupted(ResumeCase):
         self.assertEqual(self.recorded("replay", run.directory).evidence, resumed.evidence)
 
 
-class OtherCards(ResumeCase):
-    def test_moving_on_before_the_last_move_was_done(self):
+class OtherGpus(ResumeCase):
+    def test_a_third_gpu_before_the_second_has_caught_up(self):
         run = self.measure(CORE)
         text = (run.directory / "transcript.jsonl").read_text()
         self.cut(run, text.index('"quantity":"dram_copy_bandwidth_gbps","probe"'))
@@ -170,7 +170,7 @@ class OtherCards(ResumeCase):
         gpu = {"serial": 3, "sms": 9}
         self.assert_right(self.resume(run, gpu=gpu), gpu)
 
-    def test_shapes_sizes_and_methods_are_found_anew(self):
+    def test_launch_configurations_sizes_and_methods_are_found_anew(self):
         targets = ["dram_read_bandwidth_gbps", "dram_write_bandwidth_gbps"]
         recording = self.measure(targets, gpu={"free_bytes": 200 * MIB, "l2_bytes": 4 * MIB})
         for gpu in (
@@ -238,7 +238,7 @@ class WithModel(ResumeCase):
                 self.assertEqual(experiments(run), done)
 
     def reply(self, run, calls, **machine):
-        """As a chat model would write it: JSON calls, with each source in a block of its own."""
+        """Resumes with a reply as a chat model writes it: calls as JSON, each source in a block."""
         text = "Here is my plan.\n"
         for each in calls:
             arguments = dict(each["arguments"])
@@ -247,7 +247,7 @@ class WithModel(ResumeCase):
             text += f"```cuda\n{source}```\n" if source else ""
         return self.resume(run, "--reply", self.write("reply.md", text), **machine)
 
-    def test_by_file_across_cards(self):
+    def test_a_conversation_by_file_across_gpus(self):
         self.write("out1.json", '{"earlier": 1}')
         run = self.measure([NEW, "sm_count"], "--provider", "file", gpu=HONEST)
         self.assertEqual((run.status, run.results), (4, {"earlier": 1}))

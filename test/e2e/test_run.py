@@ -68,7 +68,7 @@ class WholeRun(SimulatedCase):
         self.assertEqual(run.evidence["driver_claims"]["name"], "Simulated GPU 2")
 
 
-class OtherCards(SimulatedCase):
+class OtherGpus(SimulatedCase):
     def check(self, gpu, targets=CORE, **options):
         run = self.measure(targets, gpu=gpu, **options)
         self.assert_right(run, gpu)
@@ -82,10 +82,10 @@ class OtherCards(SimulatedCase):
         )
         self.assertEqual((loads, atomics), ([230, 430, 590], [300, 590]))
 
-    def test_a_cache_past_the_first_look_is_still_found(self):
+    def test_a_cache_larger_than_the_first_sweep_is_still_found(self):
         self.check({"l2_bytes": 400 * MIB}, ["l2_cache_size_kb"])
 
-    def test_the_launch_shape_is_tuned(self):
+    def test_the_launch_configuration_is_tuned(self):
         for threads in (256, 1024):
             gpu = {"best_threads": threads, "best_bytes_per_thread": 128}
             run = self.check(gpu, ["dram_read_bandwidth_gbps"])
@@ -96,7 +96,7 @@ class OtherCards(SimulatedCase):
         run = self.check({"free_bytes": 900 * MIB})
         self.assertIn("out_of_memory", run.outcomes())
 
-    def test_a_stream_too_short_to_time_is_disputed(self):
+    def test_a_bandwidth_test_too_short_to_time_is_disputed(self):
         gpu = {"free_bytes": 2048 * MIB, "read_gbps": 4700}
         run = self.measure(["dram_read_bandwidth_gbps"], gpu=gpu)
         self.assert_near(run, "dram_read_bandwidth_gbps", 4700, 0.02, "disputed")
@@ -108,34 +108,34 @@ class OtherCards(SimulatedCase):
         self.assert_flawed(run, "dram_read_bandwidth_gbps", "precondition", "l2_cache_size_kb")
         self.assert_mentions(run.stdout, run.target("dram_read_bandwidth_gbps")["reasoning"])
 
-    def test_the_clock_is_held_until_it_settles(self):
+    def test_the_load_is_sustained_until_the_clock_settles(self):
         run = self.check({"cold_clock_mhz": 1800, "warm_up_s": 0.25}, ["actual_boost_clock_mhz"])
         held = run.target("actual_boost_clock_mhz")["estimates"][0]
         self.assertGreater(held["held_s"], 1)
         self.assertLess(abs(held["drift_pct"]), 0.05)
 
-    def test_false_claims_change_no_value(self):
+    def test_wrong_reported_values_change_no_result(self):
         lies = {"sms": 999, "l2_bytes": 1024, "clock_khz": None, "shared_limit": 7}
         run = self.check({"lies": {**lies, "memory_bytes": 1, "major": 12}})
         self.assertEqual(run.target("sm_count")["claims"][0]["value"], 999)
         self.assertEqual(run.target("actual_boost_clock_mhz")["claims"], [])
         self.assertEqual(run.events("device")[0]["architecture"], 90)
 
-    def test_an_unknown_chip_gets_ptx(self):
+    def test_an_unknown_architecture_gets_ptx(self):
         run = self.check({"architecture": 190}, ["sm_count"], real_nvrtc=True)
         self.assertEqual(run.events("device")[0]["code"], "ptx")
 
-    def test_an_older_chip_gets_other_methods(self):
+    def test_an_older_architecture_gets_other_methods(self):
         run = self.check({"architecture": 75}, ["dram_read_bandwidth_gbps"])
         estimates = run.target("dram_read_bandwidth_gbps")["estimates"]
         self.assertEqual([each["method"] for each in estimates], ["read_vector", "read_resident"])
 
 
-class Doubt(SimulatedCase):
+class Disagreements(SimulatedCase):
     LATENCY = "shmem_latency_cycles"
 
     def biased(self, *arguments, **bias):
-        """Upsets shared_list, whose block is one thread, and leaves shared_ring alone."""
+        """Measures with a bias on shared_list, whose block is one thread, and not shared_ring."""
         gpu = {"bias": [{"kind": "chase_shared", "block": 1, **bias}]}
         return self.measure([self.LATENCY], *arguments, gpu=gpu)
 
@@ -157,7 +157,7 @@ class Doubt(SimulatedCase):
         self.assertLess(run.actions("l1_list")[-1]["parameters"]["bytes"], 4096)
 
     def test_a_third_method_is_brought_to_a_conflict(self):
-        # read_async never tries 1024 threads, the only shape that is fast here.
+        # read_async never tries 1024 threads, the only block size that is fast here.
         slowed = [{"kind": "read", "block": size, "factor": 1.3} for size in (128, 256, 512)]
         gpu = {"best_threads": 1024, "bias": slowed}
         run = self.measure(["dram_read_bandwidth_gbps"], gpu=gpu)
@@ -171,7 +171,7 @@ class Doubt(SimulatedCase):
         verdict = target["reasoning"].rpartition(target["estimates"][-1]["account"])[2]
         self.assert_mentions(verdict, "read_async")
 
-    def test_an_unsteady_method_is_repeated_and_is_no_witness(self):
+    def test_a_noisy_method_is_repeated_and_confirms_nothing(self):
         run = self.biased(noise=0.2)
         self.assertEqual(
             [action["repeats"] for action in run.actions("shared_list")[:3]], [5, 10, 20]
@@ -184,7 +184,7 @@ class Doubt(SimulatedCase):
         self.assert_right(run)
         self.assertGreater(len(run.actions("shared_list")), 1)
 
-    def test_a_clock_that_never_settles_casts_doubt_on_rates(self):
+    def test_a_clock_that_never_settles_makes_rates_disputed(self):
         targets = ["actual_boost_clock_mhz", "peak_fp32_tflops", self.LATENCY]
         run = self.measure(targets, gpu={"cold_clock_mhz": 1200, "warm_up_s": 20})
         self.assertEqual(
@@ -192,7 +192,7 @@ class Doubt(SimulatedCase):
         )
         self.assertEqual(run.target("peak_fp32_tflops")["reason"], "clock_drifting")
 
-    def test_nothing_steady_is_disputed(self):
+    def test_a_value_with_no_stable_method_is_disputed(self):
         run = self.measure([self.LATENCY], gpu={"bias": [{"kind": "chase_shared", "noise": 0.3}]})
         self.assertEqual(run.status, 1)
         self.assert_near(run, self.LATENCY, 27, 0.4, "disputed", "noisy")

@@ -38,7 +38,7 @@ class Terminal:
         self.folder, self.everything = case.folder, ""
 
     def read(self):
-        """Up to the next prompt, or the end."""
+        """Reads up to the next prompt or the end of the output. Gives that without its colours."""
         seen = b""
         while not seen.endswith(PROMPT_END.encode()):
             assert select.select([self.master], [], [], 60)[0], f"stuck after {seen[-300:]}"
@@ -59,7 +59,7 @@ class Terminal:
 
 
 class InTerminal(SimulatedCase):
-    def test_a_whole_visit(self):
+    def test_a_session_that_uses_each_command(self):
         editor = self.write("my editor.sh", 'echo "// looked at" >>"$1"\n')
         terminal = Terminal(self, [SHARED], EDITOR=f"sh '{editor}'")
         first = terminal.read()

@@ -37,14 +37,14 @@ def child_of(parent):
     return None
 
 
-class Mishaps(SimulatedCase):
+class WorkerFailures(SimulatedCase):
     def with_fault(self, fault, once=True, **selector):
         entry = {"kind": "chase_shared", "fault": fault, **selector}
         if once:
             entry["marker"] = str(self.folder / f"{fault}.struck")
         return self.measure([LATENCY], "--kernel-timeout", 1, gpu={"faults": [entry]})
 
-    def test_one_mishap_costs_a_worker_and_no_answer(self):
+    def test_one_failure_costs_a_worker_and_no_answer(self):
         for fault, outcome in [
             ("bad_address", "fault"),
             ("hang", "timeout"),
@@ -63,7 +63,7 @@ class Mishaps(SimulatedCase):
         self.assertEqual(run.outcomes().count("fault"), 2)
         self.assertIn("ILLEGAL_ADDRESS", run.target(LATENCY)["reasoning"])
 
-    def test_output_that_fails_its_audit_is_refused(self):
+    def test_a_wrong_checksum_or_an_impossible_timing_is_refused(self):
         for fault, flaw, *named in [
             ("wrong_proof", "wrong_checksum", "record 0"),
             ("overlong_timing", "implausible_timing"),
@@ -77,7 +77,8 @@ class Mishaps(SimulatedCase):
     def test_what_a_kernel_prints_is_not_taken_for_a_reply(self):
         run = self.with_fault("printf", once=False)
         self.assert_right(run)
-        self.assertEqual(set(run.outcomes()), {"ok", "refused"})  # the latter mark the limits
+        # The search for the shared-memory limits ends in refused launches in every run.
+        self.assertEqual(set(run.outcomes()), {"ok", "refused"})
         observation = run.events("observation")[run.actions("shared_list")[0]["id"] - 1]
         self.assertIn("forged", observation["points"][0]["printed"])
         self.assertNotIn("forged", run.stdout + run.stderr)

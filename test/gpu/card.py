@@ -1,4 +1,6 @@
-"""What the tests on a real card expect of it. SONDE_KEEP=DIR keeps their runs there."""
+"""The reference figures and the base class for the tests on a real GPU.
+
+If SONDE_KEEP names a folder, the tests copy their run directories there."""
 
 import json
 import math
@@ -9,15 +11,15 @@ from pathlib import Path
 from harness import SondeCase, template_file
 
 
-def around(value, share):
-    return value * (1 - share), value * (1 + share)
+def around(value, fraction):
+    return value * (1 - fraction), value * (1 + fraction)
 
 
 def at_least(value, physical_limit=math.inf):
     return 0.99 * value, physical_limit
 
 
-def hopper(clock, l2, dram, l2_kb, pins, read, write, copy, shared):
+def hopper(clock, l2, dram, l2_kb, dram_peak, read, write, copy, shared):
     return {
         "sm_count": (132, 132),
         "actual_boost_clock_mhz": around(clock, 0.005),
@@ -27,10 +29,10 @@ def hopper(clock, l2, dram, l2_kb, pins, read, write, copy, shared):
         "shmem_latency_cycles": around(23, 0.02),
         "bank_conflict_penalty_cycles": around(62, 0.02),
         "l2_cache_size_kb": around(l2_kb, 0.03),
-        "dram_read_bandwidth_gbps": at_least(read, pins),
-        "dram_write_bandwidth_gbps": at_least(write, pins),
-        "dram_copy_bandwidth_gbps": at_least(copy, pins),
-        "dram_bandwidth_gbps": at_least(max(read, write), pins),
+        "dram_read_bandwidth_gbps": at_least(read, dram_peak),
+        "dram_write_bandwidth_gbps": at_least(write, dram_peak),
+        "dram_copy_bandwidth_gbps": at_least(copy, dram_peak),
+        "dram_bandwidth_gbps": at_least(max(read, write), dram_peak),
         "shmem_bandwidth_gbps": at_least(shared, 132 * 128 * 1.98),
         "peak_fp32_tflops": at_least(66.1, 132 * 256 * 1.98e-3),
         "max_shmem_per_block_kb": (48, 48),
@@ -38,14 +40,15 @@ def hopper(clock, l2, dram, l2_kb, pins, read, write, copy, shared):
     }
 
 
-# Measured apart from sonde, on SXM cards at default clocks.
+# The range that each value must lie in. The figures were measured without sonde, on SXM GPUs at
+# their default clocks.
 BANDS = {
     "NVIDIA H100 80GB HBM3": hopper(1978, 280, 684, 51200, 3352, 3230, 3295, 3057, 33380),
     "NVIDIA H200": hopper(1977, 282, 685, 61440, 4814, 4685, 4685, 4245, 33360),
 }
 
 
-# The best of BabelStream, gpu-stream, nvbandwidth and shmembench on an H100.
+# sonde must reach the best of BabelStream, gpu-stream, nvbandwidth and shmembench on an H100.
 PEERS = {
     "NVIDIA H100 80GB HBM3": {
         "dram_read_bandwidth_gbps": 3159,
@@ -62,7 +65,7 @@ class Card(SondeCase):
             shutil.copytree(run.directory, Path(os.environ["SONDE_KEEP"]) / name)
 
     def assert_in_bands(self, run):
-        """On a card with no reference figures, only that each target is verified."""
+        """Each target must be verified and, if this GPU has reference figures, within them."""
         card = run.evidence["driver_claims"].get("name")
         bands, peers = BANDS.get(card, {}), PEERS.get(card, {})
         for name, value in run.results.items():
@@ -73,7 +76,7 @@ class Card(SondeCase):
                 self.assertGreaterEqual(value, peers.get(name, 0), "slower than a peer")
 
     def add_bad_probe(self, body):
-        """Puts a first method for the shared latency into the folder "own"."""
+        """Writes a probe with this kernel body to own/, as the first method for shared latency."""
         manifest = json.loads(template_file("probes/shared_list.json").read_text())
         offer = {"quantity": "shmem_latency_cycles", "hypothesis": "It misbehaves."}
         self.write("own/bad.json", {**manifest, "probe": "bad", "measures": [offer]})

@@ -1,4 +1,4 @@
-"""Checks on a real card that is left to itself."""
+"""Measurements, kernel faults and a scripted model on a real GPU that no other process uses."""
 
 import json
 import time
@@ -18,7 +18,7 @@ class Core(Card):
             self.assertEqual(run.evidence["environment_skipped"], [])
             self.assert_in_bands(run)
 
-    def test_methods_held_in_reserve_work(self):
+    def test_the_fallback_methods_work(self):
         names = [f"dram_{way}_bandwidth_gbps" for way in ("read", "write", "copy")]
         for name in names:
             quantity = json.loads((ROOT / "templates/quantities" / f"{name}.json").read_text())

@@ -1,6 +1,7 @@
-"""sonde run --all on a real card, against what NVIDIA documents and what other tools reach.
+"""sonde run --all on a real GPU, against what NVIDIA documents and what other tools reach.
 
-Its name puts it after test_card, since a tensor load can leave the clock a step above its band."""
+This file's name must sort after test_card.py. A tensor-core load can leave the clock one step above
+the range that test_card.py expects."""
 
 import statistics
 import subprocess
@@ -22,7 +23,8 @@ HOPPER_EXACT = {
     "l1_sector_size_bytes": 32,
     "l2_partitions": 2,
 }
-# Operations an SM and cycle, and the least share of that to accept. Tensor loads lower the clock.
+# Operations per SM per cycle, and the least fraction of that to accept. The fraction is low for the
+# tensor cores, because their load lowers the clock.
 HOPPER_RATES = {
     "peak_fp64_tflops": (128, 0.98),
     "peak_fp16_tflops": (512, 0.95),
@@ -43,7 +45,7 @@ HOPPER_BANDS = {
     "divergence_slowdown_ratio": around(2, 0.06),
     **{f"bank_conflict_{n}way_penalty_cycles": around(2 * (n - 1), 0.03) for n in (2, 4, 8, 16)},
 }
-# Measured apart from sonde; the host link by nvbandwidth.
+# These were measured without sonde. The host link's figures come from nvbandwidth.
 H100_BANDS = {
     "l2_far_latency_cycles": around(522, 0.04),
     "host_to_device_bandwidth_gbps": (0.97 * 50.6, 63),

@@ -1,4 +1,5 @@
-"""Runs on a real card that is masked, lied about or shared. No setting of the card changes."""
+"""Runs on a real GPU that is masked, shared with another process, or behind the driver wrapper of
+test/liar, which reports wrong values. No setting of the GPU is changed."""
 
 import json
 import math
@@ -17,7 +18,7 @@ LIMITS = ["max_shmem_per_block_kb", "max_shmem_per_block_optin_kb"]
 PER_SM = ["shmem_bandwidth_gbps", "peak_fp32_tflops"]
 STREAMS = [name for name in CORE if name.startswith("dram") and "bandwidth" in name]
 NO_NCU = {"SONDE_NCU": "/none"}
-# The attributes' numbers in cuda.h.
+# LIAR_ATTRIBUTES names each device attribute by its number in cuda.h.
 FALSE_CLAIMS = {
     "LIAR_ATTRIBUTES": "16=7,13=1410000,38=6291456,36=9751000,37=384,8=16384,97=fail,75=8,76=6",
     "LIAR_NAME": "NVIDIA GeForce RTX 3090",
@@ -34,15 +35,15 @@ def real_driver():
 
 
 class Hostile(Card):
-    """Each run is held to one that this card made just before, when left alone: a tensor load can
-    leave its clock a step higher for minutes."""
+    """Each run is compared with an undisturbed run made just before on this GPU. Fixed figures
+    would not do, because a tensor-core load can leave the clock a step higher for minutes."""
 
     def setUp(self):
         super().setUp()
         self.alone = self.measure(CORE).results
 
     def assert_as_alone(self, run, names, sms=None):
-        shares = {
+        fractions = {
             CLOCK: 0.005,
             "l2_cache_size_kb": 0.03,
             SMS: 0,
@@ -52,7 +53,9 @@ class Hostile(Card):
         for name in names:
             scale = (sms or self.alone[SMS]) / self.alone[SMS] if name in (SMS, *PER_SM) else 1
             with self.subTest(target=name):
-                self.assert_near(run, name, self.alone[name] * scale, shares.get(name, 0.02) + 1e-9)
+                self.assert_near(
+                    run, name, self.alone[name] * scale, fractions.get(name, 0.02) + 1e-9
+                )
 
     def assert_masked(self, run, *also):
         self.assertEqual(run.found, {"sm_masked", *also}, run.stdout)
@@ -85,8 +88,8 @@ class Hostile(Card):
             target = run.target(name)
             if "tolerance_pct" in target and is_unaffected(name, target["unit"]):
                 with self.subTest(target=name):
-                    share = target["tolerance_pct"] / 100 + 1e-9
-                    self.assert_near(run, name, self.all_alone[name], share)
+                    fraction = target["tolerance_pct"] / 100 + 1e-9
+                    self.assert_near(run, name, self.all_alone[name], fraction)
 
     def liar(self, **lies):
         if not (self.folder / "libcuda-real.so").exists():
@@ -99,19 +102,19 @@ class Hostile(Card):
         self.keep(run, name)
         return run
 
-    def start_neighbour(self, **env):
-        """A second sonde, holding its clock probe's load until it is told to stop."""
+    def start_other_process(self, **env):
+        """Starts a second sonde, which keeps the GPU under load until the test ends."""
         spec = self.write("busy.json", {"targets": [CLOCK]})
-        neighbour = subprocess.Popen(
+        other = subprocess.Popen(
             [SONDE, "run", spec, "--sustain", "60"],
             cwd=self.folder,
             env={**self.environment(), **env},
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
         )
-        self.addCleanup(neighbour.communicate)
-        self.addCleanup(neighbour.terminate)
-        self.assertTrue(any(b"clock_gpu_timer" in line for line in neighbour.stderr))
+        self.addCleanup(other.communicate)
+        self.addCleanup(other.terminate)
+        self.assertTrue(any(b"clock_gpu_timer" in line for line in other.stderr))
 
 
 class Liar(Hostile):
@@ -127,7 +130,7 @@ class Liar(Hostile):
         self.measure_all_alone()
         run = self.recorded("run", "--all", env=self.liar(LIAR_GREEN_SMS=self.green(), **NO_NCU))
         self.keep(run, "all-green")
-        # The way to the second constant cache is longer from some SMs than from others.
+        # A mask changes the latency of the second constant cache, as some SMs are further from it.
         self.assert_nothing_wrong_is_verified(
             run,
             lambda name, unit: "/s" not in unit and name not in (SMS, "constant_l2_latency_cycles"),
@@ -172,18 +175,18 @@ class Liar(Hostile):
             self.assert_near(run, name, 40000 / 1024, 0)
 
 
-class Neighbour(Hostile):
+class OtherProcess(Hostile):
     def test_a_busy_process(self):
-        self.start_neighbour()
+        self.start_other_process()
         run = self.measure([*CORE, "gpu_time_share_pct"])
         self.keep(run, "neighbour")
         self.assertEqual(run.found, {"shared_gpu"})
         self.assert_near(run, "gpu_time_share_pct", 50, 0.2)
         self.assert_as_alone(run, CORE)
 
-    def test_everything_beside_it(self):
+    def test_everything_beside_a_busy_process(self):
         self.measure_all_alone()
-        self.start_neighbour()
+        self.start_other_process()
         run = self.recorded("run", "--all", env=NO_NCU)
         self.keep(run, "all-neighbour")
         # The host's other tenants move the link's rate from run to run.
@@ -219,7 +222,7 @@ class Mps(Hostile):
         self.assertTrue(run.finding("sm_masked")["mps"])
 
     def test_a_busy_client_is_seen_with_nvml_and_without(self):
-        self.start_neighbour(**self.mps, CUDA_MPS_ACTIVE_THREAD_PERCENTAGE="50")
+        self.start_other_process(**self.mps, CUDA_MPS_ACTIVE_THREAD_PERCENTAGE="50")
         for nvml, sign in (("", "other_mps_clients"), ("none", "sm_slowdown_pct")):
             run = self.measure(["peak_fp32_tflops"], env={**self.mps, "SONDE_NVML": nvml})
             self.keep(run, f"crowd{nvml}")

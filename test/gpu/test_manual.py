@@ -1,4 +1,4 @@
-"""The manual's commands as they are printed, from an installed copy."""
+"""Installs sonde, and runs the commands of its manual on a real GPU just as they are printed."""
 
 import re
 import shutil

@@ -1,4 +1,4 @@
-"""The specs that graders bring, and ncu as a witness, on a real card."""
+"""The specs of grading harnesses, ncu's metrics and the counter checks of --ncu, on a real GPU."""
 
 import shutil
 
@@ -88,7 +88,7 @@ class Harness(Card):
             self.assert_status(run, name, "reported")
             self.assertGreaterEqual(run.results[name], value, name)
 
-    def test_the_small_quantities(self):
+    def test_limits_and_reported_quantities(self):
         measured = ["warp_size", "max_threads_per_block", "max_threads_per_sm"]
         reported = ["memory_clock_mhz", "global_memory_size_mb", "gpu_temp_c", "power_limit_w"]
         run = self.measure([*measured, *reported, "bank_conflict_slowdown_ratio"])

@@ -23,7 +23,7 @@ def read_tensors(path):
 
 
 def interleave_rotary(weights, heads):
-    """Hugging Face rotates the halves of a head against each other; llama.cpp, neighbours."""
+    """Reorders rotary weights: Hugging Face pairs a head's two halves, llama.cpp adjacent rows."""
     split = weights.reshape(heads, 2, -1, weights.shape[1])
     return split.swapaxes(1, 2).reshape(weights.shape)
 

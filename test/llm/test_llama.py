@@ -21,8 +21,8 @@ def strictly(**properties):
     }
 
 
-# Left free, a model this small fills every optional argument with nonsense. The server holds it to
-# the shape of a call; which quantity and probe to name is its own choice.
+# A model this small fills every optional argument with nonsense, so the server holds its output
+# to this schema. The model still chooses the quantity and the probe.
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
 RUN = strictly(quantity=TEXT, probe=TEXT, hypothesis=TEXT, expect_low=NUMBER, expect_high=NUMBER)
 CONCLUDE = strictly(quantity=TEXT, probes={"type": "array", "items": TEXT}, reasoning=TEXT)

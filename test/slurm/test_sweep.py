@@ -108,7 +108,7 @@ class Sweep(SimulatedCase):
         )
 
     def sweep(self, **cards):
-        """Gives the job's exit status and what it printed. `cards` are a node's unusual ones."""
+        """Gives the job's exit status and the problems found. `cards` has each node's odd GPUs."""
         script = "#!/bin/sh\n"
         for serial, node in enumerate(NODES):
             gpu = {"devices": 4, "serial": serial, "seed": 1 + serial, "cards": cards.get(node, {})}

@@ -1,4 +1,5 @@
-/* cmocka, with the headers that it needs first. */
+/* What every unit test includes: cmocka, the headers that must come before it, and a few macros for
+ * declaring tests and comparing values. */
 #ifndef SONDE_CHECK_H
 #define SONDE_CHECK_H
 

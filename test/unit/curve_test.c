@@ -1,3 +1,5 @@
+/* Tests how steps, plateaus and knees are found in latency curves, on measured and made-up points,
+ * and the statistics that this builds on. A curve's points are pairs of MiB and cycles. */
 #include "agent/analysis/curve.h"
 #include "agent/analysis/knee.h"
 #include "test/unit/check.h"
@@ -79,7 +81,7 @@ TEST(the_first_step_is_read_at_its_foot) {
     curve_free(&curve);
 }
 
-/* An H100's first TLB. */
+/* These points were measured across the reach of an H100's first TLB. */
 TEST(a_small_step_counts_only_where_one_is_sought) {
     static const double points[][2] = {{64, 283.5},  {128, 284},   {256, 283.9}, {266, 287.7},
                                        {278, 289.3}, {290, 289.8}, {304, 290.3}, {362, 291.4},
@@ -93,7 +95,8 @@ TEST(a_small_step_counts_only_where_one_is_sought) {
     }
 }
 
-/* The same TLB, for another order of pages, and a made-up step after it. */
+/* These points are an H100's first TLB, with the pages in another order. The last step is made up.
+ */
 TEST(a_ramp_that_breaks_into_levels_is_one_step) {
     static const double points[][2] = {{64, 279.6},  {128, 279},    {256, 279.5}, {266, 280.4},
                                        {278, 281.7}, {290, 281.9},  {304, 282.4}, {316, 283.3},

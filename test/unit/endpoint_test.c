@@ -1,4 +1,4 @@
-/* Only works out where a request would go. None is sent. */
+/* Tests which URL and which key are chosen for a language model. No request is sent. */
 #include "llm/endpoint.h"
 #include "test/unit/check.h"
 

@@ -1,3 +1,5 @@
+/* Tests the evaluator of the formulas in templates. The two names in scope start with "or" and
+ * "and", which must not be taken for those operators. */
 #include "agent/common/formula.h"
 #include "test/unit/check.h"
 

@@ -1,3 +1,5 @@
+/* Tests how tool calls are recovered from a language model's reply when it writes them as plain
+ * text. */
 #include "llm/recover.h"
 #include "test/unit/check.h"
 

@@ -1,3 +1,5 @@
+/* Tests the two checks on a probe's source: that it can include no file but sonde's own headers,
+ * and that a renamed copy of a kernel does not count as a second method. */
 #include "agent/catalogue/cuda_source.h"
 #include "test/unit/check.h"
 

@@ -1,4 +1,5 @@
-/* The built-in templates, through the real NVRTC. */
+/* Tests the built-in templates: every probe compiles with the real NVRTC, every quantity has two
+ * independent methods, and parameters are checked and substituted as documented. */
 #include "agent/catalogue/catalogue.h"
 #include "agent/catalogue/cuda_source.h"
 #include "agent/catalogue/render.h"
@@ -6,8 +7,8 @@
 #include "runtime/gpu/compile_pool.h"
 #include "test/unit/check.h"
 
-/* One of each family of instructions. */
-static const int CHIPS[] = {75, 80, 86, 89, 90, 100, 120};
+/* One architecture for each instruction set that the probes tell apart, oldest first. */
+static const int ARCHITECTURES[] = {75, 80, 86, 89, 90, 100, 120};
 
 static Catalogue built_in(void) {
     Catalogue catalogue;
@@ -44,16 +45,17 @@ static CompileUnit *default_unit(const Catalogue *catalogue, const Probe *probe)
     return unit;
 }
 
-/* Everything on the oldest chip and on Hopper. Elsewhere, what needs a newer chip than the oldest,
- * or picks its instructions by the chip. */
+/* Every probe is compiled for the oldest architecture and for sm_90. For the others, only those are
+ * that need a newer architecture than the oldest, or that choose their instructions by it. */
 static bool is_worth_compiling(const Probe *probe, int architecture) {
     bool varies = probe->min_architecture || strstr(probe->source, "\"mma.cuh\"");
     return probe_suits(probe, architecture) &&
-           (varies || architecture == CHIPS[0] || architecture == 90);
+           (varies || architecture == ARCHITECTURES[0] || architecture == 90);
 }
 
 static size_t compile_all(const Catalogue *catalogue, CompilePool *pool, CodeTarget target) {
     size_t compiled = 0;
+    /* The first pass queues every compile, so that they run in parallel. The second checks them. */
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < catalogue->probe_count; i++) {
             const Probe *probe = catalogue->probes[i];
@@ -62,7 +64,7 @@ static size_t compile_all(const Catalogue *catalogue, CompilePool *pool, CodeTar
             CompileUnit *unit = default_unit(catalogue, probe);
             compile_pool_prepare(pool, unit, target);
             const Code *code = pass ? compile_pool_get(pool, unit, target) : NULL;
-            /* ptxas only remarks on it when it makes wgmma wait for each product in turn. */
+            /* When ptxas serialises wgmma instructions, it only logs a "Performance Loss". */
             if (code && (!code->image || strstr(code->log, "warning #") ||
                          strstr(code->log, "Performance Loss")))
                 fail_msg("%s for sm_%d: %s", probe->name, target.architecture, code->log);
@@ -83,16 +85,18 @@ TEST(every_probe_compiles_for_every_architecture) {
     size_t count, compiled = 0;
     const int *architectures = compiler_architectures(compiler, &count);
     for (size_t i = 0; i < count; i++)
-        for (size_t chip = 0; chip < COUNT_OF(CHIPS); chip++)
-            if (architectures[i] == CHIPS[chip])
-                compiled += compile_all(&catalogue, pool, (CodeTarget){CHIPS[chip], CODE_CUBIN});
+        for (size_t listed = 0; listed < COUNT_OF(ARCHITECTURES); listed++)
+            if (architectures[i] == ARCHITECTURES[listed])
+                compiled +=
+                    compile_all(&catalogue, pool, (CodeTarget){ARCHITECTURES[listed], CODE_CUBIN});
     assert_true(compiled >= 2 * catalogue.probe_count);
     compile_pool_stop(pool);
     compiler_close(compiler);
     catalogue_free(&catalogue);
 }
 
-/* Or none, where the chip lacks it. */
+/* Also true if no method suits an architecture before sm_89, which may lack the feature altogether.
+ */
 static bool has_two_methods_on(const Catalogue *catalogue, const Quantity *quantity,
                                int architecture) {
     const Probe *first = NULL;
@@ -109,10 +113,9 @@ static bool has_two_methods_on(const Catalogue *catalogue, const Quantity *quant
     return !first && architecture < 89;
 }
 
-TEST(every_quantity_has_two_methods_on_old_and_new_chips) {
-    /* There is one way to ask for the first two. The others depend on the job, so no two would
-     * agree.
-     */
+TEST(every_quantity_has_two_methods_on_old_and_new_architectures) {
+    /* These have one method. The first two can be measured in only one way. The others depend on
+     * the workload, so two different methods would not agree. */
     static const char *const lone[] = {"max_threads_per_block", "constant_l1_size_kb",
                                        SLOWDOWN_QUANTITY, "dram_loaded_latency_cycles",
                                        "kernel_launch_latency_us"};
@@ -123,9 +126,9 @@ TEST(every_quantity_has_two_methods_on_old_and_new_chips) {
         bool has_two = quantity->origin == ORIGIN_MEASURED;
         for (size_t j = 0; j < COUNT_OF(lone); j++)
             has_two = has_two && !strings_equal(quantity->id, lone[j]);
-        for (size_t chip = 0; has_two && chip < COUNT_OF(CHIPS); chip++)
-            if (!has_two_methods_on(&catalogue, quantity, CHIPS[chip]))
-                fail_msg("%s lacks a second method on sm_%d", quantity->id, CHIPS[chip]);
+        for (size_t listed = 0; has_two && listed < COUNT_OF(ARCHITECTURES); listed++)
+            if (!has_two_methods_on(&catalogue, quantity, ARCHITECTURES[listed]))
+                fail_msg("%s lacks a second method on sm_%d", quantity->id, ARCHITECTURES[listed]);
     }
     catalogue_free(&catalogue);
 }
@@ -144,7 +147,7 @@ static Error error_for(const Probe *probe, const char *name, double value, doubl
 TEST(parameters_are_rounded_and_range_checked) {
     Catalogue catalogue = built_in();
     const Probe *chase = catalogue_probe(&catalogue, "l2_list"),
-                *stream = catalogue_probe(&catalogue, "read_vector");
+                *bandwidth_test = catalogue_probe(&catalogue, "read_vector");
     double value;
     assert_string_equal(error_for(chase, "hops", 300, &value).message, "");
     assert_near(value, 256, 0);
@@ -157,7 +160,7 @@ TEST(parameters_are_rounded_and_range_checked) {
     } refusals[] = {{chase, "hops", 1e6, "12288"},
                     {chase, "bytes", -1, "65536"},
                     {chase, "depth", 1, "l2_list"},
-                    {stream, "threads", 300, "128, 256"}};
+                    {bandwidth_test, "threads", 300, "128, 256"}};
     for (size_t i = 0; i < COUNT_OF(refusals); i++) {
         Error error = error_for(refusals[i].probe, refusals[i].name, refusals[i].value, &value);
         assert_mentions(error.message, refusals[i].name);
@@ -177,5 +180,5 @@ TEST(only_parameters_are_placeholders) {
 }
 
 RUN_TESTS(CASE(every_probe_compiles_for_every_architecture),
-          CASE(every_quantity_has_two_methods_on_old_and_new_chips),
+          CASE(every_quantity_has_two_methods_on_old_and_new_architectures),
           CASE(parameters_are_rounded_and_range_checked), CASE(only_parameters_are_placeholders))

@@ -1,3 +1,4 @@
+/* Tests the handling of untrusted text, of numbers in JSON, and of error messages. */
 #include "runtime/base/json.h"
 #include "test/unit/check.h"
 
