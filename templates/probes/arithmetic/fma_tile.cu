@@ -1,4 +1,8 @@
-// A tile of sixteen accumulators gathers products of other registers, as in a matrix product.
+// Measures the peak FP32 rate as a matrix product would reach it. Each thread adds products of
+// other registers to a tile of sixteen accumulators, and the whole launch is timed. Every product
+// is 1, so the checksum is the number of multiply-adds.
+//
+// The independent method is fma_chains.cu, where results feed a factor instead of the addend.
 #include "fma.cuh"
 
 extern "C" __global__ void compute(SondeJob job, float one, float zero) {
@@ -11,8 +15,9 @@ extern "C" __global__ void compute(SondeJob job, float one, float zero) {
     timer.start();
 #pragma unroll 1
     for (u32 left = bursts_per_thread(job); left; left--) {
-        // A factor is kept for a long stretch, so it comes from the operand cache. Fetched anew each
-        // time, it would collide with the accumulator in the register banks and cost a fifth.
+        // Each factor is used for a long run of instructions, so it stays in the operand reuse
+        // cache. Read anew each time, it would conflict with the accumulator in the register banks,
+        // which costs a fifth of the rate.
 #pragma unroll
         for (int i = 0; i < BURST; i++)
             tile.chain[i % 16] = fmaf(column[i / (BURST / 4)], one, tile.chain[i % 16]);

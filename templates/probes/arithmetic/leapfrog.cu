@@ -1,5 +1,9 @@
-// Each term is twice the last, less the one before that. So two registers count by leaping over each
-// other, and both change all the time.
+// Measures the latency and the peak rate of a multiply-add with the recurrence x[n + 1] = 2 * x[n]
+// - x[n - 1]. Each new term overwrites the older of two registers, so the two leapfrog each other.
+// The terms rise by 1 at each step, so the last one counts the steps, and is the checksum.
+//
+// `latency` times one chain with the cycle counter, and `peak` runs four in each thread on every
+// SM. This is the independent method for count_up.cu, where only one operand changes.
 #include "numbers.cuh"
 
 using N = Number<{{type}}>;
@@ -8,7 +12,8 @@ template <int STEPS> struct Leapfrog : Counting<N, STEPS> {
     N::Value ahead, two;
 
     __device__ Leapfrog(const SondeJob &job, u32 one, u32 id)
-        : Counting<N, STEPS>(job, one, id), ahead(N::of(head_start(id) + one)), two(N::constant(2, one)) {}
+        : Counting<N, STEPS>(job, one, id), ahead(N::of(head_start(id) + one)),
+          two(N::constant(2, one)) {}
     __device__ void step(int) {
         N::Value next = N::mad(ahead, two, N::minus(this->x));
         this->x = ahead;
@@ -20,6 +25,10 @@ template <int STEPS> struct Leapfrog : Counting<N, STEPS> {
     }
 };
 
-extern "C" __global__ void peak(SondeJob job, u32 one, u32 steps) { fill_pipe<Leapfrog>(job, one, steps); }
+extern "C" __global__ void peak(SondeJob job, u32 one, u32 steps) {
+    fill_pipe<Leapfrog>(job, one, steps);
+}
 
-extern "C" __global__ void latency(SondeJob job, u32 one, u32 warms) { time_chain<Leapfrog, 512>(job, one, warms); }
+extern "C" __global__ void latency(SondeJob job, u32 one, u32 warm_up) {
+    time_chain<Leapfrog, 512>(job, one, warm_up);
+}

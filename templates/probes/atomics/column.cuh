@@ -1,7 +1,11 @@
-// Each lane has a ring of shared addresses down its own bank.
+// The state of a pointer chase through shared memory by atomics, for shared_add_ring.cu and
+// shared_or_ring.cu. Each lane of one warp has a column of a table, and a column lies in a single
+// bank, so the lanes never conflict. Each word holds the address of the word in the next row, and
+// the last row points back at the first.
 #pragma once
 #include "chain.cuh"
 
+// The number of rows is prime, so that a chase which skips whole legs ends on a different row.
 constexpr u32 ROWS = 61;
 __shared__ u32 columns[ROWS][32];
 
@@ -15,5 +19,8 @@ struct Column {
         __syncwarp();
     }
     __device__ void end_leg() {}
-    __device__ u32 count(u32 asked) const { return asked - asked % ROWS + (at - top) / sizeof columns[0]; }
+    // Equals `asked` only if the chase ended on the right row.
+    __device__ u32 count(u32 asked) const {
+        return asked - asked % ROWS + (at - top) / sizeof columns[0];
+    }
 };

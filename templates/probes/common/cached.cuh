@@ -1,7 +1,10 @@
-// Data for the caches' bandwidth probes: every 16 bytes add up to 1. And what a probe may do to it.
+// Shared parts of the L1 and L2 bandwidth tests. The buffer is filled so that the four words of
+// every 16 bytes add up to 1. The sum of all that a kernel loads is therefore the number of 16-byte
+// loads that it made, and that sum is the checksum.
 #pragma once
 #include "stream.cuh"
 
+// Adds every thread's `part` to the checksum. The first thread of the grid adds the seed as well.
 __device__ inline void tally_with_seed(const SondeJob &job, u32 part) {
     sonde_tally(job, part + (blockIdx.x + threadIdx.x ? 0 : job.seed));
 }
@@ -10,8 +13,13 @@ extern "C" __global__ void fill_ones(SondeJob job, uint4 *data) {
     data[first_in_tile(1)] = noise_summing_to(1, first_in_tile(1));
 }
 
-extern "C" __global__ void add_up(SondeJob job, const uint4 *data) { tally_with_seed(job, sum_of(data[first_in_tile(1)])); }
+// Sums the buffer after a test that writes to it, which gives that test its checksum.
+extern "C" __global__ void add_up(SondeJob job, const uint4 *data) {
+    tally_with_seed(job, sum_of(data[first_in_tile(1)]));
+}
 
+// Read and Write are the accesses that l2_tiles.cu and l2_resident.cu time. A kernel calls visit()
+// for each Piece of the buffer, and finish() once at the end. Both bypass L1.
 struct Read {
     using Piece = uint4;
     u32 sum = 0;

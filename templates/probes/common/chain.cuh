@@ -1,10 +1,20 @@
-// Times a Chain, in which each step waits for the one before. A Chain has
-//   Chain(job, one, id)   `one` arrives at run time, and `id` sets chains apart;
-//   step(i), end_leg()    a leg is STEPS steps with no branch between them;
-//   count(asked)          how many steps its state shows that it took.
+// Timed loops for the latency and the throughput of an instruction. A probe describes the
+// instruction as a Chain: a class whose every step needs the result of the step before. One chain
+// alone gives the latency (time_chain). Several chains in every thread give the throughput
+// (fill_pipe).
+//
+// The steps run in legs. A leg is one pass of the loop: STEPS steps, unrolled, with no branch
+// between them. A Chain is a template over STEPS, and has these members:
+//   Chain(job, one, id)  `one` is 1, but is a kernel argument, so the compiler cannot fold it.
+//                        `id` gives each of a thread's chains its own starting value.
+//   step(i)              takes step i of a leg.
+//   end_leg()            is called after each leg.
+//   count(asked)         works out from the chain's state how many steps it took. This is the
+//                        checksum. `asked` is the number of steps that it was told to take.
 #pragma once
 #include "sonde.cuh"
 
+// Takes `steps` steps, which should be a multiple of STEPS.
 template <int STEPS, class Chain> __device__ inline void run_legs(Chain &chain, u32 steps) {
 #pragma unroll 1
     for (u32 left = steps / STEPS; left; left--) {
@@ -15,7 +25,10 @@ template <int STEPS, class Chain> __device__ inline void run_legs(Chain &chain, 
     }
 }
 
-// A ratio wants the code warmed by a first pass. A slope cancels the cost of fetching it.
+// Times job.operations steps of one chain, and writes one record for each block. If `warms` is set,
+// a short first pass loads the loop into the instruction cache. A probe that divides cycles by
+// steps needs that pass. A probe that takes the slope between two lengths does not, since the cost
+// of fetching the code cancels.
 template <template <int> class Chain, int STEPS>
 __device__ inline void time_chain(const SondeJob &job, u32 one, u32 warms) {
 #pragma unroll 1
@@ -34,7 +47,8 @@ __device__ inline void time_chain(const SondeJob &job, u32 one, u32 warms) {
     }
 }
 
-// Several chains a thread, which take turns, and so hide each other's latency.
+// One independent chain (a strand) for each of IDS, in one thread. The chains take their steps in
+// turn, so each hides the latency of the others.
 template <template <int> class Chain, u32... IDS> struct Strands {
     static constexpr int STRANDS = sizeof...(IDS), STEPS = 1024;
     Chain<STEPS / STRANDS> strand[STRANDS];
@@ -56,22 +70,27 @@ template <template <int> class Chain, u32... IDS> struct Strands {
     }
 };
 
+// Four interleaved chains in one thread.
 template <template <int> class Chain> using Braid = Strands<Chain, 0, 1, 2, 3>;
 
-// Times `work` over a whole block. The proofs add up to the seed and all that it returns.
+// Times `work` from when all threads of the block start it until all have finished. The checksums
+// of all records add up to the seed plus what `work` returned in every thread.
 template <class Work> __device__ inline void time_block(const SondeJob &job, Work work) {
     SondeTimer timer = {};
     __syncthreads();
     timer.start();
     u32 count = work();
-    if (__syncthreads_count(1)) // only using its result makes the timer wait for the barrier
+    // The timer waits for the barrier only if the barrier's result is used.
+    if (__syncthreads_count(1))
         timer.stop();
     if (threadIdx.x == 0)
         timer.report(job, blockIdx.x);
     sonde_tally(job, count + (blockIdx.x + threadIdx.x == 0 ? job.seed : 0));
 }
 
-// Two pipes need twice the chains, or the compiler feeds them in long, uneven turns.
+// Keeps an execution pipe busy with four chains in each thread, for `steps` steps in all. An
+// instruction that runs on two pipes gets eight chains. With only four, the compiler feeds the two
+// pipes in long, uneven turns.
 template <template <int> class Chain, bool HAS_TWO_PIPES = false>
 __device__ inline void fill_pipe(const SondeJob &job, u32 one, u32 steps) {
     time_block(job, [&] {

@@ -1,14 +1,19 @@
-// Chains of multiply-adds that count themselves: each adds exactly 1, which the compiler cannot
-// know, since the factor `one` arrives at run time.
+// Chains of FP32 fused multiply-adds, for the FP32 peak, the clock's load and the contention check.
+// Each multiply-add computes x * one + 1, so a chain's final value counts the instructions that
+// ran, and serves as the checksum. The factor `one` is a kernel argument, so the compiler cannot
+// fold the chain into a single addition.
 #pragma once
 #include "sonde.cuh"
 
-constexpr int BURST = 1024; // multiply-adds between two branches
+// The number of multiply-adds that are unrolled between two branches.
+constexpr int BURST = 1024;
 
+// CHAINS independent chains in one thread. total() is `head_start` plus the number of
+// multiply-adds.
 template <int CHAINS> struct Counters {
     float chain[CHAINS];
 
-    // They start apart, or the compiler would keep only one.
+    // Each chain starts from a different value. Otherwise the compiler would keep only one of them.
     __device__ explicit Counters(u32 head_start) {
 #pragma unroll
         for (int i = 0; i < CHAINS; i++)
@@ -28,6 +33,7 @@ template <int CHAINS> struct Counters {
     }
 };
 
+// job.operations counts a multiply-add as two operations, over the whole grid.
 __device__ inline u32 bursts_per_thread(const SondeJob &job) {
     return job.operations / (2ull * BURST * gridDim.x * blockDim.x);
 }

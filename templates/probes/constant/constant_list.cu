@@ -1,7 +1,14 @@
-// The code names each line in turn, and the data only the word within it. So no line depends on how a
-// ring was laid out.
+// Measures the latency of an indexed load from constant memory. With 16 lines of 64 bytes the loads
+// hit the first constant cache, and with 256 they hit the second. The code names each line in turn,
+// and the loaded value selects only the word within the next line. The latency is the slope of
+// cycles against loads, and the checksum is the word on which the walk ends.
+//
+// The independent method is constant_ring.cu. There the data selects the line, so a mistake in
+// laying out that ring cannot affect this probe.
 #include "constant.cuh"
 
+// A line has WORDS words, and the walk cycles through the first CYCLE of them. CYCLE is prime, so
+// that a walk which skips whole legs ends on a different word.
 constexpr u32 LINES = {{lines}}, WORDS = 16, CYCLE = 13;
 
 struct Rows {
@@ -24,4 +31,6 @@ template <int STEPS> struct Hops {
     __device__ u32 count(u32 asked) const { return asked - asked % CYCLE + at / sizeof(u32); }
 };
 
-extern "C" __global__ void latency(SondeJob job, u32 one, u32 warms) { time_chain<Hops, 256>(job, one, warms); }
+extern "C" __global__ void latency(SondeJob job, u32 one, u32 warm_up) {
+    time_chain<Hops, 256>(job, one, warm_up);
+}

@@ -1,9 +1,16 @@
-// One warp on each scheduler of each SM repeats a short job that wants every issue slot. Alone, each
-// repeat takes the same cycles. Any warp of another process that lives there makes some take more.
+// Detects another process that runs on the SMs at the same time as sonde, as it can under MPS. One
+// warp on each scheduler of each SM repeats a burst of multiply-adds that needs every issue slot.
+// Alone, every burst takes the same number of cycles. Any warp of another process on that scheduler
+// makes some bursts take longer.
+//
+// The value is the mean burst over the quickest, in thousandths, on the SM where that is largest.
+// The checksum is the seed once for each block, plus any multiply-adds that are missing.
 #include "fma.cuh"
 #include "watch.cuh"
 
-constexpr u64 SLOWEST = 5 * BURST / 2; // cycles: no chip needs more alone, so a steady rival shows
+// No GPU needs more cycles than this for an uncontended burst. The quickest burst is capped at it,
+// so that a process which slows every burst alike is detected too.
+constexpr u64 SLOWEST = 5 * BURST / 2;
 
 extern "C" __global__ void watch(SondeJob job, float one) {
     Counters<8> counters(0);
@@ -15,7 +22,8 @@ extern "C" __global__ void watch(SondeJob job, float one) {
         counters.burst(one);
         cycles = sonde_cycles() - cycles;
         now = sonde_ns();
-        // The first jobs fetch the code, and a time slice is gap_watch's business.
+        // The first four bursts are left out because they fetch the code. So is a burst that was
+        // preempted, since gap_watch.cu detects time slicing.
         if (++jobs > 4 && now - before < GAP_NS) {
             quickest = min(quickest, cycles);
             spent += cycles;

@@ -1,5 +1,10 @@
-// Reads the timer without pause. Where two readings lie far apart, another process had the GPU.
-// Each stretch between two such gaps gets a record, as far as there are records.
+// Detects another process that takes time slices of the GPU. One thread reads the nanosecond timer
+// without pause. Where two readings lie far apart, the other process had the GPU in between. The
+// value is the fraction of the time that was not lost to such gaps, in thousandths. The checksum
+// shows that the kernel watched for the whole of the requested time.
+//
+// Each stretch between two gaps gets a record, until the records run out, so that sonde learns the
+// lengths of the slices. The independent method is pace_watch.cu, which counts finished work.
 #include "watch.cuh"
 
 extern "C" __global__ void watch(SondeJob job) {

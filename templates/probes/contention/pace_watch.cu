@@ -1,5 +1,9 @@
-// Does the same short job over and over. Had every one been as quick as the quickest, the whole
-// would have taken only the share of its time that was this kernel's own.
+// Detects another process that takes time slices of the GPU. One thread repeats a short chain of
+// integer multiply-adds, and notes the cycles of the quickest repeat. That figure times the number
+// of repeats is the time that the kernel really had. The value is that time as a fraction of the
+// elapsed cycles, in thousandths. The checksum shows that every multiply-add ran.
+//
+// The independent method is gap_watch.cu, which takes its value from gaps in the nanosecond timer.
 #include "watch.cuh"
 
 extern "C" __global__ void watch(SondeJob job, u32 one) {
@@ -18,7 +22,8 @@ extern "C" __global__ void watch(SondeJob job, u32 one) {
         jobs++;
         u64 took = sonde_ns() - timer.begin_ns - elapsed;
         elapsed += took;
-        gap = took > 3 * GAP_NS; // a job itself takes up to one, at the slowest clocks
+        // At the slowest clocks, the chain itself can take as long as GAP_NS.
+        gap = took > 3 * GAP_NS;
         any_gap |= gap;
     } while (!watch_is_over(job, elapsed, any_gap, gap));
     timer.stop();

@@ -1,7 +1,10 @@
-// Reads no SM id. A block of 1024 threads that keeps over 32 registers alive takes more than half
-// an SM's register file, so the most blocks ever present at once is the number of SMs.
+// Counts the SMs that this process can use, without reading an SM id as sm_ids.cu does. A block of
+// 1024 threads with more than 32 registers each takes over half of an SM's register file, so an SM
+// holds only one. Each block adds itself to a global counter, waits, and subtracts itself. The
+// counter's highest value is the number of SMs. The checksum is the seed once for each block.
 #include "sonde.cuh"
 
+// Each thread keeps this many values in registers during the wait.
 constexpr int BALLAST = 40;
 
 extern "C" __global__ void __launch_bounds__(1024, 1)
@@ -16,7 +19,8 @@ extern "C" __global__ void __launch_bounds__(1024, 1)
     }
     __syncthreads();
 
-    // Starting from a fresh load keeps the compiler from folding the ballast before the wait.
+    // The sum starts from a value that is loaded after the wait. Otherwise the compiler could
+    // combine the ballast before the wait, and free its registers.
     u32 zero = zeros[BALLAST];
 #pragma unroll
     for (int i = 0; i < BALLAST; i++)

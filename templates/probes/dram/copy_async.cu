@@ -1,4 +1,9 @@
-// Asynchronous copies bring each tile into shared memory, so no register waits for a load.
+// Measures the DRAM copy bandwidth with asynchronous copies. Each block fetches one tile into
+// shared memory with cp.async, so no register waits for a load, and then stores it to the
+// destination. The whole launch is timed, and check_stream then sums the destination for the
+// checksum.
+//
+// This is the third method, for when copy_vector.cu and the driver's copy disagree.
 #include "stream.cuh"
 
 constexpr int DEPTH = {{depth}};

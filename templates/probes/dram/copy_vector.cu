@@ -1,4 +1,8 @@
-// Short-lived blocks, each moving one tile through registers.
+// Measures the DRAM copy bandwidth with ordinary loads and stores. Each block copies one tile and
+// ends. A thread loads DEPTH vectors of 16 bytes into registers, and then stores them. The whole
+// launch is timed, and check_stream then sums the destination for the checksum.
+//
+// The independent method is the driver's own copy (copy_driver.cu).
 #include "stream.cuh"
 
 constexpr int DEPTH = {{depth}};

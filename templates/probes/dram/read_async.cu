@@ -1,4 +1,9 @@
-// Asynchronous copies take each tile straight to shared memory, past L1 and the registers.
+// Measures the DRAM read bandwidth with asynchronous copies. Each block fetches one tile straight
+// into shared memory with cp.async, which bypasses L1 and the registers, and then sums it for the
+// checksum. The whole launch is timed.
+//
+// For the read bandwidth, the independent method is read_vector.cu, which loads into registers. For
+// the bandwidth of asynchronous copies, the others are read_bulk.cu and read_staged.cu.
 #include "stream.cuh"
 
 constexpr int DEPTH = {{depth}};

@@ -1,4 +1,9 @@
-// Short-lived blocks, each reading one tile into registers with all its loads in flight at once.
+// Measures the DRAM read bandwidth with ordinary loads. Each block reads one tile and ends. A
+// thread issues DEPTH loads of 16 bytes before it uses any, so all are in flight at once. The whole
+// launch is timed, and the checksum is the sum of all words. upload_kernel runs the same kernel on
+// pinned host memory.
+//
+// For DRAM, the independent method is read_async.cu, whose data bypasses the registers.
 #include "stream.cuh"
 
 constexpr int DEPTH = {{depth}};

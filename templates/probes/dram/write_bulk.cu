@@ -1,10 +1,15 @@
-// Each block lays its tile out in shared memory, and the bulk copy engine writes it.
+// Measures the DRAM write bandwidth with the bulk copy engine (TMA) of sm_90 and later. Each block
+// builds its tile in shared memory, and one thread has the engine write it out. The whole launch is
+// timed, and check_stream then sums the buffer for the checksum.
+//
+// The independent method is write_vector.cu, which stores from registers.
 #include "stream.cuh"
 
 extern __shared__ __align__(128) uint4 tile[];
 
 extern "C" __global__ void stream(SondeJob job, uint4 *data) {
     tile[threadIdx.x] = stream_vector(job, first_in_tile(1));
+    // The fence makes this thread's store to shared memory visible to the copy engine.
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
     __syncthreads();
     if (threadIdx.x == 0)

@@ -1,4 +1,8 @@
-// Four-byte streaming stores that the warp coalesces, in place of vector stores.
+// Measures the DRAM write bandwidth with 4-byte stores, which each warp coalesces into whole lines.
+// They are streaming stores (__stcs), whose lines the cache evicts first. The whole launch is
+// timed, and check_stream then sums the buffer for the checksum.
+//
+// It is independent of write_vector.cu, which uses ordinary 16-byte stores.
 #include "stream.cuh"
 
 extern "C" __global__ void stream(SondeJob job, u32 *data) {

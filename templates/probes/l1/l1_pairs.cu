@@ -1,4 +1,8 @@
-// Warps take turns on the two halves of the buffer, 8 bytes a lane, on the read-only path.
+// Measures the L1 bandwidth with read-only loads (__ldg) of 8 bytes a lane. Each warp alternates
+// between the two halves of a 16 KiB buffer, and adjacent warps start on different halves. The
+// whole launch is timed, and the checksum counts the bytes that were loaded (see cached.cuh).
+//
+// The independent method is l1_vector.cu, which uses ordinary 16-byte loads.
 #include "cached.cuh"
 
 extern "C" __global__ void read(SondeJob job, const uint2 *data, u32 laps, u32 zero) {
@@ -10,6 +14,7 @@ extern "C" __global__ void read(SondeJob job, const uint2 *data, u32 laps, u32 z
             uint2 pair = __ldg(data + first + 32 * row);
             sum += pair.x + pair.y;
         }
+        // `zero` is a kernel argument, so the compiler cannot reuse the loads of an earlier lap.
         first = (first ^ 1024) + zero;
     }
     tally_with_seed(job, sum);

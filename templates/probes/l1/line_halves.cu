@@ -1,5 +1,10 @@
-// One load from a random half of the pieces, job.ways bytes each, of a buffer that overflows L1. That
-// spares half of the lines only once the pieces are as long as the lines.
+// Measures L1's line size. A buffer of 1.4 times L1's size is divided into pieces of job.ways
+// bytes, and a pointer chase visits one piece, picked at random, of each adjacent pair. While the
+// pieces are smaller than a line, the chase touches every line and overflows L1. Once they are as
+// large as a line, it touches only half of the lines and fits, so the cycles for each hop drop. The
+// checksum is the link on which the chase ends.
+//
+// The independent method is line_runs.cu, which scatters a fixed number of bytes instead.
 #include "trail.cuh"
 
 struct Layout {
@@ -9,9 +14,9 @@ struct Layout {
     }
 };
 
-extern "C" __global__ void build(SondeJob job, char *ground) { lay_trail<Layout>(job, ground); }
+extern "C" __global__ void build(SondeJob job, char *buffer) { lay_trail<Layout>(job, buffer); }
 
-extern "C" __global__ void chase(SondeJob job, char *ground) {
-    warm_trail<Layout, ReadOnlyLoad>(job, ground);
-    time_trail<Layout, ReadOnlyLoad>(job, ground);
+extern "C" __global__ void chase(SondeJob job, char *buffer) {
+    warm_trail<Layout, ReadOnlyLoad>(job, buffer);
+    time_trail<Layout, ReadOnlyLoad>(job, buffer);
 }

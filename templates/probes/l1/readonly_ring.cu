@@ -1,4 +1,10 @@
-// A warmed ring, on the path that __ldg and const __restrict__ pointers take.
+// Measures the latency of a hit on the read-only path, which __ldg and const __restrict__ pointers
+// take. The block loads every line of a small pseudo-random ring (see ring.cuh), and one thread
+// then makes a timed pointer chase around it. The cycles are divided by the hops, and the checksum
+// is the position at which the chase ends.
+//
+// The independent method is l1_list.cu, which uses a fixed stride and the slope between two
+// lengths.
 #include "ring.cuh"
 
 extern "C" __global__ void chase(SondeJob job, Line *ring) {

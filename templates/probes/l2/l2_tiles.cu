@@ -1,6 +1,13 @@
-// Short-lived blocks, each on one tile of a buffer that L2 holds, going round and round it.
+// Measures L2's read bandwidth, its write bandwidth and its rate of atomics, with one kernel for
+// each. The blocks are short-lived: each handles one tile of a buffer that fits in L2, and ends.
+// There are many more blocks than tiles, so the grid covers the buffer many times. The whole launch
+// is timed. The checksum is the sum of what was read, or of what the buffer holds afterwards (see
+// cached.cuh).
+//
+// The independent method is l2_resident.cu, where long-lived blocks stride through the buffer.
 #include "cached.cuh"
 
+// The number of accesses that each thread makes.
 constexpr int DEPTH = 8;
 
 struct Add {
@@ -11,7 +18,9 @@ struct Add {
     __device__ void finish(const SondeJob &) const {}
 };
 
-template <class Access> __device__ inline void visit_tile(const SondeJob &job, typename Access::Piece *data, Access access) {
+template <class Access>
+__device__ inline void visit_tile(const SondeJob &job, typename Access::Piece *data,
+                                  Access access) {
     u32 tiles = (u32)job.footprint / (sizeof *data * DEPTH) / blockDim.x;
     data += blockIdx.x % tiles * DEPTH * blockDim.x + threadIdx.x;
 #pragma unroll
@@ -24,4 +33,6 @@ extern "C" __global__ void read(SondeJob job, uint4 *data) { visit_tile(job, dat
 
 extern "C" __global__ void write(SondeJob job, uint4 *data) { visit_tile(job, data, Write()); }
 
-extern "C" __global__ void count(SondeJob job, u32 *data, u32 one) { visit_tile(job, data, Add{one}); }
+extern "C" __global__ void count(SondeJob job, u32 *data, u32 one) {
+    visit_tile(job, data, Add{one});
+}

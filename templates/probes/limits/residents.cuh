@@ -1,16 +1,23 @@
-// A block that lingers, holding its share of something that an SM has only so much of.
+// Shared parts of the probes that find how many blocks, registers and bytes of shared memory an SM
+// can hold. They launch far more blocks than fit, and each block waits for a while, so the SMs fill
+// up. The most blocks that are resident at once, times what each one holds, is the SM's capacity.
 #pragma once
 #include "sonde.cuh"
 
-// From sm_80 on, the system keeps a KiB of shared memory for each block.
+// From sm_80 on, the system reserves 1 KiB of shared memory for each block.
 constexpr u32 RESERVED_BYTES = __CUDA_ARCH__ >= 800 ? 1024 : 0;
 
+// Returns how much one block holds of the resource that is measured. For shared memory, the
+// manifest gives the bytes as job.footprint. Otherwise job.ways is the block's registers, or 1 to
+// count blocks.
 __device__ inline u64 share_held(const SondeJob &job) {
     return job.footprint ? job.footprint + RESERVED_BYTES : job.ways;
 }
 
-// Keeping more values alive than a thread may have registers makes it take all that it may. Its result
-// is zero, from a fresh load, so that the values cannot be folded before the wait.
+// Waits for `linger_ns` while it keeps VALUES values live. With more values than a thread may have
+// registers, the compiler gives the thread all the registers that it may have. The result is always
+// zero. It starts from a value that is loaded after the wait, so that the compiler cannot combine
+// the values before the wait.
 template <int VALUES> __device__ inline u32 linger(const volatile u32 *zeros, u32 linger_ns) {
     u32 ballast[VALUES];
 #pragma unroll

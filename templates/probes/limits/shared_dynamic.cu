@@ -1,4 +1,9 @@
-// Writes every byte of its dynamic shared memory, and counts those that read back right.
+// Finds the most shared memory that a block can have. sonde launches this kernel with more and more
+// dynamic shared memory, and bisects to the size at which the driver refuses. The kernel writes
+// every byte, and reads them back in reverse order. The checksum is the number of bytes that were
+// right, which shows that a launch really had the memory.
+//
+// The independent method is shared_mixed.cu, which declares part of its memory statically.
 #include "sonde.cuh"
 
 extern __shared__ volatile unsigned char bytes[];

@@ -1,5 +1,9 @@
-// Asks for its shared memory in two ways, a static array and a dynamic rest, and shows that the
-// parts do not overlap: every byte is cleared, then added to once.
+// Finds the most shared memory that a block can have, as a static array of 1 KiB plus dynamic
+// memory. sonde bisects to the size at which the driver refuses the launch. Three passes clear
+// every byte, add 1 to it, and sum the bytes. That sum is the checksum. It equals the size only if
+// all the memory is there and the two parts do not overlap.
+//
+// The independent method is shared_dynamic.cu, which uses only dynamic memory.
 #include "sonde.cuh"
 
 constexpr u32 STATIC_BYTES = 1024;

@@ -1,4 +1,8 @@
-// Each SM has a count of the threads that are on it just now.
+// Measures the most threads that are resident on one SM. Far more blocks are launched than fit.
+// Each adds its threads to its SM's counter, waits, and subtracts them. The value is the highest
+// count on any SM. Nothing is timed, and the checksum is the seed once for each block.
+//
+// The independent method is threads_on_chip.cu, which reads no SM id.
 #include "sonde.cuh"
 
 extern "C" __global__ void reside(SondeJob job, u32 *present, u32 linger_ns) {

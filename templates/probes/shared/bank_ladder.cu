@@ -1,5 +1,11 @@
-// job.ways threads index the first column of a tile, as plain code would. The index arithmetic
-// costs the same on every rung of the ladder, so it drops out of the rise.
+// Measures the cost of a shared-memory bank conflict. The block has job.ways threads, which all
+// chase row indices down the first column of a tile, and so all use one bank. sonde raises the
+// number of threads step by step (the ladder), and fits a line to the cycles for each hop. The
+// index arithmetic is timed too, but it costs the same for any number of threads, so it does not
+// affect the line's rise. The checksum is the row on which the chase ends.
+//
+// The independent method is bank_ring, which runs shared_ring.cu with a whole warp and inline PTX.
+// This file has its own timed loop, in plain C++, so that a mistake in one loop cannot affect both.
 #include "line.cuh"
 
 extern __shared__ u32 storage[];

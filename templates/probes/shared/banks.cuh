@@ -1,11 +1,16 @@
-// Byte loads from shared zeros, at an address that each probe chooses for each lane.
+// Shared parts of the probes for the number and the width of shared memory's banks. They load
+// single bytes from an array of zeros, at an address that the probe chooses for each lane. Lanes
+// that read different words of one bank are served in turn, so the time shows which addresses share
+// a bank.
 #pragma once
 #include "chain.cuh"
 
-// A multiple of any row of banks, so that lanes this far apart are in one bank, but not in one word.
+// A multiple of any plausible number of banks times their width. Two addresses that lie this many
+// bytes apart are therefore in the same bank, but not in the same word.
 constexpr u32 FAR = 1024;
 extern __shared__ u32 zeros[];
 
+// Zeroes the first job.footprint bytes of the array, and returns its shared address.
 __device__ inline u32 clear_zeros(const SondeJob &job) {
     for (u32 i = threadIdx.x; i < job.footprint / 4; i += blockDim.x)
         zeros[i] = 0;

@@ -1,4 +1,9 @@
-// One thread, which cannot conflict with itself, follows packed words from bank to bank.
+// Measures the latency of shared memory. One thread, which cannot cause a bank conflict, makes a
+// pointer chase through consecutive words. The latency is the slope of cycles against hops, and the
+// checksum is the word on which the chase ends.
+//
+// The independent method is shared_ring.cu, which uses a whole warp. This file has its own timed
+// loop, so that a mistake in one loop cannot affect both.
 #include "line.cuh"
 
 extern __shared__ u32 words[];

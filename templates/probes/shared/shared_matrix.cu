@@ -1,4 +1,8 @@
-// The tensor cores' loader: a warp fetches four 8x8 matrices at once.
+// Measures the bandwidth of shared memory with ldmatrix, the instruction that loads operands for
+// the tensor cores. Each one fetches four 8 x 8 matrices for a warp. shared_stream.cuh has the
+// timed loop and the checksum.
+//
+// The independent method is shared_vector.cu, which uses ordinary loads.
 #include "shared_stream.cuh"
 
 struct MatrixLoad {

@@ -1,7 +1,11 @@
-// Every warp reads an 8 KiB shared tile over and over, 512 conflict-free bytes an instruction.
+// The timed loop of the shared-memory bandwidth tests. Every warp reads an 8 KiB tile over and
+// over, and each instruction loads 512 bytes for the warp with no bank conflict. The whole launch
+// is timed. Every 16 bytes of the tile have the same known sum, so the sum of all that was loaded
+// is a checksum of the number of loads.
 #pragma once
 #include "stream.cuh"
 
+// Load::from(address) is the instruction under test. It returns 16 bytes for each lane.
 template <class Load> __device__ inline void read_tile(const SondeJob &job, u32 zero) {
     constexpr int ROWS = 16;
     __shared__ uint4 tile[ROWS * 32];
@@ -18,7 +22,8 @@ template <class Load> __device__ inline void read_tile(const SondeJob &job, u32 
 #pragma unroll
         for (int row = 0; row < ROWS; row++)
             sum += sum_of(Load::from(address + row * 512));
-        address ^= zero; // the compiler cannot know that laps are alike
+        // `zero` is a kernel argument, so the compiler cannot reuse the loads of an earlier lap.
+        address ^= zero;
     }
     timer.stop();
     if (threadIdx.x == 0)

@@ -1,4 +1,7 @@
-// Ordinary 16-byte shared loads.
+// Measures the bandwidth of shared memory with ordinary loads of 16 bytes a lane. shared_stream.cuh
+// has the timed loop and the checksum.
+//
+// The independent method is shared_matrix.cu, which uses the tensor cores' load instruction.
 #include "shared_stream.cuh"
 
 struct VectorLoad {

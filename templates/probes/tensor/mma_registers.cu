@@ -1,4 +1,8 @@
-// A tile of two by four products, with every operand held in registers.
+// Measures the tensor cores' rate with mma.sync, with all operands in registers. Each warp
+// multiplies two fragments of A by four of B, over and over, and the whole launch is timed. The
+// checksum is the sum of the results (see tensor.cuh).
+//
+// The independent method is mma_shared.cu, which loads A from shared memory as it goes.
 #include "mma.cuh"
 
 constexpr int TYPE = {{type}};

@@ -1,5 +1,9 @@
-// A row of eight products, whose A comes from shared memory. On Hopper each fetch takes the place of
-// more than one product, so it serves 64 of them.
+// Measures the tensor cores' rate with mma.sync, with A loaded from shared memory by ldmatrix. Each
+// warp multiplies one fragment of A by eight of B, and the whole launch is timed. On Hopper a load
+// takes the time of more than one product, so each loaded fragment is used for 64 products. The
+// checksum is the sum of the results (see tensor.cuh).
+//
+// The independent method is mma_registers.cu, which loads nothing in its loop.
 #include "mma.cuh"
 
 constexpr int TYPE = {{type}};

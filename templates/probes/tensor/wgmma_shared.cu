@@ -1,4 +1,7 @@
-// The tensor cores read both operands from shared memory.
+// Measures the tensor cores' peak rate on Hopper with wgmma, with both A and B in shared memory.
+// The whole launch is timed, and the checksum is the sum of the results (see tensor.cuh).
+//
+// The independent method is wgmma_registers.cu, where A is in registers.
 #include "wgmma.cuh"
 
 template <int TYPE> __device__ inline void product(u32 (&d)[RESULTS], u64 a, u64 b, u32 adds) {

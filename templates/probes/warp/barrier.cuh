@@ -1,4 +1,8 @@
-// After each leg of barriers, every warp takes the next warp's count and adds to it.
+// The state of a chain of barriers (see chain.cuh), for barrier_block.cu and barrier_named.cu. A
+// barrier has no result, so the checksum comes from a relay. At the start of each leg, every warp
+// posts its count of legs in shared memory. Halfway through the leg it takes the next warp's count,
+// and at the end it adds 1. The count is sure to come out right only if the barriers keep the warps
+// in step.
 #pragma once
 #include "chain.cuh"
 

@@ -1,4 +1,9 @@
-// Two named barriers in turn, each told how many threads to wait for.
+// Measures the latency of a barrier. A block of 256 threads passes two named barriers in turn, each
+// of which is told how many threads to wait for. The latency is the slope of cycles against
+// barriers. The checksum is a count that the warps pass to each other between barriers (see
+// barrier.cuh).
+//
+// The independent method is barrier_block.cu, which uses __syncthreads.
 #include "barrier.cuh"
 
 template <int STEPS> struct Barriers : Relay<STEPS> {
@@ -12,4 +17,6 @@ template <int STEPS> struct Barriers : Relay<STEPS> {
     }
 };
 
-extern "C" __global__ void latency(SondeJob job, u32 one, u32 warms) { time_chain<Barriers, 256>(job, one, warms); }
+extern "C" __global__ void latency(SondeJob job, u32 one, u32 warm_up) {
+    time_chain<Barriers, 256>(job, one, warm_up);
+}

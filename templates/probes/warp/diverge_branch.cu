@@ -1,5 +1,10 @@
-// With two ways, odd lanes take one side of a branch and even lanes the other. Each side is a leg of
-// FP32 instructions, and the lanes meet again after it.
+// Measures the slowdown from warp divergence. When job.ways is 2, odd lanes take one side of a
+// branch and even lanes the other. When it is 1, all take the same side. Each side has 256 FP32
+// instructions, after which the lanes reconverge. A block of 1024 threads is timed with the cycle
+// counter, and the result is the ratio of the two times. Every instruction adds 1, so the checksum
+// is their number.
+//
+// The independent method is diverge_loops.cu, where half-warps stay apart for a whole loop.
 #include "chain.cuh"
 
 extern "C" __global__ void load(SondeJob job, u32 unit) {
@@ -21,6 +26,8 @@ extern "C" __global__ void load(SondeJob job, u32 unit) {
             __syncwarp();
         }
         u32 count = x[0] + x[1] + x[2] + x[3] - 6;
+        // The first thread's count is the checksum. Any other thread adds its count only if it is
+        // wrong.
         return threadIdx.x == 0 || count != job.operations ? count : 0;
     });
 }

@@ -1,4 +1,7 @@
-// Additions among byte permutations.
+// Measures how many warp instructions an SM issues in a cycle, with a mix of FP32 additions and
+// byte permutations. issue.cuh has the timed loop and the checksum.
+//
+// The independent method is issue_shifts.cu, which uses two other instructions.
 #include "issue.cuh"
 
 struct Mix {
@@ -12,4 +15,7 @@ struct Mix {
     }
 };
 
-extern "C" __global__ void load(SondeJob job, u32 one) { fill_schedulers(job, Mix{(float)one, 0x2103 * one}); }
+// The selector 0x2103 rotates a word by one byte, so four permutations restore it.
+extern "C" __global__ void load(SondeJob job, u32 one) {
+    fill_schedulers(job, Mix{(float)one, 0x2103 * one});
+}

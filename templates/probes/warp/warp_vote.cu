@@ -1,4 +1,8 @@
-// Every thread votes yes, and counts the votes that it can see.
+// Measures the warp size with a ballot. Every thread votes yes, and counts the votes that it sees.
+// The largest count is the warp size. Nothing is timed, and the checksum is the seed once for each
+// thread.
+//
+// The independent method is warp_lanes.cu, which reads lane ids.
 #include "sonde.cuh"
 
 extern "C" __global__ void look(SondeJob job) {
