@@ -1,3 +1,7 @@
+/* Screens a method's points, passes the good ones to reduce.c, and tests the value that comes back.
+ * A quantity has three kinds of rule. A point that breaks a precondition is left out. An estimate
+ * that breaks a physical check is refused. The outcome of a cross-check is only recorded here, and
+ * the verifier decides what it means. */
 #include "agent/analysis/check_estimate.h"
 
 #include <math.h>
@@ -6,14 +10,18 @@
 #include "agent/analysis/check_run.h"
 #include "runtime/base/memory.h"
 
+/* A method's points, sorted by whether they can be used. */
 typedef struct {
     Points kept, disturbed;
-    size_t dropped, interrupted;
-    Flaw reason;   /* for the first that was dropped */
-    bool distrust; /* a point ran to its end and was wrong, rather than failing to run */
-} Screen;
+    size_t dropped_points;
+    size_t interrupted_repeats; /* that the contention filter removed from the kept points */
+    /* Why the first point was dropped. A point that ran and failed a check takes precedence over
+     * one that did not run. */
+    Flaw first_flaw;
+} Screening;
 
-/* A probe's parameters are left out: one could be named after a quantity. */
+/* Returns the names that a rule may use, with their values. The probe's parameters are left out,
+ * because a parameter with the name of a quantity could otherwise get round a rule. */
 static Values scope_for(VerifyContext context, const Point *point) {
     Values scope = values_named(context.known, &context.quantity->mentions);
     for (const char *const *name = POINT_FACT_NAMES; *name; name++)
@@ -21,31 +29,32 @@ static Values scope_for(VerifyContext context, const Point *point) {
     return scope;
 }
 
+/* Returns each name in the rule's formula, with its value in the scope or else NaN. */
 static Values names_in(const Rule *rule, const Values *scope) {
     Values named = {0};
+    Error cannot_happen = {0}; /* the syntax was checked when the quantity was parsed */
     json_t *text = json_string(rule->holds.text);
-    formula_read(text, &named, &(Error){0});
+    formula_read(text, &named, &cannot_happen);
     json_decref(text);
     for (size_t i = 0; i < named.count; i++)
         named.items[i].value = values_get(scope, named.items[i].name);
     return named;
 }
 
-/* With the values of the names in the rule, so that the reader need not look them up. */
 void cross_check_explain(const CrossCheck *check, Text *text) {
     Text values = {0};
     for (size_t i = 0; i < check->named.count; i++) {
         double value = check->named.items[i].value;
-        text_join(&values, ", ", value == floor(value) ? "%s=%.12g" : "%s=%.6g",
-                  check->named.items[i].name, value);
+        int digits = value == floor(value) ? 12 : 6; /* a whole number is shown in full */
+        text_join(&values, ", ", "%s=%.*g", check->named.items[i].name, digits, value);
     }
-    text_add(text, "%s (%s is false for %s)", check->rule->why, check->rule->holds.text,
+    text_add(text, "%s, but \"%s\" is false for %s", check->rule->why, check->rule->holds.text,
              text_string(&values));
     text_free(&values);
 }
 
-static void break_rule(const Rule *rule, const Values *scope, FlawKind kind, Flaw *flaw) {
-    CrossCheck check = {rule, names_in(rule, scope), false};
+static void report_broken_rule(const Rule *rule, const Values *scope, FlawKind kind, Flaw *flaw) {
+    CrossCheck check = {.rule = rule, .named = names_in(rule, scope), .holds = false};
     Text text = {0};
     cross_check_explain(&check, &text);
     flaw_set(flaw, kind, "%s", text.data);
@@ -55,130 +64,163 @@ static void break_rule(const Rule *rule, const Values *scope, FlawKind kind, Fla
 
 bool cross_check_apply(const Rule *rule, const Values *scope, CrossCheck *check) {
     double holds;
-    if (formula_evaluate(rule->holds, scope, &holds, &(Error){0}) != FORMULA_OK)
+    Error why_not = {0}; /* callers that need the cause ask rule_is_undefined */
+    if (formula_evaluate(rule->holds, scope, &holds, &why_not) != FORMULA_OK)
         return false;
-    *check = (CrossCheck){rule, names_in(rule, scope), holds != 0};
+    *check = (CrossCheck){.rule = rule, .named = names_in(rule, scope), .holds = holds != 0};
     return true;
+}
+
+bool rule_is_undefined(const Rule *rule, const Values *scope, Error *error) {
+    double holds;
+    return formula_evaluate(rule->holds, scope, &holds, error) == FORMULA_INVALID;
 }
 
 bool cross_check_rests_on_claims(const CrossCheck *check) {
     return values_have(&check->named, CLAIMED_DRAM_PEAK);
 }
 
-/* Keeps the outcome of each rule that names more than the estimate itself. */
-static void note_cross_checks(VerifyContext context, const Rule *rules, size_t count,
-                              const Values *scope, Estimate *estimate) {
-    for (const Rule *rule = rules; rule < rules + count; rule++) {
-        CrossCheck check;
-        if (!cross_check_apply(rule, scope, &check))
-            continue;
-        bool ties = cross_check_rests_on_claims(&check) || rules == context.quantity->cross_checks;
-        for (size_t i = 0; i < check.named.count; i++)
-            ties = ties || values_have(context.known, check.named.items[i].name);
-        if (ties)
-            *PUSH(estimate->cross_checks, estimate->cross_check_count) = check;
-        else
-            values_free(&check.named);
+static bool names_another_quantity(VerifyContext context, const CrossCheck *check) {
+    for (size_t i = 0; i < check->named.count; i++)
+        if (values_have(context.known, check->named.items[i].name))
+            return true;
+    return false;
+}
+
+/* Records the rule's outcome in the estimate, as evidence for the reader and for the verifier. A
+ * physical check is recorded only if it ties the estimate to another quantity. */
+static void record_rule(VerifyContext context, const Rule *rule, bool is_cross_check,
+                        const Values *scope, Estimate *estimate) {
+    CrossCheck check;
+    Error error = {0};
+    if (!cross_check_apply(rule, scope, &check)) {
+        if (rule_is_undefined(rule, scope, &error))
+            text_add(&estimate->account, "; a check was skipped (%s)", error.message);
+    } else if (is_cross_check || names_another_quantity(context, &check)) {
+        *PUSH(estimate->cross_checks, estimate->cross_check_count) = check;
+    } else {
+        values_free(&check.named);
     }
 }
 
-/* A check may wait for a quantity that this run does not need, but not for one that it does. */
-static void insist_on_needs(const Quantity *quantity, const Rule *rule, const Values *scope,
-                            Flaw *flaw) {
+/* A check that names an unmeasured quantity is skipped, unless that quantity is listed in "needs".
+ * In that case the estimate cannot be accepted until the quantity is concluded. */
+static void require_needed_inputs(const Quantity *quantity, const Rule *rule, const Values *scope,
+                                  Flaw *flaw) {
     Values named = names_in(rule, scope);
     for (size_t i = 0; i < named.count; i++) {
-        const char *name =
-            strings_equal(named.items[i].name, "mhz") ? CLOCK_QUANTITY : named.items[i].name;
+        const char *name = named.items[i].name;
+        if (strings_equal(name, "mhz"))
+            name = CLOCK_QUANTITY;
         if (isnan(named.items[i].value) && string_list_has(&quantity->needs, name))
-            flaw_set(flaw, FLAW_MISSING_INPUT, "%s, which cannot be checked until %s is concluded",
-                     rule->why, name);
+            flaw_set(flaw, FLAW_MISSING_INPUT,
+                     "%s, but that cannot be checked until %s is concluded", rule->why, name);
     }
     values_free(&named);
 }
 
 static bool meets_preconditions(VerifyContext context, const Point *point, Flaw *flaw) {
     Values scope = scope_for(context, point);
-    for (size_t i = 0; i < context.quantity->precondition_count && !flaw->kind; i++) {
+    for (size_t i = 0; i < context.quantity->precondition_count && flaw->kind == FLAW_NONE; i++) {
         const Rule *rule = &context.quantity->preconditions[i];
         double holds;
         Error error = {0};
         if (formula_evaluate(rule->holds, &scope, &holds, &error) != FORMULA_OK)
-            flaw_set(flaw, FLAW_MISSING_INPUT, "%s, which cannot be checked: %s", rule->why,
+            flaw_set(flaw, FLAW_MISSING_INPUT, "%s, but that cannot be checked: %s", rule->why,
                      error.message);
         else if (holds == 0)
-            break_rule(rule, &scope, FLAW_PRECONDITION, flaw);
+            report_broken_rule(rule, &scope, FLAW_PRECONDITION, flaw);
     }
     values_free(&scope);
-    return !flaw->kind;
+    return flaw->kind == FLAW_NONE;
 }
 
-static bool is_possible(VerifyContext context, Estimate *estimate, Flaw *flaw) {
-    if (!(estimate->value > 0) || isinf(estimate->value))
-        return FLAWED(flaw, FLAW_PHYSICAL_CHECK, "it is not a positive number");
+/* Checks may also name "value", and "mhz": the clock that the kernel saw, or else the measured one.
+ */
+static Values scope_for_estimate(VerifyContext context, const Estimate *estimate) {
     Values scope = scope_for(context, estimate->from);
     values_set(&scope, "value", estimate->value);
     double mhz = isnan(estimate->mhz) ? values_get(context.known, CLOCK_QUANTITY) : estimate->mhz;
     if (!isnan(mhz))
         values_set(&scope, "mhz", mhz);
-    for (size_t i = 0; i < context.quantity->check_count && !flaw->kind; i++) {
-        const Rule *rule = &context.quantity->checks[i];
-        double holds;
-        if (formula_evaluate(rule->holds, &scope, &holds, &(Error){0}) != FORMULA_OK)
-            insist_on_needs(context.quantity, rule, &scope, flaw);
-        else if (holds == 0)
-            break_rule(rule, &scope, FLAW_PHYSICAL_CHECK, flaw);
+    return scope;
+}
+
+static void apply_physical_checks(const Quantity *quantity, const Values *scope, Flaw *flaw) {
+    for (size_t i = 0; i < quantity->check_count && flaw->kind == FLAW_NONE; i++) {
+        const Rule *rule = &quantity->checks[i];
+        CrossCheck check;
+        if (!cross_check_apply(rule, scope, &check)) {
+            require_needed_inputs(quantity, rule, scope, flaw);
+            continue;
+        }
+        if (!check.holds)
+            report_broken_rule(rule, scope, FLAW_PHYSICAL_CHECK, flaw);
+        values_free(&check.named);
     }
+}
+
+/* Also records the outcome of the quantity's cross-checks, which do not affect the answer. */
+static bool is_physically_possible(VerifyContext context, Estimate *estimate, Flaw *flaw) {
+    if (at_most_or_unknown(estimate->value, 0) || isinf(estimate->value))
+        return FLAWED(flaw, FLAW_PHYSICAL_CHECK, "the value must be a finite positive number");
     const Quantity *quantity = context.quantity;
-    note_cross_checks(context, quantity->checks, quantity->check_count, &scope, estimate);
+    Values scope = scope_for_estimate(context, estimate);
+    apply_physical_checks(quantity, &scope, flaw);
+    for (size_t i = 0; i < quantity->check_count; i++)
+        record_rule(context, &quantity->checks[i], false, &scope, estimate);
+    /* The reported value enters the scope last, so that no physical check can depend on it. */
     if (!isnan(context.claimed_dram_peak_gbps))
         values_set(&scope, CLAIMED_DRAM_PEAK, context.claimed_dram_peak_gbps);
-    note_cross_checks(context, quantity->cross_checks, quantity->cross_check_count, &scope,
-                      estimate);
+    for (size_t i = 0; i < quantity->cross_check_count; i++)
+        record_rule(context, &quantity->cross_checks[i], true, &scope, estimate);
     values_free(&scope);
-    return !flaw->kind;
+    return flaw->kind == FLAW_NONE;
 }
 
-static void drop(Screen *screen, FlawKind kind, const char *reason) {
-    bool distrust = kind != FLAW_NOT_RUN;
-    if (distrust && !screen->distrust)
-        screen->reason = (Flaw){0};
-    screen->dropped++;
-    screen->distrust = screen->distrust || distrust;
-    flaw_set(&screen->reason, kind, "%.*s", (int)strcspn(reason, "\n"), reason);
+/* Only the first line of the reason is kept, since a compiler's log can be long. */
+static void drop_point(Screening *screening, FlawKind kind, const char *reason) {
+    if (kind != FLAW_NOT_RUN && screening->first_flaw.kind == FLAW_NOT_RUN)
+        screening->first_flaw = (Flaw){0};
+    screening->dropped_points++;
+    flaw_set(&screening->first_flaw, kind, "%.*s", (int)strcspn(reason, "\n"), reason);
 }
 
-/* `control` is the point at half the work that follows this one, or NULL. */
-static void screen_point(Screen *screen, VerifyContext context, const Probe *probe,
+/* `control` is the point that repeats this one at half the work, or NULL. */
+static void screen_point(Screening *screening, VerifyContext context, const Probe *probe,
                          const Point *point, const Point *control) {
     Outcome outcome = point->result.outcome;
-    bool marks_limit = probe->reducer.kind == REDUCER_LIMIT && outcome == OUTCOME_REFUSED;
+    bool refusal_is_a_reading = probe->reducer.kind == REDUCER_LIMIT && outcome == OUTCOME_REFUSED;
     ScalingLimits limits = {values_get(context.known, CLOCK_QUANTITY), context.tolerance};
     Flaw flaw = {0};
-    if (outcome != OUTCOME_OK && !marks_limit) {
+    if (outcome != OUTCOME_OK && !refusal_is_a_reading) {
         flaw_set(&flaw, FLAW_NOT_RUN, "%s: %s", OUTCOME_NAMES[outcome], point->result.message);
-        drop(screen, flaw.kind, flaw.error.message);
+        drop_point(screening, flaw.kind, flaw.error.message);
     } else if (point->objection) {
-        drop(screen, point->flaw, point->objection);
+        drop_point(screening, point->flaw, point->objection);
     } else if (!meets_preconditions(context, point, &flaw) ||
                (probe->by_model && !check_scaling(probe, point, control, limits, &flaw))) {
-        drop(screen, flaw.kind, flaw.error.message);
+        drop_point(screening, flaw.kind, flaw.error.message);
     } else if (point->disturbed) {
-        *PUSH(screen->disturbed.items, screen->disturbed.count) = point;
+        *PUSH(screening->disturbed.items, screening->disturbed.count) = point;
     } else {
-        *PUSH(screen->kept.items, screen->kept.count) = point;
-        screen->interrupted += point->interrupted;
+        *PUSH(screening->kept.items, screening->kept.count) = point;
+        screening->interrupted_repeats += point->interrupted;
     }
 }
 
-static void screen_observation(Screen *screen, VerifyContext context,
+/* A control point comes straight after the point that it checks, and gives no reading itself. */
+static void screen_observation(Screening *screening, VerifyContext context,
                                const Observation *observation) {
     if (observation->rejection)
-        drop(screen, FLAW_NOT_RUN, observation->rejection);
-    const Point *end = observation->points + observation->point_count;
-    for (const Point *point = observation->points; point < end; point++)
+        drop_point(screening, FLAW_NOT_RUN, observation->rejection);
+    for (size_t i = 0; i < observation->point_count; i++) {
+        const Point *point = &observation->points[i];
+        bool has_control = i + 1 < observation->point_count && point[1].control;
         if (!point->control)
-            screen_point(screen, context, observation->action.probe, point,
-                         point + 1 < end && point[1].control ? point + 1 : NULL);
+            screen_point(screening, context, observation->action.probe, point,
+                         has_control ? point + 1 : NULL);
+    }
 }
 
 static void refuse(Estimate *estimate, const Flaw *flaw) {
@@ -188,63 +230,70 @@ static void refuse(Estimate *estimate, const Flaw *flaw) {
     text_add(&estimate->account, "%s", flaw->error.message);
 }
 
-static void account_for_dropped(Estimate *estimate, const Screen *screen) {
-    const char *reason = screen->reason.error.message;
+/* If no point is left, the estimate is refused when a point failed a check, and is merely empty
+ * when no point ran. */
+static void account_for_dropped(Estimate *estimate, const Screening *screening) {
+    const Flaw *flaw = &screening->first_flaw;
+    size_t dropped = screening->dropped_points;
     if (estimate->from) {
-        if (screen->dropped)
-            text_add(&estimate->account, "; %zu left out: %s", screen->dropped, reason);
-    } else if (screen->distrust) {
-        refuse(estimate, &screen->reason);
+        if (dropped)
+            text_add(&estimate->account, "; it leaves out %zu launch configuration%s: %s", dropped,
+                     plural(dropped), flaw->error.message);
+    } else if (dropped && flaw->kind != FLAW_NOT_RUN) {
+        refuse(estimate, flaw);
     } else {
         estimate->flaw = FLAW_NOT_RUN;
-        text_add(&estimate->account, "%s", screen->dropped ? reason : "no launch was accepted");
+        text_add(&estimate->account, "%s", dropped ? flaw->error.message : "no launch succeeded");
     }
 }
 
-/* With nothing clean, what was spoiled still gives a best guess. */
-static void reduce_screened(VerifyContext context, const Screen *screen, Estimate *estimate) {
-    const Points *disturbed = &screen->disturbed;
+/* If every point was disturbed, they are still reduced to give a best guess, but the estimate
+ * cannot count as stable. */
+static void reduce_screened(VerifyContext context, const Screening *screening, Estimate *estimate) {
+    const Points *disturbed = &screening->disturbed;
+    bool has_undisturbed = screening->kept.count > 0;
     ReduceOptions options = {context.quantity, context.tolerance, context.sustain_s};
-    reduce(options, screen->kept.count ? screen->kept : *disturbed, estimate);
-    if (!screen->kept.count && estimate->state == ESTIMATE_STABLE)
+    reduce(options, has_undisturbed ? screening->kept : *disturbed, estimate);
+    if (!has_undisturbed && estimate->state == ESTIMATE_STABLE)
         estimate->state = ESTIMATE_NOISY;
-    if (screen->interrupted)
-        text_add(&estimate->account, "; %zu that another process interrupted were dropped",
-                 screen->interrupted);
+    if (screening->interrupted_repeats)
+        text_add(&estimate->account,
+                 "; it leaves out %zu repeat%s that another process interrupted",
+                 screening->interrupted_repeats, plural(screening->interrupted_repeats));
     estimate->disturbed = disturbed->count && estimate->state != ESTIMATE_STABLE;
     if (estimate->disturbed)
-        text_add(&estimate->account, "; %s%s", screen->kept.count ? "at some settings " : "",
+        text_add(&estimate->account, "; %s%s", has_undisturbed ? "at some settings " : "",
                  disturbed->items[disturbed->count - 1]->disturbed);
 }
 
 bool estimate_covers(const Estimate *estimate, const Action *action) {
-    return estimate->probe == action->probe && estimate->planned == (action->attempt > 0);
+    return estimate->probe == action->probe && estimate->planned == action_is_planned(action);
 }
 
 Estimate estimate_from(VerifyContext context, const Action *action,
                        const Observations *observations) {
     const Probe *probe = action->probe;
-    Estimate estimate = estimate_begin(probe, action->attempt > 0);
-    Screen screen = {0};
+    Estimate estimate = estimate_begin(probe, action_is_planned(action));
+    Screening screening = {0};
     for (size_t i = 0; i < observations->count; i++) {
         if (!estimate_covers(&estimate, &observations->items[i]->action))
             continue;
         observations_add(&estimate.observations, observations->items[i]);
-        screen_observation(&screen, context, observations->items[i]);
+        screen_observation(&screening, context, observations->items[i]);
     }
     Flaw flaw = {0};
     if (quantity_accepts(context.quantity, probe, &flaw.error)) {
-        reduce_screened(context, &screen, &estimate);
-        account_for_dropped(&estimate, &screen);
-        if (estimate.state >= ESTIMATE_NOISY && !is_possible(context, &estimate, &flaw))
-            error_prefix(&flaw.error, "%.5g %s fails a physical check", estimate.value,
-                         context.quantity->unit->name);
+        reduce_screened(context, &screening, &estimate);
+        account_for_dropped(&estimate, &screening);
+        if (estimate_has_value(&estimate) && !is_physically_possible(context, &estimate, &flaw))
+            error_prefix(&flaw.error, "its result of %.5g %s fails a physical check",
+                         estimate.value, context.quantity->unit->name);
     } else {
         flaw.kind = FLAW_WRONG_PROBE_KIND;
     }
-    if (flaw.kind)
+    if (flaw.kind != FLAW_NONE)
         refuse(&estimate, &flaw);
-    free(screen.kept.items);
-    free(screen.disturbed.items);
+    free(screening.kept.items);
+    free(screening.disturbed.items);
     return estimate;
 }

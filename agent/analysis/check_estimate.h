@@ -1,30 +1,43 @@
-/* One method's standing: its observations screened, reduced and checked against physics. */
+/* Makes one method's estimate from its observations. Points that cannot be trusted are left out,
+ * the rest are reduced to a value, and that value is tested against the quantity's rules. */
 #ifndef SONDE_CHECK_ESTIMATE_H
 #define SONDE_CHECK_ESTIMATE_H
 
 #include "agent/analysis/reduce.h"
 
-/* What a judgement may rest on besides the observations. */
+/* Everything that an estimate or a verdict depends on, apart from the observations. */
 typedef struct {
     const Quantity *quantity;
-    double tolerance, sustain_s;
-    int architecture;
-    const Values *known;           /* the concluded quantities */
-    double claimed_dram_peak_gbps; /* for cross-checks only; NaN if nobody says */
-    bool wants_template;           /* a model's probes alone do not verify it */
-    bool disturbed_need;           /* a neighbour spoiled a quantity that this builds on */
-    bool clock_drifts;             /* this is a rate, and the clock never settled */
+    double tolerance;    /* how far methods may differ, as a fraction; 0 means exactly equal */
+    double sustain_s;    /* how long --sustain asks for the load to last, or 0 */
+    int architecture;    /* as in sm_90 */
+    const Values *known; /* the values of the quantities that are concluded so far */
+    /* The theoretical DRAM bandwidth by the reported bus width and memory clock, or NaN if they are
+     * not reported. Only cross-checks may use it. */
+    double claimed_dram_peak_gbps;
+    bool wants_template; /* a model's experiments cannot verify the quantity without a template */
+    bool disturbed_need; /* another process disturbed a quantity that this one needs */
+    bool clock_drifts;   /* this quantity is a rate, and the core clock never settled */
 } VerifyContext;
 
-/* Looks only at the observations of the same witness as `action`: its probe, and run as planned or
- * not. So no number of a model's runs can swamp the planner's. */
+/* Makes the estimate that `action` belongs to, from those of the observations that the estimate
+ * covers. The caller frees it. */
 Estimate estimate_from(VerifyContext context, const Action *action,
                        const Observations *observations);
+/* Whether the action's observation counts towards the estimate. A probe's planned runs and its runs
+ * with a model's parameters make separate estimates, so a model cannot shift the planner's result
+ * by running the probe many times. */
 bool estimate_covers(const Estimate *estimate, const Action *action);
-/* False if the rule names something that the scope lacks. */
+
+/* Evaluates the rule and fills in `check`, whose `named` values the caller frees. Returns false if
+ * the rule cannot be evaluated, usually because it names something that the scope lacks. */
 bool cross_check_apply(const Rule *rule, const Values *scope, CrossCheck *check);
+/* Whether the rule uses a value that the driver or NVML reports. */
 bool cross_check_rests_on_claims(const CrossCheck *check);
-/* Adds why the rule should hold, and for what it does not. */
+/* Adds a clause that gives the reason for the rule, its formula, and the values that break it. */
 void cross_check_explain(const CrossCheck *check, Text *text);
+/* Whether the rule cannot be evaluated even though the scope has every name in it, as when it
+ * divides by zero. If so, `error` says why. */
+bool rule_is_undefined(const Rule *rule, const Values *scope, Error *error);
 
 #endif

@@ -1,45 +1,56 @@
+/* Learns the lengths of the time slices from the contention checks, and works out from them the
+ * longest launch that can run without interruption. Each point's repeats are then compared with
+ * that limit and with the point's own fastest repeat. docs/environment.md describes the effect. */
 #include "agent/analysis/contention.h"
 
 #include <math.h>
 
 #include "agent/analysis/check_run.h"
 
-/* One gap in a look is enough to fall under this. */
-static const double QUIET_SHARE_PCT = 99.5;
-/* Fetching code alone costs up to 0.6%. Without a sign of MPS, a rival is the less likely cause. */
-static const double QUIET_SLOWDOWN_PCT = 105, QUIET_SLOWDOWN_UNDER_MPS_PCT = 101;
-/* In a shorter launch, what it costs to start shows in a rate. A stream also pays for writing back
- * what the switch between processes left in L2. */
-static const double SHORTEST_RATE_NS = 7e5, SHORTEST_STREAM_NS = 1.2e6, STREAM_BYTES = 1 << 20;
-/* Work is cut to this share of the room, since shapes differ in speed. */
-static const double FILL = 0.88;
-/* Work that was sized to be just long enough must not then lose its fastest shape as too short. */
-static const double FASTER_SHAPE = 0.95;
+/* A single gap during a check is enough to bring its time share below this. */
+static const double MIN_UNCONTENDED_SHARE_PCT = 99.5;
+/* Fetching instructions alone slows the check by up to 0.6%. If nothing shows that MPS is in use,
+ * another process is a less likely cause of a small slowdown, so the limit is higher. */
+static const double MAX_UNCONTENDED_SLOWDOWN_PCT = 105;
+static const double MAX_UNCONTENDED_SLOWDOWN_UNDER_MPS_PCT = 101;
+/* In a launch shorter than this, the cost of starting it lowers a measured rate. */
+static const double MIN_RATE_NS = 7e5;
+/* A bandwidth test needs longer, because it also pays for writing back what the switch between
+ * processes left in L2. A rate whose footprint is over BANDWIDTH_TEST_BYTES counts as one. */
+static const double MIN_BANDWIDTH_TEST_NS = 1.2e6, BANDWIDTH_TEST_BYTES = 1 << 20;
+/* Work is resized to fill only this fraction of the time available, because some launch
+ * configurations are slower than the one that it was sized by. */
+static const double FILL_FRACTION = 0.88;
+/* A launch may be this much shorter than the minimum. Otherwise work that was sized to be just long
+ * enough would lose its fastest launch configuration for being too short. */
+static const double MIN_DURATION_MARGIN = 0.95;
 
-static double look_reading(const Observation *observation, const char *id) {
+/* Returns the result of a contention check on the quantity `id`, or NaN if the observation is not
+ * such a check. A model's own experiment on that quantity does not count as one. */
+static double check_result(const Observation *observation, const char *id) {
     const Action *action = &observation->action;
-    bool is_look = strings_equal(action->quantity->id, id) && action->attempt > 0 &&
-                   observation->point_count && point_is_sound(&observation->points[0]);
-    return is_look ? point_reading(action->probe, &observation->points[0]) /
-                         action->quantity->unit->scale
-                   : (double)NAN;
+    if (!strings_equal(action->quantity->id, id) || !action_is_planned(action) ||
+        !observation->point_count || !point_is_sound(&observation->points[0]))
+        return NAN;
+    return point_reading(action->probe, &observation->points[0]) / action->quantity->unit->scale;
 }
 
 double observed_share_pct(const Observation *observation) {
-    return look_reading(observation, TIME_SHARE_QUANTITY);
+    return check_result(observation, TIME_SHARE_QUANTITY);
 }
 
 double observed_slowdown_pct(const Observation *observation) {
-    return look_reading(observation, SLOWDOWN_QUANTITY);
+    return check_result(observation, SLOWDOWN_QUANTITY);
 }
 
 bool observation_shows_slices(const Observation *observation) {
-    return observed_share_pct(observation) < QUIET_SHARE_PCT;
+    return observed_share_pct(observation) < MIN_UNCONTENDED_SHARE_PCT;
 }
 
 bool observation_shows_slowdown(const Observation *observation) {
-    return observed_slowdown_pct(observation) >
-           (observation->under_mps ? QUIET_SLOWDOWN_UNDER_MPS_PCT : QUIET_SLOWDOWN_PCT);
+    double limit_pct = observation->under_mps ? MAX_UNCONTENDED_SLOWDOWN_UNDER_MPS_PCT
+                                              : MAX_UNCONTENDED_SLOWDOWN_PCT;
+    return observed_slowdown_pct(observation) > limit_pct;
 }
 
 int64_t observed_other_mps_clients(const Observation *observation) {
@@ -50,9 +61,10 @@ int64_t observed_other_mps_clients(const Observation *observation) {
     return clients - 1;
 }
 
-/* Each record of a look is one stretch of our own time. */
-static void learn_slices(Contention *contention, const JobResult *look) {
-    for (const Run *run = look->runs; run < look->runs + look->run_count; run++) {
+/* The time-share check writes one record for each time slice that it ran in. Its last record is not
+ * taken as a slice, because the kernel ended before that slice did. */
+static void learn_slices(Contention *contention, const JobResult *check) {
+    for (const Run *run = check->runs; run < check->runs + check->run_count; run++) {
         for (size_t i = 1; i < run->record_count; i++) {
             const Record *before = &run->records[i - 1];
             series_add(&contention->slices, (double)before->end_ns - (double)before->begin_ns);
@@ -62,27 +74,30 @@ static void learn_slices(Contention *contention, const JobResult *look) {
     }
 }
 
-/* A repeat shorter than most gaps seldom holds one, and nor does one under half a slice. So the
- * quickest of a few shows what clean is. NaN while the slices are unknown. */
-static double room_ns(const Contention *contention) {
-    double slice = series_median(contention->slices);
-    return fmax(fmin(slice, series_quantile(contention->gaps, 0.25)), slice / 2);
+/* Returns the longest that a repeat may take and still be trusted as uninterrupted, or NaN if no
+ * slice has been measured. A repeat that is shorter than most gaps can seldom contain one. A repeat
+ * of under half a slice is seldom interrupted, so the fastest of a few such repeats is whole. */
+static double longest_uninterrupted_ns(const Contention *contention) {
+    double slice_ns = series_median(contention->slices);
+    double short_gap_ns = series_quantile(contention->gaps, 0.25);
+    return fmax(fmin(slice_ns, short_gap_ns), slice_ns / 2);
 }
 
-static double span_ns(const Run *run) { return (double)(run->lead_ns + run->event_ns); }
+/* The untimed steps are included, because a switch during a warm-up empties the caches. */
+static double duration_ns(const Run *run) { return (double)(run->lead_ns + run->event_ns); }
 
-static double quickest_ns(const Point *point) {
-    double quickest = NAN;
+static double fastest_repeat_ns(const Point *point) {
+    double fastest = NAN;
     for (size_t i = 0; i < point->result.run_count; i++)
-        quickest = fmin(quickest, span_ns(&point->result.runs[i]));
-    return quickest;
+        fastest = fmin(fastest, duration_ns(&point->result.runs[i]));
+    return fastest;
 }
 
-static void drop_longer_than(Point *point, double limit_ns) {
+static void drop_repeats_longer_than(Point *point, double limit_ns) {
     JobResult *result = &point->result;
     size_t kept = 0;
     for (size_t i = 0; i < result->run_count; i++) {
-        if (span_ns(&result->runs[i]) > limit_ns) {
+        if (duration_ns(&result->runs[i]) > limit_ns) {
             run_free(&result->runs[i]);
             continue;
         }
@@ -93,12 +108,16 @@ static void drop_longer_than(Point *point, double limit_ns) {
     result->run_count = kept;
 }
 
-static double shortest_telling_ns(const Probe *probe, const Point *point) {
+/* Returns the shortest launch that gives an accurate result. Only a rate has such a minimum. */
+static double shortest_accurate_ns(const Probe *probe, const Point *point) {
     if (probe->reducer.kind != REDUCER_RATIO || probe->reducer.of != TERM_OPERATIONS)
         return 0;
-    return point_fact(point, "footprint") > STREAM_BYTES ? SHORTEST_STREAM_NS : SHORTEST_RATE_NS;
+    bool is_bandwidth_test = point_fact(point, "footprint") > BANDWIDTH_TEST_BYTES;
+    return is_bandwidth_test ? MIN_BANDWIDTH_TEST_NS : MIN_RATE_NS;
 }
 
+/* Whether every repeat has an untimed step before the timed one, which can refill the caches. The
+ * loop ends at the timed step at the latest, because that step is never marked "once". */
 static bool warms_every_repeat(const Probe *probe) {
     const StepPlan *step = probe->steps;
     while (step->fixed.once)
@@ -106,49 +125,62 @@ static bool warms_every_repeat(const Probe *probe) {
     return step->fixed.timer == TIMER_NONE;
 }
 
-static void judge_sliced(const Contention *contention, const Action *action, Point *point) {
-    double quickest = quickest_ns(point), room = room_ns(contention);
-    if (!(quickest <= room))
-        point->disturbed = "no repeat fitted between another process's time slices";
-    else if (quickest < FASTER_SHAPE * shortest_telling_ns(action->probe, point))
+static void filter_point_for_slices(const Contention *contention, const Probe *probe,
+                                    Point *point) {
+    double fastest_ns = fastest_repeat_ns(point), limit_ns = longest_uninterrupted_ns(contention);
+    if (above_or_unknown(fastest_ns, limit_ns)) {
         point->disturbed =
-            "a launch that fits between another process's time slices is too short to time";
-    else if (action->probe->reducer.kind == REDUCER_STEPS && !warms_every_repeat(action->probe))
+            "no repeat was short enough to fit between another process's time slices";
+    } else if (fastest_ns < MIN_DURATION_MARGIN * shortest_accurate_ns(probe, point)) {
+        point->disturbed = "a launch that fits between another process's time slices is too short "
+                           "to give an accurate rate";
+    } else if (probe->reducer.kind == REDUCER_STEPS && !warms_every_repeat(probe)) {
         point->disturbed = "another process emptied the caches between repeats";
-    else
-        drop_longer_than(point, fmin(room, quickest + series_quantile(contention->gaps, 0) / 2));
+    } else {
+        /* An interrupted repeat is slower than the fastest by a whole gap. Half of the shortest gap
+         * separates such repeats from ordinary noise. */
+        double shortest_gap_ns = series_quantile(contention->gaps, 0);
+        drop_repeats_longer_than(point, fmin(limit_ns, fastest_ns + shortest_gap_ns / 2));
+    }
 }
 
-static void judge_crowded(const Contention *contention, const Action *action, Point *point) {
-    (void)contention, (void)action;
-    point->disturbed = "another process was on the same SMs and memory, under MPS";
+static bool needs_filtering(const Observation *observation, const Point *point) {
+    return quantity_suffers_from_contention(observation->action.quantity) &&
+           point_is_sound(point) && !point->disturbed;
 }
 
-static void judge(const Contention *contention, Observation *observation,
-                  void (*judge_point)(const Contention *, const Action *, Point *)) {
+static void filter_for_slices(const Contention *contention, Observation *observation) {
     for (size_t i = 0; i < observation->point_count; i++)
-        if (quantity_suffers_from_contention(observation->action.quantity) &&
-            point_is_sound(&observation->points[i]) && !observation->points[i].disturbed)
-            judge_point(contention, &observation->action, &observation->points[i]);
+        if (needs_filtering(observation, &observation->points[i]))
+            filter_point_for_slices(contention, observation->action.probe, &observation->points[i]);
 }
 
-/* A quiet look clears what came before it, unless a neighbour was seen earlier: one that comes and
- * goes could be away just then. */
+static void mark_disturbed_by_mps(Observation *observation) {
+    for (size_t i = 0; i < observation->point_count; i++)
+        if (needs_filtering(observation, &observation->points[i]))
+            observation->points[i].disturbed =
+                "another process was using the same SMs and memory at the same time, under MPS";
+}
+
+/* A clean check clears the observations before it, so a later detection does not affect them. But
+ * once another process has been seen, every observation is filtered whatever later checks find,
+ * because a process that comes and goes may merely be idle during a check. */
 void contention_observe(Contention *contention, Observation *const observations[], size_t count) {
     Observation *latest = observations[count - 1];
     if (observation_shows_slices(latest)) {
         contention->sliced = true;
         learn_slices(contention, &latest->points[0].result);
     }
-    contention->slowed = contention->slowed || observation_shows_slowdown(latest);
+    if (observation_shows_slowdown(latest))
+        contention->slowed = true;
     if (observed_other_mps_clients(latest)) {
         contention->has_other_mps_clients = true;
-        judge(contention, latest, judge_crowded);
+        mark_disturbed_by_mps(latest);
     }
     while (contention->slowed && contention->slowdown_judged < count)
-        judge(contention, observations[contention->slowdown_judged++], judge_crowded);
+        mark_disturbed_by_mps(observations[contention->slowdown_judged++]);
     while (contention->sliced && contention->slices_judged < count)
-        judge(contention, observations[contention->slices_judged++], judge_sliced);
+        filter_for_slices(contention, observations[contention->slices_judged++]);
     if (!isnan(observed_share_pct(latest)))
         contention->slices_judged = count;
     if (!isnan(observed_slowdown_pct(latest)))
@@ -166,22 +198,38 @@ bool contention_was_seen(const Contention *contention) {
     return contention->sliced || contention->slowed || contention->has_other_mps_clients;
 }
 
-double contention_work_factor(const Contention *contention, const Observation *observation) {
-    const Probe *probe = observation->action.probe;
-    double wanted = FILL * room_ns(contention), quickest = NAN;
-    bool disturbed = false;
-    for (const Point *point = observation->points;
-         point < observation->points + observation->point_count; point++) {
-        if (point_is_sound(point) && !point->control && !(quickest_ns(point) >= quickest)) {
-            quickest = quickest_ns(point);
-            disturbed = point->disturbed != NULL;
-        }
+/* Returns the measuring point that has the fastest repeat, or NULL if no such point ran correctly.
+ */
+static const Point *fastest_point(const Observation *observation) {
+    const Point *fastest = NULL;
+    for (size_t i = 0; i < observation->point_count; i++) {
+        const Point *point = &observation->points[i];
+        if (!point_is_sound(point) || point->control)
+            continue;
+        if (!fastest || fastest_repeat_ns(point) < fastest_repeat_ns(fastest))
+            fastest = point;
     }
-    if (!disturbed || contention->slowed || observed_other_mps_clients(observation) ||
-        probe->reducer.kind != REDUCER_RATIO || !probe->work_parameter ||
-        observation->action.swept == probe->work_parameter ||
-        !(wanted > shortest_telling_ns(probe, observation->points)))
+    return fastest;
+}
+
+static bool work_can_be_resized(const Action *action) {
+    const Probe *probe = action->probe;
+    return probe->reducer.kind == REDUCER_RATIO && probe->work_parameter &&
+           action->swept != probe->work_parameter;
+}
+
+double contention_work_factor(const Contention *contention, const Observation *observation) {
+    const Point *fastest = fastest_point(observation);
+    bool is_under_mps_contention = contention->slowed || observed_other_mps_clients(observation);
+    if (!fastest || !fastest->disturbed || is_under_mps_contention ||
+        !work_can_be_resized(&observation->action))
         return NAN;
-    double gap = series_median(contention->gaps), period = series_median(contention->slices) + gap;
-    return wanted / (quickest - gap * floor(quickest / period));
+    double wanted_ns = FILL_FRACTION * longest_uninterrupted_ns(contention);
+    if (at_most_or_unknown(wanted_ns,
+                           shortest_accurate_ns(observation->action.probe, observation->points)))
+        return NAN;
+    /* The launch spent one gap waiting for each whole period that it lasted. The rest was work. */
+    double took_ns = fastest_repeat_ns(fastest), gap_ns = series_median(contention->gaps);
+    double period_ns = series_median(contention->slices) + gap_ns;
+    return wanted_ns / (took_ns - gap_ns * floor(took_ns / period_ns));
 }

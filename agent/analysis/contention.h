@@ -1,35 +1,51 @@
-/* What another process on the GPU did to the observations. Its time slices stretch all methods
- * alike and empty the caches, so agreement would prove nothing. But a repeat that fits between two
- * of its slices is clean, and the rest can be dropped. Under MPS it runs alongside, and nothing is
- * clean. */
+/* Filters out measurements that another process on the GPU has disturbed.
+ *
+ * When processes take turns in time slices, all methods are slowed alike and the caches are emptied
+ * at each switch, so agreement between methods would prove nothing. But a repeat that fits inside
+ * one of sonde's own slices is undisturbed, so those repeats are kept and the others are dropped.
+ * Under MPS the other process runs at the same time, and no repeat can be shown to be undisturbed.
+ *
+ * The other process is detected by contention checks, which are observations of
+ * TIME_SHARE_QUANTITY and SLOWDOWN_QUANTITY. planner/contention_check.c decides when to run them.
+ */
 #ifndef SONDE_CONTENTION_H
 #define SONDE_CONTENTION_H
 
 #include "agent/analysis/observation.h"
 #include "agent/common/stats.h"
 
-/* What has been seen since the run was last started or resumed. */
+/* What has been seen of other processes since the run was last started or resumed. */
 typedef struct {
-    bool sliced, slowed, has_other_mps_clients;
-    Series slices, gaps; /* in nanoseconds: our stretches of time, and what lay between them */
-    size_t slices_judged, slowdown_judged; /* the observations up to here are dealt with */
+    bool sliced;                /* another process takes time slices */
+    bool slowed;                /* another process runs on the same SMs at the same time */
+    bool has_other_mps_clients; /* NVML counted an MPS client besides the worker */
+    Series slices;              /* the lengths of sonde's own time slices, in nanoseconds */
+    Series gaps;                /* the lengths of the waits between those slices, in nanoseconds */
+    /* How many observations, from the first, have been filtered or cleared for each cause. */
+    size_t slices_judged, slowdown_judged;
 } Contention;
 
-/* Takes in the last of the observations, and marks or thins whichever it bears on. */
+/* Call this each time that an observation is appended to the array. If another process has been
+ * seen, it filters every observation since the last clean check: it drops interrupted repeats, and
+ * marks a point as `disturbed` if none of its repeats can be kept. */
 void contention_observe(Contention *contention, Observation *const observations[], size_t count);
-/* Forgets the neighbours, and frees what it holds. */
+/* Forgets the other processes that were seen, and frees the struct's memory. The struct stays
+ * usable, and observations that were filtered or cleared are not looked at again. */
 void contention_reset(Contention *contention);
 bool contention_was_seen(const Contention *contention);
-/* By how much to scale an observation's work so that it fits between slices; NaN if it does
- * already, or nothing would. */
+/* Returns the factor by which to scale the observation's work so that a launch fits in a time
+ * slice. Returns NaN if a launch fits already, or if no size would help. */
 double contention_work_factor(const Contention *contention, const Observation *observation);
 
-/* What a look found, in percent; NaN for any other observation. */
+/* Returns the percentage of the GPU's time that a time-share check got, or NaN for any other
+ * observation. */
 double observed_share_pct(const Observation *observation);
+/* Returns the time that a slowdown check's work took, as a percentage of its time on an idle SM,
+ * or NaN for any other observation. */
 double observed_slowdown_pct(const Observation *observation);
 bool observation_shows_slices(const Observation *observation);
 bool observation_shows_slowdown(const Observation *observation);
-/* The other MPS clients that NVML counted meanwhile. */
+/* Returns how many MPS clients besides the worker NVML counted during the observation. */
 int64_t observed_other_mps_clients(const Observation *observation);
 
 #endif

@@ -1,15 +1,21 @@
+/* Splits the curve into plateaus from left to right, and picks the two plateaus on the sides of the
+ * chosen step. The step's position is interpolated where the latency crosses a fixed fraction of
+ * the rise between them. */
 #include "agent/analysis/curve.h"
 
 #include <math.h>
 
 #include "runtime/base/memory.h"
 
-/* Latencies within this share of the least step are one level, and a level this wide is a plateau.
- */
-static const double FLATNESS = 0.3125, PLATEAU_SPAN = 1.1;
-/* A gap wider than this could hide a plateau. */
+/* Neighbouring points form one level if their latencies differ by at most this fraction of the
+ * smallest rise that counts as a step. For the default step of 8%, that is 2.5%. */
+static const double FLATNESS = 0.3125;
+/* A level is a plateau if its last footprint is at least this multiple of its first. */
+static const double PLATEAU_SPAN = 1.1;
+/* If a footprint is more than this multiple of the one before, a plateau could lie between them. */
 static const double WIDEST_GAP = 1.05;
 
+/* A cache in two halves has its second step at twice the footprint of its first. */
 const double CURVE_REACH = 2.1;
 
 void curve_add(Curve *curve, CurvePoint point) { *PUSH(curve->points, curve->point_count) = point; }
@@ -23,6 +29,8 @@ static bool is_step(double low, double high, StepChoice choice) {
     return high >= (1 + choice.least_step) * low;
 }
 
+/* Returns the longest run of points from `first` that each lie close to the median of those before.
+ */
 static Plateau level_from(const Curve *curve, size_t first, double flatness) {
     Series latencies = {0};
     size_t next = first;
@@ -45,39 +53,45 @@ static void find_plateaus(Curve *curve, StepChoice choice) {
     }
 }
 
-/* The plateaus on both sides of a step; NULL if there is none. */
+/* The plateaus below and above a step. Both are NULL if there is no step. */
 typedef struct {
     const Plateau *low, *high;
-} Landings;
+} StepSides;
 
-static Landings last_step(const Curve *curve, StepChoice choice) {
+/* If the curve rises again after its last plateau, the last step has not been reached yet. */
+static StepSides last_step(const Curve *curve, StepChoice choice) {
     const Plateau *plateaus = curve->plateaus;
     size_t count = curve->plateau_count;
     if (!count ||
         is_step(plateaus[count - 1].latency, curve->points[curve->point_count - 1].latency, choice))
-        return (Landings){0};
+        return (StepSides){0};
     for (size_t i = count - 1; i > 0; i--)
         if (is_step(plateaus[i - 1].latency, plateaus[i].latency, choice))
-            return (Landings){&plateaus[i - 1], &plateaus[i]};
-    return (Landings){0};
+            return (StepSides){&plateaus[i - 1], &plateaus[i]};
+    return (StepSides){0};
 }
 
-/* A gentle ramp breaks into levels of its own, none a step above the one before. */
-static Landings first_step(const Curve *curve, StepChoice choice) {
+/* A gentle ramp can break into several plateaus, none of which is a step above the one before it.
+ * So each plateau is also compared with the first. */
+static StepSides first_step(const Curve *curve, StepChoice choice) {
     const Plateau *plateaus = curve->plateaus;
     for (size_t i = 1; i < curve->plateau_count; i++) {
         if (is_step(plateaus[i - 1].latency, plateaus[i].latency, choice))
-            return (Landings){&plateaus[i - 1], &plateaus[i]};
+            return (StepSides){&plateaus[i - 1], &plateaus[i]};
         if (is_step(plateaus[0].latency, plateaus[i].latency, choice))
-            return (Landings){&plateaus[0], &plateaus[i]};
+            return (StepSides){&plateaus[0], &plateaus[i]};
     }
-    return (Landings){0};
+    return (StepSides){0};
 }
 
+/* Lists the gaps within the step that need more points. The gap in which the latency crosses the
+ * threshold, after the point `crossing`, must be as narrow as the resolution. */
 static void find_gaps(Curve *curve, const Plateau *low, const Plateau *high, size_t crossing,
                       double resolution) {
     for (size_t i = low->last; i < high->first; i++) {
-        double widest = i == crossing ? fmin(WIDEST_GAP, 1 + resolution) : WIDEST_GAP;
+        double widest = WIDEST_GAP;
+        if (i == crossing)
+            widest = fmin(widest, 1 + resolution);
         if (curve->points[i + 1].bytes > widest * curve->points[i].bytes)
             *PUSH(curve->gaps, curve->gap_count) = i;
     }
@@ -91,18 +105,23 @@ static void locate_step(Curve *curve, const Plateau *low, const Plateau *high, d
     while (crossing > low->last && points[crossing].latency > threshold)
         crossing--;
     const CurvePoint *below = &points[crossing], *above = below + 1;
-    double share = (threshold - below->latency) / (above->latency - below->latency);
-    curve->step_bytes = below->bytes + fmin(fmax(share, 0), 1) * (above->bytes - below->bytes);
+    double fraction = (threshold - below->latency) / (above->latency - below->latency);
+    curve->step_bytes = below->bytes + fmin(fmax(fraction, 0), 1) * (above->bytes - below->bytes);
+    /* Noise in the latency becomes noise in the position, through the mean slope of the step. */
     double width = points[high->first].bytes - points[low->last].bytes;
     curve->step_noise_bytes = fmax(below->noise, above->noise) / rise * width;
     find_gaps(curve, low, high, crossing, resolution);
-    bool reaches =
+    bool reaches_far_enough =
         choice.is_first || points[curve->point_count - 1].bytes >= CURVE_REACH * curve->step_bytes;
-    curve->state = curve->gap_count ? CURVE_COARSE : reaches ? CURVE_RESOLVED : CURVE_SHORT;
+    if (curve->gap_count)
+        curve->state = CURVE_COARSE;
+    else
+        curve->state = reaches_far_enough ? CURVE_RESOLVED : CURVE_SHORT;
 }
 
-/* With no step found yet, the plateau below it may lie in any wide gap that climbs. */
-static void find_climbs(Curve *curve, StepChoice choice) {
+/* Lists the wide gaps across which the latency rises. If no step was found, one of these may hide
+ * the plateau that is missing. */
+static void find_rising_gaps(Curve *curve, StepChoice choice) {
     for (size_t i = 0; i + 1 < curve->point_count; i++) {
         const CurvePoint *below = &curve->points[i], *above = below + 1;
         if (is_step(below->latency, above->latency, choice) &&
@@ -118,14 +137,14 @@ void curve_analyse(Curve *curve, double resolution, StepChoice choice) {
         return;
     qsort(curve->points, curve->point_count, sizeof *curve->points, by_footprint);
     find_plateaus(curve, choice);
-    Landings step = choice.is_first ? first_step(curve, choice) : last_step(curve, choice);
+    StepSides step = choice.is_first ? first_step(curve, choice) : last_step(curve, choice);
     if (step.low)
         locate_step(curve, step.low, step.high, resolution, choice);
     else
-        find_climbs(curve, choice);
+        find_rising_gaps(curve, choice);
 }
 
-void describe_bytes(double bytes, Text *text) {
+static void describe_bytes(double bytes, Text *text) {
     if (bytes >= 1 << 20)
         text_add(text, "%.4g MiB", bytes / (1 << 20));
     else
@@ -134,7 +153,7 @@ void describe_bytes(double bytes, Text *text) {
 
 void curve_describe(const Curve *curve, Text *text) {
     if (!curve->plateau_count)
-        text_add(text, "no plateau in %zu sizes", curve->point_count);
+        text_add(text, "the latency shows no plateau over %zu sizes", curve->point_count);
     for (size_t i = 0; i < curve->plateau_count; i++) {
         const Plateau *plateau = &curve->plateaus[i];
         text_add(text, "%s%.4g from ", i ? ", then " : "the latency is ", plateau->latency);

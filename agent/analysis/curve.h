@@ -1,4 +1,6 @@
-/* Plateaus and steps in latency against footprint. */
+/* Finds the size of a cache in a curve of latency against footprint. The latency is flat while the
+ * footprint fits in the cache, and steps up to a higher plateau once it does not. The analysis also
+ * says where more points are needed to locate that step. */
 #ifndef SONDE_CURVE_H
 #define SONDE_CURVE_H
 
@@ -8,43 +10,44 @@
 
 typedef struct {
     double bytes, latency;
-    double noise;   /* the latency's interquartile range over repeats */
-    double setting; /* the parameter value that gave this footprint */
+    double noise;   /* the interquartile range of the latency over its repeats */
+    double setting; /* the value of the probe's size parameter that gave this footprint */
 } CurvePoint;
 
+/* A range of footprints over which the latency hardly changes. */
 typedef struct {
-    size_t first, last; /* indices of points */
+    size_t first, last; /* indices into the curve's points */
     double latency;
 } Plateau;
 
 typedef enum {
-    CURVE_FLAT,   /* no step with a plateau on each side, or the last points still climb */
-    CURVE_COARSE, /* the step is there, but its gaps need more points */
-    CURVE_SHORT,  /* the step could be only the first half of a split cache */
-    CURVE_RESOLVED,
+    CURVE_FLAT,   /* no step has a plateau on each side, or the last points are still rising */
+    CURVE_COARSE, /* there is a step, but more points are needed around it */
+    CURVE_SHORT, /* the curve ends so soon that the step may be the first of a cache's two halves */
+    CURVE_RESOLVED, /* the step is located as closely as was asked */
 } CurveState;
 
 typedef struct {
-    CurvePoint *points; /* by rising footprint, each footprint once */
+    CurvePoint *points; /* one for each footprint; curve_analyse sorts them, smallest first */
     size_t point_count;
     Plateau *plateaus;
     size_t plateau_count;
     CurveState state;
-    double step_bytes, step_noise_bytes; /* of the step sought; NaN while flat */
-    size_t *gaps;                        /* more points are needed just after each of these */
+    /* The position of the step and its uncertainty. Both are NaN if the state is CURVE_FLAT. */
+    double step_bytes, step_noise_bytes;
+    size_t *gaps; /* the indices of the points just after which more points are needed */
     size_t gap_count;
 } Curve;
 
-/* How far a curve must reach past a step, as a multiple of it, for that to be the last. */
+/* A step counts as the last one only if the curve goes on to this multiple of its footprint. */
 extern const double CURVE_REACH;
 
 void curve_add(Curve *curve, CurvePoint point);
-/* `resolution` is how narrowly the step must be bracketed, as a share of its size. */
+/* Finds the plateaus and the chosen step. `resolution` is how close the points on the two sides of
+ * the step must be, as a fraction of the footprint. */
 void curve_analyse(Curve *curve, double resolution, StepChoice choice);
-/* Adds a sentence such as "277 from 256 KiB to 22 MiB, then 522 from ...". */
+/* Adds a clause such as "the latency is 277 from 256 KiB to 22 MiB, then 522 from ...". */
 void curve_describe(const Curve *curve, Text *text);
 void curve_free(Curve *curve);
-/* Adds such as "50.5 MiB". */
-void describe_bytes(double bytes, Text *text);
 
 #endif

@@ -1,4 +1,5 @@
-/* The ids of the kinds of flaw. docs/formats.md lists them for users. */
+/* Gives each kind of flaw its id, and records the first flaw that a check finds. The ids appear in
+ * evidence.json and in transcripts, so they must not change. */
 #include "agent/analysis/flaw.h"
 
 #include <stdarg.h>

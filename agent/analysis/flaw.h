@@ -7,19 +7,19 @@
 
 typedef enum {
     FLAW_NONE,
-    FLAW_NOT_RUN,            /* it could not be rendered, compiled or launched, or it faulted */
-    FLAW_WRONG_CHECKSUM,     /* its records do not show that it did the work */
-    FLAW_IMPLAUSIBLE_TIMING, /* its own timers contradict the worker's timer or each other */
-    FLAW_PRECONDITION,       /* it breaks a rule that binds every probe of the quantity */
+    FLAW_NOT_RUN,            /* the probe could not be compiled or launched, or it faulted */
+    FLAW_WRONG_CHECKSUM,     /* the records do not show that the kernel did the work */
+    FLAW_IMPLAUSIBLE_TIMING, /* the kernel's timers contradict the worker's or each other */
+    FLAW_PRECONDITION,       /* the launch breaks one of the quantity's preconditions */
     FLAW_MISSING_INPUT,      /* a check needs a quantity that is not concluded yet */
     FLAW_PHYSICAL_CHECK,     /* the value is physically impossible */
-    FLAW_WRONG_PROBE_KIND,   /* its workload or reducer does not measure the quantity */
-    FLAW_NO_CONTROL,         /* it cannot be run at half the work, so its timing is unchecked */
+    FLAW_WRONG_PROBE_KIND,   /* the probe's workload or reducer does not measure the quantity */
+    FLAW_NO_CONTROL,         /* there is no launch at half the work to check the timing by */
     FLAW_WORK_NOT_TIMED,     /* more work did not take longer */
-    FLAW_TIMING_MISMATCH,    /* the time that it reports grew otherwise than the launch's */
+    FLAW_TIMING_MISMATCH,    /* with more work, the kernel's time and the launch's grew apart */
     FLAW_FIXED_COST,         /* a cost that does not depend on the work is timed with it */
     FLAW_UNCHECKABLE_VALUE,  /* the result is a number that the kernel wrote itself */
-    FLAW_TOO_FEW_RECORDS,    /* it counts SMs, but may only have counted its own records */
+    FLAW_TOO_FEW_RECORDS,    /* a count of SMs may be limited by the number of records */
     FLAW_LAUNCHES_DIFFER,    /* the launches on the two sides of a limit differ in other ways */
     FLAW_KIND_COUNT
 } FlawKind;
@@ -29,11 +29,12 @@ typedef struct {
     Error error;
 } Flaw;
 
-/* The id that evidence.json and transcripts use; NULL for FLAW_NONE. */
+/* Returns the id that evidence.json and transcripts use for the kind, or NULL for FLAW_NONE. */
 const char *flaw_id(FlawKind kind);
-/* The first kind and the first message are kept. */
+/* Sets the flaw's kind and message, unless it has them already: the first flaw found is kept. */
 void flaw_set(Flaw *flaw, FlawKind kind, const char *format, ...) PRINTF_LIKE(3);
 
+/* Sets the flaw and gives false, so that a check can end with `return FLAWED(...)`. */
 #define FLAWED(flaw, kind, ...) (flaw_set(flaw, kind, __VA_ARGS__), false)
 
 #endif

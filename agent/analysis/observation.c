@@ -1,10 +1,14 @@
+/* Converts actions and points to and from the JSON of transcript events, and answers simple
+ * questions about them. A point is read in check_run.c, because it is checked as it is read. */
 #include "agent/analysis/observation.h"
 
 #include <math.h>
 
 #include "runtime/base/memory.h"
 
-const char *const ACTOR_NAMES[] = {"planner", "model", "person", NULL};
+const char *const ACTOR_NAMES[] = {
+    [BY_PLANNER] = "planner", [BY_MODEL] = "model", [BY_PERSON] = "person", NULL};
+ASSERT_NAMES_END_AT(ACTOR_NAMES, BY_PERSON);
 
 void action_copy(Action *to, const Action *from) {
     *to = *from;
@@ -74,7 +78,8 @@ static void read_sweep(Fields fields, Action *action) {
     for (size_t i = 0; i < action->sweep_count; i++)
         action->sweep[i] = number_at(values, i);
     if (!action->swept)
-        error_set(fields.error, "the sweep names no parameter of %s", action->probe->name);
+        error_set(fields.error, "the \"sweep\" names a parameter that the probe %s does not have",
+                  action->probe->name);
 }
 
 bool action_read(Fields fields, Action *action) {

@@ -1,10 +1,13 @@
-/* An experiment as it was asked for (an Action), and what came of it (an Observation). */
+/* The data of one experiment. An Action says which probe to run and with which parameters. Its
+ * Observation holds one Point for each set of parameter values, and each Point holds one Sample for
+ * each repeat of the launch. */
 #ifndef SONDE_OBSERVATION_H
 #define SONDE_OBSERVATION_H
 
 #include "agent/analysis/flaw.h"
 #include "agent/catalogue/quantity.h"
 
+/* Who asked for an experiment or drew a conclusion. */
 typedef enum { BY_PLANNER, BY_MODEL, BY_PERSON } Actor;
 extern const char *const ACTOR_NAMES[];
 
@@ -13,55 +16,59 @@ typedef struct {
     const Quantity *quantity;
     const Probe *probe;
     Text hypothesis;
-    double expect_low, expect_high;
-    Values parameters;      /* those chosen; the rest take their defaults */
-    const Parameter *swept; /* NULL for one point */
+    double expect_low, expect_high; /* the range in which the result is expected, or NaN */
+    Values parameters;              /* the chosen values; other parameters take their defaults */
+    const Parameter *swept;         /* the parameter that takes each value of `sweep`, or NULL */
     double sweep[MAX_SWEEP];
     size_t sweep_count;
     unsigned repeats;
-    /* Actions of one search share this. The planner counts from 1, others down from -1. */
+    /* Identifies the search that the action belongs to. The planner's attempts at a method count up
+     * from 1, and a model's own experiments have negative numbers. See action_is_planned. */
     int attempt;
-    int again;             /* the observation on another card that this runs again, or 0 */
-    Text changes;          /* what a person altered */
-    bool under_contention; /* planned with a neighbour in view */
+    int again;    /* the id of the observation on another GPU that this one runs again, or 0 */
+    Text changes; /* what a person altered in step mode, as a clause; may be empty */
+    bool under_contention; /* another process had already been detected when this was planned */
 } Action;
 
-/* One run, boiled down. What the run cannot tell is NaN. */
+/* A summary of the records of one repeat. A number that they do not give is NaN. */
 typedef struct {
-    double cycles, fewest_cycles, most_cycles; /* the median record, and the extremes */
-    double time_ns;                            /* by the timer that the manifest chose */
-    double kernel_ns, event_ns;
-    double mhz;
-    double distinct_sms, max_value;
+    double cycles, fewest_cycles, most_cycles; /* the median, least and most among the records */
+    double time_ns;                            /* the duration by the manifest's chosen timer */
+    double kernel_ns;    /* from the earliest start to the latest end in the records */
+    double event_ns;     /* the duration by the worker's CUDA events */
+    double mhz;          /* the core clock that the records' cycles and nanoseconds imply */
+    double distinct_sms; /* how many different SMs wrote records */
+    double max_value;    /* the largest `value` in any record */
 } Sample;
 
-/* One set of parameter values and its repeats. */
+/* One set of parameter values, and the repeats that ran with it. */
 typedef struct {
     Values parameters;
     uint64_t seed;
-    bool control; /* a second work size, run only to check the kernel's timing */
+    bool control; /* this repeats the point before it at half the work, only to check its timing */
     JobResult result;
-    Values facts;          /* parameters and workload: what preconditions may name */
-    Sample *samples;       /* one a run */
-    char *objection;       /* why its output cannot be believed, or NULL */
+    Values facts;          /* the parameters and the sizes of the job; read them with point_fact */
+    Sample *samples;       /* one for each of the result's runs */
+    char *objection;       /* why the kernel's output cannot be trusted, or NULL */
     FlawKind flaw;         /* the kind of the objection */
-    const char *disturbed; /* how a neighbour spoiled every repeat, or NULL */
-    size_t interrupted;    /* repeats that it spoiled among clean ones; they are no longer here */
+    const char *disturbed; /* how another process disturbed all of the repeats, or NULL */
+    size_t interrupted;    /* how many repeats the contention filter has removed from `result` */
 } Point;
 
 typedef struct {
-    int id;
-    int resume_count; /* counts up with each resume */
-    int card;         /* counts up when a resumed run meets another GPU */
+    int id;           /* the observations of a run are numbered from 1 */
+    int resume_count; /* how many times the run had been resumed when this was observed */
+    int card;         /* which GPU it ran on; this counts up when a run resumes on another GPU */
     bool under_mps;
     Action action;
-    Values inputs;   /* the measured quantities at the time */
-    char *rejection; /* why it could not be run at all, or NULL */
-    char *verdict;   /* as it was given at the time, for readers only; may be NULL */
+    Values inputs;   /* the measured quantities that the probe names, as they were at the time */
+    char *rejection; /* why the action could not be run at all, or NULL */
+    char *verdict;   /* the verifier's feedback at the time, or NULL; no result depends on it */
     Point *points;
     size_t point_count;
 } Observation;
 
+/* A list of observations that belong to someone else, usually the ledger. */
 typedef struct {
     const Observation **items;
     size_t count;
@@ -70,28 +77,38 @@ typedef struct {
 /* Whether the action runs one of the quantity's own methods exactly as the planner would. A model's
  * request for a template with nothing changed counts too, so this does not follow from `by`. */
 static inline bool action_is_planned(const Action *action) { return action->attempt > 0; }
+/* Makes a deep copy, which the caller frees. */
 void action_copy(Action *to, const Action *from);
 void action_free(Action *action);
-/* Adds "name=value, swept=[a b c]". */
+/* Adds the chosen parameters and the sweep, as in "block=128, bytes=[1024 2048]". */
 void action_describe_parameters(const Action *action, Text *text);
 json_t *action_sweep_to_json(const Action *action);
-/* The caller supplies and resolves the quantity and the probe. */
+/* Adds the action's fields to a transcript event. */
 void action_put(json_t *event, const Action *action);
+/* Reads the fields that action_put wrote. The caller must first set the action's quantity and
+ * probe, which the event gives only by name. */
 bool action_read(Fields fields, Action *action);
 
 json_t *point_to_json(const Point *point);
+/* Whether the point ran, and passed the checks of its checksum and timers. */
 bool point_is_sound(const Point *point);
+/* Returns one of the point's parameters or one of POINT_FACT_NAMES, or NaN for an unknown name. */
 double point_fact(const Point *point, const char *name);
 void point_free(Point *point);
 
+/* Whether any of the observation's points ended with this outcome. */
 bool observation_has(const Observation *observation, Outcome outcome);
-/* Whether it cost a worker: a fault, a missed deadline or a crash. */
+/* Whether a point faulted, timed out or crashed, each of which forces a restart of the worker. */
 bool observation_broke(const Observation *observation);
+/* Whether another process disturbed any of the observation's points. */
 bool observation_is_disturbed(const Observation *observation);
 void observation_free(Observation *observation);
 void observations_add(Observations *list, const Observation *observation);
+/* Whether the list contains the observation. */
 bool observations_hold(const Observations *list, const Observation *observation);
+/* Returns an array of the observations' ids. */
 json_t *observations_to_json(const Observations *list);
+/* Frees the list, but not the observations in it. */
 void observations_free(Observations *list);
 
 #endif

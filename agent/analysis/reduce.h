@@ -1,47 +1,58 @@
-/* From one probe's points to one estimate. */
+/* Reduces the points of one probe to one estimate of a quantity, and says whether that estimate is
+ * stable. The probe's manifest chooses the reducer, such as a ratio, a slope, or the position of a
+ * step in a latency curve. docs/probes.md lists the reducers. */
 #ifndef SONDE_REDUCE_H
 #define SONDE_REDUCE_H
 
 #include "agent/analysis/curve.h"
 #include "agent/analysis/observation.h"
 
+/* The two states that have a usable value come last, and estimate_has_value relies on that. */
 typedef enum {
-    ESTIMATE_NONE,    /* too little to go on */
-    ESTIMATE_REFUSED, /* not to be believed */
-    ESTIMATE_NOISY,
+    ESTIMATE_NONE,    /* there is too little data to give a value */
+    ESTIMATE_REFUSED, /* a check failed, so the value must not be used */
+    ESTIMATE_NOISY,   /* there is a value, but it scatters, drifts or needs more experiments */
     ESTIMATE_STABLE,
 } EstimateState;
 extern const char *const ESTIMATE_STATE_NAMES[];
 
-/* A rule that ties an estimate to other quantities or to claims, and how it came out. */
+/* The outcome of a rule that compares an estimate with other measured or reported values. */
 typedef struct {
     const Rule *rule;
-    Values named; /* what its formula was given */
+    Values named; /* each name in the rule's formula, with the value that it had */
     bool holds;
 } CrossCheck;
 
-/* Numbers are in the quantity's unit, and NaN where they do not apply. */
+/* One method's result. Values are in the quantity's unit, and a number is NaN if it does not apply
+ * to the probe's reducer. */
 typedef struct {
     const Probe *probe;
-    bool planned; /* run by the quantity's own method, not with a model's parameters */
+    bool planned; /* the probe ran as the quantity's method says, not with a model's parameters */
     Observations observations;
     EstimateState state;
-    FlawKind flaw; /* why it is refused, or has no launch to go on */
+    FlawKind flaw; /* why the estimate is refused, or FLAW_NOT_RUN if no launch succeeded */
     double value;
-    double spread; /* a share of the value */
+    double spread; /* the uncertainty as a fraction of the value; mostly the interquartile range */
     size_t repeats;
-    Text account;      /* how it came about, or what is wrong, as a clause */
-    const Point *from; /* a point that the value rests on, or NULL */
-    double mhz;        /* the clock that the kernel saw */
+    Text account;      /* clauses, joined by semicolons, on how the value was found or why not */
+    const Point *from; /* one of the points that the value rests on, or NULL */
+    double mhz;        /* the core clock that the kernel saw */
+    /* The lowest and highest values that single records gave, which usually means single SMs. */
     double lowest_record, highest_record;
-    double held_s, drift;
-    Series held_times, held_values; /* for a held load: each repeat's reading, by seconds held */
-    bool disturbed;                 /* a neighbour kept it from being steady */
+    double held_s; /* how long a sustained load lasted */
+    double drift;  /* the fraction by which the readings changed at the end of that load */
+    Series held_times, held_values; /* each repeat of that load: seconds so far, and its reading */
+    bool disturbed;                 /* another process kept the estimate from being stable */
     CrossCheck *cross_checks;
     size_t cross_check_count;
-    double largest_launched, smallest_refused; /* values of the size parameter */
-    Curve curve;
+    /* For a limit: the values of the probe's size parameter that bracket it so far. */
+    double largest_launched, smallest_refused;
+    Curve curve; /* for the reducer "steps" */
 } Estimate;
+
+static inline bool estimate_has_value(const Estimate *estimate) {
+    return estimate->state >= ESTIMATE_NOISY;
+}
 
 typedef struct {
     const Point **items;
@@ -50,16 +61,20 @@ typedef struct {
 
 typedef struct {
     const Quantity *quantity;
-    double tolerance;
-    double sustain_s; /* how long the user wants a load held; 0 for as needed */
+    double tolerance; /* a fraction */
+    double sustain_s; /* how long --sustain asks for the load to last, or 0 */
 } ReduceOptions;
 
-/* The most that a held load may drift and be steady, as a share of the tolerance. */
+/* A sustained load is stable only if it drifts by at most this fraction of the tolerance. */
 extern const double SETTLED_DRIFT;
+/* Returns how many seconds a load must last: the longer of the quantity's minimum and the user's.
+ */
+double required_load_s(const Quantity *quantity, double sustain_s);
 
+/* Returns an estimate with no value yet. */
 Estimate estimate_begin(const Probe *probe, bool planned);
-/* `points` are those that passed their audit and the preconditions, in the order run; for a limit,
- * refused launches too. */
+/* Fills in the estimate. `points` are those that passed the run checks and the preconditions, in
+ * the order in which they ran. For a limit, they include the launches that the driver refused. */
 void reduce(ReduceOptions options, Points points, Estimate *estimate);
 void estimate_free(Estimate *estimate);
 

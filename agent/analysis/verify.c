@@ -1,11 +1,19 @@
+/* Reaches a verdict in three steps. First, each method's observations become one estimate
+ * (check_estimate.c). Second, the estimates are compared (agreement.c), which gives the value and a
+ * first status. Third, that status is lowered to "disputed" if a cross-check fails, or if the
+ * conditions of the run make the agreement meaningless. Each step adds to the verdict's finding. */
 #include "agent/analysis/verify.h"
 
 #include <math.h>
 
-#include "agent/catalogue/cuda_source.h"
+#include "agent/analysis/agreement.h"
 #include "runtime/base/memory.h"
 
-const char *const STATUS_NAMES[] = {"failed", "disputed", "reported", "measured", "verified", NULL};
+const char *const STATUS_NAMES[] = {
+    [STATUS_FAILED] = "failed",     [STATUS_DISPUTED] = "disputed", [STATUS_REPORTED] = "reported",
+    [STATUS_MEASURED] = "measured", [STATUS_VERIFIED] = "verified", NULL,
+};
+ASSERT_NAMES_END_AT(STATUS_NAMES, STATUS_VERIFIED);
 
 const char *reason_id(VerdictReason reason) {
     static const char *const ids[REASON_COUNT] = {
@@ -54,182 +62,103 @@ static void decide(Verdict *verdict, VerdictReason reason) {
     verdict->status = status_for(reason);
 }
 
-/* How the steady estimates stand to one of them. */
-typedef struct {
-    const Estimate *anchor;
-    size_t supporters, methods; /* the anchor included; `methods` counts twins once */
-    size_t dissenters;
-    const Estimate *dissenter, *reviewed_dissenter, *model_dissenter;
-    bool reviewed, held;
-    double sum, widest_gap;
-} AgreeingSet;
-
-static bool same_method(const Quantity *quantity, const Probe *a, const Probe *b) {
-    bool timers_differ = quantity->unit->dimension == DIMENSION_FREQUENCY && a->timer != b->timer;
-    return !timers_differ &&
-           (strings_equal(a->name, b->name) || sources_alike(a->source, b->source));
+static void describe_overruled(const Quantity *quantity, const Estimate *dissenter, Text *finding) {
+    text_add(finding, " %s gives %.5g, ", dissenter->probe->name, dissenter->value);
+    if (quantity->pick == PICK_HIGHEST)
+        text_add(finding, "which is only a slower way to do the same work.");
+    else
+        text_add(finding, "and is outvoted by the methods that agree.");
 }
 
-static bool supports(VerifyContext context, const Estimate *estimate, const Estimate *anchor) {
-    return estimate->state == ESTIMATE_STABLE &&
-           relative_gap(estimate->value, anchor->value) <= context.tolerance;
-}
-
-static bool has_earlier_twin(VerifyContext context, const Verdict *verdict,
-                             const Estimate *estimate, const Estimate *anchor) {
-    for (const Estimate *other = verdict->estimates; other < estimate; other++)
-        if (supports(context, other, anchor) &&
-            same_method(context.quantity, other->probe, estimate->probe))
-            return true;
-    return false;
-}
-
-/* An unsteady estimate is no witness, but one well above a peak shows that it is not the peak. */
-static bool dissents(VerifyContext context, const Estimate *estimate, const Estimate *anchor) {
-    bool higher_peak = context.quantity->pick == PICK_HIGHEST &&
-                       estimate->state == ESTIMATE_NOISY && estimate->value > anchor->value;
-    return (estimate->state == ESTIMATE_STABLE || higher_peak) &&
-           relative_gap(estimate->value, anchor->value) > context.tolerance;
-}
-
-static bool is_reviewed(const Estimate *estimate) {
-    return estimate->planned && !estimate->probe->by_model;
-}
-
-static double hold_s(VerifyContext context) {
-    return fmax(context.quantity->hold_s, context.sustain_s);
-}
-
-static AgreeingSet set_agreeing_with(VerifyContext context, const Verdict *verdict,
-                                     const Estimate *anchor) {
-    AgreeingSet set = {.anchor = anchor};
-    for (const Estimate *other = verdict->estimates;
-         other < verdict->estimates + verdict->estimate_count; other++) {
-        if (supports(context, other, anchor)) {
-            set.supporters++;
-            set.methods += !has_earlier_twin(context, verdict, other, anchor);
-            set.reviewed = set.reviewed || is_reviewed(other);
-            set.held = set.held || other->held_s >= hold_s(context);
-            set.sum += other->value;
-            set.widest_gap = fmax(set.widest_gap, relative_gap(other->value, anchor->value));
-        } else if (dissents(context, other, anchor)) {
-            set.dissenters++;
-            if (!set.dissenter || other->value > set.dissenter->value)
-                set.dissenter = other;
-            if (other->probe->by_model)
-                set.model_dissenter = other;
-            if (is_reviewed(other))
-                set.reviewed_dissenter = other;
-        }
-    }
-    return set;
-}
-
-static bool outranks(const Quantity *quantity, const AgreeingSet *set, const AgreeingSet *other) {
-    if (set->reviewed != other->reviewed)
-        return set->reviewed;
-    return quantity->pick == PICK_HIGHEST ? set->anchor->value > other->anchor->value
-                                          : set->methods > other->methods;
-}
-
-static AgreeingSet leading_set(VerifyContext context, const Verdict *verdict) {
-    AgreeingSet best = {0};
-    for (size_t i = 0; i < verdict->estimate_count; i++) {
-        if (verdict->estimates[i].state != ESTIMATE_STABLE)
-            continue;
-        AgreeingSet set = set_agreeing_with(context, verdict, &verdict->estimates[i]);
-        if (!best.anchor || outranks(context.quantity, &set, &best))
-            best = set;
-    }
-    return best;
-}
-
-/* Two methods outvote a third, and a peak is not doubted for a slower way to the same work. But no
- * vote settles a conflict between a template and a model's probe. */
-static const Estimate *standing_objector(const Quantity *quantity, const AgreeingSet *set) {
-    if (!set->dissenter)
-        return NULL;
-    const Estimate *other_side = set->reviewed ? set->model_dissenter : set->reviewed_dissenter;
-    if (other_side)
-        return other_side;
-    bool overruled = quantity->pick == PICK_HIGHEST ? set->dissenter->value < set->anchor->value
-                                                    : set->methods > set->dissenters;
-    return (set->methods >= 2 || quantity->slower_is_no_doubt) && overruled ? NULL : set->dissenter;
-}
-
-static VerdictReason judge_agreement(VerifyContext context, const AgreeingSet *set, Text *finding) {
-    if (context.quantity->pick == PICK_SETTLED && !set->held) {
-        text_add(finding, "No method held the load for %g s, so it may not have settled.",
-                 hold_s(context));
+static VerdictReason judge_several_methods(VerifyContext context, const Agreement *agreement,
+                                           Text *finding) {
+    if (context.quantity->pick == PICK_SETTLED && !agreement->load_was_sustained) {
+        text_add(finding,
+                 "No method sustained the load for %g s, so the value may not have settled.",
+                 required_load_s(context.quantity, context.sustain_s));
         return REASON_NOT_HELD;
     }
     if (context.tolerance == 0)
-        text_add(finding, "%zu methods agree exactly.", set->methods);
+        text_add(finding, "%zu methods agree exactly.", agreement->methods);
     else
-        text_add(finding, "%zu methods agree within %.2g%%, where %.3g%% is allowed.", set->methods,
-                 100 * set->widest_gap, 100 * context.tolerance);
-    if (!set->reviewed && set->anchor->probe->by_model)
-        text_add(
-            finding,
-            " No template checked them, so this trusts that they do the work that they declare.");
-    if (set->dissenter)
-        text_add(finding, " %s, at %.5g, is %s.", set->dissenter->probe->name,
-                 set->dissenter->value,
-                 context.quantity->pick == PICK_HIGHEST ? "a slower way to do the same work"
-                                                        : "outvoted");
+        text_add(finding, "%zu methods agree within %.2g%%, and the tolerance is %.3g%%.",
+                 agreement->methods, 100 * agreement->largest_difference, 100 * context.tolerance);
+    if (!agreement->has_reviewed && agreement->anchor->probe->by_model)
+        text_add(finding, " No template checked the model's probes, so this result assumes that "
+                          "they do the work that they declare.");
+    if (agreement->highest_dissenter)
+        describe_overruled(context.quantity, agreement->highest_dissenter, finding);
     return REASON_AGREED;
 }
 
-static VerdictReason judge(VerifyContext context, const AgreeingSet *set, Text *finding) {
-    const Estimate *anchor = set->anchor, *objector = standing_objector(context.quantity, set);
+static VerdictReason judge_one_method(const Agreement *agreement, Text *finding) {
+    Reducer reducer = agreement->anchor->probe->reducer;
+    if (reducer.kind == REDUCER_LIMIT) {
+        text_add(finding,
+                 "The limit is exact: a launch of this size works, and the driver refuses one "
+                 "with one %s more.",
+                 reducer.counts_threads ? "thread" : "byte");
+        return REASON_BRACKETED;
+    }
+    if (agreement->supporters > 1) {
+        text_add(finding, "The probes that agree count as the same method, because their kernels "
+                          "differ only in names and numbers. So the result was not cross-checked.");
+        return REASON_SAME_METHOD;
+    }
+    text_add(finding, "Only one method gave a stable result, so it was not cross-checked.");
+    return REASON_ONE_METHOD;
+}
+
+static VerdictReason judge(VerifyContext context, const Agreement *agreement, Text *finding) {
+    const Estimate *anchor = agreement->anchor;
+    const Estimate *objector = agreement_objector(context.quantity, agreement);
     if (objector) {
         text_add(finding,
-                 "%s and %s are in conflict: %.5g against %.5g is a gap of %g%%, where %.3g%% is "
-                 "allowed.",
-                 anchor->probe->name, objector->probe->name, anchor->value, objector->value,
+                 "Two methods are in conflict: %s gives %.5g and %s gives %.5g. They differ by "
+                 "%g%%, and the tolerance is %.3g%%.",
+                 anchor->probe->name, anchor->value, objector->probe->name, objector->value,
                  round_significant(100 * relative_gap(anchor->value, objector->value), 2),
                  100 * context.tolerance);
         return REASON_CONFLICT;
     }
-    if (context.wants_template && !set->reviewed) {
-        text_add(finding, "No template has confirmed the model's experiments.");
+    if (context.wants_template && !agreement->has_reviewed) {
+        text_add(finding, "The value comes only from experiments that the model designed. No "
+                          "template has confirmed it.");
         return REASON_UNCONFIRMED;
     }
-    if (set->methods >= 2)
-        return judge_agreement(context, set, finding);
-    if (anchor->probe->reducer.kind == REDUCER_LIMIT) {
-        text_add(finding, "The limit is bracketed: that size works, and one %s more is refused.",
-                 anchor->probe->reducer.counts_threads ? "thread" : "byte");
-        return REASON_BRACKETED;
-    }
-    if (set->supporters > 1)
-        text_add(finding,
-                 "These are the same method: their kernels differ only in names and numbers. ");
-    text_add(finding, "One steady method has no second witness.");
-    return set->supporters > 1 ? REASON_SAME_METHOD : REASON_ONE_METHOD;
+    if (agreement->methods >= 2)
+        return judge_several_methods(context, agreement, finding);
+    return judge_one_method(agreement, finding);
 }
 
-static void keep_best_guess(Verdict *verdict) {
+static const Estimate *least_noisy(const Verdict *verdict) {
     const Estimate *best = NULL;
-    for (const Estimate *estimate = verdict->estimates;
-         estimate < verdict->estimates + verdict->estimate_count; estimate++)
+    for (size_t i = 0; i < verdict->estimate_count; i++) {
+        const Estimate *estimate = &verdict->estimates[i];
         if (estimate->state == ESTIMATE_NOISY && (!best || estimate->spread < best->spread))
             best = estimate;
+    }
+    return best;
+}
+
+static void conclude_with_no_stable_estimate(Verdict *verdict) {
+    const Estimate *best = least_noisy(verdict);
     verdict->lead = best ? best : verdict->estimates;
     verdict->value = best ? best->value : (double)NAN;
     if (best) {
         decide(verdict, REASON_NOISY);
-        text_add(&verdict->finding, "No method is steady, so this is only the best guess.");
+        text_add(&verdict->finding,
+                 "No method gave a stable result, so this value is only a best guess.");
     } else if (verdict->estimate_count) {
         decide(verdict, REASON_NO_ESTIMATE);
         text_add(&verdict->finding, "No method gave a usable estimate.");
     } else {
         decide(verdict, REASON_NOT_OBSERVED);
-        text_add(&verdict->finding, "Nothing was observed.");
+        text_add(&verdict->finding, "No experiment measured this quantity.");
     }
 }
 
-static bool is_assessed(const Verdict *verdict, const Action *action) {
+static bool has_estimate_for(const Verdict *verdict, const Action *action) {
     for (size_t i = 0; i < verdict->estimate_count; i++)
         if (estimate_covers(&verdict->estimates[i], action))
             return true;
@@ -250,21 +179,26 @@ const CrossCheck *verdict_failed_check(const Verdict *verdict) {
     return NULL;
 }
 
-/* A conflict with other measurements is a doubt. One with a claim is only the claim's problem. */
-static void weigh_cross_checks(Verdict *verdict) {
+/* A value that contradicts other measurements is disputed. One that contradicts only a value that
+ * the driver or NVML reports keeps its status, because the reported value may be the wrong one. */
+static void apply_cross_checks(Verdict *verdict) {
     for (size_t i = 0; i < verdict->lead->cross_check_count; i++) {
         const CrossCheck *check = &verdict->lead->cross_checks[i];
         if (check->holds)
             continue;
         text_add(&verdict->finding, " A cross-check fails: ");
         cross_check_explain(check, &verdict->finding);
-        bool on_claims = cross_check_rests_on_claims(check);
-        text_add(&verdict->finding, on_claims ? ". A claim cannot outweigh a measurement." : ".");
-        if (!on_claims)
+        text_add(&verdict->finding, ".");
+        if (cross_check_rests_on_claims(check))
+            text_add(&verdict->finding, " That check uses a reported value, which may be wrong, "
+                                        "so the measurement keeps its status.");
+        else
             decide(verdict, REASON_CROSS_CHECK_FAILED);
     }
 }
 
+/* The limit is stricter under --sustain, where the user has asked for the settled value. An
+ * estimate that did not sustain a load has a drift of NaN, and so does not count. */
 static bool is_drifting(VerifyContext context, const Verdict *verdict) {
     double allowed = context.tolerance * (context.sustain_s > 0 ? SETTLED_DRIFT : 1);
     for (size_t i = 0; i < verdict->estimate_count; i++)
@@ -275,76 +209,95 @@ static bool is_drifting(VerifyContext context, const Verdict *verdict) {
 
 static void dispute(Verdict *verdict, VerdictReason reason, const char *cause) {
     decide(verdict, reason);
-    text_add(&verdict->finding, " But %s.", cause);
+    text_add(&verdict->finding, " The value is disputed because %s.", cause);
 }
 
-/* Some conditions affect all methods alike, so that their agreement proves nothing. */
-static void weigh_conditions(VerifyContext context, Verdict *verdict) {
+/* A disturbed input or a drifting clock affects all methods alike, so their agreement proves
+ * nothing. A disturbed or drifting method matters only if no other two methods agree. */
+static void apply_run_conditions(VerifyContext context, Verdict *verdict) {
     bool is_verified = verdict->status == STATUS_VERIFIED;
     if (context.disturbed_need)
         dispute(verdict, REASON_INPUT_DISTURBED,
-                "another process spoiled a quantity that it builds on");
+                "another process disturbed the measurement of a quantity that it builds on");
     else if (context.clock_drifts)
         dispute(verdict, REASON_CLOCK_DRIFTING,
-                "the clock had not settled, and every rate moves with it");
+                "the core clock had not settled, and a rate changes with the clock");
     else if (!is_verified && verdict_is_disturbed(verdict))
         dispute(verdict, REASON_DISTURBED,
-                "another process spoiled the method that could have confirmed it");
+                "another process disturbed the method that could have confirmed it");
     else if (!is_verified && is_drifting(context, verdict))
         dispute(verdict, REASON_DRIFTING, "it was still drifting under load");
 }
 
-static void mark_if_outdone(VerifyContext context, Verdict *verdict) {
+static void mark_if_lower_bound(VerifyContext context, Verdict *verdict) {
     const Quantity *quantity = context.quantity;
     for (size_t i = 0; i < quantity->method_count; i++)
         if (strings_equal(quantity->methods[i].probe, verdict->lead->probe->name))
             verdict->is_lower_bound = context.architecture >= quantity->methods[i].outdone_from;
     if (verdict->is_lower_bound)
         text_add(&verdict->finding,
-                 " It is a lower bound: sm_%d may have a faster instruction than %s uses.",
+                 " The value is a lower bound, because sm_%d may have a faster instruction than "
+                 "the one that %s uses.",
                  context.architecture, verdict->lead->probe->name);
+}
+
+static void conclude_from_agreement(VerifyContext context, const Agreement *agreement,
+                                    Verdict *verdict) {
+    decide(verdict, judge(context, agreement, &verdict->finding));
+    verdict->lead = agreement->anchor;
+    if (context.quantity->pick == PICK_HIGHEST)
+        verdict->value = agreement->anchor->value;
+    else
+        verdict->value = agreement->sum / (double)agreement->supporters;
+    apply_cross_checks(verdict);
+    mark_if_lower_bound(context, verdict);
 }
 
 Verdict verify(VerifyContext context, const Observations *cited) {
     Verdict verdict = {0};
     for (size_t i = 0; i < cited->count; i++) {
         const Action *action = &cited->items[i]->action;
-        if (!is_assessed(&verdict, action))
+        if (!has_estimate_for(&verdict, action))
             *PUSH(verdict.estimates, verdict.estimate_count) =
                 estimate_from(context, action, cited);
     }
-    AgreeingSet set = leading_set(context, &verdict);
-    if (set.anchor) {
-        decide(&verdict, judge(context, &set, &verdict.finding));
-        verdict.value = context.quantity->pick == PICK_HIGHEST ? set.anchor->value
-                                                               : set.sum / (double)set.supporters;
-        verdict.lead = set.anchor;
-        weigh_cross_checks(&verdict);
-        mark_if_outdone(context, &verdict);
-    } else {
-        keep_best_guess(&verdict);
-    }
-    if (verdict.status > STATUS_DISPUTED)
-        weigh_conditions(context, &verdict);
+    Agreement agreement = agreement_find(context, verdict.estimates, verdict.estimate_count);
+    if (agreement.anchor)
+        conclude_from_agreement(context, &agreement, &verdict);
+    else
+        conclude_with_no_stable_estimate(&verdict);
+    if (!status_is_disputed_or_failed(verdict.status))
+        apply_run_conditions(context, &verdict);
     if (context.tolerance > 0 && !isnan(verdict.value))
         verdict.value = round_significant(verdict.value, SIGNIFICANT_DIGITS);
     return verdict;
 }
 
-void estimate_explain(const Estimate *estimate, const Unit *unit, Text *text) {
+static void describe_probe(const Estimate *estimate, Text *text) {
     const Probe *probe = estimate->probe;
-    text_join(text, " ", "%s (%s%s%s) ", probe->name, probe->by_model ? "written by a model: " : "",
-              probe->edited                            ? "edited by the user: "
-              : !probe->by_model && !estimate->planned ? "with a model's parameters: "
-                                                       : "",
-              probe->summary);
-    if (estimate->state >= ESTIMATE_NOISY)
-        text_add(text, "gives %.5g%s%s%s", estimate->value,
-                 strings_equal(unit->name, "count") ? "" : " ",
-                 strings_equal(unit->name, "count") ? "" : unit->name,
-                 estimate->state == ESTIMATE_NOISY ? ", but is unsteady" : "");
-    else
-        text_add(text, estimate->state == ESTIMATE_REFUSED ? "is refused" : "gives nothing");
+    text_join(text, " ", "%s (", probe->name);
+    if (probe->by_model)
+        text_add(text, "written by a model: ");
+    if (probe->edited)
+        text_add(text, "edited by the user: ");
+    else if (!probe->by_model && !estimate->planned)
+        text_add(text, "with a model's parameters: ");
+    text_add(text, "%s)", probe->summary);
+}
+
+void estimate_explain(const Estimate *estimate, const Unit *unit, Text *text) {
+    describe_probe(estimate, text);
+    if (estimate_has_value(estimate)) {
+        text_add(text, " gives %.5g", estimate->value);
+        if (!strings_equal(unit->name, "count"))
+            text_add(text, " %s", unit->name);
+        if (estimate->state == ESTIMATE_NOISY)
+            text_add(text, ", but the result is not stable");
+    } else if (estimate->state == ESTIMATE_REFUSED) {
+        text_add(text, " is refused");
+    } else {
+        text_add(text, " gives no value");
+    }
     text_add(text, ": %s.", text_string(&estimate->account));
 }
 

@@ -1,23 +1,34 @@
-/* The verifier: from cited observations to a value and a status, by the same rules whoever cites.
- */
+/* The verifier turns the observations that are cited for one quantity into a value and a status.
+ * The rules are the same whether the planner, a language model or a person cites them. It makes one
+ * estimate for each method, and then asks whether independent methods agree. */
 #ifndef SONDE_VERIFY_H
 #define SONDE_VERIFY_H
 
 #include "agent/analysis/check_estimate.h"
 
-/* Raise this whenever the same observations could come to another value or status. */
+/* Transcripts record this version. Raise it whenever a change could make the same observations give
+ * another value or status. */
 enum { ANALYSIS_VERSION = 4 };
-/* Of a value that is not exact. */
+/* A value is rounded to this many digits, unless its quantity is exact, like a count. */
 enum { SIGNIFICANT_DIGITS = 5 };
 
+/* How far a value can be trusted. The order is deliberate, from the least trusted to the most, so
+ * statuses may be compared with < and >. */
 typedef enum {
-    STATUS_FAILED,
-    STATUS_DISPUTED,
-    STATUS_REPORTED,
-    STATUS_MEASURED,
-    STATUS_VERIFIED
+    STATUS_FAILED,   /* there is no value */
+    STATUS_DISPUTED, /* there is a best estimate, but also evidence against it */
+    STATUS_REPORTED, /* the value comes from the driver, NVML or ncu, and was not measured */
+    STATUS_MEASURED, /* a method gave a stable value, but nothing independent confirmed it */
+    STATUS_VERIFIED  /* independent methods agree, or a limit was bracketed exactly */
 } Status;
 extern const char *const STATUS_NAMES[];
+
+static inline bool status_is_disputed_or_failed(Status status) { return status <= STATUS_DISPUTED; }
+static inline bool status_is_measured_or_verified(Status status) {
+    return status >= STATUS_MEASURED;
+}
+/* Returns the less trusted of two statuses. */
+static inline Status status_lower(Status a, Status b) { return a < b ? a : b; }
 
 /* What decided the status. */
 typedef enum {
@@ -25,43 +36,47 @@ typedef enum {
     REASON_NO_ESTIMATE,        /* every method failed or was refused */
     REASON_NOISY,              /* no method gave a stable value */
     REASON_CONFLICT,           /* stable methods disagree */
-    REASON_CROSS_CHECK_FAILED, /* it contradicts other measured quantities */
+    REASON_CROSS_CHECK_FAILED, /* the value contradicts other measured quantities */
     REASON_DISTURBED,          /* another process disturbed a method */
-    REASON_INPUT_DISTURBED,    /* another process disturbed a quantity that it builds on */
-    REASON_CLOCK_DRIFTING,     /* it is a rate, and the clock had not settled */
-    REASON_DRIFTING,           /* it was itself still drifting under load */
+    REASON_INPUT_DISTURBED,    /* another process disturbed a quantity that this one needs */
+    REASON_CLOCK_DRIFTING,     /* the quantity is a rate, and the core clock had not settled */
+    REASON_DRIFTING,           /* the value itself was still drifting under load */
     REASON_ONE_METHOD,         /* only one method gave a stable value */
-    REASON_SAME_METHOD,        /* the methods that agree are one and the same */
-    REASON_UNCONFIRMED,        /* no built-in probe has confirmed a model's */
-    REASON_NOT_HELD,           /* the load was not held for long enough */
+    REASON_SAME_METHOD,        /* the probes that agree are copies of one kernel */
+    REASON_UNCONFIRMED,        /* no template has confirmed a model's experiments */
+    REASON_NOT_HELD,           /* the load was not sustained for long enough */
     REASON_AGREED,             /* independent methods agree */
-    REASON_BRACKETED,          /* a limit: N works, and N + 1 is refused */
-    REASON_DERIVED,            /* it has the status of its weakest part */
-    REASON_PHYSICAL_CHECK,     /* it is derived, and its value is impossible */
-    REASON_REPORTED,           /* timing cannot show it */
+    REASON_BRACKETED,          /* the quantity is a limit: N works, and N + 1 is refused */
+    REASON_DERIVED,            /* the status comes from the quantities that it is worked out from */
+    REASON_PHYSICAL_CHECK,     /* the quantity is derived, and its value is impossible */
+    REASON_REPORTED,           /* timing cannot measure the quantity */
     REASON_COUNT
 } VerdictReason;
-/* The id that evidence.json and transcripts use. */
+/* Returns the id that evidence.json and transcripts use for the reason. */
 const char *reason_id(VerdictReason reason);
 
 typedef struct {
     Status status;
     VerdictReason reason;
-    double value;        /* NaN if failed */
-    bool is_lower_bound; /* the chip has a faster way than any method took */
-    Estimate *estimates;
+    double value;        /* NaN if the status is STATUS_FAILED */
+    bool is_lower_bound; /* the true value may be higher, as when a faster instruction exists */
+    Estimate *estimates; /* one for each method, in the order in which they were first cited */
     size_t estimate_count;
-    const Estimate *lead; /* the one that the value rests on; without a value, the first */
-    Text finding;         /* one sentence on how the estimates stand to each other */
+    /* The estimate that the value rests on. If there is no value, this is the first estimate, or
+     * NULL if there is none. */
+    const Estimate *lead;
+    Text finding; /* a few sentences that tell the user why the status is what it is */
 } Verdict;
 
+/* The caller frees the verdict, which points into the observations and must not outlive them. */
 Verdict verify(VerifyContext context, const Observations *cited);
+/* Whether another process kept any of the methods from giving a stable value. */
 bool verdict_is_disturbed(const Verdict *verdict);
-/* The first cross-check that the leading estimate fails, or NULL. */
+/* Returns the first cross-check that the leading estimate fails, or NULL. */
 const CrossCheck *verdict_failed_check(const Verdict *verdict);
-/* Adds a sentence on one estimate. */
+/* Adds a sentence that names the estimate's probe, gives its value, and says how that was found. */
 void estimate_explain(const Estimate *estimate, const Unit *unit, Text *text);
-/* Adds a sentence for each estimate, then the finding. */
+/* Adds a sentence for each estimate, and then the verdict's finding. */
 void verdict_explain(const Verdict *verdict, const Unit *unit, Text *text);
 void verdict_free(Verdict *verdict);
 

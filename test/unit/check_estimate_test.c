@@ -50,7 +50,7 @@ static const Row SCREENING[] = {
      EXPECT(NONE, NOT_RUN, NAN)},
     {"a refused launch is no reading for a ratio", .points = {{.outcome = OUTCOME_REFUSED}},
      EXPECT(NONE, NOT_RUN, NAN)},
-    {"a fault does not spoil another point", .points = {{.outcome = OUTCOME_FAULT}, {STABLE(100)}},
+    {"a fault does not affect another point", .points = {{.outcome = OUTCOME_FAULT}, {STABLE(100)}},
      EXPECT(STABLE, NONE, 100)},
     {"the only point has a wrong checksum", .points = {{STABLE(100)}}, .last_checksum_is_wrong = true,
      EXPECT(REFUSED, WRONG_CHECKSUM, NAN)},

@@ -195,6 +195,10 @@ static const Row MODELS[] = {
     {"a model's faster probe does not replace a template's peak", PEAK,
      .methods = {{"m", STABLE(2000), .author = MODEL_PROBE}, {"a", STABLE(1000)}},
      EXPECT(DISPUTED, CONFLICT, 1000), .lead = "a"},
+    {"a noisy template far above the peak of a model's probes disputes it", PEAK,
+     .methods = {{"m", STABLE(1000), .author = MODEL_PROBE},
+                 {"n", STABLE(1000), .author = MODEL_PROBE}, {"a", NOISY(2000)}},
+     EXPECT(DISPUTED, CONFLICT, 1000), .lead = "m"},
 };
 
 static const Row TWINS[] = {

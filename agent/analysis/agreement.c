@@ -1,0 +1,124 @@
+/* Tries each stable estimate as the anchor, sorts the others into supporters and dissenters, and
+ * keeps the best group. For most quantities the group with the most independent methods is best.
+ * For a peak, such as a bandwidth, the highest group is best, because a kernel can fall short of
+ * the hardware's peak but cannot exceed it. */
+#include "agent/analysis/agreement.h"
+
+#include <math.h>
+
+#include "agent/catalogue/cuda_source.h"
+
+static bool is_peak(const Quantity *quantity) { return quantity->pick == PICK_HIGHEST; }
+
+static bool is_reviewed(const Estimate *estimate) {
+    return estimate->planned && !estimate->probe->by_model;
+}
+
+/* Copies of one kernel would share its mistakes, so they are one method. The exception is a clock
+ * frequency: there the timer is the mechanism, so another timer makes another method. */
+static bool same_method(const Quantity *quantity, const Probe *a, const Probe *b) {
+    if (quantity->unit->dimension == DIMENSION_FREQUENCY && a->timer != b->timer)
+        return false;
+    return strings_equal(a->name, b->name) || sources_alike(a->source, b->source);
+}
+
+static bool supports(VerifyContext context, const Estimate *estimate, const Estimate *anchor) {
+    return estimate->state == ESTIMATE_STABLE &&
+           relative_gap(estimate->value, anchor->value) <= context.tolerance;
+}
+
+/* A noisy estimate normally counts neither for nor against the anchor. But one that lies well above
+ * a supposed peak shows that the anchor is not the peak. */
+static bool dissents(VerifyContext context, const Estimate *estimate, const Estimate *anchor) {
+    bool exceeds_peak = is_peak(context.quantity) && estimate->state == ESTIMATE_NOISY &&
+                        estimate->value > anchor->value;
+    return (estimate->state == ESTIMATE_STABLE || exceeds_peak) &&
+           relative_gap(estimate->value, anchor->value) > context.tolerance;
+}
+
+/* Whether a supporter before estimates[index] uses the same method as that estimate. */
+static bool method_is_counted(VerifyContext context, const Estimate *estimates, size_t index,
+                              const Estimate *anchor) {
+    for (size_t i = 0; i < index; i++)
+        if (supports(context, &estimates[i], anchor) &&
+            same_method(context.quantity, estimates[i].probe, estimates[index].probe))
+            return true;
+    return false;
+}
+
+static void add_supporter(VerifyContext context, Agreement *agreement, const Estimate *estimate) {
+    agreement->supporters++;
+    agreement->sum += estimate->value;
+    agreement->largest_difference = fmax(agreement->largest_difference,
+                                         relative_gap(estimate->value, agreement->anchor->value));
+    if (is_reviewed(estimate))
+        agreement->has_reviewed = true;
+    if (estimate->held_s >= required_load_s(context.quantity, context.sustain_s))
+        agreement->load_was_sustained = true;
+}
+
+static void add_dissenter(Agreement *agreement, const Estimate *estimate) {
+    agreement->dissenters++;
+    if (!agreement->highest_dissenter || estimate->value > agreement->highest_dissenter->value)
+        agreement->highest_dissenter = estimate;
+    if (estimate->probe->by_model)
+        agreement->model_written_dissenter = estimate;
+    if (is_reviewed(estimate))
+        agreement->reviewed_dissenter = estimate;
+}
+
+static Agreement agreement_with(VerifyContext context, const Estimate *estimates, size_t count,
+                                const Estimate *anchor) {
+    Agreement agreement = {.anchor = anchor};
+    for (size_t i = 0; i < count; i++) {
+        if (supports(context, &estimates[i], anchor)) {
+            add_supporter(context, &agreement, &estimates[i]);
+            if (!method_is_counted(context, estimates, i, anchor))
+                agreement.methods++;
+        } else if (dissents(context, &estimates[i], anchor)) {
+            add_dissenter(&agreement, &estimates[i]);
+        }
+    }
+    return agreement;
+}
+
+/* A group that holds a reviewed estimate always outranks one that does not. */
+static bool outranks(const Quantity *quantity, const Agreement *group, const Agreement *other) {
+    if (group->has_reviewed != other->has_reviewed)
+        return group->has_reviewed;
+    if (is_peak(quantity))
+        return group->anchor->value > other->anchor->value;
+    return group->methods > other->methods;
+}
+
+Agreement agreement_find(VerifyContext context, const Estimate *estimates, size_t count) {
+    Agreement best = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (estimates[i].state != ESTIMATE_STABLE)
+            continue;
+        Agreement group = agreement_with(context, estimates, count, &estimates[i]);
+        if (!best.anchor || outranks(context.quantity, &group, &best))
+            best = group;
+    }
+    return best;
+}
+
+/* A majority of methods overrules the rest, and a peak overrules methods that are slower. */
+static bool overrules_dissenters(const Quantity *quantity, const Agreement *agreement) {
+    if (agreement->methods < 2 && !quantity->slower_is_no_doubt)
+        return false;
+    if (is_peak(quantity))
+        return agreement->highest_dissenter->value < agreement->anchor->value;
+    return agreement->methods > agreement->dissenters;
+}
+
+const Estimate *agreement_objector(const Quantity *quantity, const Agreement *agreement) {
+    if (!agreement->dissenters)
+        return NULL;
+    /* No majority settles a conflict between a template and a probe that a model wrote. */
+    if (agreement->has_reviewed && agreement->model_written_dissenter)
+        return agreement->model_written_dissenter;
+    if (!agreement->has_reviewed && agreement->reviewed_dissenter)
+        return agreement->reviewed_dissenter;
+    return overrules_dissenters(quantity, agreement) ? NULL : agreement->highest_dissenter;
+}
