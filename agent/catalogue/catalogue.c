@@ -1,5 +1,6 @@
-/* Parses the template files into probes and quantities, and checks what they say of each other. So
- * a mistake in a user's template is reported before the GPU is touched. */
+/* Parses the template files into probes and quantities, and then checks the references between
+ * them. A mistake in a user's template is therefore reported before the GPU is used. Probes are
+ * parsed first, because a probe's "measures" key adds methods to a quantity's JSON. */
 #include "agent/catalogue/catalogue.h"
 
 #include "agent/catalogue/cuda_source.h"
@@ -12,7 +13,8 @@ static void remove_method(json_t *methods, const char *probe) {
             json_array_remove(methods, i);
 }
 
-/* A manifest's "measures" entry becomes the quantity's first method, so that it is sure to run. */
+/* Turns an entry of a manifest's "measures" into a method of the quantity that it names. It becomes
+ * the first method, because the planner may stop before it reaches the later ones. */
 static bool offer_method(TemplateFiles *files, const Probe *probe, json_t *offer, Error *error) {
     const char *id = field_identifier(fields_of(offer, NULL, error), "quantity");
     json_t *quantity = json_object_get(files->templates[TEMPLATE_QUANTITY], id);
@@ -36,11 +38,12 @@ static bool offer_method(TemplateFiles *files, const Probe *probe, json_t *offer
 static bool names_are_quantities(const TemplateFiles *files, const Values *names, Error *error) {
     for (size_t i = 0; i < names->count; i++)
         if (!json_object_get(files->templates[TEMPLATE_QUANTITY], names->items[i].name))
-            return FAIL(error, "a formula names %s, which is no parameter or quantity",
+            return FAIL(error, "a formula names %s, which is neither a parameter nor a quantity",
                         names->items[i].name);
     return true;
 }
 
+/* Whether the user supplied the manifest, the source, or any header that the source includes. */
 static bool is_users_own(const TemplateFiles *files, const char *name, const char *source,
                          json_t *headers) {
     bool own =
@@ -60,14 +63,16 @@ static Probe *parse_with_source(const TemplateFiles *files, const char *name, js
     const char *source = string_in(files->sources, file);
     json_t *used = json_object();
     if (!source)
-        error_set(error, "its source, %s, is missing", file);
+        error_set(error, "the probe's source file, %s, is missing", file);
     else if (!source_gather_headers(source, files->headers, used, error))
         error_prefix(error, "%s", file);
     if (is_users_own(files, name, file, used) && !json_object_get(manifest, "author"))
         put_string(manifest, "author", "person");
     json_decref(used);
     free(own);
-    return source && !error_is_set(error) ? probe_parse(manifest, source, error) : NULL;
+    if (!source || error_is_set(error))
+        return NULL;
+    return probe_parse(manifest, source, error);
 }
 
 static bool add_probe(Catalogue *catalogue, TemplateFiles *files, const char *name,
@@ -101,16 +106,19 @@ static bool check_methods(const Catalogue *catalogue, const TemplateFiles *files
     return true;
 }
 
+/* A chain of "needs" that is longer than the list of all quantities must contain a cycle. */
 static bool check_needs(const Catalogue *catalogue, const Quantity *quantity, size_t depth,
                         Error *error) {
     if (depth > catalogue->quantity_count)
-        return FAIL(error, "its needs go round in a circle, through %s", quantity->id);
+        return FAIL(error, "its \"needs\" form a cycle, which passes through %s", quantity->id);
     for (size_t i = 0; i < quantity->needs.count; i++) {
         const Quantity *need = catalogue_quantity(catalogue, quantity->needs.items[i]);
         if (!need)
             return FAIL(error, "there is no quantity %s", quantity->needs.items[i]);
         if (quantity->origin == ORIGIN_HIGHEST && need->unit != quantity->unit)
-            return FAIL(error, "%s has another unit", need->id);
+            return FAIL(error,
+                        "\"highest_of\" lists %s, which is in %s, but this quantity is in %s",
+                        need->id, need->unit->name, quantity->unit->name);
         if (!check_needs(catalogue, need, depth + 1, error))
             return false;
     }
@@ -134,6 +142,7 @@ static bool any_entry_names(json_t *entries, const char *key, const char *name) 
     return false;
 }
 
+/* Whether the probe is the user's, and the user's own templates say what it measures. */
 static bool has_a_use_of_its_own(const TemplateFiles *files, const Probe *probe) {
     if (!probe->by_user && !probe->by_model)
         return false;
@@ -146,10 +155,17 @@ static bool has_a_use_of_its_own(const TemplateFiles *files, const Probe *probe)
     return has_use;
 }
 
-/* A release may give a built-in probe a name that a user's already has, for another purpose. The
- * built-in quantity then does without it. */
-static const Probe *namesake_in(const Catalogue *catalogue, const TemplateFiles *files,
-                                const Quantity *quantity) {
+/* Only tests the fit: a misfit is an expected answer here, so its cause is not reported. */
+static bool could_serve_method(const Quantity *quantity, const Method *method, const Probe *probe) {
+    Error misfit = {0};
+    return method_fits(method, probe, &misfit) && quantity_accepts(quantity, probe, &misfit);
+}
+
+/* A new release may add a built-in probe whose name a user has already given to an unrelated probe.
+ * The user's probe then replaces it, and the built-in quantity must do without that method. This
+ * returns such a probe among the quantity's methods, or NULL. */
+static const Probe *clashing_probe_in(const Catalogue *catalogue, const TemplateFiles *files,
+                                      const Quantity *quantity) {
     if (string_list_has(&files->users_quantities, quantity->id))
         return NULL;
     for (const Method *method = quantity->methods;
@@ -159,22 +175,21 @@ static const Probe *namesake_in(const Catalogue *catalogue, const TemplateFiles 
             continue;
         bool is_offered =
             any_entry_names(member(probe->manifest, "measures"), "quantity", quantity->id);
-        if (!is_offered && !(method_fits(method, probe, &(Error){0}) &&
-                             quantity_accepts(quantity, probe, &(Error){0})))
+        if (!is_offered && !could_serve_method(quantity, method, probe))
             return probe;
     }
     return NULL;
 }
 
-static Quantity *parse_without_namesakes(const Catalogue *catalogue, const TemplateFiles *files,
-                                         json_t *json, Error *error) {
+static Quantity *parse_without_name_clashes(const Catalogue *catalogue, const TemplateFiles *files,
+                                            json_t *json, Error *error) {
     for (;;) {
         Quantity *quantity = quantity_parse(json, error);
-        const Probe *namesake = quantity ? namesake_in(catalogue, files, quantity) : NULL;
-        if (!namesake)
+        const Probe *clashing = quantity ? clashing_probe_in(catalogue, files, quantity) : NULL;
+        if (!clashing)
             return quantity;
         quantity_free(quantity);
-        remove_method(member(json, "methods"), namesake->name);
+        remove_method(member(json, "methods"), clashing->name);
     }
 }
 
@@ -186,7 +201,7 @@ static bool parse_files(Catalogue *catalogue, TemplateFiles *files, Error *error
             return template_files_blame(files, TEMPLATE_PROBE, name, error);
     }
     json_object_foreach(files->templates[TEMPLATE_QUANTITY], name, json) {
-        Quantity *quantity = parse_without_namesakes(catalogue, files, json, error);
+        Quantity *quantity = parse_without_name_clashes(catalogue, files, json, error);
         if (!quantity)
             return template_files_blame(files, TEMPLATE_QUANTITY, name, error);
         name_index_set(&catalogue->quantity_index, quantity->id, catalogue->quantity_count);
@@ -198,7 +213,8 @@ static bool parse_files(Catalogue *catalogue, TemplateFiles *files, Error *error
     return true;
 }
 
-/* Such keys have always been accepted, so they are no error. But the user may be relying on one. */
+/* A key that belongs to another kind of quantity is not an error, because existing templates must
+ * keep loading. It gets a warning, because the user may believe that it has an effect. */
 static void warn_of_unused_keys(const Catalogue *catalogue, const TemplateFiles *files,
                                 Reporter *reporter) {
     for (size_t i = 0; i < files->users_quantities.count; i++) {

@@ -1,4 +1,5 @@
-/* All that can be measured: the built-in quantities, probes and headers, and a user's own. */
+/* The catalogue holds everything that can be measured: the built-in quantities, probes and CUDA
+ * headers, and those from the user's --templates folders. Loading it parses and checks them all. */
 #ifndef SONDE_CATALOGUE_H
 #define SONDE_CATALOGUE_H
 
@@ -12,20 +13,22 @@ typedef struct {
     Probe **probes;
     size_t probe_count;
     NameIndex quantity_index, probe_index;
-    json_t *headers; /* name to text */
+    json_t *headers; /* a JSON object that maps each header's file name to its text */
 } Catalogue;
 
-/* Each directory's files add to what came before, and replace what has the same name. Free the
- * catalogue whether or not this succeeds. */
+/* Loads the built-in templates, and then each directory in turn. A template replaces any earlier
+ * one of the same name. The caller must free the catalogue, whether or not this succeeds. */
 bool catalogue_load(Catalogue *catalogue, const StringList *directories, Reporter *reporter,
                     Error *error);
 bool catalogue_load_built_in(Catalogue *catalogue, Error *error);
 void catalogue_free(Catalogue *catalogue);
 
+/* These two return NULL for an unknown name. */
 const Quantity *catalogue_quantity(const Catalogue *catalogue, const char *id);
 const Probe *catalogue_probe(const Catalogue *catalogue, const char *name);
 
-/* Adds the names of the probes, or of the reporting sources, that the quantity rests on. */
+/* Adds the names of the probes that measure the quantity or its parts. For a reported quantity, it
+ * adds the names of the sources that report it. */
 void catalogue_list_methods(const Catalogue *catalogue, const Quantity *quantity,
                             StringList *methods);
 

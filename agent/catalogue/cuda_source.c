@@ -1,3 +1,7 @@
+/* Scans CUDA source as plain text. The check of directives is deliberately stricter than a
+ * compiler: it refuses whatever it cannot be sure about, because a model may have written the
+ * source. Two sources are compared by reducing each to a list of tokens in which all numbers are
+ * equal, and in which identifiers are numbered in the order of their first use. */
 #include "agent/catalogue/cuda_source.h"
 
 #include <ctype.h>
@@ -6,15 +10,22 @@
 
 #include "runtime/base/memory.h"
 
+/* Returns the length of the backslash and line ending at `at`, or 0 if there is none. */
+static size_t line_continuation_length(const char *at) {
+    if (starts_with(at, "\\\n"))
+        return 2;
+    return starts_with(at, "\\\r\n") ? 3 : 0;
+}
+
 /* Joins lines that end in a backslash, as the compiler does before anything else. Compilers differ
  * on a backslash with blanks after it, so that is refused. */
 static char *splice_lines(const char *source, Error *error) {
     Text spliced = {0};
     for (const char *at = source; *at;) {
-        size_t splice = starts_with(at, "\\\n") ? 2 : starts_with(at, "\\\r\n") ? 3 : 0;
+        size_t splice = line_continuation_length(at);
         const char *after = at + 1 + strspn(at + 1, " \t\f\v");
         if (*at == '\\' && !splice && (*after == '\n' || *after == '\r'))
-            error_set(error, "a line ends in a backslash and blanks; remove the blanks");
+            error_set(error, "a line has spaces after its final backslash; remove them");
         size_t plain = splice ? 0 : 1 + strcspn(at + 1, "\\");
         text_add_bytes(&spliced, at, plain);
         at += splice + plain;
@@ -27,13 +38,15 @@ static const char *skip_block_comment(const char *at) {
     return end ? end + 2 : at + strlen(at);
 }
 
-/* Stays on the line. Odd bytes count as blank, as they might to the compiler. */
+/* Skips spaces, but not a newline. Every unprintable byte counts as a space, because the compiler
+ * might treat it as one. */
 static const char *skip_spaces(const char *at) {
     while (*at && *at != '\n' && !isgraph((unsigned char)*at))
         at++;
     return at;
 }
 
+/* Skips spaces and block comments. */
 static const char *skip_blanks(const char *at) {
     for (at = skip_spaces(at); starts_with(at, "/*");)
         at = skip_spaces(skip_block_comment(at));
@@ -44,10 +57,20 @@ static bool word_at(const char *at, const char *word) {
     return identifier_length(at) == strlen(word) && starts_with(at, word);
 }
 
+/* Returns a copy of the name between the double quotes at `at`, or NULL if there is none. */
+static char *quoted_name(const char *at) {
+    if (*at != '"')
+        return NULL;
+    size_t length = strcspn(at + 1, "\"\n");
+    if (!length || at[length + 1] != '"')
+        return NULL;
+    return format_string("%.*s", (int)length, at + 1);
+}
+
+/* `at` points to the operand of an #include. */
 static bool gather_include(const char *at, json_t *headers, json_t *used, Error *error) {
-    size_t length = *at == '"' ? strcspn(at + 1, "\"\n") : 0;
-    char *name = format_string("%.*s", (int)length, at + (length > 0));
-    json_t *text = length && at[length + 1] == '"' ? json_object_get(headers, name) : NULL;
+    char *name = quoted_name(at);
+    json_t *text = name ? json_object_get(headers, name) : NULL;
     bool ok = json_is_string(text) ||
               FAIL(error, "only sonde's own headers may be included, as in #include \"sonde.cuh\"");
     if (ok && !json_object_get(used, name)) {
@@ -58,19 +81,22 @@ static bool gather_include(const char *at, json_t *headers, json_t *used, Error 
     return ok;
 }
 
-/* `at` is just past a '#'. */
+/* `at` points just past a '#'. `leads_line` says whether that '#' could be the first on its line.
+ */
 static bool check_directive(const char *at, bool leads_line, json_t *headers, json_t *used,
                             Error *error) {
-    static const char *const naming_files[] = {"include_next", "import", "embed", "line", "using"};
+    static const char *const can_name_a_file[] = {"include_next", "import", "embed", "line",
+                                                  "using"};
     at = skip_spaces(at);
     const char *rest = skip_spaces(at + identifier_length(at));
     if (starts_with(at, "/*") || at[identifier_length(at)] == '\\')
-        return FAIL(error, "a comment or an escape may not split a directive");
+        return FAIL(error, "a comment or a backslash may not split a preprocessor directive");
     if (word_at(at, "include"))
         return gather_include(rest, headers, used, error);
-    for (size_t i = 0; i < COUNT_OF(naming_files); i++)
-        if (word_at(at, naming_files[i]))
-            return FAIL(error, "#%s is not allowed in a probe", naming_files[i]);
+    for (size_t i = 0; i < COUNT_OF(can_name_a_file); i++)
+        if (word_at(at, can_name_a_file[i]))
+            return FAIL(error, "#%s is not allowed in a probe", can_name_a_file[i]);
+    /* A line marker, as in # 1 "file", makes the compiler quote that file in its messages. */
     if (isdigit((unsigned char)*at) &&
         (leads_line || *skip_spaces(at + strspn(at, "0123456789")) == '"'))
         return FAIL(error, "line markers are not allowed in a probe");
@@ -79,6 +105,7 @@ static bool check_directive(const char *at, bool leads_line, json_t *headers, js
     return true;
 }
 
+/* Whether only spaces lie between `at` and the start of its line, or the end of a block comment. */
 static bool could_lead_line(const char *text, const char *at) {
     while (at > text && at[-1] != '\n' && at[-1] != '\r' && !isgraph((unsigned char)at[-1]))
         at--;
@@ -86,10 +113,18 @@ static bool could_lead_line(const char *text, const char *at) {
            (at - text >= 2 && starts_with(at - 2, "*/"));
 }
 
-/* Every '#' is taken for a directive, even inside a comment or a string: being wrong about where
- * those end must not let one through. */
+/* Returns the length of the '#' at `at`, or of its digraph "%:". Returns 0 for anything else. */
+static size_t hash_sign_length(const char *at) {
+    if (*at == '#')
+        return 1;
+    return starts_with(at, "%:") ? 2 : 0;
+}
+
+/* Every '#' is treated as a directive, even inside a comment or a string. Otherwise a mistake about
+ * where a comment or string ends could let a real directive through. */
 bool source_gather_headers(const char *source, json_t *headers, json_t *used, Error *error) {
-    /* Pasting could spell the others. */
+    /* Trigraphs can spell '#' and a backslash. Token pasting, with ## or its digraph, could build
+     * any of the forbidden words from harmless parts. */
     static const char *const forbidden[] = {"?\?=",     "?\?/", "__has_include", "_Pragma",
                                             "__pragma", "##",   "%:%:"};
     char *text = splice_lines(source, error);
@@ -97,9 +132,9 @@ bool source_gather_headers(const char *source, json_t *headers, json_t *used, Er
         if (strstr(text, forbidden[i]))
             error_set(error, "%s is not allowed in a probe, even in a comment", forbidden[i]);
     for (const char *at = text; !error_is_set(error) && (at = strpbrk(at, "#%")); at++) {
-        size_t mark = *at == '#' ? 1 : starts_with(at, "%:") ? 2 : 0;
+        size_t mark = hash_sign_length(at);
         if (mark && !check_directive(at + mark, could_lead_line(text, at), headers, used, error))
-            error_prefix(error, "at '%.*s' (comments count too)",
+            error_prefix(error, "at '%.*s' (a directive is checked even inside a comment)",
                          (int)fmin(60, (double)strcspn(at, "\r\n")), at);
     }
     free(text);
@@ -109,8 +144,10 @@ bool source_gather_headers(const char *source, json_t *headers, json_t *used, Er
 static size_t token_length(const char *at) {
     size_t length = 1;
     if (*at == '"') {
-        while (at[length] && at[length] != '"')
-            length += at[length] == '\\' && at[length + 1] ? 2 : 1;
+        while (at[length] && at[length] != '"') {
+            bool is_escape = at[length] == '\\' && at[length + 1];
+            length += is_escape ? 2 : 1;
+        }
         return length + (at[length] == '"');
     }
     if (isdigit((unsigned char)*at)) {
@@ -121,7 +158,8 @@ static size_t token_length(const char *at) {
     return identifier_length(at) ? identifier_length(at) : 1;
 }
 
-/* Intrinsics and sonde's own names say what a kernel does; the author's names do not. */
+/* Intrinsics, types and the names in sonde's headers say what a kernel does, so they are compared
+ * as they are spelled. Any other identifier could be renamed without changing the kernel. */
 static bool carries_meaning(const char *word) {
     return starts_with(word, "__") || starts_with(word, "atomic") || starts_with(word, "sonde_") ||
            strings_equal(word, "volatile") || strings_equal(word, "double") ||
@@ -129,22 +167,24 @@ static bool carries_meaning(const char *word) {
            starts_with(word, "Atomic");
 }
 
-static void add_token(Text *shape, const char *token, json_t *numbering) {
+/* `numbering` maps each identifier seen so far to the order in which it first appeared. */
+static void add_token(Text *normalised, const char *token, json_t *numbering) {
     if (strchr(";{}()", *token))
         return;
     if (isdigit((unsigned char)*token)) {
-        text_add(shape, "0 ");
+        text_add(normalised, "0 ");
     } else if (!identifier_length(token) || carries_meaning(token)) {
-        text_add(shape, "%s ", token);
+        text_add(normalised, "%s ", token);
     } else {
         if (!json_object_get(numbering, token))
             put_number(numbering, token, (double)json_object_size(numbering));
-        text_add(shape, "$%lld ", (long long)json_integer_value(json_object_get(numbering, token)));
+        text_add(normalised, "$%lld ",
+                 (long long)json_integer_value(json_object_get(numbering, token)));
     }
 }
 
-static char *shape_of(const char *source) {
-    Text shape = {0};
+static char *normalise(const char *source) {
+    Text normalised = {0};
     json_t *numbering = json_object();
     for (const char *at = skip_blanks(source); *at; at = skip_blanks(at)) {
         if (*at == '\n' || starts_with(at, "//")) {
@@ -152,16 +192,16 @@ static char *shape_of(const char *source) {
             continue;
         }
         char *token = format_string("%.*s", (int)token_length(at), at);
-        add_token(&shape, token, numbering);
+        add_token(&normalised, token, numbering);
         at += strlen(token);
         free(token);
     }
     json_decref(numbering);
-    return text_take(&shape);
+    return text_take(&normalised);
 }
 
 bool sources_alike(const char *a, const char *b) {
-    char *first = shape_of(a), *second = shape_of(b);
+    char *first = normalise(a), *second = normalise(b);
     bool alike = strings_equal(first, second);
     free(first);
     free(second);

@@ -1,40 +1,37 @@
+/* Resolves a template's parent first, and then merges the template into a copy of that parent. */
 #include "agent/catalogue/inherit.h"
 
-static void lay_over(json_t *base, json_t *own, bool goes_deeper) {
-    const char *key;
-    json_t *value;
-    json_object_foreach(own, key, value) {
-        if (json_is_null(value))
-            json_object_del(base, key);
-        else if (goes_deeper && json_is_object(value) && json_is_object(json_object_get(base, key)))
-            lay_over(json_object_get(base, key), value, false);
-        else
-            json_object_set(base, key, value);
-    }
+static json_t *inherited_from(json_t *parent, const char *parent_name) {
+    json_t *inherited = json_deep_copy(parent);
+    json_object_del(inherited, "measures");
+    json_object_del(inherited, "names");
+    /* A probe's source file is named after the probe by default, so the child must name it. */
+    if (json_object_get(inherited, "probe") && !json_object_get(inherited, "source"))
+        json_object_set_new(inherited, "source", json_sprintf("%s.cu", parent_name));
+    return inherited;
 }
 
-static bool take_after(json_t *peers, json_t *own, size_t depth, Error *error) {
-    const char *name = field_string_or((Fields){own, error}, "like", NULL);
-    json_t *model = json_object_get(peers, name);
-    if (!name)
+/* A chain of parents that is longer than the list of all templates must contain a cycle. */
+static bool resolve(json_t *peers, json_t *own, size_t depth, Error *error) {
+    const char *parent_name = field_string_or((Fields){own, error}, "like", NULL);
+    if (!parent_name)
         return !error_is_set(error);
-    if (!model || depth > json_object_size(peers))
-        return FAIL(error, "it is \"like\" %.80s, which %s", name,
-                    model ? "is like itself" : "is not there");
-    if (!take_after(peers, model, depth + 1, error))
+    json_t *parent = json_object_get(peers, parent_name);
+    if (!parent)
+        return FAIL(error, "\"like\" names %.80s, but there is no such template of this kind",
+                    parent_name);
+    if (depth > json_object_size(peers))
+        return FAIL(error, "\"like\" leads to %.80s, which inherits from itself", parent_name);
+    if (!resolve(peers, parent, depth + 1, error))
         return false;
-    json_t *whole = json_deep_copy(model);
-    json_object_del(whole, "measures");
-    json_object_del(whole, "names");
-    if (json_object_get(whole, "probe") && !json_object_get(whole, "source"))
-        json_object_set_new(whole, "source", json_sprintf("%s.cu", name));
+    json_t *resolved = inherited_from(parent, parent_name);
     json_object_del(own, "like");
-    lay_over(whole, own, true);
+    merge_object(resolved, own, 1);
     json_object_clear(own);
-    json_object_update_new(own, whole);
+    json_object_update_new(own, resolved);
     return true;
 }
 
 bool inherit_resolve(json_t *peers, json_t *own, Error *error) {
-    return take_after(peers, own, 0, error);
+    return resolve(peers, own, 0, error);
 }

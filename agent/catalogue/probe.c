@@ -1,15 +1,28 @@
+/* Parses a probe's manifest, one section at a time, and refuses unknown keys. Formulas are only
+ * checked for syntax here, and render.c evaluates them. Every name that they use is collected in
+ * `needs`. At the end the probe's own names are removed, which leaves the quantities that must be
+ * measured before the probe can run. */
 #include "agent/catalogue/probe.h"
 
 #include <string.h>
 
 #include "runtime/base/memory.h"
 
-const char *const REDUCER_NAMES[] = {"ratio", "slope", "distinct", "maximum", "rise",
-                                     "steps", "limit", "knee",     "growth",  NULL};
-static const char *const TERM_NAMES[] = {"cycles", "time", "operations", NULL};
+const char *const REDUCER_NAMES[] = {
+    [REDUCER_RATIO] = "ratio",       [REDUCER_SLOPE] = "slope",
+    [REDUCER_DISTINCT] = "distinct", [REDUCER_MAXIMUM] = "maximum",
+    [REDUCER_RISE] = "rise",         [REDUCER_STEPS] = "steps",
+    [REDUCER_LIMIT] = "limit",       [REDUCER_KNEE] = "knee",
+    [REDUCER_GROWTH] = "growth",     NULL,
+};
+ASSERT_NAMES_END_AT(REDUCER_NAMES, REDUCER_GROWTH);
+static const char *const TERM_NAMES[] = {
+    [TERM_CYCLES] = "cycles", [TERM_TIME] = "time", [TERM_OPERATIONS] = "operations", NULL};
+ASSERT_NAMES_END_AT(TERM_NAMES, TERM_OPERATIONS);
 
-/* Formulas after the workload may use these; a proof may also use PROOF_NAMES. */
+/* The formulas of buffers, steps and the checksum may use the workload's names. */
 static const char *const WORKLOAD_NAMES[] = {"footprint", "operations", "ways", "records"};
+/* Only the checksum's formula may use these names. */
 static const char *const PROOF_NAMES[] = {"seed", "round", "index", "value"};
 
 const Parameter *probe_parameter(const Probe *probe, const char *name) {
@@ -26,21 +39,27 @@ static Formula required_formula(Probe *probe, Fields fields, const char *key) {
 }
 
 static bool read_parameter(Probe *probe, const char *name, json_t *json, Error *error) {
-    static const char *const types[] = {"integer", "number", NULL};
-    if (!is_identifier(name) || probe->parameter_count == MAX_PARAMETERS)
-        return FAIL(error, "there may be %d, named with letters, digits and '_'", MAX_PARAMETERS);
+    enum { INTEGER, NUMBER };
+    static const char *const types[] = {[INTEGER] = "integer", [NUMBER] = "number", NULL};
+    if (!is_identifier(name))
+        return FAIL(error,
+                    "a name may have only letters, digits and '_', may not start with a digit, "
+                    "and may be at most %d characters long",
+                    NAME_SIZE - 1);
+    if (probe->parameter_count == MAX_PARAMETERS)
+        return FAIL(error, "a probe may have at most %d parameters", MAX_PARAMETERS);
     for (size_t i = 0; i < COUNT_OF(PROOF_NAMES); i++)
         if (strings_equal(name, PROOF_NAMES[i]))
-            return FAIL(error, "that name is taken: proofs use it");
+            return FAIL(error, "this name is reserved for the \"proof\" formula; choose another");
     Fields fields = fields_of(json, "type default min max multiple_of values", error);
     Parameter *parameter = &probe->parameters[probe->parameter_count++];
     parameter->name = name;
-    parameter->integer = field_choice(fields, "type", types, 0) == 0;
+    parameter->integer = field_choice(fields, "type", types, INTEGER) == INTEGER;
     parameter->fallback = required_formula(probe, fields, "default");
     parameter->min = formula_field(fields, "min", &probe->needs);
     parameter->max = formula_field(fields, "max", &probe->needs);
     parameter->multiple_of =
-        (double)field_integer_or(fields, "multiple_of", 1, INT32_MAX, parameter->integer);
+        (double)field_integer_or(fields, "multiple_of", 1, INT32_MAX, parameter->integer ? 1 : 0);
     parameter->choices = field_array(fields, "values", MAX_SWEEP);
     return !error_is_set(error);
 }
@@ -49,7 +68,8 @@ static const Parameter *named_parameter(const Probe *probe, Fields fields, const
     const char *name = field_string_or(fields, key, NULL);
     const Parameter *parameter = probe_parameter(probe, name);
     if (name && !parameter)
-        error_set(fields.error, "\"%s\" names no parameter", key);
+        error_set(fields.error, "\"%s\" names %.80s, which is not one of the \"parameters\"", key,
+                  name);
     return parameter;
 }
 
@@ -71,7 +91,7 @@ static bool read_workload(Probe *probe, json_t *json, Error *error) {
     Fields fields = fields_of(json, "kind footprint operations ways", error);
     probe->workload = field_identifier(fields, "kind");
     if (strlen(probe->workload) >= WORKLOAD_KIND_SIZE)
-        error_set(error, "\"kind\" may have %d characters", WORKLOAD_KIND_SIZE - 1);
+        error_set(error, "\"kind\" may have at most %d characters", WORKLOAD_KIND_SIZE - 1);
     probe->footprint = formula_field(fields, "footprint", &probe->needs);
     probe->operations = required_formula(probe, fields, "operations");
     probe->ways = formula_field(fields, "ways", &probe->needs);
@@ -82,7 +102,7 @@ static bool read_buffers(Probe *probe, Fields fields, bool on_host) {
     const char *key = on_host ? "host_buffers" : "buffers";
     json_t *buffers = field_object(fields, key), *json;
     if (probe->buffer_count + json_object_size(buffers) > MAX_BUFFERS)
-        return FAIL(fields.error, "there may be at most %d buffers", MAX_BUFFERS);
+        return FAIL(fields.error, "a probe may have at most %d buffers", MAX_BUFFERS);
     const char *name;
     json_object_foreach(buffers, name, json) {
         Formula bytes = required_formula(probe, (Fields){buffers, fields.error}, name);
@@ -95,7 +115,8 @@ static size_t buffer_index(const Probe *probe, const char *name, Error *error) {
     for (size_t i = 0; i < probe->buffer_count; i++)
         if (strings_equal(probe->buffers[i].name, name))
             return i;
-    error_set(error, "\"%.80s\" names no buffer (a number is passed as {\"u32\": FORMULA})", name);
+    error_set(error, "there is no buffer \"%.80s\"; to pass a number, write {\"u32\": FORMULA}",
+              name);
     return 0;
 }
 
@@ -106,16 +127,17 @@ static void read_argument(Probe *probe, StepPlan *plan, json_t *json, Error *err
         argument->value = (double)buffer_index(probe, json_string_value(json), error);
         return;
     }
-    for (ArgumentType type = ARGUMENT_U32; ARGUMENT_TYPE_NAMES[type]; type++) {
-        if (json_object_size(json) == 1 && json_object_get(json, ARGUMENT_TYPE_NAMES[type])) {
+    for (ArgumentType type = 0; ARGUMENT_TYPE_NAMES[type]; type++) {
+        if (type != ARGUMENT_BUFFER && json_object_size(json) == 1 &&
+            json_object_get(json, ARGUMENT_TYPE_NAMES[type])) {
             argument->type = type;
             plan->arguments[index] =
                 required_formula(probe, (Fields){json, error}, ARGUMENT_TYPE_NAMES[type]);
             return;
         }
     }
-    error_set(error,
-              "an argument is a buffer's name, or {TYPE: FORMULA} with u32, u64, f32 or f64");
+    error_set(error, "an argument must be a buffer's name, or {TYPE: FORMULA} where TYPE is u32, "
+                     "u64, f32 or f64");
 }
 
 static void read_launch(Probe *probe, StepPlan *plan, Fields fields) {
@@ -156,21 +178,26 @@ static bool read_step(Probe *probe, StepPlan *plan, json_t *json, Error *error) 
         [STEP_SET] = {"set kernel value once when", read_set},
     };
     Step *step = &plan->fixed;
+    /* A step's kind is told by which of the kinds' names it has as a key. */
     while (STEP_KIND_NAMES[step->kind] && !json_object_get(json, STEP_KIND_NAMES[step->kind]))
         step->kind++;
     if (step->kind >= COUNT_OF(forms))
-        return FAIL(error, "a step is an object with \"launch\", \"fill\", \"copy\" or \"set\"");
+        return FAIL(
+            error,
+            "a step must be an object with the key \"launch\", \"fill\", \"copy\" or \"set\"");
     Fields fields = fields_of(json, forms[step->kind].keys, error);
     forms[step->kind].read(probe, plan, fields);
     step->timer = (Timer)field_choice(fields, "timer", TIMER_NAMES, TIMER_NONE);
     step->once = field_flag(fields, "once");
     plan->when = formula_field(fields, "when", &probe->needs);
-    if (step->timer != TIMER_NONE &&
-        (step->once || plan->when.present || probe->timer != TIMER_NONE))
-        error_set(error,
-                  "only one step may have a \"timer\", and it takes no \"once\" or \"when\"");
-    if (step->timer != TIMER_NONE)
-        probe->timer = step->timer;
+    if (step->timer == TIMER_NONE)
+        return !error_is_set(error);
+    if (probe->timer != TIMER_NONE)
+        return FAIL(error, "only one step may have a \"timer\"");
+    if (step->once || plan->when.present)
+        return FAIL(error, "the step with the \"timer\" must run in every repeat, so it may not "
+                           "have \"once\" or \"when\"");
+    probe->timer = step->timer;
     return !error_is_set(error);
 }
 
@@ -192,7 +219,8 @@ static bool read_proof(Probe *probe, json_t *json, Error *error) {
     probe->proof_kind = field(fields, "sum") ? PROOF_SUM : PROOF_EACH;
     probe->proof = formula_read(json_object_iter_value(json_object_iter(json)), &names, error);
     if (!names.count)
-        error_set(error, "a constant proves nothing: it must depend on the work, and best on seed");
+        error_set(error, "a constant checksum cannot show that the work was done; make the formula "
+                         "depend on the work, and preferably on seed too");
     for (size_t i = 0; i < COUNT_OF(PROOF_NAMES); i++)
         values_remove(&names, PROOF_NAMES[i]);
     values_merge(&probe->needs, &names);
@@ -211,8 +239,8 @@ static bool read_reducer(Probe *probe, json_t *json, Error *error) {
     if (reducer->kind == REDUCER_LIMIT)
         reducer->counts_threads = strings_equal(string_in(json, "of"), "threads");
     if (reducer_dimension(*reducer) == DIMENSION_NONE)
-        error_set(error, "no quantity is %s per %s", TERM_NAMES[reducer->of],
-                  TERM_NAMES[reducer->per]);
+        error_set(error, "%s per %s does not measure anything; change \"of\" or \"per\"",
+                  TERM_NAMES[reducer->of], TERM_NAMES[reducer->per]);
     if ((reducer->kind == REDUCER_STEPS || reducer->kind == REDUCER_LIMIT) &&
         !probe->size_parameter)
         error_set(error, "\"%s\" needs a \"size_parameter\"", REDUCER_NAMES[reducer->kind]);
@@ -220,12 +248,15 @@ static bool read_reducer(Probe *probe, json_t *json, Error *error) {
 }
 
 bool template_heading(Fields fields) {
-    static const char *const authors[] = {"person", "model", NULL};
-    /* This outranks any complaint about keys that a newer format may have added. */
+    enum { PERSON, MODEL };
+    static const char *const authors[] = {[PERSON] = "person", [MODEL] = "model", NULL};
+    /* This replaces any earlier error, which may only be about a key that the newer format added.
+     */
     if (field_integer_or(fields, "format", 1, INT32_MAX, TEMPLATE_FORMAT) > TEMPLATE_FORMAT)
-        *fields.error =
-            (Error){.message = "its \"format\" is newer than this sonde reads; upgrade sonde"};
-    return field_choice(fields, "author", authors, 0) == 1;
+        *fields.error = (Error){
+            .message =
+                "its \"format\" is newer than this version of sonde can read; upgrade sonde"};
+    return field_choice(fields, "author", authors, PERSON) == MODEL;
 }
 
 static bool read_heading(Probe *probe, Fields fields) {
@@ -245,6 +276,7 @@ static bool read_heading(Probe *probe, Fields fields) {
     return !error_is_set(fields.error);
 }
 
+/* Any name in a formula that the probe does not define itself must be a quantity. */
 static void keep_only_quantities(Probe *probe) {
     for (size_t i = 0; i < probe->parameter_count; i++)
         values_remove(&probe->needs, probe->parameters[i].name);
@@ -321,7 +353,7 @@ Dimension reducer_dimension(Reducer reducer) {
     };
     if (reducer.kind == REDUCER_STEPS || reducer.kind == REDUCER_LIMIT)
         return reducer.counts_threads ? DIMENSION_COUNT : DIMENSION_BYTES;
-    return reducer_divides(reducer) && !reducer_reads_shape(reducer)
-               ? quotients[reducer.of][reducer.per]
-               : DIMENSION_COUNT;
+    if (!reducer_divides(reducer) || reducer_reads_shape(reducer))
+        return DIMENSION_COUNT;
+    return quotients[reducer.of][reducer.per];
 }

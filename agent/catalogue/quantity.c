@@ -1,9 +1,35 @@
+/* Parses a quantity's file, and decides which probes can measure the quantity. The key
+ * "highest_of", "formula" or "reported" tells the quantity's kind, and a file with none of them is
+ * measured. Every name that a formula uses is collected in `mentions`. The names of launch facts
+ * and of counters are then removed, which leaves the other quantities that this one refers to. */
 #include "agent/catalogue/quantity.h"
 
 #include "runtime/base/memory.h"
 
-const char *const SEARCH_NAMES[] = {"repeat", "settle", "maximise", "steps", "bisect", NULL};
-const char *const SOURCE_NAMES[] = {"driver", "nvml", "ncu", "sensors", NULL};
+const char *const SEARCH_NAMES[] = {
+    [SEARCH_REPEAT] = "repeat", [SEARCH_SETTLE] = "settle", [SEARCH_MAXIMISE] = "maximise",
+    [SEARCH_STEPS] = "steps",   [SEARCH_BISECT] = "bisect", NULL,
+};
+ASSERT_NAMES_END_AT(SEARCH_NAMES, SEARCH_BISECT);
+const char *const SOURCE_NAMES[] = {
+    [SOURCE_DRIVER] = "driver",
+    [SOURCE_NVML] = "nvml",
+    [SOURCE_NCU] = "ncu",
+    [SOURCE_SENSORS] = "sensors",
+    NULL,
+};
+ASSERT_NAMES_END_AT(SOURCE_NAMES, SOURCE_SENSORS);
+static const char *const PICK_NAMES[] = {
+    [PICK_MEDIAN] = "median", [PICK_HIGHEST] = "highest", [PICK_SETTLED] = "settled", NULL};
+ASSERT_NAMES_END_AT(PICK_NAMES, PICK_SETTLED);
+static const char *const CLAIM_CHECK_NAMES[] = {
+    [CLAIM_CHECK_NONE] = "nothing",
+    [CLAIM_CHECK_RATED_CLOCK] = "rating",
+    [CLAIM_CHECK_DRAM_PEAK] = "pins",
+    [CLAIM_CHECK_MEMORY_SIZE] = "memory_size",
+    NULL,
+};
+ASSERT_NAMES_END_AT(CLAIM_CHECK_NAMES, CLAIM_CHECK_MEMORY_SIZE);
 
 #define COMMON_KEYS "format quantity definition author unit names"
 #define MEASURED_KEYS                                                                              \
@@ -30,7 +56,8 @@ static json_t *read_formulas(Fields fields, const char *key, Values *mentions) {
 static json_t *read_lists(Fields fields, const char *key, size_t max_count) {
     json_t *lists = field_object(fields, key), *list;
     if (json_object_size(lists) > max_count)
-        error_set(fields.error, "\"%s\" may name at most %zu parameter(s)", key, max_count);
+        error_set(fields.error, "\"%s\" may name at most %zu parameter%s", key, max_count,
+                  plural(max_count));
     const char *name;
     json_object_foreach(lists, name, list) {
         bool numbers = json_array_size(list) >= 1 && json_array_size(list) <= MAX_SWEEP;
@@ -76,21 +103,35 @@ bool method_fits(const Method *method, const Probe *probe, Error *error) {
     return true;
 }
 
+static bool reducer_sweeps_ways(ReducerKind kind) {
+    return kind == REDUCER_RISE || kind == REDUCER_KNEE || kind == REDUCER_GROWTH;
+}
+
+/* These reducers change what a value means, so a probe may use one only if the quantity's own
+ * "reducer" key asks for it. */
+static bool reducer_must_be_requested(ReducerKind kind) {
+    return reducer_sweeps_ways(kind) || kind == REDUCER_STEPS || kind == REDUCER_LIMIT;
+}
+
 bool quantity_accepts(const Quantity *quantity, const Probe *probe, Error *error) {
     Reducer reducer = probe->reducer;
     if (quantity_is_derived(quantity))
-        return FAIL(error, "%s is worked out from other quantities; measure those", quantity->id);
+        return FAIL(error, "%s is worked out from other quantities; measure those instead",
+                    quantity->id);
     if (quantity->origin == ORIGIN_REPORTED)
-        return FAIL(error, "%s is reported, not measured", quantity->id);
+        return FAIL(error, "%s is reported by the driver, NVML or ncu, and no probe can measure it",
+                    quantity->id);
     if (quantity->workloads.count && !string_list_has(&quantity->workloads, probe->workload))
-        return FAIL(error, "a workload of kind %s does not measure %s, which takes %s",
+        return FAIL(error, "a workload of kind %s does not measure %s, which needs the kind %s",
                     probe->workload, quantity->id, quantity->workloads.items[0]);
     if (quantity->fixes_reducer && reducer.kind != quantity->reducer)
         return FAIL(error, "%s needs the reducer \"%s\"", quantity->id,
                     REDUCER_NAMES[quantity->reducer]);
-    if (!quantity->fixes_reducer && reducer.kind >= REDUCER_RISE)
+    if (!quantity->fixes_reducer && reducer_must_be_requested(reducer.kind))
         return FAIL(error, "the reducer \"%s\" does not measure %s", REDUCER_NAMES[reducer.kind],
                     quantity->id);
+    /* A knee and a maximum are plain numbers, which a quantity that asks for them may take as
+     * bytes. */
     bool counts_bytes = quantity->fixes_reducer && quantity->unit->dimension == DIMENSION_BYTES &&
                         (reducer.kind == REDUCER_KNEE || reducer.kind == REDUCER_MAXIMUM);
     if (reducer_dimension(reducer) != quantity->unit->dimension && !counts_bytes)
@@ -106,6 +147,7 @@ bool quantity_is_derived(const Quantity *quantity) {
 
 bool quantity_suffers_from_contention(const Quantity *quantity) {
     Dimension dimension = quantity->unit->dimension;
+    /* A size or a count can come from timing too, as a cache size does. Its reducer tells. */
     if (quantity->fixes_reducer && dimension != DIMENSION_FREQUENCY)
         return reducer_divides((Reducer){.kind = quantity->reducer});
     return quantity->origin == ORIGIN_MEASURED && dimension != DIMENSION_COUNT &&
@@ -116,7 +158,7 @@ static size_t read_rules(Quantity *quantity, Fields fields, const char *key, Rul
     json_t *list = field_array(fields, key, MAX_RULES);
     for (size_t i = 0; i < json_array_size(list); i++) {
         Fields rule = fields_of(json_array_get(list, i), "holds why", fields.error);
-        field_string(rule, "holds");
+        field_string(rule, "holds"); /* refuses a plain number, which would be no rule */
         rules[i].holds = formula_field(rule, "holds", &quantity->mentions);
         rules[i].why = field_string(rule, "why");
     }
@@ -134,34 +176,37 @@ static void read_pair(Quantity *quantity, Fields fields, const char *key, Formul
     *high = formula_read(json_array_get(pair, 1), &quantity->mentions, fields.error);
 }
 
-static double read_share(Fields fields, const char *key, double fallback) {
-    double share = field_number_or(fields, key, fallback);
-    if (!(share > 0 && share < 1))
+static double read_fraction(Fields fields, const char *key, double fallback) {
+    double fraction = field_number_or(fields, key, fallback);
+    if (fraction <= 0 || fraction >= 1)
         error_set(fields.error, "\"%s\" must lie between 0 and 1", key);
-    return share;
+    return fraction;
 }
 
-/* The defaults suit an L2; every one built so far lies well inside those sizes. A set misses only
- * once it overflows, so most of a step's rise lies past the capacity: on an evenly hashed 16-way
- * cache the midpoint is 3% too high. A third of the way up is within 2%, for even and uneven
- * hashing alike. */
-static void read_shape(Quantity *quantity, Fields fields) {
+/* Reads the keys that guide the reducers "steps" and "knee". The default sizes suit an L2 cache,
+ * and every L2 built so far lies well between them.
+ *
+ * A step is read a third of the way up by default. A cache set misses only once it overflows, so
+ * most of the rise lies beyond the capacity. For an evenly hashed 16-way cache, the midpoint of the
+ * step is 3% too high. A third of the way up is within 2%, whether the hashing is even or not. */
+static void read_curve_keys(Quantity *quantity, Fields fields) {
     Formula from = {.constant = 256 << 10}, to = {.constant = 512 << 20};
     if (field(fields, "sizes"))
         read_pair(quantity, fields, "sizes", &from, &to);
     quantity->smallest_bytes = from.constant;
     quantity->largest_bytes = to.constant;
-    if (!(from.constant >= 1 && from.constant < to.constant && to.constant <= 0x1p40))
-        error_set(fields.error, "\"sizes\" must be two rising numbers of bytes");
-    quantity->step =
-        (StepChoice){field_flag(fields, "first_step"), read_share(fields, "step_height", 1.0 / 3),
-                     read_share(fields, "least_step", 0.08)};
-    quantity->least_rise = read_share(fields, "least_rise", 0.1);
+    bool are_valid = from.constant >= 1 && from.constant < to.constant && to.constant <= 0x1p40;
+    if (!are_valid)
+        error_set(fields.error, "\"sizes\" must be two plain numbers of bytes from 1 to 2^40, with "
+                                "the smaller one first");
+    quantity->step.is_first = field_flag(fields, "first_step");
+    quantity->step.height = read_fraction(fields, "step_height", 1.0 / 3);
+    quantity->step.least_step = read_fraction(fields, "least_step", 0.08);
+    quantity->least_rise = read_fraction(fields, "least_rise", 0.1);
 }
 
 static void read_reduction(Quantity *quantity, Fields fields) {
-    static const char *const picks[] = {"median", "highest", "settled", NULL};
-    quantity->pick = (Pick)field_choice(fields, "pick", picks, PICK_MEDIAN);
+    quantity->pick = (Pick)field_choice(fields, "pick", PICK_NAMES, PICK_MEDIAN);
     quantity->slower_is_no_doubt = field_flag(fields, "slower_is_no_doubt");
     quantity->best_repeats = (size_t)field_integer_or(fields, "best_repeats", 3, MAX_REPEATS, 0);
     quantity->hold_s = field_number_or(fields, "hold_s", 0);
@@ -170,8 +215,8 @@ static void read_reduction(Quantity *quantity, Fields fields) {
         error_set(fields.error, "\"tolerance_pct\" must be from 0 to 50");
     quantity->fixes_reducer = field(fields, "reducer") != NULL;
     quantity->reducer = (ReducerKind)field_choice(fields, "reducer", REDUCER_NAMES, REDUCER_RATIO);
-    read_shape(quantity, fields);
-    if (quantity->reducer == REDUCER_RISE || quantity->reducer >= REDUCER_KNEE) {
+    read_curve_keys(quantity, fields);
+    if (reducer_sweeps_ways(quantity->reducer)) {
         Formula from = {0}, to = {0};
         read_pair(quantity, fields, "ways", &from, &to);
         quantity->ways_from = from.constant;
@@ -191,7 +236,7 @@ static bool read_methods(Quantity *quantity, Fields fields) {
     return true;
 }
 
-static void read_witness(Quantity *quantity, Fields fields) {
+static void read_counter_rules(Quantity *quantity, Fields fields) {
     CounterRules *counter_rules = &quantity->counter_rules;
     counter_rules->metrics = field_object(fields, "metrics");
     counter_rules->one_pass = field_flag(fields, "one_pass");
@@ -215,14 +260,14 @@ static void read_formula(Quantity *quantity, Fields fields) {
 }
 
 static void read_reported(Quantity *quantity, Fields fields) {
-    static const char *const vettings[] = {"nothing", "rating", "pins", "memory_size", NULL};
     Fields reported = fields_of(field(fields, "reported"), "by scale vet", fields.error);
     json_t *reported_by = field_array(reported, "by", MAX_REPORTED_BY);
     quantity->origin = ORIGIN_REPORTED;
     quantity->needs = string_list_from_json(field_strings(fields, "needs", MAX_NAMES));
     quantity->beside = field_string_or(fields, "beside", NULL);
     quantity->claim_scale = field_number_or(reported, "scale", 1);
-    quantity->claim_check = (ClaimCheck)field_choice(reported, "vet", vettings, CLAIM_CHECK_NONE);
+    quantity->claim_check =
+        (ClaimCheck)field_choice(reported, "vet", CLAIM_CHECK_NAMES, CLAIM_CHECK_NONE);
     quantity->reported_by_count = json_array_size(reported_by);
     for (size_t i = 0; i < quantity->reported_by_count; i++) {
         Fields reporter = fields_of(json_array_get(reported_by, i), "source name", fields.error);
@@ -232,7 +277,7 @@ static void read_reported(Quantity *quantity, Fields fields) {
     }
 }
 
-/* Rules may also name these, which are no quantities. */
+/* Removes from `mentions` the names that rules may use but that are not quantities. */
 static void forget_built_in_names(Quantity *quantity) {
     for (const char *const *name = POINT_FACT_NAMES; *name; name++)
         values_remove(&quantity->mentions, *name);
@@ -263,8 +308,8 @@ static void read_measured(Quantity *quantity, Fields fields) {
     }
     read_methods(quantity, fields);
     if (field(fields, "counters"))
-        read_witness(quantity,
-                     fields_of(field(fields, "counters"), "metrics one_pass checks", fields.error));
+        read_counter_rules(quantity, fields_of(field(fields, "counters"), "metrics one_pass checks",
+                                               fields.error));
     forget_built_in_names(quantity);
 }
 
@@ -323,10 +368,14 @@ void quantity_free(Quantity *quantity) {
     free(quantity);
 }
 
+/* A requirement that cannot be evaluated, usually because its inputs are not measured yet, does not
+ * show that the GPU lacks the quantity. */
 const char *quantity_lacking(const Quantity *quantity, const Values *known) {
-    for (size_t i = 0; i < quantity->requirement_count; i++)
-        if (formula_value(quantity->requirements[i].holds, known, 1, &(Error){0}) == 0)
+    for (size_t i = 0; i < quantity->requirement_count; i++) {
+        Error cannot_tell = {0};
+        if (formula_value(quantity->requirements[i].holds, known, 1, &cannot_tell) == 0)
             return quantity->requirements[i].why;
+    }
     return NULL;
 }
 

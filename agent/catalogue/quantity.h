@@ -1,59 +1,83 @@
-/* A quantity: a thing that can be measured, the rules that bind every probe of it, and the methods
- * that the built-in planner tries. docs/probes.md has the format. */
+/* A quantity is something that sonde can find out, such as the latency of L2. It has a unit, a
+ * tolerance, rules that every probe of it must meet, and the methods that the planner tries. This
+ * is the parsed form, and docs/probes.md describes the file. */
 #ifndef SONDE_QUANTITY_H
 #define SONDE_QUANTITY_H
 
 #include "agent/catalogue/probe.h"
 #include "runtime/base/string_list.h"
 
-/* Every run measures these. Cycle counts are checked against the first. */
+/* The ids of the quantities that C code has to know by name. Every run measures these four. The
+ * cycles that a model's kernel reports are checked against the clock. */
 #define CLOCK_QUANTITY "actual_boost_clock_mhz"
-
 #define SM_QUANTITY "sm_count"
-#define L2_QUANTITY "l2_cache_size_kb"
 #define SHMEM_QUANTITY "max_shmem_per_block_kb"
 #define SHMEM_OPTIN_QUANTITY "max_shmem_per_block_optin_kb"
-/* These tell whether another process takes time slices, or runs beside ours under MPS. */
+
+#define L2_QUANTITY "l2_cache_size_kb"
+/* The contention checks measure these two. The first shows whether another process takes time
+ * slices, and the second whether one runs on the same SMs under MPS. */
 #define TIME_SHARE_QUANTITY "gpu_time_share_pct"
 #define SLOWDOWN_QUANTITY "sm_slowdown_pct"
-/* What a cross-check may name: the claimed bus width times the claimed memory clock. */
+/* This is not a quantity. It is the name by which a cross-check refers to the theoretical DRAM
+ * bandwidth, as worked out from the reported bus width and memory clock. */
 #define CLAIMED_DRAM_PEAK "claimed_pin_gbps"
 
 enum { MAX_RULES = 16, MAX_METHODS = 16, MAX_REPORTED_BY = 4 };
 
-typedef enum { SEARCH_REPEAT, SEARCH_SETTLE, SEARCH_MAXIMISE, SEARCH_STEPS, SEARCH_BISECT } Search;
+/* How the planner chooses the experiments of a method. */
+typedef enum {
+    SEARCH_REPEAT,   /* repeat one experiment until the estimate is stable */
+    SEARCH_SETTLE,   /* keep a load running until the reading stops drifting */
+    SEARCH_MAXIMISE, /* tune one parameter at a time for the highest reading */
+    SEARCH_STEPS,    /* add footprints until a step in the latency is located */
+    SEARCH_BISECT    /* bisect for the largest size that launches */
+} Search;
 extern const char *const SEARCH_NAMES[];
 
-/* Which of a method's readings stands for it. */
-typedef enum { PICK_MEDIAN, PICK_HIGHEST, PICK_SETTLED } Pick;
+/* Which of a method's readings gives its value. */
+typedef enum {
+    PICK_MEDIAN,
+    PICK_HIGHEST, /* the median of the best launch configuration, for a peak rate */
+    PICK_SETTLED  /* the median at the end of a sustained load */
+} Pick;
 
-/* What a rule may name besides quantities; a check also has "value" and "mhz". */
+/* The facts about a launch that a rule may name, besides quantities. The list ends with NULL. A
+ * check on an estimate may also name "value" and "mhz". */
 extern const char *const POINT_FACT_NAMES[];
 
 typedef struct {
-    Formula holds;
-    const char *why;
+    Formula holds;   /* the rule is met if this is not 0 */
+    const char *why; /* the reason for the rule, which is shown when it is broken */
 } Rule;
 
+/* One way to measure a quantity: a probe, and how the planner should run it. */
 typedef struct {
     const char *probe, *hypothesis;
     Search search;
     unsigned repeats;
-    int outdone_from;           /* chips from this architecture on have a faster instruction */
-    json_t *parameters, *retry; /* name to formula; `retry` is laid over after a disagreement */
-    json_t *sweep, *tune;       /* name to a list of numbers; a sweep has one name */
+    /* From this architecture on there may be a faster instruction than the probe uses, so the
+     * method gives only a lower bound. */
+    int outdone_from;
+    /* These JSON objects map a parameter's name to a formula, and may be NULL. The planner applies
+     * `retry` on top of `parameters` when it tries again after a conflict. */
+    json_t *parameters, *retry;
+    /* These map a parameter's name to an array of numbers, and may be NULL. A sweep has one name.
+     */
+    json_t *sweep, *tune;
 } Method;
 
+/* Where a reported value comes from. The order matters: see SOURCE_COUNT in ledger/claims.h. */
 typedef enum { SOURCE_DRIVER, SOURCE_NVML, SOURCE_NCU, SOURCE_SENSORS } ClaimSource;
 extern const char *const SOURCE_NAMES[];
 
-/* Where to ask for a quantity that timing cannot show. */
+/* Where to look up a quantity that timing cannot measure. */
 typedef struct {
     ClaimSource source;
-    const char *name;
+    const char *name; /* the key under which that source's value is recorded */
 } ReportedBy;
 
-/* Which measurements a reported value must square with. */
+/* Which test of plausibility a reported value must pass. ledger/claim_checks.h has the tests. */
 typedef enum {
     CLAIM_CHECK_NONE,
     CLAIM_CHECK_RATED_CLOCK,
@@ -61,80 +85,108 @@ typedef enum {
     CLAIM_CHECK_MEMORY_SIZE
 } ClaimCheck;
 
-typedef enum { ORIGIN_MEASURED, ORIGIN_HIGHEST, ORIGIN_FORMULA, ORIGIN_REPORTED } Origin;
+/* Where a quantity's value comes from. */
+typedef enum {
+    ORIGIN_MEASURED, /* probes of its own */
+    ORIGIN_HIGHEST,  /* the highest of several other quantities */
+    ORIGIN_FORMULA,  /* a formula over other quantities */
+    ORIGIN_REPORTED  /* the driver, NVML or ncu */
+} Origin;
 
-/* Which step is sought, and the share of its rise at which it is read. */
+/* Which step of a latency curve gives the value, and where on that step it is read. */
 typedef struct {
-    bool is_first; /* else the last */
-    double height;
-    double least_step; /* a plateau this share above the one before is a step */
+    bool is_first;     /* the first step is wanted, and not the last */
+    double height;     /* the fraction of the step's rise at which its footprint is read */
+    double least_step; /* a plateau must be this fraction above the one before to make a step */
 } StepChoice;
 
-/* What ncu's counters should show of a probe that really measures the quantity. */
+/* What ncu's counters must show if a probe really measures the quantity. --ncu checks this. */
 typedef struct {
-    json_t
-        *metrics;  /* a name for the rules, to the metrics that may give it; NULL for no witness */
-    bool one_pass; /* a replay would find the caches changed */
+    /* Maps each name that the rules use to the ncu metrics that can give it, best first. It is NULL
+     * if the quantity has no counter check. */
+    json_t *metrics;
+    bool
+        one_pass; /* ncu must not replay the kernel, since a replay would find the caches changed */
     Rule rules[MAX_RULES];
     size_t rule_count;
 } CounterRules;
 
 typedef struct {
-    json_t *json; /* owns the strings below */
+    json_t *json; /* owns the strings and the JSON in the fields below */
     const char *id, *definition;
-    bool by_model;
+    bool by_model; /* a language model defined it */
     const Unit *unit;
-    double tolerance; /* a share; 0 means exact */
-    Pick pick;
-    size_t best_repeats; /* only so many count, since others on the host slow the rest; 0 for all */
-    bool slower_is_no_doubt; /* a slower method may have a limit of its own, so it casts no doubt on
-                                a peak */
-    double hold_s;
-    Formula expect_low, expect_high;
-    StringList needs;     /* the quantities to conclude first; a derived quantity needs its parts */
-    StringList workloads; /* the kinds of workload that can measure it; empty for any */
-    json_t *names;        /* the sets of words that mean it */
+    json_t *names; /* patterns of words by which a target's name can mean this quantity */
     Origin origin;
+    StringList needs; /* the quantities to conclude first, which for a derived one are its parts */
+    const char *beside; /* the id of a quantity to measure and show with this one, or NULL */
+    Values mentions;    /* the quantities that its formulas and rules name */
+
+    /* For ORIGIN_FORMULA. */
     Formula formula;
-    ReportedBy reported_by[MAX_REPORTED_BY]; /* the most trusted first */
+
+    /* For ORIGIN_REPORTED. */
+    ReportedBy reported_by[MAX_REPORTED_BY]; /* the most trusted source comes first */
     size_t reported_by_count;
     ClaimCheck claim_check;
-    CounterRules counter_rules;
-    bool fixes_reducer;
-    ReducerKind reducer;
-    double ways_from, ways_to;            /* the span of a rise, a growth or a knee */
-    double smallest_bytes, largest_bytes; /* where steps are first looked for */
-    StepChoice step;
-    double least_rise;            /* readings closer than this share have no knee */
-    Rule requirements[MAX_RULES]; /* of the chip, for there to be such a thing */
-    size_t requirement_count;
-    const char *elusive; /* why it may not show on a sound card, or NULL */
-    Rule preconditions[MAX_RULES], checks[MAX_RULES], cross_checks[MAX_RULES];
-    size_t precondition_count, check_count, cross_check_count;
-    const char *claim; /* the driver's word on the same thing, or NULL */
-    double claim_scale;
-    const char *beside; /* a quantity that is measured and shown with this one, or NULL */
+
+    /* For ORIGIN_MEASURED: how it is measured. */
     Method methods[MAX_METHODS];
     size_t method_count;
-    Values mentions; /* the quantities that its formulas name */
+    Formula expect_low, expect_high; /* the range that the first hypothesis expects */
+    StringList workloads;            /* the kinds of workload that can measure it; empty for any */
+    bool fixes_reducer;              /* its probes must use `reducer` */
+    ReducerKind reducer;
+    double ways_from, ways_to;            /* the range to sweep for a rise, a growth or a knee */
+    double smallest_bytes, largest_bytes; /* the footprints between which a step is first sought */
+    StepChoice step;
+    double least_rise; /* readings that differ by less than this fraction have no knee */
+
+    /* For ORIGIN_MEASURED: how its estimates are judged. */
+    double tolerance; /* how far methods may differ, as a fraction; 0 means exactly equal */
+    Pick pick;
+    /* If this is not 0, only so many of the highest readings count. It suits a transfer that other
+     * activity on the host can slow. */
+    size_t best_repeats;
+    /* A slower method does not dispute a peak even if only one method reached that peak, because
+     * the slower method may have a bottleneck of its own. */
+    bool slower_is_no_doubt;
+    double hold_s; /* for PICK_SETTLED, how long the load must last at least */
+    /* A launch must meet the preconditions. An estimate must pass the checks, and so must the value
+     * of a derived quantity. The cross-checks compare an estimate with other values. */
+    Rule preconditions[MAX_RULES], checks[MAX_RULES], cross_checks[MAX_RULES];
+    size_t precondition_count, check_count, cross_check_count;
+    CounterRules counter_rules;
+
+    /* For ORIGIN_MEASURED: whether this GPU has such a thing. */
+    Rule requirements[MAX_RULES]; /* a GPU that fails one of these lacks the quantity */
+    size_t requirement_count;
+    const char *elusive; /* why it may be impossible to measure on a healthy GPU, or NULL */
+
+    const char *claim;  /* the key of the reported value to show beside the result, or NULL */
+    double claim_scale; /* converts a reported value to the quantity's unit */
 } Quantity;
 
+/* Returns NULL on error. The quantity keeps a reference to the JSON. */
 Quantity *quantity_parse(json_t *json, Error *error);
-/* Adds the keys of its file that belong to another kind of quantity, with commas between. */
+/* Adds the keys of the quantity's file that have no effect because they belong to another kind of
+ * quantity. They are quoted, and separated by commas. */
 void quantity_list_unused_keys(const Quantity *quantity, Text *keys);
 void quantity_free(Quantity *quantity);
-/* `mentions`, if given, gains the names in the method's formulas. */
+/* The method borrows from the JSON. `mentions`, if given, gains the names in its formulas. */
 bool method_parse(json_t *json, Method *method, Values *mentions, Error *error);
-/* Whether the method's parameters and search fit the probe. */
+/* Whether the probe has every parameter that the method names, and a reducer that suits its search.
+ */
 bool method_fits(const Method *method, const Probe *probe, Error *error);
-/* Why a chip with these values has no such thing, or NULL. */
+/* Returns why a GPU with these measured values does not have the quantity, or NULL if it may. */
 const char *quantity_lacking(const Quantity *quantity, const Values *known);
-/* One by which sonde looks for other processes; it says nothing about the card. */
+/* Whether the quantity is one of the two that the contention checks measure. Such a quantity
+ * describes other processes, and not the GPU. */
 bool quantity_detects_contention(const Quantity *quantity);
-/* Worked out from other quantities. */
+/* Whether the quantity is worked out from other quantities. */
 bool quantity_is_derived(const Quantity *quantity);
-/* Whether another process's time slices would spoil it. The cycle counter runs on through them, so
- * the clock is safe, and so are counts and limits. */
+/* Whether another process on the GPU can disturb a measurement of the quantity. Counts and limits
+ * are safe. So is the clock, because the cycle counter keeps running during others' time slices. */
 bool quantity_suffers_from_contention(const Quantity *quantity);
 /* Whether the probe's workload and reducer can measure this quantity at all. */
 bool quantity_accepts(const Quantity *quantity, const Probe *probe, Error *error);

@@ -1,3 +1,6 @@
+/* Evaluates the formulas of a probe's manifest in order: the parameters, the workload, the buffers
+ * and the steps. Every number is checked against the limits of a job, so a bad manifest gives an
+ * error that names the number, before anything reaches the GPU. */
 #include "agent/catalogue/render.h"
 
 #include <math.h>
@@ -29,18 +32,19 @@ static bool is_a_choice(const Parameter *parameter, double value, Error *error) 
     return found;
 }
 
-static bool settle_parameter(const Parameter *parameter, const Values *chosen, Values *scope,
-                             Error *error) {
-    double wanted = values_have(chosen, parameter->name)
-                        ? values_get(chosen, parameter->name)
-                        : formula_value(parameter->fallback, scope, 0, error);
+/* Adds the parameter's value to the scope, where the formulas of later parameters can use it. */
+static bool resolve_parameter(const Parameter *parameter, const Values *chosen, Values *scope,
+                              Error *error) {
+    double wanted = values_get(chosen, parameter->name);
+    if (!values_have(chosen, parameter->name))
+        wanted = formula_value(parameter->fallback, scope, 0, error);
     double value = parameter_round(parameter, wanted);
     double min = formula_value(parameter->min, scope, -MAX_EXACT_INTEGER, error);
     double max = formula_value(parameter->max, scope, MAX_EXACT_INTEGER, error);
     if (value < min)
-        error_set(error, "%.12g is below the least allowed, %.12g", wanted, min);
+        error_set(error, "%.12g is below the minimum of %.12g", wanted, min);
     if (value > max)
-        error_set(error, "%.12g is above the most allowed, %.12g", wanted, max);
+        error_set(error, "%.12g is above the maximum of %.12g", wanted, max);
     if (error_is_set(error) || !is_a_choice(parameter, value, error))
         return FAIL_WITHIN(error, "parameter %s", parameter->name);
     values_set(scope, parameter->name, value);
@@ -56,7 +60,7 @@ bool render_parameters(const Probe *probe, const Values *known, const Values *ch
     bool ok = true;
     for (size_t i = 0; ok && i < probe->parameter_count; i++) {
         const Parameter *parameter = &probe->parameters[i];
-        ok = settle_parameter(parameter, chosen, &scope, error);
+        ok = resolve_parameter(parameter, chosen, &scope, error);
         if (ok)
             values_set(parameters, parameter->name, values_get(&scope, parameter->name));
     }
@@ -70,11 +74,15 @@ char *render_source(const Probe *probe, const Values *parameters) {
     for (const char *open; (open = strstr(at, "{{"));) {
         size_t length = identifier_length(open + 2);
         char *name = format_string("%.*s", (int)length, open + 2);
-        bool placeholder = starts_with(open + 2 + length, "}}") && values_have(parameters, name);
-        text_add_bytes(&source, at, (size_t)(open - at) + !placeholder);
-        if (placeholder)
+        text_add_bytes(&source, at, (size_t)(open - at));
+        if (starts_with(open + 2 + length, "}}") && values_have(parameters, name)) {
             text_add(&source, "%.16g", values_get(parameters, name));
-        at = open + (placeholder ? length + 4 : 1);
+            at = open + length + 4;
+        } else {
+            /* Only one brace is passed over, because the next may open a placeholder: {{{n}}}. */
+            text_add(&source, "{");
+            at = open + 1;
+        }
         free(name);
     }
     text_add(&source, "%s", at);
@@ -104,39 +112,52 @@ typedef struct {
     Error *error;
 } Renderer;
 
-static uint64_t whole(Renderer renderer, const char *what, Formula formula, double low,
-                      double high) {
+/* Evaluates a formula that must give a whole number from `low` to `high`. If the manifest leaves
+ * the formula out, the result is `low`. */
+static uint64_t whole_number(Renderer renderer, const char *what, Formula formula, double low,
+                             double high) {
     double value = formula_value(formula, renderer.scope, low, renderer.error);
     if (value >= low && value <= high && value == floor(value))
         return (uint64_t)value;
-    error_set(renderer.error, "%s is %.12g, not a whole number from %.0f to %.0f", what, value, low,
-              high);
+    error_set(renderer.error, "%s is %.12g, but must be a whole number from %.0f to %.0f", what,
+              value, low, high);
     return 0;
 }
 
-static uint64_t define(Renderer renderer, const char *name, Formula formula, double low,
-                       double high) {
-    uint64_t value = whole(renderer, name, formula, low, high);
+/* Evaluates a whole number, and adds it to the scope under `name` for later formulas to use. */
+static uint64_t define_number(Renderer renderer, const char *name, Formula formula, double low,
+                              double high) {
+    uint64_t value = whole_number(renderer, name, formula, low, high);
     values_set(renderer.scope, name, (double)value);
     return value;
 }
 
 static void render_argument(Renderer renderer, Formula formula, Argument *argument) {
-    if (argument->type == ARGUMENT_F32 || argument->type == ARGUMENT_F64)
-        argument->value = formula_value(formula, renderer.scope, 0, renderer.error);
-    else if (argument->type != ARGUMENT_BUFFER)
+    switch (argument->type) {
+    case ARGUMENT_BUFFER:
+        break; /* its index was set when the manifest was parsed */
+    case ARGUMENT_U32:
+        argument->value = (double)whole_number(renderer, "a u32 argument", formula, 0, UINT32_MAX);
+        break;
+    case ARGUMENT_U64:
         argument->value =
-            (double)whole(renderer, "an argument", formula, 0,
-                          argument->type == ARGUMENT_U32 ? UINT32_MAX : MAX_EXACT_INTEGER);
+            (double)whole_number(renderer, "a u64 argument", formula, 0, MAX_EXACT_INTEGER);
+        break;
+    case ARGUMENT_F32:
+    case ARGUMENT_F64:
+        argument->value = formula_value(formula, renderer.scope, 0, renderer.error);
+        break;
+    }
 }
 
 static Step render_step(Renderer renderer, const StepPlan *plan) {
     Step step = plan->fixed;
-    step.grid = (uint32_t)whole(renderer, "the grid", plan->grid, 1, INT32_MAX);
-    step.block = (uint32_t)whole(renderer, "the block", plan->block, 1, INT32_MAX);
-    step.shared_bytes = (uint32_t)whole(renderer, "shared", plan->shared, 0, INT32_MAX);
-    step.value = (uint32_t)whole(renderer, "the value", plan->value, 0, UINT32_MAX);
-    step.times = (uint32_t)whole(renderer, "times", plan->times, 1, MAX_TIMES);
+    step.grid = (uint32_t)whole_number(renderer, "a step's \"grid\"", plan->grid, 1, INT32_MAX);
+    step.block = (uint32_t)whole_number(renderer, "a step's \"block\"", plan->block, 1, INT32_MAX);
+    step.shared_bytes =
+        (uint32_t)whole_number(renderer, "a step's \"shared\"", plan->shared, 0, INT32_MAX);
+    step.value = (uint32_t)whole_number(renderer, "a step's \"value\"", plan->value, 0, UINT32_MAX);
+    step.times = (uint32_t)whole_number(renderer, "a step's \"times\"", plan->times, 1, MAX_TIMES);
     for (size_t i = 0; i < step.argument_count; i++)
         render_argument(renderer, plan->arguments[i], &step.arguments[i]);
     return step;
@@ -147,15 +168,17 @@ bool render_job(const Probe *probe, Values *scope, Job *job, Error *error) {
     *job = (Job){.buffer_count = probe->buffer_count};
     Workload *workload = &job->workload;
     snprintf(workload->kind, sizeof workload->kind, "%s", probe->workload);
-    workload->footprint = define(renderer, "footprint", probe->footprint, 0, MAX_BUFFER_BYTES);
-    workload->operations = define(renderer, "operations", probe->operations, 1, MAX_EXACT_INTEGER);
-    workload->ways = define(renderer, "ways", probe->ways, 1, INT32_MAX);
-    workload->record_count = define(renderer, "records", probe->records, 1, MAX_RECORDS);
+    workload->footprint =
+        define_number(renderer, "footprint", probe->footprint, 0, MAX_BUFFER_BYTES);
+    workload->operations =
+        define_number(renderer, "operations", probe->operations, 1, MAX_EXACT_INTEGER);
+    workload->ways = define_number(renderer, "ways", probe->ways, 1, INT32_MAX);
+    workload->record_count = define_number(renderer, "records", probe->records, 1, MAX_RECORDS);
     for (size_t i = 0; i < probe->buffer_count; i++) {
         const BufferPlan *buffer = &probe->buffers[i];
         job->on_host[i] = buffer->on_host;
-        job->buffer_bytes[i] = whole(renderer, buffer->name, buffer->bytes, 1,
-                                     buffer->on_host ? MAX_PINNED_BYTES : MAX_BUFFER_BYTES);
+        job->buffer_bytes[i] = whole_number(renderer, buffer->name, buffer->bytes, 1,
+                                            buffer->on_host ? MAX_PINNED_BYTES : MAX_BUFFER_BYTES);
     }
     for (size_t i = 0; i < probe->step_count; i++)
         if (formula_value(probe->steps[i].when, scope, 1, error) != 0)

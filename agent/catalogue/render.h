@@ -1,23 +1,26 @@
-/* From a probe and parameter values to source text and a job for the worker. */
+/* Turns a probe and the values of its parameters into what the worker needs: source text to
+ * compile, and a job with every size and argument worked out. */
 #ifndef SONDE_RENDER_H
 #define SONDE_RENDER_H
 
 #include "agent/catalogue/probe.h"
 
-/* Gives every parameter a value: the chosen one, else its default, rounded and range-checked.
- * `known` holds the measured quantities. */
+/* Sets every parameter of the probe in `parameters`, to its value in `chosen` or else its default.
+ * Each value is rounded, and checked against its range. `known` holds the measured quantities. */
 bool render_parameters(const Probe *probe, const Values *known, const Values *chosen,
                        Values *parameters, Error *error);
-/* `value` rounded down as the parameter demands. */
+/* Returns the value rounded down to the parameter's "multiple_of". */
 double parameter_round(const Parameter *parameter, double value);
-/* Replaces each {{name}} that `parameters` has. The caller frees the text. */
+/* Returns the probe's source with each {{name}} replaced by that parameter's value. Braces around
+ * anything else are left as they are. The caller frees the text. */
 char *render_source(const Probe *probe, const Values *parameters);
-/* What the worker compiles: the source, and those of `headers` that it includes. Refuses source
- * that would make the compiler read anything else. */
+/* Returns what the worker compiles: the rendered source, and those of `headers` that it includes.
+ * Returns NULL if the source could make the compiler read any other file. */
 CompileUnit *render_unit(const Probe *probe, const Values *parameters, json_t *headers,
                          Error *error);
-/* Fills in all but the unit, seed and repeats. `scope` must hold the known quantities and the
- * parameters, and gains the workload's names. */
+/* Fills in the job, except for its compile unit, its seed and its repeats. `scope` must hold the
+ * measured quantities and the parameters. It gains "footprint", "operations", "ways" and "records".
+ */
 bool render_job(const Probe *probe, Values *scope, Job *job, Error *error);
 
 #endif

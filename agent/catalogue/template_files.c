@@ -14,7 +14,7 @@
 
 enum { MAX_FILE_BYTES = 1 << 20, MAX_REPLACED_SHOWN = 8 };
 
-/* The key that holds a template's name, and so tells its kind. */
+/* Each kind of template holds its name under a different key, which therefore tells the kind. */
 static const char *const NAME_KEYS[] = {
     [TEMPLATE_PROBE] = "probe", [TEMPLATE_QUANTITY] = "quantity"};
 
@@ -33,7 +33,8 @@ bool template_files_blame(const TemplateFiles *files, TemplateKind kind, const c
     return FAIL_WITHIN(error, "%s", string_in(files->paths[kind], name));
 }
 
-/* Takes the value. */
+/* Adds the value to the table, which takes ownership of it, and notes whether it replaces another.
+ */
 static void put_file(Loader *loader, json_t *table, const char *name, json_t *value) {
     if (json_object_get(table, name))
         string_list_add(&loader->replaced, name);
@@ -48,16 +49,17 @@ static bool add_template(Loader *loader, const char *path, const char *text, siz
         return false;
     TemplateKind kind = json_object_get(json, "probe") ? TEMPLATE_PROBE : TEMPLATE_QUANTITY;
     if (!json_object_get(json, NAME_KEYS[kind]))
-        error_set(error, "a template is an object with a \"probe\" or a \"quantity\" key");
+        error_set(error, "a template must be an object with a \"probe\" or a \"quantity\" key");
     const char *name = field_identifier((Fields){json, error}, NAME_KEYS[kind]);
     if (error_is_set(error)) {
         json_decref(json);
         return FAIL_WITHIN(error, "%s", path);
     }
     put_string(files->paths[kind], name, path);
+    StringList *users_names =
+        kind == TEMPLATE_PROBE ? &files->users_files : &files->users_quantities;
     if (loader->is_users)
-        string_list_add(kind == TEMPLATE_PROBE ? &files->users_files : &files->users_quantities,
-                        name);
+        string_list_add(users_names, name);
     put_file(loader, files->templates[kind], name, json);
     return true;
 }
@@ -68,11 +70,11 @@ static bool add_file(Loader *loader, const char *path, const char *text, size_t 
     if (ends_with(path, ".json"))
         return add_template(loader, path, text, length);
     if (strlen(text) != length)
-        return FAIL(loader->error, "%s: holds NUL bytes; save it as UTF-8", path);
+        return FAIL(loader->error, "%s: the file contains NUL bytes; save it as UTF-8", path);
     if (loader->is_users)
         string_list_add(&files->users_files, file_name(path));
-    put_file(loader, ends_with(path, ".cu") ? files->sources : files->headers, file_name(path),
-             make_string(text));
+    json_t *table = ends_with(path, ".cu") ? files->sources : files->headers;
+    put_file(loader, table, file_name(path), make_string(text));
     return true;
 }
 
@@ -89,6 +91,7 @@ static bool add_built_in_files(TemplateFiles *files, Error *error) {
     return !error_is_set(error);
 }
 
+/* Other kinds of file are ignored, and so are pipes and devices, which could block a reader. */
 static void add_users_file(Loader *loader, const char *path) {
     bool is_template =
         ends_with(path, ".json") || ends_with(path, ".cu") || ends_with(path, ".cuh");
@@ -146,7 +149,8 @@ static bool add_probes_folder(Loader *loader, const char *folder) {
     return ok;
 }
 
-/* All headers share one namespace, so a name may replace a built-in one by accident. */
+/* Lists the names that the folder replaced. All headers share one namespace, so a user's header can
+ * replace a built-in one by accident. */
 static void report_replaced(const Loader *loader, const char *directory) {
     const StringList *replaced = &loader->replaced;
     Text names = {0};
@@ -170,7 +174,7 @@ static bool add_users_directory(TemplateFiles *files, const char *directory, Rep
               (!directory_exists(probes) || add_probes_folder(&loader, probes)) &&
               (!directory_exists(quantities) || add_folder(&loader, quantities, NULL));
     if (ok && !loader.file_count)
-        ok = FAIL(error, "%s: holds no .json, .cu or .cuh file", directory);
+        ok = FAIL(error, "%s: the folder has no .json, .cu or .cuh file", directory);
     if (ok)
         report_replaced(&loader, directory);
     string_list_free(&loader.replaced);
@@ -191,8 +195,8 @@ static bool resolve_inheritance(TemplateFiles *files, Error *error) {
     return true;
 }
 
-/* The built-in templates are resolved first, so that replacing one does not change those that are
- * "like" it. */
+/* The built-in templates are resolved first, so that when a user replaces one, the built-in
+ * templates that inherit from it do not change. */
 bool template_files_load(TemplateFiles *files, const StringList *directories, Reporter *reporter,
                          Error *error) {
     *files = (TemplateFiles){.sources = json_object(),

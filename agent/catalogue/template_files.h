@@ -1,6 +1,7 @@
-/* The files that the catalogue is made from: the built-in ones, then those of each of the user's
- * folders. A file is known by its base name, and a manifest or quantity by the name inside it, so a
- * later one of the same name replaces an earlier one whichever folder it lies in. */
+/* Collects the files that the catalogue is made from: first the built-in ones, and then those in
+ * each of the user's folders. A source or header is known by its base name, and a manifest or
+ * quantity by the name inside it. A later file replaces an earlier one of the same name, in
+ * whichever folder. */
 #ifndef SONDE_TEMPLATE_FILES_H
 #define SONDE_TEMPLATE_FILES_H
 
@@ -9,16 +10,18 @@
 
 typedef enum { TEMPLATE_PROBE, TEMPLATE_QUANTITY, TEMPLATE_KIND_COUNT } TemplateKind;
 
-/* The JSON objects are tables by name. Templates stay JSON until the catalogue parses them. */
+/* Each JSON object here is a table whose keys are names. A template stays JSON until the catalogue
+ * parses it. */
 typedef struct {
-    json_t *sources, *headers;              /* to the file's text */
-    json_t *templates[TEMPLATE_KIND_COUNT]; /* to the template, with its "like" resolved */
-    json_t *paths[TEMPLATE_KIND_COUNT];     /* to the file that it came from, for messages */
+    json_t *sources, *headers;              /* each file's text */
+    json_t *templates[TEMPLATE_KIND_COUNT]; /* each template, with its "like" resolved */
+    json_t *paths[TEMPLATE_KIND_COUNT];     /* the path of each template, for messages */
     StringList users_files;      /* the names of the user's own probes, sources and headers */
     StringList users_quantities; /* the ids of the user's own quantities */
 } TemplateFiles;
 
-/* Reports which built-in files the user's folders replace. Free the files in any case. */
+/* Reads all the files, and reports each name that a user's folder replaces. The caller must free
+ * the files, whether or not this succeeds. */
 bool template_files_load(TemplateFiles *files, const StringList *directories, Reporter *reporter,
                          Error *error);
 /* Puts the path of the template's file before the error's message, and returns false. */

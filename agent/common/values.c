@@ -1,3 +1,5 @@
+/* Keeps named numbers in an array, in the order in which they were set. Most sets are small and are
+ * searched in order. A large set also gets a hash table, so that a look-up takes constant time. */
 #include "agent/common/values.h"
 
 #include <math.h>
@@ -5,7 +7,7 @@
 
 #include "runtime/base/memory.h"
 
-/* Up to this many, comparing the names one by one is quicker than a hash table. */
+/* With up to this many names, comparing them one by one is faster than using a hash table. */
 enum { MOST_UNINDEXED = 32 };
 
 static Binding *find(const Values *values, const char *name) {
@@ -18,8 +20,11 @@ static Binding *find(const Values *values, const char *name) {
     return NULL;
 }
 
+/* Adds the names from position `first` onwards to the hash table, if the set is large enough. */
 static void index_from(Values *values, size_t first) {
-    for (size_t i = first; i < values->count && values->count > MOST_UNINDEXED; i++)
+    if (values->count <= MOST_UNINDEXED)
+        return;
+    for (size_t i = first; i < values->count; i++)
         name_index_set(&values->index, values->items[i].name, i);
 }
 
@@ -28,7 +33,8 @@ void values_set(Values *values, const char *name, double value) {
     if (!binding) {
         binding = PUSH(values->items, values->count);
         memcpy(binding->name, name, strnlen(name, sizeof binding->name - 1));
-        index_from(values, values->count == MOST_UNINDEXED + 1 ? 0 : values->count - 1);
+        bool has_just_become_large = values->count == MOST_UNINDEXED + 1;
+        index_from(values, has_just_become_large ? 0 : values->count - 1);
     }
     binding->value = value;
 }
@@ -100,7 +106,10 @@ bool values_from_json(json_t *object, Values *values, Error *error) {
     json_t *value;
     json_object_foreach(object, name, value) {
         if (!is_identifier(name) || !json_is_number(value))
-            return FAIL(error, "\"%.80s\" must be a name with a number", name);
+            return FAIL(
+                error,
+                "\"%.80s\" must be a name of letters, digits and '_', with a number as its value",
+                name);
         values_set(values, name, json_number_value(value));
     }
     return true;
