@@ -1,3 +1,6 @@
+/* Each test lists the ways in which a reported value can be refuted, and passes if none applies. A
+ * missing measurement or limit is NaN. Every comparison with NaN is false, so missing data refutes
+ * nothing. */
 #include "agent/ledger/claim_checks.h"
 
 #include <math.h>
@@ -5,55 +8,71 @@
 #include "agent/common/embedded.h"
 
 const double CLAIM_TOLERANCE = 0.02, MOST_BOOST = 1.6, USUAL_EFFICIENCY = 0.65;
-/* How far NVML's maximum may lie over the rating, with boost and without. */
-static const double MOST_HEADROOM = 2.5, LEAST_HEADROOM = 1.05;
-static const double FASTEST_RATING_MHZ = 3500;
+/* NVML's maximum clock is at most this multiple of the rated clock. */
+static const double MOST_HEADROOM_WITH_BOOST = 2.5, MOST_HEADROOM_WITHOUT_BOOST = 1.05;
+static const double HIGHEST_RATED_MHZ = 3500;
+/* A process that has the whole GPU is told of at least this fraction of NVML's total memory. */
+static const double LEAST_MEMORY_FRACTION = 0.8;
 
 bool may_boost(const Ledger *ledger) {
     const Chip *chip = ledger_chip(ledger);
     return !chip || chip->boosts;
 }
 
+/* This is false if either number is unknown. */
+static bool clearly_exceeds(double value, double limit) {
+    return value > limit * (1 + CLAIM_TOLERANCE);
+}
+
 double nvml_max_mhz(const Ledger *ledger) {
-    double most = claimed_number(ledger, SOURCE_NVML, "max_clock_khz") / 1e3;
-    return values_get(&ledger->known, CLOCK_QUANTITY) > most * (1 + CLAIM_TOLERANCE) ? (double)NAN
-                                                                                     : most;
+    double max_mhz = claimed_number(ledger, SOURCE_NVML, "max_clock_khz") / 1e3;
+    if (clearly_exceeds(values_get(&ledger->known, CLOCK_QUANTITY), max_mhz))
+        return NAN;
+    return max_mhz;
+}
+
+static bool measured_clock_refutes(const Ledger *ledger, double rated_mhz) {
+    double measured_mhz = values_get(&ledger->known, CLOCK_QUANTITY);
+    if (!may_boost(ledger))
+        return clearly_exceeds(measured_mhz, rated_mhz);
+    /* Some laptops boost beyond MOST_BOOST, so that limit is used only if NVML gives no maximum. */
+    return isnan(nvml_max_mhz(ledger)) && measured_mhz > rated_mhz * MOST_BOOST;
+}
+
+static bool nvml_clock_refutes(const Ledger *ledger, double rated_mhz) {
+    double max_mhz = nvml_max_mhz(ledger);
+    double headroom = may_boost(ledger) ? MOST_HEADROOM_WITH_BOOST : MOST_HEADROOM_WITHOUT_BOOST;
+    return clearly_exceeds(rated_mhz, max_mhz) || max_mhz > rated_mhz * headroom;
 }
 
 bool rated_clock_is_credible(const Ledger *ledger, double mhz) {
-    double measured = values_get(&ledger->known, CLOCK_QUANTITY), most = nvml_max_mhz(ledger);
-    bool boosts = may_boost(ledger);
-    /* Some laptops boost further, so where NVML bounds the clock that is left to judge. */
-    bool outrun =
-        measured > mhz * (boosts ? MOST_BOOST : 1 + CLAIM_TOLERANCE) && !(boosts && !isnan(most));
-    return mhz > 0 && mhz <= FASTEST_RATING_MHZ && !outrun &&
-           !(mhz > most * (1 + CLAIM_TOLERANCE)) &&
-           !(most > mhz * (boosts ? MOST_HEADROOM : LEAST_HEADROOM));
+    return mhz > 0 && mhz <= HIGHEST_RATED_MHZ && !measured_clock_refutes(ledger, mhz) &&
+           !nvml_clock_refutes(ledger, mhz);
 }
 
 const Conclusion *best_dram_bandwidth(const Ledger *ledger) {
     const json_t *ids = member(embedded_table("baseline.json"), "dram_bandwidths");
     const Conclusion *best = NULL;
     for (size_t i = 0; i < json_array_size(ids); i++) {
-        const Conclusion *stream = ledger_conclusion_on(ledger, string_at(ids, i));
-        if (stream && stream->verdict.status >= STATUS_MEASURED &&
-            (!best || stream->verdict.value > best->verdict.value))
-            best = stream;
+        const Conclusion *bandwidth = ledger_conclusion_on(ledger, string_at(ids, i));
+        if (bandwidth && status_is_measured_or_verified(bandwidth->verdict.status) &&
+            (!best || bandwidth->verdict.value > best->verdict.value))
+            best = bandwidth;
     }
     return best;
 }
 
 bool dram_peak_is_credible(const Ledger *ledger, ClaimSource source) {
-    const Conclusion *stream = best_dram_bandwidth(ledger);
-    return !(stream &&
-             stream->verdict.value > dram_peak_gbps(ledger, source) * (1 + CLAIM_TOLERANCE)) &&
-           !(source == SOURCE_NVML && is_mig_slice(ledger));
+    const Conclusion *bandwidth = best_dram_bandwidth(ledger);
+    if (source == SOURCE_NVML && is_mig_slice(ledger))
+        return false;
+    return !bandwidth || !clearly_exceeds(bandwidth->verdict.value, dram_peak_gbps(ledger, source));
 }
 
 bool dram_peak_fits_closely(const Ledger *ledger, ClaimSource source) {
-    const Conclusion *stream = best_dram_bandwidth(ledger);
-    return dram_peak_is_credible(ledger, source) && stream &&
-           stream->verdict.value >= USUAL_EFFICIENCY * dram_peak_gbps(ledger, source);
+    const Conclusion *bandwidth = best_dram_bandwidth(ledger);
+    return dram_peak_is_credible(ledger, source) && bandwidth &&
+           bandwidth->verdict.value >= USUAL_EFFICIENCY * dram_peak_gbps(ledger, source);
 }
 
 double most_bytes_used(const Ledger *ledger) {
@@ -68,7 +87,8 @@ double most_bytes_used(const Ledger *ledger) {
 }
 
 bool memory_size_is_credible(const Ledger *ledger, double bytes) {
-    double whole = claimed_number(ledger, SOURCE_NVML, "memory_bytes");
-    return bytes >= most_bytes_used(ledger) && !(bytes > whole * (1 + CLAIM_TOLERANCE)) &&
-           (!(bytes < 0.8 * whole) || has_part_of_gpu(ledger));
+    double total = claimed_number(ledger, SOURCE_NVML, "memory_bytes");
+    bool is_far_below_total = bytes < LEAST_MEMORY_FRACTION * total && !has_part_of_gpu(ledger);
+    return bytes >= most_bytes_used(ledger) && !clearly_exceeds(bytes, total) &&
+           !is_far_below_total;
 }

@@ -1,37 +1,41 @@
-/* What the driver and NVML say, and what chips of each architecture are built with. None of it
- * goes into a measured value. */
+/* Looks up the values that the driver, NVML and ncu report about the GPU. The code calls such a
+ * value a claim, because it may be false. It is shown beside a measurement or checked against one,
+ * but no measured value ever depends on it. */
 #ifndef SONDE_CLAIMS_H
 #define SONDE_CLAIMS_H
 
 #include "agent/common/chips.h"
 #include "agent/ledger/ledger.h"
 
-/* The sources that are asked in every run are those before this. */
+/* The sources below this value, the driver and NVML, are the ones that every run asks. */
 #define SOURCE_COUNT SOURCE_NCU
 
-/* By the code that the GPU took, which no attribute can falsify. NULL for an unknown chip. */
+/* Returns the known facts about the GPU's architecture, or NULL if it is unknown. The architecture
+ * is that of the machine code which the GPU ran, so a false device attribute cannot change it. */
 const Chip *ledger_chip(const Ledger *ledger);
-/* A MIG slice has a part of the card's SMs and memory, and NVML speaks of the whole. */
+/* Whether the device is a MIG slice. A slice has only part of the GPU's SMs and memory, but NVML
+ * describes the whole GPU. */
 bool is_mig_slice(const Ledger *ledger);
-/* That, or an MPS client. */
+/* Whether this process may have only part of the GPU, as a MIG slice or as an MPS client. */
 bool has_part_of_gpu(const Ledger *ledger);
 
-/* Such as "The driver". */
+/* Returns the source's name in a form that can start a sentence, such as "The driver". */
 const char *source_title(ClaimSource source);
-/* ncu's names for the claims that it can give too; the caller releases the array. */
+/* Returns the names of the ncu metrics that claimed_number reads. The caller releases the array. */
 json_t *ncu_claim_metrics(void);
-/* All that a source said, or NULL. */
+/* Returns an object of all that the source reported, or NULL. It is always NULL for ncu. */
 json_t *claims_of(const Ledger *ledger, ClaimSource source);
-/* NULL or NaN where the source says nothing. */
+/* These two return NULL and NaN if the source does not report a value of that name. */
 const char *claimed_text(const Ledger *ledger, ClaimSource source, const char *name);
 double claimed_number(const Ledger *ledger, ClaimSource source, const char *name);
-/* The source's word on a quantity, in its unit. */
+/* Returns what the source reports for a measured quantity, in the quantity's unit, or NaN. */
 double claimed_value(const Ledger *ledger, ClaimSource source, const Quantity *quantity);
-/* What the bus width and the memory clock allow. */
+/* Returns the theoretical DRAM bandwidth by the source's bus width and memory clock, or NaN. */
 double dram_peak_gbps(const Ledger *ledger, ClaimSource source);
-/* NVML if it gives both of those, since a false driver leaves it alone. */
+/* Returns the source to prefer for the theoretical DRAM bandwidth. That is NVML where it applies,
+ * because a library that falsifies the driver's attributes does not affect NVML. */
 ClaimSource dram_peak_source(const Ledger *ledger);
-/* NVML's latest readings under load on this card, or NULL. */
+/* Returns NVML's latest sensor readings that were taken under load on this GPU, or NULL. */
 json_t *ledger_sensors(const Ledger *ledger);
 
 #endif

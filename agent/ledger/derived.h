@@ -1,11 +1,13 @@
-/* Verdicts on quantities that have no probes of their own. */
+/* Gives verdicts on quantities that have no probes of their own. Their values come from other
+ * quantities, or from what the driver, NVML or ncu reports. ledger_verify calls these. */
 #ifndef SONDE_DERIVED_H
 #define SONDE_DERIVED_H
 
 #include "agent/ledger/ledger.h"
 
+/* Evaluates the quantity's formula. The verdict has the lowest status among the formula's parts. */
 Verdict verify_formula(const Ledger *ledger, const Quantity *quantity);
-/* The word of the most trusted source that the measurements allow. */
+/* Takes the value of the most trusted source that the measurements do not contradict. */
 Verdict verify_reported(const Ledger *ledger, const Quantity *quantity);
 
 #endif

@@ -20,9 +20,8 @@ void index_add_quantity(Ledger *ledger) {
     index->histories = grow_array(index->histories, position, sizeof *index->histories);
     for (size_t i = 0; i < quantity->needs.count; i++) {
         const char *need = quantity->needs.items[i];
-        double so_far =
-            values_have(&index->dependants, need) ? values_get(&index->dependants, need) : 0;
-        values_set(&index->dependants, need, so_far + 1);
+        double so_far = values_get(&index->dependants, need);
+        values_set(&index->dependants, need, isnan(so_far) ? 1 : so_far + 1);
     }
 }
 
@@ -42,7 +41,7 @@ void index_add_conclusion(Ledger *ledger) {
     *PUSH(history->conclusions, history->conclusion_count) = conclusion;
 }
 
-/* fmin ignores the NaN that stands for no tolerance so far. */
+/* Keeps the stricter of two tolerances. An id that has none yet gives NaN, which fmin ignores. */
 static void tighten(Values *tolerances, const char *id, double tolerance) {
     values_set(tolerances, id, fmin(values_get(tolerances, id), tolerance));
 }
@@ -66,6 +65,7 @@ static void forget_targets(LedgerIndex *index) {
     values_free(&index->tolerances);
 }
 
+/* The targets are indexed from last to first, so that of two with one name the first is found. */
 void index_rebuild_targets(Ledger *ledger) {
     forget_targets(&ledger->index);
     for (size_t i = ledger->target_count; i-- > 0;) {

@@ -1,4 +1,5 @@
-/* Questions put to the ledger. events.c holds what changes it. */
+/* Answers queries about the ledger, mostly through its index. Nothing here changes the ledger: the
+ * code that does is in events.c. */
 #include "agent/ledger/ledger.h"
 
 #include <math.h>
@@ -14,8 +15,8 @@ bool target_is_planners(const Target *target) {
 
 Target *ledger_target(const Ledger *ledger, const char *name) {
     size_t position;
-    return name_index_find(&ledger->index.targets, name, &position) ? &ledger->targets[position]
-                                                                    : NULL;
+    bool found = name_index_find(&ledger->index.targets, name, &position);
+    return found ? &ledger->targets[position] : NULL;
 }
 
 bool ledger_is_targeted(const Ledger *ledger, const Quantity *quantity) {
@@ -29,8 +30,8 @@ size_t ledger_dependants(const Ledger *ledger, const Quantity *quantity) {
 
 const Quantity *ledger_quantity(const Ledger *ledger, const char *id) {
     size_t position;
-    return name_index_find(&ledger->index.quantities, id, &position) ? ledger->quantities[position]
-                                                                     : NULL;
+    bool found = name_index_find(&ledger->index.quantities, id, &position);
+    return found ? ledger->quantities[position] : NULL;
 }
 
 const QuantityHistory *ledger_history(const Ledger *ledger, const Quantity *quantity) {
@@ -43,13 +44,13 @@ const QuantityHistory *ledger_history(const Ledger *ledger, const Quantity *quan
 
 const Probe *ledger_probe(const Ledger *ledger, const char *name) {
     size_t position;
-    return name_index_find(&ledger->index.probes, name, &position) ? ledger->probes[position]
-                                                                   : NULL;
+    bool found = name_index_find(&ledger->index.probes, name, &position);
+    return found ? ledger->probes[position] : NULL;
 }
 
 const Observation *ledger_observation(const Ledger *ledger, int64_t id) {
-    return id >= 1 && (uint64_t)id <= ledger->observation_count ? ledger->observations[id - 1]
-                                                                : NULL;
+    bool exists = id >= 1 && (uint64_t)id <= ledger->observation_count;
+    return exists ? ledger->observations[id - 1] : NULL;
 }
 
 const Conclusion *ledger_conclusion(const Ledger *ledger, const Quantity *quantity) {
@@ -81,15 +82,16 @@ const Conclusion *ledger_conclusion_on(const Ledger *ledger, const char *id) {
     return ledger_conclusion(ledger, ledger_quantity(ledger, id));
 }
 
-/* Whether it was made on the present GPU, with the latest revision of its probe. */
+/* Whether the observation was made on the present GPU, with the latest revision of its probe. */
 static bool is_current(const Ledger *ledger, const Observation *observation) {
     const Probe *probe = observation->action.probe;
     return observation->card == ledger->card && probe == ledger_probe(ledger, probe->name);
 }
 
-/* The neighbour came as a surprise, or may have left since. */
+/* A disturbed experiment is worth running again if it was planned before the other process was
+ * detected, or if the run has been resumed since, because that process may have ended. */
 static bool is_worth_redoing(const Ledger *ledger, const Observation *observation) {
-    return observation_is_disturbed(observation) && observation->action.attempt > 0 &&
+    return observation_is_disturbed(observation) && action_is_planned(&observation->action) &&
            (!observation->action.under_contention ||
             observation->resume_count != ledger->resume_count);
 }
@@ -107,29 +109,31 @@ Observations ledger_search_history(const Ledger *ledger, const Quantity *quantit
     return history;
 }
 
-static bool saw_anything(const Observation *observation) {
+static bool has_sound_point(const Observation *observation) {
     for (size_t i = 0; i < observation->point_count; i++)
         if (point_is_sound(&observation->points[i]))
             return true;
     return false;
 }
 
-/* A later attempt of the planner's replaces all that came before it with the same probe, unless it
- * gave no usable launch. So the observations are gone through from the latest backwards. */
+/* An attempt by the planner replaces the earlier attempts with the same probe, unless it gave no
+ * usable launch. It also replaces a model's earlier experiments with that probe, since their
+ * attempt numbers are negative. The observations are therefore visited from the latest backwards.
+ */
 Observations ledger_current_observations(const Ledger *ledger, const Quantity *quantity) {
     const Observations *all = &ledger_history(ledger, quantity)->observations;
     Observations latest_first = {0}, current = {0};
-    Values later_attempts = {0}; /* by probe, the highest attempt that has been passed */
+    Values later_attempts = {0}; /* for each probe, the highest attempt visited so far */
     for (size_t i = all->count; i-- > 0;) {
         const Observation *observation = all->items[i];
         const Action *action = &observation->action;
         if (!is_current(ledger, observation))
             continue;
         double later_attempt = values_get(&later_attempts, action->probe->name);
-        if (later_attempt > action->attempt)
+        if (later_attempt > action->attempt) /* false for NaN, when there is no later attempt */
             continue;
         observations_add(&latest_first, observation);
-        if (action->attempt > 0 && saw_anything(observation))
+        if (action_is_planned(action) && has_sound_point(observation))
             values_set(&later_attempts, action->probe->name, action->attempt);
     }
     for (size_t i = latest_first.count; i-- > 0;)
@@ -140,10 +144,10 @@ Observations ledger_current_observations(const Ledger *ledger, const Quantity *q
 }
 
 Observations ledger_planned_observations(const Ledger *ledger, const Quantity *quantity) {
-    Observations standing = ledger_current_observations(ledger, quantity), planned = {0};
-    for (size_t i = 0; i < standing.count; i++)
-        if (standing.items[i]->action.attempt > 0)
-            observations_add(&planned, standing.items[i]);
-    observations_free(&standing);
+    Observations current = ledger_current_observations(ledger, quantity), planned = {0};
+    for (size_t i = 0; i < current.count; i++)
+        if (action_is_planned(&current.items[i]->action))
+            observations_add(&planned, current.items[i]);
+    observations_free(&current);
     return planned;
 }

@@ -1,5 +1,6 @@
-/* All that is known in a run. It changes only by applying transcript events, so a live run, a
- * resumed one and a replay arrive at the same state by the same code. */
+/* The ledger holds everything that a run knows: its targets, probes, observations and conclusions.
+ * It changes only when a transcript event is applied to it. A live run, a resumed run and a replay
+ * therefore reach the same state through the same code. */
 #ifndef SONDE_LEDGER_H
 #define SONDE_LEDGER_H
 
@@ -10,28 +11,32 @@
 
 enum { TRANSCRIPT_FORMAT = 1 };
 
+/* One of the names that the user asked for. */
 typedef struct {
     char *name;
-    const Quantity *quantity; /* NULL while the name is not understood */
-    const Unit *unit;         /* the one that the name asks for; NULL if it names none */
-    Counter counter;          /* for a name of ncu's, which needs no quantity */
-    double tolerance;         /* the spec's own for this target, or NaN */
-    char *reason;             /* why not, or who took it so; may be NULL */
-    bool given_up;            /* a model could not make sense of it either */
+    const Quantity *quantity; /* what the name means, or NULL while that is not known */
+    const Unit *unit;         /* the unit that the name asks for, or NULL if it names none */
+    Counter counter;          /* how to answer the name if it is an ncu metric */
+    double tolerance;         /* the tolerance that the spec sets for this target, or NaN */
+    char *reason;             /* why the name is not understood, or how it was; may be NULL */
+    bool given_up;            /* a model was asked, and found no quantity for the name */
 } Target;
 
+/* The decision on one quantity's value, and the observations that it cites. */
 typedef struct {
     const Quantity *quantity;
     Actor by;
     Observations cited;
-    Verdict verdict; /* worked out here, never taken from the event */
-    char *remark;    /* the concluder's own words; may be empty */
+    Verdict verdict; /* always worked out from the observations, and never read from the event */
+    char *remark;    /* a comment from whoever concluded; may be empty */
+    /* What the event recorded, and the ANALYSIS_VERSION that recorded it. They serve only to tell
+     * the user when a replay comes to a different result. */
     Status recorded_status;
     double recorded_value;
-    int analysis; /* the version that recorded those two */
-    int card;
-    bool provisional; /* the run had to end, or something broke; resuming withdraws it */
-    bool withdrawn;
+    int analysis;
+    int card;         /* which GPU it is about, counted as in Observation */
+    bool provisional; /* it failed, was cut short or was disturbed, so a retry may do better */
+    bool withdrawn;   /* it was provisional, and the run has been resumed since */
 } Conclusion;
 
 /* Why a run ended. STOP_NONE is a run that is going on, or that finished its work. */
@@ -45,13 +50,13 @@ typedef enum {
     STOP_BROKEN
 } Stop;
 
-/* As the "end" event spells them. */
+/* The names that the "end" event uses for the values of Stop. */
 extern const char *const STOP_NAMES[];
 
 /* What the user asked of the run as a whole. */
 typedef struct {
     double tolerance;      /* replaces each quantity's own; NaN if none was given */
-    double sustain_s;      /* how long the load is to be held; 0 for as long as needed */
+    double sustain_s;      /* how long --sustain asks for the load to last, or 0 */
     bool templates_hidden; /* --no-templates */
     bool checks_counters;  /* --ncu */
     bool explains;         /* --explain */
@@ -61,7 +66,7 @@ typedef struct {
 typedef struct {
     json_t *event; /* the latest "device" event, with all that the driver and NVML report */
     int architecture;
-    bool runs_cubin; /* it loaded code for exactly that architecture, rather than PTX */
+    bool runs_cubin; /* the GPU ran machine code for exactly that architecture, and not PTX */
     bool under_mps;
 } DeviceInfo;
 
@@ -70,7 +75,7 @@ typedef struct {
     json_t *briefing; /* the latest "model" event, or NULL if no model took part */
     Turn *turns;
     size_t turn_count;
-    Text hints; /* from the user, waiting for the model's next turn */
+    Text hints; /* the user's hints, which the model gets with its next turn */
 } ModelLog;
 
 /* All that has been observed and concluded of one quantity, on any GPU, oldest first. */
@@ -80,82 +85,92 @@ typedef struct {
     size_t conclusion_count;
 } QuantityHistory;
 
-/* Lets each query cost the same however many quantities the run has. */
+/* The index keeps the cost of each query constant, however many quantities the run has. */
 typedef struct {
-    NameIndex targets, quantities, probes; /* for a probe, its latest revision */
+    NameIndex targets, quantities, probes; /* a probe's name gives its latest revision */
     QuantityHistory *histories;            /* in the order of the ledger's quantities */
     Values targeted;                       /* has the id of each quantity that a target means */
-    Values tolerances;                     /* by id, the strictest that the spec asks for */
-    Values dependants;                     /* by id, how many quantities need it */
+    Values tolerances;                     /* each quantity's strictest tolerance in the spec */
+    Values dependants;                     /* for each quantity, how many others need it */
 } LedgerIndex;
 
 typedef struct {
-    json_t *start, *end; /* those events, or NULL; the latest where there are several */
+    json_t *start, *end; /* the "start" and "end" events; resuming sets `end` to NULL */
     Stop stop;           /* what `end` gives as its reason */
     RunSettings settings;
     DeviceInfo device;
     ModelLog model;
-    int analysis;           /* the version that is writing */
-    json_t *program;        /* as in Spec */
-    json_t *profile;        /* the latest "profile" event on this card, or NULL */
-    int resume_count, card; /* as in Observation */
+    int analysis;           /* the ANALYSIS_VERSION that wrote the latest events */
+    json_t *program;        /* the spec's program: its "command" or "problem"; or NULL */
+    json_t *profile;        /* the latest "profile" event on this GPU, or NULL */
+    int resume_count, card; /* the present values of those fields of Observation */
     Target *targets;
     size_t target_count;
-    json_t *left_out; /* of --all: each quantity that the chip lacks, to the reason */
-    json_t *headers;
+    json_t *left_out; /* maps each quantity that --all left out to the reason */
+    json_t *headers;  /* maps the file name of each CUDA header in use to its text */
     Quantity **quantities;
     size_t quantity_count;
-    Probe **probes; /* every revision of each */
+    Probe **probes; /* every revision of each probe */
     size_t probe_count;
-    Observation **observations; /* id - 1 is the index */
+    Observation **observations; /* each one's index is its id less one */
     size_t observation_count;
     Observation *pending;     /* an action whose observation has not come yet */
-    Conclusion **conclusions; /* every one drawn; see ledger_conclusion */
+    Conclusion **conclusions; /* including those that later ones replaced */
     size_t conclusion_count;
     NcuRun **ncu_runs;
     size_t ncu_run_count;
-    Values known;
+    Values known; /* the value of each quantity that is concluded on this GPU and did not fail */
     Contention contention;
-    json_t *notes; /* what befell the run as a whole, as sentences */
+    json_t *notes; /* an array of sentences about the run as a whole */
     LedgerIndex index;
 } Ledger;
 
+/* Applies one transcript event. A zeroed Ledger is empty, and its first event must be "start". */
 bool ledger_apply(Ledger *ledger, json_t *event, Error *error);
 void ledger_free(Ledger *ledger);
 
 bool target_is_understood(const Target *target);
-/* Whether it comes from counters or claims, which leaves a model nothing to choose. */
+/* Whether the planner answers the target even when a model drives the run. That is so for ncu
+ * metrics and reported values, because they leave a model no experiment to choose. */
 bool target_is_planners(const Target *target);
 
+/* The functions that look something up by name or id return NULL if the ledger does not have it. */
 Target *ledger_target(const Ledger *ledger, const char *name);
+/* Whether any target means this quantity. */
 bool ledger_is_targeted(const Ledger *ledger, const Quantity *quantity);
-/* How many quantities need this one. */
+/* Returns how many quantities list this one in their "needs". */
 size_t ledger_dependants(const Ledger *ledger, const Quantity *quantity);
 const Quantity *ledger_quantity(const Ledger *ledger, const char *id);
-/* Empty for NULL, and for a quantity that is not this ledger's own. */
+/* Returns an empty history for NULL, and for a quantity that did not come from this ledger. */
 const QuantityHistory *ledger_history(const Ledger *ledger, const Quantity *quantity);
-/* The latest revision. */
+/* Returns the latest revision of the probe. */
 const Probe *ledger_probe(const Ledger *ledger, const char *name);
 const Observation *ledger_observation(const Ledger *ledger, int64_t id);
-/* The latest that stands on this card, or NULL. */
+/* Returns the quantity's latest conclusion on the present GPU that is not withdrawn, or NULL. */
 const Conclusion *ledger_conclusion(const Ledger *ledger, const Quantity *quantity);
+
 typedef struct {
     int64_t input, output;
-    bool estimated;
+    bool estimated; /* the server did not count the tokens of at least one turn */
 } TokenUse;
+/* Returns the total over all of the model's turns. */
 TokenUse ledger_tokens(const Ledger *ledger);
 /* Whether the transcript ends with an "end" event that gives this reason. */
 bool ledger_ended_with(const Ledger *ledger, Stop stop);
-/* The conclusion on the quantity of that id, or NULL. */
+/* Does what ledger_conclusion does, for the quantity with this id. */
 const Conclusion *ledger_conclusion_on(const Ledger *ledger, const char *id);
 
-/* One search's observations on this card, less those that a neighbour spoiled and that are worth
- * making again. */
+/* The caller frees the lists that these three functions return. */
+
+/* Returns the observations of one search on the present GPU. It leaves out those that another
+ * process disturbed if running them again could help, so that the search repeats them. */
 Observations ledger_search_history(const Ledger *ledger, const Quantity *quantity,
                                    const Probe *probe, int attempt);
-/* What a quantity would be concluded from now: each probe's latest revision and latest attempt. */
+/* Returns the observations that a conclusion would cite now: for each probe, those of its latest
+ * revision and of the planner's latest attempt, and any later experiments by a model. */
 Observations ledger_current_observations(const Ledger *ledger, const Quantity *quantity);
-/* The part of that which follows the quantity's own methods, leaving out a model's experiments. */
+/* Returns those current observations that follow the quantity's own methods, and so leaves out a
+ * model's experiments. */
 Observations ledger_planned_observations(const Ledger *ledger, const Quantity *quantity);
 
 #endif

@@ -1,32 +1,43 @@
+/* Searches the ledger's runs of ncu from the latest backwards, and stops at the first run on
+ * another GPU. Only the planner's runs give values, so a model's choice of workload cannot change a
+ * result.
+ */
 #include "agent/ledger/ncu_queries.h"
 
 #include <math.h>
 
-/* Finds the latest workload that was counted for one of `spellings`, and that `counter` would have.
- */
+/* Whether the counter is meant to be read on this workload. */
+static bool workload_suits(const NcuWorkload *workload, const Counter *counter) {
+    if (counter->is_attribute)
+        return true;
+    if (workload->quantity)
+        return strings_equal(workload->quantity->id, counter->quantity);
+    return strings_equal(workload->probe->name, counter->probe) &&
+           values_agree_with(&workload->point.parameters, counter->parameters);
+}
+
+/* Reads the first of the spellings for which ncu gave a value. */
+static Reading read_metric(const NcuRun *ncu_run, const NcuWorkload *workload, json_t *spellings) {
+    Reading reading = {.value = NAN, .ncu_run = ncu_run, .counted = workload};
+    for (size_t i = 0; i < json_array_size(spellings) && isnan(reading.value); i++) {
+        reading.spelling = string_at(spellings, i);
+        reading.value = number_in(workload->values, reading.spelling);
+    }
+    reading.unit = string_in(json_object_get(ncu_run->event, "units"), reading.spelling);
+    return reading;
+}
+
+/* Finds the latest run that asked for the metric on a workload that suits the counter. `spellings`
+ * lists the names that different versions of ncu have for the metric. */
 static Reading look_up(const Ledger *ledger, const Counter *counter, json_t *spellings) {
     for (size_t i = ledger->ncu_run_count; i-- > 0 && ledger->ncu_runs[i]->card == ledger->card;) {
         const NcuRun *ncu_run = ledger->ncu_runs[i];
         if (ncu_run->by != BY_PLANNER ||
             !strings_contain(ncu_run->metrics, string_at(spellings, 0)))
             continue;
-        for (const NcuWorkload *counted = ncu_run->workloads;
-             counted < ncu_run->workloads + ncu_run->workload_count; counted++) {
-            bool fits = counter->is_attribute ||
-                        (counted->quantity ? strings_equal(counted->quantity->id, counter->quantity)
-                                           : strings_equal(counted->probe->name, counter->probe) &&
-                                                 values_agree_with(&counted->point.parameters,
-                                                                   counter->parameters));
-            if (!fits)
-                continue;
-            Reading reading = {NAN, NULL, NULL, ncu_run, counted};
-            for (size_t j = 0; j < json_array_size(spellings) && isnan(reading.value); j++) {
-                reading.spelling = string_at(spellings, j);
-                reading.value = number_in(counted->values, reading.spelling);
-            }
-            reading.unit = string_in(json_object_get(ncu_run->event, "units"), reading.spelling);
-            return reading;
-        }
+        for (size_t j = 0; j < ncu_run->workload_count; j++)
+            if (workload_suits(&ncu_run->workloads[j], counter))
+                return read_metric(ncu_run, &ncu_run->workloads[j], spellings);
     }
     return (Reading){.value = NAN};
 }
@@ -57,11 +68,12 @@ const NcuRun *ledger_ncu_refusal(const Ledger *ledger) {
 
 CounterChecks counter_checks_on(const Ledger *ledger, const Quantity *quantity) {
     CounterChecks counter_checks = {0};
+    if (!ledger->settings.checks_counters)
+        return counter_checks;
     Values scope = {0};
     const char *name;
     json_t *spellings;
-    json_object_foreach(ledger->settings.checks_counters ? quantity->counter_rules.metrics : NULL,
-                        name, spellings) {
+    json_object_foreach(quantity->counter_rules.metrics, name, spellings) {
         Reading reading = look_up(ledger, &(Counter){.quantity = quantity->id}, spellings);
         counter_checks.ncu_run = reading.ncu_run;
         counter_checks.counted = reading.counted;
@@ -70,10 +82,11 @@ CounterChecks counter_checks_on(const Ledger *ledger, const Quantity *quantity) 
     }
     for (const char *const *fact = POINT_FACT_NAMES; counter_checks.counted && *fact; fact++)
         values_set(&scope, *fact, point_fact(&counter_checks.counted->point, *fact));
-    for (size_t i = 0; counter_checks.counted && i < quantity->counter_rules.rule_count; i++)
-        counter_checks.check_count +=
-            cross_check_apply(&quantity->counter_rules.rules[i], &scope,
-                              &counter_checks.checks[counter_checks.check_count]);
+    for (size_t i = 0; counter_checks.counted && i < quantity->counter_rules.rule_count; i++) {
+        CrossCheck *check = &counter_checks.checks[counter_checks.check_count];
+        if (cross_check_apply(&quantity->counter_rules.rules[i], &scope, check))
+            counter_checks.check_count++;
+    }
     values_free(&scope);
     return counter_checks;
 }

@@ -1,13 +1,16 @@
+/* Reads a Counter from its JSON, which it keeps and borrows from, and frees the records of ncu. */
 #include "agent/ledger/ncu_records.h"
 
 #include "runtime/base/memory.h"
+
+enum { MAX_SPELLINGS = 16 };
 
 bool counter_read(json_t *json, Counter *counter, Error *error) {
     Fields fields = fields_of(json, NULL, error);
     *counter = (Counter){
         .json = json_incref(json),
         .metric = field_string(fields, "metric"),
-        .spellings = field_strings(fields, "spellings", 16),
+        .spellings = field_strings(fields, "spellings", MAX_SPELLINGS),
         .quantity = field_string_or(fields, "quantity", NULL),
         .probe = field_string_or(fields, "probe", NULL),
         .parameters = field_object(fields, "parameters"),

@@ -1,43 +1,53 @@
-/* ncu's part in a run: what a target asks of it, and what one run of it gave. */
+/* The types in which the ledger keeps its dealings with Nsight Compute (ncu): what a target asks
+ * ncu for, and what each run of ncu gave. */
 #ifndef SONDE_NCU_RECORDS_H
 #define SONDE_NCU_RECORDS_H
 
 #include "agent/analysis/observation.h"
 #include "runtime/ncu/ncu.h"
 
-/* How a name of ncu's is answered. */
+/* How to answer a target whose name is an ncu metric. A metric has a value only for some launch, so
+ * this also says which workload to read it on. */
 typedef struct {
-    json_t *json; /* owns the rest; NULL for a target that has no such name */
+    json_t *json; /* owns the other fields; NULL if the target is not an ncu metric */
     const char *metric;
-    json_t *spellings;    /* what ncu may call it, the best first */
-    const char *quantity; /* whose best probe is the workload, and whose value stands beside it */
-    const char *probe;    /* or this probe, with these parameters */
+    json_t *spellings; /* the names that versions of ncu have for the metric, best first */
+    /* The workload is the best probe of this quantity, whose value is then shown with the metric.
+     */
+    const char *quantity;
+    /* If `quantity` is NULL, the workload is this probe with these parameters. */
+    const char *probe;
     json_t *parameters;
-    const char *load;  /* that workload, in words */
-    Formula expected;  /* what timing and the claims make of the metric */
-    bool is_attribute; /* of the device, so any workload will do */
-    const char *claim; /* the driver's name for that, or NULL */
-    bool of_program;   /* it is read on the spec's program, and `metric` may be a topic's name */
+    const char *load;  /* a description of the workload, for the user */
+    Formula expected;  /* predicts the metric from measured and reported values */
+    bool is_attribute; /* the metric is an attribute of the device, so any workload will do */
+    const char *claim; /* the driver's name for that attribute, or NULL */
+    /* The metric is read on the spec's own program. `metric` may then also be a question about that
+     * program, such as its bottleneck. */
+    bool of_program;
 } Counter;
 
+/* One launch of a probe under ncu. */
 typedef struct {
-    const Quantity *quantity; /* may be NULL */
+    const Quantity *quantity; /* the quantity that the probe was chosen for, or NULL */
     const Probe *probe;
     Point point;
-    json_t *values; /* metric to number; NULL if the probe failed under ncu */
+    json_t *values; /* maps each metric to its number; NULL if the probe failed under ncu */
 } NcuWorkload;
 
+/* One start of ncu, as a "counters" event records it. */
 typedef struct {
-    json_t *event; /* owns the strings, and `values` */
+    json_t *event; /* owns `message`, `metrics` and each workload's `values` */
     Actor by;
-    int card, resume_count;
+    int card, resume_count; /* counted as in Observation */
     NcuProblem problem;
-    const char *message;
-    json_t *metrics;
+    const char *message; /* describes the problem; empty if there was none */
+    json_t *metrics;     /* the names of the metrics that were asked for */
     NcuWorkload *workloads;
     size_t workload_count;
 } NcuRun;
 
+/* Reads the "counter" of a "map" event. The caller must free the counter, even after an error. */
 bool counter_read(json_t *json, Counter *counter, Error *error);
 void counter_free(Counter *counter);
 void ncu_run_free(NcuRun *ncu_run);

@@ -1,3 +1,5 @@
+/* Loads the whole file, drops a last line that was cut short, and applies the other lines one by
+ * one. Blank lines are skipped. Any other line that is not a valid event is an error. */
 #include "agent/ledger/transcript.h"
 
 #include <string.h>
@@ -22,18 +24,22 @@ static bool is_blank(const char *line, size_t length) { return strspn(line, " \t
 static bool apply_line(const char *line, size_t length, Ledger *ledger, Error *error) {
     json_error_t problem;
     json_t *event = json_loadb(line, length, JSON_REJECT_DUPLICATES, &problem);
-    bool ok = event ? ledger_apply(ledger, event, error)
-                    : FAIL(error, "%s: %s", ledger->start ? "not JSON" : "not a sonde transcript",
-                           problem.text);
+    if (!event && ledger->start)
+        return FAIL(error, "the line is not JSON: %s", problem.text);
+    if (!event)
+        return FAIL(error, "the file is not a sonde transcript: %s", problem.text);
+    bool ok = ledger_apply(ledger, event, error);
     json_decref(event);
     return ok;
 }
 
-/* A writer that is killed leaves a last line unfinished; after a power cut it may be zeros. */
+/* A run that is killed can leave its last line unfinished, and after a power cut that line may be
+ * zeros. A last line that is valid JSON is kept even if it has no newline. */
 static void drop_unfinished_line(Transcript *transcript) {
     Text *text = &transcript->text;
     const char *newline = memrchr(text->data, '\n', text->length);
-    size_t whole = newline ? (size_t)(newline - text->data) + 1 : 0, rest = text->length - whole;
+    size_t whole = newline ? (size_t)(newline - text->data) + 1 : 0;
+    size_t rest = text->length - whole;
     json_t *event = json_loadb(text->data + whole, rest, 0, NULL);
     if (whole && !event) {
         transcript->cut_mid_line = !is_blank(text->data + whole, rest);
@@ -47,9 +53,10 @@ static bool read_file(const char *file, Transcript *transcript, Ledger *ledger, 
     const Text *text = &transcript->text;
     if (!file_read(file, MAX_TRANSCRIPT_BYTES, &transcript->text, error))
         return false;
+    /* The file can be longer than the text, because file_read drops a byte order mark. */
     struct stat status;
-    transcript->file_bytes =
-        stat(file, &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size : text->length;
+    bool is_regular = stat(file, &status) == 0 && S_ISREG(status.st_mode);
+    transcript->file_bytes = is_regular ? (size_t)status.st_size : text->length;
     if (text->length)
         drop_unfinished_line(transcript);
     for (size_t offset = 0, line = 1; offset < text->length; line++) {
@@ -59,7 +66,7 @@ static bool read_file(const char *file, Transcript *transcript, Ledger *ledger, 
             return FAIL_WITHIN(error, "%s:%zu", file, line);
         offset += length + 1;
     }
-    return ledger->start || FAIL(error, "%s:1: is empty", file);
+    return ledger->start || FAIL(error, "%s:1: the transcript is empty", file);
 }
 
 bool transcript_read(const char *path, Transcript *transcript, Ledger *ledger, Error *error) {

@@ -8,6 +8,8 @@
 #include "agent/ledger/derived.h"
 #include "agent/ledger/ncu_queries.h"
 
+/* Whether a method saw the core clock drift by more than its tolerance, and no two methods have
+ * since confirmed a settled value. */
 static bool clock_drifts(const Ledger *ledger) {
     const Conclusion *clock = ledger_conclusion_on(ledger, CLOCK_QUANTITY);
     for (size_t i = 0; clock && i < clock->verdict.estimate_count; i++)
@@ -16,7 +18,7 @@ static bool clock_drifts(const Ledger *ledger) {
     return false;
 }
 
-static bool has_spoiled_need(const Ledger *ledger, const Quantity *quantity) {
+static bool has_disturbed_need(const Ledger *ledger, const Quantity *quantity) {
     for (size_t i = 0; i < quantity->needs.count; i++) {
         const Conclusion *need = ledger_conclusion_on(ledger, quantity->needs.items[i]);
         if (need && need->verdict.status == STATUS_DISPUTED && verdict_is_disturbed(&need->verdict))
@@ -25,11 +27,15 @@ static bool has_spoiled_need(const Ledger *ledger, const Quantity *quantity) {
     return false;
 }
 
-/* The strictest that a target asks for, else the run's, else its own. Exact stays exact. */
+/* Returns the strictest tolerance that a target sets for the quantity. Failing that it returns the
+ * run's, and failing that the quantity's own. An exact quantity always stays exact. */
 static double tolerance_for(const Ledger *ledger, const Quantity *quantity) {
-    double asked = values_get(&ledger->index.tolerances, quantity->id);
-    asked = isnan(asked) ? ledger->settings.tolerance : asked;
-    return isnan(asked) || quantity->tolerance == 0 ? quantity->tolerance : asked;
+    if (quantity->tolerance == 0)
+        return 0;
+    double of_targets = values_get(&ledger->index.tolerances, quantity->id);
+    if (!isnan(of_targets))
+        return of_targets;
+    return isnan(ledger->settings.tolerance) ? quantity->tolerance : ledger->settings.tolerance;
 }
 
 VerifyContext ledger_verify_context(const Ledger *ledger, const Quantity *quantity) {
@@ -41,11 +47,13 @@ VerifyContext ledger_verify_context(const Ledger *ledger, const Quantity *quanti
         .known = &ledger->known,
         .claimed_dram_peak_gbps = dram_peak_gbps(ledger, dram_peak_source(ledger)),
         .wants_template = !ledger->settings.templates_hidden && !quantity->by_model,
-        .disturbed_need = has_spoiled_need(ledger, quantity),
+        .disturbed_need = has_disturbed_need(ledger, quantity),
         .clock_drifts = quantity->unit->dimension == DIMENSION_RATE && clock_drifts(ledger),
     };
 }
 
+/* The verdict takes over the highest part's value and status. That part is verified again only so
+ * that the verdict has estimates of its own to show. */
 static Verdict verify_highest(const Ledger *ledger, const Quantity *quantity) {
     const Conclusion *highest = NULL;
     const char *missing = NULL;
@@ -59,18 +67,22 @@ static Verdict verify_highest(const Ledger *ledger, const Quantity *quantity) {
     }
     Verdict verdict = {.status = STATUS_FAILED, .reason = REASON_DERIVED, .value = NAN};
     if (!highest) {
-        text_add(&verdict.finding, "None of its parts was measured.");
+        text_add(&verdict.finding,
+                 "None of the quantities that this is the highest of was measured.");
         return verdict;
     }
     verdict = verify(ledger_verify_context(ledger, highest->quantity), &highest->cited);
     verdict.status = highest->verdict.status;
     verdict.reason = REASON_DERIVED;
     verdict.value = highest->verdict.value;
-    text_add(&verdict.finding, " The highest part is %s.", highest->quantity->id);
+    text_add(&verdict.finding,
+             " The value is that of %s, the highest of the quantities that were compared.",
+             highest->quantity->id);
     if (missing) {
-        text_add(&verdict.finding, " %s was not measured, so this is a lower bound.", missing);
+        text_add(&verdict.finding, " %s was not measured, so the value is only a lower bound.",
+                 missing);
         verdict.is_lower_bound = true;
-        verdict.status = verdict.status > STATUS_MEASURED ? STATUS_MEASURED : verdict.status;
+        verdict.status = status_lower(verdict.status, STATUS_MEASURED);
     }
     return verdict;
 }
@@ -83,10 +95,14 @@ static Verdict with_physical_checks(const Ledger *ledger, const Quantity *quanti
     values_set(&scope, "value", verdict.value);
     for (size_t i = 0; i < quantity->check_count && verdict.status != STATUS_FAILED; i++) {
         CrossCheck check;
-        if (!cross_check_apply(&quantity->checks[i], &scope, &check))
+        if (!cross_check_apply(&quantity->checks[i], &scope, &check)) {
+            Error error = {0};
+            if (rule_is_undefined(&quantity->checks[i], &scope, &error))
+                text_add(&verdict.finding, " A check was skipped (%s).", error.message);
             continue;
+        }
         if (!check.holds) {
-            text_add(&verdict.finding, " It fails a physical check: ");
+            text_add(&verdict.finding, " The value fails a physical check: ");
             cross_check_explain(&check, &verdict.finding);
             text_add(&verdict.finding, ".");
             verdict.status = STATUS_FAILED;
