@@ -41,6 +41,18 @@ static void put_file(Loader *loader, json_t *table, const char *name, json_t *va
     json_object_set_new(table, name, value);
 }
 
+/* A copy of templates/ also holds tables such as chips.json, which only the binary's own copy can
+ * supply. Such a file is skipped, with a warning if the user has changed it. */
+static bool skip_built_in_table(const Loader *loader, const char *path, const char *text) {
+    const char *built_in = embedded_text(file_name(path));
+    if (built_in && !strings_equal(built_in, text))
+        report_warning(loader->reporter,
+                       "%s is not read, because --templates can replace only probes and "
+                       "quantities. The built-in %s is used.",
+                       path, file_name(path));
+    return built_in != NULL;
+}
+
 static bool add_template(Loader *loader, const char *path, const char *text, size_t length) {
     TemplateFiles *files = loader->files;
     Error *error = loader->error;
@@ -48,8 +60,13 @@ static bool add_template(Loader *loader, const char *path, const char *text, siz
     if (!json)
         return false;
     TemplateKind kind = json_object_get(json, "probe") ? TEMPLATE_PROBE : TEMPLATE_QUANTITY;
-    if (!json_object_get(json, NAME_KEYS[kind]))
-        error_set(error, "a template must be an object with a \"probe\" or a \"quantity\" key");
+    if (!json_object_get(json, NAME_KEYS[kind])) {
+        json_decref(json);
+        if (skip_built_in_table(loader, path, text))
+            return true;
+        return FAIL(
+            error, "%s: a template must be an object with a \"probe\" or a \"quantity\" key", path);
+    }
     const char *name = field_identifier((Fields){json, error}, NAME_KEYS[kind]);
     if (error_is_set(error)) {
         json_decref(json);
