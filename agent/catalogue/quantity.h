@@ -105,8 +105,7 @@ typedef struct {
     /* Maps each name that the rules use to the ncu metrics that can give it, best first. It is NULL
      * if the quantity has no counter check. */
     json_t *metrics;
-    bool
-        one_pass; /* ncu must not replay the kernel, since a replay would find the caches changed */
+    bool one_pass; /* ncu must not replay the kernel, as the caches would have changed */
     Rule rules[MAX_RULES];
     size_t rule_count;
 } CounterRules;

@@ -1,7 +1,6 @@
 /* Searches the ledger's runs of ncu from the latest backwards, and stops at the first run on
  * another GPU. Only the planner's runs give values, so a model's choice of workload cannot change a
- * result.
- */
+ * result. */
 #include "agent/ledger/ncu_queries.h"
 
 #include <math.h>

@@ -14,10 +14,10 @@ typedef struct {
     bool last_checksum_is_wrong, last_is_disturbed;
     bool is_rejected; /* the experiment could not be run at all */
 
+    bool disturbed;
     EstimateState state;
     FlawKind flaw;
     double value;
-    bool disturbed;
 } Row;
 
 #define STABLE(reading) .readings = THREE_TIMES(reading)

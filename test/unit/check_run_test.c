@@ -143,10 +143,10 @@ typedef struct {
     const char *name;
     const char *manifest;
     Timers half, full; /* there is no control if `half` is all zeros */
-    FlawKind flaw;
     const char *control_parameters;
-    bool clock_is_unmeasured;
     double tolerance;
+    bool clock_is_unmeasured;
+    FlawKind flaw;
 } ScalingRow;
 
 /* clang-format off */

@@ -10,13 +10,13 @@ typedef struct {
     /* What the methods of each part read. Two equal readings verify a part, two different ones
      * dispute it, one measures it, and none fails it. */
     double a[2], b[2];
-    bool a_is_lower_bound;
     const char *device; /* what the driver and NVML report */
+    bool a_is_lower_bound;
 
+    bool is_lower_bound;
     Status status;
     VerdictReason reason;
     double value;
-    bool is_lower_bound;
 } Row;
 
 #define EXPECT(status_, reason_, value_)                                                           \
