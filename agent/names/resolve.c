@@ -147,7 +147,8 @@ typedef struct {
     size_t count; /* of those that also fit its unit */
     const Quantity *last;
     Text ids;
-    const Quantity *in_wrong_unit; /* one that fits its words but not its unit, or NULL */
+    size_t wrong_unit_count; /* of those that do not fit its unit */
+    const Quantity *last_in_wrong_unit;
 } Matches;
 
 static Matches find_matches(const Resolver *resolver, const Phrase *phrase) {
@@ -160,7 +161,8 @@ static Matches find_matches(const Resolver *resolver, const Phrase *phrase) {
             continue;
         if (phrase->has_bad_unit ||
             (phrase->unit && !units_convert(quantity->unit, phrase->unit))) {
-            matches.in_wrong_unit = quantity;
+            matches.wrong_unit_count++;
+            matches.last_in_wrong_unit = quantity;
             continue;
         }
         matches.count++;
@@ -183,9 +185,9 @@ static void resolve_by_words(const Resolver *resolver, const char *name, Meaning
                      matches.last->unit->name);
     } else if (matches.count > 1) {
         text_add(reason, "The name is ambiguous: it could mean %s.", matches.ids.data);
-    } else if (matches.in_wrong_unit) {
+    } else if (matches.wrong_unit_count) {
         text_add(reason, "The name's unit does not fit. The nearest is %s, which is in %s.",
-                 matches.in_wrong_unit->id, matches.in_wrong_unit->unit->name);
+                 matches.last_in_wrong_unit->id, matches.last_in_wrong_unit->unit->name);
     } else {
         text_add(reason, "sonde knows no quantity by this name");
         if (phrase.unknown.length)

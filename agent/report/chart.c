@@ -91,10 +91,12 @@ void chart_free(Chart *chart) {
 }
 
 double axis_share(const Axis *axis, double value) {
-    double share = axis->scale == SCALE_LINEAR
-                       ? (value - axis->low) / (axis->high - axis->low)
-                       : log(value / axis->low) / log(axis->high / axis->low);
-    return fmin(fmax(share, 0), 1);
+    double fraction;
+    if (axis->scale == SCALE_LINEAR)
+        fraction = (value - axis->low) / (axis->high - axis->low);
+    else
+        fraction = log(value / axis->low) / log(axis->high / axis->low);
+    return fmin(fmax(fraction, 0), 1);
 }
 
 /* Gives the multiples of `step` from `low` to `high`, with some slack for rounding. */
