@@ -13,7 +13,8 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"
 
-/* What getopt_long returns for an operand, and for the first declared option in its long form. */
+/* getopt_long returns 1 for an operand. For a long option it returns CODE_FIRST_OPTION plus the
+ * option's index, which cannot be mistaken for a letter. */
 enum { CODE_OPERAND = 1, CODE_FIRST_OPTION = 256 };
 
 CommandLine command_line_new(const Command *command, int argc, char *argv[]) {
@@ -28,6 +29,7 @@ void command_line_option(CommandLine *line, Option option) {
         number = *option.number;
     if (option.integer)
         number = (double)*option.integer;
+    /* A default outside the range, or NaN, only marks the option as not given, so help omits it. */
     bool is_in_range = number >= option.min && number <= option.max;
     *PUSH(line->options, line->option_count) =
         (DeclaredOption){.option = option,
@@ -125,6 +127,8 @@ static void refuse_option(const CommandLine *line, const char *word, Error *erro
     free(name);
 }
 
+/* getopt_long also accepts an abbreviated name and letters that are run together; sonde does not.
+ */
 static bool is_spelled_out(const Option *option, const char *word) {
     if (!starts_with(word, "--"))
         return option->joins_letter || strlen(word) == strlen("-x");
@@ -140,7 +144,7 @@ static DeclaredOption *option_with_code(const CommandLine *line, int code) {
     return NULL;
 }
 
-/* The value that getopt_long has found for the option in `word`, or NULL. */
+/* Returns the value of the option in `word`, which getopt_long has just read, or NULL. */
 static const char *value_of(const CommandLine *line, const Option *option, const char *word) {
     const char *equals = starts_with(word, "--") ? strchr(word, '=') : NULL;
     if (equals)
@@ -148,14 +152,18 @@ static const char *value_of(const CommandLine *line, const Option *option, const
     if (option->value_if_absent) {
         const char *next = line->argv[optind];
         bool is_value = next && !starts_with(next, "--") && option->claims_word(line, next);
-        return is_value ? line->argv[optind++] : option->value_if_absent;
+        if (!is_value)
+            return option->value_if_absent;
+        optind++;
+        return next;
     }
     bool is_another_option =
         optarg && optarg == line->argv[optind - 1] && starts_with(optarg, "--");
     return is_another_option ? NULL : optarg;
 }
 
-/* The leading '-' keeps operands in their order. The caller frees the result. */
+/* Builds getopt_long's table of long options, which the caller frees, and its string of letters.
+ * The leading '-' in that string makes it return operands in order, among the options. */
 static struct option *getopt_table(const CommandLine *line, Text *letters) {
     struct option *table = allocate(line->option_count + 1, sizeof *table);
     text_add(letters, "-");
@@ -261,8 +269,8 @@ bool command_line_parse(CommandLine *line, ExitStatus *status) {
     declare_common_options(line);
     Error error = {0};
     read_words(line, &error);
-    bool only_asks = line->wants_help || line->wants_version;
-    if (!only_asks)
+    bool only_wants_text = line->wants_help || line->wants_version;
+    if (!only_wants_text)
         require_operands(line, &error);
     if (error_is_set(&error)) {
         print_plain(stderr, "sonde: %s; see 'sonde %s --help'\n", error.message,
@@ -275,7 +283,7 @@ bool command_line_parse(CommandLine *line, ExitStatus *status) {
     else if (line->wants_version)
         puts(SONDE_VERSION_LINE);
     *status = EXIT_ANSWERED;
-    return !only_asks;
+    return !only_wants_text;
 }
 
 bool command_line_fill(CommandLine *line, json_t *stored, Error *error) {

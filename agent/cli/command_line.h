@@ -9,11 +9,11 @@
 typedef struct CommandLine CommandLine;
 
 typedef struct {
-    const char *heading; /* under which 'sonde --help' lists it */
+    const char *heading; /* the heading under which 'sonde --help' lists the command */
     const char *name;
     const char *usage; /* its operands as help shows them; "" for none */
     const char *summary;
-    const char *examples; /* a line each */
+    const char *examples; /* one to a line, each ending in a newline */
     /* Declares the options, calls command_line_parse, does the work and prints the result. */
     ExitStatus (*main)(CommandLine *line);
 } Command;
@@ -32,13 +32,13 @@ typedef struct {
     double *number;
     int64_t *integer;
 
-    double min, max;   /* of a number or an integer */
+    double min, max;   /* the range that a number or an integer must lie in */
     bool is_percent;   /* the number may end in '%' */
-    bool *all;         /* if given, the word "all" may stand for the integer, and sets this */
+    bool *all;         /* if not NULL, the value may be the word "all", which sets this flag */
     bool joins_letter; /* the value may follow the letter directly, as in -DN=4 */
     bool is_saved;     /* a run directory keeps it for 'sonde resume' */
-    /* For an option whose value may be left out: what it gets then, and a test of whether the next
-     * word is its value rather than an operand. */
+    /* These two are for an option whose value may be left out. `value_if_absent` is the value that
+     * it gets then. `claims_word` says whether the next word is its value, and not an operand. */
     const char *value_if_absent;
     bool (*claims_word)(const CommandLine *line, const char *word);
 } Option;
@@ -52,8 +52,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const char **text; /* one word, or */
-    StringList *list;  /* all the words that are left */
+    const char **text; /* receives one word; set either this or `list` */
+    StringList *list;  /* receives all the remaining operands */
     bool is_optional;
 } Operand;
 
@@ -67,7 +67,7 @@ struct CommandLine {
     Operand *operands;
     size_t operand_count, operands_given;
     StringList *program; /* if a command sets this, it gets the words after "--" */
-    json_t *saved;       /* each saved option that was given, to the list of its values */
+    json_t *saved;       /* maps each saved option that was given to the list of its values */
     bool quiet, wants_help, wants_version; /* every command takes these */
 };
 
@@ -77,16 +77,18 @@ void command_line_section(CommandLine *line, const char *title);
 void command_line_option(CommandLine *line, Option option);
 void command_line_operand(CommandLine *line, Operand operand);
 
-/* True if the command is to run. Otherwise help, the version or an error has been printed, and
- * `status` is the exit status. */
+/* Returns true if the command is to run. Otherwise help, the version or an error has been printed,
+ * and `status` is the exit status. */
 bool command_line_parse(CommandLine *line, ExitStatus *status);
-/* Takes those of `stored`, which has the form of `saved`, that the command line did not give. */
+/* Applies each option in `stored` that the command line did not give. `stored` has the form of the
+ * member `saved`. */
 bool command_line_fill(CommandLine *line, json_t *stored, Error *error);
 
 bool command_line_gave(const CommandLine *line, const char *option);
-/* The name of an option of that section that was given, or NULL. */
+/* Returns the name of an option that was given and belongs to this section of the help, or NULL. */
 const char *command_line_gave_from(const CommandLine *line, const char *section);
-/* Also frees every list that was declared, so call it while those variables still exist. */
+/* Frees the command line and every list that was declared in it, so call this while those variables
+ * still exist. */
 void command_line_free(CommandLine *line);
 
 #endif

@@ -12,9 +12,10 @@ typedef struct {
 } TargetOptions;
 
 void target_options_declare(CommandLine *line, TargetOptions *options);
-/* The file that holds the spec, or NULL if --target or --all stands in for it. */
+/* Returns the path of the spec's file, or NULL if the targets come only from --target and --all. */
 const char *target_options_spec_path(const TargetOptions *options);
-/* That file's targets, then those of --target. Free the spec whether or not this succeeds. */
+/* Reads the targets of the spec's file, and then adds those of --target. Free the spec whether or
+ * not this succeeds. */
 bool target_options_read(const TargetOptions *options, Spec *spec, Error *error);
 
 /* Each of these declares one option, in the current section. */
@@ -22,7 +23,7 @@ void declare_templates_option(CommandLine *line, StringList *directories);
 void declare_json_option(CommandLine *line, bool *json);
 void declare_run_dir_option(CommandLine *line, const char **directory);
 
-/* Prints what --json asked for, and releases it. */
+/* Prints the JSON to standard output, and releases it. */
 void print_json_output(json_t *json);
 
 #endif

@@ -3,9 +3,9 @@
 
 void gpu_options_declare(CommandLine *line, GpuOptions *options, bool *every_device) {
     *options = (GpuOptions){.kernel_timeout_s = 5, .compile_timeout_s = 60};
-    const char *device_help = every_device
-                                  ? "Which GPU, as CUDA numbers them, or 'all' for each in turn."
-                                  : "Which GPU, as CUDA numbers them.";
+    const char *device_help =
+        every_device ? "The GPU to use, by CUDA's numbering, or 'all' for each in turn."
+                     : "The GPU to use, by CUDA's numbering.";
     command_line_section(line, "GPU");
     command_line_option(line, (Option){"--device", 0, "N", device_help, .integer = &options->device,
                                        .max = 1023, .all = every_device, .is_saved = true});

@@ -15,7 +15,7 @@ typedef struct {
  * the flag that "--device all" is to set; others pass NULL. */
 void gpu_options_declare(CommandLine *line, GpuOptions *options, bool *every_device);
 void gpu_options_declare_timeouts(CommandLine *line, GpuOptions *options);
-/* The worker is not started yet. */
+/* Creates the worker that the options describe, without starting it. */
 Worker *gpu_options_create_worker(const GpuOptions *options, Reporter *reporter);
 
 #endif

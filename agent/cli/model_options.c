@@ -1,4 +1,5 @@
-/* Declares the options for a language model, and turns them into an endpoint that can be asked. */
+/* Declares the options for a language model, and turns them into an endpoint and a client's
+ * settings. */
 #include "agent/cli/model_options.h"
 
 #include <string.h>
@@ -9,12 +10,10 @@ void model_options_declare(CommandLine *line, ModelOptions *options) {
     command_line_section(line, "Language model (optional)");
     command_line_option(line, (Option){"--model", 0, "NAME", "The language model to use.",
                                        .text = &options->choice.model, .is_saved = true});
-    command_line_option(
-        line,
-        (Option){
-            "--provider", 0, "NAME",
-            "Whose protocol and key to use. With 'file' you carry each request and reply by hand.",
-            .text = &options->choice.provider, .is_saved = true});
+    command_line_option(line, (Option){"--provider", 0, "NAME",
+                                       "The provider whose protocol and API key to use. With "
+                                       "'file', you copy each request and reply by hand.",
+                                       .text = &options->choice.provider, .is_saved = true});
     command_line_option(line, (Option){"--base-url", 0, "URL", "The address of the model's server.",
                                        .text = &options->choice.base_url, .is_saved = true});
     command_line_option(line, (Option){"--output-tokens", 0, "N", "The most tokens in one reply.",
@@ -29,15 +28,15 @@ void model_options_declare(CommandLine *line, ModelOptions *options) {
         line, (Option){"--model-timeout", 0, "SECONDS", "The longest wait for one reply.",
                        .number = &options->timeout_s, .min = 0.001, .max = 1e6, .is_saved = true});
     command_line_option(line, (Option){"--model-retries", 0, "N",
-                                       "How often a failed request is sent again.",
+                                       "How many times a failed request is sent again.",
                                        .integer = &options->retries, .max = 100, .is_saved = true});
     command_line_option(
         line, (Option){"--text-tools", 0, NULL,
                        "Describe the tools in the prompt, for a server that has no tool calls.",
                        .flag = &options->text_tools, .is_saved = true});
-    command_line_option(line,
-                        (Option){"--extra-body", 0, "JSON", "An object to merge into each request.",
-                                 .text = &options->extra_body, .is_saved = true});
+    command_line_option(line, (Option){"--extra-body", 0, "JSON",
+                                       "A JSON object to merge into each request.",
+                                       .text = &options->extra_body, .is_saved = true});
 }
 
 bool model_options_read(const ModelOptions *options, Endpoint *endpoint, ClientOptions *client,

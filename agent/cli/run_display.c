@@ -23,7 +23,7 @@ static void print_results(const RunResult *result, bool quiet, bool is_saved) {
     run_print(stream, &result->ledger);
     fflush(stream);
     if (is_saved && result->directory)
-        print_plain(stderr, "\nResults are in %s, the evidence and the report in %s.\n",
+        print_plain(stderr, "\nResults are in %s. The evidence and the report are in %s.\n",
                     result->output, result->directory);
     else if (is_saved)
         print_plain(stderr, "\nResults are in %s.\n", result->output);
@@ -49,6 +49,6 @@ ExitStatus run_display_result(RunDisplay *display, const RunResult *result, cons
     else if (result->lost_link || !all_answered(&result->ledger))
         status = EXIT_PROBLEM;
     if (result->can_resume)
-        print_plain(stderr, "'sonde resume %s' carries on.\n", result->directory);
+        print_plain(stderr, "To continue this run, use 'sonde resume %s'.\n", result->directory);
     return status;
 }

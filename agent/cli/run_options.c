@@ -7,7 +7,7 @@ void session_options_declare(CommandLine *line, SessionOptions *options, bool *e
     gpu_options_declare(line, &options->gpu, every_device);
     command_line_section(line, "Time limits");
     command_line_option(line, (Option){"--time-limit", 0, "SECONDS",
-                                       "Stop after this long, and write what is known.",
+                                       "Stop after this long, and write the results so far.",
                                        .number = &options->time_limit_s, .min = 0.001, .max = 1e7,
                                        .is_saved = true});
     gpu_options_declare_timeouts(line, &options->gpu);
@@ -36,7 +36,8 @@ void planning_options_declare(CommandLine *line, PlanningOptions *options) {
                         (Option){"--max-steps", 0, "N", "The most turns that the model may take.",
                                  .integer = &options->max_turns, .max = 100000, .is_saved = true});
     command_line_option(
-        line, (Option){"--max-tokens", 0, "N", "The most tokens, in and out, for the whole run.",
+        line, (Option){"--max-tokens", 0, "N",
+                       "The most input and output tokens that the whole run may use.",
                        .integer = &options->max_tokens, .min = 1, .max = 1e12, .is_saved = true});
     command_line_option(
         line, (Option){"--no-fallback", 0, NULL,
@@ -46,7 +47,8 @@ void planning_options_declare(CommandLine *line, PlanningOptions *options) {
 
 void recording_options_declare(CommandLine *line, SessionOptions *options, bool *step) {
     command_line_section(line, "The recording");
-    command_line_option(line, (Option){"--step", 0, NULL, "Stop at each kernel.", .flag = step});
+    command_line_option(line,
+                        (Option){"--step", 0, NULL, "Stop before each experiment.", .flag = step});
     command_line_option(line,
                         (Option){"--run-program", 0, NULL,
                                  "Allow sonde to start the program that the recorded spec names.",

@@ -5,17 +5,18 @@
 #include "agent/cli/gpu_options.h"
 #include "agent/cli/model_options.h"
 
-/* Where a run takes place, and where its results go. */
+/* The options for a run's GPU, its time limits and its output files. */
 typedef struct {
     const char *output, *run_dir; /* NULL for the defaults */
     bool explain, checkpoint;
     double time_limit_s;
     GpuOptions gpu;
-    bool may_start_program; /* the spec's program and --worker are the user's own commands */
+    bool may_start_program; /* the user typed or allowed the commands that the run may start */
     json_t *saved;          /* borrowed; the options as settings.json keeps them */
 } SessionOptions;
 
-/* What chooses the experiments: the templates, and a model if there is one. */
+/* The options that decide how experiments are chosen: the templates, and a model if there is one.
+ */
 typedef struct {
     StringList templates;
     ModelOptions model;
@@ -23,11 +24,13 @@ typedef struct {
     bool no_fallback, forces_fallback;
 } PlanningOptions;
 
-/* `every_device` is as for gpu_options_declare. It leaves the section "Results" open. */
+/* Sets the defaults and declares the session's options. `every_device` is passed on to
+ * gpu_options_declare. Options that the caller declares next appear under "Results" in the help. */
 void session_options_declare(CommandLine *line, SessionOptions *options, bool *every_device);
-/* Declares all but --templates and --fallback, and leaves the model's section open. */
+/* Sets the defaults and declares the planning options, except --templates and --fallback. Options
+ * that the caller declares next appear under the language model's heading in the help. */
 void planning_options_declare(CommandLine *line, PlanningOptions *options);
-/* For the commands that take up a recording. */
+/* Declares --step and --run-program, for the commands that read an earlier run's transcript. */
 void recording_options_declare(CommandLine *line, SessionOptions *options, bool *step);
 
 #endif

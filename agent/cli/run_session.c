@@ -22,7 +22,8 @@ static char *results_text(const RunSession *session, const Ledger *ledger) {
     return text;
 }
 
-/* A failure is ignored here, since the last write will meet it too and report it. */
+/* A failure is ignored here, since the final write of the results will meet it too and report it.
+ */
 static void write_checkpoint(LoopObserver *self, const Ledger *ledger) {
     const RunSession *session = (RunSession *)self;
     char *text = results_text(session, ledger);
@@ -52,11 +53,16 @@ void session_init(RunSession *session, const SessionOptions *options, RunWatcher
     loop->worker = gpu_options_create_worker(&options->gpu, watchers.reporter);
 }
 
+/* Compares the two paths as they are spelled, because the directory may not exist yet. */
 static bool is_directly_in(const char *path, const char *directory) {
-    const char *rest = directory && starts_with(path, directory) ? path + strlen(directory) : "";
-    return *rest && (*rest == '/' || ends_with(directory, "/")) && !strchr(rest + 1, '/');
+    if (!directory || !starts_with(path, directory))
+        return false;
+    const char *rest = path + strlen(directory);
+    bool is_inside = *rest && (*rest == '/' || ends_with(directory, "/"));
+    return is_inside && !strchr(rest + 1, '/');
 }
 
+/* Returns whether the path is any run's transcript, this run's directory, or one of its files. */
 static bool belongs_to_a_run(const char *path, const char *run_dir) {
     static const char *const own[] = {"evidence.json", "settings.json", "kernels",   "templates",
                                       "report.md",     "report.html",   REQUEST_FILE};
@@ -70,11 +76,17 @@ static bool belongs_to_a_run(const char *path, const char *run_dir) {
 bool session_check_outputs(const RunSession *session, const char *input, Error *error) {
     const char *run_dir = session->options->run_dir;
     if (files_are_same(input, session->output))
-        return FAIL(error, "%s: the results would overwrite the input", session->output);
+        return FAIL(error, "%s: the results would overwrite the input; choose another file with -o",
+                    session->output);
     if (belongs_to_a_run(session->output, run_dir))
-        return FAIL(error, "%s: the results would overwrite a run's own record", session->output);
-    return (is_directly_in(session->output, run_dir) || file_can_replace(session->output, error)) &&
-           run_dir_is_free(run_dir, error);
+        return FAIL(
+            error,
+            "%s: the results would overwrite a run's own record; choose another file with -o",
+            session->output);
+    /* A file in the run directory cannot be tested for writing, since that is created later. */
+    if (!is_directly_in(session->output, run_dir) && !file_can_replace(session->output, error))
+        return false;
+    return run_dir_is_free(run_dir, error);
 }
 
 bool session_load_planners(RunSession *session, const PlanningOptions *options, Error *error) {
@@ -99,7 +111,8 @@ bool session_load_planners(RunSession *session, const PlanningOptions *options, 
     return !error_is_set(error);
 }
 
-/* The time limit does not cut this short: a GPU that is slow to wake is not a missing one. */
+/* The time limit does not apply here, so that a GPU that is slow to start is not reported missing.
+ */
 bool session_open_gpu(RunSession *session, json_t *targets, Error *error) {
     Error problem = {0};
     CompileUnits upcoming = planner_forecast(&session->loop, targets);
@@ -142,17 +155,21 @@ bool session_save(RunSession *session, Error *error) {
     return write_files(session, error) || error_reclassify(error, ERROR_FAILED);
 }
 
-static bool has_open_quantity(const Ledger *ledger, bool for_a_model) {
+/* With `only_models`, the targets that only the planner can answer are not counted. */
+static bool has_open_quantity(const Ledger *ledger, bool only_models) {
     for (const Target *target = ledger->targets; target < ledger->targets + ledger->target_count;
-         target++)
-        if (target->quantity && ledger_is_open(ledger, target) &&
-            !(for_a_model && target_is_planners(target)))
+         target++) {
+        if (only_models && target_is_planners(target))
+            continue;
+        if (target->quantity && ledger_is_open(ledger, target))
             return true;
+    }
     return false;
 }
 
-/* With --no-fallback the survey must not answer a target that the model left open. */
-static bool may_survey(const RunSession *session) {
+/* With --no-fallback, the baseline measurements must not answer a target that the model left open.
+ */
+static bool may_measure_baseline(const RunSession *session) {
     return !session->endpoint.model || session->conversation.fallback ||
            !has_open_quantity(&session->loop.ledger, true);
 }
@@ -164,7 +181,7 @@ bool session_drive(RunSession *session, Error *error) {
     else
         planner_run(loop);
     if (!loop_stopped(loop))
-        planner_finish(loop, may_survey(session));
+        planner_finish(loop, may_measure_baseline(session));
     worker_dismiss(loop->worker);
     contention_conclude(loop);
     loop_end(loop);

@@ -6,13 +6,13 @@
 #include "agent/cli/run_options.h"
 #include "agent/model/conversation.h"
 
-/* How the caller follows a run while it goes on. */
+/* The callbacks through which the caller follows a run while it goes on. */
 typedef struct {
     LoopHooks *hooks;
     Reporter *reporter;
 } RunWatchers;
 
-/* What a run leaves behind. A run that failed midway still has one. */
+/* The outcome of a run. A run that failed midway has one too. */
 typedef struct {
     Ledger ledger;
     Stop stop;
@@ -39,15 +39,17 @@ typedef struct {
 void session_init(RunSession *session, const SessionOptions *options, RunWatchers watchers);
 /* Fails if the results could not be written, or would overwrite `input` or a run's record. */
 bool session_check_outputs(const RunSession *session, const char *input, Error *error);
+/* Loads the templates, and works out which model to ask, if any. It contacts no server. */
 bool session_load_planners(RunSession *session, const PlanningOptions *options, Error *error);
-/* `targets` tells what to compile ahead, and may be NULL. */
+/* Starts the worker, which meanwhile compiles the kernels that these target names will probably
+ * need. `targets` may be NULL. */
 bool session_open_gpu(RunSession *session, json_t *targets, Error *error);
 /* Lets the model or the planner take the loop to its end, and saves the results unless the run has
  * paused for a reply. */
 bool session_drive(RunSession *session, Error *error);
 /* Writes the results, the evidence and the reports. */
 bool session_save(RunSession *session, Error *error);
-/* Frees the session, and gives what it has found.  */
+/* Frees the session, and hands its ledger over in the result. */
 RunResult session_close(RunSession *session);
 void run_result_free(RunResult *result);
 

@@ -14,10 +14,10 @@ static const char SETTINGS_FILE[] = "settings.json";
 
 bool settings_save(const RunDir *dir, const SessionOptions *options, Error *error) {
     json_t *settings = json_pack("{si sO}", "format", SETTINGS_FORMAT, "options", options->saved);
-    char *seal = options->may_start_program ? directory_identity(dir->path) : NULL;
-    if (seal)
-        put_string(settings, "seal", seal);
-    free(seal);
+    char *fingerprint = options->may_start_program ? directory_identity(dir->path) : NULL;
+    if (fingerprint)
+        put_string(settings, "seal", fingerprint);
+    free(fingerprint);
     bool ok = run_dir_write_json(dir, SETTINGS_FILE, settings, error);
     json_decref(settings);
     return ok;
@@ -32,33 +32,46 @@ static bool names_a_diagnosis(const char *name) {
     return is_text;
 }
 
-/* The directory may have come from another machine, or another person. So a stored output path may
- * replace only what looks like earlier results. */
-static bool is_safe_output(const char *path) {
-    Text text = {0};
-    bool present = access(path, F_OK) == 0;
-    json_t *results = present && file_read(path, MAX_SETTINGS_BYTES, &text, &(Error){0})
-                          ? json_loads(text_string(&text), 0, NULL)
-                          : NULL;
-    bool flat = json_is_object(results);
+/* A results file is one flat object. Its only texts are the answers to diagnosis targets. */
+static bool looks_like_results(json_t *json) {
     const char *name;
     json_t *value;
-    json_object_foreach(results, name, value) {
-        flat = flat && (strings_equal(name, EXPLANATION_KEY) || json_is_number(value) ||
-                        json_is_null(value) || (json_is_string(value) && names_a_diagnosis(name)));
+    json_object_foreach(json, name, value) {
+        bool is_answer = json_is_number(value) || json_is_null(value) ||
+                         (json_is_string(value) && names_a_diagnosis(name));
+        if (!is_answer && !strings_equal(name, EXPLANATION_KEY))
+            return false;
     }
-    json_decref(results);
+    return json_is_object(json);
+}
+
+static bool holds_results(const char *path) {
+    Text text = {0};
+    json_t *json = NULL;
+    if (file_read(path, MAX_SETTINGS_BYTES, &text, &(Error){0}))
+        json = json_loads(text_string(&text), 0, NULL);
+    bool is_results = looks_like_results(json);
+    json_decref(json);
     text_free(&text);
-    return (!present || flat) && file_can_replace(path, &(Error){0});
+    return is_results;
+}
+
+/* A stored output path could name any of the user's files. So it is used only if it is new, or if
+ * the file that it would replace looks like earlier results. */
+static bool is_safe_output(const char *path) {
+    if (starts_with(path, "/dev/"))
+        return false;
+    bool exists = access(path, F_OK) == 0;
+    return (!exists || holds_results(path)) && file_can_replace(path, &(Error){0});
 }
 
 static void drop_unusable_paths(json_t *stored, GivenOptions given, Reporter *reporter) {
     const char *output = string_at(json_object_get(stored, "--output"), 0);
-    if (output && !given.session->output &&
-        (starts_with(output, "/dev/") || !is_safe_output(output))) {
-        report_warning(
-            reporter,
-            "The results go to results.json instead of %s. Use -o to choose another file.", output);
+    if (output && !given.session->output && !is_safe_output(output)) {
+        report_warning(reporter,
+                       "The results go to results.json, because the stored path %s cannot safely "
+                       "be replaced. Use -o to choose another file.",
+                       output);
         json_object_del(stored, "--output");
     }
     json_t *templates = json_object_get(stored, "--templates");
@@ -95,8 +108,9 @@ static void check_fingerprint(const char *directory, json_t *settings, SessionOp
     if (worker && !is_original && !options->gpu.worker.count)
         error_set(
             error,
-            "this directory is a copy, so its stored command is not started. Give --worker again: "
-            "'sonde worker' for this machine's GPU, or as before: %.300s",
+            "this directory is a copy, so its stored --worker command is not started. Give "
+            "--worker "
+            "again, with 'sonde worker' for this machine's GPU or with the stored command: %.300s",
             worker);
     free(fingerprint);
 }

@@ -1,4 +1,4 @@
-/* settings.json in a run directory: the options that 'sonde resume' carries on with. They are kept
+/* settings.json in a run directory: the options that 'sonde resume' uses again. They are kept
  * out of the transcript, which is meant for sharing. */
 #ifndef SONDE_SAVED_OPTIONS_H
 #define SONDE_SAVED_OPTIONS_H
@@ -15,7 +15,8 @@ typedef struct {
     PlanningOptions *planning;
 } GivenOptions;
 
-/* Fills in the options that were not given this time. A missing file is no error. */
+/* Reads the directory's settings.json, and applies the options that were not given this time. A
+ * missing file is not an error. */
 bool settings_restore(const char *directory, GivenOptions given, Reporter *reporter, Error *error);
 
 #endif

@@ -6,10 +6,11 @@
 
 typedef struct {
     const char *typed;
-    const char *nearest; /* of the names offered so far; NULL while none is close */
+    const char *nearest; /* the closest name offered so far; NULL while none is close */
     size_t distance;
 } Suggestion;
 
+/* Makes the name the suggestion if it is close to what was typed, and closer than earlier ones. */
 void suggestion_offer(Suggestion *suggestion, const char *name);
 
 #endif

@@ -13,18 +13,22 @@ static const char GET_DRIVER[] = "Install NVIDIA's driver (Ubuntu: sudo ubuntu-d
                                  "Debian: sudo apt install nvidia-driver) and "
                                  "reboot. Start a container with --gpus all.";
 static const char GET_GPU[] =
-    "Check that nvidia-smi lists the card, that CUDA_VISIBLE_DEVICES does not hide it, and that no "
-    "other process "
-    "holds it in exclusive mode. On a cluster, ask the scheduler for a GPU.";
+    "Check that nvidia-smi lists the GPU, that CUDA_VISIBLE_DEVICES does not hide it, and that no "
+    "other process holds it in exclusive mode. On a cluster, ask the scheduler for a GPU.";
 static const char GET_NVRTC[] = "Install the CUDA toolkit 12 or 13, no newer than the driver; or "
                                 "run 'make setup' in sonde's source folder, and install again. "
                                 "SONDE_NVRTC=/path/to/libnvrtc.so.12 names a copy that you have, "
                                 "such as PyTorch's or the one from "
                                 "'pip install nvidia-cuda-nvrtc-cu12'.";
 static const char WITHOUT_A_GPU[] =
-    "--worker 'ssh HOST sonde worker' measures another machine's GPU. plan, diagnose, diff and "
-    "compare need none, and neither does replay: try it on examples/h100, which an installed copy "
-    "has under share/doc/sonde.";
+    "With --worker 'ssh HOST sonde worker', sonde measures another machine's GPU. The commands "
+    "list, plan, show, diagnose, diff, compare and replay need no GPU. Try replay on "
+    "examples/h100, which an installed copy has under share/doc/sonde.";
+
+/* The part that kept the worker from opening the GPU, as its answer names it under "missing". */
+typedef enum { MISSING_DRIVER, MISSING_GPU, MISSING_NVRTC, MISSING_NOTHING } MissingPart;
+static const char *const MISSING_NAMES[] = {
+    [MISSING_DRIVER] = "driver", [MISSING_GPU] = "gpu", [MISSING_NVRTC] = "nvrtc"};
 
 static void add_part(Checkup *checkup, const char *name, PartState state, const char *detail,
                      const char *cure) {
@@ -32,8 +36,8 @@ static void add_part(Checkup *checkup, const char *name, PartState state, const 
         (MachinePart){name, state, copy_string(detail), cure};
 }
 
-static void check_driver(Checkup *checkup, Fields found, const char *missing, const Error *error) {
-    if (strings_equal(missing, "driver")) {
+static void check_driver(Checkup *checkup, Fields found, MissingPart missing, const Error *error) {
+    if (missing == MISSING_DRIVER) {
         add_part(checkup, "driver", PART_MISSING, error->message, GET_DRIVER);
         return;
     }
@@ -43,27 +47,27 @@ static void check_driver(Checkup *checkup, Fields found, const char *missing, co
     free(detail);
 }
 
-static void check_gpu(Checkup *checkup, Fields found, const char *missing, const Error *error) {
+static void check_gpu(Checkup *checkup, Fields found, MissingPart missing, const Error *error) {
     const char *name = field_string_or((Fields){field(found, "claims"), found.error}, "name",
                                        "a GPU that gives no name");
-    if (strings_equal(missing, "driver"))
+    if (missing == MISSING_DRIVER)
         add_part(checkup, "gpu", PART_UNKNOWN, "there is no driver to ask", NULL);
-    else if (strings_equal(missing, "gpu"))
+    else if (missing == MISSING_GPU)
         add_part(checkup, "gpu", PART_MISSING, error->message, GET_GPU);
     else
         add_part(checkup, "gpu", PART_OK, field(found, "claims") ? name : "present", NULL);
 }
 
-static void check_nvrtc(Checkup *checkup, Fields found, const char *missing, const Error *error) {
-    if (strings_equal(missing, "nvrtc") || !field(found, "nvrtc")) {
+static void check_nvrtc(Checkup *checkup, Fields found, MissingPart missing, const Error *error) {
+    if (missing == MISSING_NVRTC || !field(found, "nvrtc")) {
         add_part(checkup, "nvrtc", PART_MISSING,
                  field_string_or(found, "nvrtc_error", error->message), GET_NVRTC);
         return;
     }
     Text detail = {0};
     text_add(&detail, "%s", field_string(found, "nvrtc"));
-    if (!missing)
-        text_add(&detail, "; the GPU takes its %s for sm_%.0f", field_string(found, "code"),
+    if (missing == MISSING_NOTHING)
+        text_add(&detail, "; the GPU loads its %s for sm_%.0f", field_string(found, "code"),
                  field_number(found, "architecture"));
     add_part(checkup, "nvrtc", PART_OK, detail.data, NULL);
     text_free(&detail);
@@ -71,14 +75,15 @@ static void check_nvrtc(Checkup *checkup, Fields found, const char *missing, con
 
 static void check_optional(Checkup *checkup, Fields found, bool ready) {
     if (ready && field(found, "nvml"))
-        add_part(checkup, "nvml", PART_OK, "a second source of claims", NULL);
+        add_part(checkup, "nvml", PART_OK, "a second source of reported values", NULL);
     else if (ready)
         add_part(checkup, "nvml", PART_MISSING, "optional; libnvidia-ml.so.1 comes with the driver",
                  NULL);
     if (field_flag(found, "ncu"))
-        add_part(checkup, "ncu", PART_OK, "for counters", NULL);
+        add_part(checkup, "ncu", PART_OK, "reads hardware counters", NULL);
     else
-        add_part(checkup, "ncu", PART_MISSING, "optional; for counters", ncu_cure(NCU_MISSING));
+        add_part(checkup, "ncu", PART_MISSING, "optional; it reads hardware counters",
+                 ncu_cure(NCU_MISSING));
 }
 
 Checkup doctor_check(const GpuOptions *options, Reporter *reporter) {
@@ -86,8 +91,11 @@ Checkup doctor_check(const GpuOptions *options, Reporter *reporter) {
     Error error = {0}, ignored = {0};
     Checkup checkup = {.can_measure = worker_start(worker, NULL, INFINITY, &error)};
     Fields found = {worker_description(worker), &ignored};
-    const char *missing = field_string_or(found, "missing", NULL);
-    if (checkup.can_measure || missing) {
+    MissingPart missing = MISSING_NOTHING;
+    for (MissingPart part = MISSING_DRIVER; part < MISSING_NOTHING; part++)
+        if (strings_equal(field_string_or(found, "missing", NULL), MISSING_NAMES[part]))
+            missing = part;
+    if (checkup.can_measure || missing != MISSING_NOTHING) {
         check_driver(&checkup, found, missing, &error);
         check_gpu(&checkup, found, missing, &error);
         check_nvrtc(&checkup, found, missing, &error);
@@ -118,8 +126,11 @@ static void print_checkup(const Checkup *checkup, bool is_remote) {
             print_wrapped(stdout, "                 ", part->cure);
         free(label);
     }
-    printf(checkup->can_measure ? "\nsonde can measure %s.\n" : "\nsonde cannot measure %s yet.\n",
-           is_remote ? "through that worker" : "on this machine");
+    const char *where = is_remote ? "through that worker" : "on this machine";
+    if (checkup->can_measure)
+        printf("\nsonde can measure %s.\n", where);
+    else
+        printf("\nsonde cannot measure %s yet.\n", where);
     if (!checkup->can_measure && !is_remote)
         print_wrapped(stdout, "", WITHOUT_A_GPU);
 }

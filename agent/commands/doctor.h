@@ -1,4 +1,4 @@
-/* sonde doctor: what this machine lacks for measuring, and how to get it. */
+/* sonde doctor: says what this machine lacks for measuring, and how to get it. */
 #ifndef SONDE_DOCTOR_H
 #define SONDE_DOCTOR_H
 
@@ -11,7 +11,7 @@ typedef struct {
     const char *name;
     PartState state;
     char *detail;
-    const char *cure; /* NULL if there is nothing to do */
+    const char *cure; /* how to get a missing part, or NULL */
 } MachinePart;
 
 typedef struct {

@@ -9,7 +9,7 @@
 #include "agent/report/console.h"
 #include "agent/report/quantity_text.h"
 
-/* NaN for a quantity that has no methods to agree. */
+/* Returns NaN for a derived or reported quantity, which has no methods that must agree. */
 static double tolerance_pct(const Quantity *quantity) {
     return quantity->method_count ? round_significant(100 * quantity->tolerance, 6) : (double)NAN;
 }

@@ -1,4 +1,4 @@
-/* sonde list: all that can be measured. Its result is the catalogue, and it needs no GPU. */
+/* sonde list: shows every quantity in the catalogue. It needs no GPU. */
 #ifndef SONDE_LIST_H
 #define SONDE_LIST_H
 

@@ -29,14 +29,13 @@ static const Command COMMANDS[] = {
      "sonde run --target num_sms --target dram_latency_ns -o -\n"
      "sonde run --all --device all\n",
      run_main},
-    {MEASURING, "step", "[SPEC]",
-     "Measure like run, but stop at each kernel before it is launched.",
+    {MEASURING, "step", "[SPEC]", "Measure as run does, but stop before each experiment.",
      "sonde step --target l2_cache_size_kb\n", step_main},
     {MEASURING, "resume", "RUN_DIR",
-     "Carry on a run that was interrupted, or is waiting for a reply.",
+     "Continue a run that was interrupted, or is waiting for a reply.",
      "sonde resume sonde-runs/20261225T120000Z\n", resume_main},
     {MEASURING, "replay", "TRANSCRIPT",
-     "Work a recorded run's results out again, with no GPU or model.",
+     "Recompute a recorded run's results, with no GPU or language model.",
      "sonde replay sonde-runs/20261225T120000Z\n"
      "sonde replay transcript.jsonl --step\n",
      replay_main},
@@ -57,7 +56,7 @@ static const Command COMMANDS[] = {
      "sonde show sonde.cuh\n",
      show_main},
     {EXPLAINING, "profile", "[KERNEL.cu | -- COMMAND...]",
-     "Profile a kernel or a program, down to the slow line.",
+     "Profile a kernel or a program, and find its slowest source lines.",
      "sonde profile -- python train.py\n"
      "sonde profile scale.cu --grid 4096 --block 256 --arg '[1048576]' --arg 0.5\n"
      "sonde profile new.cu --against old.cu --launch launch.json\n",
@@ -146,7 +145,7 @@ static void occupy_closed_streams(void) {
 int main(int argc, char *argv[]) {
     occupy_closed_streams();
     json_use_checked_memory();
-    /* A closed pipe or a full quota is an error to report, not a reason to die. */
+    /* With these signals ignored, a closed pipe or a file size limit gives an error to report. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     ExitStatus status = run_command_line(argc, argv);

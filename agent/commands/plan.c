@@ -28,13 +28,14 @@ static const char *unit_of(const Meaning *meaning, const char *metric) {
 static PlannedTarget plan_target(const Plan *plan, const Resolver *resolver, const char *name) {
     Meaning meaning = resolve(resolver, name, plan->spec.program != NULL);
     const char *metric = string_in(meaning.counter, "metric");
+    const char *workload = string_in(meaning.counter, "load");
+    if (is_read_on_program(&meaning))
+        workload = "the program's costliest kernel";
     PlannedTarget target = {.name = name,
                             .quantity = meaning.quantity ? meaning.quantity->id : metric,
                             .unit = unit_of(&meaning, metric),
                             .metric = metric,
-                            .workload = is_read_on_program(&meaning)
-                                            ? "the program's costliest kernel"
-                                            : string_in(meaning.counter, "load"),
+                            .workload = workload,
                             .tolerance_pct = number_in(plan->spec.tolerances_pct, name),
                             .meaning = meaning};
     if (metric)
@@ -114,8 +115,8 @@ static void print_program(const PlannedProgram *program) {
     }
     Text line = {0};
     command_quote(&program->command, &line);
-    print_plain(stdout, "The program, started twice under ncu and with no shell%s:\n  %s\n\n",
-                program->is_found ? "" : " (it is missing, or not executable)", line.data);
+    print_plain(stdout, "A run starts this program twice under ncu, without a shell%s:\n  %s\n\n",
+                program->is_found ? "" : " (but it is missing, or not executable)", line.data);
     text_free(&line);
 }
 

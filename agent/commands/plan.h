@@ -1,4 +1,4 @@
-/* sonde plan: how each target's name is understood. It needs no GPU. */
+/* sonde plan: shows which quantity each target's name is taken to mean. It needs no GPU. */
 #ifndef SONDE_PLAN_H
 #define SONDE_PLAN_H
 
@@ -10,12 +10,13 @@ typedef struct {
     StringList templates;
 } PlanOptions;
 
-/* Its strings are borrowed from the plan, and NULL where they do not apply. */
+/* One target of a plan. Its strings are borrowed from the plan, and NULL where they do not apply.
+ */
 typedef struct {
     const char *name;
     const char *quantity; /* the quantity's id, or else ncu's metric; NULL if not understood */
     const char *unit;
-    const char *metric, *workload; /* for a name of ncu's: the metric, and what it is read on */
+    const char *metric, *workload; /* for an ncu metric: its name, and the kernel it is read on */
     StringList methods;
     double tolerance_pct; /* the spec's own for this target, or NaN */
     Meaning meaning;
@@ -25,7 +26,7 @@ typedef struct {
 typedef struct {
     bool is_named, is_found;
     StringList command;  /* empty if it cannot be used */
-    const char *problem; /* why not, or NULL */
+    const char *problem; /* why the command cannot be used, or NULL */
 } PlannedProgram;
 
 typedef struct {
@@ -36,7 +37,7 @@ typedef struct {
     PlannedProgram program;
 } Plan;
 
-/* Free the plan whether or not this succeeds. */
+/* Reads the spec and resolves its names. Free the plan whether or not this succeeds. */
 bool plan_make(const PlanOptions *options, Reporter *reporter, Plan *plan, Error *error);
 json_t *plan_to_json(const Plan *plan);
 void plan_free(Plan *plan);

@@ -1,5 +1,5 @@
-/* sonde replay. A recording's observations go through today's analysis, and are copied into a new
- * run directory. Only --live runs any code. */
+/* sonde replay. A recording's observations go through this version's analysis, and are copied into
+ * a new run directory. Only --live runs any code. */
 #include "agent/commands/replay.h"
 
 #include <math.h>
@@ -20,24 +20,28 @@
 static void announce(const Ledger *recording, bool live, Reporter *reporter) {
     const char *gpu = claimed_text(recording, SOURCE_DRIVER, "name"),
                *time = string_in(recording->start, "time");
+    const char *meaning =
+        live ? "Its kernels now run on this machine's GPU." : "It says nothing about this machine.";
     report_progress(reporter, "This is a recording, made on %.80s at %.30s. %s",
-                    gpu ? gpu : "an unnamed GPU", time ? time : "an unknown time",
-                    live ? "Its kernels now run on this machine's GPU."
-                         : "It says nothing about this machine.");
+                    gpu ? gpu : "an unnamed GPU", time ? time : "an unknown time", meaning);
 }
 
-/* False if the viewer ended it early. */
+/* Copies each event into the new run. Returns false if the viewer ended the replay early. */
 static bool play(Loop *loop, const Transcript *transcript, ReplayViewer *viewer) {
     bool goes_on = true;
     size_t offset = 0;
-    for (json_t *event; goes_on && (event = transcript_next(transcript, &offset));
-         json_decref(event))
+    while (goes_on) {
+        json_t *event = transcript_next(transcript, &offset);
+        if (!event)
+            break;
         if (loop_record(loop, json_incref(event)) && viewer)
             goes_on = viewer->show_event(viewer, &loop->ledger, string_in(event, "event"));
+        json_decref(event);
+    }
     return goes_on;
 }
 
-/* Whether the recorded value and status are what the cited observations give today. */
+/* Returns whether this version's analysis gives the recorded value and status. */
 static bool follows_from_observations(const Conclusion *conclusion) {
     const Verdict *verdict = &conclusion->verdict;
     bool both_null = isnan(verdict->value) && isnan(conclusion->recorded_value);
@@ -82,11 +86,12 @@ static void replay_live(Loop *loop, const Ledger *recording) {
     planner_finish(loop, true);
     contention_conclude(loop);
     if (!loop_stopped(loop))
-        loop_conclude_the_rest(loop, "The recording draws no conclusion on this.");
+        loop_conclude_the_rest(loop, "The recording draws no conclusion on this quantity.");
     loop_end(loop);
 }
 
-/* A live replay needs the built-in templates only to look for locks, masks and other processes. */
+/* A live replay needs the built-in templates to detect a locked clock, masked SMs and other
+ * processes. */
 static bool prepare_live(RunSession *session, Error *error) {
     return catalogue_load_built_in(&session->catalogue, error) &&
            session_open_gpu(session, NULL, error);
@@ -128,7 +133,7 @@ typedef struct {
     bool skips_to_end;
 } StepViewer;
 
-/* False if the reader quits. */
+/* Returns false if the reader quits. The key 'r', which goes on in 'sonde step', also works. */
 static bool wait_for_reader(StepViewer *viewer, const Ledger *ledger) {
     for (;;) {
         char *line = prompt_line("[n]ext [t]argets [c]ontinue [q]uit > ");
@@ -163,7 +168,9 @@ static bool show_event(ReplayViewer *self, const Ledger *ledger, const char *eve
     return true;
 }
 
-/* A conclusion can be held only to the version of the analysis that drew it. True if any fails. */
+/* Warns of each recorded conclusion that its observations do not give, and returns whether there is
+ * one. Conclusions from another version of the analysis are skipped, since they may rightly differ.
+ */
 static bool warn_of_unfounded_conclusions(const Ledger *ledger, Reporter *reporter) {
     bool any = false;
     for (size_t i = 0; i < ledger->conclusion_count; i++) {
@@ -190,14 +197,15 @@ static ExitStatus print_replay(RunDisplay *display, const ReplayResult *result, 
     if (live && result->run.has_results)
         print_old_beside_new(stdout, &result->recording, false, ledger);
     if (result->analysis_changed && !display->console.quiet) {
-        printf("It was recorded under another version of the analysis; this is version %d.\n\n",
-               ANALYSIS_VERSION);
+        printf(
+            "This run was recorded under another version of the analysis; this is version %d.\n\n",
+            ANALYSIS_VERSION);
         print_old_beside_new(stdout, ledger, true, ledger);
     }
     ExitStatus status = run_display_result(display, &result->run, error);
     if (result->is_cut_off)
-        report_warning(reporter, "The transcript is cut off before the end of its run; these "
-                                 "results are what it holds.");
+        report_warning(reporter, "The transcript is cut off before the end of its run, so these "
+                                 "results cover only the part that it holds.");
     bool is_unfounded = warn_of_unfounded_conclusions(ledger, reporter);
     return is_unfounded || result->is_cut_off ? EXIT_PROBLEM : status;
 }

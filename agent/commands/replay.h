@@ -1,13 +1,14 @@
-/* sonde replay: works a recorded run's results out again, or runs its kernels on this GPU. */
+/* sonde replay: recomputes a recorded run's results, or runs its kernels on this GPU. */
 #ifndef SONDE_REPLAY_H
 #define SONDE_REPLAY_H
 
 #include "agent/cli/run_session.h"
 
-/* Follows a replay event by event. Embed it as a struct's first member to give it state. */
+/* A viewer follows a replay event by event. To give it state, embed it as the first member of a
+ * larger struct. */
 typedef struct ReplayViewer ReplayViewer;
 struct ReplayViewer {
-    /* Is called once the event has been applied to the ledger. False ends the replay. */
+    /* The replay calls this after it has applied each event, and ends if this returns false. */
     bool (*show_event)(ReplayViewer *self, const Ledger *ledger, const char *event);
 };
 
@@ -22,10 +23,11 @@ typedef struct {
     RunResult run;
     Ledger recording;
     bool is_cut_off;       /* the transcript stops before the end of its run */
-    bool analysis_changed; /* another version of the analysis recorded other conclusions */
+    bool analysis_changed; /* another version of the analysis drew conclusions that differ */
 } ReplayResult;
 
-/* Free the result whether or not this succeeds. */
+/* Replays into a new run directory, and saves the results. Free the result whether or not this
+ * succeeds. */
 bool replay_transcript(const ReplayOptions *options, RunWatchers watchers, ReplayResult *result,
                        Error *error);
 void replay_result_free(ReplayResult *result);

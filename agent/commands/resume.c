@@ -16,17 +16,25 @@
 
 enum { MAX_REPLY_BYTES = 4 << 20 };
 
+/* Without a model, nothing can be done for a name that is not understood, or for a quantity that a
+ * model defined. */
+static bool can_work_on(const RunSession *session, const Target *target) {
+    if (!ledger_is_open(&session->loop.ledger, target))
+        return false;
+    bool has_listed_methods = target->quantity && !target->quantity->by_model;
+    return session->endpoint.model || target->counter.json || has_listed_methods;
+}
+
 static bool has_work_left(const RunSession *session) {
     const Ledger *ledger = &session->loop.ledger;
     if (!ledger_ended_with(ledger, STOP_NONE))
         return true;
-    for (const Target *target = ledger->targets; target < ledger->targets + ledger->target_count;
-         target++)
-        if (ledger_is_open(ledger, target) && (session->endpoint.model || target->counter.json ||
-                                               (target->quantity && !target->quantity->by_model)))
+    for (size_t i = 0; i < ledger->target_count; i++)
+        if (can_work_on(session, &ledger->targets[i]))
             return true;
+    /* If ncu failed, the user may have installed it or obtained permission since. */
     const NcuRun *last = ledger->ncu_run_count ? ledger->ncu_runs[ledger->ncu_run_count - 1] : NULL;
-    return last && last->by == BY_PLANNER && last->problem; /* the user may have mended that */
+    return last && last->by == BY_PLANNER && last->problem;
 }
 
 static bool is_repeat_of_last_reply(const Ledger *ledger, const Text *reply) {
@@ -35,9 +43,9 @@ static bool is_repeat_of_last_reply(const Ledger *ledger, const Text *reply) {
     return last && strings_equal(text_string(&last->text), text_string(reply));
 }
 
+/* Reads the file of --reply, if one was given, and hands it to the conversation. */
 static bool take_reply(RunSession *session, const char *path, Text *reply, Error *error) {
     const Ledger *ledger = &session->loop.ledger;
-
     if (!path)
         return true;
     if (!strings_equal(session->endpoint.provider, "file") || !has_work_left(session))
@@ -46,26 +54,33 @@ static bool take_reply(RunSession *session, const char *path, Text *reply, Error
         return false;
     if (!reply->length || memchr(reply->data, '\0', reply->length))
         return FAIL(error, "%s: is empty, or not UTF-8 text", path);
-    bool paused = ledger_ended_with(ledger, STOP_PAUSED);
-    if (is_repeat_of_last_reply(ledger, reply))
-        return !paused ||
-               FAIL(error, "%s: was the reply to the request before; answer the new one", path);
+    /* The same reply again is a mistake if the run has paused for a new one. Otherwise the run was
+     * stopped after it had recorded that reply, and the user is repeating the command. */
+    if (is_repeat_of_last_reply(ledger, reply)) {
+        if (ledger_ended_with(ledger, STOP_PAUSED))
+            return FAIL(error, "%s: is the reply to the previous request; answer the new one",
+                        path);
+        return true;
+    }
     session->conversation.access.saved_replies = reply;
     session->conversation.access.saved_reply_count = 1;
     return model_awaits_reply(ledger) ||
-           FAIL(error, "the last reply is not dealt with yet; resume without --reply first");
+           FAIL(error, "the last reply's tool calls have not all been carried out; resume without "
+                       "--reply first");
 }
 
-/* A model that came from the environment is not stored, and the planner must not stand in unasked.
- */
-static bool has_driver(const RunSession *session, const PlanningOptions *options, Error *error) {
+/* A model that was named by an environment variable is not stored, so a resumed run may lack it. If
+ * the run began with --no-fallback or --no-templates, the planner may take over only with
+ * --fallback. */
+static bool check_model_is_named(const RunSession *session, const PlanningOptions *options,
+                                 Error *error) {
     const Ledger *ledger = &session->loop.ledger;
-    bool needs_model = ledger->model.briefing &&
-                       (!session->conversation.fallback || ledger->settings.templates_hidden) &&
-                       !options->forces_fallback;
-    return session->endpoint.model || !needs_model || !has_work_left(session) ||
-           FAIL(error, "a model drove this run; name it with --model or BASE_MODEL, or let the "
-                       "planner finish with --fallback");
+    bool excludes_planner = !session->conversation.fallback || ledger->settings.templates_hidden;
+    bool needs_model = ledger->model.briefing && excludes_planner && !options->forces_fallback;
+    if (needs_model && !session->endpoint.model && has_work_left(session))
+        return FAIL(error, "a model drove this run; name it with --model or BASE_MODEL, or let the "
+                           "built-in planner finish with --fallback");
+    return true;
 }
 
 static bool reopen(RunSession *session, const ResumeOptions *options, Transcript *transcript,
@@ -76,7 +91,7 @@ static bool reopen(RunSession *session, const ResumeOptions *options, Transcript
               transcript_read(path, transcript, &loop->ledger, error) &&
               session_check_outputs(session, path, error) &&
               session_load_planners(session, &options->planning, error) &&
-              has_driver(session, &options->planning, error) &&
+              check_model_is_named(session, &options->planning, error) &&
               take_reply(session, options->reply, reply, error);
     free(path);
     char *first_gpu = format_string("%s/gpu0", options->directory);
@@ -87,6 +102,7 @@ static bool reopen(RunSession *session, const ResumeOptions *options, Transcript
     return ok;
 }
 
+/* Returns the targets whose built-in kernels are worth compiling ahead. */
 static json_t *open_targets(const Ledger *ledger) {
     json_t *names = json_array();
     for (size_t i = 0; i < ledger->target_count && !ledger->settings.templates_hidden; i++)
@@ -95,16 +111,22 @@ static json_t *open_targets(const Ledger *ledger) {
     return names;
 }
 
+/* A killed run may have left half a line, or a whole event without its newline. */
+static bool mend_transcript(const RunDir *dir, const Transcript *transcript, Error *error) {
+    if (!run_dir_truncate(dir, transcript->file_bytes, error))
+        return false;
+    bool has_newline = transcript->text.data[transcript->text.length - 1] == '\n';
+    return has_newline || run_dir_append(dir, "\n", error);
+}
+
 static bool carry_on(RunSession *session, const Transcript *transcript, Error *error) {
     Loop *loop = &session->loop;
     json_t *targets = open_targets(&loop->ledger);
-    bool reached = session_open_gpu(session, targets, error);
+    bool is_open = session_open_gpu(session, targets, error);
     json_decref(targets);
-    if (!reached)
+    if (!is_open)
         return false;
-    bool line_ended = transcript->text.data[transcript->text.length - 1] == '\n';
-    if (!run_dir_truncate(&loop->dir, transcript->file_bytes, error) ||
-        (!line_ended && !run_dir_append(&loop->dir, "\n", error)) ||
+    if (!mend_transcript(&loop->dir, transcript, error) ||
         !settings_save(&loop->dir, session->options, error))
         return error_reclassify(error, ERROR_FAILED);
     int card = loop->ledger.card;
@@ -112,8 +134,8 @@ static bool carry_on(RunSession *session, const Transcript *transcript, Error *e
     loop_map_targets(loop);
     if (loop->ledger.card != card && loop->ledger.observation_count) {
         loop_note(loop, "gpu_changed",
-                  "The run has moved to another GPU, or this one has other SMs or another "
-                  "clock than before, so whatever a conclusion cites is run again.");
+                  "The run has moved to another GPU, or this GPU's SM count or clock has changed. "
+                  "Every experiment that a conclusion cites is therefore run again.");
         loop_hint(loop, embedded_text("prompts/another_card.md"));
     }
     rerun_conclusions(loop);

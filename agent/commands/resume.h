@@ -1,4 +1,4 @@
-/* sonde resume: carries on a run that was interrupted, or that is waiting for a model's reply. */
+/* sonde resume: continues a run that was interrupted, or that is waiting for a model's reply. */
 #ifndef SONDE_RESUME_H
 #define SONDE_RESUME_H
 
@@ -11,7 +11,7 @@ typedef struct {
     PlanningOptions planning;
 } ResumeOptions;
 
-/* Free the result whether or not this succeeds. */
+/* Continues the run, and saves its results. Free the result whether or not this succeeds. */
 bool resume_run(const ResumeOptions *options, RunWatchers watchers, RunResult *result,
                 Error *error);
 

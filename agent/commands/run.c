@@ -21,7 +21,7 @@ static void write_nulls(const RunSession *session, const Spec *spec) {
     for (size_t i = 0; i < json_array_size(spec->targets); i++)
         json_object_set_new(nulls, string_at(spec->targets, i), json_null());
     char *text = dump_pretty(nulls);
-    file_replace(session->output, text, &(Error){0}); /* a failure shows at the end */
+    file_replace(session->output, text, &(Error){0}); /* the final write reports a failure */
     free(text);
     json_decref(nulls);
 }
@@ -43,7 +43,8 @@ static bool check_options(RunSession *session, const RunOptions *options, const 
     return true;
 }
 
-/* Which targets --all adds depends on the GPU, so all of them are expected until it is open. */
+/* Which targets --all adds depends on the GPU, which is not known yet. So the first checkpoint and
+ * the kernels that are compiled ahead cover every quantity. */
 static bool open_gpu(RunSession *session, const RunOptions *options, const Spec *spec,
                      Error *error) {
     Spec expected = spec_empty();
@@ -91,7 +92,7 @@ bool run_spec(const RunOptions *options, Spec *spec, RunWatchers watchers, RunRe
     return ok;
 }
 
-/* The command line's side of a run. */
+/* The state of the command itself. With --device all, each GPU's process runs a copy of it. */
 typedef struct {
     EveryGpu every_gpu;
     RunOptions options;

@@ -12,10 +12,11 @@ typedef struct {
     PlanningOptions planning;
     double tolerance_pct, sustain_s; /* NaN if not given */
     bool checks_counters, no_templates;
-    StartBarrier *barrier; /* joins runs on several GPUs that start together; NULL for one alone */
+    StartBarrier *barrier; /* makes the runs of --together start at once; otherwise NULL */
 } RunOptions;
 
-/* With --all it adds to the spec. Free the result whether or not this succeeds. */
+/* Measures the spec's targets and saves the results. With --all it adds targets to the spec. Free
+ * the result whether or not this succeeds. */
 bool run_spec(const RunOptions *options, Spec *spec, RunWatchers watchers, RunResult *result,
               Error *error);
 

@@ -31,13 +31,23 @@ static void refuse_name(const Catalogue *catalogue, const char *name, Error *err
                   name);
 }
 
+static void to_snake_case(char *name) {
+    for (char *letter = name; *letter; letter++) {
+        if (*letter == '-')
+            *letter = '_';
+        else
+            *letter = (char)tolower((unsigned char)*letter);
+    }
+}
+
 bool show_find(const Catalogue *catalogue, const char *name, ShownTemplate *found, Error *error) {
     const char *base = file_name(name);
     char *stem = format_string("%.*s", (int)strcspn(base, "."), base);
     bool is_found = find_exactly(catalogue, stem, found);
-    for (char *letter = stem; !is_found && *letter; letter++)
-        *letter = *letter == '-' ? (char)'_' : (char)tolower((unsigned char)*letter);
-    is_found = is_found || find_exactly(catalogue, stem, found);
+    if (!is_found) {
+        to_snake_case(stem);
+        is_found = find_exactly(catalogue, stem, found);
+    }
     if (!is_found)
         refuse_name(catalogue, stem, error);
     free(stem);

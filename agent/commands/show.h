@@ -1,4 +1,5 @@
-/* sonde show: one probe or quantity as sonde uses it, with its "like" resolved. It needs no GPU. */
+/* sonde show: prints one probe or quantity as sonde uses it, including the keys that it inherits
+ * through "like". It needs no GPU. */
 #ifndef SONDE_SHOW_H
 #define SONDE_SHOW_H
 
@@ -11,7 +12,8 @@ typedef struct {
     const Quantity *quantity;
 } ShownTemplate;
 
-/* `name` may also be given as its file is named or found, such as "probes/l1/L1_ring.json". */
+/* Finds a probe or a quantity by name. A folder, a file extension, capitals and '-' for '_' are
+ * accepted too, so "probes/l1/L1-ring.json" finds l1_ring. */
 bool show_find(const Catalogue *catalogue, const char *name, ShownTemplate *found, Error *error);
 
 ExitStatus show_main(CommandLine *line);

@@ -1,4 +1,5 @@
-/* sonde worker: the process that holds the GPU. */
+/* sonde worker: the process that holds the CUDA context, and compiles and runs kernels on request.
+ */
 #ifndef SONDE_COMMAND_WORKER_H
 #define SONDE_COMMAND_WORKER_H
 

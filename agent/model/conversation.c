@@ -1,3 +1,7 @@
+/* The conversation is kept in the ledger, as "model", "reply", "result" and "follow_up" events, and
+ * each request is built from there. A resumed run therefore goes on in the middle of a turn,
+ * without asking the model again. llm/dialogue.c does the asking; this file supplies its two
+ * callbacks. */
 #include "agent/model/conversation.h"
 
 #include <math.h>
@@ -11,25 +15,26 @@
 #include "runtime/base/memory.h"
 
 enum {
-    MAX_EMPTY_TURNS = 3, /* in a row, with no call that could be carried out */
-    MAX_IDLE_TURNS = 5,  /* in a row, that measure and conclude nothing */
-    MAX_IDENTICAL_RUNS = 2,
+    MAX_EMPTY_TURNS = 3,    /* consecutive turns without a well-formed tool call */
+    MAX_IDLE_TURNS = 5,     /* consecutive turns that measure, define and conclude nothing */
+    MAX_IDENTICAL_RUNS = 2, /* of a probe, by calls with exactly the same arguments */
 };
 
-/* Kept back from the model, so that the planner has time to finish. */
-static const double FALLBACK_RESERVE_S = 60, FALLBACK_RESERVE_SHARE = 0.3;
+/* The model's deadline comes this much earlier than the run's, so that the built-in planner has
+ * time to finish. The smaller of the two amounts applies. */
+static const double FALLBACK_RESERVE_S = 60, FALLBACK_RESERVE_FRACTION = 0.3;
 
 typedef struct {
     Dialogue dialogue;
     Loop *loop;
     ConversationOptions options;
-    size_t unread_replies; /* of those that a person has saved */
+    size_t unread_replies; /* how many of the replies that a person saved are still to be read */
     int empty_turns, idle_turns;
-    const char *ending_id; /* why the model was stopped before it had finished, or NULL */
-    Error ending;          /* the same in words that follow "The model" */
+    const char *ending_id; /* the id of the note on why the model was stopped early, or NULL */
+    Error ending;          /* that reason, in words that continue "The model ..." */
 } Conversation;
 
-/* Always false. The first ending is kept. */
+/* Keeps the reason for stopping the model, unless there is one already. Always returns false. */
 static bool end_early(Conversation *conversation, const char *id, const char *format, ...)
     PRINTF_LIKE(3);
 static bool end_early(Conversation *conversation, const char *id, const char *format, ...) {
@@ -55,8 +60,10 @@ static Chat chat_of(const Ledger *ledger) {
                   ledger->model.turn_count};
 }
 
-/* A resumed conversation keeps the briefing that it began with. */
-static void brief(Conversation *conversation) {
+/* Records the "model" event, which holds the prompts and the tools. A resumed conversation keeps
+ * the prompts that it began with, and records the event again only if the model or provider
+ * differs. */
+static void record_briefing(Conversation *conversation) {
     Loop *loop = conversation->loop;
     const Endpoint *endpoint = conversation->options.access.endpoint;
     json_t *earlier = loop->ledger.model.briefing;
@@ -71,17 +78,25 @@ static void brief(Conversation *conversation) {
         loop_record(loop, event);
 }
 
-bool model_awaits_reply(const Ledger *ledger) {
-    return ledger->model.briefing && (!ledger->model.turn_count ||
-                                      ledger->model.turns[ledger->model.turn_count - 1].follow_up);
+static const Turn *last_turn(const Ledger *ledger) {
+    return &ledger->model.turns[ledger->model.turn_count - 1];
 }
 
-static size_t count_open(const Ledger *ledger) {
-    size_t open = 0;
-    for (size_t i = 0; i < ledger->target_count; i++)
-        open += !ledger->targets[i].given_up && !target_is_planners(&ledger->targets[i]) &&
-                !ledger_conclusion(ledger, ledger->targets[i].quantity);
-    return open;
+bool model_awaits_reply(const Ledger *ledger) {
+    if (!ledger->model.briefing)
+        return false;
+    return !ledger->model.turn_count || last_turn(ledger)->follow_up;
+}
+
+/* Returns whether a target is left that the model could still work on. */
+static bool has_open_target(const Ledger *ledger) {
+    for (size_t i = 0; i < ledger->target_count; i++) {
+        const Target *target = &ledger->targets[i];
+        if (!target->given_up && !target_is_planners(target) &&
+            !ledger_conclusion(ledger, target->quantity))
+            return true;
+    }
+    return false;
 }
 
 static bool within_budget(Conversation *conversation) {
@@ -102,49 +117,56 @@ static size_t times_run_before(const Ledger *ledger, const ToolCall *call) {
     for (const Turn *turn = ledger->model.turns;
          turn < ledger->model.turns + ledger->model.turn_count; turn++)
         for (const ToolCall *other = turn->calls; other < turn->calls + turn->call_count; other++)
-            times += other->result && !other->failed && strings_equal(other->name, call->name) &&
-                     json_equal(other->arguments, call->arguments);
+            if (other->result && !other->failed && strings_equal(other->name, call->name) &&
+                json_equal(other->arguments, call->arguments))
+                times++;
     return times;
 }
 
 static bool may_run(const Ledger *ledger, const Turn *turn, size_t index, Error *error) {
     const ToolCall *call = &turn->calls[index];
     if (turn->ending == ENDING_CUT_OFF && (index + 1 == turn->call_count || call->problem))
-        return FAIL(error, "your reply hit the length limit, so this call may be incomplete; say "
-                           "less, and send it again");
-    if (turn->ending == ENDING_REFUSED || index >= MAX_CALLS_PER_TURN)
-        return FAIL(error, "this call was not run");
+        return FAIL(error, "your reply hit the length limit, so this call may be incomplete; send "
+                           "it again in a shorter reply");
+    if (turn->ending == ENDING_REFUSED)
+        return FAIL(error, "this call was not run, because your reply ended in a refusal");
+    if (index >= MAX_CALLS_PER_TURN)
+        return FAIL(error, "this call was not run, because a turn may hold at most %d calls",
+                    MAX_CALLS_PER_TURN);
     if (call->problem)
         return FAIL(error, "%s", call->problem);
     if (tool_runs_kernels(call->name) && times_run_before(ledger, call) >= MAX_IDENTICAL_RUNS)
-        return FAIL(error, "you have made this very call %d times; change something, or conclude",
+        return FAIL(error, "you have already made this exact call %d times; change it, or conclude",
                     MAX_IDENTICAL_RUNS);
     return true;
 }
 
-/* A call that the loop's stopping cut short gets no result, so a resumed run takes it up again. */
+/* If the loop stops during a call, no result is recorded, so a resumed run makes the call again. */
 static void answer_call(Loop *loop, size_t index) {
     const Ledger *ledger = &loop->ledger;
-    const Turn *turn = &ledger->model.turns[ledger->model.turn_count - 1];
+    const Turn *turn = last_turn(ledger);
     const ToolCall *call = &turn->calls[index];
+    /* Each call has an attempt number of its own. It is negative, to differ from the planner's. */
+    int attempt = -(int)(ledger->model.turn_count * MAX_CALLS_PER_TURN + index);
     Error error = {0};
-    Invocation invocation = {.loop = loop,
-                             .arguments = {call->arguments, &error},
-                             .attempt =
-                                 -(int)(ledger->model.turn_count * MAX_CALLS_PER_TURN + index)};
+    Invocation invocation = {
+        .loop = loop, .arguments = {call->arguments, &error}, .attempt = attempt};
     bool done = may_run(ledger, turn, index, &error) && tool_invoke(call->name, &invocation);
-    char *text =
-        done ? text_take(&invocation.result)
-             : format_string("Refused: %s.%s%s", error.message,
-                             invocation.result.length ? "\n" : "", text_string(&invocation.result));
+    Text text = {0};
+    if (!done)
+        text_add(&text, "Refused: %s.", error.message);
+    if (invocation.result.length)
+        text_join(&text, "\n", "%s", invocation.result.data);
     if (!loop_stopped(loop))
-        loop_record(loop, json_pack("{ss sI ss sb ss* so}", "event", "result", "call",
-                                    (json_int_t)index + 1, "tool", call->name, "failed", !done,
-                                    "reason", invocation.reason, "text", make_string(text)));
+        loop_record(loop,
+                    json_pack("{ss sI ss sb ss* so}", "event", "result", "call",
+                              (json_int_t)index + 1, "tool", call->name, "failed", !done, "reason",
+                              invocation.reason, "text", make_string(text_string(&text))));
     text_free(&invocation.result);
-    free(text);
+    text_free(&text);
 }
 
+/* Concludes each derived quantity whose parts are all known. The model need not ask for this. */
 static void conclude_derived(Loop *loop) {
     const Ledger *ledger = &loop->ledger;
     for (size_t i = 0; i < ledger->quantity_count; i++) {
@@ -157,37 +179,42 @@ static void conclude_derived(Loop *loop) {
     }
 }
 
+/* Records the message that ends a turn: any hints from the user, and the state of every target. */
 static void follow_up(Conversation *conversation, const Turn *turn) {
     const Ledger *ledger = &conversation->loop->ledger;
     Text text = {0};
-    if (!turn->call_count)
-        text_add(&text, "%s\n",
-                 embedded_text(turn->ending == ENDING_CUT_OFF ? "prompts/cut_off.md"
-                                                              : "prompts/no_call.md"));
+    if (!turn->call_count && turn->ending == ENDING_CUT_OFF)
+        text_add(&text, "%s\n", embedded_text("prompts/cut_off.md"));
+    else if (!turn->call_count)
+        text_add(&text, "%s\n", embedded_text("prompts/no_call.md"));
     text_add(&text, "%sThat was turn %zu of at most %zu.\n", text_string(&ledger->model.hints),
              ledger->model.turn_count, conversation->options.max_turns);
-    brief_standing(ledger, &text);
+    brief_run_state(ledger, &text);
     loop_record(conversation->loop,
                 json_pack("{ss so}", "event", "follow_up", "text", make_string(text.data)));
     text_free(&text);
 }
 
+/* Returns a number that grows whenever the run makes progress of any kind. */
 static size_t work_done(const Ledger *ledger) {
     return ledger->observation_count + ledger->conclusion_count + ledger->quantity_count +
            ledger->ncu_run_count;
 }
 
-static bool is_empty(const Turn *turn) {
-    for (size_t i = 0; i < turn->call_count; i++)
-        if (!turn->calls[i].problem &&
-            !(turn->ending == ENDING_CUT_OFF && i + 1 == turn->call_count))
-            return false;
-    return true;
+static bool has_usable_call(const Turn *turn) {
+    for (size_t i = 0; i < turn->call_count; i++) {
+        bool is_cut_off = turn->ending == ENDING_CUT_OFF && i + 1 == turn->call_count;
+        if (!turn->calls[i].problem && !is_cut_off)
+            return true;
+    }
+    return false;
 }
 
+/* Carries out the calls of the last reply that have no result yet. Returns false if the
+ * conversation must end. */
 static bool finish_turn(Conversation *conversation) {
     Loop *loop = conversation->loop;
-    const Turn *turn = &loop->ledger.model.turns[loop->ledger.model.turn_count - 1];
+    const Turn *turn = last_turn(&loop->ledger);
     size_t before = work_done(&loop->ledger);
     for (size_t i = 0; i < turn->call_count && !loop_stopped(loop); i++)
         if (!turn->calls[i].result)
@@ -196,25 +223,30 @@ static bool finish_turn(Conversation *conversation) {
         return false;
     conclude_derived(loop);
     follow_up(conversation, turn);
-    conversation->empty_turns = is_empty(turn) ? conversation->empty_turns + 1 : 0;
-    conversation->idle_turns =
-        work_done(&loop->ledger) == before ? conversation->idle_turns + 1 : 0;
+    bool made_progress = work_done(&loop->ledger) != before;
+    conversation->empty_turns = has_usable_call(turn) ? 0 : conversation->empty_turns + 1;
+    conversation->idle_turns = made_progress ? 0 : conversation->idle_turns + 1;
     if (turn->ending == ENDING_REFUSED)
         return end_early(conversation, "model_refused", "refused the task");
     if (conversation->empty_turns >= MAX_EMPTY_TURNS)
-        return end_early(conversation, "model_no_usable_call", "made no usable call in %d turns",
-                         MAX_EMPTY_TURNS);
-    return conversation->idle_turns < MAX_IDLE_TURNS ||
-           end_early(conversation, "model_no_progress", "got nowhere in %d turns", MAX_IDLE_TURNS);
+        return end_early(conversation, "model_no_usable_call",
+                         "made no usable tool call in %d turns", MAX_EMPTY_TURNS);
+    if (conversation->idle_turns >= MAX_IDLE_TURNS)
+        return end_early(conversation, "model_no_progress",
+                         "measured and concluded nothing in %d turns", MAX_IDLE_TURNS);
+    return true;
 }
 
-/* The transcript may end in a reply whose calls are not all answered, so that is seen to first. */
+/* The last reply's calls are carried out here, rather than when the reply arrives. That also covers
+ * a resumed run whose transcript ends in a reply with calls still unanswered. */
 static bool next_request(Dialogue *self, Chat *chat) {
     Conversation *conversation = (Conversation *)self;
     Loop *loop = conversation->loop;
-    if (loop_stopped(loop) || (!model_awaits_reply(&loop->ledger) && !finish_turn(conversation)))
+    if (loop_stopped(loop))
         return false;
-    if (!count_open(&loop->ledger) || loop_stopped(loop))
+    if (!model_awaits_reply(&loop->ledger) && !finish_turn(conversation))
+        return false;
+    if (!has_open_target(&loop->ledger) || loop_stopped(loop))
         return false;
     /* A reply that a person has already fetched is read even if the budget is spent. */
     if (!conversation->unread_replies && !within_budget(conversation))
@@ -235,7 +267,7 @@ static void record_reply(Dialogue *self, Turn *turn) {
 
 static void converse(Conversation *conversation) {
     Loop *loop = conversation->loop;
-    brief(conversation);
+    record_briefing(conversation);
     conversation->dialogue = (Dialogue){next_request, record_reply, loop->deadline, loop->reporter};
     char *request;
     Error error = {0};
@@ -250,7 +282,7 @@ static void converse(Conversation *conversation) {
     free(request);
 }
 
-static bool all_concluded(const Ledger *ledger) {
+static bool every_target_has_a_value(const Ledger *ledger) {
     for (size_t i = 0; i < ledger->target_count; i++)
         if (ledger->targets[i].quantity && !target_is_planners(&ledger->targets[i]) &&
             !values_have(&ledger->known, ledger->targets[i].quantity->id))
@@ -261,10 +293,9 @@ static bool all_concluded(const Ledger *ledger) {
 void model_run(Loop *loop, ConversationOptions options) {
     Conversation conversation = {
         .loop = loop, .options = options, .unread_replies = options.access.saved_reply_count};
-    double reserve_s =
-        options.fallback
-            ? fmin(FALLBACK_RESERVE_S, FALLBACK_RESERVE_SHARE * (loop->deadline - loop->began))
-            : 0;
+    double time_limit_s = loop->deadline - loop->began, reserve_s = 0;
+    if (options.fallback)
+        reserve_s = fmin(FALLBACK_RESERVE_S, FALLBACK_RESERVE_FRACTION * time_limit_s);
     loop->deadline -= reserve_s;
     converse(&conversation);
     if (loop_stopped(loop) && loop->stop == STOP_TIME_LIMIT) {
@@ -274,13 +305,17 @@ void model_run(Loop *loop, ConversationOptions options) {
     loop->deadline += reserve_s;
     if (loop->stop != STOP_NONE)
         return;
-    if (conversation.ending_id && count_open(&loop->ledger))
+    const char *what_follows = options.fallback
+                                   ? "The built-in planner finishes what it can."
+                                   : "With --no-fallback, the remaining targets stay open.";
+    if (conversation.ending_id && has_open_target(&loop->ledger))
         loop_note(loop, conversation.ending_id, "The model %s. %s", conversation.ending.message,
-                  options.fallback ? "The built-in planner finishes what it can."
-                                   : "With --no-fallback, the rest stays open.");
-    /* With the templates hidden and nothing left to rescue, every kernel stays the model's own. */
-    if (options.fallback &&
-        (!loop->ledger.settings.templates_hidden || !all_concluded(&loop->ledger)))
+                  what_follows);
+    /* If the model has answered every target under --no-templates, the planner is not run, so that
+     * every kernel of the run is one that the model wrote. */
+    bool is_all_models_work =
+        loop->ledger.settings.templates_hidden && every_target_has_a_value(&loop->ledger);
+    if (options.fallback && !is_all_models_work)
         planner_run(loop);
-    loop_stopped(loop);
+    loop_stopped(loop); /* this sets `stop` if the deadline has passed meanwhile */
 }

@@ -1,3 +1,5 @@
+/* Writes the parts of a model's prompt that depend on the run. Every list of points is capped,
+ * since one search can produce more output than a small model's context holds. */
 #include "agent/model/prompt.h"
 
 #include <math.h>
@@ -10,9 +12,10 @@
 
 enum {
     MAX_POINTS_SHOWN = 16,
+    MAX_FAILED_POINTS_SHOWN = 2,
     MAX_CURVE_POINTS_SHOWN = 48,
-    MAX_MESSAGE_BYTES = 2500,
-    MAX_PRINTED_BYTES = 400
+    MAX_MESSAGE_BYTES = 2500, /* of an error, such as the compiler's log */
+    MAX_PRINTED_BYTES = 400,  /* of what a kernel printed */
 };
 
 static void add_names(Text *text, const char *label, const StringList *names) {
@@ -42,7 +45,8 @@ static void add_templates(const Quantity *quantity, const Catalogue *catalogue, 
 void brief_quantity(const Quantity *quantity, const Catalogue *catalogue, Text *text) {
     text_add(text, "- %s [%s]: %s\n", quantity->id, quantity->unit->name, quantity->definition);
     if (quantity_is_derived(quantity)) {
-        add_names(text, "  concluded for you once these are: ", &quantity->needs);
+        add_names(text,
+                  "  sonde concludes it for you once these are concluded: ", &quantity->needs);
         return;
     }
     if (catalogue) {
@@ -58,11 +62,12 @@ void brief_quantity(const Quantity *quantity, const Catalogue *catalogue, Text *
                  quantity->ways_to);
     if (quantity->pick == PICK_SETTLED)
         text_add(text,
-                 "  one method must be a ratio whose launches add up to %g s; sonde repeats it "
-                 "until then\n",
+                 "  one method must use the reducer ratio; sonde repeats it until its launches add "
+                 "up to %g s\n",
                  quantity->hold_s);
     if (quantity->pick == PICK_HIGHEST)
-        text_add(text, "  a peak: the best shape counts, so tune it\n");
+        text_add(text,
+                 "  it is a peak: the highest reading counts, so tune the launch configuration\n");
     text_add(text, "  tolerance: %g%%\n", 100 * quantity->tolerance);
     add_names(text, "  workload kind: ", &quantity->workloads);
     add_names(text, "  conclude first: ", &quantity->needs);
@@ -70,20 +75,25 @@ void brief_quantity(const Quantity *quantity, const Catalogue *catalogue, Text *
     add_rules(text, "check", quantity->checks, quantity->check_count);
 }
 
-/* With templates at hand, what a target needs is measured for the model; without, it is its job. */
-static void brief_with_needs(const Loop *loop, const char *id, StringList *briefed, Text *text) {
+/* With templates, the planner measures the quantities that a target needs, so they are not
+ * described. Under --no-templates the model must measure them itself. It always measures the parts
+ * of a derived quantity. `briefed` holds the ids that have been described already. */
+static void brief_with_needs(const Loop *loop, const char *id, Values *briefed, Text *text) {
     const Quantity *quantity = ledger_quantity(&loop->ledger, id);
-    quantity = quantity ? quantity : catalogue_quantity(loop->catalogue, id);
-    if (!quantity || string_list_has(briefed, id))
+    if (!quantity)
+        quantity = catalogue_quantity(loop->catalogue, id);
+    if (!quantity || values_have(briefed, id))
         return;
-    string_list_add(briefed, id);
+    values_set(briefed, id, 1);
     bool hidden = loop->ledger.settings.templates_hidden;
-    for (size_t i = 0; i < quantity->needs.count && (hidden || quantity_is_derived(quantity)); i++)
+    bool model_measures_needs = hidden || quantity_is_derived(quantity);
+    for (size_t i = 0; model_measures_needs && i < quantity->needs.count; i++)
         brief_with_needs(loop, quantity->needs.items[i], briefed, text);
     brief_quantity(quantity, hidden ? NULL : loop->catalogue, text);
 }
 
-/* As a JSON string, so that no name can pass for an instruction. */
+/* A target's name is the user's text. It is added as a JSON string, so that the model cannot
+ * mistake it for an instruction. */
 static void add_quoted(Text *text, const char *name) {
     json_t *string = make_string(name);
     text_add_json(text, string);
@@ -111,20 +121,23 @@ static void brief_unknown_targets(const Loop *loop, Text *text) {
 static json_t *task_text(const Loop *loop) {
     const Ledger *ledger = &loop->ledger;
     Text text = {0};
-    text_add(&text, "# Task\n\nKernels are compiled for sm_%d. %s\n\n", ledger->device.architecture,
-             ledger->settings.templates_hidden
-                 ? "There are no templates: write every probe yourself."
-                 : "Whatever a target needs first (SM count, clock, L2 size) is measured for you.");
-    StringList briefed = {0};
+    text_add(&text, "# Task\n\nKernels are compiled for sm_%d. ", ledger->device.architecture);
+    if (ledger->settings.templates_hidden)
+        text_add(&text, "There are no templates: write every probe yourself.\n\n");
+    else
+        text_add(&text, "sonde measures for you whatever a target needs first, such as the SM "
+                        "count, the clock and the L2 size.\n\n");
+    Values briefed = {0};
     for (size_t i = 0; i < ledger->target_count; i++)
         if (ledger->targets[i].quantity && !target_is_planners(&ledger->targets[i]))
             brief_with_needs(loop, ledger->targets[i].quantity->id, &briefed, &text);
-    if (ledger->settings.templates_hidden) /* cycles cannot be checked without it */
+    /* The cycle counts of a model's probes cannot be checked until the clock is known. */
+    if (ledger->settings.templates_hidden)
         brief_with_needs(loop, CLOCK_QUANTITY, &briefed, &text);
     brief_unknown_targets(loop, &text);
-    brief_standing(ledger, &text);
+    brief_run_state(ledger, &text);
     json_t *task = make_string(text.data);
-    string_list_free(&briefed);
+    values_free(&briefed);
     text_free(&text);
     return task;
 }
@@ -152,7 +165,8 @@ void briefing_put(json_t *event, const Loop *loop) {
 
 static void brief_point(const Action *action, const Point *point, Text *text) {
     const JobResult *result = &point->result;
-    Reducer reducer = action->probe->reducer;
+    /* Only a reading of the quantity itself is converted to the quantity's unit. */
+    double scale = reducer_reads_shape(action->probe->reducer) ? 1 : action->quantity->unit->scale;
     text_add(text, "  ");
     values_describe(&point->parameters, text);
     text_add(text, "%s: ", point->control ? " (control)" : "");
@@ -160,31 +174,39 @@ static void brief_point(const Action *action, const Point *point, Text *text) {
         text_add(text, "%s: %.*s", OUTCOME_NAMES[result->outcome], MAX_MESSAGE_BYTES,
                  result->message);
     else if (point->objection)
-        text_add(text, "not believed: %s", point->objection);
+        text_add(text, "failed a check: %s", point->objection);
     else if (result->run_count)
         text_add(text, "reads %.5g; the launch took %.4g us",
-                 point_reading(action->probe, point) /
-                     (reducer_reads_shape(reducer) ? 1 : action->quantity->unit->scale),
+                 point_reading(action->probe, point) / scale,
                  point->samples[result->run_count - 1].event_ns / 1e3);
     if (result->printed)
         text_add(text, "; it printed: %.*s", MAX_PRINTED_BYTES, result->printed);
     text_add(text, "\n");
 }
 
-/* A search's many good points are summed up by its estimate; only what went wrong is listed. */
+/* Lists the first points that worked and the first that failed. A search over sizes has many
+ * points, which its estimate sums up, so only its failures are listed. A refused launch is no
+ * failure in a search for a limit. */
 static void brief_points(const Observations *history, Text *text) {
-    size_t shown = 0, mishaps = 0;
+    size_t good_count = 0, failed_count = 0;
     for (size_t i = 0; i < history->count; i++) {
         const Observation *observation = history->items[i];
         ReducerKind reducer = observation->action.probe->reducer.kind;
+        bool searches_sizes = reducer == REDUCER_STEPS || reducer == REDUCER_LIMIT;
         if (observation->rejection)
             text_add(text, "  not run: %s\n", observation->rejection);
         for (const Point *point = observation->points;
              point < observation->points + observation->point_count; point++) {
-            bool expected = point_is_sound(point) ||
-                            (reducer == REDUCER_LIMIT && point->result.outcome == OUTCOME_REFUSED);
-            bool summed_up = reducer == REDUCER_STEPS || reducer == REDUCER_LIMIT;
-            if (expected ? !summed_up && shown++ < MAX_POINTS_SHOWN : mishaps++ < 2)
+            bool marks_limit = reducer == REDUCER_LIMIT && point->result.outcome == OUTCOME_REFUSED;
+            bool is_shown;
+            if (point_is_sound(point) || marks_limit) {
+                good_count++;
+                is_shown = !searches_sizes && good_count <= MAX_POINTS_SHOWN;
+            } else {
+                failed_count++;
+                is_shown = failed_count <= MAX_FAILED_POINTS_SHOWN;
+            }
+            if (is_shown)
                 brief_point(&observation->action, point, text);
         }
     }
@@ -195,11 +217,12 @@ static void brief_curve(const Curve *curve, Text *text) {
     for (size_t i = 0; i < curve->point_count; i += stride)
         text_add(text, "%s%.4g:%.4g", i ? " " : "  MiB:latency ",
                  curve->points[i].bytes / (1 << 20), curve->points[i].latency);
-    text_add(text, curve->point_count ? "\n" : "");
+    if (curve->point_count)
+        text_add(text, "\n");
 }
 
-void brief_trail(const Ledger *ledger, const Quantity *quantity, const Observations *history,
-                 Text *text) {
+void brief_search(const Ledger *ledger, const Quantity *quantity, const Observations *history,
+                  Text *text) {
     for (size_t i = 0; i < history->count; i++)
         text_add(text, "%s%d", i ? ", " : "Observations ", history->items[i]->id);
     text_add(text, ":\n");
@@ -217,39 +240,48 @@ void brief_trail(const Ledger *ledger, const Quantity *quantity, const Observati
     estimate_free(&estimate);
 }
 
+static const char *state_of(const Target *target, const Conclusion *conclusion) {
+    if (conclusion)
+        return STATUS_NAMES[conclusion->verdict.status];
+    if (target->given_up)
+        return "given up";
+    return target->quantity ? "OPEN" : "OPEN, not mapped";
+}
+
 static void brief_target(const Ledger *ledger, const Target *target, Text *text) {
     const Conclusion *conclusion = ledger_conclusion(ledger, target->quantity);
     text_add(text, "- ");
     add_quoted(text, target->name);
     if (target->quantity && !strings_equal(target->name, target->quantity->id))
         text_add(text, " (quantity %s)", target->quantity->id);
-    text_add(text, ": %s",
-             conclusion         ? STATUS_NAMES[conclusion->verdict.status]
-             : target->given_up ? "given up"
-             : target->quantity ? "OPEN"
-                                : "OPEN, not mapped");
-    bool offers = target->quantity && !conclusion && !ledger->settings.templates_hidden;
-    for (size_t i = 0; offers && i < target->quantity->method_count; i++)
+    text_add(text, ": %s", state_of(target, conclusion));
+    bool suggests_probes = target->quantity && !conclusion && !ledger->settings.templates_hidden;
+    for (size_t i = 0; suggests_probes && i < target->quantity->method_count; i++)
         text_add(text, "%s\"%s\"", i ? " or " : "; call run_probe with probe ",
                  target->quantity->methods[i].probe);
     text_add(text, "\n");
 }
 
 static void brief_unconcluded(const Ledger *ledger, const Quantity *quantity, Text *text) {
-    Observations standing = ledger_current_observations(ledger, quantity);
-    Verdict verdict = verify(ledger_verify_context(ledger, quantity), &standing);
+    Observations current = ledger_current_observations(ledger, quantity);
+    Verdict verdict = verify(ledger_verify_context(ledger, quantity), &current);
     for (const Estimate *estimate = verdict.estimates;
          estimate < verdict.estimates + verdict.estimate_count; estimate++) {
-        text_add(text, "Not concluded: %s by probe %s, %s", quantity->id, estimate->probe->name,
-                 estimate->state == ESTIMATE_NONE ? "no estimate"
-                                                  : ESTIMATE_STATE_NAMES[estimate->state]);
-        text_add(text, estimate->state >= ESTIMATE_NOISY ? " at %.5g\n" : "\n", estimate->value);
+        text_add(text, "Not concluded: %s by probe %s, ", quantity->id, estimate->probe->name);
+        if (estimate->state == ESTIMATE_NONE)
+            text_add(text, "no estimate\n");
+        else if (estimate->state == ESTIMATE_REFUSED)
+            text_add(text, "refused\n");
+        else if (estimate->state == ESTIMATE_NOISY)
+            text_add(text, "noisy at %.5g\n", estimate->value);
+        else
+            text_add(text, "stable at %.5g\n", estimate->value);
     }
     verdict_free(&verdict);
-    observations_free(&standing);
+    observations_free(&current);
 }
 
-void brief_standing(const Ledger *ledger, Text *text) {
+void brief_run_state(const Ledger *ledger, Text *text) {
     text_add(text, "Targets:\n");
     for (size_t i = 0; i < ledger->target_count; i++)
         if (!target_is_planners(&ledger->targets[i]))

@@ -1,17 +1,20 @@
-/* What a model is told: its instructions, its task, and compact accounts of what happened. */
+/* The texts that a language model is given: its instructions, its task, and short accounts of what
+ * has happened in the run. The fixed parts are the files in templates/prompts. */
 #ifndef SONDE_PROMPT_H
 #define SONDE_PROMPT_H
 
 #include "agent/loop/loop.h"
 
-/* Puts "system", "task", "text_calling" and "tools" into the event. */
+/* Puts the keys "system", "task", "text_calling" and "tools" into a "model" event. */
 void briefing_put(json_t *event, const Loop *loop);
-/* `catalogue` is NULL to leave the templates out. */
+/* Describes a quantity and the catalogue's probes for it. If `catalogue` is NULL, it gives the
+ * rules that a new probe of the quantity must meet instead of those probes. */
 void brief_quantity(const Quantity *quantity, const Catalogue *catalogue, Text *text);
-/* What one search found. */
-void brief_trail(const Ledger *ledger, const Quantity *quantity, const Observations *history,
-                 Text *text);
-/* Where the run stands. It holds all that a model needs when older turns are left out. */
-void brief_standing(const Ledger *ledger, Text *text);
+/* Describes the points and the estimate of one search. `history` must not be empty. */
+void brief_search(const Ledger *ledger, const Quantity *quantity, const Observations *history,
+                  Text *text);
+/* Lists the state of each target, the concluded values, and the estimates that are not concluded
+ * yet. This lets a model carry on when older turns no longer fit in its context. */
+void brief_run_state(const Ledger *ledger, Text *text);
 
 #endif

@@ -1,3 +1,5 @@
+/* Writes a model's definitions in the form of template files. A probe is saved when it is written,
+ * and again with each conclusion that cites it, since only then is it known what it measures. */
 #include "agent/model/save_templates.h"
 
 #include "agent/planner/rerun.h"

@@ -1,4 +1,6 @@
-/* conclude. The model only points at observations; the verifier says what they come to. */
+/* The tool conclude. The model only cites observations, and the verifier works out the value and
+ * the status from them. The model cannot pick the evidence that suits it: the built-in probes are
+ * run and cited too, and where there are none, all of its own stable estimates are cited. */
 #include "agent/ledger/verdicts.h"
 #include "agent/model/save_templates.h"
 #include "agent/model/tools.h"
@@ -18,14 +20,16 @@ static void cite_ids(const Ledger *ledger, Fields arguments, Observations *cited
         if (!observation)
             error_set(arguments.error, "there is no observation %g", id);
         else if (observations_hold(cited, observation))
-            error_set(arguments.error, "observation %g is cited twice; it is one witness", id);
+            error_set(arguments.error, "observation %g is cited twice, but can count only once",
+                      id);
         else
             observations_add(cited, observation);
     }
     json_decref(ids);
 }
 
-/* A probe stands for its latest search, so a model can cite it in the turn that runs it. */
+/* Cites every observation of the probe's latest search. A model can thus cite a probe in the same
+ * turn that runs it, before it knows the ids. Returns false if the probe has not been run. */
 static bool cite_probe(const Ledger *ledger, const Quantity *quantity, const char *name,
                        Observations *cited) {
     const Observation *latest = NULL;
@@ -63,6 +67,7 @@ static Observations read_citations(const Loop *loop, const Quantity *quantity, F
     return cited;
 }
 
+/* Refuses the call, and explains why, if the observations give a status below `accepted`. */
 static bool is_good_enough(Invocation *invocation, VerifyContext context, const Observations *cited,
                            Status accepted) {
     Verdict verdict = verify(context, cited);
@@ -82,8 +87,8 @@ static bool is_good_enough(Invocation *invocation, VerifyContext context, const 
     return enough;
 }
 
-/* The templates get their say whether or not the model asked them. */
-static void add_template_witnesses(Loop *loop, const Quantity *quantity, Observations *cited) {
+/* Runs the quantity's listed methods and cites them, whether or not the model has run them. */
+static void cite_listed_methods(Loop *loop, const Quantity *quantity, Observations *cited) {
     planner_observe(loop, quantity);
     Observations planned = ledger_planned_observations(&loop->ledger, quantity);
     for (size_t i = 0; i < planned.count; i++)
@@ -92,11 +97,11 @@ static void add_template_witnesses(Loop *loop, const Quantity *quantity, Observa
     observations_free(&planned);
 }
 
-/* With no template to check it, a model may not leave out those of its probes that disagree. */
-static void add_uncited_witnesses(const Ledger *ledger, VerifyContext context,
-                                  Observations *cited) {
-    Observations standing = ledger_current_observations(ledger, context.quantity);
-    Verdict verdict = verify(context, &standing);
+/* Where no built-in probe checks the result, a model may not leave out its probes that disagree. */
+static void cite_other_stable_estimates(const Ledger *ledger, VerifyContext context,
+                                        Observations *cited) {
+    Observations current = ledger_current_observations(ledger, context.quantity);
+    Verdict verdict = verify(context, &current);
     for (const Estimate *estimate = verdict.estimates;
          estimate < verdict.estimates + verdict.estimate_count; estimate++) {
         bool left_out = estimate->state == ESTIMATE_STABLE;
@@ -106,20 +111,23 @@ static void add_uncited_witnesses(const Ledger *ledger, VerifyContext context,
             observations_add(cited, estimate->observations.items[i]);
     }
     verdict_free(&verdict);
-    observations_free(&standing);
+    observations_free(&current);
 }
 
 static void conclude(Invocation *invocation, const Quantity *quantity, Observations *cited,
                      Status accepted) {
     Loop *loop = invocation->loop;
-    VerifyContext context = ledger_verify_context(&loop->ledger, quantity), unchecked = context;
-    unchecked.wants_template = false;
-    if (!is_good_enough(invocation, unchecked, cited, accepted))
+    VerifyContext context = ledger_verify_context(&loop->ledger, quantity);
+    /* The citations must be good enough by themselves before any GPU time goes into checking them.
+     */
+    VerifyContext as_cited = context;
+    as_cited.wants_template = false;
+    if (!is_good_enough(invocation, as_cited, cited, accepted))
         return;
     if (context.wants_template)
-        add_template_witnesses(loop, quantity, cited);
+        cite_listed_methods(loop, quantity, cited);
     else
-        add_uncited_witnesses(&loop->ledger, context, cited);
+        cite_other_stable_estimates(&loop->ledger, context, cited);
     contention_check_for(loop, quantity);
     if (loop_stopped(loop) ||
         !is_good_enough(invocation, ledger_verify_context(&loop->ledger, quantity), cited,
@@ -147,11 +155,14 @@ bool tool_conclude(Invocation *invocation) {
     Fields arguments = invocation->arguments;
     const Quantity *quantity = tool_quantity(invocation);
     Status accepted = statuses[field_choice(arguments, "accept", names, 0)];
-    field_string_or(arguments, "reasoning", "");
+    field_string_or(arguments, "reasoning", ""); /* this checks its type before anything is run */
     if (!quantity || error_is_set(arguments.error))
         return false;
     if (quantity->origin != ORIGIN_MEASURED)
-        return FAIL(arguments.error, "%s is concluded for you once its parts are", quantity->id);
+        return FAIL(arguments.error,
+                    "%s is not measured directly; sonde concludes it for you once the quantities "
+                    "that it needs are concluded",
+                    quantity->id);
     const Conclusion *earlier = ledger_conclusion(&loop->ledger, quantity);
     if (earlier && earlier->verdict.status == STATUS_VERIFIED) {
         text_add(&invocation->result, "%s is verified already, at %.9g.", quantity->id,

@@ -1,4 +1,5 @@
-/* run_probe and write_probe. A call becomes a Method, and goes through the planner's searches. */
+/* The tools run_probe and write_probe. A call's arguments are turned into a Method, as if it were
+ * listed in the quantity's file, and that method is run by the same searches as the planner's. */
 #include <math.h>
 
 #include "agent/catalogue/cuda_source.h"
@@ -9,8 +10,9 @@
 #include "agent/planner/search_run.h"
 #include "runtime/base/memory.h"
 
-/* The schema asks for [{"name": N, KEY: V}], which every provider's schema checker takes. Models
- * write {N: V} as readily, and that is the form that a method has. */
+/* Copies the argument `key` into the method, in the form {NAME: VALUE}. The tool's schema asks for
+ * [{"name": NAME, value_key: VALUE}] instead, because every provider accepts that schema. Models
+ * write either form, so both are read. */
 static void copy_pairs(Fields arguments, const char *key, const char *value_key, json_t *method) {
     json_t *given = tool_structured(arguments, key),
            *pairs = json_is_object(given) ? json_incref(given) : json_object();
@@ -34,10 +36,11 @@ static json_t *method_asked_for(Fields arguments, const Quantity *quantity, cons
     copy_pairs(arguments, "parameters", "value", method);
     copy_pairs(arguments, "sweep", "values", method);
     copy_pairs(arguments, "tune", "values", method);
-    Search search = json_object_get(method, "tune") ? SEARCH_MAXIMISE
-                    : json_object_get(method, "sweep")
-                        ? SEARCH_REPEAT
-                        : search_for_reducer(quantity, probe->reducer.kind);
+    Search search = search_for_reducer(quantity, probe->reducer.kind);
+    if (json_object_get(method, "tune"))
+        search = SEARCH_MAXIMISE;
+    else if (json_object_get(method, "sweep"))
+        search = SEARCH_REPEAT;
     put_string(method, "search", SEARCH_NAMES[search]);
     return method;
 }
@@ -49,14 +52,16 @@ static const Method *listed_method(const Quantity *quantity, const Probe *probe)
     return NULL;
 }
 
-/* A template keeps its own search where the model chose none. With nothing at all changed it is the
- * planner's own experiment, and shares its trail. */
+/* Fills in what the model left out from the quantity's listed method for the same probe. If the
+ * model changed nothing, the call counts as the planner's first attempt, so the planner does not
+ * repeat it. A model that gives parameters of its own gets them as they are, without the listed
+ * tuning. */
 static void inherit(SearchRequest *request, Method *method, const Method *listed,
                     bool repeats_given) {
-    bool shaped = method->sweep || method->tune;
-    if (!shaped && !method->parameters && !repeats_given)
-        request->attempt = 1;
-    if (!shaped) {
+    bool chose_search = method->sweep || method->tune;
+    if (!chose_search && !method->parameters && !repeats_given)
+        request->attempt = ATTEMPT_FIRST;
+    if (!chose_search) {
         method->search = listed->search;
         method->sweep = listed->sweep;
         method->tune = method->parameters ? NULL : listed->tune;
@@ -76,14 +81,14 @@ static bool formulas_are_known(const Ledger *ledger, const Probe *probe, const V
     return true;
 }
 
-static void pursue_and_report(Invocation *invocation, SearchRequest request) {
+static void search_and_report(Invocation *invocation, SearchRequest request) {
     Loop *loop = invocation->loop;
     search_run(loop, request);
     const Probe *probe = ledger_probe(&loop->ledger, request.method->probe);
     Observations history =
         ledger_search_history(&loop->ledger, request.quantity, probe, request.attempt);
     if (history.count)
-        brief_trail(&loop->ledger, request.quantity, &history, &invocation->result);
+        brief_search(&loop->ledger, request.quantity, &history, &invocation->result);
     else
         error_set(invocation->arguments.error,
                   "the search found no value of the size parameter to try; check its range");
@@ -111,7 +116,7 @@ static bool run(Invocation *invocation, const Quantity *quantity, const Probe *p
         if (!loop->ledger.settings.templates_hidden)
             planner_prepare(loop, quantity, probe);
         if (formulas_are_known(&loop->ledger, probe, &mentions, arguments.error))
-            pursue_and_report(invocation, request);
+            search_and_report(invocation, request);
     }
     values_free(&mentions);
     json_decref(json);
@@ -124,16 +129,19 @@ bool tool_run_probe(Invocation *invocation) {
     const char *name = field_string(invocation->arguments, "probe");
     if (!quantity || error_is_set(invocation->arguments.error))
         return false;
-    const Probe *probe = loop->ledger.settings.templates_hidden
-                             ? ledger_probe(&loop->ledger, tool_probe_name(loop, name).text)
-                             : loop_probe(loop, name);
+    const Probe *probe;
+    if (loop->ledger.settings.templates_hidden)
+        probe = ledger_probe(&loop->ledger, tool_probe_name(loop, name).text);
+    else
+        probe = loop_probe(loop, name);
     if (!probe)
         return FAIL(invocation->arguments.error, "there is no probe \"%.80s\"", name);
     return run(invocation, quantity, probe);
 }
 
-/* Whatever the manifest says of its origin is replaced. */
-static json_t *sign_manifest(const Loop *loop, Fields arguments) {
+/* Returns the model's manifest with "author" set to "model", which subjects the probe to stricter
+ * checks. The keys that only sonde may set are removed. */
+static json_t *manifest_marked_as_models(const Loop *loop, Fields arguments) {
     json_t *given = tool_structured(arguments, "manifest");
     if (!json_is_object(given))
         error_set(arguments.error, "\"manifest\" must be a JSON object");
@@ -142,9 +150,9 @@ static json_t *sign_manifest(const Loop *loop, Fields arguments) {
     json_decref(given);
     put_string(manifest, "probe", tool_probe_name(loop, string_in(manifest, "probe")).text);
     put_string(manifest, "author", "model");
-    static const char *const ours[] = {"source", "edited", "measures"};
-    for (size_t i = 0; i < COUNT_OF(ours); i++)
-        json_object_del(manifest, ours[i]);
+    static const char *const reserved[] = {"source", "edited", "measures"};
+    for (size_t i = 0; i < COUNT_OF(reserved); i++)
+        json_object_del(manifest, reserved[i]);
     return manifest;
 }
 
@@ -155,6 +163,7 @@ static bool may_define(const Loop *loop, json_t *manifest, const char *source, E
         return FAIL(error, "the name %s is taken; choose another, such as my_%s", name, name);
     if (error_is_set(error) || !loop->ledger.settings.templates_hidden)
         return !error_is_set(error);
+    /* Under --no-templates, sonde.cuh is the only header that the source may include. */
     json_t *only = json_pack("{ss}", "sonde.cuh", ""), *used = json_object();
     bool ok = source_gather_headers(source, only, used, error);
     json_decref(only);
@@ -162,12 +171,14 @@ static bool may_define(const Loop *loop, json_t *manifest, const char *source, E
     return ok;
 }
 
-/* Checked now, or the saved template would not load. */
+/* The catalogue makes this check too, so a probe that fails it would not load as a saved template.
+ */
 static bool names_only_quantities(const Loop *loop, const Probe *probe, Error *error) {
     for (size_t i = 0; i < probe->needs.count; i++) {
         const char *name = probe->needs.items[i].name;
         if (!catalogue_quantity(loop->catalogue, name) && !ledger_quantity(&loop->ledger, name))
-            return FAIL(error, "a formula names %s, which is no parameter or quantity", name);
+            return FAIL(error, "a formula names %s, which is neither a parameter nor a quantity",
+                        name);
     }
     return true;
 }
@@ -177,10 +188,10 @@ bool tool_write_probe(Invocation *invocation) {
     Error *error = invocation->arguments.error;
     const Quantity *quantity = tool_quantity(invocation);
     const char *source = field_string(invocation->arguments, "source");
-    json_t *manifest = sign_manifest(loop, invocation->arguments);
-    const Probe *probe = quantity && may_define(loop, manifest, source, error)
-                             ? loop_define_probe(loop, manifest, source, error)
-                             : NULL;
+    json_t *manifest = manifest_marked_as_models(loop, invocation->arguments);
+    const Probe *probe = NULL;
+    if (quantity && may_define(loop, manifest, source, error))
+        probe = loop_define_probe(loop, manifest, source, error);
     json_decref(manifest);
     if (!probe || !names_only_quantities(loop, probe, error))
         return false;

@@ -1,4 +1,6 @@
-/* Dispatch, and the tools that run no kernel. */
+/* The table of tools, and the smaller tools themselves. tool_run.c holds run_probe and write_probe,
+ * and tool_conclude.c holds conclude. A model's mistake never ends the run: it becomes the error of
+ * that call, which the model is given as its result. */
 #include "agent/model/tools.h"
 
 #include <string.h>
@@ -11,7 +13,7 @@
 #include "agent/planner/ncu_counters.h"
 #include "runtime/base/memory.h"
 
-/* A model defines what it measures, but not how easily that is believed. */
+/* A model may define a new quantity, but may not choose how closely its methods must agree. */
 static const double NEW_QUANTITY_TOLERANCE_PCT = 3;
 
 json_t *tool_structured(Fields arguments, const char *key) {
@@ -41,10 +43,10 @@ const Quantity *tool_quantity(Invocation *invocation) {
 
 static bool read_claims(Invocation *invocation) {
     const Ledger *ledger = &invocation->loop->ledger;
-    text_add(&invocation->result, "What the driver says, which may be false: ");
+    text_add(&invocation->result, "The driver reports these values, which may be wrong: ");
     text_add_json(&invocation->result, claims_of(ledger, SOURCE_DRIVER));
     if (claims_of(ledger, SOURCE_NVML)) {
-        text_add(&invocation->result, "\nAnd NVML: ");
+        text_add(&invocation->result, "\nNVML reports these: ");
         text_add_json(&invocation->result, claims_of(ledger, SOURCE_NVML));
     }
     return true;
@@ -68,8 +70,10 @@ static bool read_template(Invocation *invocation) {
     } else if (header || strings_equal(name, "guide")) {
         text_add(result, "%s", header ? header : embedded_text("prompts/writing.md"));
     } else {
-        return FAIL(invocation->arguments.error,
-                    "\"%.80s\" is no template, header or quantity, nor \"guide\"", name);
+        return FAIL(
+            invocation->arguments.error,
+            "\"%.80s\" is not the name of a template, a header or a quantity, and is not \"guide\"",
+            name);
     }
     return true;
 }
@@ -92,7 +96,8 @@ static bool read_counters(Invocation *invocation) {
 static const Quantity *define_quantity(Invocation *invocation, const Target *target) {
     Loop *loop = invocation->loop;
     Fields arguments = invocation->arguments;
-    /* Named as its target where it can be, so that the same spec finds the saved template. */
+    /* The quantity takes its target's name if that is a valid id. The same spec then finds it again
+     * when the saved template is loaded. */
     const char *id =
         is_identifier(target->name) ? target->name : field_identifier(arguments, "quantity");
     json_t *json = json_pack(
@@ -100,6 +105,7 @@ static const Quantity *define_quantity(Invocation *invocation, const Target *tar
         "model", "definition", make_string(field_string(arguments, "definition")), "unit",
         make_string(field_string(arguments, "unit")), "tolerance_pct", NEW_QUANTITY_TOLERANCE_PCT,
         "pick", field_flag(arguments, "peak") ? "highest" : "median", "expect", 0, 1e15);
+    /* The only way to measure a new size is as a step in a latency curve. */
     Quantity *checked = quantity_parse(json, arguments.error);
     if (checked && checked->unit->dimension == DIMENSION_BYTES)
         put_string(json, "reducer", "steps");
@@ -125,7 +131,8 @@ static bool map_target(Invocation *invocation) {
         return FAIL(arguments.error, "that target already means %s",
                     target->quantity ? target->quantity->id : target->counter.metric);
     const Quantity *listed = catalogue_quantity(loop->catalogue, id);
-    listed = listed ? listed : ledger_quantity(&loop->ledger, id);
+    if (!listed)
+        listed = ledger_quantity(&loop->ledger, id);
     if (listed && !units_convert(listed->unit, unit))
         return FAIL(arguments.error,
                     "%s is in %s, not %s; define a new quantity in that unit, or give up", id,
@@ -135,19 +142,18 @@ static bool map_target(Invocation *invocation) {
     if (!quantity)
         return false;
     Meaning meaning = {.quantity = quantity, .unit = unit};
-    text_add(&meaning.reason,
-             listed ? "The model took this name to mean %s."
-                    : "The model did not match this name to a known quantity, and defined one.",
-             quantity->id);
+    if (listed)
+        text_add(&meaning.reason, "The model took this name to mean %s.", quantity->id);
+    else
+        text_add(&meaning.reason,
+                 "The model did not match this name to a known quantity, and defined one.");
     loop_map(loop, name, &meaning, BY_MODEL);
     meaning_free(&meaning);
     if (quantity->by_model)
         save_quantity(loop, quantity);
     text_add(&invocation->result, "Mapped.\n");
-    brief_quantity(quantity,
-                   loop->ledger.settings.templates_hidden || quantity->by_model ? NULL
-                                                                                : loop->catalogue,
-                   &invocation->result);
+    bool has_templates = !loop->ledger.settings.templates_hidden && !quantity->by_model;
+    brief_quantity(quantity, has_templates ? loop->catalogue : NULL, &invocation->result);
     return true;
 }
 
@@ -159,14 +165,17 @@ static bool give_up(Invocation *invocation) {
     if (!target || !ledger_is_open(&loop->ledger, target) || target_is_planners(target) ||
         error_is_set(invocation->arguments.error))
         return FAIL(invocation->arguments.error, "\"%.80s\" is not an open target", name);
-    Meaning none = {0};
-    text_add(&none.reason, "%s%.600s",
-             target->quantity ? "it gives up. " : "The model gives up on this name: ", reason);
-    if (target->quantity)
-        loop_conclude(loop, target->quantity, &(Observations){0}, BY_MODEL, none.reason.data);
-    else
+    if (target->quantity) {
+        /* The evidence puts "The model says: " before this remark. */
+        char *remark = format_string("it gives up. %.600s", reason);
+        loop_conclude(loop, target->quantity, &(Observations){0}, BY_MODEL, remark);
+        free(remark);
+    } else {
+        Meaning none = {0};
+        text_add(&none.reason, "The model gives up on this name: %.600s", reason);
         loop_map(loop, name, &none, BY_MODEL);
-    meaning_free(&none);
+        meaning_free(&none);
+    }
     text_add(&invocation->result, "Given up.");
     return true;
 }
@@ -174,7 +183,7 @@ static bool give_up(Invocation *invocation) {
 typedef struct {
     const char *name;
     bool (*invoke)(Invocation *);
-    bool runs_kernels;
+    bool runs_kernels; /* the number of identical calls to such a tool is limited */
 } Tool;
 
 static const Tool TOOLS[] = {

@@ -1,35 +1,43 @@
-/* The loop's actions, offered to a model as tools. templates/prompts/tools.json describes them. */
+/* The tools through which a language model uses the loop's actions. templates/prompts/tools.json
+ * describes them to the model. */
 #ifndef SONDE_TOOLS_H
 #define SONDE_TOOLS_H
 
 #include "agent/loop/loop.h"
 
+/* One call of a tool. */
 typedef struct {
     Loop *loop;
-    Fields arguments; /* its error is what the model is told when the call is refused */
-    int attempt;      /* the same whenever this call is carried out, so a resumed one goes on */
-    Text result;
-    const char *reason; /* the id of the verdict that kept a conclusion from being drawn, or NULL */
+    Fields arguments;   /* if the call is refused, the model is given the error in this */
+    int attempt;        /* identifies the call's search, so that a resumed run continues it */
+    Text result;        /* the answer for the model */
+    const char *reason; /* if the verifier refused a conclusion, the id of its reason; else NULL */
 } Invocation;
 
-/* False if the call was refused; a probe that fails is a result, not a refusal. */
+/* Returns false if the call was refused. A probe that runs and fails is a result, not a refusal. */
 bool tool_invoke(const char *name, Invocation *invocation);
 bool tool_runs_kernels(const char *name);
 
-/* For the tools' own files. */
+/* The declarations below are shared by the files that implement the tools. */
+
 bool tool_run_probe(Invocation *invocation);
 bool tool_write_probe(Invocation *invocation);
 bool tool_conclude(Invocation *invocation);
-/* The quantity that the argument "quantity" names, itself or through a target. */
+
+/* Returns the quantity that the argument "quantity" names, which may also be a target's name. If
+ * there is none, it sets the error and returns NULL. */
 const Quantity *tool_quantity(Invocation *invocation);
-/* The name under which a model's probe is stored. It cannot know which names hidden templates have,
- * so those get a prefix. */
+
 typedef struct {
     char text[NAME_SIZE + 8];
 } ProbeName;
+
+/* Returns the name under which a model's probe is stored. Under --no-templates the model cannot
+ * know which names the built-in probes have, so a name that clashes with one gets the prefix "my_".
+ */
 ProbeName tool_probe_name(const Loop *loop, const char *name);
-/* An argument that should be an object or an array, even if it came as a string holding one. The
- * caller releases it. NULL if it is absent. */
+/* Returns an argument that should be an object or an array, and parses it if the model sent it as a
+ * string of JSON. Returns NULL if it is absent. The caller releases it. */
 json_t *tool_structured(Fields arguments, const char *key);
 
 #endif
