@@ -108,7 +108,7 @@ static void take_operand(CommandLine *line, const char *word, Error *error) {
     size_t index = line->operands_given++;
     if (last && last->list && index + 1 >= line->operand_count)
         string_list_add(last->list, word);
-    else if (index < line->operand_count)
+    else if (last && index < line->operand_count)
         *line->operands[index].text = word;
     else
         error_set(error, "unexpected argument \"%s\"%s", word,

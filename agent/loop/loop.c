@@ -284,8 +284,8 @@ static json_t *timing_to_json(const Loop *loop) {
 
 const char *stop_remark(Stop stop) {
     static const char *const remarks[] = {
-        [STOP_NONE] = "The model left this quantity open, and --no-fallback kept the built-in "
-                      "planner from measuring it.",
+        [STOP_NONE] =
+            "The model left this open, and --no-fallback kept the planner from measuring it.",
         [STOP_TIME_LIMIT] = "The time limit ran out before this measurement was finished.",
         [STOP_INTERRUPTED] = "The run was interrupted before this measurement was finished.",
         [STOP_QUIT] = "The user quit before this measurement was finished.",

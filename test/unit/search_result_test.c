@@ -7,20 +7,20 @@
 typedef struct {
     const char *name;
     Scene scene;
-    EstimateState state;
     double value, margin;    /* the value is checked only if the estimate must be stable */
     size_t experiment_count; /* 0 if any number will do */
-    unsigned last_repeats;   /* of the last experiment; 0 if any number will do */
+    EstimateState state;
+    unsigned last_repeats; /* of the last experiment; 0 if any number will do */
 } ResultRow;
 
 static const ResultRow RESULTS[] = {
     {"the clock is read after it has warmed up",
      {.subject = CLOCK, SETTLE_METHOD, .device = {.warm_up_s = 0.5}},
-     ESTIMATE_STABLE,
+     .state = ESTIMATE_STABLE,
      .value = 1000},
     {"--sustain waits for a clock that settles a little late",
      {.subject = CLOCK, SETTLE_METHOD, .start = "{'sustain_s': 1}", .device = {.warm_up_s = 2}},
-     ESTIMATE_STABLE,
+     .state = ESTIMATE_STABLE,
      .value = 1000},
     /* Two experiments reach 1.01 s, and 15 more of 0.16 s each pass the bound of 3.256 s. */
     {"--sustain gives up on a clock that never settles",
@@ -28,31 +28,31 @@ static const ResultRow RESULTS[] = {
       SETTLE_METHOD,
       .start = "{'sustain_s': 1.005}",
       .device = {.warm_up_s = 10}},
-     ESTIMATE_NOISY,
+     .state = ESTIMATE_NOISY,
      .experiment_count = 17},
     {"a long --sustain may take more than 40 experiments",
      {.subject = CLOCK, SETTLE_METHOD, .start = "{'sustain_s': 28.7}"},
-     ESTIMATE_STABLE,
+     .state = ESTIMATE_STABLE,
      .value = 1000,
      .experiment_count = 45},
     {"tuning reaches the peak",
      {.subject = RATE, TUNE_METHOD},
-     ESTIMATE_STABLE,
+     .state = ESTIMATE_STABLE,
      .value = 100,
      .margin = 0.01},
     {"a sharp step is located to half the tolerance",
      {.subject = CACHE_SIZE, STEPS_METHOD, .device = {.cache_bytes = {5000}}},
-     ESTIMATE_STABLE,
+     .state = ESTIMATE_STABLE,
      .value = 5000,
      .margin = 50},
     {"a step beyond the quantity's sizes is found",
      {.subject = CACHE_SIZE, STEPS_METHOD, .device = {.cache_bytes = {25000}}},
-     ESTIMATE_STABLE,
+     .state = ESTIMATE_STABLE,
      .value = 25000,
      .margin = 250},
     {"a second step just past the last size is not missed",
      {.subject = CACHE_SIZE, STEPS_METHOD, .device = {.cache_bytes = {8000, 16500}}},
-     ESTIMATE_STABLE,
+     .state = ESTIMATE_STABLE,
      .value = 16500,
      .margin = 165},
     /* The value is read a third of the way up the ramp. */
@@ -60,7 +60,7 @@ static const ResultRow RESULTS[] = {
      {.subject = CACHE_SIZE,
       STEPS_METHOD,
       .device = {.cache_bytes = {5000}, .ramp = 0.3, .noisy_experiments = 5}},
-     ESTIMATE_STABLE,
+     .state = ESTIMATE_STABLE,
      .value = 5500,
      .margin = 55,
      .experiment_count = 6,
@@ -69,20 +69,20 @@ static const ResultRow RESULTS[] = {
      {.subject = CACHE_SIZE,
       .method = "{'search': 'steps', 'repeats': 2}",
       .device = {.cache_bytes = {5000}}},
-     ESTIMATE_NOISY,
+     .state = ESTIMATE_NOISY,
      .experiment_count = 10},
     {"a large limit is found to the byte",
      {.subject = LIMIT,
       .manifest = "{'parameters': {'bytes': {'default': 1}}}",
       BISECT_METHOD,
       .device = {.limit_bytes = 1000000007}},
-     ESTIMATE_STABLE,
+     .state = ESTIMATE_STABLE,
      .value = 1000000007},
     {"buffers that never fit are given up after 40 experiments",
      {.subject = LATENCY,
       .method = "{'parameters': {'bytes': 'GiB'}}",
       .device = {.memory_bytes = 1}},
-     ESTIMATE_NONE,
+     .state = ESTIMATE_NONE,
      .experiment_count = 40},
 };
 
