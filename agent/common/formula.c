@@ -139,7 +139,7 @@ static double parse_number(Parser *parser) {
 static double parse_operand(Parser *parser) {
     double value;
     if (++parser->depth > MAX_DEPTH)
-        value = reject(parser, "less nesting");
+        value = reject(parser, "a less deeply nested formula");
     else if (accept(parser, '('))
         value = parse_up_to(parser, ")");
     else if (accept(parser, '-'))

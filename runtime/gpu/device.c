@@ -99,12 +99,13 @@ static bool can_load(Device *device, CodeTarget target, Error *error) {
     if (!code->image)
         return FAIL(error, "%s", code->log);
     CUmodule module;
-    if (!driver_check(driver, driver->cuModuleLoadData(&module, code->image), "loading", error))
+    if (!driver_check(driver, driver->cuModuleLoadData(&module, code->image),
+                      "loading a test kernel", error))
         return false;
     CUfunction function;
     CUresult found = driver->cuModuleGetFunction(&function, module, "nothing");
     driver->cuModuleUnload(module);
-    return driver_check(driver, found, "loading", error);
+    return driver_check(driver, found, "loading a test kernel", error);
 }
 
 /* A cubin also loads on newer architectures of the same major version, where it may not use all of

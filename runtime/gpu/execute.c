@@ -278,15 +278,16 @@ bool execution_run(Execution *execution, unsigned round, Run *run) {
     if (!check(execution, driver->cuMemsetD32Async(execution->device->records, 0, words, NULL),
                "clearing the records"))
         return false;
-    bool ok = !has_lead(job) ||
-              check(execution, driver->cuEventRecord(execution->device->opened, NULL), "starting");
+    bool ok =
+        !has_lead(job) || check(execution, driver->cuEventRecord(execution->device->opened, NULL),
+                                "recording the start of the steps");
     for (size_t i = 0; ok && i < job->step_count; i++)
         if (round == 0 || !job->steps[i].once)
             ok = take_step(execution, i, round, run);
     consult_nvml(execution, round);
     /* Wait even if a step failed, so that the steps queued before it do not overlap the next job.
      */
-    ok = check(execution, driver->cuStreamSynchronize(NULL), "running") && ok;
+    ok = check(execution, driver->cuStreamSynchronize(NULL), "running the steps") && ok;
     return ok && check(execution, collect(execution, run), "reading the records");
 }
 
