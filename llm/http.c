@@ -10,7 +10,7 @@
 #include <strings.h>
 #include <time.h>
 
-#include "runtime/base/clock.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 
 enum { MAX_BODY_BYTES = 8 << 20, CONNECT_TIMEOUT_S = 5, KEEP_ALIVE_S = 60 };
