@@ -9,7 +9,7 @@
 #include "agent/results/target_answer.h"
 #include "runtime/base/memory.h"
 
-enum { MOST_EXPLAINED_IN_FULL = 6 };
+enum { MOST_EXPLAINED_IN_FULL = 3 };
 
 typedef struct {
     const Ledger *ledger;
