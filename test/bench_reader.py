@@ -1,4 +1,5 @@
-"""Time and memory to diagnose a 200 MB export, against the limits that sonde promises. No GPU."""
+"""Measures the time and the memory that sonde needs to diagnose a 200 MB report. It fails if either
+is above the limit that the docs promise. It needs no GPU."""
 
 import csv
 import os
@@ -12,7 +13,8 @@ from harness import ROOT, SONDE, base_environment
 
 SIZE, LIMIT_S, LIMIT_TIMES = 200_000_000, 5, 3
 CAPTURE = ROOT / "test" / "fixtures" / "ncu" / "h100-examples.csv"
-# A full set has some 2000 metrics, of which the capture keeps those that rules use.
+# ncu's full set has about 2000 metrics. The capture keeps only those that the rules use, so this
+# many made-up ones are added to it.
 OTHER_METRICS = 2000
 
 

@@ -1,52 +1,45 @@
-/* What the commands that diagnose have in common: the rules, the roofs, the reports and the judge.
- */
+/* The options that 'sonde diagnose', 'diff' and 'profile' share, and what is opened from them: the
+ * filter on kernel names, the ceilings, and the language model that gives a second opinion. */
 #ifndef SONDE_DIAGNOSE_SESSION_H
 #define SONDE_DIAGNOSE_SESSION_H
 
 #include "agent/cli/model_options.h"
 #include "agent/diagnose/judge.h"
-#include "agent/report/console.h"
-
-enum { MAX_REPLIES = 2 };
 
 typedef struct {
-    const char *kernel, *ceilings, *source;
+    const char *kernel;   /* a regular expression, or NULL */
+    const char *ceilings; /* a run directory, or NULL */
+    const char *source;   /* a file to show to the model, or NULL */
     int64_t bottlenecks, causes, fixes;
-    StringList replies;
+    StringList replies; /* for the provider "file", the files that hold the model's answers */
     ModelOptions model;
 } DiagnosisOptions;
 
 /* These two declare one option each, in the current section. */
-void declare_kernel_option(CommandLine *line, DiagnosisOptions *options);
+void declare_kernel_option(CommandLine *line, const char **kernel);
 void declare_ceilings_option(CommandLine *line, DiagnosisOptions *options);
 void judge_options_declare(CommandLine *line, DiagnosisOptions *options);
 
 typedef struct {
-    Endpoint endpoint;
-    ClientOptions client;
-    Text source, replies[MAX_REPLIES];
-} Judge;
-
-typedef struct {
     const DiagnosisOptions *options;
-    Console console;
-    Ruleset ruleset;
-    Pattern *filter;
+    Reporter *reporter;
+    Pattern *filter; /* NULL if there is no --kernel */
     Ceilings ceilings;
-    Judge judge;
-    KernelGroups studies[2];
-    Error error;
+    Endpoint endpoint; /* its model is NULL if none was named */
+    ClientOptions client;
+    Text source, replies[MAX_JUDGE_TURNS];
 } DiagnoseSession;
 
-/* Close the desk whether or not these succeed. */
-bool diagnose_session_open(DiagnoseSession *session, const DiagnosisOptions *options, bool quiet);
-bool diagnose_session_open_judge(DiagnoseSession *session);
-/* Gives a study that was just read the ceilings, and warns of what is amiss with it. */
-void diagnose_session_adopt(DiagnoseSession *session, KernelGroups *study);
-/* The model's verdicts, or NULL. With the provider "file", `request` may be set instead. */
-json_t *diagnose_session_consult(DiagnoseSession *session, const KernelGroups *study,
-                                 char **request);
-/* Prints the error, if there is one, and then gives a status that fits it. */
-ExitStatus diagnose_session_close(DiagnoseSession *session, ExitStatus status);
+/* Checks the options, and reads the files that they name. Close the session whether or not this
+ * succeeds. */
+bool diagnose_session_open(DiagnoseSession *session, const DiagnosisOptions *options,
+                           Reporter *reporter, Error *error);
+/* Asks the model, if one was named, for its verdicts on the kernels. It is shown --source if that
+ * was given, and otherwise `source`, which may be NULL. A failure is only a warning, since the
+ * rules' findings still stand. With the provider "file" this may return the request that a person
+ * must give to the model, which the caller frees. Otherwise it returns NULL. */
+char *diagnose_session_ask_model(const DiagnoseSession *session, KernelGroups *kernels,
+                                 const char *source);
+void diagnose_session_close(DiagnoseSession *session);
 
 #endif

@@ -2,6 +2,8 @@
  * that one reader checks both. */
 #include "agent/cli/launch_options.h"
 
+#include "agent/profile/launch_config.h"
+
 static void declare_launch_section(CommandLine *line, LaunchOptions *options) {
     command_line_section(line, LAUNCH_SECTION);
     command_line_option(line,
@@ -47,10 +49,10 @@ static void declare_launch_section(CommandLine *line, LaunchOptions *options) {
 
 static void declare_against_section(CommandLine *line, LaunchOptions *options) {
     command_line_section(line, AGAINST_SECTION);
-    command_line_option(line,
-                        (Option){"--against", 0, "OLD.cu",
-                                 "Check the kernel's output against this one's, and time both.",
-                                 .text = &options->against});
+    command_line_option(
+        line, (Option){"--against", 0, "OLD.cu",
+                       "Check the output against that of the kernel in this file, and time both.",
+                       .text = &options->against});
     command_line_option(line, (Option){"--old-kernel", 0, "REGEX",
                                        "The name of the old kernel, if it differs.",
                                        .text = &options->old_kernel.kernel});
@@ -73,7 +75,7 @@ static void declare_against_section(CommandLine *line, LaunchOptions *options) {
     command_line_option(line, (Option){"--old-define", 0, "NAME=VALUE",
                                        "A macro for the old kernel only. Repeatable.",
                                        .list = &options->old_kernel.defines});
-    command_line_option(line, (Option){"--rtol", 0, "SHARE",
+    command_line_option(line, (Option){"--rtol", 0, "FRACTION",
                                        "The relative difference allowed between the outputs. The "
                                        "default depends on their type.",
                                        .text = &options->rtol});
@@ -110,7 +112,7 @@ static json_t *kernel_options_to_json(const KernelOptions *options) {
     return json;
 }
 
-json_t *launch_options_to_json(const LaunchOptions *options) {
+static json_t *options_to_settings(const LaunchOptions *options) {
     json_t *json = kernel_options_to_json(&options->new_kernel),
            *old = kernel_options_to_json(&options->old_kernel);
     put_list(json, "let", &options->lets);
@@ -124,4 +126,19 @@ json_t *launch_options_to_json(const LaunchOptions *options) {
         json_object_set(json, "old", old);
     json_decref(old);
     return json;
+}
+
+json_t *launch_options_read(const LaunchOptions *options, Error *error) {
+    json_t *settings = options->file ? launch_file_read(options->file, error) : json_object();
+    json_t *given = options_to_settings(options);
+    if (!options->against && json_object_get(given, "old"))
+        error_set(error, "the --old- options need --against OLD.cu");
+    if (error_is_set(error)) {
+        json_decref(settings);
+        settings = NULL;
+    } else {
+        launch_settings_merge(settings, given);
+    }
+    json_decref(given);
+    return settings;
 }

@@ -9,7 +9,8 @@
 #define LAUNCH_SECTION "Compiling and launching KERNEL.cu"
 #define AGAINST_SECTION "Comparing KERNEL.cu with an older version"
 
-/* What may differ between the new kernel and the old one. Values are formulas, kept as typed. */
+/* The options that may differ between the new kernel and the old one. A value may be a formula, so
+ * it is kept as the text that was typed. */
 typedef struct {
     const char *kernel, *instantiate, *grid, *block, *shared;
     StringList arguments, defines;
@@ -23,9 +24,11 @@ typedef struct {
     const char *bytes, *flops, *rtol, *atol;
 } LaunchOptions;
 
-/* Declares all but --kernel, and leaves AGAINST_SECTION open. */
+/* Declares all but --kernel, for which the command sets `new_kernel.kernel` itself. An option that
+ * is declared next also goes under AGAINST_SECTION. */
 void launch_options_declare(CommandLine *line, LaunchOptions *options);
-/* The options that were given, as the keys of a launch file. */
-json_t *launch_options_to_json(const LaunchOptions *options);
+/* Returns the settings of the launch file, if there is one, with the options merged into them. The
+ * caller releases the object. Returns NULL with the error set if they cannot be used. */
+json_t *launch_options_read(const LaunchOptions *options, Error *error);
 
 #endif

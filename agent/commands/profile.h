@@ -1,39 +1,46 @@
-/* What the two forms of sonde profile share. */
-#ifndef SONDE_PROFILE_H
-#define SONDE_PROFILE_H
+/* sonde profile: runs a program, or one kernel from a .cu file, under Nsight Compute, and diagnoses
+ * what that finds. */
+#ifndef SONDE_COMMAND_PROFILE_H
+#define SONDE_COMMAND_PROFILE_H
 
 #include "agent/cli/diagnose_session.h"
 #include "agent/cli/gpu_options.h"
 #include "agent/cli/launch_options.h"
-#include "agent/loop/run_dir.h"
-#include "runtime/ncu/capture.h"
+#include "agent/profile/profile.h"
 
+/* Exactly one of `file` and `command` must be given. */
 typedef struct {
-    const char *file; /* KERNEL.cu, or NULL */
+    const char *file;
     StringList command;
-    const char *run_dir;
+    const char *run_dir; /* NULL picks a new one under sonde-runs/ */
     DiagnosisOptions diagnosis;
-    LaunchOptions launch;
     GpuOptions gpu;
+    double ncu_timeout_s;
+
+    /* These apply only to a command. */
     int64_t top, max_launches;
-    double program_timeout_s, slower_pct;
-    bool stop_early, json, quiet;
+    bool stop_early;
+
+    /* These apply only to a file. */
+    LaunchOptions launch;
+    double gate_pct; /* the most by which the new kernel may be slower, or NaN for no gate */
 } ProfileOptions;
 
 typedef struct {
-    const ProfileOptions *options;
-    DiagnoseSession session; /* its first study is the one that is shown */
-    RunDir dir;
-    Capture capture;
-    Text subject;
-    json_t *json; /* becomes profile.json */
-} Profile;
+    Profile profile;
+    bool is_complete; /* the profile can be shown, even if its files could not all be saved */
+    bool was_interrupted;
+    bool fails_gate;
+    char *request_file; /* what a person must give to the model before it can answer, or NULL */
+} ProfileResult;
 
-/* Fills the profile in as far as it gets. What stopped it is in the desk's error or in the capture.
- */
-ExitStatus profile_kernel(Profile *profile);
-/* Progress, unless --quiet. */
-void profile_tell(const Profile *profile, const char *news);
+/* Makes the profile, and saves it and its reports in the run directory. Free the result whether or
+ * not this succeeds. */
+bool profile_run(const ProfileOptions *options, Reporter *reporter, ProfileResult *result,
+                 Error *error);
+/* Returns the exit status for a result that profile_run gave without an error. */
+ExitStatus profile_result_status(const ProfileResult *result);
+void profile_result_free(ProfileResult *result);
 
 ExitStatus profile_main(CommandLine *line);
 

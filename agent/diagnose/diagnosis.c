@@ -1,200 +1,267 @@
+/* Applies every rule, drops those that are only symptoms of another or would save too little, and
+ * ranks the rest by the time that a fix could save. */
 #include "agent/diagnose/diagnosis.h"
 
 #include <math.h>
 
-#include "agent/diagnose/hot_lines.h"
-#include "agent/diagnose/timeline.h"
+#include "agent/common/stats.h"
 #include "runtime/base/memory.h"
 
-static const double BUSY_PCT = 60;
-/* A fault is worth naming if mending it could save this much; more, once some unit is saturated. */
-static const double WORTH_PCT = 5, WORTH_AT_A_LIMIT_PCT = 10;
-/* A cause accounts for a symptom only if it could save at least this share of what the symptom
- * costs. */
-static const double ACCOUNTS_FOR = 1.0 / 3;
+/* A bottleneck is reported if a fix could save this much of the time. The bar is higher when some
+ * unit of the GPU is already at its limit. */
+static const double MIN_SAVING_PCT = 5, MIN_SAVING_AT_A_LIMIT_PCT = 10;
+/* A cause hides a symptom only if its saving is at least this fraction of the symptom's. */
+static const double MIN_EXPLAINED_FRACTION = 1.0 / 3;
 
+/* The result of applying one rule. */
 typedef struct {
     const DiagnosisRule *rule;
-    const Case *holds; /* NULL if none does */
-    bool checked, dropped;
-    double saves_pct;
+    const RuleCase *matched; /* NULL if no case holds */
+    bool was_checked;        /* the report has the metrics for at least one case */
+    bool is_dropped;
+    double saving_pct;
 } Ruling;
 
-static bool is_excepted(const Case *each, const double values[]) {
-    for (size_t i = 0; i < each->unless_count; i++)
-        if (way_value(&each->unless[i], values) > 0)
+static bool is_limit(const Ruling *ruling) { return ruling->rule->kind == FINDING_LIMIT; }
+
+static bool is_reported(const Ruling *ruling) { return ruling->matched && !ruling->is_dropped; }
+
+static bool has_exception(const RuleCase *rule_case, const double values[]) {
+    for (size_t i = 0; i < rule_case->unless_count; i++)
+        if (derivation_value(&rule_case->unless[i], values) > 0)
             return true;
     return false;
 }
 
 static Ruling apply_rule(const DiagnosisRule *rule, const double values[]) {
     Ruling ruling = {.rule = rule};
-    for (const Case *each = rule->cases; each < rule->cases + rule->case_count && !ruling.holds;
-         each++) {
-        double holds = way_value(&each->when, values),
-               saves = holds > 0 ? way_value(&each->saves, values) : 0;
-        ruling.checked = ruling.checked || !isnan(holds);
-        /* Without the metrics to size it, a fault is still named. */
-        if (holds > 0 && !is_excepted(each, values) && (rule->is_limit || !(saves < WORTH_PCT))) {
-            ruling.holds = each;
-            ruling.saves_pct = isnan(saves) ? saves : fmin(fmax(saves, 0), 99);
+    for (size_t i = 0; i < rule->case_count && !ruling.matched; i++) {
+        const RuleCase *rule_case = &rule->cases[i];
+        double holds = derivation_value(&rule_case->when, values);
+        ruling.was_checked = ruling.was_checked || !isnan(holds);
+        if (at_most_or_unknown(holds, 0) || has_exception(rule_case, values))
+            continue;
+        /* A bottleneck is reported even if the metrics to estimate its saving are missing. */
+        double saving_pct = derivation_value(&rule_case->saves, values);
+        if (is_limit(&ruling) || at_least_or_unknown(saving_pct, MIN_SAVING_PCT)) {
+            ruling.matched = rule_case;
+            ruling.saving_pct = isnan(saving_pct) ? saving_pct : fmin(fmax(saving_pct, 0), 99);
         }
     }
     return ruling;
 }
 
 static bool explains(const Ruling *cause, const Ruling *symptom) {
-    return cause->holds && !cause->dropped && symptom->holds &&
-           strings_contain(json_object_get(cause->holds->json, "explains"), symptom->rule->id) &&
-           (cause->rule->is_limit || symptom->rule->is_limit ||
-            !(cause->saves_pct < ACCOUNTS_FOR * symptom->saves_pct));
+    if (!is_reported(cause) || !symptom->matched ||
+        !string_list_has(&cause->matched->explains, symptom->rule->id))
+        return false;
+    return is_limit(cause) || is_limit(symptom) ||
+           at_least_or_unknown(cause->saving_pct, MIN_EXPLAINED_FRACTION * symptom->saving_pct);
 }
 
-/* Rules are listed with causes before their symptoms, so one that is itself explained explains
- * nothing. */
-static void weigh(Ruling rulings[], size_t count) {
-    bool at_a_limit = false;
+/* Causes are listed before their symptoms. So by the time that a rule could hide another, it is
+ * known whether it has been dropped itself, and a dropped rule hides nothing. */
+static void drop_symptoms(Ruling rulings[], size_t count) {
+    bool is_at_a_limit = false;
     for (size_t i = 0; i < count; i++)
-        at_a_limit = at_a_limit || (rulings[i].holds && rulings[i].rule->is_limit);
+        is_at_a_limit = is_at_a_limit || (rulings[i].matched && is_limit(&rulings[i]));
     for (size_t i = 0; i < count; i++) {
-        rulings[i].dropped =
-            at_a_limit && !rulings[i].rule->is_limit && rulings[i].saves_pct < WORTH_AT_A_LIMIT_PCT;
-        for (size_t j = 0; j < i; j++)
-            rulings[i].dropped = rulings[i].dropped || explains(&rulings[j], &rulings[i]);
+        Ruling *ruling = &rulings[i];
+        ruling->is_dropped =
+            is_at_a_limit && !is_limit(ruling) && ruling->saving_pct < MIN_SAVING_AT_A_LIMIT_PCT;
+        for (size_t j = 0; j < i && !ruling->is_dropped; j++)
+            ruling->is_dropped = explains(&rulings[j], ruling);
     }
 }
 
+/* Limits rank below every bottleneck, and the limit that leaves the least to gain is first. */
 static double rank_of(const Ruling *ruling) {
-    return ruling->rule->is_limit     ? -1 - ruling->saves_pct
-           : isnan(ruling->saves_pct) ? 0
-                                      : ruling->saves_pct;
+    if (is_limit(ruling))
+        return -1 - ruling->saving_pct;
+    return isnan(ruling->saving_pct) ? 0 : ruling->saving_pct;
 }
 
-static int by_rank(const void *left, const void *right) {
+static int highest_rank_first(const void *left, const void *right) {
     const Ruling *a = left, *b = right;
-    return rank_of(a) != rank_of(b) ? (rank_of(a) < rank_of(b)) - (rank_of(a) > rank_of(b))
-                                    : (a->rule > b->rule) - (a->rule < b->rule);
+    if (rank_of(a) != rank_of(b))
+        return (rank_of(a) < rank_of(b)) - (rank_of(a) > rank_of(b));
+    return (a->rule > b->rule) - (a->rule < b->rule);
 }
 
-static json_t *finding_to_json(const Facts *facts, const Ruling *ruling) {
-    json_t *json = ruling->holds->json, *names = json_object_get(json, "evidence"),
-           *evidence = json_array();
-    for (size_t i = 0; i < json_array_size(names); i++)
-        facts_cite(facts, knowledge_slot(facts->ruleset, string_at(names, i)), evidence);
+static Finding finding_of(const Diagnosis *diagnosis, const Ruling *ruling) {
+    const Facts *facts = &diagnosis->facts;
+    const RuleCase *rule_case = ruling->matched;
     Text cause = {0};
-    facts_fill_in(facts, string_in(json, "cause"), &cause);
-    double saves = round(ruling->saves_pct);
-    json_t *finding = json_pack("{ss ss ss so sO so so}", "id", ruling->rule->id, "kind",
-                                ruling->rule->is_limit ? "limit" : "fault", "cause", cause.data,
-                                "evidence", evidence, "fixes", json_object_get(json, "fixes"),
-                                "est_speedup_pct", make_number(saves), "est_saving_ns",
-                                make_number(round(saves / 100 * fact(facts, "duration"))));
-    json_object_set_new(finding, "lines", lines_to_blame(facts, ruling->holds));
-    text_free(&cause);
+    facts_fill_in(facts, rule_case->cause, &cause);
+    double saving_pct = round(ruling->saving_pct);
+    Finding finding = {.rule = ruling->rule,
+                       .rule_case = rule_case,
+                       .cause = text_take(&cause),
+                       .saving_pct = saving_pct,
+                       .saving_ns = round(saving_pct / 100 * diagnosis->duration_ns),
+                       .lines = blamed_lines_of(facts, rule_case)};
+    for (size_t i = 0; i < rule_case->evidence_count; i++)
+        facts_cite(facts, rule_case->evidence[i], &finding.evidence);
     return finding;
 }
 
-static json_t *unchecked_to_json(const DiagnosisRule *rule) {
-    json_t *sections = json_object_get(rule->json, "sections");
-    Text command = {0};
-    text_add(&command, "ncu --clock-control none --section SpeedOfLight");
-    for (size_t i = 0; i < json_array_size(sections); i++)
-        text_add(&command, " --section %s", string_at(sections, i));
-    text_add(&command, " -o report PROGRAM");
-    json_t *json = json_pack("{ss ss}", "id", rule->id, "command", command.data);
-    text_free(&command);
-    return json;
-}
-
-/* Gives the case of the first finding, or NULL. */
-static const Case *apply_rules(const Facts *facts, json_t *findings, json_t *unchecked) {
-    size_t count = facts->ruleset->rule_count;
+static void apply_rules(Diagnosis *diagnosis) {
+    const Ruleset *ruleset = diagnosis->facts.ruleset;
+    size_t count = ruleset->rule_count;
     Ruling *rulings = allocate(count, sizeof *rulings);
     for (size_t i = 0; i < count; i++) {
-        rulings[i] = apply_rule(&facts->ruleset->rules[i], facts->values);
-        if (!rulings[i].checked)
-            json_array_append_new(unchecked, unchecked_to_json(rulings[i].rule));
+        rulings[i] = apply_rule(&ruleset->rules[i], diagnosis->facts.values);
+        if (!rulings[i].was_checked)
+            *PUSH(diagnosis->unchecked, diagnosis->unchecked_count) = rulings[i].rule;
     }
-    weigh(rulings, count);
-    qsort(rulings, count, sizeof *rulings, by_rank);
-    const Case *leading = NULL;
+    drop_symptoms(rulings, count);
+    qsort(rulings, count, sizeof *rulings, highest_rank_first);
     for (size_t i = 0; i < count; i++) {
-        if (!rulings[i].holds || rulings[i].dropped)
-            continue;
-        leading = leading ? leading : rulings[i].holds;
-        json_array_append_new(findings, finding_to_json(facts, &rulings[i]));
+        if (is_reported(&rulings[i])) {
+            Finding finding = finding_of(diagnosis, &rulings[i]);
+            *PUSH(diagnosis->findings, diagnosis->finding_count) = finding;
+        }
     }
     free(rulings);
-    return leading;
 }
 
-static const char *category_of(double compute, double memory) {
-    if (isnan(compute) || isnan(memory))
-        return NULL;
-    return fmax(compute, memory) < BUSY_PCT ? "underutilized"
-           : compute > memory               ? "compute"
-                                            : "memory";
+static char *summary_of(const Diagnosis *diagnosis) {
+    size_t unchecked = diagnosis->unchecked_count;
+    if (diagnosis->finding_count) {
+        const Finding *first = &diagnosis->findings[0];
+        if (first->rule->kind == FINDING_BOTTLENECK)
+            return copy_string(first->cause);
+        return format_string("The kernel is at a limit of the hardware%s. %s",
+                             unchecked ? ", as far as this report shows" : "", first->cause);
+    }
+    if (4 * unchecked > 3 * diagnosis->facts.ruleset->rule_count)
+        return copy_string("The report holds too few metrics to name a bottleneck.");
+    if (unchecked)
+        return copy_string("The metrics that the report holds show no bottleneck, and no unit of "
+                           "the GPU at its limit.");
+    return copy_string("No single bottleneck stands out, and no unit of the GPU is at its limit.");
 }
 
-static json_t *summary_of(json_t *findings, size_t unchecked, size_t rules) {
-    json_t *first = json_array_get(findings, 0);
+static char *reasoning_of(const Diagnosis *diagnosis) {
     Text text = {0};
-    if (strings_equal(string_in(first, "kind"), "limit"))
-        text_add(&text, "It is at a limit of the hardware%s. %s",
-                 unchecked ? ", as far as this report shows" : "", string_in(first, "cause"));
-    else if (first)
-        text_add(&text, "%s", string_in(first, "cause"));
-    else
-        text_add(&text,
-                 4 * unchecked > 3 * rules ? "The report holds too few metrics to tell."
-                 : unchecked
-                     ? "The metrics that the report holds show no fault, and no unit at its limit."
-                     : "No single fault stands out, and no unit is at its limit.");
-    json_t *summary = json_string(text.data);
-    text_free(&text);
-    return summary;
+    roofline_describe(&diagnosis->roofline, &text);
+    facts_add_sentences(&diagnosis->facts, &diagnosis->facts.ruleset->remarks, &text);
+    return text_take(&text);
 }
 
-static json_t *reasoning_of(const Facts *facts, const Roofline *roofline) {
-    json_t *remarks = json_object_get(facts->ruleset->rules_json, "remarks");
-    Text text = {0};
-    roofline_describe(roofline, &text);
-    facts_tell(facts, remarks, &text);
-    json_t *reasoning = json_string(text_string(&text));
-    text_free(&text);
-    return reasoning;
+static void add_hot_lines_and_timeline(Diagnosis *diagnosis) {
+    const RuleCase *leading = diagnosis->finding_count ? diagnosis->findings[0].rule_case : NULL;
+    diagnosis->hot_lines = hot_lines_of(&diagnosis->facts, leading);
+    const DiagnosisRule *tail_rule = NULL;
+    for (size_t i = 0; i < diagnosis->finding_count; i++) {
+        const Finding *finding = &diagnosis->findings[i];
+        hot_lines_mark(&diagnosis->hot_lines, finding->lines, finding->rule->id);
+        if (!tail_rule && finding->rule->tail_cause)
+            tail_rule = finding->rule;
+    }
+    diagnosis->timeline = timeline_of(&diagnosis->facts, tail_rule);
 }
 
-static json_t *advice_of(const KernelLaunch *launch) {
-    json_t *json = json_array();
-    for (const Advice *advice = launch->advice; advice < launch->advice + launch->advice_count;
-         advice++)
-        json_array_append_new(json, json_pack("{so so so sb}", "rule", make_string(advice->rule),
-                                              "text", make_string(advice->text), "est_speedup_pct",
-                                              make_number(advice->speedup_pct), "local",
-                                              advice->is_local));
+Diagnosis diagnose_launch(const Ruleset *ruleset, const Report *report, const KernelLaunch *launch,
+                          const Ceilings *ceilings) {
+    Facts facts = facts_of(ruleset, report, launch);
+    Diagnosis diagnosis = {.launch = launch,
+                           .facts = facts,
+                           .duration_ns = fact(&facts, "duration"),
+                           .compute_sol_pct = fact(&facts, "compute_sol"),
+                           .memory_sol_pct = fact(&facts, "memory_sol"),
+                           .roofline = roofline_of(&facts, ceilings)};
+    diagnosis.category = category_of(diagnosis.compute_sol_pct, diagnosis.memory_sol_pct);
+    apply_rules(&diagnosis);
+    diagnosis.summary = summary_of(&diagnosis);
+    diagnosis.reasoning = reasoning_of(&diagnosis);
+    add_hot_lines_and_timeline(&diagnosis);
+    return diagnosis;
+}
+
+bool diagnosis_has_finding(const Diagnosis *diagnosis, const DiagnosisRule *rule) {
+    for (size_t i = 0; i < diagnosis->finding_count; i++)
+        if (diagnosis->findings[i].rule == rule)
+            return true;
+    return false;
+}
+
+bool diagnosis_checked(const Diagnosis *diagnosis, const DiagnosisRule *rule) {
+    for (size_t i = 0; i < diagnosis->unchecked_count; i++)
+        if (diagnosis->unchecked[i] == rule)
+            return false;
+    return true;
+}
+
+static json_t *finding_to_json(const Finding *finding) {
+    static const char *const kinds[] = {[FINDING_BOTTLENECK] = "fault", [FINDING_LIMIT] = "limit"};
+    json_t *fixes = json_array();
+    for (size_t i = 0; i < finding->rule_case->fix_count; i++) {
+        Fix fix = finding->rule_case->fixes[i];
+        json_array_append_new(fixes,
+                              json_pack("{ss ss}", "fix", fix.text, "rationale", fix.rationale));
+    }
+    json_t *json = json_object();
+    put_string(json, "id", finding->rule->id);
+    put_string(json, "kind", kinds[finding->rule->kind]);
+    put_string(json, "cause", finding->cause);
+    json_object_set_new(json, "evidence", evidence_list_to_json(finding->evidence));
+    json_object_set_new(json, "fixes", fixes);
+    put_number(json, "est_speedup_pct", finding->saving_pct);
+    put_number(json, "est_saving_ns", finding->saving_ns);
+    json_object_set_new(json, "lines", blamed_lines_to_json(finding->lines));
     return json;
 }
 
-json_t *diagnose_launch(const Facts *facts, const Ceilings *ceilings) {
-    json_t *findings = json_array(), *unchecked = json_array(), *json = json_object();
-    const Case *leading = apply_rules(facts, findings, unchecked);
-    Roofline roofline = roofline_of(facts, ceilings);
-    put_string(json, "kernel", facts->launch->kernel);
-    put_number(json, "invocations", facts->launch->invocations);
-    put_number(json, "duration_ns", fact(facts, "duration"));
-    put_number(json, "compute_sol_pct", fact(facts, "compute_sol"));
-    put_number(json, "memory_sol_pct", fact(facts, "memory_sol"));
-    put_string(json, "category",
-               category_of(fact(facts, "compute_sol"), fact(facts, "memory_sol")));
-    json_object_update_new(
-        json,
-        json_pack("{so so so so so so so so}", "summary",
-                  summary_of(findings, json_array_size(unchecked), facts->ruleset->rule_count),
-                  "reasoning", reasoning_of(facts, &roofline), "roofline",
-                  roofline_to_json(&roofline), "findings", findings, "not_checked", unchecked,
-                  "ncu_rules", advice_of(facts->launch), "hot_lines",
-                  hot_lines_of(facts, findings, leading), "timeline",
-                  timeline_of(facts, findings)));
+static json_t *advice_to_json(const NcuAdvice *advice) {
+    return json_pack("{so so so sb}", "rule", make_string(advice->rule), "text",
+                     make_string(advice->text), "est_speedup_pct", make_number(advice->speedup_pct),
+                     "local", advice->is_local);
+}
+
+json_t *diagnosis_to_json(const Diagnosis *diagnosis) {
+    const KernelLaunch *launch = diagnosis->launch;
+    json_t *findings = json_array(), *unchecked = json_array(), *advice = json_array();
+    for (size_t i = 0; i < diagnosis->finding_count; i++)
+        json_array_append_new(findings, finding_to_json(&diagnosis->findings[i]));
+    for (size_t i = 0; i < diagnosis->unchecked_count; i++)
+        json_array_append_new(unchecked,
+                              json_pack("{ss ss}", "id", diagnosis->unchecked[i]->id, "command",
+                                        diagnosis->unchecked[i]->ncu_command));
+    for (size_t i = 0; i < launch->advice_count; i++)
+        json_array_append_new(advice, advice_to_json(&launch->advice[i]));
+
+    json_t *json = json_object();
+    put_string(json, "kernel", launch->kernel);
+    put_number(json, "invocations", launch->invocations);
+    put_number(json, "duration_ns", diagnosis->duration_ns);
+    put_number(json, "compute_sol_pct", diagnosis->compute_sol_pct);
+    put_number(json, "memory_sol_pct", diagnosis->memory_sol_pct);
+    put_string(json, "category", CATEGORY_NAMES[diagnosis->category]);
+    put_string(json, "summary", diagnosis->summary);
+    put_string(json, "reasoning", diagnosis->reasoning);
+    json_object_set_new(json, "roofline", roofline_to_json(&diagnosis->roofline));
+    json_object_set_new(json, "findings", findings);
+    json_object_set_new(json, "not_checked", unchecked);
+    json_object_set_new(json, "ncu_rules", advice);
+    json_object_set_new(json, "hot_lines", hot_lines_to_json(diagnosis->hot_lines));
+    json_object_set_new(json, "timeline", timeline_to_json(&diagnosis->timeline));
+    if (diagnosis->verdict)
+        json_object_set_new(json, "judge", judge_verdict_to_json(diagnosis->verdict));
     return json;
+}
+
+void diagnosis_free(Diagnosis *diagnosis) {
+    for (size_t i = 0; i < diagnosis->finding_count; i++) {
+        free(diagnosis->findings[i].cause);
+        free(diagnosis->findings[i].evidence.items);
+        free(diagnosis->findings[i].lines.items);
+    }
+    free(diagnosis->findings);
+    free(diagnosis->unchecked);
+    free(diagnosis->summary);
+    free(diagnosis->reasoning);
+    hot_lines_free(&diagnosis->hot_lines);
+    timeline_free(&diagnosis->timeline);
+    facts_free(&diagnosis->facts);
 }

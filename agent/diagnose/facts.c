@@ -1,3 +1,5 @@
+/* Copies a launch's metrics into their slots, and then works out the facts in the order of their
+ * slots. A fact uses only earlier slots, so one pass is enough. */
 #include "agent/diagnose/facts.h"
 
 #include <math.h>
@@ -5,28 +7,34 @@
 
 #include "runtime/base/memory.h"
 
-static void offer(Facts *facts, size_t slot, double value) {
+/* A term of a sum is cited only if it is more than the sum divided by this. */
+static const double CITED_TERM_DIVISOR = 50;
+
+static void set_if_unknown(Facts *facts, size_t slot, double value) {
     if (isnan(facts->values[slot]))
         facts->values[slot] = value;
 }
 
+/* Some formats give the grid, the block and the architecture only in a launch's heading, and some
+ * metrics only in the text of ncu's own rules. */
 static void take_metrics(Facts *facts) {
     const Ruleset *ruleset = facts->ruleset;
     const KernelLaunch *launch = facts->launch;
     for (size_t i = 0; i < launch->metric_count; i++)
-        offer(facts, launch->metrics[i].id, launch->metrics[i].value);
-    offer(facts, knowledge_slot(ruleset, "launch__grid_size"), launch->grid);
-    offer(facts, knowledge_slot(ruleset, "launch__block_size"), launch->block);
+        set_if_unknown(facts, launch->metrics[i].id, launch->metrics[i].value);
+    set_if_unknown(facts, ruleset_slot(ruleset, "launch__grid_size"), launch->grid);
+    set_if_unknown(facts, ruleset_slot(ruleset, "launch__block_size"), launch->block);
     if (launch->architecture) {
-        offer(facts, knowledge_slot(ruleset, "device__attribute_compute_capability_major"),
-              floor(launch->architecture / 10.0));
-        offer(facts, knowledge_slot(ruleset, "device__attribute_compute_capability_minor"),
-              launch->architecture % 10);
+        set_if_unknown(facts, ruleset_slot(ruleset, "device__attribute_compute_capability_major"),
+                       floor(launch->architecture / 10.0));
+        set_if_unknown(facts, ruleset_slot(ruleset, "device__attribute_compute_capability_minor"),
+                       launch->architecture % 10);
     }
-    for (const Quote *quote = ruleset->quotes; quote < ruleset->quotes + ruleset->quote_count;
-         quote++)
-        for (size_t i = 0; i < launch->advice_count && isnan(facts->values[quote->metric]); i++)
-            facts->values[quote->metric] = pattern_number(quote->pattern, launch->advice[i].text);
+    for (size_t i = 0; i < ruleset->quote_count; i++) {
+        const QuotedMetric *quote = &ruleset->quotes[i];
+        for (size_t j = 0; j < launch->advice_count && isnan(facts->values[quote->slot]); j++)
+            facts->values[quote->slot] = pattern_number(quote->pattern, launch->advice[j].text);
+    }
 }
 
 Facts facts_of(const Ruleset *ruleset, const Report *report, const KernelLaunch *launch) {
@@ -37,71 +45,84 @@ Facts facts_of(const Ruleset *ruleset, const Report *report, const KernelLaunch 
         facts.values[slot] = NAN;
     take_metrics(&facts);
     for (size_t slot = 0; slot < count; slot++) {
-        const Fact *each = &ruleset->facts[slot];
-        for (size_t i = 0; i < each->way_count && isnan(facts.values[slot]); i++)
-            facts.values[slot] = way_value(facts.chosen[slot] = &each->ways[i], facts.values);
+        const FactDefinition *definition = &ruleset->facts[slot];
+        for (size_t i = 0; i < definition->derivation_count && isnan(facts.values[slot]); i++) {
+            facts.chosen[slot] = &definition->derivations[i];
+            facts.values[slot] = derivation_value(facts.chosen[slot], facts.values);
+        }
     }
     return facts;
 }
 
 double fact(const Facts *facts, const char *name) {
-    size_t slot = knowledge_slot(facts->ruleset, name);
+    size_t slot = ruleset_slot(facts->ruleset, name);
     return slot == SIZE_MAX ? (double)NAN : facts->values[slot];
 }
 
-double launch_fact(const Ruleset *ruleset, const KernelLaunch *launch, const char *name) {
-    const Fact *wanted = &ruleset->facts[knowledge_slot(ruleset, name)];
-    for (const Derivation *way = wanted->ways; way < wanted->ways + wanted->way_count; way++)
-        for (size_t i = 0; i < launch->metric_count; i++)
-            if (launch->metrics[i].id == way->inputs[0])
-                return launch->metrics[i].value;
+/* This relies on every derivation of "duration" being a plain metric. */
+double launch_duration_ns(const Ruleset *ruleset, const KernelLaunch *launch) {
+    const FactDefinition *duration = &ruleset->facts[ruleset_slot(ruleset, "duration")];
+    for (size_t i = 0; i < duration->derivation_count; i++)
+        for (size_t j = 0; j < launch->metric_count; j++)
+            if (launch->metrics[j].id == duration->derivations[i].inputs[0])
+                return launch->metrics[j].value;
     return NAN;
 }
 
-static void cite_metric(const Facts *facts, size_t slot, json_t *evidence) {
-    const char *name = facts->ruleset->facts[slot].name, *unit = facts->report->units[slot].name;
-    for (size_t i = 0; i < json_array_size(evidence); i++)
-        if (strings_equal(string_in(json_array_get(evidence, i), "metric"), name))
+static void cite_metric(const Facts *facts, size_t slot, EvidenceList *evidence) {
+    const char *name = facts->ruleset->facts[slot].name;
+    for (size_t i = 0; i < evidence->count; i++)
+        if (strings_equal(evidence->items[i].metric, name))
             return;
-    json_array_append_new(
-        evidence, json_pack("{ss so so}", "metric", name, "value", make_number(facts->values[slot]),
-                            "unit", make_string(!*unit && strstr(name, ".pct") ? "%" : unit)));
+    const char *unit = facts->report->metric_types[slot].unit;
+    if (!*unit && strstr(name, ".pct"))
+        unit = "%";
+    *PUSH(evidence->items, evidence->count) =
+        (Evidence){.metric = name, .unit = unit, .value = facts->values[slot]};
 }
 
-/* Of a maximum, only the input that is it. */
-void facts_cite(const Facts *facts, size_t slot, json_t *evidence) {
-    const Derivation *way = facts->chosen[slot];
+static bool is_worth_citing(const Derivation *derivation, double input, double result) {
+    if (derivation->kind == DERIVE_MAX)
+        return input == result;
+    if (derivation->kind == DERIVE_SUM)
+        return input > result / CITED_TERM_DIVISOR;
+    return true;
+}
+
+void facts_cite(const Facts *facts, size_t slot, EvidenceList *evidence) {
+    const Derivation *derivation = facts->chosen[slot];
     if (isnan(facts->values[slot]))
         return;
-    if (!way)
+    if (!derivation) {
         cite_metric(facts, slot, evidence);
-    for (size_t i = 0; way && i < way->scope.count; i++) {
-        double part = facts->values[way->inputs[i]];
-        if (way->kind == WAY_MAX ? part == facts->values[slot]
-                                 : way->kind != WAY_SUM || part > facts->values[slot] / 50)
-            facts_cite(facts, way->inputs[i], evidence);
+        return;
+    }
+    for (size_t i = 0; i < derivation->input_count; i++) {
+        size_t input = derivation->inputs[i];
+        if (is_worth_citing(derivation, facts->values[input], facts->values[slot]))
+            facts_cite(facts, input, evidence);
     }
 }
 
 bool facts_fill_in(const Facts *facts, const char *text, Text *filled) {
-    bool whole = true;
+    bool all_known = true;
     for (const char *open; (open = strchr(text, '{')) && strchr(open, '}');
          text = strchr(open, '}') + 1) {
         char name[NAME_SIZE];
         snprintf(name, sizeof name, "%.*s", (int)identifier_length(open + 1), open + 1);
         double value = fact(facts, name);
-        whole = whole && !isnan(value);
-        text_add(filled, fabs(value) >= 100 ? "%.*s%.0f" : "%.*s%.3g", (int)(open - text), text,
-                 value);
+        all_known = all_known && !isnan(value);
+        text_add_bytes(filled, text, (size_t)(open - text));
+        text_add(filled, fabs(value) >= 100 ? "%.0f" : "%.3g", value);
     }
     text_add(filled, "%s", text);
-    return whole;
+    return all_known;
 }
 
-void facts_tell(const Facts *facts, json_t *sentences, Text *text) {
-    for (size_t i = 0; string_at(sentences, i); i++) {
+void facts_add_sentences(const Facts *facts, const StringList *sentences, Text *text) {
+    for (size_t i = 0; i < sentences->count; i++) {
         Text sentence = {0};
-        if (facts_fill_in(facts, string_at(sentences, i), &sentence))
+        if (facts_fill_in(facts, sentences->items[i], &sentence))
             text_join(text, " ", "%s", sentence.data);
         text_free(&sentence);
     }
@@ -110,4 +131,17 @@ void facts_tell(const Facts *facts, json_t *sentences, Text *text) {
 void facts_free(Facts *facts) {
     free(facts->values);
     free(facts->chosen);
+}
+
+json_t *evidence_list_to_json(EvidenceList evidence) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < evidence.count; i++) {
+        json_t *entry = json_object();
+        put_string(entry, "metric", evidence.items[i].metric);
+        put_number(entry, "value", evidence.items[i].value);
+        if (evidence.items[i].unit)
+            put_string(entry, "unit", evidence.items[i].unit);
+        json_array_append_new(array, entry);
+    }
+    return array;
 }

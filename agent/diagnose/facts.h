@@ -1,4 +1,5 @@
-/* One launch's metrics, and all that follows from them. What is missing is NaN, never 0. */
+/* The values of every metric and fact for one launch. A value that the report does not give, or
+ * that cannot be worked out from it, is NaN and never 0. */
 #ifndef SONDE_FACTS_H
 #define SONDE_FACTS_H
 
@@ -8,20 +9,36 @@ typedef struct {
     const Ruleset *ruleset;
     const Report *report;
     const KernelLaunch *launch;
-    double *values;            /* by slot */
-    const Derivation **chosen; /* how each fact was had */
+    double *values;            /* indexed by slot */
+    const Derivation **chosen; /* the derivation that gave each fact's value; NULL for a metric */
 } Facts;
 
+/* A metric that supports a statement. Its strings are borrowed from the ruleset and the report. */
+typedef struct {
+    const char *metric, *unit;
+    double value;
+} Evidence;
+
+typedef struct {
+    Evidence *items; /* the owner of the list frees this */
+    size_t count;
+} EvidenceList;
+
 Facts facts_of(const Ruleset *ruleset, const Report *report, const KernelLaunch *launch);
+/* Returns NaN for an unknown name too. */
 double fact(const Facts *facts, const char *name);
-/* Without working out the rest, for a fact whose ways are all metrics. */
-double launch_fact(const Ruleset *ruleset, const KernelLaunch *launch, const char *name);
-/* Adds {"metric", "value", "unit"} for each metric behind the fact, unless the array has it. */
-void facts_cite(const Facts *facts, size_t slot, json_t *evidence);
-/* Adds the text, with each "{fact}" as its value. False if one is missing. */
+/* Returns the launch's duration without working out the other facts, which is much faster. */
+double launch_duration_ns(const Ruleset *ruleset, const KernelLaunch *launch);
+/* Adds the metrics from which the value in this slot was worked out, each at most once. */
+void facts_cite(const Facts *facts, size_t slot, EvidenceList *evidence);
+/* Adds the text to `filled`, with each {fact} replaced by its value. Returns false if one of the
+ * values is unknown. */
 bool facts_fill_in(const Facts *facts, const char *text, Text *filled);
-/* Adds those of the sentences that can be filled in. */
-void facts_tell(const Facts *facts, json_t *sentences, Text *text);
+/* Fills in and adds each sentence whose values are all known. */
+void facts_add_sentences(const Facts *facts, const StringList *sentences, Text *text);
 void facts_free(Facts *facts);
+
+/* Evidence whose unit is NULL is written without that key. */
+json_t *evidence_list_to_json(EvidenceList evidence);
 
 #endif

@@ -1,3 +1,5 @@
+/* Gives each source line a weight, sorts the lines by it, and keeps the heaviest. For hot lines the
+ * weight is stall samples. For a finding it is whatever the rule's "blame" or "opcodes" gives. */
 #include "agent/diagnose/hot_lines.h"
 
 #include <math.h>
@@ -6,111 +8,159 @@
 #include "runtime/base/memory.h"
 
 enum { MOST_HOT_LINES = 10, MOST_BLAMED = 3 };
-static const double BLAMED_PCT = 15;
+/* A finding names a line only if the line has more than this part of the blame. */
+static const double MIN_BLAMED_PCT = 15;
 
 typedef struct {
     const SourceLine *line;
     double weight;
-} Weighed;
+} WeightedLine;
 
-static int by_weight(const void *left, const void *right) {
-    const Weighed *a = left, *b = right;
-    return a->weight != b->weight ? (a->weight < b->weight) - (a->weight > b->weight)
-                                  : (a->line > b->line) - (a->line < b->line);
+static int heaviest_first(const void *left, const void *right) {
+    const WeightedLine *a = left, *b = right;
+    if (a->weight != b->weight)
+        return a->weight > b->weight ? -1 : 1;
+    return (a->line > b->line) - (a->line < b->line);
 }
 
-static double pct_of(double part, double whole) { return round_significant(100 * part / whole, 3); }
-
-/* Takes the array. Weights that are samples stand beside those that ncu took on the line. */
-static json_t *heaviest(Weighed *lines, size_t count, size_t most, double least_pct,
-                        bool are_samples) {
+/* Sorts the lines, and returns their total weight. */
+static double rank_lines(WeightedLine lines[], size_t count) {
     double total = 0;
     for (size_t i = 0; i < count; i++)
         total += lines[i].weight;
-    qsort(lines, count, sizeof *lines, by_weight);
-    json_t *json = json_array();
-    for (size_t i = 0; i < count && i < most && 100 * lines[i].weight / total > least_pct; i++) {
-        const SourceLine *line = lines[i].line;
-        double share_pct = pct_of(are_samples ? line->samples : lines[i].weight, total);
-        json_t *entry = json_pack("{so si so so so}", "file", make_string(line->file), "line",
-                                  line->line, "share_pct", make_number(share_pct), "stall",
-                                  make_string(line->stall), "text", make_string(line->text));
-        if (are_samples)
-            put_number(entry, "caused_pct", pct_of(lines[i].weight, total));
-        json_array_append_new(json, entry);
-    }
-    free(lines);
-    return json;
+    qsort(lines, count, sizeof *lines, heaviest_first);
+    return total;
 }
 
-static double value_on(const Facts *facts, const Derivation *way, const SourceLine *line) {
+/* This is false if the total is 0, because the quotient is then NaN. */
+static bool exceeds_pct(double part, double total, double pct) { return 100 * part / total > pct; }
+
+static double pct_of(double part, double total) { return round_significant(100 * part / total, 3); }
+
+/* Works out a rule's formula from the metrics of one line. An unknown value counts as 0. */
+static double value_on_line(const Facts *facts, const Derivation *formula, const SourceLine *line) {
     KernelLaunch alone = {
         .grid = NAN, .block = NAN, .metrics = line->metrics, .metric_count = line->metric_count};
     Facts own = facts_of(facts->ruleset, facts->report, &alone);
-    double value = fmax(0, way_value(way, own.values));
+    double value = fmax(0, derivation_value(formula, own.values));
     facts_free(&own);
     return value;
 }
 
-/* An instruction that nobody was seen to wait on still counts a little: its consumer does the
- * waiting. */
-static double blame_on(const Facts *facts, const Case *holds, const SourceLine *line) {
+static double blame_on_line(const Facts *facts, const RuleCase *rule_case, const SourceLine *line) {
+    if (rule_case->blame.formula.present)
+        return value_on_line(facts, &rule_case->blame, line);
+    /* An instruction with no samples still counts for 1. The stall that it causes is often sampled
+     * on the instruction that uses its result. */
     double weight = 0;
-    for (size_t i = 0; holds->opcodes && i < line->instruction_count; i++)
-        if (pattern_finds(holds->opcodes, line->instructions[i].text))
+    for (size_t i = 0; rule_case->opcodes && i < line->instruction_count; i++)
+        if (pattern_finds(rule_case->opcodes, line->instructions[i].text))
             weight += 1 + line->instructions[i].samples;
-    return holds->blame.formula.present ? value_on(facts, &holds->blame, line) : weight;
+    return weight;
 }
 
-json_t *lines_to_blame(const Facts *facts, const Case *holds) {
+BlamedLines blamed_lines_of(const Facts *facts, const RuleCase *rule_case) {
     const KernelLaunch *launch = facts->launch;
-    Weighed *lines = allocate(launch->line_count, sizeof *lines);
+    WeightedLine *lines = allocate(launch->line_count, sizeof *lines);
     for (size_t i = 0; i < launch->line_count; i++)
-        lines[i] = (Weighed){&launch->lines[i], blame_on(facts, holds, &launch->lines[i])};
-    return heaviest(lines, launch->line_count, MOST_BLAMED, BLAMED_PCT, false);
+        lines[i] =
+            (WeightedLine){&launch->lines[i], blame_on_line(facts, rule_case, &launch->lines[i])};
+    double total = rank_lines(lines, launch->line_count);
+    BlamedLines blamed = {0};
+    for (size_t i = 0; i < launch->line_count && i < MOST_BLAMED; i++)
+        if (exceeds_pct(lines[i].weight, total, MIN_BLAMED_PCT))
+            *PUSH(blamed.items, blamed.count) =
+                (BlamedLine){lines[i].line, pct_of(lines[i].weight, total)};
+    free(lines);
+    return blamed;
 }
 
-static bool blames(json_t *finding, json_t *line) {
-    json_t *blamed = json_object_get(finding, "lines");
-    for (size_t i = 0; i < json_array_size(blamed); i++) {
-        json_t *each = json_array_get(blamed, i);
-        if (number_in(each, "line") == number_in(line, "line") &&
-            json_equal(json_object_get(each, "file"), json_object_get(line, "file")))
+/* A full queue stalls whichever instruction comes next. So the samples of such waits are taken from
+ * every line, and shared among the lines that the finding blames for filling the queue. */
+static void move_queue_waits(const Facts *facts, const RuleCase *cause, WeightedLine lines[],
+                             size_t count) {
+    double *blame = allocate(count, sizeof *blame), total_blame = 0, moved = 0;
+    for (size_t i = 0; i < count; i++) {
+        blame[i] = blame_on_line(facts, cause, lines[i].line);
+        total_blame += blame[i];
+    }
+    for (size_t i = 0; i < count && total_blame > 0; i++) {
+        double waits = fmin(lines[i].weight, value_on_line(facts, &cause->holds_up, lines[i].line));
+        lines[i].weight -= waits;
+        moved += waits;
+    }
+    for (size_t i = 0; i < count && total_blame > 0; i++)
+        lines[i].weight += moved * blame[i] / total_blame;
+    free(blame);
+}
+
+HotLines hot_lines_of(const Facts *facts, const RuleCase *leading) {
+    const KernelLaunch *launch = facts->launch;
+    WeightedLine *lines = allocate(launch->line_count, sizeof *lines);
+    for (size_t i = 0; i < launch->line_count; i++)
+        lines[i] = (WeightedLine){&launch->lines[i], launch->lines[i].samples};
+    if (leading && leading->holds_up.formula.present)
+        move_queue_waits(facts, leading, lines, launch->line_count);
+    double total = rank_lines(lines, launch->line_count);
+    HotLines hot = {0};
+    for (size_t i = 0; i < launch->line_count && i < MOST_HOT_LINES; i++)
+        if (exceeds_pct(lines[i].weight, total, 0))
+            *PUSH(hot.items, hot.count) =
+                (HotLine){.source = lines[i].line,
+                          .sampled_pct = pct_of(lines[i].line->samples, total),
+                          .caused_pct = pct_of(lines[i].weight, total)};
+    free(lines);
+    return hot;
+}
+
+/* A source page may list one line twice, and may name no file. */
+static bool is_blamed(const SourceLine *line, BlamedLines blamed) {
+    for (size_t i = 0; i < blamed.count; i++) {
+        const SourceLine *other = blamed.items[i].source;
+        if (line->line == other->line &&
+            (line->file == other->file || strings_equal(line->file, other->file)))
             return true;
     }
     return false;
 }
 
-/* A full queue stalls whichever instruction comes next, so those samples go to the lines that fill
- * it. */
-static void move_queueing(const Facts *facts, const Case *cause, Weighed lines[], size_t count) {
-    double *blame = allocate(count, sizeof *blame), total = 0, moved = 0;
-    for (size_t i = 0; i < count; i++)
-        total += blame[i] = blame_on(facts, cause, lines[i].line);
-    for (size_t i = 0; i < count && total > 0; i++) {
-        double queueing = fmin(lines[i].weight, value_on(facts, &cause->holds_up, lines[i].line));
-        lines[i].weight -= queueing;
-        moved += queueing;
-    }
-    for (size_t i = 0; i < count && total > 0; i++)
-        lines[i].weight += moved * blame[i] / total;
-    free(blame);
+void hot_lines_mark(HotLines *hot, BlamedLines blamed, const char *finding_id) {
+    for (size_t i = 0; i < hot->count; i++)
+        if (is_blamed(hot->items[i].source, blamed))
+            string_list_add(&hot->items[i].finding_ids, finding_id);
 }
 
-json_t *hot_lines_of(const Facts *facts, json_t *findings, const Case *leading) {
-    const KernelLaunch *launch = facts->launch;
-    Weighed *lines = allocate(launch->line_count, sizeof *lines);
-    for (size_t i = 0; i < launch->line_count; i++)
-        lines[i] = (Weighed){&launch->lines[i], launch->lines[i].samples};
-    if (leading && leading->holds_up.formula.present)
-        move_queueing(facts, leading, lines, launch->line_count);
-    json_t *hot = heaviest(lines, launch->line_count, MOST_HOT_LINES, 0, true);
-    for (size_t i = 0; i < json_array_size(hot); i++) {
-        json_t *line = json_array_get(hot, i), *ids = json_array();
-        for (size_t j = 0; j < json_array_size(findings); j++)
-            if (blames(json_array_get(findings, j), line))
-                json_array_append(ids, json_object_get(json_array_get(findings, j), "id"));
-        json_object_set_new(line, "findings", ids);
+void hot_lines_free(HotLines *hot) {
+    for (size_t i = 0; i < hot->count; i++)
+        string_list_free(&hot->items[i].finding_ids);
+    free(hot->items);
+}
+
+static json_t *line_to_json(const SourceLine *line, double share_pct) {
+    json_t *json = json_object();
+    put_string(json, "file", line->file);
+    put_number(json, "line", line->line);
+    put_number(json, "share_pct", share_pct);
+    put_string(json, "stall", line->stall);
+    put_string(json, "text", line->text);
+    return json;
+}
+
+json_t *blamed_lines_to_json(BlamedLines lines) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < lines.count; i++)
+        json_array_append_new(array, line_to_json(lines.items[i].source, lines.items[i].share_pct));
+    return array;
+}
+
+json_t *hot_lines_to_json(HotLines lines) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < lines.count; i++) {
+        const HotLine *line = &lines.items[i];
+        json_t *json = line_to_json(line->source, line->sampled_pct);
+        put_number(json, "caused_pct", line->caused_pct);
+        json_object_set_new(json, "findings", string_list_to_json(&line->finding_ids));
+        json_array_append_new(array, json);
     }
-    return hot;
+    return array;
 }

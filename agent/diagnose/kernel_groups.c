@@ -1,3 +1,5 @@
+/* Sorts the launches by kernel name and then by duration. Each run of equal names is then one
+ * group, with its median launch in the middle. */
 #include "agent/diagnose/kernel_groups.h"
 
 #include <math.h>
@@ -5,142 +7,187 @@
 
 #include "runtime/base/memory.h"
 
+/* Reading a launch's source and samples takes two runs of ncu, so only this many are read. */
+enum { MOST_READ_IN_DETAIL = 6 };
+
 typedef struct {
     const KernelLaunch *launch;
-    double ns; /* -1 if it is not given */
-} Timed;
-
-static double duration_ns(const KernelGroups *study, const KernelLaunch *launch) {
-    return launch_fact(study->ruleset, launch, "duration");
-}
+    double ns; /* -1 if the launch has no duration, so that it sorts first */
+} TimedLaunch;
 
 static int by_name_then_time(const void *left, const void *right) {
-    const Timed *a = left, *b = right;
+    const TimedLaunch *a = left, *b = right;
     int order = strcmp(a->launch->kernel, b->launch->kernel);
-    return order            ? order
-           : a->ns != b->ns ? (a->ns > b->ns) - (a->ns < b->ns)
-                            : (a->launch > b->launch) - (a->launch < b->launch);
+    if (order)
+        return order;
+    if (a->ns != b->ns)
+        return a->ns < b->ns ? -1 : 1;
+    return (a->launch > b->launch) - (a->launch < b->launch);
 }
 
-static int by_cost(const void *left, const void *right) {
+static int costliest_first(const void *left, const void *right) {
     const KernelGroup *a = left, *b = right;
-    double ours = fmax(a->total_ns, -1), theirs = fmax(b->total_ns, -1);
-    return ours != theirs ? (ours < theirs) - (ours > theirs)
-                          : (a->first > b->first) - (a->first < b->first);
+    /* fmax turns an unknown time into -1, which sorts last. */
+    double a_ns = fmax(a->total_ns, -1), b_ns = fmax(b->total_ns, -1);
+    if (a_ns != b_ns)
+        return a_ns > b_ns ? -1 : 1;
+    return (a->first > b->first) - (a->first < b->first);
 }
 
-static KernelGroup group_of(const Timed timed[], size_t count) {
-    KernelGroup group = {.name = timed->launch->kernel, .first = timed->launch, .total_ns = NAN};
+static KernelGroup group_of(const TimedLaunch timed[], size_t count) {
+    KernelGroup group = {.name = timed->launch->kernel, .first = timed->launch};
     size_t untimed = 0;
-    for (const Timed *each = timed; each < timed + count; each++) {
+    for (const TimedLaunch *each = timed; each < timed + count; each++) {
         group.launches += each->launch->invocations;
-        group.first = each->launch < group.first ? each->launch : group.first;
-        untimed += each->ns < 0;
-        if (each->ns >= 0)
-            group.total_ns = fmax(group.total_ns, 0) + each->ns * each->launch->invocations;
+        if (each->launch < group.first)
+            group.first = each->launch;
+        if (each->ns < 0)
+            untimed++;
+        else
+            group.total_ns += each->ns * each->launch->invocations;
     }
     group.all_timed = !untimed;
-    group.typical = untimed == count ? group.first : timed[(untimed + count) / 2].launch;
+    if (untimed == count) {
+        group.total_ns = NAN;
+        group.typical = group.first;
+    } else {
+        group.typical = timed[(untimed + count) / 2].launch;
+    }
     return group;
 }
 
-static void group_launches(KernelGroups *study) {
-    size_t count = study->launch_count;
-    Timed *timed = allocate(count, sizeof *timed);
-    for (size_t i = 0; i < count; i++)
-        timed[i] = (Timed){study->launches[i], fmax(-1, duration_ns(study, study->launches[i]))};
+static void group_launches(KernelGroups *kernels, const Pattern *filter) {
+    for (size_t i = 0; i < kernels->report.launch_count; i++)
+        if (!filter || pattern_finds(filter, kernels->report.launches[i].kernel))
+            *PUSH(kernels->launches, kernels->launch_count) = &kernels->report.launches[i];
+    size_t count = kernels->launch_count;
+    if (!count)
+        return;
+    TimedLaunch *timed = allocate(count, sizeof *timed);
+    for (size_t i = 0; i < count; i++) {
+        const KernelLaunch *launch = kernels->launches[i];
+        timed[i] = (TimedLaunch){launch, fmax(-1, launch_duration_ns(kernels->ruleset, launch))};
+    }
     qsort(timed, count, sizeof *timed, by_name_then_time);
     for (size_t from = 0, to = 0; from < count; from = to) {
         while (to < count && strcmp(timed[to].launch->kernel, timed[from].launch->kernel) == 0)
             to++;
-        *PUSH(study->groups, study->group_count) = group_of(timed + from, to - from);
+        *PUSH(kernels->groups, kernels->group_count) = group_of(timed + from, to - from);
     }
-    qsort(study->groups, study->group_count, sizeof *study->groups, by_cost);
+    qsort(kernels->groups, kernels->group_count, sizeof *kernels->groups, costliest_first);
     free(timed);
 }
 
-static void take_launches(KernelGroups *study, const Pattern *filter) {
-    for (size_t i = 0; i < study->report.launch_count; i++)
-        if (!filter || pattern_finds(filter, study->report.launches[i].kernel))
-            *PUSH(study->launches, study->launch_count) = &study->report.launches[i];
-    if (study->launch_count)
-        group_launches(study);
+static bool begin(KernelGroups *kernels, Error *error) {
+    *kernels = (KernelGroups){.ruleset = ruleset_built_in(error), .ceilings = no_ceilings()};
+    return kernels->ruleset != NULL;
 }
 
-bool study_open(KernelGroups *study, const Ruleset *ruleset, const char *path,
-                const Pattern *filter, Error *error) {
-    *study = (KernelGroups){.ruleset = ruleset, .ceilings = no_ceilings()};
-    if (!report_read(path, ruleset->wanted, &study->report, error))
+bool kernel_groups_read(KernelGroups *kernels, const char *path, const Pattern *filter,
+                        Error *error) {
+    Report *report = &kernels->report;
+    if (!begin(kernels, error) || !report_read(path, &kernels->ruleset->wanted, report, error))
         return false;
-    take_launches(study, filter);
-    return study->launch_count ||
+    group_launches(kernels, filter);
+    return kernels->launch_count ||
            FAIL(error, "%s: --kernel matches none of its %zu launches; the first is %.200s", path,
-                study->report.launch_count, study->report.launches->kernel);
+                report->launch_count, report->launches->kernel);
 }
 
-bool study_of_pages(KernelGroups *study, const Ruleset *ruleset, const LaunchPages launches[],
-                    size_t count, Error *error) {
-    *study = (KernelGroups){.ruleset = ruleset, .ceilings = no_ceilings()};
-    if (report_from_pages(launches, count, ruleset->wanted, &study->report, error))
-        take_launches(study, NULL);
-    return study->launch_count > 0;
+bool kernel_groups_of_pages(KernelGroups *kernels, const LaunchPages launches[], size_t count,
+                            Error *error) {
+    if (!begin(kernels, error))
+        return false;
+    if (!report_from_pages(launches, count, &kernels->ruleset->wanted, &kernels->report, error))
+        return FAIL_WITHIN(error, "ncu's raw page could not be read");
+    group_launches(kernels, NULL);
+    return true;
 }
 
-void study_weigh(KernelGroups *study, json_t *kernels) {
-    for (size_t i = 0; i < json_array_size(kernels); i++)
-        study->unseen_ns += number_in(json_array_get(kernels, i), "total_ns");
-    for (KernelGroup *group = study->groups; group < study->groups + study->group_count; group++) {
-        double launches = 0, total_ns = 0;
-        for (size_t i = 0; i < json_array_size(kernels); i++) {
-            json_t *kernel = json_array_get(kernels, i);
-            if (strings_equal(string_in(kernel, "kernel"), group->name)) {
-                launches += number_in(kernel, "launches");
-                total_ns += number_in(kernel, "total_ns");
-            }
+/* Kernels with different mangled names may share a demangled one, so several totals may match. */
+static void take_totals(KernelGroups *kernels, KernelGroup *group, const Capture *capture) {
+    double launches = 0, total_ns = 0;
+    for (size_t i = 0; i < capture->kernel_count; i++) {
+        if (strings_equal(capture->kernels[i].name, group->name)) {
+            launches += capture->kernels[i].launches;
+            total_ns += capture->kernels[i].total_ns;
         }
-        group->launches = launches > 0 ? launches : group->launches;
-        group->total_ns = launches > 0 ? total_ns : group->total_ns;
-        study->unseen_ns -= total_ns;
     }
-    qsort(study->groups, study->group_count, sizeof *study->groups, by_cost);
+    if (launches > 0) {
+        group->launches = launches;
+        group->total_ns = total_ns;
+    }
+    kernels->other_kernels_ns -= total_ns;
 }
 
-double study_share_pct(const KernelGroups *study, const KernelGroup *group) {
-    double all_ns = study->unseen_ns;
-    for (size_t i = 0; i < study->group_count; i++)
-        all_ns += fmax(0, study->groups[i].total_ns);
+bool kernel_groups_of_capture(KernelGroups *kernels, const Capture *capture, Error *error) {
+    if (!kernel_groups_of_pages(kernels, capture->launches, capture->launch_count, error))
+        return false;
+    for (size_t i = 0; i < capture->kernel_count; i++)
+        kernels->other_kernels_ns += capture->kernels[i].total_ns;
+    for (size_t i = 0; i < kernels->group_count; i++)
+        take_totals(kernels, &kernels->groups[i], capture);
+    qsort(kernels->groups, kernels->group_count, sizeof *kernels->groups, costliest_first);
+    return true;
+}
+
+bool kernel_groups_of_values(KernelGroups *kernels, const char *kernel, const KnownMetric values[],
+                             size_t count, Error *error) {
+    if (!begin(kernels, error))
+        return false;
+    kernels->report = report_of_values(kernel, values, count, &kernels->ruleset->wanted);
+    group_launches(kernels, NULL);
+    return true;
+}
+
+/* If there are too many launches to read them all, the typical launches of the costliest kernels
+ * are read. */
+void kernel_groups_read_source_and_samples(KernelGroups *kernels, const char *path) {
+    bool reads_all = kernels->launch_count <= MOST_READ_IN_DETAIL;
+    size_t available = reads_all ? kernels->launch_count : kernels->group_count;
+    size_t indices[MOST_READ_IN_DETAIL], count = 0;
+    for (; count < available && count < MOST_READ_IN_DETAIL; count++) {
+        const KernelLaunch *launch =
+            reads_all ? kernels->launches[count] : kernels->groups[count].typical;
+        indices[count] = (size_t)(launch - kernels->report.launches);
+    }
+    report_read_source_and_samples(path, &kernels->ruleset->wanted, &kernels->report, indices,
+                                   count);
+}
+
+void kernel_groups_warn(const KernelGroups *kernels, Reporter *reporter) {
+    if (kernels->report.problem)
+        report_warning(reporter, "The report may be incomplete, because ncu said: %.600s.",
+                       text_string(&kernels->report.complaints));
+    const char *profiled = kernels->launches[0]->device, *measured = kernels->ceilings.gpu;
+    if (profiled && *measured && !strings_equal(profiled, measured))
+        report_warning(reporter, "The ceilings were measured on %s, but the report is from %.200s.",
+                       measured, profiled);
+}
+
+double kernel_groups_share_pct(const KernelGroups *kernels, const KernelGroup *group) {
+    double all_ns = kernels->other_kernels_ns;
+    for (size_t i = 0; i < kernels->group_count; i++)
+        if (!isnan(kernels->groups[i].total_ns))
+            all_ns += kernels->groups[i].total_ns;
     return all_ns > 0 ? 100 * group->total_ns / all_ns : 100;
 }
 
-/* Each takes a run of ncu. So with many launches, only each kernel's typical one is read. */
-void study_look_closely(KernelGroups *study, const char *path) {
-    enum { MOST = 6 };
-    size_t chosen[MOST], count = 0;
-    bool all = study->launch_count <= MOST;
-    for (; count < MOST && count < (all ? study->launch_count : study->group_count); count++)
-        chosen[count] = (size_t)((all ? study->launches[count] : study->groups[count].typical) -
-                                 study->report.launches);
-    report_read_closely(path, study->ruleset->wanted, &study->report, chosen, count);
-}
-
-json_t *study_diagnose(const KernelGroups *study, const KernelLaunch *launch) {
-    Facts facts = facts_of(study->ruleset, &study->report, launch);
-    json_t *diagnosis = diagnose_launch(&facts, &study->ceilings);
-    facts_free(&facts);
+Diagnosis kernel_groups_diagnose(const KernelGroups *kernels, const KernelLaunch *launch) {
+    Diagnosis diagnosis =
+        diagnose_launch(kernels->ruleset, &kernels->report, launch, &kernels->ceilings);
+    /* Only the first few groups are ever judged. */
+    for (size_t i = 0; i < kernels->group_count && kernels->groups[i].verdict; i++)
+        if (kernels->groups[i].typical == launch)
+            diagnosis.verdict = kernels->groups[i].verdict;
     return diagnosis;
 }
 
-json_t *study_diagnose_with(const KernelGroups *study, const KernelLaunch *launch,
-                            json_t *verdicts) {
-    json_t *diagnosis = study_diagnose(study, launch);
-    for (size_t i = 0; i < json_array_size(verdicts); i++)
-        if (study->groups[i].typical == launch)
-            json_object_set(diagnosis, "judge", json_array_get(verdicts, i));
-    return diagnosis;
-}
-
-void study_free(KernelGroups *study) {
-    report_free(&study->report);
-    free(study->launches);
-    free(study->groups);
+void kernel_groups_free(KernelGroups *kernels) {
+    for (size_t i = 0; i < kernels->group_count; i++)
+        judge_verdict_free(kernels->groups[i].verdict);
+    report_free(&kernels->report);
+    free(kernels->launches);
+    free(kernels->groups);
+    *kernels = (KernelGroups){0};
 }

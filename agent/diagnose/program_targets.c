@@ -1,59 +1,78 @@
+/* A number is one of the launch's facts. A text is put together from the topic's own sentences, and
+ * from the cause, the place and the first fix of each finding. */
 #include "agent/diagnose/program_targets.h"
 
 #include <math.h>
 
+#include "agent/common/stats.h"
 #include "agent/diagnose/phrases.h"
 #include "runtime/base/memory.h"
 
-static void add_finding(json_t *finding, Text *text) {
-    json_t *line = json_array_get(json_object_get(finding, "lines"), 0);
-    const char *fix = string_in(json_array_get(json_object_get(finding, "fixes"), 0), "fix");
-    text_join(text, " ", "%s", string_in(finding, "id"));
-    describe_saving(finding, text);
-    text_add(text, ". %s", string_in(finding, "cause"));
-    if (line) {
-        char *place = place_of(line);
-        text_add(text, " It lies at %s.", place);
-        free(place);
+Topic topic_from_json(const json_t *json) {
+    return (Topic){.fact = string_in(json, "fact"),
+                   .sentences = string_list_from_json(member(json, "sentences")),
+                   .is_narrow = member(json, "findings") != NULL,
+                   .finding_ids = string_list_from_json(member(json, "findings"))};
+}
+
+void topic_free(Topic *topic) {
+    string_list_free(&topic->sentences);
+    string_list_free(&topic->finding_ids);
+}
+
+static void add_finding(const Finding *finding, Text *text) {
+    char *title = finding_title(finding);
+    text_join(text, " ", "%s. %s", title, finding->cause);
+    free(title);
+    if (finding->lines.count) {
+        char *location = source_location(finding->lines.items[0].source);
+        text_add(text, " It is at %s.", location);
+        free(location);
     }
-    if (fix)
-        text_add(text, " Fix: %s", fix);
+    if (finding->rule_case->fix_count)
+        text_add(text, " Fix: %s", finding->rule_case->fixes[0].text);
 }
 
-static json_t *text_on(const Facts *facts, json_t *diagnosis, json_t *topic) {
-    json_t *findings = json_object_get(diagnosis, "findings"),
-           *only = json_object_get(topic, "findings");
-    const char *category = string_in(diagnosis, "category");
+static void describe_whole_diagnosis(const Diagnosis *diagnosis, Text *text) {
+    if (diagnosis->category == CATEGORY_UNDERUTILIZED)
+        text_join(text, " ", "The GPU is underutilized.");
+    else if (diagnosis->category != CATEGORY_UNKNOWN)
+        text_join(text, " ", "The kernel is %s-bound.", CATEGORY_NAMES[diagnosis->category]);
+    for (size_t i = 0; i < diagnosis->finding_count; i++)
+        add_finding(&diagnosis->findings[i], text);
+    if (!diagnosis->finding_count)
+        text_join(text, " ", "%s", diagnosis->summary);
+    text_join(text, " ", "%s", diagnosis->reasoning);
+}
+
+static char *text_answer(const Topic *topic, const Diagnosis *diagnosis) {
     Text text = {0};
-    facts_tell(facts, json_object_get(topic, "sentences"), &text);
-    if (!only && category)
-        text_add(&text,
-                 strings_equal(category, "underutilized") ? "The GPU is %s."
-                                                          : "The kernel is %s-bound.",
-                 category);
-    for (size_t i = 0; i < json_array_size(findings); i++)
-        if (!only || strings_contain(only, string_in(json_array_get(findings, i), "id")))
-            add_finding(json_array_get(findings, i), &text);
-    if (!only && !json_array_size(findings))
-        text_join(&text, " ", "%s", string_in(diagnosis, "summary"));
-    if (!only)
-        text_join(&text, " ", "%s", string_in(diagnosis, "reasoning"));
-    json_t *json = make_string(text.data);
-    text_free(&text);
-    return json;
+    facts_add_sentences(&diagnosis->facts, &topic->sentences, &text);
+    if (!topic->is_narrow)
+        describe_whole_diagnosis(diagnosis, &text);
+    for (size_t i = 0; topic->is_narrow && i < diagnosis->finding_count; i++)
+        if (string_list_has(&topic->finding_ids, diagnosis->findings[i].rule->id))
+            add_finding(&diagnosis->findings[i], &text);
+    return text.data;
 }
 
-json_t *topic_answer(const KernelGroups *study, json_t *diagnosis, json_t *topic) {
-    Facts facts = facts_of(study->ruleset, &study->report, study->groups->typical);
-    const char *name = string_in(topic, "fact");
-    double value = name ? fact(&facts, name) : (double)NAN;
-    json_t *evidence = json_array();
-    if (!isnan(value))
-        facts_cite(&facts, knowledge_slot(study->ruleset, name), evidence);
-    json_t *answer = json_pack("{so so}", "value",
-                               name ? make_number(round_significant(value, SIGNIFICANT_DIGITS))
-                                    : text_on(&facts, diagnosis, topic),
-                               "evidence", evidence);
-    facts_free(&facts);
+TopicAnswer topic_answer(const Topic *topic, const Diagnosis *diagnosis) {
+    if (!topic->fact)
+        return (TopicAnswer){.value = NAN, .text = text_answer(topic, diagnosis)};
+    const Facts *facts = &diagnosis->facts;
+    TopicAnswer answer = {.value = round_significant(fact(facts, topic->fact), SIGNIFICANT_DIGITS)};
+    if (!isnan(answer.value))
+        facts_cite(facts, ruleset_slot(facts->ruleset, topic->fact), &answer.evidence);
     return answer;
+}
+
+json_t *topic_answer_to_json(const TopicAnswer *answer) {
+    json_t *value = answer->text ? make_string(answer->text) : make_number(answer->value);
+    return json_pack("{so so}", "value", value, "evidence",
+                     evidence_list_to_json(answer->evidence));
+}
+
+void topic_answer_free(TopicAnswer *answer) {
+    free(answer->text);
+    free(answer->evidence.items);
 }

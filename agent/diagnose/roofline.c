@@ -1,187 +1,168 @@
+/* Takes the operations and the DRAM bytes from a launch's facts, and each ceiling from the best
+ * source that has it: sonde's own measurement, ncu's report, or a datasheet. */
 #include "agent/diagnose/roofline.h"
 
 #include <math.h>
 
 #include "agent/common/stats.h"
-#include "agent/ledger/claim_checks.h"
-#include "agent/ledger/transcript.h"
 #include "agent/names/words.h"
 #include "runtime/base/memory.h"
 
-/* Not FP16 or FP8 tensor: some cards run those twice as fast with narrower sums than sonde's. */
-static const struct {
-    const char *precision, *quantity;
-} OTHERS[OTHER_PEAKS] = {{"FP64", "peak_fp64_tflops"},
-                         {"FP16", "peak_fp16_tflops"},
-                         {"BF16 tensor", "peak_tensor_bf16_tflops"},
-                         {"TF32 tensor", "peak_tensor_tf32_tflops"},
-                         {"INT8 tensor", "peak_tensor_int8_tops"}};
-
-Ceilings no_ceilings(void) {
-    Ceilings ceilings = {.dram_bytes = NAN, .fp32_flops = NAN};
-    for (size_t i = 0; i < OTHER_PEAKS; i++)
-        ceilings.other_flops[i] = NAN;
-    return ceilings;
-}
-
-static double peak_flops(const Ledger *ledger, const char *id) {
-    const Conclusion *peak = ledger_conclusion_on(ledger, id);
-    bool is_roof = peak && peak->verdict.status >= STATUS_MEASURED && !peak->verdict.is_lower_bound;
-    return is_roof ? 1e12 * peak->verdict.value : (double)NAN;
-}
-
-static double ceiling_for(const Ceilings *ceilings, const char *precision) {
-    for (size_t i = 0; i < OTHER_PEAKS; i++)
-        if (strings_equal(precision, OTHERS[i].precision))
-            return ceilings->other_flops[i];
-    return strings_equal(precision, "FP32") ? ceilings->fp32_flops : (double)NAN;
-}
-
-Ceilings ceilings_of(const Ledger *ledger) {
-    const Conclusion *stream = best_dram_bandwidth(ledger);
-    const char *card = claimed_text(ledger, SOURCE_DRIVER, "name");
-    Ceilings ceilings = no_ceilings();
-    if (stream)
-        ceilings.dram_bytes = 1e9 * stream->verdict.value;
-    ceilings.fp32_flops = peak_flops(ledger, "peak_fp32_tflops");
-    for (size_t i = 0; i < OTHER_PEAKS; i++)
-        ceilings.other_flops[i] = peak_flops(ledger, OTHERS[i].quantity);
-    snprintf(ceilings.card, sizeof ceilings.card, "%s", card ? card : "");
-    return ceilings;
-}
-
-bool ceilings_read(const char *run_dir, Ceilings *ceilings, Error *error) {
-    Transcript transcript;
-    Ledger ledger = {0};
-    *ceilings = transcript_read(run_dir, &transcript, &ledger, error) ? ceilings_of(&ledger)
-                                                                      : no_ceilings();
-    if (isnan(ceilings->dram_bytes) && isnan(ceilings->fp32_flops))
-        error_set(error, "%s: that run measured neither a DRAM bandwidth nor peak_fp32_tflops",
-                  run_dir);
-    ledger_free(&ledger);
-    text_free(&transcript.text);
-    return !error_is_set(error);
-}
-
-/* By its name, or in a report that gives none, by being the only one with that chip and those SMs.
- */
-static json_t *find_card(const Facts *facts) {
-    json_t *cards = json_object_get(facts->ruleset->cards, "cards"), *found = NULL;
-    char *letters = facts->launch->device ? name_squash(facts->launch->device) : NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < json_array_size(cards) && !(letters && found); i++) {
-        json_t *card = json_array_get(cards, i);
-        Pattern *name = letters ? pattern_compile(string_in(card, "match"), &(Error){0}) : NULL;
-        if (letters ? name && pattern_finds(name, letters)
-                    : number_in(card, "architecture") == fact(facts, "architecture") &&
-                          number_in(card, "sms") == fact(facts, "sms")) {
-            found = card;
-            count++;
-        }
-        pattern_free(name);
-    }
+static const Datasheet *datasheet_by_name(const Ruleset *ruleset, const char *gpu) {
+    char *letters = name_squash(gpu);
+    const Datasheet *found = NULL;
+    for (size_t i = 0; i < ruleset->datasheet_count && !found; i++)
+        if (pattern_finds(ruleset->datasheets[i].name, letters))
+            found = &ruleset->datasheets[i];
     free(letters);
-    return count == 1 ? found : NULL;
+    return found;
 }
 
-static Roof choose_roof(const Facts *facts, double measured, const char *reported,
-                        const char *listed, double scale) {
+/* If the report does not name the GPU, a datasheet is used only if no other has the same
+ * architecture and number of SMs. */
+static const Datasheet *find_datasheet(const Facts *facts) {
+    const Ruleset *ruleset = facts->ruleset;
+    if (facts->launch->device)
+        return datasheet_by_name(ruleset, facts->launch->device);
+    double architecture = fact(facts, "architecture"), sms = fact(facts, "sms");
+    const Datasheet *found = NULL;
+    for (size_t i = 0; i < ruleset->datasheet_count; i++) {
+        const Datasheet *sheet = &ruleset->datasheets[i];
+        if (sheet->architecture != architecture || sheet->sms != sms)
+            continue;
+        if (found)
+            return NULL;
+        found = sheet;
+    }
+    return found;
+}
+
+static Ceiling best_ceiling(double measured, double reported, double published) {
     if (!isnan(measured))
-        return (Roof){measured, "measured"};
-    if (fact(facts, reported) > 0)
-        return (Roof){fact(facts, reported), "report"};
-    double value = scale * number_in(find_card(facts), listed);
-    return (Roof){value, isnan(value) ? NULL : "datasheet"};
+        return (Ceiling){measured, CEILING_MEASURED};
+    if (reported > 0)
+        return (Ceiling){reported, CEILING_REPORT};
+    if (!isnan(published))
+        return (Ceiling){published, CEILING_DATASHEET};
+    return (Ceiling){NAN, CEILING_UNKNOWN};
 }
 
-static Roofline placed(Roofline roofline) {
+/* Works out the fields that follow from the rates and the ceilings. */
+static Roofline place_under_ceilings(Roofline roofline) {
     roofline.ridge = roofline.compute.value / roofline.memory.value;
-    if (!isnan(roofline.ridge))
-        roofline.share_pct = 100 * fmax(roofline.flops / roofline.compute.value,
-                                        roofline.dram_bytes / roofline.memory.value);
+    roofline.reached_pct = NAN;
+    if (isnan(roofline.ridge))
+        return roofline;
+    roofline.reached_pct = 100 * fmax(roofline.flops / roofline.compute.value,
+                                      roofline.dram_bytes / roofline.memory.value);
+    if (!isnan(roofline.intensity))
+        roofline.bound = roofline.intensity < roofline.ridge ? BOUND_BY_MEMORY : BOUND_BY_COMPUTE;
     return roofline;
 }
 
-Roofline roofline_of(const Facts *facts, const Ceilings *ceilings) {
-    json_t *kinds = json_object_get(facts->ruleset->facts_json, "roofs"), *most = NULL;
-    Roofline roofline = {.flops = fact(facts, "operations") / fact(facts, "seconds"),
-                         .dram_bytes = fact(facts, "dram_bytes") / fact(facts, "seconds"),
-                         .intensity = fact(facts, "operations") / fact(facts, "dram_bytes"),
-                         .ridge = NAN,
-                         .share_pct = NAN};
-    for (size_t i = 0; i < json_array_size(kinds); i++) {
-        json_t *kind = json_array_get(kinds, i);
-        if (fact(facts, string_in(kind, "count")) >
-            (most ? fact(facts, string_in(most, "count")) : -1))
-            most = kind;
+/* Returns NULL if the report counts the operations of no precision. */
+static const Precision *most_used_precision(const Facts *facts) {
+    size_t count;
+    const Precision *all = precisions(&count), *most_used = NULL;
+    double most = -1;
+    for (size_t i = 0; i < count; i++) {
+        double operations = fact(facts, all[i].count);
+        if (operations > most) {
+            most = operations;
+            most_used = &all[i];
+        }
     }
-    if (!most || !isfinite(roofline.flops) || isnan(roofline.dram_bytes))
-        return roofline;
-    roofline.precision = string_in(most, "precision");
-    roofline.memory = choose_roof(facts, ceilings->dram_bytes, "dram_peak", "dram_gbps", 1e9);
-    roofline.compute = choose_roof(facts, ceiling_for(ceilings, roofline.precision),
-                                   string_in(most, "peak"), roofline.precision, 1e12);
-    return placed(roofline);
+    return most_used;
+}
+
+Roofline roofline_of(const Facts *facts, const Ceilings *ceilings) {
+    double operations = fact(facts, "operations"), bytes = fact(facts, "dram_bytes");
+    double seconds = fact(facts, "seconds");
+    Roofline roofline = {.precision = most_used_precision(facts),
+                         .flops = operations / seconds,
+                         .dram_bytes = bytes / seconds,
+                         .intensity = operations / bytes};
+    const Precision *precision = roofline.precision;
+    if (!precision || !isfinite(roofline.flops) || isnan(roofline.dram_bytes))
+        return (Roofline){0};
+    const Datasheet *sheet = find_datasheet(facts);
+    double published_bytes = sheet ? 1e9 * sheet->dram_gbps : (double)NAN;
+    double published_flops =
+        sheet ? 1e12 * values_get(&sheet->tflops, precision->name) : (double)NAN;
+    roofline.memory = best_ceiling(ceilings->dram_bytes, fact(facts, "dram_peak"), published_bytes);
+    roofline.compute = best_ceiling(ceilings_flops(ceilings, precision),
+                                    fact(facts, precision->peak), published_flops);
+    return place_under_ceilings(roofline);
 }
 
 Roofline roofline_declared(double bytes, double operations, double ns, const Ceilings *ceilings) {
     if (isnan(bytes) && isnan(operations))
         return (Roofline){0};
-    return placed((Roofline){
-        .precision = "FP32",
-        .flops = 1e9 * operations / ns,
-        .dram_bytes = 1e9 * bytes / ns,
-        .intensity = operations / bytes,
-        .share_pct = NAN,
-        .compute = {ceilings->fp32_flops, isnan(ceilings->fp32_flops) ? NULL : "measured"},
-        .memory = {ceilings->dram_bytes, isnan(ceilings->dram_bytes) ? NULL : "measured"}});
+    return place_under_ceilings((Roofline){.precision = default_precision(),
+                                           .flops = 1e9 * operations / ns,
+                                           .dram_bytes = 1e9 * bytes / ns,
+                                           .intensity = operations / bytes,
+                                           .compute = best_ceiling(ceilings->fp32_flops, NAN, NAN),
+                                           .memory = best_ceiling(ceilings->dram_bytes, NAN, NAN)});
 }
 
-static const char *words_for(Roof roof) {
-    return strings_equal(roof.source, "measured") ? "as sonde measured it"
-           : strings_equal(roof.source, "report") ? "from the report"
-                                                  : "from a datasheet";
+const char *ceiling_source_phrase(CeilingSource source) {
+    static const char *const phrases[] = {[CEILING_UNKNOWN] = "unknown",
+                                          [CEILING_MEASURED] = "measured by sonde",
+                                          [CEILING_REPORT] = "from the report",
+                                          [CEILING_DATASHEET] = "from a datasheet"};
+    return phrases[source];
 }
 
 void roofline_describe(const Roofline *roofline, Text *text) {
     if (!roofline->precision)
         return;
     if (roofline->flops > 0)
-        text_join(text, " ", "It does %.9g GFLOP/s, mostly %s,",
-                  round_significant(roofline->flops / 1e9, 4), roofline->precision);
+        text_join(text, " ", "The kernel does %.9g GFLOP/s, mostly %s,",
+                  round_significant(roofline->flops / 1e9, 4), roofline->precision->name);
     else
-        text_join(text, " ", "It does no floating-point work,");
+        text_join(text, " ", "The kernel does no floating-point work,");
     text_add(text, " and moves %.4g GB/s through DRAM", roofline->dram_bytes / 1e9);
-    text_add(text, isfinite(roofline->intensity) ? ": %.9g FLOP a byte." : ".",
-             round_significant(roofline->intensity, 3));
-    if (isnan(roofline->ridge))
-        text_add(text, " The card's roofs are not known; --ceilings gives them.");
-    else
-        text_add(text,
-                 " The ridge is at %.3g, so its roof is %s, and it reaches %.3g%% of that. The "
-                 "roofs are %.4g TFLOP/s, %s, and %.4g GB/s, %s.",
-                 roofline->ridge, roofline->intensity < roofline->ridge ? "DRAM" : "arithmetic",
-                 roofline->share_pct, roofline->compute.value / 1e12, words_for(roofline->compute),
-                 roofline->memory.value / 1e9, words_for(roofline->memory));
+    if (isfinite(roofline->intensity))
+        text_add(text, ", which is %.9g FLOP/byte", round_significant(roofline->intensity, 3));
+    text_add(text, ".");
+    if (isnan(roofline->ridge)) {
+        text_add(text, " The GPU's ceilings are not known; --ceilings RUN_DIR supplies them.");
+        return;
+    }
+    text_add(text,
+             " The ceilings are %.4g TFLOP/s (%s) and %.4g GB/s (%s), and meet at %.3g FLOP/byte.",
+             roofline->compute.value / 1e12, ceiling_source_phrase(roofline->compute.source),
+             roofline->memory.value / 1e9, ceiling_source_phrase(roofline->memory.source),
+             roofline->ridge);
+    text_add(text, " So the %s ceiling applies, and the kernel reaches %.3g%% of it.",
+             roofline->bound == BOUND_BY_MEMORY ? "DRAM" : "arithmetic", roofline->reached_pct);
+}
+
+static void put_rounded(json_t *json, const char *key, double value) {
+    put_number(json, key, round_significant(value, SIGNIFICANT_DIGITS));
 }
 
 json_t *roofline_to_json(const Roofline *roofline) {
+    static const char *const bounds[] = {
+        [BOUND_UNKNOWN] = NULL, [BOUND_BY_MEMORY] = "memory", [BOUND_BY_COMPUTE] = "compute"};
+    static const char *const sources[] = {[CEILING_UNKNOWN] = NULL,
+                                          [CEILING_MEASURED] = "measured",
+                                          [CEILING_REPORT] = "report",
+                                          [CEILING_DATASHEET] = "datasheet"};
     if (!roofline->precision)
         return json_null();
-    const Binding figures[] = {{"flops_per_s", roofline->flops},
-                               {"dram_bytes_per_s", roofline->dram_bytes},
-                               {"intensity", roofline->intensity},
-                               {"ridge_point", roofline->ridge},
-                               {"share_of_roof_pct", roofline->share_pct},
-                               {"compute_roof_flops_per_s", roofline->compute.value},
-                               {"memory_roof_bytes_per_s", roofline->memory.value}};
-    json_t *json = json_pack("{ss ss? ss? ss?}", "precision", roofline->precision, "bound",
-                             isnan(roofline->ridge) || isnan(roofline->intensity) ? NULL
-                             : roofline->intensity < roofline->ridge              ? "memory"
-                                                                                  : "compute",
-                             "compute_roof_source", roofline->compute.source, "memory_roof_source",
-                             roofline->memory.source);
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        put_number(json, figures[i].name, round_significant(figures[i].value, SIGNIFICANT_DIGITS));
+    json_t *json = json_object();
+    put_string(json, "precision", roofline->precision->name);
+    put_string(json, "bound", bounds[roofline->bound]);
+    put_string(json, "compute_roof_source", sources[roofline->compute.source]);
+    put_string(json, "memory_roof_source", sources[roofline->memory.source]);
+    put_rounded(json, "flops_per_s", roofline->flops);
+    put_rounded(json, "dram_bytes_per_s", roofline->dram_bytes);
+    put_rounded(json, "intensity", roofline->intensity);
+    put_rounded(json, "ridge_point", roofline->ridge);
+    put_rounded(json, "share_of_roof_pct", roofline->reached_pct);
+    put_rounded(json, "compute_roof_flops_per_s", roofline->compute.value);
+    put_rounded(json, "memory_roof_bytes_per_s", roofline->memory.value);
     return json;
 }

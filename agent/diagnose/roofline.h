@@ -1,39 +1,41 @@
-/* Where a launch stands under the roofs of its card. */
+/* Places a launch on its GPU's roofline: the rate of arithmetic that it reaches, against the most
+ * that the DRAM bandwidth and the peak arithmetic rate allow at its operations per byte. */
 #ifndef SONDE_ROOFLINE_H
 #define SONDE_ROOFLINE_H
 
+#include "agent/diagnose/ceilings.h"
 #include "agent/diagnose/facts.h"
-#include "agent/ledger/ledger.h"
 
-enum { OTHER_PEAKS = 5 };
-
-/* What sonde measured on a card, each a second; NaN where it did not. */
-typedef struct {
-    double dram_bytes, fp32_flops;
-    double other_flops[OTHER_PEAKS];
-    char card[128];
-} Ceilings;
-
-Ceilings no_ceilings(void);
-Ceilings ceilings_of(const Ledger *ledger);
-bool ceilings_read(const char *run_dir, Ceilings *ceilings, Error *error);
+/* In order of preference, after the first. */
+typedef enum { CEILING_UNKNOWN, CEILING_MEASURED, CEILING_REPORT, CEILING_DATASHEET } CeilingSource;
 
 typedef struct {
-    double value;       /* a second; NaN if nothing gives it */
-    const char *source; /* "measured", "report" or "datasheet" */
-} Roof;
+    double value; /* per second; NaN if the source is CEILING_UNKNOWN */
+    CeilingSource source;
+} Ceiling;
 
+typedef enum { BOUND_UNKNOWN, BOUND_BY_MEMORY, BOUND_BY_COMPUTE } RooflineBound;
+
+/* Any number here may be NaN. */
 typedef struct {
-    const char *precision;    /* that of most of its operations; NULL if the report counts none */
-    double flops, dram_bytes; /* a second */
-    double intensity, ridge, share_pct;
-    Roof compute, memory;
+    /* The precision of most of the launch's operations. If it is NULL there is no roofline, because
+     * the operations or the bytes are not known. */
+    const Precision *precision;
+    double flops, dram_bytes; /* what the launch reaches, per second */
+    double intensity;         /* operations per byte of DRAM traffic */
+    double ridge;             /* the intensity at which the two ceilings meet */
+    RooflineBound bound;      /* which ceiling is the lower at the launch's intensity */
+    double reached_pct;       /* of that ceiling */
+    Ceiling compute, memory;
 } Roofline;
 
 Roofline roofline_of(const Facts *facts, const Ceilings *ceilings);
-/* From what the user says that a launch does; either may be NaN. Operations count as FP32. */
+/* Uses the work that the user has declared for one launch, in place of counters. Either amount may
+ * be NaN. The operations are taken to be FP32. */
 Roofline roofline_declared(double bytes, double operations, double ns, const Ceilings *ceilings);
-/* Adds a sentence or two; nothing if the report lacks the counts. */
+/* Returns words such as "measured by sonde". */
+const char *ceiling_source_phrase(CeilingSource source);
+/* Adds a few sentences, or nothing if there is no roofline. */
 void roofline_describe(const Roofline *roofline, Text *text);
 json_t *roofline_to_json(const Roofline *roofline);
 

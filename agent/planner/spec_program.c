@@ -1,71 +1,94 @@
+/* The worker profiles the program's costliest kernel with ncu. The event keeps the values of the
+ * metrics that the targets name, the diagnosis, and the answer to each topic, but not ncu's pages.
+ * So a replay needs neither ncu nor the rules. */
 #include "agent/planner/spec_program.h"
 
+#include "agent/common/stats.h"
+#include "agent/diagnose/kernel_groups.h"
 #include "agent/diagnose/program_targets.h"
 #include "agent/ledger/verdicts.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"
+#include "runtime/worker/capture_client.h"
 
-static json_t *metrics_wanted(const Ledger *ledger, bool *any_open) {
-    json_t *metrics = json_array();
-    for (const Target *target = ledger->targets; target < ledger->targets + ledger->target_count;
-         target++) {
-        const char *name;
-        for (size_t i = 0;
-             target->counter.of_program && (name = string_at(target->counter.spellings, i)); i++)
-            if (!strings_contain(metrics, name))
-                json_array_append_new(metrics, json_string(name));
-        *any_open = *any_open || (target->counter.of_program && ledger_is_open(ledger, target));
+static bool has_open_program_target(const Ledger *ledger) {
+    for (size_t i = 0; i < ledger->target_count; i++)
+        if (ledger->targets[i].counter.of_program && ledger_is_open(ledger, &ledger->targets[i]))
+            return true;
+    return false;
+}
+
+/* A metric has different names on different architectures, so every spelling is asked for. */
+static StringList metrics_wanted(const Ledger *ledger) {
+    StringList metrics = {0};
+    for (size_t i = 0; i < ledger->target_count; i++) {
+        const Counter *counter = &ledger->targets[i].counter;
+        for (size_t j = 0; counter->of_program && string_at(counter->spellings, j); j++)
+            if (!string_list_has(&metrics, string_at(counter->spellings, j)))
+                string_list_add(&metrics, string_at(counter->spellings, j));
     }
     return metrics;
 }
 
-static void put_metrics(json_t *event, const LaunchPages *pages, json_t *metrics) {
-    Wanted wanted = {json_object(), json_array_size(metrics)};
-    for (size_t i = 0; i < wanted.id_count; i++)
-        json_object_set_new(wanted.ids, string_at(metrics, i), json_integer((json_int_t)i));
+static bool put_metrics(json_t *event, const LaunchPages *pages, const StringList *metrics,
+                        Error *error) {
+    WantedMetrics wanted = {.id_count = metrics->count};
+    for (size_t i = 0; i < metrics->count; i++)
+        name_index_set(&wanted.ids, metrics->items[i], i);
     json_t *values = json_object(), *units = json_object();
     Report report;
-    bool read = report_from_pages(pages, 1, wanted, &report, &(Error){0});
-    for (size_t i = 0; read && i < report.launches->metric_count; i++) {
+    bool ok = report_from_pages(pages, 1, &wanted, &report, error);
+    for (size_t i = 0; ok && metrics->count && i < report.launches->metric_count; i++) {
         Metric metric = report.launches->metrics[i];
-        put_number(values, string_at(metrics, metric.id), metric.value);
-        if (*report.units[metric.id].name)
-            put_string(units, string_at(metrics, metric.id), report.units[metric.id].name);
+        const char *name = metrics->items[metric.id], *unit = report.metric_types[metric.id].unit;
+        put_number(values, name, metric.value);
+        if (*unit)
+            put_string(units, name, unit);
     }
     json_object_set_new(event, "values", values);
     json_object_set_new(event, "units", units);
     report_free(&report);
-    json_decref(wanted.ids);
+    name_index_free(&wanted.ids);
+    return ok;
 }
 
-static void put_diagnosis(json_t *event, const Ledger *ledger, const Capture *capture) {
-    Ruleset ruleset;
-    KernelGroups study = {0};
-    Error error = {0};
-    if (ruleset_load(&ruleset, &error) &&
-        study_of_pages(&study, &ruleset, capture->launches, 1, &error)) {
-        study_weigh(&study, capture->kernels);
-        study.ceilings = ceilings_of(ledger);
-        json_t *topics = json_object(), *diagnosis = study_diagnose(&study, study.groups->typical);
-        for (const Target *target = ledger->targets;
-             target < ledger->targets + ledger->target_count; target++)
-            if (target->counter.of_program && !target->counter.spellings)
-                json_object_set_new(topics, target->counter.metric,
-                                    topic_answer(&study, diagnosis, target->counter.json));
-        put_string(event, "kernel", study.groups->name);
-        put_number(event, "share_pct", round_significant(study_share_pct(&study, study.groups), 3));
-        json_object_set_new(event, "topics", topics);
-        json_object_set_new(event, "diagnosis", diagnosis);
-    } else {
-        put_string(event, "message", error.message);
+static json_t *topics_to_json(const Ledger *ledger, const Diagnosis *diagnosis) {
+    json_t *topics = json_object();
+    for (size_t i = 0; i < ledger->target_count; i++) {
+        const Counter *counter = &ledger->targets[i].counter;
+        if (!counter->of_program || counter->spellings)
+            continue;
+        Topic topic = topic_from_json(counter->json);
+        TopicAnswer answer = topic_answer(&topic, diagnosis);
+        json_object_set_new(topics, counter->metric, topic_answer_to_json(&answer));
+        topic_answer_free(&answer);
+        topic_free(&topic);
     }
-    study_free(&study);
-    ruleset_free(&ruleset);
+    return topics;
 }
 
-static Capture capture_program(Loop *loop, json_t *metrics) {
+static bool put_diagnosis(json_t *event, const Ledger *ledger, const Capture *capture,
+                          Error *error) {
+    KernelGroups kernels;
+    bool ok = kernel_groups_of_capture(&kernels, capture, error);
+    if (ok) {
+        const KernelGroup *costliest = &kernels.groups[0];
+        kernels.ceilings = ceilings_of(ledger);
+        Diagnosis diagnosis = kernel_groups_diagnose(&kernels, costliest->typical);
+        put_string(event, "kernel", costliest->name);
+        put_number(event, "share_pct",
+                   round_significant(kernel_groups_share_pct(&kernels, costliest), 3));
+        json_object_set_new(event, "topics", topics_to_json(ledger, &diagnosis));
+        json_object_set_new(event, "diagnosis", diagnosis_to_json(&diagnosis));
+        diagnosis_free(&diagnosis);
+    }
+    kernel_groups_free(&kernels);
+    return ok;
+}
+
+static Capture capture_program(Loop *loop, const StringList *metrics) {
     StringList command = string_list_from_json(json_object_get(loop->ledger.program, "command"));
-    Capture capture = capture_empty();
+    Capture capture = {0};
     Text line = {0};
     command_quote(&command, &line);
     if (!line.length) {
@@ -73,13 +96,15 @@ static Capture capture_program(Loop *loop, json_t *metrics) {
                      string_in(loop->ledger.program, "problem"));
     } else if (!loop->may_start_program) {
         capture_fail(&capture, CAPTURE_NO_PROGRAM,
-                     "A recording's command is started only with --run-program. It is: %s",
+                     "A command that comes from a recording is started only with --run-program. "
+                     "The command is: %s",
                      line.data);
     } else {
-        char *directory =
-            worker_is_local(loop->worker)
-                ? format_string("%s/program-%d", loop->dir.path, loop->ledger.resume_count + 1)
-                : NULL;
+        /* A remote worker cannot write into the run directory, so ncu's files are not kept. */
+        char *directory = NULL;
+        if (worker_is_local(loop->worker))
+            directory =
+                format_string("%s/program-%d", loop->dir.path, loop->ledger.resume_count + 1);
         report_progress(loop->reporter, "Profiling %.300s", line.data);
         worker_profile(loop->worker, (ProfileRequest){&command, metrics, directory}, loop->deadline,
                        &capture);
@@ -91,20 +116,21 @@ static Capture capture_program(Loop *loop, json_t *metrics) {
 }
 
 void spec_program_profile(Loop *loop) {
-    bool any_open = false;
-    json_t *metrics = metrics_wanted(&loop->ledger, &any_open);
-    if (any_open && loop->ledger.program && !loop_stopped(loop)) {
-        Capture capture = capture_program(loop, metrics);
-        json_t *event = capture_to_json(&capture);
-        json_object_del(event, "launches");
-        put_string(event, "event", "profile");
-        if (capture.launch_count) {
-            put_metrics(event, capture.launches, metrics);
-            put_diagnosis(event, &loop->ledger, &capture);
-        }
-        loop_stopped(loop);
-        loop_record(loop, event);
-        capture_free(&capture);
-    }
-    json_decref(metrics);
+    const Ledger *ledger = &loop->ledger;
+    if (!has_open_program_target(ledger) || !ledger->program || loop_stopped(loop))
+        return;
+    StringList metrics = metrics_wanted(ledger);
+    Capture capture = capture_program(loop, &metrics);
+    json_t *findings = json_object();
+    Error error = {0};
+    if (capture.launch_count && !(put_metrics(findings, capture.launches, &metrics, &error) &&
+                                  put_diagnosis(findings, ledger, &capture, &error)))
+        text_join(&capture.message, "\n", "ncu's results could not be read: %s", error.message);
+    json_t *event = capture_status_to_json(&capture);
+    put_string(event, "event", "profile");
+    json_object_update_new(event, findings);
+    loop_stopped(loop); /* This notes an interrupt or a deadline that came during the profile. */
+    loop_record(loop, event);
+    capture_free(&capture);
+    string_list_free(&metrics);
 }

@@ -1,14 +1,13 @@
-/* Fits what the user gave as arguments to a kernel's parameters. docs/profiling.md has the forms.
- */
+/* Fits the arguments that the user wrote to a kernel's parameters, and so builds the buffers and
+ * the scalars of a benchmark job. docs/profiling.md lists the forms that an argument can take. */
 #ifndef SONDE_ARGUMENTS_H
 #define SONDE_ARGUMENTS_H
 
 #include "agent/profile/build.h"
 #include "agent/profile/launch_config.h"
 
-/* Adds the kernel to the trial. The first makes the buffers, and a second must ask for the same.
- * `paths` is an array that comes to hold the buffers' file names. */
-bool enter_contender(KernelTrial *trial, const Build *build, const Setup *setup, json_t *paths,
-                     Error *error);
+/* The job's first kernel defines the buffers, and a second one must ask for the same. */
+bool benchmark_job_add_kernel(BenchmarkJob *job, const Build *build, const LaunchConfig *config,
+                              Error *error);
 
 #endif

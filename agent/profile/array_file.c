@@ -1,3 +1,5 @@
+/* Both formats start with a header that gives the element type and the shape, and then hold the raw
+ * data. In a .npy file the header is a Python dictionary, and in a .safetensors file it is JSON. */
 #include "agent/profile/array_file.h"
 
 #include <ctype.h>
@@ -6,18 +8,20 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "agent/common/stats.h"
 #include "runtime/base/memory.h"
 
 enum { MAX_HEADER_BYTES = 100 << 20, NPY_MAGIC_BYTES = 6 };
 
-/* In the order of Element. NumPy has no names for three of them. */
+/* Both tables are in the order of Element. NumPy has no type for bf16, e4m3 or e5m2. */
 static const char *const NPY_TYPES[] = {"f8", "f4", "f2", "",   "",   "",   "i8", "i4",
                                         "i2", "i1", "u8", "u4", "u2", "u1", "b1", NULL};
 static const char *const TENSOR_TYPES[] = {"F64", "F32", "F16",  "BF16", "F8_E4M3", "F8_E5M2",
                                            "I64", "I32", "I16",  "I8",   "U64",     "U32",
                                            "U16", "U8",  "BOOL", NULL};
 
-/* A little-endian length of `width` bytes, then that much text. */
+/* Reads a little-endian length of `width` bytes, and then that much text. Returns the text, which
+ * the caller frees, or NULL. */
 static char *read_header(FILE *file, size_t width, uint64_t *length) {
     *length = 0;
     if (fread(length, width, 1, file) != 1 || *length > MAX_HEADER_BYTES)
@@ -29,14 +33,15 @@ static char *read_header(FILE *file, size_t width, uint64_t *length) {
     return NULL;
 }
 
-/* What follows 'KEY': in a Python dictionary. */
+/* Returns what follows 'KEY': in a Python dictionary, or "" if the key is not there. */
 static const char *value_of(const char *header, const char *key) {
     const char *at = strstr(header, key);
     at = at ? at + strlen(key) : "";
     return at + strspn(at, "'\": ");
 }
 
-static bool read_npy_header(const char *header, TrialBuffer *buffer, double *count, Error *error) {
+static bool read_npy_header(const char *header, BenchmarkBuffer *buffer, double *count,
+                            Error *error) {
     const char *type = value_of(header, "descr"), *at = value_of(header, "shape");
     if (*at != '(' || !*type)
         return FAIL(error, "its header is damaged");
@@ -48,25 +53,27 @@ static bool read_npy_header(const char *header, TrialBuffer *buffer, double *cou
         return FAIL(error,
                     "its type is %.*s; save it as little-endian floats, integers or booleans",
                     (int)fmin(20, (double)strcspn(type, "'\"")), type);
-    size_t long_sides = 0;
-    for (*count = 1; isdigit((unsigned char)*(at += strspn(at, "(, L")));) {
+    size_t long_dimensions = 0;
+    *count = 1;
+    /* Python 2 wrote an L after each number of the shape. */
+    for (at += strspn(at, "(, L"); isdigit((unsigned char)*at); at += strspn(at, "(, L")) {
         char *end;
-        double side = (double)strtoull(at, &end, 10);
-        *count *= side;
-        long_sides += side > 1;
+        double dimension = (double)strtoull(at, &end, 10);
+        *count *= dimension;
+        long_dimensions += dimension > 1;
         at = end;
     }
     if (*at != ')')
         return FAIL(error, "its header is damaged");
-    return long_sides < 2 || *value_of(header, "fortran_order") != 'T' ||
-           FAIL(error, "it is stored by columns; save numpy.ascontiguousarray() of it");
+    return long_dimensions < 2 || *value_of(header, "fortran_order") != 'T' ||
+           FAIL(error, "it is stored in column-major order; save numpy.ascontiguousarray() of it");
 }
 
-static bool read_npy(FILE *file, TrialBuffer *buffer, double *count, Error *error) {
+static bool read_npy(FILE *file, BenchmarkBuffer *buffer, double *count, Error *error) {
     unsigned char start[NPY_MAGIC_BYTES + 2];
     if (fread(start, sizeof start, 1, file) != 1 ||
         memcmp(start, "\x93NUMPY", NPY_MAGIC_BYTES) != 0)
-        return FAIL(error, "it is no .npy file");
+        return FAIL(error, "it is not a .npy file");
     size_t width = start[NPY_MAGIC_BYTES] == 1 ? 2 : 4;
     char *header = read_header(file, width, &buffer->offset);
     buffer->offset += sizeof start + width;
@@ -78,23 +85,22 @@ static bool read_npy(FILE *file, TrialBuffer *buffer, double *count, Error *erro
 
 static json_t *pick_tensor(json_t *header, const char *name, Error *error) {
     json_object_del(header, "__metadata__");
-    json_t *entry = name ? json_object_get(header, name)
-                    : json_object_size(header) == 1
-                        ? json_object_iter_value(json_object_iter(header))
-                        : NULL,
-           *each;
+    json_t *entry = name ? json_object_get(header, name) : NULL;
+    if (!name && json_object_size(header) == 1)
+        entry = json_object_iter_value(json_object_iter(header));
+    if (entry)
+        return entry;
     Text names = {0};
-    json_object_foreach(entry ? NULL : header, name, each) {
+    json_object_foreach(header, name, entry) {
         text_join(&names, ", ", "%s", name);
     }
-    if (!entry)
-        error_set(error, "name one of its tensors, as in FILE:NAME. It has: %.600s",
-                  text_string(&names));
+    error_set(error, "name one of its tensors, as in FILE:NAME. They are: %.600s",
+              text_string(&names));
     text_free(&names);
-    return entry;
+    return NULL;
 }
 
-static bool read_tensor(Fields fields, TrialBuffer *buffer, double *count) {
+static bool read_tensor(Fields fields, BenchmarkBuffer *buffer, double *count) {
     json_t *shape = field_array(fields, "shape", SIZE_MAX),
            *span = field_array(fields, "data_offsets", 2);
     buffer->type = (Element)field_choice(fields, "dtype", TENSOR_TYPES, -1);
@@ -110,23 +116,24 @@ static bool read_tensor(Fields fields, TrialBuffer *buffer, double *count) {
     return !error_is_set(fields.error);
 }
 
-static bool read_safetensors(FILE *file, const char *name, TrialBuffer *buffer, double *count,
+static bool read_safetensors(FILE *file, const char *name, BenchmarkBuffer *buffer, double *count,
                              Error *error) {
     char *text = read_header(file, sizeof(uint64_t), &buffer->offset);
     json_t *header = text ? json_loadb(text, buffer->offset, 0, NULL) : NULL;
     buffer->offset += sizeof(uint64_t);
     json_t *entry = json_is_object(header) ? pick_tensor(header, name, error) : NULL;
-    bool ok = entry ? read_tensor(fields_of(entry, NULL, error), buffer, count)
-                    : FAIL(error, "it is no .safetensors file");
+    if (!entry)
+        error_set(error, "it is not a .safetensors file");
+    bool ok = entry && read_tensor(fields_of(entry, NULL, error), buffer, count);
     json_decref(header);
     free(text);
     return ok;
 }
 
-bool array_file_open(const char *path, const char *tensor, TrialBuffer *buffer, Error *error) {
+bool array_file_open(const char *path, const char *tensor, BenchmarkBuffer *buffer, Error *error) {
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return FAIL(error, "%s: is not a plain file", path);
+        return FAIL(error, "%s: is not a regular file", path);
     FILE *file = fopen(path, "rbe");
     if (!file)
         return FAIL(error, "%s: %s", path, strerror(errno));
@@ -134,11 +141,11 @@ bool array_file_open(const char *path, const char *tensor, TrialBuffer *buffer, 
     bool ok = ends_with(path, ".npy") ? read_npy(file, buffer, &count, error)
                                       : read_safetensors(file, tensor, buffer, &count, error);
     fclose(file);
-    if (ok && !(count >= 1))
+    if (ok && below_or_unknown(count, 1)) /* A huge shape with a 0 in it multiplies to NaN. */
         ok = FAIL(error, "the array is empty");
     if (ok && (double)buffer->offset + count * (double)element_bytes(buffer->type) >
                   (double)status.st_size)
-        ok = FAIL(error, "it ends before its data does");
+        ok = FAIL(error, "the file ends before its array does");
     buffer->count = ok ? (uint64_t)count : 0;
     return ok || FAIL_WITHIN(error, "%s", path);
 }

@@ -1,10 +1,11 @@
-/* Where an array lies in a .npy or .safetensors file. Only the header is read. */
+/* Finds where an array's data lies in a .npy or .safetensors file. Only the header is read. */
 #ifndef SONDE_ARRAY_FILE_H
 #define SONDE_ARRAY_FILE_H
 
 #include "runtime/worker/benchmark_job.h"
 
-/* Sets the buffer's type, count and offset. `tensor` may be NULL where the file holds only one. */
-bool array_file_open(const char *path, const char *tensor, TrialBuffer *buffer, Error *error);
+/* Sets the buffer's type, count and offset. `tensor` names one array of a .safetensors file, and
+ * may be NULL if the file holds only one. */
+bool array_file_open(const char *path, const char *tensor, BenchmarkBuffer *buffer, Error *error);
 
 #endif

@@ -1,3 +1,6 @@
+/* The file is compiled twice. The first compile lists its kernels. For the second, a template from
+ * templates/harness/signature.cuh is appended, whose mangled name spells out the chosen kernel's
+ * parameter types. A compile that fails on host code is repeated with that code left out. */
 #include "agent/profile/build.h"
 
 #include <ctype.h>
@@ -8,45 +11,50 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/pattern.h"
 
-enum { MAX_ROUNDS = 100, MOST_LOG_BYTES = 4000 };
+enum { MAX_COMPILES = 100, MOST_LOG_BYTES = 4000 };
 
-static void list_complaints(Build *build, const char *log) {
+static void keep_compiler_errors(Build *build, const char *log) {
     const Sources *sources = &build->sources;
-    Text *text = &build->complaints;
-    /* Warnings would crowd the errors out. */
+    Text *text = &build->compiler_log;
+    /* Messages are separated by blank lines. Warnings are left out, or they would fill the space.
+     */
+    bool has_errors = strstr(log, "error") != NULL;
     for (const char *at = log; *at && text->length < MOST_LOG_BYTES;) {
-        const char *gap = strstr(at, "\n\n");
-        size_t length = gap ? (size_t)(gap - at) + 2 : strlen(at);
-        if (memmem(at, length, "error", strlen("error")) || !strstr(log, "error"))
+        const char *blank_line = strstr(at, "\n\n");
+        size_t length = blank_line ? (size_t)(blank_line - at) + 2 : strlen(at);
+        if (!has_errors || memmem(at, length, "error", strlen("error")))
             text_add_utf8(text, at, length < MOST_LOG_BYTES ? length : MOST_LOG_BYTES);
         at += length;
     }
     if (sources->left_out.length)
-        text_add(text, "\nThis was taken for host code, and left out:\n%.*s", MOST_LOG_BYTES,
-                 sources->left_out.data);
-    for (size_t i = 0; string_at(sources->stood_in, i); i++)
-        text_add(text, "%s %s",
-                 i ? "," : "\nMissing or the host's, so left nearly empty (-I says where to look):",
-                 string_at(sources->stood_in, i));
+        text_add(text, "\nThese lines were taken for host code, and left out:\n%.*s",
+                 MOST_LOG_BYTES, sources->left_out.data);
+    if (sources->stubbed.count)
+        text_add(text, "\nThese headers are missing or are for the host, so they were replaced by "
+                       "a stub (-I adds a folder to search):");
+    for (size_t i = 0; i < sources->stubbed.count; i++)
+        text_add(text, "%s %s", i ? "," : "", sources->stubbed.items[i]);
 }
 
-/* The worker's answer, or NULL. */
-static json_t *compile(Build *build, Worker *worker, Error *error) {
-    for (int round = 0;; round++) {
-        json_t *answer = worker_compile(worker, build->sources.unit, error);
-        if (!answer || json_object_get(answer, "symbols"))
-            return answer;
-        if (round == MAX_ROUNDS || !sources_mend(&build->sources, string_in(answer, "log"))) {
-            list_complaints(build, string_in(answer, "log"));
-            error_set(error, "it does not compile");
+/* Free the reply whether or not this succeeds. */
+static bool compile(Build *build, Worker *worker, CompileReply *reply, Error *error) {
+    for (int compiles = 1;; compiles++) {
+        if (!worker_compile(worker, build->sources.unit, reply, error))
+            return worker_loss(worker) ? error_reclassify(error, ERROR_UNAVAILABLE) : false;
+        if (reply->succeeded)
+            return true;
+        if (compiles > MAX_COMPILES || !sources_work_around_errors(&build->sources, reply->log)) {
+            keep_compiler_errors(build, reply->log);
+            return FAIL(error, "it does not compile");
         }
-        json_decref(answer);
-        if (error_is_set(error))
-            return NULL;
+        compile_reply_free(reply);
     }
 }
 
-/* "ns::kernel" from its mangled name, with "<...>" after an instance of a template. */
+/* Returns "ns::kernel" for a mangled symbol, with "<...>" after an instance of a template. A
+ * mangled name is a series of identifiers, each after its length. "N" opens a nested name, "L"
+ * marks a static function, "_GLOBAL__N" is an anonymous namespace, and "I" opens template
+ * arguments. */
 static char *name_of(const char *symbol) {
     if (!starts_with(symbol, "_Z"))
         return copy_string(symbol);
@@ -66,43 +74,53 @@ static char *name_of(const char *symbol) {
     return text_take(&name);
 }
 
-static json_t *names_matching(json_t *names, const char *source, Error *error) {
-    if (!source || strings_contain(names, source))
-        return source ? json_pack("[s]", source) : json_incref(names);
-    json_t *matching = json_array();
-    Pattern *pattern = pattern_compile(source, error);
-    for (size_t i = 0; pattern && string_at(names, i); i++)
-        if (pattern_finds(pattern, string_at(names, i)))
-            json_array_append(matching, json_array_get(names, i));
-    pattern_free(pattern);
+/* A name that equals the pattern wins over any that only match it. A NULL pattern matches all. */
+static StringList names_matching(const StringList *names, const char *source, Error *error) {
+    StringList matching = {0};
+    if (!source) {
+        string_list_extend(&matching, names);
+    } else if (string_list_has(names, source)) {
+        string_list_add(&matching, source);
+    } else {
+        Pattern *pattern = pattern_compile(source, error);
+        for (size_t i = 0; pattern && i < names->count; i++)
+            if (pattern_finds(pattern, names->items[i]))
+                string_list_add(&matching, names->items[i]);
+        pattern_free(pattern);
+    }
     return matching;
 }
 
-static char *choose_among(json_t *symbols, KernelChoice choice, Error *error) {
-    json_t *names = json_array();
+/* Instances of templates are not offered, because their arguments cannot be told from here. */
+static char *choose_among(const StringList *symbols, KernelChoice choice, Error *error) {
+    StringList names = {0};
     Text listed = {0};
-    for (size_t i = 0; string_at(symbols, i); i++) {
-        char *name = name_of(string_at(symbols, i));
+    for (size_t i = 0; i < symbols->count; i++) {
+        char *name = name_of(symbols->items[i]);
         if (!ends_with(name, ">")) {
-            json_array_append_new(names, make_string(name));
+            string_list_add(&names, name);
             text_join(&listed, ", ", "%s", name);
         }
         free(name);
     }
-    bool is_alone = choice.is_only_a_hint && json_array_size(names) == 1;
-    json_t *matching = names_matching(names, is_alone ? NULL : choice.pattern, error);
-    if (!json_array_size(names))
+    bool ignores_pattern = choice.is_only_a_hint && names.count == 1;
+    StringList matching = names_matching(&names, ignores_pattern ? NULL : choice.pattern, error);
+    char *chosen = NULL;
+    if (!names.count)
         error_set(error, "it has no kernel. For a template, give --instantiate 'NAME<ARGUMENTS>'");
-    else if (json_array_size(matching) != 1)
-        error_set(error, "%s must pick one of its kernels: %.800s", choice.option, listed.data);
-    char *chosen = error_is_set(error) ? NULL : copy_string(string_at(matching, 0));
-    json_decref(matching);
-    json_decref(names);
+    else if (matching.count != 1)
+        error_set(error, "%s must pick exactly one of its kernels: %.800s", choice.option,
+                  listed.data);
+    else
+        chosen = copy_string(matching.items[0]);
+    string_list_free(&matching);
+    string_list_free(&names);
     text_free(&listed);
     return chosen;
 }
 
-/* Each code is spelled "Ly" NUMBER "E"; templates/harness/signature.cuh makes them. */
+/* The symbol holds one code for each parameter, mangled as "Ly" NUMBER "E". signature.cuh makes a
+ * code as (bytes * 16 + lane) * 4 + passing. */
 static bool read_signature(Build *build, const char *symbol, Error *error) {
     for (const char *at = symbol; (at = strstr(at, "Ly")); at += 2) {
         if (build->parameter_count == MAX_KERNEL_PARAMETERS)
@@ -115,29 +133,34 @@ static bool read_signature(Build *build, const char *symbol, Error *error) {
     return true;
 }
 
+/* After the heading, ptxas prints "N bytes stack frame, N bytes spill stores, N bytes spill loads".
+ */
 static double spills_of(const char *log, const char *symbol) {
     char *heading = format_string("Function properties for %s\n", symbol);
     const char *at = strstr(log, heading);
     free(heading);
-    const char *stores = at ? strstr(at, "stack frame, ") : NULL,
-               *loads = at ? strstr(at, "spill stores, ") : NULL;
-    return stores && loads
-               ? strtod(strchr(stores, ',') + 1, NULL) + strtod(strchr(loads, ',') + 1, NULL)
-               : (double)NAN;
+    const char *stores = at ? strstr(at, "stack frame, ") : NULL;
+    const char *loads = at ? strstr(at, "spill stores, ") : NULL;
+    if (!stores || !loads)
+        return NAN;
+    return strtod(strchr(stores, ',') + 1, NULL) + strtod(strchr(loads, ',') + 1, NULL);
 }
 
-/* The file's own value would win, while the buffers were sized by the other. */
+/* If the file redefines a macro that -D gave, the kernel would use the file's value, while its
+ * buffers and its grid were sized with the value from -D. */
 static bool check_macros(const Build *build, const char *log, Error *error) {
     const StringList *options = &build->sources.unit->options;
     for (size_t i = 0; i < options->count; i++) {
-        const char *option = options->items[i];
-        int length = starts_with(option, "-D") ? (int)identifier_length(option + 2) : 0;
-        char *warning =
-            format_string("redefinition of macro \"%.*s\"", length, option + 2 * (length > 0));
+        if (!starts_with(options->items[i], "-D"))
+            continue;
+        const char *name = options->items[i] + strlen("-D");
+        int length = (int)identifier_length(name);
+        char *warning = format_string("redefinition of macro \"%.*s\"", length, name);
         if (strstr(log, warning))
             error_set(error,
-                      "it defines %.*s itself, and otherwise than -D does; put #ifndef around that",
-                      length, option + 2);
+                      "it defines %.*s itself, with another value than -D gives; put #ifndef %.*s "
+                      "around its definition",
+                      length, name, length, name);
         free(warning);
     }
     return !error_is_set(error);
@@ -154,29 +177,40 @@ static void ask_for_signature(Build *build) {
     free(describing);
 }
 
+static bool choose_kernel(Build *build, Worker *worker, KernelChoice choice, Error *error) {
+    if (choice.instance) {
+        build->name = copy_string(choice.instance);
+        return true;
+    }
+    CompileReply reply;
+    if (compile(build, worker, &reply, error))
+        build->name = choose_among(&reply.symbols, choice, error);
+    compile_reply_free(&reply);
+    return build->name != NULL;
+}
+
+/* The reply has a symbol for each of the two expressions that ask_for_signature added. */
+static bool read_compile_reply(Build *build, const CompileReply *reply, Error *error) {
+    if (reply->symbols.count < 2)
+        return FAIL(error, "NVRTC gave no symbol for the kernel %.200s", build->name);
+    build->spill_bytes = spills_of(reply->log, reply->symbols.items[0]);
+    return check_macros(build, reply->log, error) &&
+           read_signature(build, reply->symbols.items[1], error);
+}
+
 bool build_kernel(Build *build, Worker *worker, KernelChoice choice, Error *error) {
-    json_t *answer = choice.instance ? NULL : compile(build, worker, error);
-    build->name = choice.instance ? copy_string(choice.instance)
-                  : answer        ? choose_among(json_object_get(answer, "symbols"), choice, error)
-                                  : NULL;
-    json_decref(answer);
-    if (!build->name)
+    if (!choose_kernel(build, worker, choice, error))
         return false;
     ask_for_signature(build);
-    answer = compile(build, worker, error);
-    json_t *symbols = json_object_get(answer, "symbols");
-    if (string_at(symbols, 1) && check_macros(build, string_in(answer, "log"), error) &&
-        read_signature(build, string_at(symbols, 1), error)) {
-        build->symbol = copy_string(string_at(symbols, 0));
-        build->spill_bytes = spills_of(string_in(answer, "log"), build->symbol);
-    }
-    json_decref(answer);
-    return build->symbol || FAIL(error, "the compiler did not name the kernel");
+    CompileReply reply;
+    bool ok = compile(build, worker, &reply, error) && read_compile_reply(build, &reply, error);
+    compile_reply_free(&reply);
+    return ok;
 }
 
 void build_free(Build *build) {
     sources_free(&build->sources);
     free(build->name);
-    free(build->symbol);
-    text_free(&build->complaints);
+
+    text_free(&build->compiler_log);
 }

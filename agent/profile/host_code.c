@@ -1,3 +1,6 @@
+/* This is not a C++ parser. It splits the text into tokens, and finds where each declaration ends
+ * by counting braces and parentheses. A declaration is device code if one of CUDA's keywords
+ * appears anywhere in it. */
 #include "agent/profile/host_code.h"
 
 #include <ctype.h>
@@ -16,30 +19,41 @@ static void advance(Cursor *cursor, size_t count) {
         cursor->line += *cursor->at++ == '\n';
 }
 
-static size_t through(const char *at, size_t from, const char *closing) {
+/* Returns the length of the text up to and including the first `closing` at or after `from`. */
+static size_t length_through(const char *at, size_t from, const char *closing) {
     const char *end = strstr(at + from, closing);
     return end ? (size_t)(end - at) + strlen(closing) : strlen(at);
 }
 
-/* Up to the first newline that no backslash comes before. */
-static size_t logical_line(const char *at) {
+/* Returns the length of a directive or a // comment. A backslash continues either on the next line,
+ * and so does a block comment inside a directive. */
+static size_t logical_line_length(const char *at) {
     size_t length = 0;
-    while (at[length] && at[length] != '\n')
-        length += starts_with(at + length, "\\\r\n")             ? 3
-                  : starts_with(at + length, "\\\n")             ? 2
-                  : *at == '#' && starts_with(at + length, "/*") ? through(at + length, 2, "*/")
-                                                                 : 1;
+    while (at[length] && at[length] != '\n') {
+        if (starts_with(at + length, "\\\r\n"))
+            length += 3;
+        else if (starts_with(at + length, "\\\n"))
+            length += 2;
+        else if (*at == '#' && starts_with(at + length, "/*"))
+            length += length_through(at + length, 2, "*/");
+        else
+            length++;
+    }
     return length;
 }
 
-/* Comments and directives are not tokens. */
+/* Skips white space, comments and preprocessor directives. */
 static void skip_to_token(Cursor *cursor) {
-    for (size_t length = 1; length; advance(cursor, length)) {
+    for (;;) {
         const char *at = cursor->at;
-        length = isspace((unsigned char)*at)           ? 1
-                 : starts_with(at, "/*")               ? through(at, 2, "*/")
-                 : starts_with(at, "//") || *at == '#' ? logical_line(at)
-                                                       : 0;
+        if (isspace((unsigned char)*at))
+            advance(cursor, 1);
+        else if (starts_with(at, "/*"))
+            advance(cursor, length_through(at, 2, "*/"));
+        else if (starts_with(at, "//") || *at == '#')
+            advance(cursor, logical_line_length(at));
+        else
+            return;
     }
 }
 
@@ -48,9 +62,9 @@ static size_t token_length(const char *at) {
     if (starts_with(at, "R\"")) {
         char closing[24];
         snprintf(closing, sizeof closing, ")%.*s\"", (int)strcspn(at + 2, "(\n"), at + 2);
-        return through(at, 2, closing);
+        return length_through(at, 2, closing);
     }
-    if (isdigit((unsigned char)*at)) /* with any ' that groups its digits */
+    if (isdigit((unsigned char)*at)) /* In a number such as 1'000, the ' opens no literal. */
         while (isalnum((unsigned char)at[length]) || at[length] == '\'' || at[length] == '.')
             length++;
     if (*at != '"' && *at != '\'')
@@ -69,25 +83,28 @@ static bool marks_the_device(const char *at) {
            is_word(at, "__shared__");
 }
 
-/* Moves past one declaration, and tells whether it is the host's. The brace that opens a namespace
- * or an extern "C", and the one that closes it, count as declarations of the device. */
-static bool pass_declaration(Cursor *cursor) {
-    bool is_hosts = *cursor->at != '}', is_namespace = false, after_string = false;
+/* Moves past one declaration, and returns whether it is host code. The opening of a namespace or of
+ * an extern "C" block, and the brace that closes one, each count as a declaration that is kept. */
+static bool skip_declaration(Cursor *cursor) {
+    bool is_host_code = *cursor->at != '}', is_namespace = false, after_string = false;
     for (int depth = 0; *cursor->at; skip_to_token(cursor)) {
         const char *token = cursor->at;
         advance(cursor, token_length(token));
-        is_hosts = is_hosts && !marks_the_device(token);
+        is_host_code = is_host_code && !marks_the_device(token);
         is_namespace = is_namespace || (!depth && is_word(token, "namespace"));
         if (*token == '{' && !depth && (is_namespace || after_string))
             return false;
-        depth += strchr("({", *token) ? 1 : strchr(")}", *token) ? -1 : 0;
+        if (strchr("({", *token))
+            depth++;
+        else if (strchr(")}", *token))
+            depth--;
         after_string = *token == '"';
         Cursor ahead = *cursor;
         skip_to_token(&ahead);
         if (depth <= 0 && (*token == ';' || (*token == '}' && !strchr(";,", *ahead.at))))
             break;
     }
-    return is_hosts;
+    return is_host_code;
 }
 
 static void blank(Cursor from, const char *end) {
@@ -96,7 +113,8 @@ static void blank(Cursor from, const char *end) {
             *from.at = *from.at == '\n' ? '\n' : ' ';
 }
 
-/* Just inside the braces of the struct or class that is declared here; `at` is NULL for others. */
+/* If a struct or a class is declared here, returns the position just inside its opening brace.
+ * Otherwise the result's `at` is NULL. */
 static Cursor class_body(Cursor cursor, const char *end) {
     bool is_class = false;
     for (; cursor.at < end && !strchr("({", *cursor.at); skip_to_token(&cursor)) {
@@ -115,19 +133,20 @@ static void skip_access_label(Cursor *cursor) {
     }
 }
 
-/* Of a class that the device uses, only functions go, so that its layout stays. */
+/* A class that holds some device code is kept, and this is called again for its members. Only its
+ * host functions are removed, never its fields, so that its layout does not change. */
 static bool blank_among(Cursor cursor, const char *end, int line, bool are_members,
                         LineSpan *blanked) {
     bool any = false;
     for (skip_access_label(&cursor); cursor.at < end && cursor.line <= line;
          skip_access_label(&cursor)) {
         Cursor start = cursor;
-        bool is_hosts = pass_declaration(&cursor);
-        Cursor body = is_hosts || are_members ? (Cursor){0} : class_body(start, cursor.at);
+        bool is_host_code = skip_declaration(&cursor);
+        Cursor body = is_host_code || are_members ? (Cursor){0} : class_body(start, cursor.at);
         if (cursor.line >= line && body.at)
             any = blank_among(body, cursor.at, line, true, blanked) || any;
-        if (cursor.line < line || !is_hosts ||
-            (are_members && !memchr(start.at, '(', (size_t)(cursor.at - start.at))))
+        bool is_field = are_members && !memchr(start.at, '(', (size_t)(cursor.at - start.at));
+        if (cursor.line < line || !is_host_code || is_field)
             continue;
         blank(start, cursor.at);
         *blanked = (LineSpan){any ? blanked->first : start.line, cursor.line};

@@ -1,4 +1,5 @@
-/* NVRTC compiles only device code, and people's files hold host code too. */
+/* Removes host code from a CUDA source text. NVRTC compiles only device code, but a user's file
+ * usually has a main function and other host code too. */
 #ifndef SONDE_HOST_CODE_H
 #define SONDE_HOST_CODE_H
 
@@ -8,8 +9,9 @@ typedef struct {
     int first, last;
 } LineSpan;
 
-/* Blanks each top-level declaration or member function on that line that is not marked as the
- * device's. Line numbers and directives stay. False if there is none. */
+/* Replaces with spaces each top-level declaration or member function that touches this line, unless
+ * it is marked as device code. Newlines, comments and preprocessor directives are kept, so line
+ * numbers do not change. Returns false if there was nothing to remove. */
 bool blank_host_code(char *source, int line, LineSpan *blanked);
 
 #endif

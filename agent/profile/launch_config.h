@@ -1,32 +1,42 @@
-/* How one kernel is to be compiled and launched: the keys of a launch file, which the command
- * line's options set too. docs/profiling.md lists them. */
+/* How one kernel is compiled and launched. The user gives this in a launch file, or in options that
+ * set the same keys, and docs/profiling.md lists those. "Launch settings" are such keys as one JSON
+ * object, which can be merged with another. A LaunchConfig is what is read from them. */
 #ifndef SONDE_LAUNCH_CONFIG_H
 #define SONDE_LAUNCH_CONFIG_H
 
 #include "agent/common/values.h"
+#include "runtime/base/string_list.h"
 
 typedef struct {
-    json_t *json; /* owns the rest */
-    const char *kernel, *instance;
-    json_t *folders, *options; /* the latter are NVRTC's, with each -D and -I */
-    json_t *arguments;         /* as text */
-    Values names;              /* each --let, and each -D that is a number */
+    char *kernel;   /* a regular expression that picks one of the file's kernels, or NULL */
+    char *instance; /* an instance of a template, such as "gemm<float, 64>", or NULL */
+    StringList include_folders;
+    StringList compiler_options; /* for NVRTC, including each -D and -I */
+    StringList arguments;        /* one for each parameter, as the user wrote it */
+    Values names; /* what formulas may use: each "let", and each "define" that is a number */
     uint32_t grid[3], block[3], shared_bytes;
-    double bytes, flops, rtol, atol; /* NaN where not given */
-} Setup;
+    double bytes, flops; /* the declared work of one launch; NaN if not given */
+    double rtol, atol;   /* for comparing outputs; NaN if not given */
+} LaunchConfig;
 
-/* A launch file, with its paths made to hold from here; NULL with the error set. */
-json_t *setup_read_file(const char *path, Error *error);
-/* `over` replaces keys of `base`, but adds to its "let", "define", "include" and "options". */
-void setup_merge(json_t *base, json_t *over);
-/* Takes the object. Free the setup in any case. */
-bool setup_read(json_t *json, Setup *setup, Error *error);
-/* A number or a formula; NaN with the error set. */
-double setup_number(const Setup *setup, const char *text, Error *error);
-/* Whole numbers of 1 or more, parted by commas. Gives how many; 0 with the error set. */
-size_t setup_sides(const Setup *setup, const char *text, double sides[], size_t most, Error *error);
-/* Where the name of a .npy or .safetensors file ends in an argument; 0 if it has none. */
+/* Returns a launch file's settings, or NULL with the error set. Paths in the file are relative to
+ * the file, and are made relative to the current directory. */
+json_t *launch_file_read(const char *path, Error *error);
+/* The keys of `changes` replace those of `settings`, except that "let", "define", "include" and
+ * "options" are appended to. */
+void launch_settings_merge(json_t *settings, json_t *changes);
+/* Free the configuration whether or not this succeeds. */
+bool launch_config_read(json_t *settings, LaunchConfig *config, Error *error);
+void launch_config_free(LaunchConfig *config);
+
+/* Returns the value of a number or a formula, or NaN with the error set. */
+double launch_config_number(const LaunchConfig *config, const char *text, Error *error);
+/* Reads up to `most` formulas, separated by commas, each of which must give a whole number of 1 or
+ * more. Returns how many there are, or 0 with the error set. */
+size_t launch_config_dimensions(const LaunchConfig *config, const char *text, double dimensions[],
+                                size_t most, Error *error);
+/* If an argument names a .npy or .safetensors file, returns the length of the path, without any
+ * ":TENSOR" after it. Otherwise returns 0. */
 size_t array_path_length(const char *argument);
-void setup_free(Setup *setup);
 
 #endif

@@ -1,3 +1,5 @@
+/* Runs the built-in planner, with nobody watching, on the quantities that
+ * templates/diagnosis/ceilings.json lists, and reads the ceilings back from its transcript. */
 #include "agent/profile/measure_ceilings.h"
 
 #include <math.h>
@@ -18,8 +20,10 @@ static void ignore_verdict(LoopHooks *self, const Observation *observation, cons
 
 static void measure(Loop *loop) {
     Spec spec = spec_empty();
-    spec_add_target(&spec, "dram_bandwidth_gbps", &loop->error);
-    spec_add_target(&spec, "peak_fp32_tflops", &loop->error);
+    StringList quantities = ceiling_quantities();
+    for (size_t i = 0; i < quantities.count; i++)
+        spec_add_target(&spec, quantities.items[i], &loop->error);
+    string_list_free(&quantities);
     CompileUnits upcoming = planner_forecast(loop, spec.targets);
     worker_prepare(loop->worker, &upcoming);
     compile_units_free(&upcoming);
@@ -43,6 +47,8 @@ bool ceilings_measure(Worker *worker, const char *directory, Ceilings *ceilings,
                  .deadline = now_seconds() + TIME_LIMIT_S};
     if (resolver && run_dir_create(&loop.dir, directory, error))
         measure(&loop);
+    if (error_is_set(&loop.error))
+        error_set_kind(error, ERROR_FAILED, "%s", loop.error.message);
     ledger_free(&loop.ledger);
     run_dir_close(&loop.dir);
     resolver_close(resolver);

@@ -1,11 +1,11 @@
-/* Measures a card's roofs on the spot, with the loop that 'sonde run' uses. */
+/* Measures a GPU's roofline ceilings for a profile, with the same loop that 'sonde run' uses. */
 #ifndef SONDE_MEASURE_CEILINGS_H
 #define SONDE_MEASURE_CEILINGS_H
 
-#include "agent/diagnose/roofline.h"
+#include "agent/diagnose/ceilings.h"
 #include "runtime/worker/client.h"
 
-/* The transcript goes into `directory`, which --ceilings can name later. */
+/* The run is recorded in `directory`, which a later command can name with --ceilings. */
 bool ceilings_measure(Worker *worker, const char *directory, Ceilings *ceilings, Error *error);
 
 #endif

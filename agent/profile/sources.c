@@ -1,3 +1,6 @@
+/* Follows each #include that leads to a file beside the includer or in an include folder, and
+ * rewrites it to that file's real path. NVRTC has none of the host's headers, so those get a stub.
+ * Host code is removed only where the compiler's log shows that it fails. */
 #include "agent/profile/sources.h"
 
 #include <errno.h>
@@ -12,13 +15,17 @@
 
 enum { MAX_FILE_BYTES = 16 << 20, MAX_FILES = 5000, MAX_DEPTH = 200 };
 
-static const char STAND_IN[] = "harness/stand_in.cuh";
+static const char STUB[] = "harness/stand_in.cuh";
 
 typedef struct {
     Sources *sources;
-    json_t *folders, *known;
+    const StringList *folders;
     Error *error;
 } Gathering;
+
+static bool has_file(const Sources *sources, const char *path) {
+    return name_index_find(&sources->file_paths, path, &(size_t){0});
+}
 
 static char *file_in(const char *folder, size_t length, const char *name) {
     char *path =
@@ -32,13 +39,13 @@ static char *find_header(const Gathering *gathering, const char *includer, const
                          bool quoted) {
     char *found =
         quoted ? file_in(includer, (size_t)(strrchr(includer, '/') - includer), name) : NULL;
-    const char *folder;
-    for (size_t i = 0; !found && (folder = string_at(gathering->folders, i)); i++)
-        found = file_in(folder, strlen(folder), name);
+    const StringList *folders = gathering->folders;
+    for (size_t i = 0; !found && i < folders->count; i++)
+        found = file_in(folders->items[i], strlen(folders->items[i]), name);
     return found;
 }
 
-/* Where the name's opening quote or bracket is, if the line is an #include. */
+/* If the line is an #include, returns the quote or the angle bracket that opens the name. */
 static const char *included_on(const char *line) {
     line += strspn(line, " \t");
     if (*line != '#')
@@ -50,35 +57,41 @@ static const char *included_on(const char *line) {
     return *line == '"' || *line == '<' ? line : NULL;
 }
 
-static void stand_in(Sources *sources, const char *name, json_t *rule) {
-    json_t *instead = json_object_get(rule, "instead");
+/* `rule` is the header's entry in templates/harness/headers.json, or NULL if it has none. */
+static void add_stub(Sources *sources, const char *name, const json_t *rule) {
+    const json_t *instead = member(rule, "instead");
     Text text = {0};
-    text_add(&text, "%s", embedded_text(STAND_IN));
-    for (size_t i = 0; string_at(instead, i); i++)
-        text_add(&text, "#if __has_include(<%s>)\n#include <%s>\n%s#endif\n", string_at(instead, i),
-                 string_at(instead, i),
-                 json_object_get(rule, "as_std") ? "namespace std { using namespace cuda::std; }\n"
-                                                 : "");
-    if (!strings_contain(sources->stood_in, name))
-        json_array_append_new(sources->stood_in, make_string(name));
+    text_add(&text, "%s", embedded_text(STUB));
+    for (size_t i = 0; string_at(instead, i); i++) {
+        const char *header = string_at(instead, i);
+        text_add(&text, "#if __has_include(<%s>)\n#include <%s>\n", header, header);
+        if (member(rule, "as_std"))
+            text_add(&text, "namespace std { using namespace cuda::std; }\n");
+        text_add(&text, "#endif\n");
+    }
+    if (!string_list_has(&sources->stubbed, name))
+        string_list_add(&sources->stubbed, name);
     compile_unit_set_header(sources->unit, name, text.data);
     text_free(&text);
 }
 
-/* Some of the toolkit's headers are found, and then fail with no word of who included them. */
-static void stand_in_if_known(Gathering *gathering, const char *name) {
-    json_t *rule;
-    for (size_t i = 0; (rule = json_array_get(gathering->known, i)); i++) {
+/* NVRTC finds some of the toolkit's host headers, and then fails deep inside them without saying
+ * which include led there. So those that headers.json lists get a stub before the first compile. */
+static void stub_if_listed(Gathering *gathering, const char *name) {
+    const json_t *rules = member(embedded_table("harness/headers.json"), "headers"), *rule;
+    for (size_t i = 0; (rule = json_array_get(rules, i)); i++) {
         Pattern *pattern = pattern_compile(string_in(rule, "match"), gathering->error);
         if (pattern && pattern_finds(pattern, name))
-            stand_in(gathering->sources, name, rule);
+            add_stub(gathering->sources, name, rule);
         pattern_free(pattern);
     }
 }
 
 static void gather(Gathering *gathering, const char *path, int depth);
 
-/* Adds the line as far as its header's name, with that changed to the real path. */
+/* If the line includes a header that can be found, this adds the line up to the end of the header's
+ * name, with the name changed to the real path. Returns the part of the line that is still to add.
+ */
 static const char *rewrite_include(Gathering *gathering, const char *path, const char *line,
                                    int depth, Text *text) {
     const char *opening = included_on(line);
@@ -91,9 +104,9 @@ static const char *rewrite_include(Gathering *gathering, const char *path, const
         text_add(text, "%.*s\"%s\"", (int)(opening - line), line, found);
         gather(gathering, found, depth + 1);
     } else {
-        stand_in_if_known(gathering, name);
+        stub_if_listed(gathering, name);
         if (*opening == '"')
-            json_array_append_new(gathering->sources->lacking, make_string(name));
+            string_list_add(&gathering->sources->missing, name);
     }
     line = found ? opening + length + 2 : line;
     free(found);
@@ -101,21 +114,34 @@ static const char *rewrite_include(Gathering *gathering, const char *path, const
     return line;
 }
 
+/* A path becomes a key in the JSON that is sent to the worker, and so must be UTF-8. */
+static bool is_utf8(const char *string) {
+    Text cleaned = {0};
+    text_add_utf8(&cleaned, string, strlen(string));
+    bool is_unchanged = strings_equal(text_string(&cleaned), string);
+    text_free(&cleaned);
+    return is_unchanged;
+}
+
 static void gather(Gathering *gathering, const char *path, int depth) {
     Sources *sources = gathering->sources;
     Text read = {0}, text = {0};
-    if (json_object_size(sources->original) >= MAX_FILES || depth > MAX_DEPTH)
-        error_set(gathering->error, "it includes more than %d files, or more than %d deep",
-                  MAX_FILES, MAX_DEPTH);
-    if (error_is_set(gathering->error) || json_object_get(sources->original, path) ||
+    if (sources->file_count >= MAX_FILES || depth > MAX_DEPTH)
+        error_set(gathering->error,
+                  "it includes more than %d files, or nests them more than %d deep", MAX_FILES,
+                  MAX_DEPTH);
+    if (error_is_set(gathering->error) || has_file(sources, path) ||
         !file_read(path, MAX_FILE_BYTES, &read, gathering->error))
         return;
     text_from_utf16(&read);
     if (strlen(text_string(&read)) != read.length)
-        error_set(gathering->error, "%s: is not text. To profile a program, put -- before it",
-                  path);
-    if (json_object_set_new(sources->original, path, make_string(text_string(&read))) != 0)
-        error_set(gathering->error, "%s: its name is not UTF-8", path);
+        error_set(gathering->error,
+                  "%s: is not a text file. To profile a program, put -- before it", path);
+    if (!is_utf8(path))
+        error_set(gathering->error, "%s: its path is not valid UTF-8", path);
+    name_index_set(&sources->file_paths, path, sources->file_count);
+    *PUSH(sources->files, sources->file_count) =
+        (SourceFile){copy_string(path), copy_string(text_string(&read))};
     for (const char *line = text_string(&read); *line;) {
         line = rewrite_include(gathering, path, line, depth, &text);
         size_t length = strcspn(line, "\n");
@@ -131,70 +157,68 @@ static void gather(Gathering *gathering, const char *path, int depth) {
     text_free(&text);
 }
 
-bool sources_read(const char *path, json_t *folders, Sources *sources, Error *error) {
+bool sources_read(const char *path, const StringList *folders, Sources *sources, Error *error) {
+    *sources = (Sources){0};
     char *real = realpath(path, NULL);
     if (!real)
-        error_set(error, "%s: %s", path, strerror(errno));
-    *sources = (Sources){.unit = compile_unit_for_user_file(real ? real : path),
-                         .original = json_object(),
-                         .lacking = json_array(),
-                         .stood_in = json_array()};
-    json_t *rules = embedded_json("harness/headers.json", error);
-    if (real)
-        gather(&(Gathering){sources, folders, json_object_get(rules, "headers"), error}, real, 0);
-    json_decref(rules);
+        return FAIL(error, "%s: %s", path, strerror(errno));
+    sources->unit = compile_unit_for_user_file(real);
+    gather(&(Gathering){sources, folders, error}, real, 0);
     free(real);
     return !error_is_set(error);
 }
 
-/* One in quotes is the user's own, unless it is plainly C's or CUDA's. */
-static bool may_stand_in(const Sources *sources, const char *name) {
-    Pattern *standard = pattern_compile("^(std\\w+|math|assert|float|limits|string|time|ctype|"
-                                        "unistd|inttypes|cuda\\w*|device_\\w+)\\.h$|^[^.]+$",
-                                        &(Error){0});
-    bool may = !strings_contain(sources->lacking, name) || pattern_finds(standard, name);
+/* A missing header that is included in quotes is taken for the user's own, and stays an error,
+ * unless its name is one of C's, C++'s or CUDA's. */
+static bool may_get_stub(const Sources *sources, const char *name) {
+    if (!string_list_has(&sources->missing, name))
+        return true;
+    const char *standard_names = string_in(embedded_table("harness/headers.json"), "standard");
+    Pattern *standard = pattern_compile(standard_names, &(Error){0});
+    bool is_standard = standard && pattern_finds(standard, name);
     pattern_free(standard);
-    return may;
+    return is_standard;
 }
 
-static bool stand_in_for_header(Sources *sources, const char *message) {
+static bool stub_missing_header(Sources *sources, const char *message) {
     static const char mark[] = "open source file \"";
     const char *at = strstr(message, mark);
     if (!at)
         return false;
     at += strlen(mark);
     char *name = format_string("%.*s", (int)strcspn(at, "\""), at);
-    bool fresh = !strings_contain(sources->stood_in, name) && may_stand_in(sources, name);
-    if (fresh)
-        stand_in(sources, name, NULL);
+    bool gets_stub = !string_list_has(&sources->stubbed, name) && may_get_stub(sources, name);
+    if (gets_stub)
+        add_stub(sources, name, NULL);
     free(name);
-    return fresh;
+    return gets_stub;
 }
 
-/* nvcc includes some of the host's headers unasked. */
-static bool include_stand_in(Sources *sources, const char *message) {
+/* nvcc includes some host headers by itself, so a file may use uint32_t or INFINITY with no include
+ * at all. If an undefined identifier is one that the stub defines, the stub is included first. */
+static bool include_stub_for_identifier(Sources *sources, const char *message) {
     static const char mark[] = "identifier \"";
-    if (!starts_with(message, mark) || json_array_size(sources->stood_in))
+    if (!starts_with(message, mark) || sources->stubbed.count)
         return false;
-    message += strlen(mark);
-    char *defined = format_string("define %.*s ", (int)strcspn(message, "\""), message),
-         *typed = format_string(" %.*s;", (int)strcspn(message, "\""), message);
-    bool has_it =
-        strstr(embedded_text(STAND_IN), defined) || strstr(embedded_text(STAND_IN), typed);
-    if (has_it) {
-        stand_in(sources, "stdint.h", NULL);
+    const char *name = message + strlen(mark);
+    int length = (int)strcspn(name, "\"");
+    char *as_macro = format_string("define %.*s ", length, name);
+    char *as_type = format_string(" %.*s;", length, name);
+    bool is_in_stub = strstr(embedded_text(STUB), as_macro) || strstr(embedded_text(STUB), as_type);
+    if (is_in_stub) {
+        add_stub(sources, "stdint.h", NULL);
         string_list_add(&sources->unit->options, "--pre-include=stdint.h");
     }
-    free(defined);
-    free(typed);
-    return has_it;
+    free(as_macro);
+    free(as_type);
+    return is_in_stub;
 }
 
+/* A failed static_assert is the file's own guard against a wrong macro, so it is never removed. */
 static bool leave_out(Sources *sources, const char *path, int line, const char *message) {
     CompileUnit *unit = sources->unit;
     bool is_main = strings_equal(path, unit->path);
-    if (!json_object_get(sources->original, path) ||
-        starts_with(message, "static assertion failed"))
+    if (!has_file(sources, path) || starts_with(message, "static assertion failed"))
         return false;
     char *text = copy_string(is_main ? unit->source : compile_unit_header(unit, path));
     LineSpan span;
@@ -211,38 +235,53 @@ static bool leave_out(Sources *sources, const char *path, int line, const char *
     return blanked;
 }
 
-/* "PATH(LINE): error: MESSAGE", or "catastrophic error". It may change the line. */
-static bool mend_error(Sources *sources, char *line, bool may_leave_out) {
-    char *mark = strstr(line, "): error"), *message;
-    mark = mark ? mark : strstr(line, "): catastrophic error");
-    if (!mark || !(message = strstr(mark + 2, ": ")))
+typedef enum { ADD_STUBS, REMOVE_HOST_CODE } Remedy;
+
+/* An error reads "PATH(LINE): error: MESSAGE", or has "catastrophic error" in the middle. This cuts
+ * the line into those parts in place. */
+static bool work_around_error(Sources *sources, char *line, Remedy remedy) {
+    char *mark = strstr(line, "): error");
+    if (!mark)
+        mark = strstr(line, "): catastrophic error");
+    const char *message = mark ? strstr(mark + 2, ": ") : NULL;
+    if (!message)
         return false;
+    message += strlen(": ");
     *mark = '\0';
     char *opening = strrchr(line, '(');
     if (!opening)
         return false;
     *opening = '\0';
-    if (may_leave_out)
-        return leave_out(sources, line, (int)strtol(opening + 1, NULL, 10), message + 2);
-    return stand_in_for_header(sources, message) || include_stand_in(sources, message + 2);
+    if (remedy == REMOVE_HOST_CODE)
+        return leave_out(sources, line, (int)strtol(opening + 1, NULL, 10), message);
+    return stub_missing_header(sources, message) || include_stub_for_identifier(sources, message);
 }
 
-/* A missing header first, since errors may only follow from that. */
-bool sources_mend(Sources *sources, const char *log) {
-    bool mended = false;
-    for (int may_leave_out = 0; may_leave_out < 2 && !mended; may_leave_out++) {
-        char *copy = copy_string(log), *rest = copy;
-        for (char *line; (line = strsep(&rest, "\n"));)
-            mended = mend_error(sources, line, may_leave_out) || mended;
-        free(copy);
-    }
-    return mended;
+static bool apply_to_each_error(Sources *sources, const char *log, Remedy remedy) {
+    bool has_changed = false;
+    char *copy = copy_string(log), *rest = copy;
+    for (char *line; (line = strsep(&rest, "\n"));)
+        if (work_around_error(sources, line, remedy))
+            has_changed = true;
+    free(copy);
+    return has_changed;
+}
+
+/* Stubs are tried first, because a missing header can cause errors in good device code. */
+bool sources_work_around_errors(Sources *sources, const char *log) {
+    return apply_to_each_error(sources, log, ADD_STUBS) ||
+           apply_to_each_error(sources, log, REMOVE_HOST_CODE);
 }
 
 void sources_free(Sources *sources) {
     compile_unit_free(sources->unit);
-    json_decref(sources->original);
-    json_decref(sources->lacking);
-    json_decref(sources->stood_in);
+    for (size_t i = 0; i < sources->file_count; i++) {
+        free(sources->files[i].path);
+        free(sources->files[i].text);
+    }
+    free(sources->files);
+    name_index_free(&sources->file_paths);
+    string_list_free(&sources->missing);
+    string_list_free(&sources->stubbed);
     text_free(&sources->left_out);
 }

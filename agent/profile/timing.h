@@ -1,21 +1,40 @@
-/* What a trial shows without any counter. docs/profiling.md has the fields. */
+/* What can be said about a kernel without any counter: how long it takes between CUDA events, and
+ * the resources that it uses. docs/profiling.md lists the fields of its JSON. */
 #ifndef SONDE_TIMING_H
 #define SONDE_TIMING_H
 
 #include "agent/diagnose/kernel_groups.h"
-#include "agent/profile/build.h"
-#include "agent/profile/launch_config.h"
+#include "agent/profile/candidate.h"
 
-/* A new object, from the worker's account of one contender and the driver's claims. */
-json_t *timing_of(const Build *build, const Setup *setup, json_t *account, json_t *claims,
-                  const Ceilings *ceilings);
-/* Adds to its summary where ncu saw another time, on which the findings rest. */
-void timing_compare(json_t *timing, double profiled_ns);
-/* So that the rules and the judge can use it. */
-bool study_of_timing(KernelGroups *study, const Ruleset *ruleset, json_t *timing, json_t *claims,
-                     Error *error);
-/* A new object that says whether the new kernel is right, and what it gains. */
-json_t *weigh_change(const KernelTrial *trial, json_t *buffers, json_t *old_timing,
-                     json_t *new_timing);
+/* What the driver reports about the GPU, which is needed to work out occupancy. NaN if unknown. */
+typedef struct {
+    double sms, max_threads_per_sm;
+} GpuCapacity;
+
+/* A figure that the driver or ptxas did not give is NaN. */
+typedef struct {
+    char *kernel, *file;
+    double blocks, threads_per_block, dynamic_shared_bytes;
+    double median_ns, min_ns, max_ns, lower_quartile_ns, upper_quartile_ns;
+    double spread_pct; /* the interquartile range, as a percentage of the median */
+    size_t repeats;
+    double registers, local_bytes, spill_bytes; /* for each thread */
+    double static_shared_bytes;
+    double blocks_per_sm, theoretical_occupancy_pct, sms;
+    double declared_bytes, declared_flops; /* the work of one launch, as the user gave it */
+    Roofline roofline;                     /* of the declared work */
+    double profiled_ns;                    /* the duration under ncu; NaN until that is known */
+} Timing;
+
+/* The roofline has no ceilings until timing_set_ceilings is called. */
+Timing timing_of(const Candidate *candidate, const KernelMeasurement *measurement, GpuCapacity gpu);
+void timing_set_ceilings(Timing *timing, const Ceilings *ceilings);
+/* Returns a few sentences, which the caller frees. */
+char *timing_summary(const Timing *timing);
+/* Makes a report of one launch from the timing, so that the rules and the judge can use it when
+ * there are no counters. Free the groups whether or not this succeeds. */
+bool kernel_groups_of_timing(KernelGroups *kernels, const Timing *timing, Error *error);
+json_t *timing_to_json(const Timing *timing);
+void timing_free(Timing *timing);
 
 #endif

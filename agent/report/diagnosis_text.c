@@ -1,288 +1,323 @@
+/* A kernel's findings come first, since they are the answer, and the figures behind them follow as
+ * tables and charts. Names and source lines come from the user's report, so they go through
+ * print_plain. */
 #include "agent/report/diagnosis_text.h"
 
 #include <math.h>
 #include <string.h>
 
+#include "agent/common/stats.h"
 #include "agent/common/terminal.h"
 #include "agent/diagnose/phrases.h"
-#include "agent/report/chart_text.h"
-#include "runtime/base/file.h"
+#include "agent/report/diagnosis_charts.h"
 #include "runtime/base/memory.h"
 
 enum {
     KERNELS_IN_FULL = 5,
     KERNELS_LISTED = 40,
     ADVICE_SHOWN = 3,
-    LINES_SHOWN = 5,
-    NAME_WIDTH = 79,
-    SOURCE_BYTES = 200
+    HOT_LINES_SHOWN = 5,
+    LINE_WIDTH = 79,
+    FIGURE_COLUMN_WIDTH = 39,
+    SOURCE_BYTES = 200,
+    ADVICE_BYTES = 300,
 };
 
-static void print_name(FILE *stream, const char *lead, const char *name) {
-    char *line = one_line(name, NAME_WIDTH - strlen(lead));
+/* Prints one line, with the text cut short if it does not fit. */
+static void print_cut(FILE *stream, const char *lead, const char *text) {
+    char *line = one_line(text, LINE_WIDTH - strlen(lead));
     print_plain(stream, "%s%s\n", lead, line);
     free(line);
 }
 
-/* The access to blame is as often at the end of a line as at its start. */
-static void print_source_line(FILE *stream, const char *lead, const char *text) {
+void print_kernel_name(FILE *stream, const char *name) { print_cut(stream, "", name); }
+
+/* Source code is wrapped and not cut, because the slow access may be at the end of the line. */
+static void print_source(FILE *stream, const char *lead, const char *text) {
     char *line = one_line(text, SOURCE_BYTES);
     print_wrapped(stream, lead, line);
     free(line);
 }
 
-static void print_evidence_and_fixes(FILE *stream, json_t *finding) {
-    json_t *evidence = json_object_get(finding, "evidence"),
-           *fixes = json_object_get(finding, "fixes");
-    for (size_t i = 0; i < json_array_size(evidence); i++) {
-        json_t *entry = json_array_get(evidence, i);
-        const char *unit = string_in(entry, "unit") ? string_in(entry, "unit") : "";
-        double value = number_in(entry, "value");
-        /* Not wrapped, so that a long name can be copied. */
-        print_plain(stream, "       %s = %.*f%s%s\n", string_in(entry, "metric"),
-                    value == floor(value) ? 0 : 2, value, *unit ? " " : "", unit);
-    }
-    for (size_t i = 0; i < json_array_size(fixes); i++)
-        say(stream, "     Fix: ", "%s %s", string_in(json_array_get(fixes, i), "fix"),
-            string_in(json_array_get(fixes, i), "rationale"));
-}
-
-void join_ids(json_t *list, Text *text) {
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        json_t *entry = json_array_get(list, i);
-        text_join(text, ", ", "%s",
-                  json_is_string(entry) ? json_string_value(entry) : string_in(entry, "id"));
-    }
-}
-
-static void print_finding(FILE *stream, json_t *finding, size_t rank) {
-    json_t *lines = json_object_get(finding, "lines");
-    Text title = {0};
-    text_add(&title, "%s", string_in(finding, "id"));
-    describe_saving(finding, &title);
-    fprintf(stream, "\n  %zu. %s\n", rank, title.data);
-    say(stream, "     ", "%s", string_in(finding, "cause"));
-    for (size_t i = 0; i < json_array_size(lines); i++) {
-        char *place = place_of(json_array_get(lines, i));
-        char *shown = format_string("%s: %s", place, string_in(json_array_get(lines, i), "text"));
-        print_source_line(stream, i ? "        " : "     At ", shown);
-        free(shown);
-        free(place);
-    }
-    print_evidence_and_fixes(stream, finding);
-    text_free(&title);
-}
-
-static void print_hot_lines(FILE *stream, json_t *lines) {
-    for (size_t i = 0; i < json_array_size(lines) && i < LINES_SHOWN; i++) {
-        json_t *line = json_array_get(lines, i);
-        Text ids = {0};
-        join_ids(json_object_get(line, "findings"), &ids);
-        char *place = place_of(line);
-        const char *stall = string_in(line, "stall") ? string_in(line, "stall") : "-";
-        bool fills_queue = number_in(line, "caused_pct") > 2 * number_in(line, "share_pct");
-        char *shown =
-            format_string("%5.1f%% %s, %s%s%s%s", number_in(line, "caused_pct"), place,
-                          fills_queue ? "filling a queue" : "stalled on ", fills_queue ? "" : stall,
-                          ids.length ? "; see " : "", text_string(&ids));
-        fputs(i ? "" : "\n  Hot lines:\n", stream);
-        print_name(stream, "  ", shown);
-        print_source_line(stream, "         ", string_in(line, "text"));
-        free(shown);
-        free(place);
-        text_free(&ids);
-    }
-    json_t *first = json_array_get(lines, 0);
-    if (fabs(number_in(first, "caused_pct") - number_in(first, "share_pct")) >= 0.5)
-        say(stream, "  ",
-            "A wait in a queue counts for the line that fills the queue. ncu sampled %.1f%% on the "
-            "first line itself.",
-            number_in(first, "share_pct"));
-}
-
-Chart kernel_roofline_chart(json_t *diagnosis) {
-    json_t *roofline = json_object_get(diagnosis, "roofline");
-    double flops = number_in(roofline, "flops_per_s"),
-           bytes = number_in(roofline, "dram_bytes_per_s");
-    /* A kernel that does no arithmetic has no place on it. */
-    return chart_roofline(flops > 0 && bytes >= 0 ? number_in(roofline, "memory_roof_bytes_per_s")
-                                                  : (double)NAN,
-                          number_in(roofline, "compute_roof_flops_per_s"),
-                          string_or_empty(roofline, "precision"), flops / bytes, flops);
-}
-
-static void print_timeline(FILE *stream, json_t *diagnosis) {
-    json_t *timeline = json_object_get(diagnosis, "timeline");
-    if (!json_is_object(timeline))
-        return;
-    Text plot = {0};
-    plot_timeline(&plot, timeline, number_in(diagnosis, "duration_ns"), terminal_glyphs());
-    fprintf(stream, "\n%s", plot.data);
-    print_wrapped(stream, "  ", string_in(timeline, "summary"));
-    text_free(&plot);
-}
-
-/* Those of ncu's rules that promise most, each by its first sentence. */
-static void print_advice(FILE *stream, json_t *advice) {
-    json_t *left = json_copy(advice);
-    for (size_t shown = 0; shown < ADVICE_SHOWN; shown++) {
-        size_t best = SIZE_MAX;
-        for (size_t i = 0; i < json_array_size(left); i++)
-            if (number_in(json_array_get(left, i), "est_speedup_pct") >
-                fmax(0, number_in(json_array_get(left, best), "est_speedup_pct")))
-                best = i;
-        json_t *entry = json_array_get(left, best);
-        if (!entry)
-            break;
-        const char *text = string_in(entry, "text"), *stop = strstr(text, ". ");
-        fputs(shown ? "" : "\n  ncu's own rules:\n", stream);
-        say(stream, "     ", "Est. %sSpeedup %.3g%%: %.*s",
-            json_is_true(json_object_get(entry, "local")) ? "Local " : "",
-            number_in(entry, "est_speedup_pct"), stop ? (int)(stop - text) + 1 : 300, text);
-        json_array_remove(left, best);
-    }
-    json_decref(left);
-}
-
-static void print_verdict(FILE *stream, json_t *verdict) {
-    json_t *bottlenecks = json_object_get(verdict, "bottlenecks"),
-           *dropped = json_object_get(verdict, "dropped");
-    for (size_t i = 0; i < json_array_size(bottlenecks); i++) {
-        json_t *bottleneck = json_array_get(bottlenecks, i),
-               *causes = json_object_get(bottleneck, "causes");
+/* These lines are not wrapped, so that a long metric name can be copied. */
+static void print_evidence(FILE *stream, EvidenceList evidence) {
+    for (const Evidence *each = evidence.items; each < evidence.items + evidence.count; each++) {
+        int decimals = each->value == floor(each->value) ? 0 : 2;
+        print_plain(stream, "       %s = %.*f", each->metric, decimals, each->value);
+        if (each->unit && *each->unit)
+            print_plain(stream, " %s", each->unit);
         fputs("\n", stream);
-        say(stream, "  ", "The model %.60s says (%s): %s %s", string_in(verdict, "model"),
-            string_in(bottleneck, "category"), string_in(bottleneck, "summary"),
-            string_in(bottleneck, "reasoning"));
-        for (size_t j = 0; j < json_array_size(causes); j++) {
-            say(stream, "     Cause: ", "%s", string_in(json_array_get(causes, j), "cause"));
-            print_evidence_and_fixes(stream, json_array_get(causes, j));
+    }
+}
+
+static void print_fix(FILE *stream, const char *text, const char *rationale) {
+    say(stream, "     Fix: ", "%s %s", text, rationale);
+}
+
+static void print_finding(FILE *stream, const Finding *finding, size_t rank) {
+    char *title = finding_title(finding);
+    fprintf(stream, "\n  %zu. %s\n", rank, title);
+    free(title);
+    print_wrapped(stream, "     ", finding->cause);
+    for (size_t i = 0; i < finding->lines.count; i++) {
+        const SourceLine *line = finding->lines.items[i].source;
+        char *location = source_location(line);
+        char *shown = format_string("%s: %s", location, line->text);
+        print_source(stream, i ? "        " : "     At ", shown);
+        free(shown);
+        free(location);
+    }
+    print_evidence(stream, finding->evidence);
+    const RuleCase *rule_case = finding->rule_case;
+    for (size_t i = 0; i < rule_case->fix_count; i++)
+        print_fix(stream, rule_case->fixes[i].text, rule_case->fixes[i].rationale);
+}
+
+void print_findings(FILE *stream, const Diagnosis *diagnosis) {
+    if (!diagnosis->finding_count) {
+        fputs("\n", stream);
+        print_wrapped(stream, "  ", diagnosis->summary);
+    }
+    for (size_t i = 0; i < diagnosis->finding_count; i++)
+        print_finding(stream, &diagnosis->findings[i], i + 1);
+}
+
+static void print_hot_line(FILE *stream, const HotLine *line) {
+    char *location = source_location(line->source), *ids = id_list(&line->finding_ids);
+    Text heading = {0};
+    text_add(&heading, "%5.1f%% %s, ", line->caused_pct, location);
+    if (line->caused_pct > 2 * line->sampled_pct)
+        text_add(&heading, "filling a queue");
+    else
+        text_add(&heading, "stalled on %s", line->source->stall ? line->source->stall : "-");
+    if (*ids)
+        text_add(&heading, "; see %s", ids);
+    print_cut(stream, "  ", heading.data);
+    print_source(stream, "         ", line->source->text);
+    text_free(&heading);
+    free(ids);
+    free(location);
+}
+
+static void print_hot_lines(FILE *stream, HotLines lines) {
+    if (!lines.count)
+        return;
+    fputs("\n  Hot lines:\n", stream);
+    for (size_t i = 0; i < lines.count && i < HOT_LINES_SHOWN; i++)
+        print_hot_line(stream, &lines.items[i]);
+    if (fabs(lines.items[0].caused_pct - lines.items[0].sampled_pct) >= 0.5)
+        say(stream, "  ",
+            "Time spent waiting in a full queue is counted for the lines that fill the queue. ncu "
+            "took %.1f%% of its samples on the first line itself.",
+            lines.items[0].sampled_pct);
+}
+
+/* Prints the known figures in two columns. */
+static void print_figures(FILE *stream, const Facts *facts) {
+    ShownFacts figures = facts->ruleset->figures;
+    size_t shown = 0;
+    int column = 0;
+    for (const ShownFact *figure = figures.items; figure < figures.items + figures.count;
+         figure++) {
+        double value = facts->values[figure->slot];
+        if (isnan(value))
+            continue;
+        if (!shown)
+            fputs("\n  Figures (a throughput is a percentage of its peak):", stream);
+        if (shown++ % 2 == 0)
+            fputs("\n", stream);
+        else
+            fprintf(stream, "%*s", FIGURE_COLUMN_WIDTH - column, "");
+        column = fprintf(stream, "    %-25s %8.1f%s", figure->title, value, figure->unit);
+    }
+    if (shown)
+        fputs("\n", stream);
+}
+
+static void print_rate(FILE *stream, const char *title, double rate, Ceiling ceiling,
+                       const char *unit) {
+    fprintf(stream, "    %-12s %9.9g %-7s ", title, round_significant(rate / 1e9, 4), unit);
+    if (ceiling.source == CEILING_UNKNOWN)
+        fputs(" the ceiling is unknown; see --ceilings\n", stream);
+    else
+        fprintf(stream, " of %9.9g %-7s (%s)\n", round_significant(ceiling.value / 1e9, 4), unit,
+                ceiling_source_phrase(ceiling.source));
+}
+
+static void print_roofline(FILE *stream, const Roofline *roofline) {
+    if (!roofline->precision)
+        return;
+    fputs("\n  Roofline:\n", stream);
+    print_rate(stream, roofline->precision->name, roofline->flops, roofline->compute, "GFLOP/s");
+    print_rate(stream, "DRAM", roofline->dram_bytes, roofline->memory, "GB/s");
+    if (isfinite(roofline->intensity))
+        fprintf(stream, "    %-12s %9.9g FLOP/byte\n", "Intensity",
+                round_significant(roofline->intensity, 3));
+    if (roofline->bound != BOUND_UNKNOWN)
+        fprintf(stream, "    The %s ceiling applies, and the kernel reaches %.3g%% of it.\n",
+                roofline->bound == BOUND_BY_MEMORY ? "DRAM" : "arithmetic", roofline->reached_pct);
+    print_chart(stream, kernel_roofline_chart(roofline));
+}
+
+static void print_timeline(FILE *stream, const Diagnosis *diagnosis) {
+    if (!diagnosis->timeline.row_count)
+        return;
+    Text bars = {0};
+    draw_timeline_bars(&bars, diagnosis, terminal_glyphs());
+    fprintf(stream, "\n%s", bars.data);
+    print_wrapped(stream, "  ", diagnosis->timeline.summary);
+    text_free(&bars);
+}
+
+/* Returns the advice with the highest estimate that is not yet shown, or NULL. */
+static const NcuAdvice *best_advice(const KernelLaunch *launch, const bool is_shown[]) {
+    const NcuAdvice *best = NULL;
+    for (size_t i = 0; i < launch->advice_count; i++)
+        if (!is_shown[i] && launch->advice[i].speedup_pct > (best ? best->speedup_pct : 0))
+            best = &launch->advice[i];
+    return best;
+}
+
+/* Prints the first sentence of those of ncu's own rules that promise the most. */
+static void print_advice(FILE *stream, const KernelLaunch *launch) {
+    bool *is_shown = allocate(launch->advice_count, sizeof *is_shown);
+    for (size_t shown = 0; shown < ADVICE_SHOWN; shown++) {
+        const NcuAdvice *advice = best_advice(launch, is_shown);
+        if (!advice)
+            break;
+        is_shown[advice - launch->advice] = true;
+        if (!shown)
+            fputs("\n  ncu's own rules:\n", stream);
+        const char *stop = strstr(advice->text, ". ");
+        int length = stop ? (int)(stop - advice->text) + 1 : ADVICE_BYTES;
+        say(stream, "     ", "Est. %sSpeedup %.3g%%: %.*s", advice->is_local ? "Local " : "",
+            advice->speedup_pct, length, advice->text);
+    }
+    free(is_shown);
+}
+
+void print_model_verdict(FILE *stream, const JudgeVerdict *verdict) {
+    if (!verdict)
+        return;
+    for (size_t i = 0; i < verdict->bottleneck_count; i++) {
+        const JudgedBottleneck *bottleneck = &verdict->bottlenecks[i];
+        fputs("\n", stream);
+        say(stream, "  ", "The model %.60s says (%s): %s %s", verdict->model,
+            CATEGORY_NAMES[bottleneck->category], bottleneck->summary, bottleneck->reasoning);
+        for (size_t j = 0; j < bottleneck->cause_count; j++) {
+            const JudgedCause *cause = &bottleneck->causes[j];
+            say(stream, "     Cause: ", "%s", cause->text);
+            print_evidence(stream, cause->evidence);
+            for (size_t k = 0; k < cause->fix_count; k++)
+                print_fix(stream, cause->fixes[k].text, cause->fixes[k].rationale);
         }
     }
-    for (size_t i = 0; i < json_array_size(dropped); i++)
-        say(stream, "  ", "A claim of the model's was dropped: %s.",
-            string_in(json_array_get(dropped, i), "why"));
+    for (size_t i = 0; i < verdict->dropped_count; i++)
+        say(stream, "  ", "One of the model's statements was dropped: %s.",
+            verdict->dropped[i].reason);
 }
 
-static void print_ids(FILE *stream, const char *label, json_t *list) {
-    Text ids = {0};
-    join_ids(list, &ids);
-    if (ids.length)
-        print_wrapped(stream, label, ids.data);
-    text_free(&ids);
-}
-
-void diagnosis_print(FILE *stream, json_t *diagnosis, json_t *verdict) {
-    json_t *findings = json_object_get(diagnosis, "findings"),
-           *unchecked = json_object_get(diagnosis, "not_checked");
-    if (*string_in(diagnosis, "reasoning"))
-        print_wrapped(stream, "  ", string_in(diagnosis, "reasoning"));
-    if (!json_array_size(findings))
-        print_wrapped(stream, "  ", string_in(diagnosis, "summary"));
-    for (size_t i = 0; i < json_array_size(findings); i++)
-        print_finding(stream, json_array_get(findings, i), i + 1);
-    print_hot_lines(stream, json_object_get(diagnosis, "hot_lines"));
-    print_chart(stream, kernel_roofline_chart(diagnosis));
+void print_diagnosis_details(FILE *stream, const Diagnosis *diagnosis) {
+    print_hot_lines(stream, diagnosis->hot_lines);
+    print_figures(stream, &diagnosis->facts);
+    print_roofline(stream, &diagnosis->roofline);
     print_timeline(stream, diagnosis);
-    print_advice(stream, json_object_get(diagnosis, "ncu_rules"));
-    print_verdict(stream, verdict);
-    fputs(json_array_size(unchecked) ? "\n" : "", stream);
-    print_ids(stream, "  Not checked: ", unchecked);
-}
-
-void describe_cost(const KernelGroups *study, const KernelGroup *group, json_t *diagnosis,
-                   Text *line) {
-    text_add(line, "%.0f launch%s", group->launches, group->launches == 1 ? "" : "es");
-    if (!isnan(group->total_ns))
-        text_add(line, ", %s (%.3g%% of the time)", time_of(group->total_ns).text,
-                 study_share_pct(study, group));
-    if (group->launches > 1 && !isnan(group->total_ns))
-        text_add(line, "; %s one takes %s",
-                 group->typical->invocations > 1 ? "the average" : "a typical",
-                 time_of(number_in(diagnosis, "duration_ns")).text);
-    const char *category = string_in(diagnosis, "category");
-    if (category)
-        text_add(line, strings_equal(category, "underutilized") ? "; %s" : "; %s is busiest",
-                 category);
-}
-
-static void print_heading(FILE *stream, const KernelGroups *study, const KernelGroup *group,
-                          json_t *diagnosis) {
-    Text line = {0};
-    describe_cost(study, group, diagnosis, &line);
-    print_name(stream, "", group->name);
-    print_wrapped(stream, "  ", line.data);
-    text_free(&line);
-}
-
-void study_print(FILE *stream, const KernelGroups *study, json_t *verdicts) {
-    bool any_unchecked = false;
-    for (size_t i = 0; i < study->group_count && i < KERNELS_LISTED; i++) {
-        json_t *diagnosis = study_diagnose(study, study->groups[i].typical);
-        fputs(i ? "\n" : "", stream);
-        print_heading(stream, study, &study->groups[i], diagnosis);
-        if (i < KERNELS_IN_FULL)
-            diagnosis_print(stream, diagnosis, json_array_get(verdicts, i));
-        else
-            print_wrapped(stream, "  ", string_in(diagnosis, "summary"));
-        any_unchecked = any_unchecked || json_array_size(json_object_get(diagnosis, "not_checked"));
-        json_decref(diagnosis);
+    print_advice(stream, diagnosis->launch);
+    print_model_verdict(stream, diagnosis->verdict);
+    if (diagnosis->unchecked_count) {
+        char *ids = unchecked_id_list(diagnosis);
+        fputs("\n", stream);
+        print_wrapped(stream, "  Not checked: ", ids);
+        free(ids);
     }
-    if (study->group_count > KERNELS_IN_FULL)
+}
+
+void print_kernel_groups(FILE *stream, const KernelGroups *kernels) {
+    bool any_unchecked = false;
+    for (size_t i = 0; i < kernels->group_count && i < KERNELS_LISTED; i++) {
+        const KernelGroup *group = &kernels->groups[i];
+        Diagnosis diagnosis = kernel_groups_diagnose(kernels, group->typical);
+        if (i)
+            fputs("\n", stream);
+        print_kernel_name(stream, group->name);
+        char *cost = group_cost_phrase(kernels, group, &diagnosis);
+        print_wrapped(stream, "  ", cost);
+        free(cost);
+        if (i < KERNELS_IN_FULL) {
+            print_findings(stream, &diagnosis);
+            print_diagnosis_details(stream, &diagnosis);
+        } else {
+            print_wrapped(stream, "  ", diagnosis.summary);
+        }
+        any_unchecked = any_unchecked || diagnosis.unchecked_count;
+        diagnosis_free(&diagnosis);
+    }
+    if (kernels->group_count > KERNELS_IN_FULL)
         fprintf(stream, "\nThere are %zu kernels. --kernel REGEX shows any of them in full.\n",
-                study->group_count);
+                kernels->group_count);
     if (any_unchecked)
-        fputs("\nTo collect what the unchecked rules lack:\n  ncu --clock-control none --set full "
-              "-o report PROGRAM\nGive sonde that .ncu-rep, or its --page raw: the details page "
-              "leaves out\nmany metrics, and the cause may be among those.\n",
+        fputs("\nSome rules were not checked, because the report lacks their metrics. To collect\n"
+              "them all, run:\n  ncu --clock-control none --set full -o report PROGRAM\n"
+              "Then give sonde that .ncu-rep file, or its --page raw. The details page leaves\n"
+              "out many metrics, and the cause may be among those.\n",
               stream);
 }
 
-static void print_pair(FILE *stream, json_t *pair) {
-    json_t *before = json_object_get(pair, "before"), *after = json_object_get(pair, "after"),
-           *moved = json_object_get(pair, "metrics");
-    double speedup = number_in(pair, "speedup");
-    print_name(stream, "", string_in(before, "kernel"));
-    if (!strings_equal(string_in(pair, "paired_by"), "name")) {
-        print_name(stream, "  is now ", string_in(after, "kernel"));
-        say(stream, "  ", "(paired by %s)", string_in(pair, "paired_by"));
-    }
-    if (isnan(speedup))
+static void print_ids(FILE *stream, const char *label, const StringList *ids) {
+    char *list = id_list(ids);
+    if (*list)
+        print_wrapped(stream, label, list);
+    free(list);
+}
+
+static void print_time_change(FILE *stream, const KernelPair *pair) {
+    const KernelGroup *before = pair->before.group, *after = pair->after.group;
+    bool is_faster = pair->speedup >= 1;
+    if (!isfinite(pair->speedup))
         say(stream, "  ", "A duration is missing, so the speed-up is not known.");
     else
-        say(stream, "  ", "%s to %s a launch: %.3g times as %s",
-            time_of(number_in(before, "total_ns") / number_in(before, "launches")).text,
-            time_of(number_in(after, "total_ns") / number_in(after, "launches")).text,
-            speedup >= 1 ? speedup : 1 / speedup, speedup >= 1 ? "fast" : "slow");
-    if (number_in(before, "launches") != number_in(after, "launches"))
-        say(stream, "  ", "Launches: %.0f before, and %.0f after", number_in(before, "launches"),
-            number_in(after, "launches"));
-    print_ids(stream, "  Fixed: ", json_object_get(pair, "fixed"));
-    print_ids(stream, "  New: ", json_object_get(pair, "new"));
-    print_ids(stream, "  Remaining: ", json_object_get(pair, "remaining"));
-    print_ids(stream, "  Checked in only one: ", json_object_get(pair, "not_comparable"));
-    for (size_t i = 0; i < json_array_size(moved); i++) {
-        json_t *entry = json_array_get(moved, i);
-        fprintf(stream, "    %-34s %10.4g to %10.4g %s\n", string_in(entry, "metric"),
-                number_in(entry, "before"), number_in(entry, "after"), string_in(entry, "unit"));
+        say(stream, "  ", "A launch goes from %s to %s: %.3g times as %s",
+            time_of(before->total_ns / before->launches).text,
+            time_of(after->total_ns / after->launches).text,
+            is_faster ? pair->speedup : 1 / pair->speedup, is_faster ? "fast" : "slow");
+    if (before->launches != after->launches)
+        say(stream, "  ", "Launches: %.0f before, and %.0f after", before->launches,
+            after->launches);
+}
+
+static void print_pair(FILE *stream, const KernelPair *pair) {
+    print_kernel_name(stream, pair->before.group->name);
+    if (pair->paired_by != PAIRED_BY_NAME) {
+        print_cut(stream, "  is now ", pair->after.group->name);
+        say(stream, "  ", "(paired by %s)", paired_by_phrase(pair->paired_by));
     }
-    say(stream, "  Now: ", "%s", string_in(after, "summary"));
+    print_time_change(stream, pair);
+    print_ids(stream, "  Fixed: ", &pair->fixed);
+    print_ids(stream, "  New: ", &pair->introduced);
+    print_ids(stream, "  Remaining: ", &pair->remaining);
+    print_ids(stream, "  Checked in only one report: ", &pair->not_comparable);
+    for (size_t i = 0; i < pair->change_count; i++) {
+        const MetricChange *change = &pair->changes[i];
+        fprintf(stream, "    %-34s %10.4g to %10.4g %s\n", change->fact->title, change->before,
+                change->after, change->fact->unit);
+    }
+    print_wrapped(stream, "  Now: ", pair->after.summary);
     fputs("\n", stream);
 }
 
-void diff_print(FILE *stream, json_t *diff) {
-    json_t *pairs = json_object_get(diff, "pairs"), *gate = json_object_get(diff, "gate"),
-           *failures = json_object_get(gate, "failures");
-    for (size_t i = 0; i < json_array_size(pairs); i++)
-        print_pair(stream, json_array_get(pairs, i));
-    for (size_t i = 0; string_at(json_object_get(diff, "only_before"), i); i++)
-        print_name(stream, "Only before: ", string_at(json_object_get(diff, "only_before"), i));
-    for (size_t i = 0; string_at(json_object_get(diff, "only_after"), i); i++)
-        print_name(stream, "Only after: ", string_at(json_object_get(diff, "only_after"), i));
-    if (gate)
-        fprintf(stream, "The gate of %g%% %s.\n", number_in(gate, "limit_pct"),
-                json_array_size(failures) ? "fails" : "passes");
-    for (size_t i = 0; i < json_array_size(failures); i++)
-        say(stream, "  ", "%.50s: %s", string_in(json_array_get(failures, i), "kernel"),
-            string_in(json_array_get(failures, i), "why"));
+void print_diff(FILE *stream, const Diff *diff) {
+    for (size_t i = 0; i < diff->pair_count; i++)
+        print_pair(stream, &diff->pairs[i]);
+    for (size_t i = 0; i < diff->only_before.count; i++)
+        print_cut(stream, "Only before: ", diff->only_before.items[i]);
+    for (size_t i = 0; i < diff->only_after.count; i++)
+        print_cut(stream, "Only after: ", diff->only_after.items[i]);
+    if (!isnan(diff->gate_pct))
+        fprintf(stream, "The check for --fail-if-slower %g%% %s.\n", diff->gate_pct,
+                diff->failure_count ? "fails" : "passes");
+    for (size_t i = 0; i < diff->failure_count; i++) {
+        char *why = gate_failure_phrase(&diff->failures[i]);
+        say(stream, "  ", "%.50s: %s", diff->failures[i].kernel, why);
+        free(why);
+    }
 }

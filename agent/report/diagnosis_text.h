@@ -1,20 +1,20 @@
-/* Diagnoses and diffs on the terminal, from the JSON that --json would print. */
+/* Prints diagnoses and diffs on a terminal. */
 #ifndef SONDE_DIAGNOSIS_TEXT_H
 #define SONDE_DIAGNOSIS_TEXT_H
 
-#include "agent/diagnose/kernel_groups.h"
-#include "agent/report/chart.h"
+#include "agent/diagnose/diff.h"
 
-/* `verdicts` are the judge's, and may be NULL. */
-void study_print(FILE *stream, const KernelGroups *study, json_t *verdicts);
-void diagnosis_print(FILE *stream, json_t *diagnosis, json_t *verdict);
-void diff_print(FILE *stream, json_t *diff);
+/* Prints the costliest kernels in full, and a summary of some more. */
+void print_kernel_groups(FILE *stream, const KernelGroups *kernels);
+void print_diff(FILE *stream, const Diff *diff);
 
-/* Phrases that the written reports use too. */
-void describe_cost(const KernelGroups *study, const KernelGroup *group, json_t *diagnosis,
-                   Text *line);
-Chart kernel_roofline_chart(json_t *diagnosis);
-/* Of a list of ids, or of objects that have one. */
-void join_ids(json_t *list, Text *text);
+/* These print the parts of one diagnosis, for a caller that puts its own text between them. */
+void print_kernel_name(FILE *stream, const char *name);
+/* Prints the findings, or the summary if there are none. */
+void print_findings(FILE *stream, const Diagnosis *diagnosis);
+/* Prints all that supports the findings: hot lines, tables, charts, and the opinions of ncu's rules
+ * and of a model. */
+void print_diagnosis_details(FILE *stream, const Diagnosis *diagnosis);
+void print_model_verdict(FILE *stream, const JudgeVerdict *verdict);
 
 #endif

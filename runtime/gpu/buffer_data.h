@@ -1,18 +1,22 @@
-/* A trial's buffers on the host: what goes into them, and whether two kernels left the same. */
+/* The host's copies of a benchmark's buffers: the data that goes into them, and the comparison of
+ * what two kernels leave in them. */
 #ifndef SONDE_BUFFER_DATA_H
 #define SONDE_BUFFER_DATA_H
 
 #include "runtime/worker/benchmark_job.h"
 
-size_t buffer_bytes(const TrialBuffer *buffer);
-/* The same seed gives the same contents. */
-bool contents_fill(const TrialBuffer *buffer, uint64_t seed, unsigned char *bytes, Error *error);
+/* The same seed always gives the same contents. It fails only if an array file cannot be read. */
+bool buffer_fill(const BenchmarkBuffer *buffer, uint64_t seed, unsigned char *bytes, Error *error);
 
+/* One buffer's contents before any launch, after the old kernel, and after the new one. */
 typedef struct {
     const unsigned char *before, *old, *new;
 } Outputs;
 
-/* A new object, as in the "buffers" of docs/profiling.md. A tolerance of NaN is chosen here. */
-json_t *contents_compare(const TrialBuffer *buffer, Outputs outputs, double rtol, double atol);
+/* Integers must be equal. Floats must be within `atol` plus `rtol` times the old value. If `rtol`
+ * is NaN it is chosen from the element type, and if `atol` is NaN, from the old kernel's results.
+ */
+BufferComparison buffer_compare(const BenchmarkBuffer *buffer, Outputs outputs, double rtol,
+                                double atol);
 
 #endif

@@ -1,10 +1,9 @@
+/* Reads one JSON request from each line of input, and calls its handler from the table REQUESTS. A
+ * handler sends its own replies. If it sets the request's error, that is sent as the reply. */
 #include "runtime/gpu/server.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "runtime/base/child.h"
@@ -12,53 +11,23 @@
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "runtime/gpu/benchmark.h"
+#include "runtime/gpu/capture_server.h"
 #include "runtime/gpu/execute.h"
+#include "runtime/gpu/memory_file.h"
 #include "runtime/gpu/run_under_ncu.h"
-#include "runtime/ncu/collect.h"
-
-enum { PRINTED_BYTES = 1024, PIPE_BYTES = 1 << 20 };
+#include "runtime/worker/transfer.h"
 
 typedef struct {
-    Progress progress;
-    int replies; /* the real standard output; descriptor 1 now catches what kernels print */
+    Replies replies;
     Device device;
-    int index;
-    bool ready;
+    int device_index;
+    bool is_open;        /* the GPU is ready for jobs */
+    MemoryFile *uploads; /* the arrays that a remote agent has sent */
+    size_t upload_count;
 } Server;
 
-static void reply(const Server *server, json_t *message) {
-    char *line = dump_line(message);
-    file_write_all(server->replies, line, strlen(line)); /* if nobody listens, input ends too */
-    free(line);
-    json_decref(message);
-}
-
-static bool divert_standard_output(Server *server, Error *error) {
-    server->replies = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
-    int catcher = memfd_create("printed", 0);
-    bool ok = (server->replies >= 0 && catcher >= 0 && dup2(catcher, STDOUT_FILENO) >= 0) ||
-              FAIL(error, "cannot set up the standard streams: %s", strerror(errno));
-    if (catcher >= 0)
-        close(catcher);
-    /* Room for a whole job's replies, so that a slow link cannot put pauses between its launches.
-     */
-    fcntl(server->replies, F_SETPIPE_SZ, PIPE_BYTES);
-    return ok;
-}
-
-static char *take_printed(void) {
-    char start[PRINTED_BYTES];
-    fflush(stdout);
-    ssize_t count = pread(STDOUT_FILENO, start, sizeof start, 0);
-    if (count <= 0 || ftruncate(STDOUT_FILENO, 0) != 0)
-        return NULL;
-    lseek(STDOUT_FILENO, 0, SEEK_SET);
-    Text printed = {0};
-    text_add_utf8(&printed, start, (size_t)count);
-    return text_take(&printed);
-}
-
-/* Describes NVRTC even where there is no driver, so that `doctor` can name all that is missing. */
+/* NVRTC is described even if there is no driver, so that 'sonde doctor' can name all that is
+ * missing at once. */
 static void put_compiler(json_t *message, const Device *device) {
     Error error = {0};
     Compiler *own = device->compiler ? NULL : compiler_open(device->driver.version, &error);
@@ -80,7 +49,7 @@ static void put_machine(json_t *message, const Device *device, int index) {
     free(ncu);
 }
 
-static json_t *describe(const Device *device, int index, const Error *error) {
+static json_t *describe_device(const Device *device, int index, const Error *error) {
     static const char *const parts[] = {
         [MISSING_DRIVER] = "driver", [MISSING_GPU] = "gpu", [MISSING_NVRTC] = "nvrtc"};
     json_t *message = json_pack("{si si sO* sO* sb}", "protocol", WORKER_PROTOCOL, "driver_version",
@@ -105,21 +74,21 @@ static void serve_open(Server *server, Fields request) {
     if (protocol != WORKER_PROTOCOL)
         error_set(request.error, "this worker speaks protocol %d, not %lld", WORKER_PROTOCOL,
                   (long long)protocol);
-    if (server->ready)
+    if (server->is_open)
         error_set(request.error, "a GPU is open already");
     if (error_is_set(request.error))
         return;
     Error problem = {0};
     device_close(&server->device);
-    server->index = index;
+    server->device_index = index;
     CompileUnits upcoming = compile_units_from_json(units);
-    server->ready = device_open(&server->device, index, &upcoming, &problem);
+    server->is_open = device_open(&server->device, index, &upcoming, &problem);
     compile_units_free(&upcoming);
     if (server->device.under_mps)
-        outlast_parent(); /* dying in mid-kernel could harm the other clients */
-    else if (server->ready)
-        leave_when_unheard(server->replies);
-    reply(server, describe(&server->device, index, &problem));
+        outlast_parent(); /* Dying during a kernel could harm the other MPS clients. */
+    else if (server->is_open)
+        leave_when_unheard(server->replies.descriptor);
+    replies_send(&server->replies, describe_device(&server->device, index, &problem));
 }
 
 static void serve_prepare(Server *server, Fields request) {
@@ -128,18 +97,16 @@ static void serve_prepare(Server *server, Fields request) {
     compile_units_free(&units);
 }
 
-static bool is_abandoned(const Server *server) {
-    return poll(&(struct pollfd){.fd = server->replies}, 1, 0) > 0;
-}
-
-static void reply_with_outcome(const Server *server, json_t *message, JobResult *result) {
-    result->printed = take_printed();
+/* Adds the result to the message and sends that. Both are released. */
+static void send_outcome(const Server *server, json_t *message, JobResult *result) {
+    result->printed = take_printed_text();
     job_result_put(message, result);
-    reply(server, message);
+    replies_send(&server->replies, message);
     job_result_free(result);
 }
 
-/* Replies come a line at a time, so that the agent can put a deadline on each stage. */
+/* The compile and each repeat get a reply of their own, so that the agent can put a deadline on
+ * each. */
 static void serve_run(Server *server, Fields request) {
     Job job;
     if (!job_from_json(field_object(request, "job"), &job, request.error)) {
@@ -147,44 +114,40 @@ static void serve_run(Server *server, Fields request) {
         return;
     }
     Device *device = &server->device;
+    const Replies *replies = &server->replies;
     double began = now_seconds();
     const Code *code = compile_pool_get(device->pool, job.unit, device->target);
     JobResult result = {0};
     Execution execution = {.device = device, .job = &job, .result = &result};
-    double compiled = now_seconds(), busy = 0;
+    double compiled = now_seconds(), gpu_s = 0;
     bool ok = execution_begin(&execution, code);
-    reply(server, json_pack("{sf}", "compile_s", compiled - began));
-    for (unsigned round = 0; ok && round < job.repeats && !is_abandoned(server); round++) {
+    replies_send(replies, json_pack("{sf}", "compile_s", compiled - began));
+    for (unsigned round = 0; ok && round < job.repeats && !replies_are_abandoned(replies);
+         round++) {
         Run run = {0};
         double launched = now_seconds();
         ok = execution_run(&execution, round, &run);
-        busy += now_seconds() - launched;
+        gpu_s += now_seconds() - launched;
         if (ok)
-            reply(server, json_pack("{so}", "run", run_to_json(&run)));
+            replies_send(replies, json_pack("{so}", "run", run_to_json(&run)));
         run_free(&run);
     }
     execution_end(&execution);
     job_free(&job);
-    reply_with_outcome(server, json_pack("{sf}", "gpu_s", busy), &result);
+    send_outcome(server, json_pack("{sf}", "gpu_s", gpu_s), &result);
 }
 
-static bool tell_progress(Progress *self, json_t *message) {
-    const Server *server = (const Server *)self;
-    reply(server, message);
-    return !is_abandoned(server);
+static void serve_benchmark(Server *server, Fields request) {
+    BenchmarkJob job;
+    if (benchmark_job_from_json(field_object(request, "trial"), &job, request.error)) {
+        BenchmarkResult found;
+        JobResult result = benchmark_run(&server->device, &job, &server->replies, &found);
+        send_outcome(server, benchmark_result_to_json(&found), &result);
+    }
+    benchmark_job_free(&job);
 }
 
-static void serve_trial(Server *server, Fields request) {
-    KernelTrial *trial = NEW(KernelTrial);
-    JobResult result = {0};
-    if (trial_from_json(field_object(request, "trial"), trial, request.error))
-        reply_with_outcome(
-            server, benchmark_run(&server->device, trial, &server->progress, &result), &result);
-    trial_free_units(trial);
-    free(trial);
-}
-
-static const Code *compile_unit(Server *server, Fields request, CodeForm form) {
+static const Code *compile_requested_unit(Server *server, Fields request, CodeForm form) {
     CompileUnit *unit = compile_unit_from_json(field_object(request, "unit"), request.error);
     CodeTarget target = {server->device.target.architecture, form};
     const Code *code = unit ? compile_pool_get(server->device.pool, unit, target) : NULL;
@@ -193,88 +156,138 @@ static const Code *compile_unit(Server *server, Fields request, CodeForm form) {
 }
 
 static void serve_ptx(Server *server, Fields request) {
-    const Code *code = compile_unit(server, request, CODE_PTX);
-    if (code)
-        reply(server, json_pack("{so}", code->image ? "ptx" : "error",
-                                make_string(code->image ? code->image : code->log)));
+    const Code *code = compile_requested_unit(server, request, CODE_PTX);
+    if (code && code->image)
+        replies_send(&server->replies, json_pack("{so}", "ptx", make_string(code->image)));
+    else if (code)
+        replies_send(&server->replies, json_pack("{so}", "error", make_string(code->log)));
 }
 
 static void serve_compile(Server *server, Fields request) {
-    const Code *code = compile_unit(server, request, server->device.target.form);
+    const Code *code = compile_requested_unit(server, request, server->device.target.form);
     if (code)
-        reply(server,
-              json_pack("{so sO*}", "log", make_string(code->log), "symbols", code->symbols));
+        replies_send(&server->replies, json_pack("{so sO*}", "log", make_string(code->log),
+                                                 "symbols", code->symbols));
 }
 
-/* It needs no open GPU, and is better without: the program then has the whole card. */
-static void serve_profile(Server *server, Fields request) {
-    StringList command = string_list_from_json(field_strings(request, "command", SIZE_MAX));
-    Collection collection = {.command = &command,
-                             .top = 1,
-                             .max_launches = DEFAULT_MAX_LAUNCHES,
-                             .timeout_s = field_number(request, "timeout_s"),
-                             .metrics = field_metrics(request)};
-    if (!command.count)
-        error_set(request.error, "\"command\" is missing");
-    const char *kept = field_string_or(request, "directory", NULL);
-    char *scratch =
-        kept || error_is_set(request.error) ? NULL : directory_for_scratch(request.error);
-    collection.directory = kept ? kept : scratch;
-    if (!error_is_set(request.error) && directory_create(collection.directory, request.error)) {
-        Capture capture = capture_empty();
-        if (!server->ready)
-            leave_when_unheard(server->replies);
-        if (collect_can_start(collection.command, &capture))
-            collect(&collection, &capture);
-        json_t *message = json_pack("{si}", "protocol", WORKER_PROTOCOL);
-        json_object_update_new(message, capture_to_json(&capture));
-        reply(server, message);
-        capture_free(&capture);
-    }
-    if (scratch)
-        directory_remove(scratch);
-    free(scratch);
-    string_list_free(&command);
+/* Returns the earlier upload with this path or, if the path is NULL, a new one. */
+static const MemoryFile *upload_file(Server *server, const char *path, Error *error) {
+    for (size_t i = 0; i < server->upload_count; i++)
+        if (strings_equal(server->uploads[i].path, path))
+            return &server->uploads[i];
+    MemoryFile file;
+    if (path)
+        error_set(error, "\"%.200s\" is not the path of an earlier upload", path);
+    if (path || !memory_file_create(&file, error))
+        return NULL;
+    *PUSH(server->uploads, server->upload_count) = file;
+    return &server->uploads[server->upload_count - 1];
+}
+
+static void serve_upload(Server *server, Fields request) {
+    const char *path = field_string_or(request, "path", NULL);
+    Text bytes = {0};
+    bytes_from_json(field(request, "data"), &bytes, request.error);
+    const MemoryFile *file =
+        error_is_set(request.error) ? NULL : upload_file(server, path, request.error);
+    if (file && file_write_all(file->descriptor, text_string(&bytes), bytes.length))
+        replies_send(&server->replies, json_pack("{ss}", "path", file->path));
+    else if (file)
+        error_set(request.error, "the worker cannot hold it in memory: %s", strerror(errno));
+    text_free(&bytes);
 }
 
 static void serve_count(Server *server, Fields request) {
-    device_release(&server->device); /* the worker under ncu needs that memory */
-    json_t *message = count_serve(request, server->index);
+    device_release(&server->device); /* The worker under ncu needs this GPU memory. */
+    json_t *message = count_under_ncu(request, server->device_index);
     if (message)
-        reply(server, message);
+        replies_send(&server->replies, message);
+}
+
+static void serve_profile(Server *server, Fields request) {
+    if (!server->is_open)
+        leave_when_unheard(server->replies.descriptor);
+    capture_serve_profile(&server->replies, request);
+}
+
+static void serve_find_program(Server *server, Fields request) {
+    capture_serve_find_program(&server->replies, request);
+}
+
+static void serve_capture_program(Server *server, Fields request) {
+    capture_serve_program(&server->replies, request);
+}
+
+static void serve_capture_kernels(Server *server, Fields request) {
+    if (server->is_open)
+        device_release(&server->device); /* The worker under ncu needs this GPU memory. */
+    capture_serve_kernels(&server->replies, request);
+}
+
+typedef struct {
+    const char *name;
+    void (*serve)(Server *server, Fields request);
+    bool needs_open_gpu;
+} RequestType;
+
+static const RequestType REQUESTS[] = {
+    {"open", serve_open, false},
+    {"prepare", serve_prepare, true},
+    {"run", serve_run, true},
+    {"ptx", serve_ptx, true},
+    {"count", serve_count, true},
+    {"compile", serve_compile, true},
+    {"trial", serve_benchmark, true},
+    {"upload", serve_upload, true},
+    {"profile", serve_profile, false},
+    {"find_program", serve_find_program, false},
+    {"capture_program", serve_capture_program, false},
+    {"capture_kernels", serve_capture_kernels, false},
+};
+
+/* A newer agent recognises an unknown request by the start of this error, so keep its words. */
+static const RequestType *find_request_type(Fields request) {
+    const char *name = json_string_value(field(request, "request"));
+    for (size_t i = 0; i < COUNT_OF(REQUESTS); i++)
+        if (strings_equal(name, REQUESTS[i].name))
+            return &REQUESTS[i];
+    Text names = {0};
+    for (size_t i = 0; i < COUNT_OF(REQUESTS); i++)
+        text_join(&names, ", ", "%s", REQUESTS[i].name);
+    error_set(request.error, "\"request\" must be one of: %s", names.data);
+    text_free(&names);
+    return NULL;
 }
 
 static void serve_line(Server *server, const char *line, size_t length) {
-    static const char *const names[] = {"open",    "prepare", "run",     "ptx", "count",
-                                        "compile", "trial",   "profile", NULL};
-    static void (*const handlers[])(Server *, Fields) = {serve_open,  serve_prepare, serve_run,
-                                                         serve_ptx,   serve_count,   serve_compile,
-                                                         serve_trial, serve_profile};
     Error error = {0};
     json_t *json = parse_json("request", line, length, &error);
     if (!json && isatty(STDIN_FILENO))
-        error_prefix(&error, "the worker reads from a terminal, which cuts long lines; start it "
-                             "without one, as by ssh -T");
+        error_prefix(&error, "the worker's input is a terminal, which cuts long lines; start the "
+                             "worker without one, for example with ssh -T");
     Fields request = fields_of(json, NULL, &error);
-    int kind = field_choice(request, "request", names, -1);
-    if (handlers[kind] != serve_open && handlers[kind] != serve_profile && !server->ready)
+    const RequestType *type = find_request_type(request);
+    if (type && type->needs_open_gpu && !server->is_open)
         error_set(&error, "no GPU is open");
-    if (!error_is_set(&error))
-        handlers[kind](server, request);
+    else if (type)
+        type->serve(server, request);
     if (error_is_set(&error))
-        reply(server, json_pack("{so}", "error", make_string(error.message)));
+        replies_send(&server->replies, json_pack("{so}", "error", make_string(error.message)));
     json_decref(json);
 }
 
 bool worker_serve(Error *error) {
-    Server server = {.progress = {tell_progress}};
-    if (!divert_standard_output(&server, error))
+    Server server = {0};
+    if (!replies_open(&server.replies, error))
         return false;
     char *line = NULL;
     size_t capacity = 0;
     for (ssize_t length; (length = getline(&line, &capacity, stdin)) > 0;)
         serve_line(&server, line, (size_t)length);
     free(line);
+    for (size_t i = 0; i < server.upload_count; i++)
+        memory_file_close(&server.uploads[i]);
+    free(server.uploads);
     device_close(&server.device);
     return true;
 }

@@ -1,5 +1,6 @@
-/* Profiling a whole program: a cheap pass over all its launches, then everything for a typical
- * launch of each of its costliest kernels. Each pass starts the program again. */
+/* Profiles a whole program with ncu. A first, cheap run times every launch. Further runs then
+ * collect every metric for one typical launch of each of the costliest kernels. Each run of ncu
+ * starts the program again. This code runs in the worker. */
 #ifndef SONDE_COLLECT_H
 #define SONDE_COLLECT_H
 
@@ -8,21 +9,23 @@
 #include "runtime/base/string_list.h"
 #include "runtime/ncu/capture.h"
 
-enum { MOST_COLLECTED = 20, DEFAULT_MAX_LAUNCHES = 2000 };
+enum { MAX_COLLECTED_KERNELS = 20, DEFAULT_MAX_LAUNCHES = 2000 };
 
 typedef struct {
     const StringList *command;
-    const char *directory; /* gets the reports, the logs and the program's output */
-    const Pattern *filter; /* may be NULL */
-    size_t top, max_launches;
-    bool stop_early;    /* ncu may kill the program once it has what it came for */
-    double timeout_s;   /* for each start of the program */
-    json_t *metrics;    /* beyond the full set; may be NULL. Those that ncu rejects are removed */
-    Reporter *reporter; /* may be NULL */
-} Collection;
+    const char *directory;     /* receives ncu's reports and logs, and the program's output */
+    const Pattern *filter;     /* only kernels whose names match are profiled; may be NULL */
+    size_t top;                /* the most kernels to profile in full */
+    size_t max_launches;       /* the most launches to time in the first run */
+    bool stop_early;           /* ncu kills the program once it has profiled enough launches */
+    double timeout_s;          /* for each run of ncu */
+    const StringList *metrics; /* to collect in addition to ncu's full set; may be NULL */
+    Reporter *reporter;        /* may be NULL */
+    CaptureObserver *observer; /* may be NULL */
+} CollectOptions;
 
-/* Whether the program and ncu are there. */
+/* Checks that the program and ncu can be found, and records a problem if not. */
 bool collect_can_start(const StringList *command, Capture *capture);
-void collect(const Collection *collection, Capture *capture);
+void collect(const CollectOptions *options, Capture *capture);
 
 #endif

@@ -1,8 +1,11 @@
+/* Splits CSV lines by writing a NUL after each cell. ncu's source page is not valid CSV, so its
+ * rows have their own function, which counts cells from the right to find where the source ends. */
 #include "runtime/ncu/csv.h"
 
 #include <string.h>
 
 #include "runtime/base/memory.h"
+#include "runtime/base/text.h"
 
 static void add_cell(Row *row, char *cell) {
     if (row->count == row->capacity) {
@@ -43,13 +46,17 @@ bool csv_read_source_row(char **at, size_t width, Row *row) {
     add_cell(row, line + 1);
     for (char *next = line + 1;
          next < end && (next = memmem(next, (size_t)(end - next), gap, 3));) {
-        /* Source that ends in a quote and a comma shares a quote with the gap after it. */
-        next += row->count > 1 && strncmp(next, "\",\",\"", 5) == 0 ? 2 : 0;
-        add_cell(row, next += 3);
+        /* If the source code ends in a quote and a comma, those look like the start of a gap
+         * between cells, and overlap the real gap. */
+        if (row->count > 1 && starts_with(next, "\",\",\""))
+            next += 2;
+        next += strlen(gap);
+        add_cell(row, next);
     }
     if (*line != '"' || end[-1] != '"' || width < 3 || row->count < width ||
         row->cells[row->count - 1] == end)
         return false;
+    /* Any cells beyond `width` are pieces of the source code, so they join the second cell. */
     memmove(row->cells + 2, row->cells + 2 + (row->count - width),
             (width - 2) * sizeof *row->cells);
     row->count = width;

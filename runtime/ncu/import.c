@@ -1,3 +1,4 @@
+/* Starts one ncu process for each page, a few at a time, and collects what each prints. */
 #include "runtime/ncu/import.h"
 
 #include <string.h>
@@ -12,12 +13,15 @@ enum { AT_ONCE = 6 };
 static const double IMPORT_TIMEOUT_S = 900;
 
 bool is_binary_report(const char *path) {
+    /* Looking at the start of a stream would consume it. */
+    if (file_is_stream(path) || strings_equal(path, "/dev/stdin"))
+        return false;
     char start[4] = "";
-    FILE *file =
-        file_is_stream(path) || strings_equal(path, "/dev/stdin") ? NULL : fopen(path, "rbe");
-    bool read = file && fread(start, 1, sizeof start, file) == sizeof start;
-    if (file)
-        fclose(file);
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return false;
+    bool read = fread(start, 1, sizeof start, file) == sizeof start;
+    fclose(file);
     return read && (memcmp(start, "NVR", sizeof start) == 0 || ends_with(path, ".ncu-repz"));
 }
 
@@ -27,7 +31,8 @@ static Child *start_import(const char *ncu, const Import *import, Error *error) 
         [PAGE_RAW] = {"--page", "raw"},
         [PAGE_DETAILS] = {"--page", "details"},
         [PAGE_SOURCE] = {"--page", "source", "--print-source", "cuda,sass"},
-        /* With a colon in this pattern, ncu matches nothing. */
+        /* The pattern leaves out the colon of "pmsampling:", because with it ncu matches nothing.
+         */
         [PAGE_SAMPLES] = {"--page", "raw", "--print-metric-instances", "details", "--metrics",
                           "regex:(Triage|pmsampling).*(active|throughput|executed)"},
         [PAGE_SYMBOLS] = {"--page", "raw", "--print-kernel-base", "mangled"},
@@ -57,19 +62,20 @@ static void finish_import(Child *child, const Import *import, Error *error) {
         text_add_bytes(import->csv, line, strlen(line));
         text_add_bytes(import->csv, "\n", 1);
     }
-    Text farewell = {0}, complaint = {0};
-    child_stop(child, interrupted() ? 0 : 10, &farewell);
-    bool ok = starts_with(text_string(&farewell), "exited with status 0");
-    if (!ok && (import->page == PAGE_RAW || import->page == PAGE_SYMBOLS))
+    Text ending = {0}, complaint = {0};
+    child_stop(child, interrupted() ? 0 : 10, &ending);
+    bool ok = starts_with(text_string(&ending), "exited with status 0");
+    if (!ok && (import->page == PAGE_RAW || import->page == PAGE_SYMBOLS)) {
+        bool has_complaint = ncu_problem_in(text_string(import->csv), &complaint) != NCU_FINE;
         error_set(error,
-                  "ncu could not read it: %s. An ncu refuses the reports of a newer one, and "
-                  "crashes on some very old ones; export it where it was made, with 'ncu --import "
-                  "FILE --csv --page raw'",
-                  ncu_problem_in(text_string(import->csv), &complaint) ? complaint.data
-                                                                       : farewell.data);
+                  "ncu could not read it: %s. ncu refuses reports from a newer version, and "
+                  "crashes on some very old ones. Export the report where it was made, with 'ncu "
+                  "--import FILE --csv --page raw'",
+                  text_string(has_complaint ? &complaint : &ending));
+    }
     if (!ok)
         text_free(import->csv);
-    text_free(&farewell);
+    text_free(&ending);
     text_free(&complaint);
 }
 

@@ -1,3 +1,5 @@
+/* ncu is told to write its report and its log to files, so that neither mixes with the output of
+ * the profiled program. Both are read after it has ended. */
 #include "runtime/ncu/invocation.h"
 
 #include <string.h>
@@ -19,103 +21,118 @@ static void add_path_option(StringList *words, const char *option, const char *p
     text_free(&escaped);
 }
 
-char *pass_find_ncu(Capture *capture) {
+char *capture_find_ncu(Capture *capture) {
     char *ncu = ncu_find();
     if (!ncu)
         capture_fail(capture, CAPTURE_NO_NCU, "ncu was not found. %s", ncu_cure(NCU_MISSING));
     return ncu;
 }
 
-bool pass_open(Pass *pass, const char *directory, const char *name, Capture *capture) {
+bool invocation_begin(Invocation *invocation, const char *directory, const char *name,
+                      Capture *capture) {
+    /* With "./" before it, a relative path cannot be taken for an option. */
     const char *lead = *directory == '/' ? "" : "./";
-    *pass = (Pass){.ncu = pass_find_ncu(capture),
-                   .report = format_string("%s%s/%s.ncu-rep", lead, directory, name),
-                   .log = format_string("%s%s/%s.log", lead, directory, name)};
-    if (!pass->ncu)
+    *invocation = (Invocation){.ncu = capture_find_ncu(capture),
+                               .report = format_string("%s%s/%s.ncu-rep", lead, directory, name),
+                               .log = format_string("%s%s/%s.log", lead, directory, name)};
+    if (!invocation->ncu)
         return false;
-    STRING_LIST_ADD(&pass->words, pass->ncu, "--clock-control", "none", "--target-processes",
-                    "all");
-    add_path_option(&pass->words, "--export", pass->report);
-    add_path_option(&pass->words, "--log-file", pass->log);
+    ncu_begin_command(&invocation->words, invocation->ncu);
+    STRING_LIST_ADD(&invocation->words, "--target-processes", "all");
+    add_path_option(&invocation->words, "--export", invocation->report);
+    add_path_option(&invocation->words, "--log-file", invocation->log);
     return true;
 }
 
-void pass_ask_for_everything(Pass *pass) {
-    STRING_LIST_ADD(&pass->words, "--set", "full", "--import-source", "yes");
+void invocation_collect_everything(Invocation *invocation) {
+    STRING_LIST_ADD(&invocation->words, "--set", "full", "--import-source", "yes");
 }
 
-void pass_note(const Pass *pass, Capture *capture) {
+void invocation_record(const Invocation *invocation, Capture *capture, CaptureObserver *observer) {
     Text line = {0};
-    command_quote(&pass->words, &line);
-    json_array_append_new(capture->commands, make_string(line.data));
+    command_quote(&invocation->words, &line);
+    string_list_add(&capture->commands, text_string(&line));
     text_free(&line);
+    if (observer)
+        observer->before_run(observer, capture);
 }
 
-/* ncu reports the program's failures in the same way as its own. */
-static bool has_own_error(const char *log) {
-    static const char *const programs[] = {"The application returned", "LaunchFailed",
-                                           "Failed to profile", "An error occurred while trying"};
+/* ncu prints "==ERROR==" both for its own failures and for those of the profiled program. This
+ * looks for one of its own. */
+static bool has_ncu_error(const char *log) {
+    static const char *const program_errors[] = {"The application returned", "LaunchFailed",
+                                                 "Failed to profile",
+                                                 "An error occurred while trying"};
     for (const char *at = log; (at = strstr(at, "==ERROR=="));) {
         at += strlen("==ERROR==");
         at += strspn(at, " ");
-        bool is_own = true;
-        for (size_t i = 0; i < COUNT_OF(programs); i++)
-            is_own = is_own && !starts_with(at, programs[i]);
-        if (is_own)
+        bool is_about_program = false;
+        for (size_t i = 0; i < COUNT_OF(program_errors); i++)
+            is_about_program = is_about_program || starts_with(at, program_errors[i]);
+        if (!is_about_program)
             return true;
     }
     return false;
 }
 
-Text pass_judge(const Pass *pass, const char *output, Capture *capture) {
-    Text log = {0}, words = {0};
-    file_read(pass->log, MAX_LOG_BYTES, &log, &(Error){0});
-    /* Before its log is open, and from inside the program, ncu complains on the program's streams.
-     */
-    bool on_streams = !pass_has_report(pass) && has_own_error(output);
-    NcuProblem problem = ncu_problem_in(on_streams ? output : text_string(&log), &words);
+Text invocation_check_log(const Invocation *invocation, const char *output, Capture *capture) {
+    Text log = {0}, complaint = {0};
+    /* There is no log if ncu failed before it opened one. Its errors then go to the program's
+     * output, as do those that it raises from inside the program. */
+    file_read(invocation->log, MAX_LOG_BYTES, &log, &(Error){0});
+    bool is_in_output = !invocation_has_report(invocation) && has_ncu_error(output);
+    NcuProblem problem = ncu_problem_in(is_in_output ? output : text_string(&log), &complaint);
     if (problem == NCU_NO_PERMISSION)
         capture_fail(capture, CAPTURE_NO_PERMISSION,
                      "ncu has no permission to read the GPU's counters (ERR_NVGPUCTRPERM). %s",
                      ncu_cure(problem));
-    else if (on_streams || has_own_error(text_string(&log)))
-        capture_fail(capture, CAPTURE_NCU_FAILED, "ncu failed: %s %s", words.data,
+    else if (is_in_output || has_ncu_error(text_string(&log)))
+        capture_fail(capture, CAPTURE_NCU_FAILED, "ncu failed: %s %s", text_string(&complaint),
                      ncu_cure(problem));
-    text_free(&words);
+    text_free(&complaint);
     return log;
 }
 
-bool pass_has_report(const Pass *pass) { return access(pass->report, F_OK) == 0; }
+bool invocation_has_report(const Invocation *invocation) {
+    return access(invocation->report, F_OK) == 0;
+}
 
-size_t pass_import(const Pass *pass, size_t count, Capture *capture) {
-    if (!pass_has_report(pass))
+/* For an index past the report's last launch, ncu prints no row after the header. */
+static bool holds_a_launch(const LaunchPages *launch) {
+    return strstr(text_string(&launch->pages[PAGE_RAW]), "\n\"") != NULL;
+}
+
+size_t invocation_import(const Invocation *invocation, size_t count, Capture *capture) {
+    if (!invocation_has_report(invocation))
         return 0;
     LaunchPages *launches = allocate(count, sizeof *launches);
     Import *imports = allocate(count * LAUNCH_PAGE_COUNT, sizeof *imports);
     for (size_t i = 0; i < count * LAUNCH_PAGE_COUNT; i++) {
         size_t launch = i / LAUNCH_PAGE_COUNT, page = i % LAUNCH_PAGE_COUNT;
-        imports[i] = (Import){pass->report, (Page)page, launch, &launches[launch].pages[page]};
+        imports[i] =
+            (Import){invocation->report, (Page)page, launch, &launches[launch].pages[page]};
     }
     Error error = {0};
-    if (!ncu_import(pass->ncu, imports, count * LAUNCH_PAGE_COUNT, &error))
-        capture_fail(capture, interrupted() ? CAPTURE_INTERRUPTED : CAPTURE_NCU_FAILED, "%s: %s.",
-                     pass->report, interrupted() ? "interrupted" : error.message);
+    bool imported = ncu_import(invocation->ncu, imports, count * LAUNCH_PAGE_COUNT, &error);
+    if (!imported && interrupted())
+        capture_fail_as_interrupted(capture);
+    else if (!imported)
+        capture_fail(capture, CAPTURE_NCU_FAILED, "%s: %s.", invocation->report, error.message);
     size_t before = capture->launch_count;
     for (size_t i = 0; i < count; i++) {
-        if (strstr(text_string(&launches[i].pages[PAGE_RAW]), "\n\""))
+        if (holds_a_launch(&launches[i]))
             *PUSH(capture->launches, capture->launch_count) = launches[i];
         else
-            for (size_t page = 0; page < LAUNCH_PAGE_COUNT; page++)
-                text_free(&launches[i].pages[page]);
+            launch_pages_free(&launches[i]);
     }
     free(imports);
     free(launches);
     return capture->launch_count - before;
 }
 
-void pass_free(Pass *pass) {
-    free(pass->ncu);
-    free(pass->report);
-    free(pass->log);
-    string_list_free(&pass->words);
+void invocation_free(Invocation *invocation) {
+    free(invocation->ncu);
+    free(invocation->report);
+    free(invocation->log);
+    string_list_free(&invocation->words);
 }

@@ -1,4 +1,5 @@
-/* One run of ncu that writes a report, and what can go wrong in it. */
+/* An invocation is one run of ncu that writes a report file. This module builds its command line,
+ * reads its log for errors, and imports the launches that it profiled. */
 #ifndef SONDE_INVOCATION_H
 #define SONDE_INVOCATION_H
 
@@ -6,22 +7,28 @@
 #include "runtime/ncu/capture.h"
 
 typedef struct {
-    char *ncu, *report, *log;
-    StringList words; /* the command so far; the caller adds its own options, and the program */
-} Pass;
+    char *ncu, *report, *log; /* paths */
+    StringList words; /* the command so far; the caller adds further options, then the program */
+} Invocation;
 
-/* Like ncu_find, and tells the capture if there is none. */
-char *pass_find_ncu(Capture *capture);
-/* Its files are NAME.ncu-rep and NAME.log. Free the pass even if this finds no ncu. */
-bool pass_open(Pass *pass, const char *directory, const char *name, Capture *capture);
-void pass_ask_for_everything(Pass *pass);
-/* Records the command, once it is whole. */
-void pass_note(const Pass *pass, Capture *capture);
-/* Gives ncu's log, and tells the capture if ncu itself failed. `output` is the program's. */
-Text pass_judge(const Pass *pass, const char *output, Capture *capture);
-bool pass_has_report(const Pass *pass);
-/* Adds the report's first `count` launches to the capture, and gives how many there were. */
-size_t pass_import(const Pass *pass, size_t count, Capture *capture);
-void pass_free(Pass *pass);
+/* Like ncu_find, and records a problem in the capture if ncu is not found. */
+char *capture_find_ncu(Capture *capture);
+
+/* The run will write NAME.ncu-rep and NAME.log in the directory. Returns false if ncu is not found.
+ * Free the invocation in either case. */
+bool invocation_begin(Invocation *invocation, const char *directory, const char *name,
+                      Capture *capture);
+/* Adds the options that collect the full set of metrics, and the source files. */
+void invocation_collect_everything(Invocation *invocation);
+/* Call this when the command is complete, just before running it. It adds the command to the
+ * capture, and shows the capture to the observer, which may be NULL. */
+void invocation_record(const Invocation *invocation, Capture *capture, CaptureObserver *observer);
+/* Returns ncu's log, which the caller frees, and records a problem if ncu itself failed. `output`
+ * is the end of what the profiled program printed. */
+Text invocation_check_log(const Invocation *invocation, const char *output, Capture *capture);
+bool invocation_has_report(const Invocation *invocation);
+/* Adds up to `count` launches from the report to the capture, and returns how many it added. */
+size_t invocation_import(const Invocation *invocation, size_t count, Capture *capture);
+void invocation_free(Invocation *invocation);
 
 #endif

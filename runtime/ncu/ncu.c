@@ -1,3 +1,5 @@
+/* Looks for ncu on the PATH, then in the CUDA toolkit, then in /opt/nvidia. Its errors are found by
+ * the "==ERROR==" that begins each. */
 #include "runtime/ncu/ncu.h"
 
 #include <ctype.h>
@@ -6,22 +8,22 @@
 
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"
+#include "runtime/base/toolkit.h"
 
 const char *const NCU_PROBLEM_NAMES[] = {"none", "missing", "no_permission", "failed", NULL};
 
 enum { MAX_MESSAGE_BYTES = 600, MAX_METRIC_BYTES = 200 };
 
-static char *find_in_home(const char *home) {
-    char *path = format_string("%s/bin/ncu", home), *found = program_find(path);
-    free(path);
-    return found;
-}
-
 static char *find_installed(void) {
-    const char *homes[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
+    StringList toolkits = toolkit_folders();
     char *found = NULL;
-    for (size_t i = 0; i < COUNT_OF(homes) && !found; i++)
-        found = homes[i] ? find_in_home(homes[i]) : NULL;
+    for (size_t i = 0; i < toolkits.count && !found; i++) {
+        char *path = format_string("%s/bin/ncu", toolkits.items[i]);
+        found = program_find(path);
+        free(path);
+    }
+    string_list_free(&toolkits);
+    /* These folders are named by version, so the last in glob's order is the newest. */
     glob_t versions;
     if (!found && glob("/opt/nvidia/nsight-compute/*/ncu", 0, NULL, &versions) == 0) {
         found = program_find(versions.gl_pathv[versions.gl_pathc - 1]);
@@ -36,6 +38,18 @@ char *ncu_find(void) {
         return program_find(chosen);
     char *found = program_find("ncu");
     return found ? found : find_installed();
+}
+
+void ncu_begin_command(StringList *words, const char *ncu) {
+    STRING_LIST_ADD(words, ncu, "--clock-control", "none");
+}
+
+void ncu_add_metrics(StringList *words, const StringList *metrics) {
+    Text list = {0};
+    for (size_t i = 0; i < metrics->count; i++)
+        text_join(&list, ",", "%s", metrics->items[i]);
+    STRING_LIST_ADD(words, "--metrics", text_string(&list));
+    text_free(&list);
 }
 
 bool ncu_is_metric_name(const char *name) {
@@ -54,21 +68,23 @@ NcuProblem ncu_problem_in(const char *log, Text *message) {
         text_join(message, " ", "%s", "");
         text_add_utf8(message, at, length < MAX_MESSAGE_BYTES ? length : MAX_MESSAGE_BYTES);
     }
-    return strstr(log, "ERR_NVGPUCTRPERM") ? NCU_NO_PERMISSION
-           : strstr(log, mark)             ? NCU_FAILED
-                                           : NCU_FINE;
+    if (strstr(log, "ERR_NVGPUCTRPERM"))
+        return NCU_NO_PERMISSION;
+    return strstr(log, mark) ? NCU_FAILED : NCU_FINE;
 }
 
-bool ncu_drop_unknown_metrics(json_t *metrics, const char *log) {
-    size_t before = json_array_size(metrics);
-    for (size_t i = before; i-- > 0;) {
-        char *complaint =
-            format_string("Failed to find metric regex:^%s\\.", string_at(metrics, i));
-        if (strstr(log, complaint))
-            json_array_remove(metrics, i);
+bool ncu_drop_unknown_metrics(StringList *metrics, const char *log) {
+    StringList known = {0};
+    for (size_t i = 0; i < metrics->count; i++) {
+        char *complaint = format_string("Failed to find metric regex:^%s\\.", metrics->items[i]);
+        if (!strstr(log, complaint))
+            string_list_add(&known, metrics->items[i]);
         free(complaint);
     }
-    return json_array_size(metrics) < before;
+    bool dropped_any = known.count < metrics->count;
+    string_list_free(metrics);
+    *metrics = known;
+    return dropped_any;
 }
 
 const char *ncu_cure(NcuProblem problem) {
@@ -76,11 +92,12 @@ const char *ncu_cure(NcuProblem problem) {
         [NCU_FINE] = "",
         [NCU_MISSING] =
             "Install Nsight Compute, which comes with the CUDA toolkit, or point SONDE_NCU at ncu.",
-        [NCU_NO_PERMISSION] = ("Run as root, and give a container --cap-add SYS_ADMIN; or have the "
-                               "host's nvidia module loaded with "
-                               "NVreg_RestrictProfilingToAdminUsers=0."),
-        [NCU_FAILED] = ("ncu needs a driver that it knows, and the counters to itself: no MPS, "
-                        "DCGM or other profiler."),
+        [NCU_NO_PERMISSION] =
+            ("Run as root, and in a container add --cap-add SYS_ADMIN. Or ask for "
+             "the host's nvidia module to be loaded with "
+             "NVreg_RestrictProfilingToAdminUsers=0."),
+        [NCU_FAILED] = ("Check that this version of ncu supports the driver, and that MPS, DCGM "
+                        "or another profiler is not using the GPU's counters."),
     };
     return cures[problem];
 }

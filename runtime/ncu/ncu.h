@@ -1,23 +1,33 @@
-/* Finding Nsight Compute, and making sense of its complaints. */
+/* Finds Nsight Compute (ncu), begins its command lines, and interprets its error messages. */
 #ifndef SONDE_NCU_H
 #define SONDE_NCU_H
 
-#include "runtime/base/json.h"
+#include "runtime/base/string_list.h"
 
 #define DURATION_METRIC "gpu__time_duration.sum"
+
+/* How often ncu is run again after it has rejected the name of a metric. */
+enum { NCU_MAX_RERUNS = 8 };
 
 typedef enum { NCU_FINE, NCU_MISSING, NCU_NO_PERMISSION, NCU_FAILED } NcuProblem;
 extern const char *const NCU_PROBLEM_NAMES[];
 
-/* Its path, or NULL. SONDE_NCU names one outright. The caller frees it. */
+/* Returns the path of ncu, which the caller frees, or NULL. If $SONDE_NCU is set, only the program
+ * that it names is considered. */
 char *ncu_find(void);
-/* Whether it is safe to hand to ncu as one metric. */
+/* Adds `ncu` and "--clock-control none". Every command that profiles must begin this way, because
+ * by default ncu locks the GPU's clocks, and sonde never changes a GPU's settings. */
+void ncu_begin_command(StringList *words, const char *ncu);
+/* Adds "--metrics" with these names. */
+void ncu_add_metrics(StringList *words, const StringList *metrics);
+/* Whether ncu would take the name as exactly one metric, and not as a list or a pattern. */
 bool ncu_is_metric_name(const char *name);
-/* From what it printed. `message` gets its own words. */
+/* Classifies the errors in ncu's output, and adds their text to `message`. */
 NcuProblem ncu_problem_in(const char *log, Text *message);
-/* One unknown name without a suffix fails a whole run, and the log says which. True if any went. */
-bool ncu_drop_unknown_metrics(json_t *metrics, const char *log);
-/* What the user can do about it, as a sentence. */
+/* One unknown metric name that has no suffix makes a whole run of ncu fail. This removes the names
+ * that the log rejects, and returns whether there were any. */
+bool ncu_drop_unknown_metrics(StringList *metrics, const char *log);
+/* Returns a sentence that tells the user what to do about the problem. */
 const char *ncu_cure(NcuProblem problem);
 
 #endif

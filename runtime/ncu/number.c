@@ -1,3 +1,5 @@
+/* Parses a number by copying its digits and its decimal mark into a plain C form for strtod, and
+ * dropping every mark that only groups digits. */
 #include "runtime/ncu/number.h"
 
 #include <ctype.h>
@@ -7,8 +9,10 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
 
-size_t grouping_length(const char *at) {
-    /* The no-break spaces and the apostrophe, in UTF-8 and as Windows code pages have them. */
+/* Returns the length in bytes of the digit-grouping mark at `at`, or 0 if there is none. The point
+ * and the comma are not listed, because either may be a decimal mark. */
+static size_t grouping_length(const char *at) {
+    /* These are spaces and apostrophes, in UTF-8 and in Windows code pages. */
     static const char *const marks[] = {
         " ", "'", "\xC2\xA0", "\xE2\x80\xAF", "\xE2\x80\x89", "\xE2\x80\x99", "\xA0", "\xFF"};
     for (size_t i = 0; i < COUNT_OF(marks); i++)
@@ -17,24 +21,27 @@ size_t grouping_length(const char *at) {
     return 0;
 }
 
+/* ncu puts "(!) " before a value that it thinks is suspect. */
 static const char *skip_lead(const char *cell) {
     cell += strspn(cell, " ");
     return cell + (starts_with(cell, "(!) ") ? 4 : 0);
 }
 
-/* The end of the digits and the marks between them. */
+/* Returns the end of a run of digits, which may have marks between them. */
 static const char *end_of_digits(const char *at) {
     for (;;) {
         while (isdigit((unsigned char)*at))
             at++;
-        size_t mark = *at == '.' || *at == ',' ? 1 : *at ? grouping_length(at) : 0;
+        if (!*at)
+            return at;
+        size_t mark = *at == '.' || *at == ',' ? 1 : grouping_length(at);
         if (!mark || !isdigit((unsigned char)at[mark]))
             return at;
         at += mark;
     }
 }
 
-void locale_hear(Locale *locale, const char *cell) {
+void locale_count_vote(Locale *locale, const char *cell) {
     const char *first = skip_lead(cell), *last = NULL;
     first += *first == '-';
     const char *end = isdigit((unsigned char)*first) ? end_of_digits(first) : first;
@@ -47,13 +54,19 @@ void locale_hear(Locale *locale, const char *cell) {
     }
     if (!last)
         return;
-    /* ncu prints two decimals or six, so three digits after a mark suggest a group. */
+    /* ncu prints two decimals or six, so three digits after a mark suggest that the mark groups
+     * digits. A mark that is repeated always does. */
     bool could_group = end - last == 4 && *first != '0' && last - first <= 3;
     bool point_is_decimal = (*last == '.') != (repeats || could_group);
-    if (could_group && !repeats)
-        ++*(point_is_decimal ? &locale->weak_point : &locale->weak_comma);
+    bool is_ambiguous = could_group && !repeats;
+    if (is_ambiguous && point_is_decimal)
+        locale->weak_point++;
+    else if (is_ambiguous)
+        locale->weak_comma++;
+    else if (point_is_decimal)
+        locale->point++;
     else
-        ++*(point_is_decimal ? &locale->point : &locale->comma);
+        locale->comma++;
 }
 
 char locale_decimal_mark(const Locale *locale) {
@@ -62,7 +75,8 @@ char locale_decimal_mark(const Locale *locale) {
     return locale->weak_comma > locale->weak_point ? ',' : '.';
 }
 
-/* A last mark with other than three digits after it groups nothing, whatever the file's habit. */
+/* A group has three digits. So a last mark with any other number of digits after it is a decimal
+ * mark, even if the rest of the file uses the other one. */
 static char decimal_mark_in(const char *first, const char *end, char usual) {
     const char *last = end;
     while (last > first && isdigit((unsigned char)last[-1]))
@@ -92,10 +106,12 @@ double number_read(const char *cell, char decimal_mark) {
     at += exponent + strspn(at + exponent, " ");
     char *rest;
     double value = strtod(plain, &rest);
-    /* A count of instances, or a list of them, may follow. */
+    /* The number may be followed by a count of instances in braces, a list of them in parentheses,
+     * or a percent sign. strchr also accepts the end of the cell. */
     return !*rest && strchr("{(%", *at) && isfinite(value) ? value : (double)NAN;
 }
 
+/* Returns the seconds in one unit of time, or 0 if the word is not a unit of time. */
 static double seconds_in(const char *word) {
     static const struct {
         const char *brief, *full;
@@ -120,8 +136,8 @@ double unit_to_base(const char *unit, char base[UNIT_SIZE]) {
     const char *prefix = *unit ? strchr(prefixes, *unit) : NULL, *slash = strchr(unit, '/');
     bool scaled = prefix && (starts_with(unit + 1, "byte") || starts_with(unit + 1, "hz") ||
                              starts_with(unit + 1, "Hz"));
-    double factor = scaled ? pow(1e3, (double)(prefix - prefixes + 1)) : 1,
-           per = slash ? seconds_in(slash + 1) : 0;
+    double factor = scaled ? pow(1e3, (double)(prefix - prefixes + 1)) : 1;
+    double per = slash ? seconds_in(slash + 1) : 0;
     unit += scaled;
     if (per > 0)
         snprintf(base, UNIT_SIZE, "%.*s/s", (int)(slash - unit), unit);

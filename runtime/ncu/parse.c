@@ -1,3 +1,5 @@
+/* Matches the names and labels of metrics to the ids that the caller wants, and holds the small
+ * text helpers that several parsers use. */
 #include "runtime/ncu/parse.h"
 
 #include <ctype.h>
@@ -12,13 +14,23 @@ KernelLaunch *reader_add_launch(Reader *reader, const char *kernel) {
     return launch;
 }
 
+/* Gives the metric the next free id, and leaves its unit as it is. */
+static Slot add_slot_as_printed(Report *report, const char *name, const char *unit) {
+    Slot slot = {.is_wanted = true, .id = report->metric_type_count, .factor = 1};
+    MetricType *type = PUSH(report->metric_types, report->metric_type_count);
+    type->name = name;
+    snprintf(type->unit, sizeof type->unit, "%s", unit ? unit : "");
+    return slot;
+}
+
 Slot reader_slot(Reader *reader, const char *name, const char *unit) {
+    if (!reader->wanted)
+        return add_slot_as_printed(reader->report, name, unit);
     char key[256], own_unit[UNIT_SIZE] = "";
-    BaseUnit base;
     const char *bracket = unit || !ends_with(name, "]") ? NULL : strrchr(name, '[');
     const char *inner = ends_with(name, ")") && strstr(name, "__") ? strrchr(name, '(') : NULL;
     size_t length = strlen(name);
-    if (inner) { /* "Label (metric)" */
+    if (inner) { /* The name has the form "Label (metric)". */
         length -= (size_t)(inner - name) + 2;
         name = inner + 1;
     } else if (bracket && bracket > name) {
@@ -30,18 +42,18 @@ Slot reader_slot(Reader *reader, const char *name, const char *unit) {
         return (Slot){0};
     memcpy(key, name, length);
     memcpy(key + length, "|%", sizeof "|%");
-    json_t *id = *unit == '%' ? json_object_get(reader->wanted.ids, key) : NULL;
+    Slot slot = {0};
+    slot.is_wanted = *unit == '%' && name_index_find(&reader->wanted->ids, key, &slot.id);
     key[length] = '\0';
-    id = id ? id : json_object_get(reader->wanted.ids, key);
-    if (!id)
-        return (Slot){0};
-    Slot slot = {true, false, (size_t)json_integer_value(id), unit_to_base(unit, base.name)};
-    reader->report->units[slot.id] = base;
+    if (!slot.is_wanted)
+        slot.is_wanted = name_index_find(&reader->wanted->ids, key, &slot.id);
+    if (slot.is_wanted)
+        slot.factor = unit_to_base(unit, reader->report->metric_types[slot.id].unit);
     return slot;
 }
 
 void reader_take(Reader *reader, KernelLaunch *launch, Slot slot, const char *cell) {
-    locale_hear(&reader->locale, cell);
+    locale_count_vote(&reader->locale, cell);
     if (slot.is_wanted)
         *PUSH(launch->metrics, launch->metric_count) = (Metric){slot.id, slot.factor, cell};
 }
@@ -62,8 +74,9 @@ int architecture_of(const char *text) {
     long major = strtol(text, &end, 10);
     if (major < 1 || major > 99 || isalnum((unsigned char)*end))
         return 0;
-    return (int)(10 * major) +
-           (*end && strchr(".,", *end) && isdigit((unsigned char)end[1]) ? end[1] - '0' : 0);
+    bool has_minor = (*end == '.' || *end == ',') && isdigit((unsigned char)end[1]);
+    int minor = has_minor ? end[1] - '0' : 0;
+    return 10 * (int)major + minor;
 }
 
 double percentage_of(const char *text) {
@@ -87,7 +100,7 @@ char *trim_blanks(char *text) {
     return text;
 }
 
-const char *line_holds(const char *at, const char *text) {
+const char *find_in_line(const char *at, const char *text) {
     return memmem(at, strcspn(at, "\n"), text, strlen(text));
 }
 

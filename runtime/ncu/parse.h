@@ -1,5 +1,5 @@
-/* What the readers of a report's forms share. Each is offered the lines in turn, and may change
- * them. */
+/* What the parsers of ncu's output formats share. report.c offers each line to each parser in turn,
+ * and a parser that recognises its format reads on from there. Parsers change the text in place. */
 #ifndef SONDE_PARSE_H
 #define SONDE_PARSE_H
 
@@ -8,41 +8,42 @@
 
 typedef struct {
     Report *report;
-    Wanted wanted;
+    const WantedMetrics *wanted; /* NULL keeps every metric, in the unit that ncu printed */
     Locale locale;
     Row row;
 } Reader;
 
-/* Where one metric's cells go. */
+/* What to do with the cells of one metric. */
 typedef struct {
     bool is_wanted, is_sampled;
     size_t id;
-    double factor;
+    double factor; /* converts a cell's value to the base unit */
 } Slot;
 
 KernelLaunch *reader_add_launch(Reader *reader, const char *kernel);
-/* With no unit, the name may bring its own, as in "Duration [us]". */
+/* If `unit` is NULL, the name may hold the unit, as in "Duration [us]". */
 Slot reader_slot(Reader *reader, const char *name, const char *unit);
+/* Adds the cell to the launch's metrics if it is wanted. Every cell helps to decide the locale. */
 void reader_take(Reader *reader, KernelLaunch *launch, Slot slot, const char *cell);
-/* The product of "(X, Y, Z)"; NaN if there is no such thing, or it is 0. */
+/* Returns the product of "(X, Y, Z)", or NaN if the text has another form or the product is 0. */
 double extent_of(const char *text);
-/* 86 for "8.6"; 0 for anything else. */
+/* Returns 86 for the compute capability "8.6", and 0 for text of any other form. */
 int architecture_of(const char *text);
-/* For a figure that is too small to have groups, in whatever locale. */
+/* Reads a number under 1000 in any locale. Such a number has no groups, so its mark is decimal. */
 double percentage_of(const char *text);
-/* Ends the line at `*at` and moves past it. */
+/* Ends the line at `*at` with a NUL, moves `*at` to the next line, and returns the first. */
 char *take_line(char **at);
 char *trim_blanks(char *text);
-
-/* Each says whether its form begins at this line. If so it reads on from there, as far as that
- * goes. */
-bool read_table_form(Reader *reader, char **at);
-bool read_pairs_form(Reader *reader, char **at);
-bool read_source_form(Reader *reader, char **at);
-bool read_text_form(Reader *reader, char **at);
-
-/* Whether the line at `at` holds the text; and what separates its cells. */
-const char *line_holds(const char *at, const char *text);
+/* Searches only as far as the end of the line that starts at `at`. */
+const char *find_in_line(const char *at, const char *text);
+/* Returns the comma, semicolon or tab that separates the cells of the line at `at`. */
 char line_separator(const char *at);
+
+/* Each parser returns false if its format does not begin at the line at `*at`. Otherwise it reads
+ * as far as the format goes, and leaves `*at` there. */
+bool parse_csv_table(Reader *reader, char **at);
+bool parse_gui_export(Reader *reader, char **at);
+bool parse_source_page(Reader *reader, char **at);
+bool parse_text(Reader *reader, char **at);
 
 #endif

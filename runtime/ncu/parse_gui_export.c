@@ -1,4 +1,5 @@
-/* The GUI's export: a key and a value on each line, or a value for each launch. */
+/* Parses the CSV that Nsight Compute's GUI exports. Each line has a key, and then one value for
+ * each launch. The first line's key is "ID". */
 #include <ctype.h>
 #include <string.h>
 
@@ -26,7 +27,7 @@ static bool begins_export(const char *line) {
     return *line && strchr(",;\t", *line) && isdigit((unsigned char)line[1 + (line[1] == '"')]);
 }
 
-bool read_pairs_form(Reader *reader, char **at) {
+bool parse_gui_export(Reader *reader, char **at) {
     if (!begins_export(*at) || !strchr(*at, '\n'))
         return false;
     Report *report = reader->report;
@@ -43,7 +44,7 @@ bool read_pairs_form(Reader *reader, char **at) {
         for (size_t i = 1; whole && i < row->count && first + i <= report->launch_count; i++)
             take_pair(reader, &report->launches[first + i - 1], row->cells[0], slot, row->cells[i]);
     }
-    if (!keys) /* it was some other table */
+    if (!keys) /* No key was recognised, so this is some other table that begins with "ID". */
         report->launch_count = first;
     return true;
 }

@@ -1,5 +1,6 @@
-/* The source page as CSV. A line's row already totals the SASS rows under it, but an inlined
- * instruction may stand under both its own line and its caller's. */
+/* Parses the source page as CSV. Each source line has a row of totals, followed by a row for each
+ * of its SASS instructions. An inlined instruction may be listed under both its own line and its
+ * caller's, so the parser finds repeats by address and subtracts them from the totals. */
 #include <ctype.h>
 #include <math.h>
 #include <stdint.h>
@@ -14,12 +15,13 @@ typedef struct {
     size_t metric_count;
 } Counts;
 
-/* One place where an instruction stands. */
+/* One row of an instruction. An instruction may have several. */
 typedef struct {
     uint64_t address;
-    bool in_header; /* in an include folder, where users cannot act on it */
-    size_t order;
-    size_t line, instruction; /* the first is SIZE_MAX under a line that was not kept */
+    bool in_header;     /* its source line is in an include folder, which users cannot change */
+    size_t order;       /* the position of the row in the page */
+    size_t line;        /* indexes the launch's lines; SIZE_MAX under a line that has no samples */
+    size_t instruction; /* indexes that line's instructions */
     Counts counts;
 } Listing;
 
@@ -27,10 +29,11 @@ typedef struct {
     Reader *reader;
     Row header;
     Slot *slots;
-    size_t samples; /* that column's place, or 0 */
+    size_t samples; /* the position of the column of stall samples, or 0 if there is none */
     const char *file, *kernel;
-    bool has_launch, in_line; /* the latter while SASS rows belong to the last line kept */
-    Listing *listings;        /* of the current launch */
+    bool has_launch;
+    bool in_line;      /* the instruction rows that follow belong to the launch's last line */
+    Listing *listings; /* all those of the current launch */
     size_t listing_count, first_of_line, rows_listed;
     Counts line_totals;
 } SourcePage;
@@ -38,14 +41,14 @@ typedef struct {
 static bool is_header(const char *line) {
     line += *line == '"';
     return (starts_with(line, "Line No") || starts_with(line, "Address") || *line == '#') &&
-           line_holds(line, "Source") &&
-           (line_holds(line, "Sampl") || line_holds(line, "Instructions Executed"));
+           find_in_line(line, "Source") &&
+           (find_in_line(line, "Sampl") || find_in_line(line, "Instructions Executed"));
 }
 
 static bool is_caption(const char *line) {
     line += *line == '"';
     return (starts_with(line, "File Path") || starts_with(line, "Kernel Name")) &&
-           !line_holds(line, "Metric");
+           !find_in_line(line, "Metric");
 }
 
 static void take_header(SourcePage *page, char **at) {
@@ -63,12 +66,12 @@ static void take_header(SourcePage *page, char **at) {
     }
 }
 
-/* These are all counts, so any mark in them groups digits. */
-static double count_in(const Row *row, size_t place) {
-    return place < row->count ? fmax(0, number_read(row->cells[place], '\0')) : 0;
+/* Every number on this page is a count, so a point or a comma in one only groups digits. */
+static double count_in(const Row *row, size_t position) {
+    return position < row->count ? fmax(0, number_read(row->cells[position], '\0')) : 0;
 }
 
-/* Returns the new total. */
+/* Adds `more` to the metric with this id, which starts at 0 if it is new. Returns the total. */
 static double add_count(Metric **metrics, size_t *count, size_t id, double more) {
     size_t i = 0;
     while (i < *count && (*metrics)[i].id != id)
@@ -86,7 +89,7 @@ static Counts counts_in(const SourcePage *page, const Row *row) {
     return counts;
 }
 
-/* Takes `part` from `whole`, and cuts it down to what there was to take. */
+/* Subtracts `part` from `whole`. Where `whole` holds less, `part` is first reduced to match. */
 static void deduct(Counts *whole, Counts *part) {
     part->samples = fmin(part->samples, whole->samples);
     whole->samples -= part->samples;
@@ -111,10 +114,10 @@ static const char *leading_stall(const SourcePage *page, const Row *row) {
 
 static KernelLaunch *current_launch(SourcePage *page) {
     Report *report = page->reader->report;
-    if (!page->has_launch)
-        reader_add_launch(page->reader, page->kernel ? page->kernel
-                                        : page->file ? page->file
-                                                     : "unnamed");
+    if (!page->has_launch) {
+        const char *name = page->kernel ? page->kernel : page->file;
+        reader_add_launch(page->reader, name ? name : "unnamed");
+    }
     page->has_launch = true;
     return &report->launches[report->launch_count - 1];
 }
@@ -158,14 +161,19 @@ static void take_instruction(SourcePage *page) {
     *PUSH(page->listings, page->listing_count) = listing;
 }
 
-static int by_address_then_claim(const void *left, const void *right) {
+/* Among the rows of one instruction, the first in this order keeps the counts. A row in the user's
+ * own file comes before one in an include folder. */
+static int by_address_then_preference(const void *left, const void *right) {
     const Listing *a = left, *b = right;
-    return a->address != b->address       ? (a->address > b->address) - (a->address < b->address)
-           : a->in_header != b->in_header ? a->in_header - b->in_header
-                                          : (a->order > b->order) - (a->order < b->order);
+    if (a->address != b->address)
+        return a->address < b->address ? -1 : 1;
+    if (a->in_header != b->in_header)
+        return a->in_header ? 1 : -1;
+    return (a->order > b->order) - (a->order < b->order);
 }
 
-static void take_back(KernelLaunch *launch, const Listing *listing) {
+/* Subtracts a repeated row's counts from its line and from the launch. */
+static void uncount(KernelLaunch *launch, const Listing *listing) {
     SourceLine *line = listing->line == SIZE_MAX ? NULL : &launch->lines[listing->line];
     for (size_t i = 0; i < listing->counts.metric_count; i++) {
         Metric count = listing->counts.metrics[i];
@@ -179,17 +187,17 @@ static void take_back(KernelLaunch *launch, const Listing *listing) {
     line->instructions[listing->instruction] = (Instruction){"", 0};
 }
 
-static bool is_repeat(const Listing *listings, size_t place) {
-    return place && listings[place].address == listings[place - 1].address;
+static bool is_repeat(const Listing *listings, size_t position) {
+    return position && listings[position].address == listings[position - 1].address;
 }
 
-/* A line may list an instruction twice, and its totals may or may not count the repeat: only what
- * they hold beyond the distinct instructions is taken back. */
+/* One line may list an instruction twice, and the line's totals may or may not include the repeat.
+ * So only the part of the totals that the distinct instructions do not explain is subtracted. */
 static void close_line(SourcePage *page) {
     size_t count = page->listing_count - page->first_of_line, kept = 0;
     Listing *listings = count ? page->listings + page->first_of_line : NULL;
     if (count)
-        qsort(listings, count, sizeof *listings, by_address_then_claim);
+        qsort(listings, count, sizeof *listings, by_address_then_preference);
     for (size_t i = 0; i < count; i++)
         if (!is_repeat(listings, i))
             deduct(&page->line_totals, &listings[i].counts);
@@ -199,10 +207,11 @@ static void close_line(SourcePage *page) {
             continue;
         }
         deduct(&page->line_totals, &listings[i].counts);
-        take_back(current_launch(page), &listings[i]);
+        uncount(current_launch(page), &listings[i]);
         free(listings[i].counts.metrics);
     }
-    page->listing_count = page->first_of_line += kept;
+    page->first_of_line += kept;
+    page->listing_count = page->first_of_line;
     free(page->line_totals.metrics);
     page->line_totals = (Counts){0};
 }
@@ -210,10 +219,11 @@ static void close_line(SourcePage *page) {
 static void count_each_instruction_once(SourcePage *page) {
     close_line(page);
     if (page->listing_count)
-        qsort(page->listings, page->listing_count, sizeof *page->listings, by_address_then_claim);
+        qsort(page->listings, page->listing_count, sizeof *page->listings,
+              by_address_then_preference);
     for (size_t i = 0; i < page->listing_count; i++) {
         if (is_repeat(page->listings, i))
-            take_back(current_launch(page), &page->listings[i]);
+            uncount(current_launch(page), &page->listings[i]);
         free(page->listings[i].counts.metrics);
     }
     free(page->listings);
@@ -243,7 +253,7 @@ static void take_row(SourcePage *page) {
     }
 }
 
-bool read_source_form(Reader *reader, char **at) {
+bool parse_source_page(Reader *reader, char **at) {
     if (!is_header(*at) && !is_caption(*at))
         return false;
     SourcePage page = {.reader = reader};

@@ -1,5 +1,5 @@
-/* The details and raw pages as text. Rows are read from the right, not by column, so that they
- * survive a terminal or a web page that squeezed their blanks. */
+/* Parses the details page and the raw page as plain text. A row is read from its right end, and not
+ * by column, so it can still be read after a terminal or a web page has collapsed its spaces. */
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
@@ -7,11 +7,12 @@
 #include "runtime/base/memory.h"
 #include "runtime/ncu/parse.h"
 
+/* If the line is the heading of a launch, returns where the details after its name begin. */
 static const char *heading_mark(const char *line) {
-    const char *mark = line_holds(line, ", Context ");
-    if (mark && line_holds(mark, ", Stream "))
+    const char *mark = find_in_line(line, ", Context ");
+    if (mark && find_in_line(mark, ", Stream "))
         return mark;
-    return line_holds(line, ", Invocations ");
+    return find_in_line(line, ", Invocations ");
 }
 
 static char *last_of(char *text, const char *part) {
@@ -21,7 +22,8 @@ static char *last_of(char *text, const char *part) {
     return last;
 }
 
-/* "NAME (GRID)x(BLOCK), Context 1, ..., CC 8.6", or of old "NAME, DATE TIME, Context 1, ...". */
+/* A heading reads "NAME (GRID)x(BLOCK), Context 1, ..., CC 8.6". Older versions of ncu print "NAME,
+ * DATE TIME, Context 1, ...". */
 static KernelLaunch *take_heading(Reader *reader, char *line) {
     char *end = line + (heading_mark(line) - line), *invocations = strstr(end, "Invocations ");
     char *capability = last_of(line, ", CC ");
@@ -37,8 +39,11 @@ static KernelLaunch *take_heading(Reader *reader, char *line) {
         *cross = '\0';
         end = last_of(line, " (");
         launch->grid = end ? extent_of(end) : (double)NAN;
+    } else if (sizes) {
+        end = sizes;
     } else {
-        end = sizes ? sizes : date && strchr(date, ':') && !strchr(date, ')') ? date : NULL;
+        bool has_date = date && strchr(date, ':') && !strchr(date, ')');
+        end = has_date ? date : NULL;
     }
     if (end)
         *end = '\0';
@@ -52,13 +57,14 @@ static char *word_before(const char *line, char *end) {
     return end;
 }
 
+/* Some locales group digits with spaces, as in "1 234". */
 static bool is_group_of_digits(const char *word) {
     size_t digits = strspn(word, "0123456789");
     return digits && digits <= 3 && word[digits] == ' ' &&
            strspn(word + digits + 1, "0123456789") == 3;
 }
 
-/* Cuts the last number off the line; NULL if it does not end in one. */
+/* Cuts the last number off the line and returns it. Returns NULL if the line ends in no number. */
 static char *cut_number(char *line) {
     char *number = word_before(line, line + strlen(line));
     while (number > line && is_group_of_digits(word_before(line, number - 1)))
@@ -74,6 +80,7 @@ static void take_row(Reader *reader, KernelLaunch *launch, char *line, bool is_s
     if (instances && instances > line && isdigit((unsigned char)instances[-1]))
         *instances = '\0';
     char *value = cut_number(line);
+    /* In a summary, the minimum and the maximum come before the average. */
     for (int extremes = 0; value && is_summary && extremes < 2; extremes++)
         cut_number(trim_blanks(line));
     if (!value)
@@ -98,24 +105,24 @@ static bool begins_advice(const char *line) {
     return false;
 }
 
-static bool goes_on(const char *line) {
+static bool continues_advice(const char *line) {
     const char *word = line + strspn(line, " \t\r");
     return *word && *word != '\n' && word > line && !starts_with(word, "--") &&
            !starts_with(word, "Section: ") && !begins_advice(line) && !heading_mark(line);
 }
 
-/* Its lines are joined where they lie. */
+/* Reads the text of one of ncu's own rules, and joins its lines in place. */
 static void take_advice(KernelLaunch *launch, char *first, char **at) {
     char *text = trim_blanks(first + strlen("OPT")), *end = text + strlen(text);
-    while (goes_on(*at)) {
+    while (continues_advice(*at)) {
         char *line = trim_blanks(take_line(at));
         size_t length = strlen(line);
         *end++ = ' ';
         memmove(end, line, length + 1);
         end += length;
     }
-    Advice advice = {NULL, text, NAN,
-                     starts_with(text, "Est. Local") || starts_with(text, "Estimated Local")};
+    NcuAdvice advice = {NULL, text, NAN,
+                        starts_with(text, "Est. Local") || starts_with(text, "Estimated Local")};
     bool estimates = starts_with(text, "Est. ") || starts_with(text, "Estimated ");
     char *colon = estimates ? strchr(text, ':') : NULL;
     if (colon && strchr(colon, '%')) {
@@ -125,10 +132,10 @@ static void take_advice(KernelLaunch *launch, char *first, char **at) {
     *PUSH(launch->advice, launch->advice_count) = advice;
 }
 
-bool read_text_form(Reader *reader, char **at) {
+bool parse_text(Reader *reader, char **at) {
     if (!heading_mark(*at))
         return false;
-    bool is_summary = line_holds(*at, ", Invocations ") != NULL, in_table = false;
+    bool is_summary = find_in_line(*at, ", Invocations ") != NULL, in_table = false;
     KernelLaunch *launch = take_heading(reader, take_line(at));
     while (**at && !heading_mark(*at) && **at != '"' && !starts_with(*at, "==")) {
         char *line = trim_blanks(take_line(at));

@@ -1,3 +1,5 @@
+/* Groups the launches by sorting them on their mangled names. Typical launches are then found with
+ * a sliding window over the launches, in the order in which the program made them. */
 #include "runtime/ncu/ranking.h"
 
 #include <math.h>
@@ -5,53 +7,59 @@
 
 #include "runtime/base/memory.h"
 
-static const double ALIKE = 0.2;
+/* A launch is typical if its duration is within this fraction of its kernel's `typical_ns`. */
+static const double TYPICAL_WITHIN = 0.2;
 
 typedef struct {
     const char *symbol;
     double ns;
-    size_t place;
-} Seen;
+    size_t index; /* the launch's index in the report */
+} TimedLaunch;
 
-static double duration_at(const Ranking *ranking, size_t place) {
-    const KernelLaunch *launch = &ranking->names.launches[place];
+static double duration_at(const Ranking *ranking, size_t index) {
+    const KernelLaunch *launch = &ranking->names.launches[index];
     return launch->metric_count ? fmax(0, launch->metrics->value) : 0;
 }
 
 static int by_symbol_then_time(const void *left, const void *right) {
-    const Seen *a = left, *b = right;
+    const TimedLaunch *a = left, *b = right;
     int order = strcmp(a->symbol, b->symbol);
     return order ? order : (a->ns > b->ns) - (a->ns < b->ns);
 }
 
 static int by_cost(const void *left, const void *right) {
     const RankedKernel *a = left, *b = right;
-    return a->total_ns != b->total_ns ? (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns)
-                                      : strcmp(a->symbol, b->symbol);
+    if (a->total_ns != b->total_ns)
+        return a->total_ns > b->total_ns ? -1 : 1;
+    return strcmp(a->symbol, b->symbol);
 }
 
-static RankedKernel kernel_of(const Ranking *ranking, const Seen seen[], size_t count) {
-    RankedKernel kernel = {ranking->names.launches[seen->place].kernel, seen->symbol, count, 0, 0};
+static RankedKernel kernel_of(const Ranking *ranking, const TimedLaunch timed[], size_t count) {
+    RankedKernel kernel = {ranking->names.launches[timed->index].kernel, timed->symbol, count, 0,
+                           0};
     for (size_t i = 0; i < count; i++)
-        kernel.total_ns += seen[i].ns;
+        kernel.total_ns += timed[i].ns;
     double so_far = 0;
-    for (size_t i = 0; i < count && so_far < kernel.total_ns / 2; i++)
-        so_far += kernel.typical_ns = seen[i].ns;
+    for (size_t i = 0; i < count && so_far < kernel.total_ns / 2; i++) {
+        kernel.typical_ns = timed[i].ns;
+        so_far += timed[i].ns;
+    }
     return kernel;
 }
 
 static void rank_kernels(Ranking *ranking) {
     size_t count = ranking->names.launch_count;
-    Seen *seen = allocate(count, sizeof *seen);
+    TimedLaunch *timed = allocate(count, sizeof *timed);
     for (size_t i = 0; i < count; i++)
-        seen[i] = (Seen){ranking->symbols.launches[i].kernel, duration_at(ranking, i), i};
-    qsort(seen, count, sizeof *seen, by_symbol_then_time);
+        timed[i] = (TimedLaunch){ranking->symbols.launches[i].kernel, duration_at(ranking, i), i};
+    qsort(timed, count, sizeof *timed, by_symbol_then_time);
     for (size_t from = 0, to = 0; from < count; from = to) {
-        while (to < count && strcmp(seen[to].symbol, seen[from].symbol) == 0)
+        while (to < count && strcmp(timed[to].symbol, timed[from].symbol) == 0)
             to++;
-        *PUSH(ranking->kernels, ranking->kernel_count) = kernel_of(ranking, seen + from, to - from);
+        *PUSH(ranking->kernels, ranking->kernel_count) =
+            kernel_of(ranking, timed + from, to - from);
     }
-    free(seen);
+    free(timed);
     qsort(ranking->kernels, ranking->kernel_count, sizeof *ranking->kernels, by_cost);
     ranking->ranks = allocate(count, sizeof *ranking->ranks);
     for (size_t i = 0; i < count; i++)
@@ -61,12 +69,14 @@ static void rank_kernels(Ranking *ranking) {
 }
 
 bool ranking_read(Ranking *ranking, Error *error) {
-    Wanted wanted = {json_pack("{si}", DURATION_METRIC, 0), 1};
-    bool ok = report_parse(wanted, &ranking->names, error) &&
-              report_parse(wanted, &ranking->symbols, error) &&
-              (ranking->names.launch_count == ranking->symbols.launch_count ||
-               FAIL(error, "ncu lists other launches under their mangled names"));
-    json_decref(wanted.ids);
+    WantedMetrics wanted = {.id_count = 1};
+    name_index_set(&wanted.ids, DURATION_METRIC, 0);
+    bool ok = report_parse(&wanted, &ranking->names, error) &&
+              report_parse(&wanted, &ranking->symbols, error);
+    if (ok && ranking->names.launch_count != ranking->symbols.launch_count)
+        ok = FAIL(error, "ncu lists %zu launches by demangled name, but %zu by mangled name",
+                  ranking->names.launch_count, ranking->symbols.launch_count);
+    name_index_free(&wanted.ids);
     if (ok)
         rank_kernels(ranking);
     return ok;
@@ -79,7 +89,9 @@ static bool is_among(size_t rank, const size_t ranks[], size_t count) {
     return false;
 }
 
-size_t ranking_find_stretch(const Ranking *ranking, const size_t ranks[], size_t count) {
+size_t ranking_find_typical_launches(const Ranking *ranking, const size_t ranks[], size_t count) {
+    /* `met` lists the kernel of each launch considered so far. The window is its last `length`
+     * entries, which are all typical launches of different kernels. */
     size_t *met = allocate(ranking->names.launch_count, sizeof *met), met_count = 0, length = 0;
     for (size_t i = 0; i < ranking->names.launch_count && length < count; i++) {
         size_t rank = ranking->ranks[i];
@@ -89,7 +101,8 @@ size_t ranking_find_stretch(const Ranking *ranking, const size_t ranks[], size_t
             length--;
         met[met_count++] = rank;
         double typical = ranking->kernels[rank].typical_ns;
-        length = fabs(duration_at(ranking, i) - typical) <= ALIKE * typical ? length + 1 : 0;
+        bool is_typical = fabs(duration_at(ranking, i) - typical) <= TYPICAL_WITHIN * typical;
+        length = is_typical ? length + 1 : 0;
     }
     free(met);
     return length == count ? met_count - count : SIZE_MAX;

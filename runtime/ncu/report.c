@@ -1,3 +1,5 @@
+/* Cleans a report's text, offers each line to the parser of each format, and converts the numbers
+ * once the whole file has shown its locale. An .ncu-rep is first turned into CSV by ncu. */
 #include "runtime/ncu/report.h"
 
 #include <math.h>
@@ -10,12 +12,14 @@
 
 static const size_t MAX_REPORT_BYTES = (size_t)8 << 30;
 
-/* The last is a line of source, from a file saved on Windows, at the end of its cell. */
+/* Whether the carriage return at `at` can be dropped. The third case is the end of a cell that
+ * holds a line from a source file that was saved on Windows. */
 static bool is_spare_return(const char *at) {
     return starts_with(at, "\r\n") || starts_with(at, "\r\r") || starts_with(at, "\r\",");
 }
 
-/* NULs, a terminal's colour codes, byte order marks where files were joined, and lone CRs. */
+/* Removes NULs, a terminal's colour codes, and the byte order marks that are left where files were
+ * joined. Every kind of line ending becomes a newline. */
 static void clean(Text *text) {
     char *to = text->data, *end = text->data + text->length;
     for (const char *from = text->data; from < end;) {
@@ -39,7 +43,7 @@ static void clean(Text *text) {
     text->length = (size_t)(to - text->data);
 }
 
-static void settle_numbers(Report *report, char decimal_mark) {
+static void convert_numbers(Report *report, char decimal_mark) {
     for (KernelLaunch *launch = report->launches; launch < report->launches + report->launch_count;
          launch++) {
         size_t kept = 0;
@@ -47,7 +51,7 @@ static void settle_numbers(Report *report, char decimal_mark) {
              metric++) {
             double value = metric->cell ? metric->value * number_read(metric->cell, decimal_mark)
                                         : metric->value;
-            /* 14.46 us is 14460 ns, not a hair more. */
+            /* Scaling leaves a rounding error, so 14.46 us would not be exactly 14460 ns. */
             if (metric->cell && metric->value > 1 &&
                 fabs(value - round(value)) < 1e-12 * fabs(value))
                 value = round(value);
@@ -60,7 +64,7 @@ static void settle_numbers(Report *report, char decimal_mark) {
     }
 }
 
-static bool explain_emptiness(const Report *report, bool ran_no_kernel, bool has_ncus_lines,
+static bool explain_emptiness(const Report *report, bool ran_no_kernel, bool has_progress_lines,
                               Error *error) {
     if (report->problem == NCU_NO_PERMISSION)
         return FAIL(error,
@@ -68,42 +72,57 @@ static bool explain_emptiness(const Report *report, bool ran_no_kernel, bool has
                     ncu_cure(report->problem));
     if (report->problem)
         return FAIL(error,
-                    "it holds no launch, since ncu failed: %s Check that the program runs without "
-                    "ncu, and that "
-                    "ncu is as new as the driver.",
+                    "it holds no launch, because ncu failed: %s Check that the program runs "
+                    "without ncu, and that ncu is as new as the driver.",
                     text_string(&report->complaints));
     if (ran_no_kernel)
-        return FAIL(
-            error,
-            "ncu says that no kernels were profiled. Check that the program launches one, that the "
-            "filters "
-            "(-k, -s, -c) let it through, and for a child process give --target-processes all.");
-    return FAIL(
-        error,
-        has_ncus_lines
-            ? "it holds ncu's progress but no table. If ncu was given -o, diagnose that file."
-            : "it is no ncu report: neither a details, raw or source page nor an export");
+        return FAIL(error, "ncu says that no kernels were profiled. Check that the program "
+                           "launches a kernel, and that ncu's filters (-k, -s, -c) match it. If a "
+                           "child process launches it, give ncu --target-processes all.");
+    if (has_progress_lines)
+        return FAIL(error, "it holds ncu's progress messages, but no table of metrics. If ncu was "
+                           "run with -o FILE, diagnose that file instead.");
+    return FAIL(error, "it is not an ncu report. Give an .ncu-rep file, ncu's details, raw or "
+                       "source page, or a CSV export from the GUI.");
 }
 
-bool report_parse(Wanted wanted, Report *report, Error *error) {
+static void allocate_metric_types(Report *report, const WantedMetrics *wanted) {
+    report->metric_types = allocate(wanted->id_count, sizeof *report->metric_types);
+    report->metric_type_count = wanted->id_count;
+}
+
+static bool parse_all_formats(Reader reader, Error *error) {
+    Report *report = reader.report;
     text_from_utf16(&report->text);
-    text_add(&report->text, "%s", "");
+    text_add(&report->text, "%s", ""); /* so that `data` is not NULL for an empty file */
     clean(&report->text);
     char *at = report->text.data;
-    report->units = allocate(wanted.id_count, sizeof *report->units);
     report->problem = ncu_problem_in(at, &report->complaints);
-    bool ran_no_kernel = strstr(at, "No kernels were profiled"),
-         has_ncus_lines = strstr(at, "==PROF==");
-    Reader reader = {.report = report, .wanted = wanted};
+    bool ran_no_kernel = strstr(at, "No kernels were profiled") != NULL;
+    bool has_progress_lines = strstr(at, "==PROF==") != NULL;
     while (*at)
-        if (!read_table_form(&reader, &at) && !read_pairs_form(&reader, &at) &&
-            !read_source_form(&reader, &at) && !read_text_form(&reader, &at))
+        if (!parse_csv_table(&reader, &at) && !parse_gui_export(&reader, &at) &&
+            !parse_source_page(&reader, &at) && !parse_text(&reader, &at))
             take_line(&at);
     row_free(&reader.row);
-    settle_numbers(report, locale_decimal_mark(&reader.locale));
-    return report->launch_count || explain_emptiness(report, ran_no_kernel, has_ncus_lines, error);
+    if (reader.wanted)
+        convert_numbers(report, locale_decimal_mark(&reader.locale));
+    else
+        convert_numbers(report, '.');
+    return report->launch_count ||
+           explain_emptiness(report, ran_no_kernel, has_progress_lines, error);
 }
 
+bool report_parse(const WantedMetrics *wanted, Report *report, Error *error) {
+    allocate_metric_types(report, wanted);
+    return parse_all_formats((Reader){.report = report, .wanted = wanted}, error);
+}
+
+bool report_parse_as_printed(Report *report, Error *error) {
+    return parse_all_formats((Reader){.report = report}, error);
+}
+
+/* Moves an array from one launch to another, unless the receiver has one already. */
 #define TAKE_OVER(to, from, items, count)                                                          \
     if (!(to)->items) {                                                                            \
         (to)->items = (from)->items;                                                               \
@@ -112,9 +131,11 @@ bool report_parse(Wanted wanted, Report *report, Error *error) {
         (from)->count = 0;                                                                         \
     }
 
-/* The raw page has the metrics; ncu's rules, the source and the samples each have their own. This
- * takes the page, which is about `count` launches from `first` on. */
-static void attach(Report *report, size_t first, size_t count, Wanted wanted, Text *page) {
+/* The raw page has only the metrics. This adds what another page says about the `count` launches
+ * from `first` on: ncu's own rules, the source lines or the PM samples. It takes the page's text.
+ * These pages are optional, so an empty or unreadable one is not an error. */
+static void attach(Report *report, size_t first, size_t count, const WantedMetrics *wanted,
+                   Text *page) {
     Report extra = {.text = *page};
     *page = (Text){0};
     if (report_parse(wanted, &extra, &(Error){0}) && extra.launch_count == count) {
@@ -130,15 +151,14 @@ static void attach(Report *report, size_t first, size_t count, Wanted wanted, Te
     report_free(&extra);
 }
 
-static bool read_binary(const char *path, Wanted wanted, Report *report, Error *error) {
+static bool read_binary(const char *path, const WantedMetrics *wanted, Report *report,
+                        Error *error) {
     char *ncu = ncu_find();
-    if (!ncu) {
-        report->problem = NCU_MISSING;
-        return FAIL(error,
-                    "only ncu can read this form, and it was not found. %s Or export the report "
-                    "where it was made, with 'ncu --import FILE --csv --page raw'.",
-                    ncu_cure(NCU_MISSING));
-    }
+    if (!ncu)
+        return FAIL_AS(error, ERROR_UNAVAILABLE,
+                       "only ncu can read an .ncu-rep file, and ncu was not found. %s Or export "
+                       "the report where it was made, with 'ncu --import FILE --csv --page raw'.",
+                       ncu_cure(NCU_MISSING));
     Text details = {0};
     const Import imports[] = {{path, PAGE_RAW, EVERY_LAUNCH, &report->text},
                               {path, PAGE_DETAILS, EVERY_LAUNCH, &details}};
@@ -149,8 +169,8 @@ static bool read_binary(const char *path, Wanted wanted, Report *report, Error *
     return !error_is_set(error);
 }
 
-void report_read_closely(const char *path, Wanted wanted, Report *report, const size_t launches[],
-                         size_t count) {
+void report_read_source_and_samples(const char *path, const WantedMetrics *wanted, Report *report,
+                                    const size_t launches[], size_t count) {
     char *ncu = is_binary_report(path) ? ncu_find() : NULL;
     if (!ncu)
         return;
@@ -158,7 +178,7 @@ void report_read_closely(const char *path, Wanted wanted, Report *report, const 
     Import *imports = allocate(2 * count, sizeof *imports);
     for (size_t i = 0; i < 2 * count; i++)
         imports[i] = (Import){path, i % 2 ? PAGE_SAMPLES : PAGE_SOURCE, launches[i / 2], &pages[i]};
-    ncu_import(ncu, imports, 2 * count, &(Error){0});
+    ncu_import(ncu, imports, 2 * count, &(Error){0}); /* A page that fails stays empty. */
     for (size_t i = 0; i < 2 * count; i++)
         attach(report, launches[i / 2], 1, wanted, &pages[i]);
     free(imports);
@@ -166,8 +186,8 @@ void report_read_closely(const char *path, Wanted wanted, Report *report, const 
     free(ncu);
 }
 
-bool report_from_pages(const LaunchPages launches[], size_t count, Wanted wanted, Report *report,
-                       Error *error) {
+bool report_from_pages(const LaunchPages launches[], size_t count, const WantedMetrics *wanted,
+                       Report *report, Error *error) {
     *report = (Report){0};
     for (size_t i = 0; i < count; i++)
         text_add(&report->text, "%s", text_string(&launches[i].pages[PAGE_RAW]));
@@ -183,7 +203,22 @@ bool report_from_pages(const LaunchPages launches[], size_t count, Wanted wanted
     return true;
 }
 
-bool report_read(const char *path, Wanted wanted, Report *report, Error *error) {
+Report report_of_values(const char *kernel, const KnownMetric values[], size_t count,
+                        const WantedMetrics *wanted) {
+    Report report = {0};
+    allocate_metric_types(&report, wanted);
+    text_add(&report.text, "%s", kernel);
+    Reader reader = {.report = &report, .wanted = wanted};
+    KernelLaunch *launch = reader_add_launch(&reader, text_string(&report.text));
+    for (const KnownMetric *known = values; known < values + count; known++) {
+        Slot slot = reader_slot(&reader, known->metric, known->unit);
+        if (slot.is_wanted && isfinite(known->value))
+            *PUSH(launch->metrics, launch->metric_count) = (Metric){slot.id, known->value, NULL};
+    }
+    return report;
+}
+
+bool report_read(const char *path, const WantedMetrics *wanted, Report *report, Error *error) {
     *report = (Report){0};
     const char *file = input_path(path);
     if (is_binary_report(file))
@@ -191,7 +226,8 @@ bool report_read(const char *path, Wanted wanted, Report *report, Error *error) 
     if (!file_read(file, MAX_REPORT_BYTES, &report->text, error))
         return false;
     if (strings_equal(report->text.data, "NVR"))
-        return FAIL(error, "%s: an .ncu-rep must be a file, not a stream", path);
+        return FAIL(error, "%s: ncu cannot read an .ncu-rep from a pipe; give the file's path",
+                    path);
     return report_parse(wanted, report, error) || FAIL_WITHIN(error, "%s", path);
 }
 
@@ -213,7 +249,7 @@ void report_free(Report *report) {
         text_free(&report->attached[i]);
     free(report->attached);
     free(report->launches);
-    free(report->units);
+    free(report->metric_types);
     text_free(&report->text);
     text_free(&report->complaints);
     *report = (Report){0};

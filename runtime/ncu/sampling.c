@@ -1,4 +1,5 @@
-/* A cell reads "TOTAL (VALUE; VALUE)", or with times "TOTAL (TIME (+NS): VALUE; ...)". */
+/* Splits a cell of samples at its semicolons. A cell reads "TOTAL (VALUE; VALUE)", or with times
+ * "TOTAL (TIME (+NS): VALUE; ...)". */
 #include "runtime/ncu/sampling.h"
 
 #include <ctype.h>
@@ -21,11 +22,13 @@ static double number_at(const char *at, char decimal_mark) {
     return number_read(cell, decimal_mark);
 }
 
-/* Times may count from 1970, which a double holds only to a quarter of a microsecond. */
+/* Reads the digits as an integer. A time may count from 1970, and a double would hold that only to
+ * a quarter of a microsecond. */
 static uint64_t time_at(const char *at, const char *end) {
     uint64_t ns = 0;
     for (; at < end; at++)
-        ns = isdigit((unsigned char)*at) ? 10 * ns + (uint64_t)(*at - '0') : ns;
+        if (isdigit((unsigned char)*at))
+            ns = 10 * ns + (uint64_t)(*at - '0');
     return ns;
 }
 
@@ -34,7 +37,8 @@ static int by_size(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* The interval is the median gap, since ncu may put a sample with no time before the first. */
+/* The interval is the median of the times between samples, because ncu may put a sample that has
+ * no time before the first real one. */
 Samples sampling_read(const Sampling *sampling) {
     Samples samples = {.interval_ns = NAN};
     uint64_t *gaps = NULL;

@@ -1,4 +1,5 @@
-/* PM sampling: one metric over a launch's life, as --print-metric-instances prints it. */
+/* Reads ncu's PM (performance monitor) sampling: the values of one metric at regular intervals
+ * during a launch, as --print-metric-instances prints them. */
 #ifndef SONDE_SAMPLING_H
 #define SONDE_SAMPLING_H
 
@@ -6,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* One sampled metric, with its samples still as text. */
 typedef struct {
     const char *metric, *cell;
     char decimal_mark;
@@ -15,7 +17,9 @@ typedef struct {
     double *values;
     size_t count;
     double interval_ns; /* NaN if the samples came without their times */
-    uint64_t last_ns;   /* the same for the rows of one pass; 0 if not given */
+    /* The time of the last sample, or 0 if it is not given. Metrics that ncu sampled in the same
+     * replay of the kernel have the same value here. */
+    uint64_t last_ns;
 } Samples;
 
 bool is_sampled_metric(const char *name);

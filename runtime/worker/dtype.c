@@ -1,4 +1,6 @@
-/* Little-endian, as every host of a GPU is. */
+/* Reads and writes elements byte by byte. C has no 8-bit or 16-bit floats, so those are taken apart
+ * into sign, exponent and fraction. The host is taken to be little-endian, as all CUDA hosts are.
+ */
 #include "runtime/worker/dtype.h"
 
 #include <float.h>
@@ -12,7 +14,7 @@ const char *const ELEMENT_NAMES[] = {"f64", "f32", "f16", "bf16", "e4m3", "e5m2"
 static const struct {
     size_t bytes;
     double max, tolerance;
-    int fraction_bits, bias; /* for the floats that C lacks */
+    int fraction_bits, bias; /* set only for the 8-bit and 16-bit floats */
 } TYPES[] = {
     [ELEMENT_F64] = {8, DBL_MAX, 1e-9, 0, 0},
     [ELEMENT_F32] = {4, FLT_MAX, 1e-4, 0, 0},
@@ -44,11 +46,13 @@ static double read_small_float(Element type, uint64_t bits) {
     int places = TYPES[type].fraction_bits;
     uint64_t one = (uint64_t)1 << places, fraction = bits & (one - 1);
     int exponent = (int)((bits & ~sign_bit(type)) >> places);
+    /* `unit` is the value of the fraction's lowest bit. It is a power of two, and is built as the
+     * bits of a double because that is faster than ldexp. */
+    int unit_exponent = (exponent ? exponent : 1) - TYPES[type].bias - places;
     union {
         uint64_t bits;
         double value;
-    } unit = {(uint64_t)((exponent ? exponent : 1) - TYPES[type].bias - places + DBL_MAX_EXP - 1)
-              << (DBL_MANT_DIG - 1)};
+    } unit = {(uint64_t)(unit_exponent + DBL_MAX_EXP - 1) << (DBL_MANT_DIG - 1)};
     double size = (double)(fraction + (exponent ? one : 0)) * unit.value;
     if (size > TYPES[type].max)
         size = fraction ? NAN : INFINITY;
@@ -70,7 +74,7 @@ double element_read(Element type, const unsigned char *at) {
         float f32;
         uint64_t bits;
     } number = {.bits = 0};
-    if (type == ELEMENT_F32) { /* the common case, with a size that the compiler knows */
+    if (type == ELEMENT_F32) { /* This is the common case, and a fixed size copies faster. */
         memcpy(&number.f32, at, sizeof number.f32);
         return (double)number.f32;
     }
@@ -87,10 +91,11 @@ void element_write(Element type, double value, unsigned char *at) {
         memcpy(at, &(float){(float)value}, sizeof(float));
     } else if (type == ELEMENT_F64) {
         memcpy(at, &value, sizeof value);
+    } else if (element_is_float(type)) {
+        uint64_t bits = small_float_bits(type, value);
+        memcpy(at, &bits, TYPES[type].bytes);
     } else {
-        uint64_t bits = element_is_float(type) ? small_float_bits(type, value)
-                        : value < 0            ? (uint64_t)(int64_t)value
-                                               : (uint64_t)value;
+        uint64_t bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
         memcpy(at, &bits, TYPES[type].bytes);
     }
 }

@@ -1,10 +1,13 @@
-/* The types of number that a kernel's buffers and scalars hold. */
+/* The element types that a kernel's buffers and scalar arguments can have, with conversions between
+ * their bytes and a double. */
 #ifndef SONDE_DTYPE_H
 #define SONDE_DTYPE_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
+/* templates/harness/signature.cuh repeats these numbers, and array_file.c has tables in this order.
+ * Floats come first, then signed integers, then unsigned ones. */
 typedef enum {
     ELEMENT_F64,
     ELEMENT_F32,
@@ -28,12 +31,13 @@ extern const char *const ELEMENT_NAMES[];
 size_t element_bytes(Element type);
 bool element_is_float(Element type);
 bool element_is_signed(Element type);
-/* The largest finite value. */
+/* Returns the largest finite value of the type that a double can also hold. */
 double element_max(Element type);
-/* How far apart two results may be by rounding alone, as a share; 0 for whole numbers. */
+/* Returns the relative difference that rounding alone may cause between two results. It is 0 for an
+ * integer type. */
 double element_tolerance(Element type);
 double element_read(Element type, const unsigned char *at);
-/* Rounds to the nearest. The value must be within the type's range. */
+/* Rounds to the nearest value of the type. The value must be within the type's range. */
 void element_write(Element type, double value, unsigned char *at);
 
 #endif

@@ -1,5 +1,6 @@
-// Appended to a user's file, to learn a kernel's parameters from the compiler: the mangled name of
-// sonde_describe<...> spells out a code for each. Every name is prefixed, to dodge the user's macros.
+// sonde appends this to a user's file, to learn a kernel's parameter types from the compiler. It
+// asks NVRTC for the mangled name of sonde_describe<decltype(sonde_codes(KERNEL))>, which holds one
+// number for each parameter. Every name here has a prefix, so that no macro of the user's changes it.
 struct __half;
 struct __half2;
 struct __nv_bfloat16;
@@ -7,7 +8,8 @@ struct __nv_bfloat162;
 struct __nv_fp8_e4m3;
 struct __nv_fp8_e5m2;
 
-// The numbers are those of Element, in runtime/gpu/elements.h.
+// SondeLane gives a type's scalar element type, as a number of Element in runtime/worker/dtype.h.
+// An enum counts as a 32-bit integer (7), and any other type that is not listed is unknown (15).
 template <class SondeT> struct SondeLane {
     enum { sonde_type = __is_enum(SondeT) ? 7 : 15 };
 };
@@ -17,6 +19,7 @@ template <class SondeT> struct SondeLane {
     SONDE_LANE(sonde_name, sonde_number) SONDE_LANE(sonde_stem##1, sonde_number) \
     SONDE_LANE(sonde_stem##2, sonde_number) SONDE_LANE(sonde_stem##3, sonde_number) \
     SONDE_LANE(sonde_stem##4, sonde_number)
+// CUDA 13 warns that some of these vector types are deprecated.
 #pragma nv_diag_suppress 1444, 1215
 SONDE_LANES(double, double, 0)
 SONDE_LANES(float, float, 1)
@@ -42,7 +45,7 @@ template <class SondeT> struct SondeLane<const SondeT> : SondeLane<SondeT> {};
 template <class SondeT> struct SondeLane<volatile SondeT> : SondeLane<SondeT> {};
 template <class SondeT> struct SondeLane<const volatile SondeT> : SondeLane<SondeT> {};
 
-// 0 for void, and for a type that is only declared.
+// SondeSize gives a type's size in bytes, or 0 for void and for a type that is only declared.
 template <class SondeT, class = void> struct SondeSize {
     static constexpr unsigned long long sonde_bytes = 0;
 };
@@ -50,6 +53,8 @@ template <class SondeT> struct SondeSize<SondeT, decltype(void(sizeof(SondeT[1])
     static constexpr unsigned long long sonde_bytes = sizeof(SondeT);
 };
 
+// A parameter's code packs its size, its element type and how it is passed: by value (0), by
+// pointer (1) or by pointer to const (2). agent/profile/build.c unpacks it.
 template <class SondeT, int sonde_passing> struct SondeCoded {
     static constexpr unsigned long long sonde_code =
         (SondeSize<SondeT>::sonde_bytes * 16 + SondeLane<SondeT>::sonde_type) * 4 + sonde_passing;

@@ -1,4 +1,5 @@
-// Takes the place of each host header that NVRTC lacks, with what kernels commonly use from those.
+// This stub replaces each host header that a user's file includes and that NVRTC lacks. It defines
+// the integer types, limits and math names that kernels commonly take from those headers.
 #ifndef SONDE_STAND_IN
 #define SONDE_STAND_IN
 typedef signed char int8_t;
@@ -13,7 +14,8 @@ typedef long long intptr_t;
 typedef unsigned long long uintptr_t;
 typedef unsigned uint;
 
-// NVRTC's own libraries make int64_t a long long, where Linux makes it a long.
+// On Linux int64_t is a long, but here it is a long long, to agree with NVRTC's own libraries. These
+// overloads keep a call such as min(size_t, uint64_t) from becoming ambiguous.
 #define SONDE_MIXED(SondeT, SondeU) \
     __device__ inline SondeT min(SondeT _a, SondeU _b) { return _a < (SondeT)_b ? _a : _b; } \
     __device__ inline SondeT max(SondeT _a, SondeU _b) { return _a > (SondeT)_b ? _a : _b; }

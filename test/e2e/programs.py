@@ -1,6 +1,8 @@
-"""Programs to profile under the stand-in ncu, and pages of ncu's made up for a test."""
+"""Helpers that make programs to profile under the stub ncu, and made-up pages for it to serve."""
 
 import json
+import time
+from pathlib import Path
 
 from simulated import SimulatedCase
 
@@ -9,6 +11,8 @@ PRODUCT, ADD = (
     "nvjet_sm90_tst_256x128_64x4_1x2_h_bz_coopA_NNT",
     "_ZN2at29vectorized_elementwise_kernel",
 )
+# Shell code that leaves a process behind in another session, and notes its id and the shell's own.
+LINGER = "setsid sleep 100 & echo $! >>pids; echo $$ >>pids"
 COLUMNS = (
     "Warp Stall Sampling (All Samples)",
     "L1 Wavefronts Shared Excessive",
@@ -19,12 +23,12 @@ COLUMNS = (
 
 
 def unescaped(*rows):
-    """As ncu writes its source page."""
+    """Returns CSV whose cells are quoted but not escaped, as on ncu's source page."""
     return "".join('"' + '","'.join(map(str, row)) + '"\n' for row in rows)
 
 
 def source_page(kernel, *lines):
-    """Each line is its number, its text, its SASS and a count for each column."""
+    """Each line is a tuple of its number, its text, its SASS and a count for each of COLUMNS."""
     rows = [
         ("File Path", "/src/k.cu"),
         ("Function Name", kernel),
@@ -37,7 +41,7 @@ def source_page(kernel, *lines):
 
 
 def samples_page(duration_ns, **rows):
-    """Each row's values span the launch. Idle samples come before, more for each row, and after."""
+    """Each row's values span the launch. Idle samples surround them, and each row starts later."""
     names = {
         "active": "TPC.TriageCompute.sm__cycles_active.avg.per_cycle_elapsed",
         "dram": "pmsampling:dramc__throughput.avg.pct_of_peak_sustained_elapsed",
@@ -63,7 +67,7 @@ TRANSPOSE = source_page(
 
 class ProfileCase(SimulatedCase):
     def program(self, *launches, then="", name="app"):
-        """A script that launches these, each a symbol or a symbol and its nanoseconds."""
+        """Writes a script that launches kernels. Each is a symbol, perhaps with a time in ns."""
         lines = "".join(f"{each}\n" for each in launches)
         path = self.write(name, f'#!/bin/sh\ncat >>"$SIM_COUNTERS" <<END\n{lines}END\n{then}\n')
         path.chmod(0o755)
@@ -86,7 +90,19 @@ class ProfileCase(SimulatedCase):
         kept = self.directory / "profile.json"
         return json.loads(kept.read_text()) if kept.exists() else None
 
-    def refused(self, message, *arguments, status=2, **more):
+    def refused(self, data, *arguments, status=2, **more):
+        """`data` is a pattern for the names, numbers or options that the message must hold."""
         profile = self.profile(*arguments, status=status, **more)
-        self.assertRegex(self.said, message)
+        self.assertRegex(self.said, data)
         return profile
+
+    def assert_soon(self, holds):
+        deadline = time.monotonic() + 20
+        while not holds() and time.monotonic() < deadline:
+            time.sleep(0.02)
+        self.assertTrue(holds())
+
+    def assert_all_gone(self, pid_file):
+        pids = pid_file.read_text().split()
+        self.assertTrue(pids)
+        self.assert_soon(lambda: not any(Path("/proc", pid).exists() for pid in pids))

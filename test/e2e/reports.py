@@ -1,4 +1,4 @@
-"""Reports to diagnose: captures from an H100, and small ones made up for a test."""
+"""Helpers that make ncu reports to diagnose: captures from an H100, and small made-up ones."""
 
 import csv
 import io
@@ -21,7 +21,7 @@ def as_csv(rows, quoting=csv.QUOTE_ALL, **dialect):
 
 
 def raw_page(*launches):
-    """Each launch is a kernel's name and its metrics, in base units."""
+    """Each launch is a pair of a kernel's name and its metrics, which are in base units."""
     names = list(dict.fromkeys(name for _, metrics in launches for name in metrics))
     units = ["ns" if name == DURATION else "" for name in names]
     rows = [
@@ -38,6 +38,7 @@ def captured(*kernels):
 
 
 def faults(launch):
+    """Returns the ids of the launch's bottlenecks, which the JSON calls faults."""
     return [finding["id"] for finding in launch["findings"] if finding["kind"] == "fault"]
 
 

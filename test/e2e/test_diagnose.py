@@ -53,8 +53,9 @@ class Rules(ReportCase):
         limits = {"memory": "dram_bound", "fma": "compute_bound", "tensor": "compute_bound"}
         for kind, limit in limits.items():
             launch = examples[f"healthy_{kind}"]
-            self.assertEqual([finding["id"] for finding in launch["findings"]], [limit])
-            self.assertIn("at a limit", launch["summary"])
+            (finding,) = launch["findings"]
+            self.assertEqual((finding["id"], finding["kind"]), (limit, "limit"))
+            self.assertIn(finding["cause"], launch["summary"])
 
     def test_kernels_of_pytorch_cublas_and_cudnn(self):
         launches = self.launches(CAPTURES / "h100-pytorch.csv")
@@ -104,11 +105,19 @@ class Rules(ReportCase):
         report = self.write("r", raw_page(*((name, {DURATION: ns}) for name, ns in runs)))
         shown = self.sonde("diagnose", report).stdout
         self.assertLess(shown.index("often"), shown.index("once"))
-        self.assertIn("3 launches", shown)
+        self.assertRegex(shown, r"often.*\n +3 \w+, 6 us")
         self.assertNotIn("\x1b", shown)
         self.assertEqual(len(self.launches(report, "--kernel", "^of+t")), 3)
         for pattern in ("nothing", "("):
             self.assertEqual(self.sonde("diagnose", report, "--kernel", pattern).returncode, 2)
+
+
+def test_the_terminal_leads_with_the_finding_and_tabulates_the_figures(self):
+    report = self.write("r", as_csv(captured("bank_conflicts_slow")))
+    launch, lines = self.launch(report), self.sonde("diagnose", report).stdout.splitlines()
+    self.assertRegex(lines[3], r"^  1\. bank_conflicts\b")
+    figures = (f"{launch[key]:.1f}%" for key in ("compute_sol_pct", "memory_sol_pct"))
+    self.assertRegex("\n".join(lines[4:]), r"(?m)^ .* {} .* {}$".format(*figures))
 
 
 class Roofline(ReportCase):
@@ -119,11 +128,11 @@ class Roofline(ReportCase):
         ("smsp__sass_thread_inst_executed_op_fadd_pred_on.sum", 5e8),
     )
 
-    def roofline(self, card, *options):
-        metrics = {**dict(self.WORK), "device__attribute_display_name": card}
+    def roofline(self, gpu, *options):
+        metrics = {**dict(self.WORK), "device__attribute_display_name": gpu}
         return self.launch(raw_page(("k", metrics)), *options)["roofline"]
 
-    def test_roofs_are_measured_or_reported_or_from_a_datasheet(self):
+    def test_ceilings_are_measured_or_reported_or_from_a_datasheet(self):
         listed = self.roofline("NVIDIA A100-SXM4-40GB")
         self.assertEqual((listed["flops_per_s"], listed["intensity"]), (2.5e12, 2.5))
         self.assertEqual((listed["memory_roof_source"], listed["bound"]), ("datasheet", "memory"))
@@ -179,7 +188,7 @@ class Judge(ReportCase):
     def test_false_evidence_is_sent_back_once_and_then_dropped(self):
         launch = self.judged(verdict(self.FALSE), verdict(self.INVENTED, self.TRUE), "never asked")
         self.assertEqual(len(self.server.requests), 2)
-        self.assertIn("is 12.5, not 99", self.server.requests[1].last_words)
+        self.assertRegex(self.server.requests[1].last_words, rf'"false".*{COMPUTE}.* 12\.5.* 99')
         self.assertEqual([cause["cause"] for cause in self.causes(launch)], ["true"])
         self.assertEqual([each["claim"] for each in launch["judge"]["dropped"]], ["invented"])
 

@@ -11,13 +11,23 @@ import time
 import unittest
 from pathlib import Path
 
-from harness import FAULTY_LINES, SONDE, SPECS
-from programs import ADD, FIXED, PRODUCT, SLOW, TRANSPOSE, ProfileCase, samples_page, source_page
+from harness import FAULTY_LINES, ROOT, SONDE, SPECS
+from programs import (
+    ADD,
+    FIXED,
+    LINGER,
+    PRODUCT,
+    SLOW,
+    TRANSPOSE,
+    ProfileCase,
+    samples_page,
+    source_page,
+)
 from reports import DURATION, captured, faults
+from simulated import STAND_IN_NCU
 
 NVIDIA_SAMPLES = os.environ.get("SONDE_NVIDIA_SAMPLES")
 OCCUPANCY = "sm__warps_active.avg.pct_of_peak_sustained_active"
-LINGER = "setsid sleep 100 & echo $! >>pids; echo $$ >>pids"
 
 
 def names(profile):
@@ -37,7 +47,9 @@ class Programs(ProfileCase):
         profile = self.profile("--json", "--", app, "a b", "$(x)", "--json")
         self.assertEqual(json.loads(self.process.stdout), profile)
         self.assertEqual(names(profile), [PRODUCT])
-        self.assertIn("tensor", profile["launches"][0]["summary"].lower())
+        (finding,) = profile["launches"][0]["findings"]
+        self.assertEqual(finding["id"], "compute_bound")
+        self.assertIn("pipe_tensor", finding["evidence"][0]["metric"])
         self.assertEqual([each["total_ns"] for each in profile["kernels"]], [1500000, 27000, 30])
         commands = (self.directory / "commands.txt").read_text().splitlines()
         self.assertEqual(
@@ -59,24 +71,31 @@ class Programs(ProfileCase):
         ]
         self.assertEqual(passes, [("0", "2"), ("51", "1")])
         self.assertEqual(profile["launches"][2]["findings"][0]["id"], "dram_bound")
-        self.assertIn("52 launches, 405.1 us (22.4% of the time)", self.said)
-        plan = (self.directory / "report.md").read_text().split("## Fixes")[1].split("##")[0]
-        self.assertRegex(plan, r"\| 2\d% \| 1 \| bank_conflicts \|.*Pad each row")
+        self.assertRegex(self.said, r"\b52\b.{1,20}405\.1 us.{1,5}22\.4%")
+        fix = re.escape(profile["launches"][0]["findings"][0]["fixes"][0]["fix"][:20])
+        self.assertRegex(
+            (self.directory / "report.md").read_text(), rf"\| 2\d% \| 1 \| bank_conflicts \|.*{fix}"
+        )
 
     def test_choosing_kernels(self):
         app = self.program(f"{PRODUCT} 900000", f"{SLOW} 100", f"{FIXED} 50", f"{ADD} 800000")
         self.assertEqual(
             names(self.profile("--kernel", "_slow.const", "--", app)), ["bank_conflicts_slow"]
         )
-        self.assertEqual(names(self.profile("--top", 1, "--max-launches", 2, "--", app)), [PRODUCT])
-        self.assertRegex(self.said, "Not profiled.*bank_conflicts_slow.*first 2 launches")
-        self.refused("matches none of the program's 4 kernels", "--kernel", "zzz", "--", app)
+        profile = self.profile("--top", 1, "--max-launches", 2, "--", app)
+        self.assertEqual((names(profile), len(profile["kernels"])), ([PRODUCT], 2))
+        self.assertIn("bank_conflicts_slow", self.process.stdout)
+        self.assertRegex(profile["message"], r"\b2\b")
+        profile = self.refused(rf"--kernel.*\b4\b.*{PRODUCT}", "--kernel", "zzz", "--", app)
+        self.assertEqual(profile["problem"], "no_kernels")
 
     def test_a_program_that_launches_otherwise_the_second_time(self):
         once = f'[ -e ran ] || echo {SLOW} 999999 >>"$SIM_COUNTERS"; touch ran'
         profile = self.profile("--", self.program(f"{SLOW} 5", then=once))
         self.assertEqual(names(profile), ["bank_conflicts_slow"])
-        self.assertIn("may not be typical", self.said)
+        skips = [option(each, "--launch-skip") for each in profile["ncu_commands"][1:]]
+        self.assertEqual((skips, profile["problem"]), (["1", "0"], None))
+        self.assertIn("bank_conflicts_slow", profile["message"])
 
     def test_it_keeps_its_environment_but_gets_no_models_key(self):
         env = {
@@ -90,60 +109,73 @@ class Programs(ProfileCase):
         self.assertTrue("HF_TOKEN=kept" in seen and "LC_ALL=C.UTF-8" in seen)
         self.assertNotRegex(seen, "secret|typed")
 
+    def test_words_that_are_not_utf8_reach_the_program_unchanged(self):
+        self.profile("--", self.program(SLOW, then='printf %s "$1"'), os.fsdecode(b"caf\xe9"))
+        self.assertEqual((self.directory / "report.out").read_bytes(), b"caf\xe9")
+
 
 class Mishaps(ProfileCase):
-    def assert_all_gone(self):
-        pids = (self.folder / "pids").read_text().split()
-        deadline = time.monotonic() + 20
-        while any(Path("/proc", pid).exists() for pid in pids) and time.monotonic() < deadline:
-            time.sleep(0.02)
-        self.assertEqual([pid for pid in pids if Path("/proc", pid).exists()], [])
-
-    def test_each_has_its_own_message(self):
-        app, denied = self.program(SLOW), {"ncu": {"denied": True}}
-        self.refused(
-            "ncu was not found.*SONDE_NCU", "--", app, status=3, env={"SONDE_NCU": "/none"}
+    def assert_problem(self, problem, status, data, *arguments, **more):
+        """`data` is a pattern for the names, numbers or options that the message must hold."""
+        self.profile("--json", *arguments, status=status, **more)
+        profile = json.loads(self.process.stdout)
+        self.assertEqual(profile["problem"], problem)
+        # A path holds digits and words of its own, which must not satisfy the pattern.
+        self.assertRegex(re.sub(r"/\S*sonde-test-\S+( \d+%h)?", "", profile["message"]), data)
+        self.assertIn(
+            profile["message"].split()[-1][-20:], self.process.stderr.replace("\n       ", "")
         )
-        self.refused("The program ./gone was not found", "--", "./gone")
-        self.refused("is not executable", "--", self.write("plain.py", ""))
+        return profile
+
+    def test_each_has_its_own_problem(self):
+        app, denied = self.program(SLOW), {"ncu": {"denied": True}}
+        self.assert_problem("no_ncu", 3, "SONDE_NCU", "--", app, env={"SONDE_NCU": "/none"})
+        missing = self.assert_problem("no_program", 2, r"\./gone", "--", "./gone")
+        self.write("gone", "")
+        plain = self.assert_problem("no_program", 2, r"\./gone", "--", "./gone")
+        self.assertNotEqual(plain["message"], missing["message"])
+        self.assert_problem("no_program", 2, "gone.*PATH", "--", "gone")
         self.assertFalse(self.directory.exists())
-        profile = self.refused("no permission.*SYS_ADMIN", "--", app, status=3, gpu=denied)
-        self.assertEqual((profile["problem"], profile["launches"]), ("no_permission", []))
+        profile = self.assert_problem("no_permission", 3, "SYS_ADMIN", "--", app, gpu=denied)
+        self.assertEqual(profile["launches"], [])
         broken = {"ncu": {"log": ["==ERROR== Failed to initialize the profiler: LibraryNotLoaded"]}}
-        self.refused("ncu failed: Failed to initialize", "--", app, status=3, gpu=broken)
+        self.assert_problem("ncu_failed", 3, "LibraryNotLoaded", "--", app, gpu=broken)
         faulted = {"ncu": {"log": ["==ERROR== LaunchFailed"]}}
-        self.refused("a kernel of it faulted", "--", app, status=1, gpu=faulted)
-        self.refused("launched no CUDA kernel", "--", self.program())
-        crash = self.program(then=r"printf 'last \033[2Jwords'; kill -SEGV $$")
-        self.refused(r"signal was 11.*last \?\[2Jwords", "--", crash, status=1)
+        self.assert_problem("crashed", 1, "compute-sanitizer", "--", app, gpu=faulted)
+        self.assert_problem("no_kernels", 2, "survey.out", "--", self.program())
+        crash = self.program(then=r"printf 'last \033[2Jwords !'; kill -SEGV $$")
+        self.assert_problem("crashed", 1, r"(?s)\b11\b.*last .\[2Jwords", "--", crash)
+        self.assertIn("last ?[2Jwords", self.process.stderr)
 
     def test_what_ran_before_a_failure_is_still_diagnosed(self):
-        profile = self.refused(
-            "status or signal was 3", "--", self.program(SLOW, then="exit 3"), status=1
-        )
+        app = self.program(SLOW, then="exit 37")
+        profile = self.assert_problem("crashed", 1, r"\b37\b", "--", app)
         self.assertEqual(faults(profile["launches"][0]), ["bank_conflicts"])
 
     def test_stopping_early_excuses_only_the_kill(self):
         self.profile("--stop-early", "--", self.program(SLOW, then="kill -KILL $$"))
-        self.refused("was 3", "--stop-early", "--", self.program(SLOW, then="exit 3"), status=1)
+        app = self.program(SLOW, then="exit 37")
+        self.assert_problem("crashed", 1, r"\b37\b", "--stop-early", "--", app)
 
     def test_what_ran_before_a_hang_is_still_diagnosed(self):
         app = self.program(SLOW, then="[ -e ran ] || { touch ran; sleep 100; }")
-        profile = self.refused("had not ended", "--time-limit", 3, "--", app, status=1)
-        self.assertEqual((profile["problem"], names(profile)), ("hung", ["bank_conflicts_slow"]))
+        profile = self.assert_problem("hung", 1, "--stop-early", "--time-limit", 3, "--", app)
+        self.assertEqual(names(profile), ["bank_conflicts_slow"])
         self.assertEqual(option(profile["ncu_commands"][1], "--kill"), "yes")
 
     def test_a_report_that_was_written_counts_though_each_pass_is_late(self):
         app = self.program(SLOW, then="sleep 100")
         for options in ((), ("--stop-early",)):
-            profile = self.refused("had not", "--time-limit", 1, *options, "--", app, status=1)
+            profile = self.assert_problem(
+                "hung", 1, r"\b1 s", "--time-limit", 1, *options, "--", app
+            )
             self.assertEqual(names(profile), ["bank_conflicts_slow"])
 
     def test_nothing_outlives_the_deadline_or_the_program(self):
         hang = self.program(then=f"{LINGER}; sleep 100")
-        self.refused("had not ended after 2 s", "--time-limit", 2, "--", hang, status=1)
+        self.assert_problem("hung", 1, r"\b2 s.*--time-limit", "--time-limit", 2, "--", hang)
         self.profile("--", self.program(SLOW, then=LINGER))
-        self.assert_all_gone()
+        self.assert_all_gone(self.folder / "pids")
 
     def test_nothing_outlives_sonde(self):
         app, pids = self.program(then=f"{LINGER}; sleep 100"), self.folder / "pids"
@@ -159,14 +191,17 @@ class Mishaps(ProfileCase):
                     time.sleep(0.02)
                 process.send_signal(number)
             self.assertEqual(process.returncode, status)
-            self.assert_all_gone()
+            self.assert_all_gone(pids)
 
     def test_bad_usage(self):
-        self.refused("give either KERNEL.cu or")
-        self.refused("a command goes after --", "python", "train.py")
-        self.refused("go with KERNEL.cu", "--grid", 4, "--", "true")
-        self.refused("go with a command", "--top", 4, "k.cu")
-        self.refused("in the pattern", "--kernel", "(", "--", "true")
+        self.refused("KERNEL.cu.* --")
+        self.refused(r"train\.py.* --\W", "python", "train.py")
+        self.refused("--grid", "--grid", 4, "--", "true")
+        self.refused("--device", "--device", 1, "--", "true")
+        self.refused("--top", "--top", 4, "k.cu")
+        self.refused("--old-.*--against", "--old-grid", 4, "k.cu")
+        self.refused("--fail-if-slower.*--against", "--fail-if-slower", 4, "k.cu")
+        self.refused(r"oops\(", "--kernel", "oops(", "--", "true")
 
 
 class LinesAndTimelines(ProfileCase):
@@ -191,13 +226,13 @@ class LinesAndTimelines(ProfileCase):
             [(13, 69, "mio", ["bank_conflicts"]), (9, 30, "long_sb", []), (14, 1, None, [])],
         )
         self.assertEqual(launch["hot_lines"][1]["text"], 'tile[y][x] = in[i]; // "a","b",')
-        self.assertIn("At k.cu:13: out[j] = tile[x][y];", self.said)
+        self.assertIn("k.cu:13: out[j] = tile[x][y];", self.said)
         pages = {"ncu": {"pages": {"bank_conflicts_slow": {"source": TRANSPOSE}}}}
         again = self.sonde("diagnose", "--json", self.directory / "report.ncu-rep", gpu=pages)
         self.assertEqual(json.loads(again.stdout)["launches"], [launch])
 
     def example(self, name):
-        """Each is profiled once for all these tests."""
+        """Each example is profiled only once, and the tests of this class share the result."""
         if name not in self.seen:
             self.seen[name] = self.profile("--", self.program(f"{name}_slow")), self.said
         profile, self.said = self.seen[name]
@@ -213,7 +248,7 @@ class LinesAndTimelines(ProfileCase):
 
     def test_large_rates_are_written_out(self):
         self.assertRegex(
-            self.example("imbalance")["reasoning"], r"does \d{4,5} GFLOP/s.* \d{4} FLOP a"
+            self.example("imbalance")["reasoning"], r" \d{4,5} GFLOP/s.* \d{4} FLOP/byte"
         )
 
     def test_divergence_is_blamed_on_the_paths(self):
@@ -227,7 +262,7 @@ class LinesAndTimelines(ProfileCase):
             [(13, 75.5, 21.9), (9, 19, 72.5)],
         )
         self.assertEqual(self.said.count("= tile[threadIdx.x][threadIdx.y + i];"), 2)
-        self.assertRegex(self.said, ":13, filling a queue.*ncu sampled 21.9% on the first line")
+        self.assertRegex(self.said, r"75\.5% bank_conflicts\.cu:13.* 21\.9%")
 
     def test_an_inlined_instruction_counts_once_and_for_its_caller(self):
         launch = self.example("atomics")
@@ -236,7 +271,7 @@ class LinesAndTimelines(ProfileCase):
         self.assertEqual((lines[0]["line"], lines[0]["share_pct"]), (6, 47.5))
 
     def test_an_instruction_listed_twice_under_one_line_counts_once(self):
-        """The line's totals count the repeat, or they do not."""
+        """The result is the same whether or not the line's totals include the repeat."""
         once = self.launch(SLOW, "bank_conflicts_slow", source=TRANSPOSE)
         for times in (1, 2):
             rows = re.findall(r'(?s)".*?"\n', TRANSPOSE)
@@ -286,13 +321,15 @@ class LinesAndTimelines(ProfileCase):
         )
         self.assertEqual(timeline["rows"]["dram"]["pct"], [50] * 15 + [0] * 45)
         self.assertIn(f"|{'#' * 15}{'-' * 45}|", self.process.stdout)
-        self.assertIn("unevenly spread", (self.directory / "report.md").read_text())
+        rules = json.loads((ROOT / "templates/diagnosis/rules.json").read_text())["rules"]
+        (cause,) = (rule["tail_cause"] for rule in rules if rule["id"] == "imbalance")
+        self.assertIn(cause, (self.directory / "report.md").read_text())
 
     def test_an_even_launch_has_none(self):
         for active in ([0.3] + [1] * 97 + [0.5, 0.1], [1] * 12 + [0] * 4):
             self.assertIsNone(self.timeline("healthy_fma", active=active)["tail"])
         self.assertIn(
-            "at most 12% of the SMs",
+            " 12% ",
             self.timeline("small_grid_slow", active=[0.12] * 50)["summary"],
         )
         self.assertIsNone(self.timeline("healthy_fma", active=[1] * 4))
@@ -329,19 +366,16 @@ class SpecPrograms(ProfileCase):
         self.assertEqual((self.folder / "seen").read_text(), "2048\n" * 2)
         self.assert_near(run, "actual_boost_clock_mhz", 1530, 0.005)
         self.assertRegex(
-            run.results["bottleneck_diagnosis"], "memory-bound.*bank_conflicts.*k.cu:13.*Pad"
+            run.results["bottleneck_diagnosis"],
+            r"memory.*bank_conflicts.*k.cu:13.*tile\[32\]\[33\]",
         )
-        self.assertRegex(
-            run.results["memory_hierarchy_analysis"], "DRAM is 48.4% busy.*93.9% of its shared"
-        )
+        self.assertRegex(run.results["memory_hierarchy_analysis"], r"DRAM.{1,9}48\.4%.*93\.9%")
         self.assertEqual(
             (run.results["tensor_core_utilization"], run.results["warp_efficiency"]), (0, 100)
         )
         self.assertEqual(run.results[OCCUPANCY], run.evidence["program"]["values"][OCCUPANCY])
         self.assertTrue(80 < run.results[OCCUPANCY] < 100)
-        self.assertRegex(
-            run.target(OCCUPANCY)["reasoning"], "bank_conflicts_slow.*75% of its GPU time"
-        )
+        self.assertRegex(run.target(OCCUPANCY)["reasoning"], "bank_conflicts_slow.* 75%")
         replay = self.recorded("replay", run.directory)
         self.assertEqual((replay.status, replay.output.read_bytes()), (0, run.output.read_bytes()))
 
@@ -363,7 +397,8 @@ class SpecPrograms(ProfileCase):
         self.assertEqual(
             (run.status, run.results), (1, {"sm_count": 46, "bottleneck_diagnosis": None})
         )
-        self.assertIn("./app was not found", run.target("bottleneck_diagnosis")["reasoning"])
+        self.assertEqual(run.evidence["program"]["problem"], "no_program")
+        self.assertIn("./app", run.target("bottleneck_diagnosis")["reasoning"])
         self.program(SLOW, then="touch ran")
         copy = shutil.copytree(run.directory, self.folder / "copy")
         for _ in range(2):
@@ -377,14 +412,26 @@ class SpecPrograms(ProfileCase):
         self.assertIn("bank_conflicts", run.results["bottleneck_diagnosis"])
 
     def test_without_counters_or_a_run_key(self):
-        for run_key, gpu, why in (
-            (str(self.program(SLOW)), {"ncu": {"denied": True}}, "no permission"),
-            ("app | tee log", self.GPU, "no shell reads it"),
-            (None, self.GPU, 'has no "run"'),
+        for run_key, gpu, problem, data in (
+            (str(self.program(SLOW)), {"ncu": {"denied": True}}, "no_permission", "SYS_ADMIN"),
+            ("app | tee log", self.GPU, "no_program", "|"),
+            (None, self.GPU, None, '"run"'),
         ):
             run = self.recorded("run", self.spec(run_key, "warp_efficiency", "sm_count"), gpu=gpu)
             self.assertEqual(list(run.results.values()), [None, 46])
-            self.assertIn(why, run.target("warp_efficiency")["reasoning"])
+            self.assertEqual((run.evidence.get("program") or {}).get("problem"), problem)
+            self.assertIn(data, run.target("warp_efficiency")["reasoning"])
+
+    def test_a_page_that_cannot_be_read_is_reported(self):
+        garbled = """[ "$1" = --import ] && grep -q '"full": true' "$2" &&
+            { printf 'garbled\\n"row"\\n'; exit; }"""
+        ncu = self.write("ncu", f'#!/bin/sh\n{garbled}\nexec {STAND_IN_NCU} "$@"\n')
+        ncu.chmod(0o755)
+        spec = self.spec(str(self.program(SLOW)), OCCUPANCY)
+        run = self.recorded("run", spec, gpu=self.GPU, env={"SONDE_NCU": str(ncu)})
+        self.assertEqual((run.status, run.results), (1, {OCCUPANCY: None}))
+        self.assertIn(".ncu-rep", run.evidence["program"]["message"])
+        self.assertIn(".ncu-rep", run.target(OCCUPANCY)["reasoning"])
 
     def test_plan_shows_the_command_and_starts_nothing(self):
         self.program(then="touch ran", name="specs/my app")
@@ -402,7 +449,7 @@ class SpecPrograms(ProfileCase):
             program = json.loads(self.sonde("plan", "--json", spec).stdout)["program"]
             self.assertEqual((program["command"], program["found"]), (command, found))
             self.assertIn(
-                shlex.join(command) if command else "cannot be used",
+                shlex.join(command) if command else '"run"',
                 self.sonde("plan", spec).stdout,
             )
         self.assertFalse((self.folder / "ran").exists())

@@ -1,4 +1,5 @@
-"""sonde profile KERNEL.cu. NVRTC is real here, and the kernels are scripted."""
+"""sonde profile KERNEL.cu. The real NVRTC compiles each kernel, but the simulated GPU does not run
+it. SIM_GPU's "kernels" scripts how long it takes and what it writes."""
 
 import json
 import struct
@@ -44,7 +45,7 @@ class KernelCase(ProfileCase):
         self.write("k.cu", COPY % "healthy_memory")
 
     def given(self, parameters, *arguments, name="k"):
-        """What the kernel is launched with; its buffers are then in the files seen.N."""
+        """Returns what the kernel was launched with. Its buffers are left in the files seen.N."""
         script = {name: {"keep": str(self.folder / "seen"), "parameters": parameters}}
         (self.folder / "seen.json").unlink(missing_ok=True)
         self.last = self.profile(*arguments, gpu={"kernels": script}, env=NO_NCU)
@@ -75,16 +76,14 @@ class Kernels(KernelCase):
         )
         self.assertRegex(
             (self.directory / "report.md").read_text(),
-            "(?s)## Verdict.*## Fixes.*--clock-control none",
+            r"(?s)\| bank_conflicts \|.*--clock-control none",
         )
 
     def test_it_says_where_ncu_saw_another_time(self):
-        for ns, differs in (
-            (1e3, True),
-            (self.profile("k.cu", *LAUNCH)["launches"][0]["duration_ns"], False),
-        ):
+        profiled_ns = self.profile("k.cu", *LAUNCH)["launches"][0]["duration_ns"]
+        for ns, differs in ((1e3, True), (profiled_ns * 1.05, False)):
             profile = self.profile("k.cu", *LAUNCH, gpu={"kernels": {"healthy": {"ns": ns}}})
-            self.assertEqual("Under ncu it took" in profile["timing"]["summary"], differs)
+            self.assertEqual(f"{profiled_ns / 1e3:.4g} us" in profile["timing"]["summary"], differs)
 
     def test_without_counters(self):
         self.write(
@@ -105,8 +104,8 @@ class Kernels(KernelCase):
         self.assertEqual(launch["roofline"]["memory_roof_source"], "measured")
         self.assertEqual((faults(launch), launch["category"]), (["small_grid"], None))
         self.assertIn("SYS_ADMIN", self.said)
-        roofs = ("--ceilings", self.directory / "ceilings", "--bytes", 87e6)
-        roofline = self.profile("k.cu", *SHAPE, "--arg", "[9]", *roofs, gpu=gpu)["timing"][
+        ceilings = ("--ceilings", self.directory / "ceilings", "--bytes", 87e6)
+        roofline = self.profile("k.cu", *SHAPE, "--arg", "[9]", *ceilings, gpu=gpu)["timing"][
             "roofline"
         ]
         self.assertEqual(
@@ -142,7 +141,7 @@ class Kernels(KernelCase):
             (seen["grid"], seen["block"], seen["shared"]), ([3, 2, 1], [8, 4, 2], 65536)
         )
         self.assertEqual((len(self.buffer(0, "d")), seen["bits"][1]), (96, -5))
-        self.refused("For a template, give --instantiate", *launch)
+        self.refused("--instantiate", *launch)
 
     def test_styles_that_nvcc_takes(self):
         self.write(
@@ -158,40 +157,43 @@ class Kernels(KernelCase):
             "k.cu", "__constant__ uint c;\n__global__ void k(float *p) { *p = c - INFINITY; }"
         )
         self.profile("k.cu", *SHAPE, "--arg", "[1]", env=NO_NCU)
-        self.assertIn("Nothing fills the __constant__", self.said)
+        self.assertRegex(self.process.stderr, "(?s)__constant__.*k.cu")
 
     def test_the_files_own_guards_and_macros_hold(self):
         self.write("k.cu", "static_assert(N % 8 == 0);\n" + COPY % "k")
         self.refused("static assertion failed", "k.cu", *LAUNCH, "-DN=4")
         self.write("k.cu", "#define N 1024\n" + COPY % "k")
-        self.refused("it defines N itself", "k.cu", *LAUNCH, "-DN=4")
+        self.refused("#ifndef N", "k.cu", *LAUNCH, "-DN=4")
 
     def test_what_goes_wrong(self):
         self.write("two.cu", COPY % "first" + "namespace { static " + COPY % "second" + "}")
         self.write("typo.cu", "\n__global__ void k() { oops; }\nint main() { host(); }")
         self.write("lost.cu", '#include "mine.cuh"\n' + COPY % "k")
         self.refused(
-            "--kernel must pick one of its kernels: .*(first, second|second, first)",
+            "--kernel.*(first, second|second, first)",
             "two.cu",
             *LAUNCH,
         )
         self.refused(r'typo.cu\(2\): error: identifier "oops"', "typo.cu", *SHAPE)
         self.refused('open source file "mine.cuh"', "lost.cu", *LAUNCH)
         self.refused("gone.cu: No such file", "gone.cu", *LAUNCH)
-        self.refused("needs a --grid", "k.cu")
-        self.refused("at most 1024 threads", "k.cu", "--grid", 1, "--block", "64,64")
-        self.refused("2.5, where a whole number", "k.cu", "--grid", "5 / 2", "--block", 1)
-        self.refused('unknown key "gird"', "k.cu", "--launch", self.write("l.json", {"gird": 1}))
-        self.refused("no usable GPU", "k.cu", *LAUNCH, status=3, gpu={"devices": 0})
-        self.refused("that much shared memory|launching", "k.cu", *LAUNCH, "--shared", "MiB")
-        self.refused("allocating a buffer of", "k.cu", *SHAPE, *each_as_arg("[1e11]", "null", 1))
-        for script, status, message in (
-            ({"faults": True}, 1, "ILLEGAL_ADDRESS.*buffers as large"),
-            ({"real_s": 9}, 1, "a launch took more than 1 s"),
-            ({"max_threads": 32}, 2, "at most 32 threads a block"),
+        self.refused("--grid", "k.cu")
+        self.refused("block.* 1024 ", "k.cu", "--grid", 1, "--block", "64,64")
+        self.refused(r'grid.*"5 / 2".*2\.5', "k.cu", "--grid", "5 / 2", "--block", 1)
+        self.refused('l.json.*"gird"', "k.cu", "--launch", self.write("l.json", {"gird": 1}))
+        self.refused("sonde doctor", "k.cu", *LAUNCH, status=3, gpu={"devices": 0})
+        self.refused(
+            r"healthy_memory.*(INVALID_VALUE|CUDA error 1\b)", "k.cu", *LAUNCH, "--shared", "MiB"
+        )
+        huge = each_as_arg("[1e11]", "null", 1)
+        self.refused("381470 MiB", "k.cu", *SHAPE, *huge)
+        for script, status, data in (
+            ({"faults": True}, 1, "healthy_memory.*ILLEGAL_ADDRESS"),
+            ({"real_s": 9}, 1, "healthy_memory.* 1 s.*--kernel-timeout"),
+            ({"max_threads": 32}, 2, "__launch_bounds__.* 32 "),
         ):
             gpu = {"kernels": {"healthy": script}}
-            self.refused(message, "k.cu", *LAUNCH, "--kernel-timeout", 1, status=status, gpu=gpu)
+            self.refused(data, "k.cu", *LAUNCH, "--kernel-timeout", 1, status=status, gpu=gpu)
         self.assertFalse(self.directory.exists())
 
 
@@ -252,20 +254,20 @@ class Arguments(KernelCase):
         self.write(
             "two.safetensors", safetensors(a=("F32", [1], bytes(4)), b=("F32", [1], bytes(4)))
         )
-        for arguments, message in (
-            (["[1]"], r"k\(f32 \*, i16\) takes 2 arguments, and 1 are given"),
-            ([5, 1], "argument 1.*takes a buffer"),
-            (["[1]", "[1]"], "argument 2.*takes a number"),
-            (["[1]", 40000], "40000 does not fit i16"),
-            (["[1]", 0.5], "0.5 does not fit i16"),
-            (["[M]", 1], "argument 1.*M"),
-            (["[4]=3..1", 1], "runs backwards"),
-            (["double.npy", 1], "the data is f64"),
-            (["two.safetensors", 1], "It has: a, b"),
+        for arguments, data in (
+            (["[1]"], r"k\(f32 \*, i16\).* 2 .* 1 .*--arg"),
+            ([5, 1], r'argument 1 .*"5".*\[1024\]'),
+            (["[1]", "[1]"], r'argument 2 .*\(i16\), "\[1\]": \D+$'),
+            (["[1]", 40000], 'argument 2 .*": 40000 .*i16'),
+            (["[1]", 0.5], r'argument 2 .*": 0\.5 .*i16'),
+            (["[M]", 1], r'argument 1 .*"\[M\]":.*\bM\b'),
+            (["[4]=3..1", 1], r'argument 1 .*":.* 3\b.* 1$'),
+            (["double.npy", 1], "argument 1 .*f64"),
+            (["two.safetensors", 1], "argument 1 .*FILE:NAME.* a, b"),
         ):
-            self.refused(message, "k.cu", *SHAPE, *each_as_arg(*arguments))
+            self.refused(data, "k.cu", *SHAPE, *each_as_arg(*arguments))
         self.declare("S s")
-        self.refused("only numbers and pointers", "k.cu", *SHAPE, "--arg", 1)
+        self.refused(r"argument 1 .*\(struct\)", "k.cu", *SHAPE, "--arg", 1)
 
 
 class Against(KernelCase):
@@ -303,7 +305,8 @@ class Against(KernelCase):
             self.assertEqual(
                 (change["correct"], change["buffers"][0]["differing"]), (False, differing)
             )
-            self.assertIn("WRONG", self.said)
+            self.assertIn(change["summary"], self.said)
+            self.assertRegex(change["summary"], rf"\b2\b.* {differing} .* 1000 ")
         self.assertTrue(self.against({"spoil": 999, "by": 0.01}, "--atol", 0.02)["correct"])
 
     def test_nan_never_passes(self):
@@ -314,10 +317,12 @@ class Against(KernelCase):
         self.assertTrue(self.against({"from": 1}, old={"from": 1})["correct"])
 
     def test_no_output_proves_nothing(self):
-        self.against({"count": 0}, old={"count": 0}, status=1)
-        self.assertIn("Nothing is proved", self.said)
-        self.against({"scale": 0}, old={"scale": 0}, status=1)
-        self.assertIn("only zeros and infinities", self.said)
+        idle = self.against({"count": 0}, old={"count": 0}, status=1)
+        self.assertEqual((idle["correct"], idle["buffers"]), (False, []))
+        zeros = self.against({"scale": 0}, old={"scale": 0}, status=1)
+        (buffer,) = zeros["buffers"]
+        self.assertEqual((zeros["correct"], buffer["differing"], buffer["typical"]), (False, 0, 0))
+        self.assertNotEqual(idle["summary"].split(".")[0], zeros["summary"].split(".")[0])
 
     def test_a_mask_does_not_widen_the_tolerance(self):
         self.write(
@@ -328,14 +333,12 @@ class Against(KernelCase):
 
     def test_a_write_past_the_end_is_caught(self):
         self.against({"count": 1001}, status=1)
-        self.assertIn(
-            "the new kernel, uncoalesced_fixed: it writes past the end of argument 2", self.said
-        )
+        self.assertRegex(self.said, "uncoalesced_fixed: .*argument 2")
 
     def test_slower_faulting_and_unlike(self):
         self.against({"ns": 9e5})
         self.against({"ns": 9e5}, "--fail-if-slower", 5, status=1)
         self.against({}, old={"faults": True}, status=1)
-        self.assertIn("the old kernel, uncoalesced_slow", self.said)
+        self.assertRegex(self.said, "uncoalesced_slow: .*ILLEGAL_ADDRESS")
         self.against({}, "--old-arg", "[9]", "--old-arg", "[1000]", "--old-arg", 1, status=2)
-        self.assertIn("Both get the same buffers", self.said)
+        self.assertRegex(self.said, "argument 1 .* 9 .*f32.* 1000 .*f32")

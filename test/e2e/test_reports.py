@@ -1,4 +1,4 @@
-"""Every form in which ncu's figures arrive gives the same numbers."""
+"""sonde must read the same numbers from every format, locale and encoding of an ncu report."""
 
 import csv
 import os
@@ -118,7 +118,8 @@ class Forms(ReportCase):
             launch = self.launch(f"{text_page()}\n    OPT   {label}: 21.5%\n          Do better.\n")
             (rule,) = launch["ncu_rules"]
             self.assertEqual((rule["est_speedup_pct"], rule["text"]), (21.5, "Do better."))
-        self.assertIn("too few metrics", launch["summary"])
+        self.assertEqual(launch["findings"], [])
+        self.assertIn("bank_conflicts", [rule["id"] for rule in launch["not_checked"]])
 
     def test_a_source_page_gives_hot_lines_and_counts_each_sample_once(self):
         samples = "Warp Stall Sampling (All Samples)"
@@ -136,9 +137,11 @@ class Forms(ReportCase):
     def test_a_file_without_launches_is_explained(self):
         for report, words in {
             "==ERROR== ERR_NVGPUCTRPERM - The user does not have permission\n": "SYS_ADMIN",
-            "==WARNING== No kernels were profiled.\n": "no kernels were profiled",
-            "": "report",
-            "name,age\nx,3\n": "report",
+            "==WARNING== No kernels were profiled.\n": "--target-processes",
+            "==ERROR== LibraryNotLoaded\n": "LibraryNotLoaded",
+            "==PROF== Connected\n": "-o FILE",
+            "": ".ncu-rep",
+            "name,age\nx,3\n": ".ncu-rep",
         }.items():
             process = self.sonde("diagnose", self.write("report", report), "--json")
             self.assertEqual((process.returncode, process.stdout), (2, ""))
@@ -158,7 +161,7 @@ class Forms(ReportCase):
         self.assertEqual(figures(launch), TRUTH)
         process = self.sonde("diagnose", report, env={"SONDE_NCU": "/nonexistent"})
         self.assertEqual(process.returncode, 3)
-        self.assertIn("Nsight Compute", process.stderr)
+        self.assertIn("SONDE_NCU", process.stderr)
 
 
 class OtherPeoplesReports(ReportCase):

@@ -1,4 +1,5 @@
-/* What profile reads: the input as a .npy file, a .safetensors file, a launch file and source. */
+/* Reads the input as each kind of file that 'sonde profile' takes from a user: a .npy file, a
+ * .safetensors file, a launch file, and CUDA source from which host code is removed. */
 #include "agent/profile/arguments.h"
 #include "agent/profile/array_file.h"
 #include "agent/profile/host_code.h"
@@ -26,7 +27,7 @@ static char *saved_as(const char *name, const uint8_t *data, size_t size) {
 
 static void read_array(const char *name, const uint8_t *data, size_t size) {
     char *path = saved_as(name, data, size);
-    TrialBuffer buffer = {0};
+    BenchmarkBuffer buffer = {0};
     Error error = {0};
     if (checked(array_file_open(path, NULL, &buffer, &error), &error))
         require(buffer.offset + buffer.count * element_bytes(buffer.type) <= size, "past the end");
@@ -36,20 +37,22 @@ static void read_array(const char *name, const uint8_t *data, size_t size) {
 static void read_launch(const uint8_t *data, size_t size) {
     char name[] = "k";
     Build build = {
+        .sources.unit = compile_unit_for_user_file("k.cu"),
         .name = name,
         .parameter_count = 2,
         .parameters = {{PASSED_BY_POINTER, ELEMENT_F16, 4}, {PASSED_BY_VALUE, ELEMENT_I32, 4}}};
     char *path = saved_as("launch.json", data, size);
     Error error = {0};
-    json_t *json = setup_read_file(path, &error), *paths = json_array();
-    Setup setup = {0};
-    KernelTrial *trial = NEW(KernelTrial);
-    checked(json && setup_read(json, &setup, &error) &&
-                enter_contender(trial, &build, &setup, paths, &error),
+    json_t *settings = launch_file_read(path, &error);
+    LaunchConfig config = {0};
+    BenchmarkJob job = {0};
+    checked(settings && launch_config_read(settings, &config, &error) &&
+                benchmark_job_add_kernel(&job, &build, &config, &error),
             &error);
-    free(trial);
-    setup_free(&setup);
-    json_decref(paths);
+    benchmark_job_free(&job);
+    launch_config_free(&config);
+    json_decref(settings);
+    compile_unit_free(build.sources.unit);
     free(path);
 }
 

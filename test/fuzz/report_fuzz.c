@@ -1,17 +1,17 @@
-/* An ncu report, and the diagnosis of its first launches. It enters below report_read, which would
- * start ncu for the binary form. */
-#include "agent/report/chart_text.h"
-#include "agent/report/diagnosis_text.h"
+/* Reads the input as an ncu report, and diagnoses and draws its first launches. It calls
+ * report_parse and not report_read, which would start ncu for an .ncu-rep file. */
+#include "agent/report/diagnosis_charts.h"
 #include "test/fuzz/fuzz.h"
 
 enum { MAX_DIAGNOSED = 3 };
 
-static Ruleset ruleset;
+static const Ruleset *ruleset;
 
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
     (void)argc, (void)argv;
     Error error = {0};
-    require(ruleset_load(&ruleset, &error), error.message);
+    ruleset = ruleset_built_in(&error);
+    require(ruleset != NULL, error.message);
     return 0;
 }
 
@@ -19,16 +19,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Report report = {.text = text_of(data, size)};
     Ceilings ceilings = no_ceilings();
     Error error = {0};
-    bool ok = checked(report_parse(ruleset.wanted, &report, &error), &error);
+    bool ok = checked(report_parse(&ruleset->wanted, &report, &error), &error);
     for (size_t i = 0; ok && i < report.launch_count && i < MAX_DIAGNOSED; i++) {
-        Facts facts = facts_of(&ruleset, &report, &report.launches[i]);
-        json_t *diagnosis = diagnose_launch(&facts, &ceilings);
+        Diagnosis diagnosis = diagnose_launch(ruleset, &report, &report.launches[i], &ceilings);
         Text plots = {0};
-        plot_chart(&plots, kernel_roofline_chart(diagnosis), GLYPHS_ASCII);
-        plot_timeline(&plots, member(diagnosis, "timeline"), 1, GLYPHS_ASCII);
+        plot_chart(&plots, kernel_roofline_chart(&diagnosis.roofline), GLYPHS_ASCII);
+        draw_timeline_bars(&plots, &diagnosis, GLYPHS_ASCII);
         text_free(&plots);
-        dump_and_drop(diagnosis);
-        facts_free(&facts);
+        dump_and_drop(diagnosis_to_json(&diagnosis));
+        diagnosis_free(&diagnosis);
     }
     report_free(&report);
     return 0;

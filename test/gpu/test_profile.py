@@ -1,13 +1,15 @@
-"""sonde profile on a real card."""
+"""sonde profile on a real GPU, with the real ncu."""
 
 import importlib.util
 import json
 import shutil
+import struct
+import subprocess
 import sys
 import unittest
 
 from card import Card
-from harness import FAULTY_LINES, ROOT
+from harness import FAULTY_LINES, ROOT, SONDE
 
 EXAMPLES = ROOT / "examples" / "kernels"
 TORCH = """import torch
@@ -66,13 +68,48 @@ class Profiles(Card):
         change = self.profile(self.write("wrong.cu", untransposed), *options, status=1)["against"]
         self.assertTrue(not change["correct"] and change["speedup"] > 1.3, change["summary"])
 
+    def far_worker(self, first=":"):
+        """Returns the options for a worker in another directory, which runs `first` beforehand."""
+        self.write("link", f"{first}; mkdir -p far; cd far; exec '{SONDE}' worker")
+        return ("--worker", "sh link")
+
+    def test_a_kernel_through_a_worker_that_sees_none_of_its_files(self):
+        for name in ("bank_conflicts.cu", "common.cuh"):
+            self.write(f"src/{name}", (EXAMPLES / name).read_text())
+        side = 4096
+        header = repr({"descr": "<f4", "fortran_order": False, "shape": (side, side)}).encode()
+        data = struct.pack("<f", 0.5) * side * side
+        self.write("in.npy", b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + data)
+        launch = ("--kernel", "slow", "--grid", "128,128", "--block", "32,4")
+        arguments = ("--arg", "in.npy", "--arg", f"[{side},{side}]", "--arg", side)
+        worker = self.far_worker("rm -r src")
+        profile = self.profile("src/bank_conflicts.cu", *launch, *arguments, *worker)
+        self.assertIsNone(profile["problem"], profile["message"])
+        (launch,) = profile["launches"]
+        self.assertEqual(launch["findings"][0]["id"], "bank_conflicts")
+        again = self.sonde("diagnose", "--json", self.directory / "report.ncu-rep")
+        self.assertEqual(json.loads(again.stdout)["launches"][0]["findings"], launch["findings"])
+        self.assertIn("--source-folders", profile["ncu_commands"][0])
+        lines = [line["text"] for line in launch["hot_lines"]]
+        self.assertTrue(any(FAULTY_LINES["bank_conflicts"] in line for line in lines), lines)
+
+    @unittest.skipUnless(shutil.which("nvcc"), "nvcc is not installed")
+    def test_a_program_through_a_worker(self):
+        (self.folder / "far").mkdir()
+        build = ["nvcc", "-O3", "-lineinfo", "-arch=native", EXAMPLES / "main.cu", "-o", "far/app"]
+        subprocess.run(build, cwd=self.folder, check=True)
+        profile = self.profile(*self.far_worker(), "--top", 1, "--", "./app", "bank_conflicts")
+        self.assertEqual(profile["launches"][0]["findings"][0]["id"], "bank_conflicts")
+        again = self.sonde("diagnose", "--json", self.directory / "report.ncu-rep")
+        self.assertEqual(json.loads(again.stdout)["launches"], profile["launches"])
+
     @unittest.skipUnless(importlib.util.find_spec("torch"), "PyTorch is not installed")
     def test_pytorch(self):
-        for work, limit, words in (
-            ("a @ a", "compute_bound", "tensor"),
-            ("a + a", "dram_bound", "DRAM"),
+        for work, limit, metric in (
+            ("a @ a", "compute_bound", "pipe_tensor"),
+            ("a + a", "dram_bound", "dram_"),
         ):
             script = self.write("work.py", TORCH.format(work=work))
             launch = self.profile("--top", 1, "--", sys.executable, script)["launches"][0]
             self.assertEqual(launch["findings"][0]["id"], limit)
-            self.assertIn(words.lower(), launch["summary"].lower())
+            self.assertIn(metric, launch["findings"][0]["evidence"][0]["metric"])

@@ -1,8 +1,12 @@
 #!/usr/bin/env -S python3 -S
-"""A stand-in for ncu, on the simulated GPU. It takes only the options that sonde gives it.
+"""A stub for ncu that works on the simulated GPU. It takes only the options that sonde gives it.
 
-SIM_GPU's "ncu" may hold: "calls", a file that gains each command line; "denied", for no permission;
-and "bias", factors on metrics."""
+This file prints the counters of sonde's own probes, which it works out from each probe's declared
+workload. ncu_reports.py handles the commands that write or import a report.
+
+SIM_GPU's "ncu" may hold these keys. "calls" names a file to which each command line is added.
+"denied" makes ncu lack the permission to read counters. "bias" maps a metric to a factor by which
+its value is multiplied."""
 
 import argparse
 import csv

@@ -1,9 +1,12 @@
-"""The stand-in ncu's part that writes and imports reports. It serves what an H100 gave.
+"""The part of the stub ncu that writes reports and imports them. Its metrics come from an H100.
 
-The program says what it launches by adding lines to the file in SIM_COUNTERS: a symbol, and perhaps
-nanoseconds. A capture is served for the kernel whose name is in the symbol. SIM_GPU's "ncu" may
-also hold "pages", a kernel's "source" and "samples" in place of the captured ones; "log", more
-lines for that; and "real", an "ncu" and a "report" of its making that is served instead."""
+The profiled program says what it launches by adding lines to the file that SIM_COUNTERS names. Each
+line has a kernel's symbol, and may have a duration in nanoseconds. The launch gets the metrics of
+the captured kernel whose name is part of the symbol.
+
+SIM_GPU's "ncu" may also hold these keys. "pages" gives a kernel's "source" and "samples" pages, in
+place of the captured ones. "log" gives more lines for ncu's log. "real" gives the path of a real
+"ncu" and of a "report" that it made, which is then served in place of the captured metrics."""
 
 import argparse
 import csv
@@ -23,7 +26,7 @@ MAGIC = "NVR\0"
 
 
 def captures():
-    """Each kernel's metrics with their units, by a name that can be part of a symbol."""
+    """Returns each captured kernel's metrics and their units, under the kernel's bare name."""
     found = {}
     for path in sorted(CAPTURES.glob("h100-*.csv")):
         header, units, *rows = csv.reader(path.read_text().splitlines())
@@ -35,7 +38,8 @@ def captures():
 
 def collect(options, settings):
     report, log = (Path(name.replace("%%", "%")) for name in (options.export, options.log_file))
-    signal.signal(signal.SIGINT, lambda *_: None)  # the program gets it too, and the report is kept
+    # Like the real ncu, this lets an interrupt end the program, and still writes its report.
+    signal.signal(signal.SIGINT, lambda *_: None)
     with tempfile.NamedTemporaryFile("r") as seen:
         environment = {**os.environ, "SIM_COUNTERS": seen.name}
         status = abs(subprocess.run(options.command, env=environment, check=False).returncode)
@@ -55,7 +59,9 @@ def collect(options, settings):
     if launches and not lines and "real" in settings:
         shutil.copy(settings["real"]["report"], report)
     elif launches and not lines:
-        report.write_text(MAGIC + json.dumps({"full": bool(options.set), "launches": launches}))
+        sources = sorted(os.listdir(options.source_folders)) if options.source_folders else []
+        content = {"full": bool(options.set), "launches": launches, "sources": sources}
+        report.write_text(MAGIC + json.dumps(content))
     elif not lines:
         lines.append("==WARNING== No kernels were profiled.")
     if status:
@@ -105,6 +111,7 @@ def main():
         "metrics",
         "set",
         "import-source",
+        "source-folders",
         "kill",
         "kernel-name",
         "kernel-name-base",

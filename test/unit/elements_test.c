@@ -1,3 +1,5 @@
+/* Checks the conversions between a buffer's element types and doubles, above all for the 8-bit and
+ * 16-bit floats that C lacks. */
 #include "runtime/worker/dtype.h"
 #include "test/unit/check.h"
 

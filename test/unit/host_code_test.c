@@ -1,8 +1,9 @@
+/* Checks which declarations blank_host_code removes from a CUDA source text, and which it keeps. */
 #include "agent/profile/host_code.h"
 #include "runtime/base/text.h"
 #include "test/unit/check.h"
 
-/* `expected` is the source with its blanks squeezed out. */
+/* `expected` is what should be left of the source, with all its spaces taken out. */
 static void assert_leaves(const char *source, int line, const char *expected) {
     char *text = copy_string(source), *kept = text;
     blank_host_code(text, line, &(LineSpan){0});

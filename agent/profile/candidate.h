@@ -1,0 +1,30 @@
+/* A candidate is one version of a user's kernel together with how to launch it. It is read from a
+ * file, which needs no GPU, and is then built on a worker. evaluate.h runs it. */
+#ifndef SONDE_CANDIDATE_H
+#define SONDE_CANDIDATE_H
+
+#include "agent/profile/build.h"
+#include "agent/profile/launch_config.h"
+
+typedef enum {
+    CANDIDATE_NEW,       /* the version that is being examined */
+    CANDIDATE_REFERENCE, /* the old version; the settings under "old" override the others for it */
+} CandidateRole;
+
+typedef struct {
+    char *file; /* as the user named it */
+    CandidateRole role;
+    bool names_own_kernel; /* a reference's kernel was chosen for it, and not for the new version */
+    LaunchConfig config;
+    Build build;
+} Candidate;
+
+/* `settings` has the keys of a launch file. Free the candidate whether or not this succeeds. */
+bool candidate_read(Candidate *candidate, const char *file, const json_t *settings,
+                    CandidateRole role, Error *error);
+/* If the file does not compile, `build.compiler_log` has the compiler's errors. */
+bool candidate_build(Candidate *candidate, Worker *worker, Error *error);
+/* A zeroed candidate may be freed too. */
+void candidate_free(Candidate *candidate);
+
+#endif

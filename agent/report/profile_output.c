@@ -1,0 +1,167 @@
+/* The diagnoses are shown as 'sonde diagnose' shows them. This adds what only a profile has: the
+ * timing, the comparison with an older kernel, the program's other kernels, and ncu's commands. */
+#include "agent/report/profile_output.h"
+
+#include "agent/common/terminal.h"
+#include "agent/diagnose/phrases.h"
+#include "agent/report/diagnosis_charts.h"
+#include "agent/report/diagnosis_report.h"
+#include "agent/report/diagnosis_text.h"
+#include "runtime/base/memory.h"
+
+enum { UNPROFILED_PRINTED = 5, UNPROFILED_NAME_BYTES = 66, KERNELS_RANKED = 20 };
+
+static bool was_profiled(const KernelGroups *kernels, const char *name) {
+    for (size_t i = 0; i < kernels->group_count; i++)
+        if (strings_equal(kernels->groups[i].name, name))
+            return true;
+    return false;
+}
+
+static void print_unprofiled_kernels(FILE *stream, const Profile *profile) {
+    size_t shown = 0;
+    for (size_t i = 0; i < profile->capture.kernel_count && shown < UNPROFILED_PRINTED; i++) {
+        const KernelTotal *kernel = &profile->capture.kernels[i];
+        if (was_profiled(&profile->kernels, kernel->name))
+            continue;
+        if (!shown)
+            fputs("\nNot profiled (choose kernels with --kernel REGEX or --top N):\n", stream);
+        char *name = one_line(kernel->name, UNPROFILED_NAME_BYTES);
+        print_plain(stream, "  %9s  %s\n", time_of(kernel->total_ns).text, name);
+        free(name);
+        shown++;
+    }
+}
+
+static void print_kernel(FILE *stream, const Profile *profile) {
+    Diagnosis diagnosis = profile_diagnose(profile, profile->kernels.launches[0]);
+    print_kernel_name(stream, diagnosis.launch->kernel);
+    print_findings(stream, &diagnosis);
+    char *timing = timing_summary(&profile->evaluation.timing);
+    fputs("\n", stream);
+    print_wrapped(stream, "  ", timing);
+    free(timing);
+    if (profile_has_counters(profile)) {
+        print_diagnosis_details(stream, &diagnosis);
+    } else {
+        print_chart(stream, kernel_roofline_chart(&diagnosis.roofline));
+        print_model_verdict(stream, diagnosis.verdict);
+    }
+    diagnosis_free(&diagnosis);
+}
+
+static void print_comparison(FILE *stream, const Profile *profile) {
+    fputs("\n", stream);
+    if (profile->has_diff) {
+        fputs("Under ncu:\n", stream);
+        print_diff(stream, &profile->diff);
+    }
+    char *summary = comparison_summary(&profile->evaluation);
+    print_wrapped(stream, "", summary);
+    free(summary);
+}
+
+void print_profile(FILE *stream, const Profile *profile) {
+    if (profile->kind == PROFILE_OF_KERNEL) {
+        print_kernel(stream, profile);
+        if (profile->evaluation.has_reference)
+            print_comparison(stream, profile);
+    } else if (profile_has_counters(profile)) {
+        print_kernel_groups(stream, &profile->kernels);
+        print_unprofiled_kernels(stream, profile);
+    }
+}
+
+/* Frees the text. */
+static void write_paragraph(Document *document, const char *lead, char *text) {
+    doc_paragraph(document, "%s%s", lead, text);
+    free(text);
+}
+
+static void write_verdict(Document *document, const Profile *profile,
+                          const ReportedKernels *reported) {
+    doc_heading(document, 2, "Verdict");
+    if (profile->evaluation.has_reference)
+        write_paragraph(document, "", comparison_summary(&profile->evaluation));
+    write_kernel_summaries(document, reported);
+    /* Without counters, the timing is the reasoning in the kernel's own section. */
+    if (profile->kind == PROFILE_OF_KERNEL && profile_has_counters(profile))
+        write_paragraph(document, "", timing_summary(&profile->evaluation.timing));
+    doc_paragraph(document, "%s", text_string(&profile->capture.message));
+}
+
+static void write_ids(Document *document, const char *lead, const StringList *ids) {
+    char *list = id_list(ids);
+    if (*list)
+        doc_item(document, lead, "%s", list);
+    free(list);
+}
+
+static void write_comparison(Document *document, const Profile *profile) {
+    const Timing *reference = &profile->evaluation.comparison.reference;
+    doc_heading(document, 2, "Against %.200s", reference->kernel);
+    write_paragraph(document, "This is the old kernel's timing. ", timing_summary(reference));
+    if (!profile->diff.pair_count)
+        return;
+    const KernelPair *pair = &profile->diff.pairs[0];
+    write_ids(document, "Fixed", &pair->fixed);
+    write_ids(document, "New", &pair->introduced);
+    write_ids(document, "Remaining", &pair->remaining);
+    if (pair->change_count)
+        doc_table(document, "metric|>old|>new|unit");
+    for (size_t i = 0; i < pair->change_count; i++) {
+        const MetricChange *change = &pair->changes[i];
+        doc_cell(document, "%s", change->fact->title);
+        doc_cell(document, "%.4g", change->before);
+        doc_cell(document, "%.4g", change->after);
+        doc_cell(document, "%s", change->fact->unit);
+    }
+}
+
+static void write_kernel_totals(Document *document, const Capture *capture) {
+    if (capture->kernel_count < 2)
+        return;
+    doc_heading(document, 2, "Where the time goes");
+    doc_table(document, ">time|>launches|`kernel");
+    for (size_t i = 0; i < capture->kernel_count && i < KERNELS_RANKED; i++) {
+        const KernelTotal *kernel = &capture->kernels[i];
+        char *name = one_line(kernel->name, REPORTED_NAME_BYTES);
+        doc_cell(document, "%s", time_of(kernel->total_ns).text);
+        doc_cell(document, "%.0f", kernel->launches);
+        doc_cell(document, "%s", name);
+        free(name);
+    }
+}
+
+static void write_method(Document *document, const Profile *profile) {
+    const StringList *commands = &profile->capture.commands;
+    doc_heading(document, 2, "How this was collected");
+    if (profile->kind == PROFILE_OF_KERNEL)
+        doc_paragraph(document,
+                      "The times were taken between CUDA events, outside ncu. Each launch started "
+                      "from the same buffer contents, and from %s caches.",
+                      profile->evaluation.cold_caches ? "cold" : "warm");
+    if (commands->count)
+        doc_paragraph(document, "ncu collects counters by replaying a kernel from cold caches. It "
+                                "did not change the GPU's clocks. These commands were run:");
+    for (size_t i = 0; i < commands->count; i++)
+        doc_code(document, commands->items[i]);
+}
+
+char *profile_report(const Profile *profile, Markup markup) {
+    const KernelGroups *kernels = &profile->kernels;
+    ReportedKernels reported = {.kernels = kernels};
+    for (size_t i = 0; i < kernels->group_count && i < MOST_REPORTED_KERNELS; i++)
+        reported.diagnoses[reported.count++] =
+            profile_diagnose(profile, kernels->groups[i].typical);
+    Document document = begin_kernel_document(markup, "Profile", profile->subject);
+    write_verdict(&document, profile, &reported);
+    write_fix_ranking(&document, &reported);
+    if (profile->evaluation.has_reference)
+        write_comparison(&document, profile);
+    write_kernel_totals(&document, &profile->capture);
+    write_kernel_sections(&document, &reported);
+    write_method(&document, profile);
+    reported_kernels_free(&reported);
+    return document_end(&document);
+}

@@ -1,0 +1,13 @@
+/* Shows a profile, on a terminal or as a written report. */
+#ifndef SONDE_PROFILE_OUTPUT_H
+#define SONDE_PROFILE_OUTPUT_H
+
+#include "agent/profile/profile.h"
+#include "agent/report/document.h"
+
+/* Prints nothing for a program of which no kernel was profiled. */
+void print_profile(FILE *stream, const Profile *profile);
+/* The caller frees the text. */
+char *profile_report(const Profile *profile, Markup markup);
+
+#endif

@@ -1,0 +1,156 @@
+/* A local worker reads a job's array files by their paths. A remote worker cannot, so the part of
+ * each file that holds the array is copied to it with "upload" requests. The copy lasts as long as
+ * the worker process does, and is made again after a reconnection. */
+#include "runtime/worker/benchmark_client.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "runtime/base/clock.h"
+#include "runtime/base/memory.h"
+#include "runtime/worker/connection.h"
+#include "runtime/worker/job_exchange.h"
+#include "runtime/worker/transfer.h"
+
+/* The longest that one piece of a file may take to reach the worker. */
+static const double PIECE_TIMEOUT_S = 300;
+
+bool worker_compile(Worker *worker, const CompileUnit *unit, CompileReply *reply, Error *error) {
+    json_t *request =
+        json_pack("{ss so}", "request", "compile", "unit", compile_unit_to_json(unit));
+    double timeout_s = connection_timeout(worker, worker->options.compile_timeout_s);
+    json_t *json = connection_ask_with_retries(worker, request, timeout_s, INFINITY, error);
+    Fields fields = fields_of(json, NULL, error);
+    json_t *symbols = field_strings(fields, "symbols", SIZE_MAX);
+    *reply = (CompileReply){.succeeded = symbols != NULL,
+                            .log = copy_string(field_string(fields, "log")),
+                            .symbols = string_list_from_json(symbols)};
+    json_decref(json);
+    return !error_is_set(error);
+}
+
+void compile_reply_free(CompileReply *reply) {
+    free(reply->log);
+    string_list_free(&reply->symbols);
+    *reply = (CompileReply){0};
+}
+
+/* Appends the bytes to the worker's file at `*path`. If `*path` is NULL, the worker makes a new
+ * file, and `*path` receives its path. */
+static bool upload_piece(Worker *worker, char **path, const char *bytes, size_t count,
+                         Error *error) {
+    json_t *request = json_pack("{ss ss* so}", "request", "upload", "path", *path, "data",
+                                bytes_to_json(bytes, count));
+    json_t *reply = connection_ask(worker, request, now_seconds() + PIECE_TIMEOUT_S, error);
+    if (!*path)
+        *path = copy_string(field_string(fields_of(reply, NULL, error), "path"));
+    json_decref(reply);
+    return !error_is_set(error) || error_reclassify(error, ERROR_UNAVAILABLE);
+}
+
+/* Returns the path of the copy on the worker's machine, which the caller frees, or NULL. */
+static char *upload_array(Worker *worker, const BenchmarkBuffer *buffer, Error *error) {
+    FILE *file = fopen(buffer->path, "rbe");
+    if (!file) {
+        error_set(error, "%s", strerror(errno));
+        return NULL;
+    }
+    char *piece = allocate(TRANSFER_PIECE_BYTES, 1), *path = NULL;
+    bool ok =
+        fseeko(file, (off_t)buffer->offset, SEEK_SET) == 0 || FAIL(error, "%s", strerror(errno));
+    for (size_t left = buffer_bytes(buffer); ok && left > 0;) {
+        size_t count = left < TRANSFER_PIECE_BYTES ? left : TRANSFER_PIECE_BYTES;
+        if (fread(piece, 1, count, file) == count)
+            ok = upload_piece(worker, &path, piece, count, error);
+        else
+            ok = FAIL(error, "the file ends before its array does");
+        left -= count;
+    }
+    free(piece);
+    fclose(file);
+    if (ok)
+        return path;
+    free(path);
+    return NULL;
+}
+
+/* Returns a string that the worker's list of uploads owns, or NULL with the error set. */
+static char *path_on_worker(Worker *worker, const BenchmarkBuffer *buffer, Error *error) {
+    for (size_t i = 0; i < worker->upload_count; i++) {
+        const Upload *upload = &worker->uploads[i];
+        if (strings_equal(upload->path, buffer->path) && upload->offset == buffer->offset &&
+            upload->bytes == buffer_bytes(buffer))
+            return upload->path_on_worker;
+    }
+    report_progress(worker->options.reporter, "Sending %.300s to the worker.", buffer->path);
+    char *path = upload_array(worker, buffer, error);
+    if (path)
+        *PUSH(worker->uploads, worker->upload_count) = (Upload){.path = copy_string(buffer->path),
+                                                                .path_on_worker = path,
+                                                                .offset = buffer->offset,
+                                                                .bytes = buffer_bytes(buffer)};
+    else
+        error_prefix(error, "%.300s could not be sent", buffer->path);
+    return path;
+}
+
+json_t *benchmark_job_for_worker(Worker *worker, const BenchmarkJob *job, Error *error) {
+    BenchmarkJob view = *job; /* It borrows every pointer, so it is not freed. */
+    for (size_t i = 0; i < job->buffer_count; i++) {
+        if (!worker->options.is_remote || job->buffers[i].fill != FILL_FILE)
+            continue;
+        view.buffers[i].path = path_on_worker(worker, &job->buffers[i], error);
+        view.buffers[i].offset = 0;
+        if (!view.buffers[i].path)
+            return NULL;
+    }
+    return benchmark_job_to_json(&view);
+}
+
+typedef struct {
+    JobExchange exchange;
+    const BenchmarkJob *job;
+    BenchmarkReply *reply;
+} BenchmarkExchange;
+
+static Outcome outcome_of_failed_upload(const Worker *worker, const Error *error) {
+    if (!worker->child)
+        return OUTCOME_WORKER_DIED;
+    return error->kind == ERROR_UNAVAILABLE ? OUTCOME_SKIPPED : OUTCOME_REFUSED;
+}
+
+static json_t *make_request(JobExchange *self, Worker *worker, JobResult *result) {
+    Error error = {0};
+    json_t *job = benchmark_job_for_worker(worker, ((BenchmarkExchange *)self)->job, &error);
+    if (job)
+        return json_pack("{ss so}", "request", "trial", "trial", job);
+    job_result_fail(result, outcome_of_failed_upload(worker, &error), error.message);
+    return NULL;
+}
+
+static void take_message(JobExchange *self, json_t *message, Error *error) {
+    BenchmarkReply *reply = ((BenchmarkExchange *)self)->reply;
+    Fields fields = fields_of(message, NULL, error);
+    if (field(fields, "contender"))
+        reply->last_kernel = (size_t)field_integer(fields, "contender", 0, INT32_MAX);
+    if (field(fields, "outcome"))
+        benchmark_result_from_json(message, &reply->result, error);
+}
+
+void worker_benchmark(Worker *worker, const BenchmarkJob *job, double deadline,
+                      BenchmarkReply *reply) {
+    *reply = (BenchmarkReply){.last_kernel = MAX_COMPARED_KERNELS};
+    BenchmarkExchange benchmark = {{make_request, take_message}, job, reply};
+    JobResult result = job_exchange_run(worker, &benchmark.exchange, deadline);
+    if (result.outcome == OUTCOME_OK && reply->result.kernel_count != job->kernel_count)
+        job_result_fail(&result, OUTCOME_WORKER_DIED, "the worker's reply leaves out a kernel");
+    reply->outcome = result.outcome;
+    reply->message = result.message ? copy_string(result.message) : NULL;
+    job_result_free(&result);
+}
+
+void benchmark_reply_free(BenchmarkReply *reply) {
+    free(reply->message);
+    reply->message = NULL;
+}

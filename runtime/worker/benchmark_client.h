@@ -1,0 +1,41 @@
+/* The agent's requests for compiling, timing and comparing a user's kernels. */
+#ifndef SONDE_BENCHMARK_CLIENT_H
+#define SONDE_BENCHMARK_CLIENT_H
+
+#include "runtime/worker/benchmark_job.h"
+#include "runtime/worker/client.h"
+
+typedef struct {
+    bool succeeded;
+    char *log;
+    /* The mangled symbol of each of the unit's expressions. If the unit has no expressions, these
+     * are the symbols of all its kernels. */
+    StringList symbols;
+} CompileReply;
+
+/* Returns false only if the worker failed; a unit that does not compile still gets a reply. Free
+ * the reply in either case. */
+bool worker_compile(Worker *worker, const CompileUnit *unit, CompileReply *reply, Error *error);
+void compile_reply_free(CompileReply *reply);
+
+typedef struct {
+    /* OUTCOME_SKIPPED means that the worker would not take the job's array files. */
+    Outcome outcome;
+    char *message; /* the cause of the failure, or NULL */
+    /* The index of the kernel that the worker was busy with last. It is MAX_COMPARED_KERNELS or
+     * more if the worker was busy with the buffers. */
+    size_t last_kernel;
+    BenchmarkResult result; /* as far as the worker got */
+} BenchmarkReply;
+
+/* A remote worker is first sent the data of each array file that the job names. */
+void worker_benchmark(Worker *worker, const BenchmarkJob *job, double deadline,
+                      BenchmarkReply *reply);
+void benchmark_reply_free(BenchmarkReply *reply);
+
+/* Returns the job as JSON for this worker, which must be running. For a remote worker it sends any
+ * array file that the worker does not have yet, and puts the worker's own path in the JSON. Returns
+ * NULL with the error set if that fails. */
+json_t *benchmark_job_for_worker(Worker *worker, const BenchmarkJob *job, Error *error);
+
+#endif
