@@ -1,5 +1,5 @@
-// Sums an array. The slow kernel sends every element to one address; the other sums in each warp
-// first.
+// Sums an array. The slow kernel adds every element to one address with an atomic. The fixed one
+// first sums within each warp, and then issues one atomic per warp.
 #include "common.cuh"
 
 __global__ void atomics_slow(const float *in, float *total) {

@@ -1,4 +1,4 @@
-// Transposes through a shared tile. Without padding, a column of the tile lies in one bank.
+// Transposes through a shared tile. Unless it is padded, a whole column of the tile is in one bank.
 #include "common.cuh"
 
 template <int PITCH> __device__ void transpose(const float *in, float *out, int side) {

@@ -1,5 +1,5 @@
-// Rounds of work with a barrier after each. In the slow kernel one warp does each round for the
-// whole block while the rest wait.
+// Does rounds of work, with a barrier between them. In the slow kernel, one warp does a round for
+// the whole block while the other warps wait.
 #include "common.cuh"
 
 __device__ float refine(float x, int steps) {

@@ -1,4 +1,4 @@
-// Sixteen weighted sums of one large array. The slow kernel reads it from DRAM once for each.
+// Computes 16 weighted sums of a large array. The slow kernel reads it from DRAM once for each sum.
 #include "common.cuh"
 
 template <int AT_ONCE> __device__ void weigh(const float4 *__restrict__ in, float *sums) {

@@ -1,4 +1,4 @@
-// What the examples share.
+// Host and device helpers that the example kernels share.
 #pragma once
 #include <cstdio>
 #include <cstdlib>
@@ -10,7 +10,7 @@ inline void check(cudaError_t status) {
     exit(1);
 }
 
-// Filled with bytes that make a small, ordinary float or half.
+// A device array. Every byte is 0x2E, which makes each float or half a small, normal number.
 template <class Element> struct Buffer {
     Element *data;
 
@@ -35,7 +35,7 @@ __device__ inline float4 twice(float4 four) {
     return {2 * four.x, 2 * four.y, 2 * four.z, 2 * four.w};
 }
 
-// Independent multiply-add chains, enough to fill the FP32 lanes.
+// Runs CHAINS independent chains of multiply-adds, which keeps the FP32 pipe busy.
 template <int CHAINS> __device__ void churn(float *data, int steps) {
     float &kept = data[blockIdx.x * blockDim.x + threadIdx.x], chains[CHAINS], sum = 0;
 #pragma unroll

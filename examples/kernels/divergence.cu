@@ -1,5 +1,5 @@
-// Each thread takes one of four paths. Chosen by lane, a warp must walk all four; chosen by warp,
-// one.
+// Each thread takes one of four paths. The slow kernel chooses by lane, so each warp runs all four.
+// The fixed kernel chooses by warp, so each warp runs only one.
 #include "common.cuh"
 
 template <int PATH> __device__ __noinline__ float walk(float x, int steps) {

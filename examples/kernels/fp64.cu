@@ -1,4 +1,4 @@
-// Iterates a map on floats. Constants without an f make each step convert to double and back.
+// Iterates a function on floats. With double constants, each step converts to double and back.
 #include "common.cuh"
 
 template <class Constant> __device__ void iterate(float *data, int steps) {

@@ -1,4 +1,4 @@
-// Three kernels that are at a limit of the hardware: DRAM, the FP32 lanes and the tensor cores.
+// These three kernels are each at a limit of the hardware: DRAM, FP32 FMAs and the tensor cores.
 #include "common.cuh"
 
 __global__ void healthy_memory(const float4 *__restrict__ in, float4 *__restrict__ out) {

@@ -1,5 +1,5 @@
-// Rows of a ragged table, a block each. A few rows hold most of the work, until that is spread
-// evenly.
+// Models a table with rows of uneven length, with one block for each row. In the slow kernel a few
+// blocks have most of the work. In the fixed kernel every block has the same amount.
 #include "common.cuh"
 
 __global__ void imbalance_slow(float *data, int steps) {

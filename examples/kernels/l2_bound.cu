@@ -1,5 +1,5 @@
-// Every output row needs the whole of a table that fits L2 but not L1. The slow kernel fetches it
-// once for each row; the other uses each fetch for sixteen rows.
+// Each output row reads much of a table that fits in L2 but not in L1. The slow kernel fetches the
+// data once for each row. The fixed kernel uses each fetch for sixteen rows.
 #include "common.cuh"
 
 constexpr int TABLE = 1 << 18;

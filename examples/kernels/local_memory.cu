@@ -1,5 +1,5 @@
-// Smooths a small array in each thread. Indexed at run time it lives in local memory; with the
-// inner loop unrolled, in registers.
+// Smooths a small array in each thread. The slow kernel indexes it at run time, which puts it in
+// local memory. The fixed kernel unrolls the loops, so the array stays in registers.
 #include "common.cuh"
 
 template <int UNROLL> __device__ void smooth(float *data, int rounds) {

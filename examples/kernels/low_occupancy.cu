@@ -1,5 +1,5 @@
-// Scales a vector. The slow launch reserves shared memory that it never uses, so few blocks fit an
-// SM.
+// Scales a vector. The slow launch reserves shared memory that it never uses, so only a few blocks
+// fit on an SM.
 #include "common.cuh"
 
 __device__ void scale_one(float4 *data) {

@@ -1,4 +1,4 @@
-// Launches every example once, or those named on the command line.
+// Launches each example's slow and fixed kernels once. Arguments name the only examples to run.
 #include <cstring>
 
 #include "atomics.cu"

@@ -1,4 +1,4 @@
-// Inverts an image. With one byte a thread, too few bytes are in flight to cover DRAM's latency.
+// Inverts an image. With one byte per thread, too few bytes are in flight to hide DRAM's latency.
 #include "common.cuh"
 
 template <class Word> __device__ void invert(Word *image, int count) {

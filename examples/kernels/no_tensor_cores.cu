@@ -1,5 +1,5 @@
-// Multiplies matrices, A given transposed: well tiled on the FP32 lanes, and then on the tensor
-// cores.
+// Multiplies two matrices, of which A is stored transposed. The slow kernel is well tiled, but uses
+// FP32 FMAs. The fixed kernel uses the tensor cores, with FP16 inputs.
 #include "common.cuh"
 #include <mma.h>
 

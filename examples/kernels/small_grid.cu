@@ -1,4 +1,4 @@
-// Scales a vector with a grid-stride loop: on sixteen blocks, and on enough for every SM.
+// Scales a vector. The slow launch has only 16 blocks, and the fixed one has enough for every SM.
 #include "common.cuh"
 
 __device__ void scale_all(float4 *data, int count) {

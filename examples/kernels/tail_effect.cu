@@ -1,4 +1,4 @@
-// The same work in long blocks, a few more than the GPU holds at once, and in many short ones.
+// The slow launch has a few more long blocks than fit at once. The fixed one has many short blocks.
 #include "common.cuh"
 
 __global__ void __launch_bounds__(1024, 1) tail_effect_slow(float *data, int steps) {

@@ -1,5 +1,5 @@
-// Scales a matrix. In the slow kernel neighbouring threads walk down a column, so each uses 4 bytes
-// of the 32 that it fetches.
+// Scales a matrix. In the slow kernel, adjacent threads read down a column, so each one uses only
+// 4 bytes of the 32-byte sector that it fetches.
 #include "common.cuh"
 
 constexpr int SIDE = 8192;
