@@ -1,6 +1,6 @@
 /* Reduces the points of one probe to one estimate of a quantity, and says whether that estimate is
  * stable. The probe's manifest chooses the reducer, such as a ratio, a slope, or the position of a
- * step in a latency curve. docs/probes.md lists the reducers. */
+ * step in a latency curve. docs/manifests.md lists the reducers. */
 #ifndef SONDE_REDUCE_H
 #define SONDE_REDUCE_H
 

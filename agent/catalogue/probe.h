@@ -1,6 +1,6 @@
 /* A probe is a microbenchmark: CUDA source with parameters, and a JSON manifest. The manifest says
  * how to launch the kernel, which checksum shows that it did its work, and how its output becomes
- * an estimate. This is the parsed form, and docs/probes.md describes the files. */
+ * an estimate. This is the parsed form, and docs/manifests.md describes the files. */
 #ifndef SONDE_PROBE_H
 #define SONDE_PROBE_H
 

@@ -1,6 +1,6 @@
 /* A quantity is something that sonde can find out, such as the latency of L2. It has a unit, a
  * tolerance, rules that every probe of it must meet, and the methods that the planner tries. This
- * is the parsed form, and docs/probes.md describes the file. */
+ * is the parsed form, and docs/manifests.md describes the file. */
 #ifndef SONDE_QUANTITY_H
 #define SONDE_QUANTITY_H
 

@@ -12,6 +12,7 @@
 #include "agent/common/version.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"
+#include "runtime/base/shell_words.h"
 
 /* getopt_long returns 1 for an operand. For a long option it returns CODE_FIRST_OPTION plus the
  * option's index, which cannot be mistaken for a letter. */

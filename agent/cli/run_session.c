@@ -12,6 +12,7 @@
 #include "agent/results/results.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 
 static char *results_text(const RunSession *session, const Ledger *ledger) {
@@ -136,8 +137,8 @@ static bool write_files(RunSession *session, Error *error) {
         run_dir_write(&loop->dir, "results.json", results, error);
         run_dir_write_json(&loop->dir, "evidence.json", evidence, error);
         for (Markup markup = 0; REPORT_FILES[markup]; markup++)
-            run_dir_write_taken(&loop->dir, REPORT_FILES[markup],
-                                run_report(&loop->ledger, evidence, markup), error);
+            run_dir_write_taken(&loop->dir, REPORT_FILES[markup], run_report(&loop->ledger, markup),
+                                error);
     }
     free(results);
     json_decref(evidence);

@@ -15,7 +15,9 @@
 #include "agent/report/step_text.h"
 #include "runtime/base/child.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/editor.h"
 #include "runtime/base/file.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 
 /* The stop before one experiment. */

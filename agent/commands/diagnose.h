@@ -4,7 +4,6 @@
 #define SONDE_COMMAND_DIAGNOSE_H
 
 #include "agent/cli/diagnose_session.h"
-#include "agent/commands/diff.h"
 
 typedef struct {
     const char *report; /* a path, or "-" for standard input */

@@ -7,6 +7,7 @@
 #include "agent/cli/spelling.h"
 #include "agent/commands/compare.h"
 #include "agent/commands/diagnose.h"
+#include "agent/commands/diff.h"
 #include "agent/commands/doctor.h"
 #include "agent/commands/list.h"
 #include "agent/commands/plan.h"

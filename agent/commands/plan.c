@@ -10,6 +10,7 @@
 #include "agent/report/quantity_text.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"
+#include "runtime/base/shell_words.h"
 
 static bool is_read_on_program(const Meaning *meaning) {
     return json_is_true(json_object_get(meaning->counter, "of_program"));

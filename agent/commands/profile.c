@@ -12,6 +12,7 @@
 #include "agent/report/console.h"
 #include "agent/report/profile_output.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 #include "runtime/ncu/collect.h"
 

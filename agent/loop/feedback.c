@@ -41,8 +41,7 @@ static Basis basis_for(const Ledger *ledger, const Observation *observation) {
         observations_add(&basis.of_search, observation);
         return basis;
     }
-    bool follows_listed_method = action->attempt > 0;
-    if (follows_listed_method)
+    if (action_is_planned(action))
         basis.of_quantity = ledger_planned_observations(ledger, quantity);
     else
         basis.of_quantity = ledger_current_observations(ledger, quantity);

@@ -13,6 +13,7 @@
 #include "agent/loop/feedback.h"
 #include "agent/loop/gpu_change.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 
 static void append_and_apply(Loop *loop, const char *line) {

@@ -10,6 +10,7 @@
 #include "runtime/base/json_lenient.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"
+#include "runtime/base/shell_words.h"
 
 /* A position in the text of a spec, which is already known to be valid JSON. */
 typedef struct {

@@ -84,7 +84,7 @@ static bool add_workload(Batch *batch, const Ledger *ledger, const Quantity *qua
 
 static bool add_estimate(Batch *batch, const Ledger *ledger, const Quantity *quantity,
                          const Estimate *estimate) {
-    if (!estimate || !estimate->from || estimate->state < ESTIMATE_NOISY)
+    if (!estimate || !estimate->from || !estimate_has_value(estimate))
         return false;
     return add_workload(batch, ledger, quantity, estimate->probe, &estimate->from->parameters);
 }

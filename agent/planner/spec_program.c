@@ -9,6 +9,7 @@
 #include "agent/ledger/verdicts.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"
+#include "runtime/base/shell_words.h"
 #include "runtime/worker/capture_client.h"
 
 static bool has_open_program_target(const Ledger *ledger) {

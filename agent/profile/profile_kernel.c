@@ -9,6 +9,7 @@
 #include "agent/profile/measure_ceilings.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 #include "runtime/worker/capture_client.h"
 

@@ -3,7 +3,9 @@
 #include "agent/profile/profile_program.h"
 
 #include "runtime/base/clock.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/program.h"
+#include "runtime/base/shell_words.h"
 
 static void add_advice(Capture *capture, ProgramSelection program) {
     if (capture->problem == CAPTURE_HUNG)

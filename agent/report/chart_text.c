@@ -1,5 +1,4 @@
-/* Draws a chart on a small grid of cells, and prints one character for each cell. A timeline is
- * drawn with block characters of eight heights. */
+/* Draws a chart on a small grid of cells, and prints one character for each cell.  */
 #include "agent/report/chart_text.h"
 
 #include <math.h>
@@ -9,8 +8,6 @@
 #include "runtime/base/memory.h"
 
 enum {
-    LEVELS = 8,             /* the heights of bar that one character can show */
-    FIRST_METRIC_LINES = 4, /* a timeline's other metrics get one line each */
     PLOT_COLUMNS = 62,
     ROWS = 9,
     MARGIN = 9 /* the columns for the labels of the y axis */
@@ -24,35 +21,6 @@ Glyphs terminal_glyphs(void) {
             return strcasestr(locale, "utf") ? GLYPHS_UNICODE : GLYPHS_ASCII;
     }
     return GLYPHS_ASCII;
-}
-
-static void add_bars(Text *text, const char *title, json_t *pct, int height, Glyphs glyphs) {
-    static const char *const bars[][LEVELS + 1] = {
-        [GLYPHS_ASCII] = {" ", "_", ".", ":", "-", "=", "+", "*", "#"},
-        [GLYPHS_UNICODE] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"}};
-    for (int row = height; row-- > 0;) {
-        text_add(text, "  %-13s |", row == height - 1 ? title : "");
-        for (size_t i = 0; i < json_array_size(pct); i++) {
-            double value = json_number_value(json_array_get(pct, i));
-            /* A value of 0.5% or more gets at least the lowest bar. */
-            double level = fmax(round(value / 100 * height * LEVELS), value >= 0.5) - row * LEVELS;
-            text_add(text, "%s", bars[glyphs][(int)fmin(fmax(level, 0), LEVELS)]);
-        }
-        text_add(text, "|\n");
-    }
-}
-
-void plot_timeline(Text *text, json_t *timeline, double duration_ns, Glyphs glyphs) {
-    const char *id;
-    json_t *row;
-    int width = 0;
-    json_object_foreach(json_object_get(timeline, "rows"), id, row) {
-        add_bars(text, string_in(row, "title"), json_object_get(row, "pct"),
-                 width ? 1 : FIRST_METRIC_LINES, glyphs);
-        width = (int)json_array_size(json_object_get(row, "pct"));
-    }
-    text_add(text, "  %-13s 0%*s\n", "(0 to 100%)", width + 1,
-             isnan(duration_ns) ? "end" : time_of(duration_ns).text);
 }
 
 /* A cell shows nothing, a vertical line, the first trace, a later trace, or a single marked point.

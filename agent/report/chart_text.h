@@ -3,7 +3,6 @@
 #define SONDE_CHART_TEXT_H
 
 #include "agent/report/chart.h"
-#include "runtime/base/json.h"
 
 typedef enum { GLYPHS_ASCII, GLYPHS_UNICODE } Glyphs;
 
@@ -13,7 +12,5 @@ Glyphs terminal_glyphs(void);
 void plot_chart(Text *text, Chart chart, Glyphs glyphs);
 /* Prints the chart after an empty line, in the terminal's glyphs, and frees it. */
 void print_chart(FILE *stream, Chart chart);
-/* Adds a row of bars for each metric in a diagnosis's "timeline" object. */
-void plot_timeline(Text *text, json_t *timeline, double duration_ns, Glyphs glyphs);
 
 #endif

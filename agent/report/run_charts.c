@@ -189,11 +189,11 @@ static void add_estimate_history(Strip *strip, VerifyContext context, double ans
     for (size_t count = 1; count < estimate->observations.count; count += stride) {
         Observations so_far = {estimate->observations.items, count};
         Estimate earlier = estimate_from(context, &so_far.items[0]->action, &so_far);
-        if (earlier.state >= ESTIMATE_NOISY)
+        if (estimate_has_value(&earlier))
             series_add(&strip->earlier, 100 * (earlier.value / answer - 1));
         estimate_free(&earlier);
     }
-    if (estimate->state >= ESTIMATE_NOISY)
+    if (estimate_has_value(estimate))
         series_add(&strip->last, 100 * (estimate->value / answer - 1));
 }
 

@@ -162,8 +162,7 @@ static void write_steps(Document *document, const Ledger *ledger) {
     doc_unfold(document);
 }
 
-char *run_report(const Ledger *ledger, json_t *evidence, Markup markup) {
-    (void)evidence;
+char *run_report(const Ledger *ledger, Markup markup) {
     const char *gpu = gpu_model_name(ledger);
     char *title = format_string("What sonde measured on %s", gpu ? gpu : "an unnamed GPU");
     Environment environment = environment_of(ledger);

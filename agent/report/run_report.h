@@ -6,7 +6,7 @@
 #include "agent/ledger/ledger.h"
 #include "agent/report/document.h"
 
-/* The caller frees the text. `evidence` is not read, and may be NULL. */
-char *run_report(const Ledger *ledger, json_t *evidence, Markup markup);
+/* The caller frees the text.  */
+char *run_report(const Ledger *ledger, Markup markup);
 
 #endif

@@ -19,7 +19,6 @@ typedef struct {
     const char *unit; /* NULL if it is not known */
     double factor;    /* converts from the quantity's own unit to `unit` */
     AnswerSource from;
-    const char *source;           /* answer_by_program sets this if ncu gave it a value */
     const Conclusion *conclusion; /* on the target's quantity; NULL if there is none */
     /* For a value of ncu's that was compared with sonde's own timing: the value by that timing, and
      * the fraction by which the two may differ. The fraction is 0 for any other answer. */

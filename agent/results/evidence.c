@@ -61,7 +61,7 @@ static const char *author_of(const Probe *probe) {
 /* `factor` converts from the quantity's unit to the target's. */
 static json_t *estimate_to_json(const Estimate *estimate, double factor) {
     const Probe *probe = estimate->probe;
-    bool has_value = estimate->state >= ESTIMATE_NOISY;
+    bool has_value = estimate_has_value(estimate);
     json_t *json = json_pack("{ss sn sn so}", "method", probe->name, "value", "spread",
                              "observations", observations_to_json(&estimate->observations));
     if (has_value) {

@@ -60,7 +60,7 @@ Answer answer_by_program(const Ledger *ledger, const Counter *counter, Text *why
         /* A program that failed may not have got as far as its real work. */
         bool ran_well = strings_equal(string_in(profile, "problem"), "none");
         answer.status = ran_well ? STATUS_REPORTED : STATUS_DISPUTED;
-        answer.source = "ncu";
+        answer.from = ANSWER_FROM_NCU;
     }
     return answer;
 }

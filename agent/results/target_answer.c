@@ -14,11 +14,8 @@ static Answer answer_with_detail(const Ledger *ledger, const Target *target,
                                  ExplanationDetail detail, Text *why) {
     if (target->reason && *target->reason)
         text_join(why, " ", "%s", target->reason);
-    if (target->counter.of_program) {
-        Answer answer = answer_by_program(ledger, &target->counter, why);
-        answer.from = answer.source ? ANSWER_FROM_NCU : ANSWER_FROM_NOTHING;
-        return answer;
-    }
+    if (target->counter.of_program)
+        return answer_by_program(ledger, &target->counter, why);
     Answer answer = answer_by_quantity(ledger, target, detail, why);
     /* The verdict on a reported quantity has already taken ncu's value into account. */
     bool is_reported = target->quantity && target->quantity->origin == ORIGIN_REPORTED;

@@ -212,16 +212,18 @@ static void describe_ending(const Child *child, int status, Text *ending) {
     }
 }
 
-void child_stop(Child *child, double grace_s, Text *ending) {
+bool child_stop(Child *child, double grace_s, Text *ending) {
     if (!child)
-        return;
+        return false;
     int status = 0;
     child_hang_up(child);
     if (!process_wait_ignoring_interrupts(child->pid, now_seconds() + grace_s, &status))
         process_kill(child->pid, &status);
     if (ending)
         describe_ending(child, status, ending);
+    bool succeeded = !child->was_denied_terminal && WIFEXITED(status) && WEXITSTATUS(status) == 0;
     child_free(child);
+    return succeeded;
 }
 
 bool child_release(Child *child, double deadline) {

@@ -4,7 +4,6 @@
 #ifndef SONDE_CHILD_H
 #define SONDE_CHILD_H
 
-#include "runtime/base/editor.h"
 #include "runtime/base/process.h"
 #include "runtime/base/string_list.h"
 
@@ -30,8 +29,9 @@ ChildStatus child_read_line(Child *child, double deadline, const char **line);
 void child_hang_up(Child *child);
 /* Closes the child's input and waits up to `grace_s` seconds. If the child is still running then,
  * its process group is killed. The Child is freed. `ending`, unless it is NULL, gets a phrase such
- * as "exited with status 0", followed by the end of what the child wrote to standard error. */
-void child_stop(Child *child, double grace_s, Text *ending);
+ * as "exited with status 0", followed by the end of what the child wrote to standard error. Returns
+ * whether the child exited with status 0. */
+bool child_stop(Child *child, double grace_s, Text *ending);
 /* Closes both pipes and waits until the deadline or an interrupt, but never kills the child. This
  * is for a worker under MPS, where killing it could harm other clients. It frees the Child, and
  * returns whether the process has ended. */

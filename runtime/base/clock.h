@@ -2,8 +2,6 @@
 #ifndef SONDE_CLOCK_H
 #define SONDE_CLOCK_H
 
-#include "runtime/base/interrupt.h"
-
 /* Returns seconds since an arbitrary start. Setting the system's date does not affect it. Every
  * deadline in sonde is a value of this clock. */
 double now_seconds(void);

@@ -183,14 +183,6 @@ void put_string(json_t *object, const char *key, const char *string) {
     json_object_set_new(object, key, make_string(string));
 }
 
-void put_listed(json_t *object, const char *key, const char *name) {
-    Text names = {0};
-    text_add(&names, "%s", string_or_empty(object, key));
-    text_join(&names, ", ", "%s", name);
-    put_string(object, key, text_string(&names));
-    text_free(&names);
-}
-
 void put_number(json_t *object, const char *key, double number) {
     json_object_set_new(object, key, make_number(number));
 }

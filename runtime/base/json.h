@@ -64,8 +64,6 @@ json_t *make_string(const char *string);
 /* Makes a JSON number. A whole number becomes an integer, and NaN or an infinity becomes null. */
 json_t *make_number(double number);
 void put_string(json_t *object, const char *key, const char *string);
-/* Appends `name` to the comma-separated list that the key holds as a string. */
-void put_listed(json_t *object, const char *key, const char *name);
 void put_number(json_t *object, const char *key, double number);
 
 /* Sets each key of `changes` in `object`, except that a null value removes the key. Where both have

@@ -3,7 +3,6 @@
 #ifndef SONDE_PROGRAM_H
 #define SONDE_PROGRAM_H
 
-#include "runtime/base/shell_words.h"
 #include "runtime/base/string_list.h"
 
 typedef enum { PROGRAM_ENDED, PROGRAM_LATE, PROGRAM_INTERRUPTED, PROGRAM_NOT_STARTED } ProgramEnd;

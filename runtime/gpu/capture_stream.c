@@ -14,6 +14,7 @@
 
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 #include "runtime/worker/job.h"
 #include "runtime/worker/transfer.h"

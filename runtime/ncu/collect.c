@@ -10,6 +10,7 @@
 
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"
 #include "runtime/ncu/invocation.h"

@@ -6,6 +6,7 @@
 #include "runtime/base/child.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 #include "runtime/ncu/ncu.h"
 
@@ -63,8 +64,7 @@ static void finish_import(Child *child, const Import *import, Error *error) {
         text_add_bytes(import->csv, "\n", 1);
     }
     Text ending = {0}, complaint = {0};
-    child_stop(child, interrupted() ? 0 : 10, &ending);
-    bool ok = starts_with(text_string(&ending), "exited with status 0");
+    bool ok = child_stop(child, interrupted() ? 0 : 10, &ending);
     if (!ok && (import->page == PAGE_RAW || import->page == PAGE_SYMBOLS)) {
         bool has_complaint = ncu_problem_in(text_string(import->csv), &complaint) != NCU_FINE;
         error_set(error,

@@ -7,8 +7,10 @@
 
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"
+#include "runtime/base/shell_words.h"
 
 enum { MAX_LOG_BYTES = 64 << 20 };
 

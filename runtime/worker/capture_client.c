@@ -12,6 +12,7 @@
 
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 #include "runtime/worker/benchmark_client.h"
 #include "runtime/worker/connection.h"

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "runtime/base/clock.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 
 /* A driver without persistence mode can take many seconds to wake a large machine's GPUs. */

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "runtime/base/clock.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 #include "runtime/worker/connection.h"
 
