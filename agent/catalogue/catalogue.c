@@ -215,16 +215,38 @@ static bool parse_files(Catalogue *catalogue, TemplateFiles *files, Error *error
 
 /* A key that belongs to another kind of quantity is not an error, because existing templates must
  * keep loading. It gets a warning, because the user may believe that it has an effect. */
-static void warn_of_unused_keys(const Catalogue *catalogue, const TemplateFiles *files,
-                                Reporter *reporter) {
+static void warn_of_unused_keys(const Quantity *quantity, const char *path, Reporter *reporter) {
+    Text keys = {0};
+    quantity_list_unused_keys(quantity, &keys);
+    if (keys.length)
+        report_warning(reporter, "%s: these keys have no effect on a quantity of its kind: %s.",
+                       path, keys.data);
+    text_free(&keys);
+}
+
+/* Mistakes in a derived quantity's checks are warnings for the same reason. */
+static void warn_of_unusable_checks(const Catalogue *catalogue, const Quantity *quantity,
+                                    const char *path, Reporter *reporter) {
+    if (quantity->checks_problem)
+        report_warning(reporter, "%s: \"checks\" is ignored, because it is malformed: %s.", path,
+                       quantity->checks_problem);
+    for (size_t i = 0; i < quantity->check_names.count; i++) {
+        const char *name = quantity->check_names.items[i].name;
+        if (!is_listed_word("value mhz", name) && !catalogue_quantity(catalogue, name))
+            report_warning(reporter,
+                           "%s: a rule in \"checks\" is ignored, because it names %s, which is not "
+                           "a quantity.",
+                           path, name);
+    }
+}
+
+static void warn_of_users_quantities(const Catalogue *catalogue, const TemplateFiles *files,
+                                     Reporter *reporter) {
     for (size_t i = 0; i < files->users_quantities.count; i++) {
         const Quantity *quantity = catalogue_quantity(catalogue, files->users_quantities.items[i]);
-        Text keys = {0};
-        quantity_list_unused_keys(quantity, &keys);
-        if (keys.length)
-            report_warning(reporter, "%s: these keys have no effect on a quantity of its kind: %s.",
-                           string_in(files->paths[TEMPLATE_QUANTITY], quantity->id), keys.data);
-        text_free(&keys);
+        const char *path = string_in(files->paths[TEMPLATE_QUANTITY], quantity->id);
+        warn_of_unused_keys(quantity, path, reporter);
+        warn_of_unusable_checks(catalogue, quantity, path, reporter);
     }
 }
 
@@ -235,7 +257,7 @@ bool catalogue_load(Catalogue *catalogue, const StringList *directories, Reporte
     *catalogue = (Catalogue){.headers = json_incref(files.headers)};
     ok = ok && parse_files(catalogue, &files, error);
     if (ok)
-        warn_of_unused_keys(catalogue, &files, reporter);
+        warn_of_users_quantities(catalogue, &files, reporter);
     template_files_free(&files);
     return ok;
 }

@@ -1,10 +1,17 @@
 /* Resolves a template's parent first, and then merges the template into a copy of that parent. */
 #include "agent/catalogue/inherit.h"
 
-static json_t *inherited_from(json_t *parent, const char *parent_name) {
+static bool derives_its_value(const json_t *template) {
+    return member(template, "formula") || member(template, "highest_of");
+}
+
+static json_t *inherited_from(json_t *parent, const char *parent_name, const json_t *child) {
     json_t *inherited = json_deep_copy(parent);
     json_object_del(inherited, "measures");
     json_object_del(inherited, "names");
+    /* The checks of a measured quantity bound that quantity, and not a value derived from it. */
+    if (derives_its_value(child) && !derives_its_value(parent))
+        json_object_del(inherited, "checks");
     /* A probe's source file is named after the probe by default, so the child must name it. */
     if (json_object_get(inherited, "probe") && !json_object_get(inherited, "source"))
         json_object_set_new(inherited, "source", json_sprintf("%s.cu", parent_name));
@@ -24,7 +31,7 @@ static bool resolve(json_t *peers, json_t *own, size_t depth, Error *error) {
         return FAIL(error, "\"like\" leads to %.80s, which inherits from itself", parent_name);
     if (!resolve(peers, parent, depth + 1, error))
         return false;
-    json_t *resolved = inherited_from(parent, parent_name);
+    json_t *resolved = inherited_from(parent, parent_name, own);
     json_object_del(own, "like");
     merge_object(resolved, own, 1);
     json_object_clear(own);

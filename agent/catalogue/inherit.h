@@ -1,6 +1,7 @@
 /* Resolves the "like" key, by which a template inherits from another of its kind. The template
  * starts as a copy of its parent, without the parent's "names" and "measures". Its own keys then
- * replace the parent's, except that two objects are merged key by key. A null removes a key. */
+ * replace the parent's, except that two objects are merged key by key. A null removes a key. A
+ * derived quantity inherits "checks" only from another derived quantity. */
 #ifndef SONDE_INHERIT_H
 #define SONDE_INHERIT_H
 

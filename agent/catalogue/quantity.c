@@ -154,12 +154,12 @@ bool quantity_suffers_from_contention(const Quantity *quantity) {
            dimension != DIMENSION_FREQUENCY;
 }
 
-static size_t read_rules(Quantity *quantity, Fields fields, const char *key, Rule *rules) {
+static size_t read_rules(Fields fields, const char *key, Rule *rules, Values *mentions) {
     json_t *list = field_array(fields, key, MAX_RULES);
     for (size_t i = 0; i < json_array_size(list); i++) {
         Fields rule = fields_of(json_array_get(list, i), "holds why", fields.error);
         field_string(rule, "holds"); /* refuses a plain number, which would be no rule */
-        rules[i].holds = formula_field(rule, "holds", &quantity->mentions);
+        rules[i].holds = formula_field(rule, "holds", mentions);
         rules[i].why = field_string(rule, "why");
     }
     return json_array_size(list);
@@ -240,7 +240,8 @@ static void read_counter_rules(Quantity *quantity, Fields fields) {
     CounterRules *counter_rules = &quantity->counter_rules;
     counter_rules->metrics = field_object(fields, "metrics");
     counter_rules->one_pass = field_flag(fields, "one_pass");
-    counter_rules->rule_count = read_rules(quantity, fields, "checks", counter_rules->rules);
+    counter_rules->rule_count =
+        read_rules(fields, "checks", counter_rules->rules, &quantity->mentions);
     const char *name;
     json_t *list;
     json_object_foreach(counter_rules->metrics, name, list) {
@@ -257,6 +258,19 @@ static void read_formula(Quantity *quantity, Fields fields) {
         if (!string_list_has(&quantity->needs, quantity->mentions.items[i].name))
             error_set(fields.error, "\"needs\" must list %s, which the formula names",
                       quantity->mentions.items[i].name);
+}
+
+/* Malformed checks are no error, because analysis version 3 does not read this key on a derived
+ * quantity, and the templates and transcripts that were written for it must keep loading. */
+static void read_derived_checks(Quantity *quantity) {
+    Error problem = {0};
+    quantity->check_count = read_rules((Fields){quantity->json, &problem}, "checks",
+                                       quantity->checks, &quantity->check_names);
+    if (!error_is_set(&problem))
+        return;
+    quantity->check_count = 0;
+    values_free(&quantity->check_names);
+    quantity->checks_problem = copy_string(problem.message);
 }
 
 static void read_reported(Quantity *quantity, Fields fields) {
@@ -294,12 +308,13 @@ static void read_measured(Quantity *quantity, Fields fields) {
     if (field(fields, "workloads") && !quantity->workloads.count)
         error_set(fields.error, "\"workloads\" is empty; leave it out to accept any");
     quantity->precondition_count =
-        read_rules(quantity, fields, "preconditions", quantity->preconditions);
-    quantity->requirement_count = read_rules(quantity, fields, "requires", quantity->requirements);
+        read_rules(fields, "preconditions", quantity->preconditions, &quantity->mentions);
+    quantity->requirement_count =
+        read_rules(fields, "requires", quantity->requirements, &quantity->mentions);
     quantity->elusive = field_string_or(fields, "elusive", NULL);
-    quantity->check_count = read_rules(quantity, fields, "checks", quantity->checks);
+    quantity->check_count = read_rules(fields, "checks", quantity->checks, &quantity->mentions);
     quantity->cross_check_count =
-        read_rules(quantity, fields, "cross_checks", quantity->cross_checks);
+        read_rules(fields, "cross_checks", quantity->cross_checks, &quantity->mentions);
     quantity->beside = field_string_or(fields, "beside", NULL);
     if (field(fields, "claim")) {
         Fields claim = fields_of(field(fields, "claim"), "name scale", fields.error);
@@ -333,10 +348,8 @@ Quantity *quantity_parse(json_t *json, Error *error) {
     } else {
         read_measured(quantity, fields);
     }
-    if (quantity_is_derived(quantity)) {
-        quantity->check_count = read_rules(quantity, fields, "checks", quantity->checks);
-        forget_built_in_names(quantity);
-    }
+    if (quantity_is_derived(quantity))
+        read_derived_checks(quantity);
     if (!error_is_set(error))
         return quantity;
     quantity_free(quantity);
@@ -363,6 +376,8 @@ void quantity_free(Quantity *quantity) {
         return;
     json_decref(quantity->json);
     values_free(&quantity->mentions);
+    values_free(&quantity->check_names);
+    free(quantity->checks_problem);
     string_list_free(&quantity->needs);
     string_list_free(&quantity->workloads);
     free(quantity);

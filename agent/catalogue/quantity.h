@@ -119,7 +119,11 @@ typedef struct {
     Origin origin;
     StringList needs; /* the quantities to conclude first, which for a derived one are its parts */
     const char *beside; /* the id of a quantity to measure and show with this one, or NULL */
-    Values mentions;    /* the quantities that its formulas and rules name */
+    Values mentions;    /* the quantities that its formulas and rules name, but see check_names */
+
+    /* For a derived quantity, whose "checks" never keep it from loading. */
+    Values check_names;   /* every name in its checks, which `mentions` does not include */
+    char *checks_problem; /* why its checks are malformed, and therefore ignored; or NULL */
 
     /* For ORIGIN_FORMULA. */
     Formula formula;

@@ -49,9 +49,15 @@ static bool follows_from_observations(const Conclusion *conclusion) {
            (both_null || relative_gap(verdict->value, conclusion->recorded_value) < 1e-12);
 }
 
+/* Whether this sonde has the rules of the analysis that drew the conclusion. */
+static bool is_reproducible(const Conclusion *conclusion) {
+    return conclusion->analysis >= OLDEST_REPRODUCED_ANALYSIS &&
+           conclusion->analysis <= ANALYSIS_VERSION;
+}
+
 static bool other_analysis_differs(const Ledger *ledger) {
     for (size_t i = 0; i < ledger->conclusion_count; i++)
-        if (ledger->conclusions[i]->analysis != ANALYSIS_VERSION &&
+        if (!is_reproducible(ledger->conclusions[i]) &&
             !follows_from_observations(ledger->conclusions[i]))
             return true;
     return false;
@@ -169,13 +175,13 @@ static bool show_event(ReplayViewer *self, const Ledger *ledger, const char *eve
 }
 
 /* Warns of each recorded conclusion that its observations do not give, and returns whether there is
- * one. Conclusions from another version of the analysis are skipped, since they may rightly differ.
- */
+ * one. Conclusions from an analysis that this sonde does not reproduce are skipped, since they may
+ * rightly differ. */
 static bool warn_of_unfounded_conclusions(const Ledger *ledger, Reporter *reporter) {
     bool any = false;
     for (size_t i = 0; i < ledger->conclusion_count; i++) {
         const Conclusion *conclusion = ledger->conclusions[i];
-        if (conclusion->analysis != ANALYSIS_VERSION || follows_from_observations(conclusion))
+        if (!is_reproducible(conclusion) || follows_from_observations(conclusion))
             continue;
         report_warning(
             reporter,

@@ -23,7 +23,7 @@ typedef struct {
     RunResult run;
     Ledger recording;
     bool is_cut_off;       /* the transcript stops before the end of its run */
-    bool analysis_changed; /* another version of the analysis drew conclusions that differ */
+    bool analysis_changed; /* an analysis that this sonde does not reproduce gave other results */
 } ReplayResult;
 
 /* Replays into a new run directory, and saves the results. Free the result whether or not this

@@ -75,8 +75,24 @@ static void apply_header(Ledger *ledger, Fields fields) {
     put_string(ledger->headers, field_string(fields, "name"), field_string(fields, "text"));
 }
 
+/* A derived quantity that an earlier analysis recorded may hold checks that it inherited from a
+ * measured one, which had no effect there. They are removed, so that they do not fail its value
+ * when the run is resumed or replayed with --live. */
+static Quantity *read_definition(const Ledger *ledger, json_t *definition, Error *error) {
+    Quantity *quantity = quantity_parse(definition, error);
+    if (!quantity || !quantity_is_derived(quantity) ||
+        ledger->analysis >= ANALYSIS_WITH_DERIVED_CHECKS)
+        return quantity;
+    quantity_free(quantity);
+    json_t *without_checks = json_copy(definition);
+    json_object_del(without_checks, "checks");
+    quantity = quantity_parse(without_checks, error);
+    json_decref(without_checks);
+    return quantity;
+}
+
 static void apply_quantity(Ledger *ledger, Fields fields) {
-    Quantity *quantity = quantity_parse(field(fields, "definition"), fields.error);
+    Quantity *quantity = read_definition(ledger, field(fields, "definition"), fields.error);
     if (quantity && ledger_quantity(ledger, quantity->id))
         error_set(fields.error, "%s is defined already", quantity->id);
     if (error_is_set(fields.error)) {

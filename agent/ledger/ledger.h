@@ -10,6 +10,12 @@
 #include "llm/chat.h"
 
 enum { TRANSCRIPT_FORMAT = 1 };
+/* For events of every analysis from this version up to ANALYSIS_VERSION, this sonde gives exactly
+ * the values and statuses that were recorded, because it applies each version's own rules. Raise
+ * this if a change to the analysis does not keep the earlier rules for earlier events. */
+enum { OLDEST_REPRODUCED_ANALYSIS = 3 };
+/* The first version of the analysis that applies the "checks" of a derived quantity. */
+enum { ANALYSIS_WITH_DERIVED_CHECKS = 4 };
 
 /* One of the names that the user asked for. */
 typedef struct {

@@ -88,11 +88,15 @@ static Verdict verify_highest(const Ledger *ledger, const Quantity *quantity) {
 }
 
 /* A derived value that breaks one of its own "checks" has failed. A check that names a quantity
- * which this run has not measured is skipped. */
+ * which this run has not measured is skipped. In a check, "mhz" is the measured clock. */
 static Verdict with_physical_checks(const Ledger *ledger, const Quantity *quantity,
                                     Verdict verdict) {
-    Values scope = values_named(&ledger->known, &quantity->mentions);
+    if (ledger->analysis < ANALYSIS_WITH_DERIVED_CHECKS)
+        return verdict;
+    Values scope = values_named(&ledger->known, &quantity->check_names);
     values_set(&scope, "value", verdict.value);
+    if (values_have(&ledger->known, CLOCK_QUANTITY))
+        values_set(&scope, "mhz", values_get(&ledger->known, CLOCK_QUANTITY));
     for (size_t i = 0; i < quantity->check_count && verdict.status != STATUS_FAILED; i++) {
         CrossCheck check;
         if (!cross_check_apply(&quantity->checks[i], &scope, &check)) {

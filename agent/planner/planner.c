@@ -200,9 +200,13 @@ static bool is_settled(const Ledger *ledger, const Quantity *quantity) {
     return !model_gave_up || quantity->by_model;
 }
 
+/* A derived quantity has no kernel whose timers show the clock, so it needs the measured clock if
+ * one of its checks names "mhz". */
 static void measure_needs(Loop *loop, const Quantity *quantity, int depth) {
     for (size_t i = 0; i < quantity->needs.count; i++)
         measure_by_id(loop, quantity->needs.items[i], depth);
+    if (values_have(&quantity->check_names, "mhz"))
+        measure_by_id(loop, CLOCK_QUANTITY, depth);
 }
 
 static void measure(Loop *loop, const Quantity *quantity, int depth) {

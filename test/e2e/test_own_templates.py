@@ -134,6 +134,8 @@ class DerivedQuantities(SimulatedCase):
             for rule, holds in (
                 ("value > sm_count", True),
                 ("value < sm_count", False),
+                ("value < mhz / 10", True),  # the simulated clock is 1530 MHz
+                ("value < mhz / 20", False),
                 ("value < l2_partitions", True),  # skipped, since this run does not measure that
             ):
                 with self.subTest(kind=kind, rule=rule):
@@ -146,6 +148,51 @@ class DerivedQuantities(SimulatedCase):
                     self.assert_status(run, "mine", "failed", "physical_check")
                     self.assert_mentions(run.target("mine")["reasoning"], "my reason", rule)
                     self.assertEqual(self.recorded("replay", run.directory).evidence, run.evidence)
+
+    def test_checks_are_inherited_only_from_a_derived_quantity(self):
+        parent = json.loads(self.sonde("show", "fp32_latency_cycles").stdout)
+        self.assertTrue(parent["checks"], "the parent has checks that a small value fails")
+        small = {"needs": ["sm_count"], "formula": "sm_count / 1000"}
+        self.define("mine", like="fp32_latency_cycles", **small)
+        run = self.measure(["mine"], "--templates", "own")
+        self.assert_near(run, "mine", 0.046, 0, "verified", "derived")
+        self.define("twice", **self.FORMULA, checks=[{"holds": "value > 1", "why": "my reason"}])
+        self.define("mine", like="twice", **small)
+        run = self.measure(["mine"], "--templates", "own")
+        self.assert_status(run, "mine", "failed", "physical_check")
+
+    def test_unusable_checks_are_ignored_with_a_warning(self):
+        broken = {"holds": "value < 0", "why": "my reason"}
+        for checks in (
+            ["value > 0"],
+            "value > 0",
+            [broken, {"holds": "value >", "why": "my reason"}],
+            [{"holds": "value < no_such_quantity", "why": "my reason"}],
+        ):
+            with self.subTest(checks):
+                self.define("mine", **self.FORMULA, checks=checks)
+                run = self.measure(["mine"], "--templates", "own", "--quiet")
+                self.assert_near(run, "mine", 92, 0, "verified", "derived")
+                self.assert_mentions(run.stderr, "own/mine.json", '"checks"')
+                again = self.recorded("replay", run.directory)
+                self.assertEqual((again.status, again.results), (0, {"mine": 92}))
+
+    def test_checks_that_analysis_3_recorded_do_not_apply(self):
+        self.define("mine", **self.FORMULA)
+        events = self.measure(["mine"], "--templates", "own").events()
+        events[0]["analysis"] = 3
+        definitions = [event["definition"] for event in events if event["event"] == "quantity"]
+        (mine,) = (each for each in definitions if each["quantity"] == "mine")
+        mine["checks"] = [{"holds": "value < 0", "why": "my reason"}]
+        lines = [json.dumps(event) + "\n" for event in events]
+        whole = self.write("whole.jsonl", "".join(lines))
+        for options in ([], ["--live"]):
+            run = self.recorded("replay", whole, *options)
+            self.assertEqual((run.status, run.results), (0, {"mine": 92}), options)
+        first = [event["event"] for event in events].index("conclusion")
+        self.write("cut/transcript.jsonl", "".join(lines[:first]))
+        self.assertEqual(self.sonde("resume", "cut").returncode, 0)
+        self.assertEqual(json.loads((self.folder / "cut/results.json").read_text()), {"mine": 92})
 
     def test_a_key_of_another_kind_of_quantity_gets_a_warning(self):
         self.define("twice", **self.FORMULA)

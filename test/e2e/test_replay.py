@@ -78,6 +78,14 @@ class Recordings(ReplayCase):
         self.assertEqual((again.status, again.results), (1, run.results))
         self.assert_mentions(again.stderr, EXAMPLE[0], 400, run.results[EXAMPLE[0]])
 
+    def test_a_changed_conclusion_of_analysis_3_is_named_too(self):
+        events = self.measure(["sm_count"]).events()
+        events[0]["analysis"] = 3
+        next(event for event in events if event["event"] == "conclusion")["value"] = 50
+        again = self.replay(self.altered(events))
+        self.assertEqual((again.status, again.results), (1, {"sm_count": 46}))
+        self.assert_mentions(again.stderr, "sm_count", 50, 46)
+
     def test_changed_observations_change_the_result(self):
         run = self.measure(["shmem_latency_cycles"])
         events = run.events()
@@ -93,11 +101,12 @@ class Recordings(ReplayCase):
 
     def test_another_analysis_is_shown_beside_and_is_no_error(self):
         events = self.measure(["sm_count"]).events()
-        events[0]["analysis"] = 0
         next(event for event in events if event["event"] == "conclusion")["value"] = 50
-        again = self.replay(self.altered(events))
-        self.assertEqual((again.status, again.results), (0, {"sm_count": 46}))
-        self.assertRegex(again.stdout, r"sm_count +50 verified +46 verified +-8.0%")
+        for version in (2, events[0]["analysis"] + 1):
+            events[0]["analysis"] = version
+            again = self.replay(self.altered(events))
+            self.assertEqual((again.status, again.results), (0, {"sm_count": 46}))
+            self.assertRegex(again.stdout, r"sm_count +50 verified +46 verified +-8.0%")
 
     def test_a_cut_off_transcript_gives_what_it_holds(self):
         run = self.measure(["sm_count", "l1_latency_cycles"])
