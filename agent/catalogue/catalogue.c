@@ -254,7 +254,8 @@ bool catalogue_load(Catalogue *catalogue, const StringList *directories, Reporte
                     Error *error) {
     TemplateFiles files;
     bool ok = template_files_load(&files, directories, reporter, error);
-    *catalogue = (Catalogue){.headers = json_incref(files.headers)};
+    *catalogue =
+        (Catalogue){.headers = json_incref(files.headers), .sources = json_incref(files.sources)};
     ok = ok && parse_files(catalogue, &files, error);
     if (ok)
         warn_of_users_quantities(catalogue, &files, reporter);
@@ -276,6 +277,7 @@ void catalogue_free(Catalogue *catalogue) {
     name_index_free(&catalogue->quantity_index);
     name_index_free(&catalogue->probe_index);
     json_decref(catalogue->headers);
+    json_decref(catalogue->sources);
     *catalogue = (Catalogue){0};
 }
 

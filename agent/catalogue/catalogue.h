@@ -13,7 +13,7 @@ typedef struct {
     Probe **probes;
     size_t probe_count;
     NameIndex quantity_index, probe_index;
-    json_t *headers; /* a JSON object that maps each header's file name to its text */
+    json_t *headers, *sources; /* JSON objects that map each .cuh or .cu file's name to its text */
 } Catalogue;
 
 /* Loads the built-in templates, and then each directory in turn. A template replaces any earlier

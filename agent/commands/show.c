@@ -1,5 +1,6 @@
 /* sonde show. A manifest is printed whole, so that it can be saved and edited as a template of
- * one's own. With --source, the probe's CUDA source or a header is printed instead. */
+ * one's own. With --source, the probe's CUDA source is printed instead. The name of a .cu or .cuh
+ * file prints that file, whether or not a probe has the same name. */
 #include "agent/commands/show.h"
 
 #include <ctype.h>
@@ -23,12 +24,18 @@ static void refuse_name(const Catalogue *catalogue, const char *name, Error *err
         suggestion_offer(&suggestion, catalogue->probes[i]->name);
     for (size_t i = 0; i < catalogue->quantity_count; i++)
         suggestion_offer(&suggestion, catalogue->quantities[i]->id);
+    char *source_file = format_string("%s.cu", name);
+    if (string_in(catalogue->sources, source_file))
+        suggestion.nearest = source_file;
     if (suggestion.nearest)
         error_set(error, "there is no probe or quantity \"%.80s\"; did you mean %s?", name,
                   suggestion.nearest);
     else
-        error_set(error, "there is no probe or quantity \"%.80s\"; 'sonde list' names them all",
+        error_set(error,
+                  "there is no probe or quantity \"%.80s\"; 'sonde list' names every quantity, and "
+                  "the probes that measure it",
                   name);
+    free(source_file);
 }
 
 static void to_snake_case(char *name) {
@@ -56,10 +63,12 @@ bool show_find(const Catalogue *catalogue, const char *name, ShownTemplate *foun
 
 static bool print_template(const Catalogue *catalogue, const char *name, bool wants_source,
                            Error *error) {
-    const char *header = string_in(catalogue->headers, file_name(name));
+    const char *file_text = string_in(catalogue->headers, file_name(name));
+    if (!file_text && wants_source)
+        file_text = string_in(catalogue->sources, file_name(name));
     ShownTemplate found;
-    if (header)
-        print_plain(stdout, "%s", header);
+    if (file_text)
+        print_plain(stdout, "%s", file_text);
     else if (!show_find(catalogue, name, &found, error))
         return false;
     else if (!wants_source)

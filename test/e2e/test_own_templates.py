@@ -49,6 +49,10 @@ class Show(SimulatedCase):
         self.assertEqual(self.shown("fp64_chain", "--source"), template(f"probes/{source}"))
         self.assertEqual(self.shown("sonde.cuh"), template("probes/sonde.cuh"))
 
+    def test_a_source_is_found_even_if_no_probe_has_its_name(self):
+        self.assert_mentions(self.refusal("count_up"), "count_up.cu")
+        self.assertEqual(self.shown("count_up.cu"), template("probes/count_up.cu"))
+
     def test_a_name_may_be_spelled_like_a_file(self):
         manifest = self.shown("sm_ids")
         path = template_file("probes/sm_ids.json").relative_to(ROOT)
