@@ -34,12 +34,13 @@ static bool check_options(const ProfileOptions *options, Error *error) {
 static bool profile_file(ProfileContext context, const ProfileOptions *options, Profile *profile,
                          Error *error) {
     LaunchOptions launch = options->launch;
-    launch.new_kernel.kernel = options->diagnosis.kernel;
-    json_t *settings = launch_options_read(&launch, error);
+    launch.given.new_kernel.kernel = options->diagnosis.kernel;
+    LaunchSettings settings;
     KernelFiles files = {
-        .file = options->file, .reference_file = launch.against, .settings = settings};
-    bool ok = settings && profile_kernel(context, files, profile, error);
-    json_decref(settings);
+        .file = options->file, .reference_file = launch.against, .settings = &settings};
+    bool ok = launch_options_read(&launch, &settings, error) &&
+              profile_kernel(context, files, profile, error);
+    launch_settings_free(&settings);
     return ok;
 }
 

@@ -4,22 +4,18 @@
 
 #include "runtime/base/memory.h"
 
-bool candidate_read(Candidate *candidate, const char *file, const json_t *settings,
+bool candidate_read(Candidate *candidate, const char *file, const LaunchSettings *settings,
                     CandidateRole role, Error *error) {
-    json_t *overrides = role == CANDIDATE_REFERENCE ? json_object_get(settings, "old") : NULL;
+    bool is_reference = role == CANDIDATE_REFERENCE;
     *candidate = (Candidate){.file = copy_string(file),
                              .role = role,
-                             .names_own_kernel = json_object_get(overrides, "kernel") != NULL};
-    json_t *merged = json_deep_copy(settings);
-    json_object_del(merged, "old");
-    launch_settings_merge(merged, overrides);
+                             .names_own_kernel = is_reference && settings->old_kernel.kernel};
     const LaunchConfig *config = &candidate->config;
     Sources *sources = &candidate->build.sources;
-    bool ok = launch_config_read(merged, &candidate->config, error) &&
+    bool ok = launch_config_read(settings, is_reference, &candidate->config, error) &&
               sources_read(file, &config->include_folders, sources, error);
     if (ok)
         string_list_extend(&sources->unit->options, &config->compiler_options);
-    json_decref(merged);
     return ok;
 }
 

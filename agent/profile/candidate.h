@@ -8,7 +8,7 @@
 
 typedef enum {
     CANDIDATE_NEW,       /* the version that is being examined */
-    CANDIDATE_REFERENCE, /* the old version; the settings under "old" override the others for it */
+    CANDIDATE_REFERENCE, /* the old version; the old kernel's settings override the others for it */
 } CandidateRole;
 
 typedef struct {
@@ -19,8 +19,8 @@ typedef struct {
     Build build;
 } Candidate;
 
-/* `settings` has the keys of a launch file. Free the candidate whether or not this succeeds. */
-bool candidate_read(Candidate *candidate, const char *file, const json_t *settings,
+/* Free the candidate whether or not this succeeds. */
+bool candidate_read(Candidate *candidate, const char *file, const LaunchSettings *settings,
                     CandidateRole role, Error *error);
 /* If the file does not compile, `build.compiler_log` has the compiler's errors. */
 bool candidate_build(Candidate *candidate, Worker *worker, Error *error);

@@ -1,5 +1,5 @@
-/* Reads a launch file and checks its keys. Every value is then turned into the text that the
- * matching option would have, so that one parser serves both the file and the command line. */
+/* Checks a kernel's launch settings, and evaluates their formulas. The macros and the "let" names
+ * are read first, because the sizes may use them. */
 #include "agent/profile/launch_config.h"
 
 #include <ctype.h>
@@ -8,119 +8,10 @@
 
 #include "agent/common/formula.h"
 #include "runtime/base/file.h"
-#include "runtime/base/json_lenient.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/name_index.h"
 
-enum { MAX_LAUNCH_BYTES = 1 << 20, MAX_THREADS = 1024 };
-
-#define KERNEL_KEYS                                                                                \
-    "kernel instantiate grid block shared args let define include options bytes flops"
-/* Merging appends to the lists under these keys, and does not replace them. */
-static const char *const ADDED_UP[] = {"let", "define", "include", "options"};
-
-size_t array_path_length(const char *argument) {
-    static const char tensors[] = ".safetensors";
-    if (ends_with(argument, ".npy") || ends_with(argument, tensors))
-        return strlen(argument);
-    const char *name = strstr(argument, ".safetensors:");
-    return name ? (size_t)(name - argument) + strlen(tensors) : 0;
-}
-
-/* Returns the value as it would be typed in an option: [256, 4] becomes "256,4". */
-static char *as_text(json_t *json) {
-    Text text = {0};
-    for (size_t i = 0; i < json_array_size(json); i++) {
-        char *part = as_text(json_array_get(json, i));
-        text_join(&text, ",", "%s", part);
-        free(part);
-    }
-    if (json_is_string(json))
-        text_add(&text, "%s", json_string_value(json));
-    else if (json_is_real(json))
-        text_add(&text, "%.17g", json_real_value(json));
-    else if (json && !json_is_array(json))
-        text_add_json(&text, json);
-    return text_take(&text);
-}
-
-/* Puts the folder before each relative path in the list. With `only_arrays`, entries that do not
- * name an array file are left alone. */
-static void prefix_paths(json_t *list, const char *folder, bool only_arrays) {
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const char *path = string_at(list, i);
-        if (path && *path != '/' && (!only_arrays || array_path_length(path)))
-            json_array_set_new(list, i, json_sprintf("%s%s", folder, path));
-    }
-}
-
-/* If the key holds an object such as {"N": 4}, this replaces it with the list ["N=4"]. */
-static void list_pairs(json_t *object, const char *key) {
-    json_t *defines = json_object_get(object, key), *value;
-    if (!json_is_object(defines))
-        return;
-    json_t *list = json_array();
-    const char *name;
-    json_object_foreach(defines, name, value) {
-        char *text = as_text(value);
-        json_array_append_new(list, json_sprintf("%s=%s", name, text));
-        free(text);
-    }
-    json_object_set_new(object, key, list);
-}
-
-static void normalise_keys(Fields fields, const char *folder) {
-    list_pairs(fields.object, "let");
-    list_pairs(fields.object, "define");
-    for (size_t i = 0; i < COUNT_OF(ADDED_UP); i++)
-        field_strings(fields, ADDED_UP[i], SIZE_MAX);
-    prefix_paths(field(fields, "include"), folder, false);
-    prefix_paths(field_array(fields, "args", SIZE_MAX), folder, true);
-}
-
-json_t *launch_file_read(const char *path, Error *error) {
-    json_t *json = read_lenient(path, MAX_LAUNCH_BYTES, error);
-    if (!json)
-        return NULL;
-    const char *slash = strrchr(path, '/');
-    char *folder = format_string("%.*s", slash ? (int)(slash + 1 - path) : 0, path);
-    Fields fields = fields_of(json, KERNEL_KEYS " rtol atol old", error);
-    normalise_keys(fields, folder);
-    if (field(fields, "old"))
-        normalise_keys(fields_of(field(fields, "old"), KERNEL_KEYS, error), folder);
-    free(folder);
-    if (!error_is_set(error))
-        return json;
-    error_prefix(error, "%s", path);
-    json_decref(json);
-    return NULL;
-}
-
-static bool is_added_up(const char *key) {
-    for (size_t i = 0; i < COUNT_OF(ADDED_UP); i++)
-        if (strings_equal(key, ADDED_UP[i]))
-            return true;
-    return false;
-}
-
-void launch_settings_merge(json_t *settings, json_t *changes) {
-    /* These two keys are alternatives, so giving either one replaces both. */
-    if (json_object_get(changes, "kernel") || json_object_get(changes, "instantiate")) {
-        json_object_del(settings, "kernel");
-        json_object_del(settings, "instantiate");
-    }
-    const char *key;
-    json_t *value;
-    json_object_foreach(changes, key, value) {
-        json_t *present = json_object_get(settings, key);
-        if (json_is_array(present) && is_added_up(key))
-            json_array_extend(present, value);
-        else if (json_is_object(present))
-            launch_settings_merge(present, value);
-        else
-            json_object_set_new(settings, key, json_deep_copy(value));
-    }
-}
+enum { MAX_THREADS = 1024 };
 
 double launch_config_number(const LaunchConfig *config, const char *text, Error *error) {
     char *end;
@@ -167,18 +58,14 @@ size_t launch_config_dimensions(const LaunchConfig *config, const char *text, do
     return error_is_set(error) ? 0 : count;
 }
 
-static bool read_extent(const LaunchConfig *config, Fields settings, const char *key,
-                        const double limits[3], uint32_t extent[3]) {
-    Error *error = settings.error;
-    json_t *json = json_object_get(settings.object, key);
-    if (!json)
+static bool read_extent(const LaunchConfig *config, const char *key, const char *text,
+                        const double limits[3], uint32_t extent[3], Error *error) {
+    if (!text)
         return FAIL(error,
                     "the launch needs a --%s, such as --%s 256, or a --launch file that has one",
                     key, key);
     double dimensions[3] = {1, 1, 1};
-    char *text = as_text(json);
     launch_config_dimensions(config, text, dimensions, 3, error);
-    free(text);
     for (size_t i = 0; i < 3 && !error_is_set(error); i++)
         if (dimensions[i] > limits[i])
             error_set(error, "%c may be at most %.0f", "xyz"[i], limits[i]);
@@ -187,16 +74,13 @@ static bool read_extent(const LaunchConfig *config, Fields settings, const char 
     return !error_is_set(error) || FAIL_WITHIN(error, "%s", key);
 }
 
-/* Returns NaN if the key is absent. */
-static double read_amount(const LaunchConfig *config, Fields settings, const char *key,
-                          double most) {
-    Error *error = settings.error;
-    json_t *json = field(settings, key);
-    if (!json || error_is_set(error))
+/* Returns NaN if the amount is not given. A launch file may say so with a null, to keep the old
+ * kernel from taking the amount from the new one. */
+static double read_amount(const LaunchConfig *config, const char *key, const char *text,
+                          double most, Error *error) {
+    if (!text || strings_equal(text, "null") || error_is_set(error))
         return NAN;
-    char *text = as_text(json);
     double amount = launch_config_number(config, text, error);
-    free(text);
     if (amount >= 0 && amount <= most)
         return amount;
     error_set(error, "it must be from 0 to %g", most);
@@ -213,11 +97,11 @@ static void offer_to_formulas(LaunchConfig *config, const char *name, const char
 }
 
 /* If a macro is defined several times, NVRTC gets only the last definition. */
-static void read_defines(LaunchConfig *config, const json_t *defines, Error *error) {
+static void read_defines(LaunchConfig *config, const StringList *defines, Error *error) {
     NameIndex positions = {0};
     StringList *options = &config->compiler_options;
-    const char *define;
-    for (size_t i = 0; (define = string_at(defines, i)); i++) {
+    for (size_t i = 0; i < defines->count; i++) {
+        const char *define = defines->items[i];
         size_t length = identifier_length(define), position;
         char *name = format_string("%.*s", (int)length, define);
         if (!length || !strchr("=(", define[length]))
@@ -236,9 +120,9 @@ static void read_defines(LaunchConfig *config, const json_t *defines, Error *err
     name_index_free(&positions);
 }
 
-static void read_names(LaunchConfig *config, json_t *names, Error *error) {
-    const char *pair;
-    for (size_t i = 0; (pair = string_at(names, i)) && !error_is_set(error); i++) {
+static void read_names(LaunchConfig *config, const StringList *lets, Error *error) {
+    for (size_t i = 0; i < lets->count && !error_is_set(error); i++) {
+        const char *pair = lets->items[i];
         char *name = format_string("%.*s", (int)strcspn(pair, "="), pair);
         if (is_identifier(name) && pair[strlen(name)])
             values_set(&config->names, name,
@@ -249,52 +133,54 @@ static void read_names(LaunchConfig *config, json_t *names, Error *error) {
     }
 }
 
-static void read_lists(LaunchConfig *config, Fields settings) {
-    json_t *arguments = field_array(settings, "args", SIZE_MAX);
-    for (size_t i = 0; i < json_array_size(arguments); i++) {
-        json_t *argument = json_array_get(arguments, i);
-        char *text = as_text(argument);
-        string_list_add_format(&config->arguments, json_is_array(argument) ? "[%s]" : "%s", text);
-        free(text);
-    }
-    read_defines(config, field(settings, "define"), settings.error);
-    read_names(config, field(settings, "let"), settings.error);
-    config->include_folders = string_list_from_json(field(settings, "include"));
+static void read_lists(LaunchConfig *config, const KernelSettings *settings, Error *error) {
+    string_list_extend(&config->arguments, &settings->arguments);
+    read_defines(config, &settings->defines, error);
+    read_names(config, &settings->lets, error);
+    string_list_extend(&config->include_folders, &settings->include_folders);
     for (size_t i = 0; i < config->include_folders.count; i++) {
         const char *folder = config->include_folders.items[i];
         if (!directory_exists(folder))
-            error_set(settings.error, "%s: the include folder does not exist", folder);
+            error_set(error, "%s: the include folder does not exist", folder);
         string_list_add_format(&config->compiler_options, "-I%s", folder);
     }
-    StringList options = string_list_from_json(field(settings, "options"));
-    string_list_extend(&config->compiler_options, &options);
-    string_list_free(&options);
+    string_list_extend(&config->compiler_options, &settings->compiler_options);
 }
 
-static char *copy_optional_string(Fields settings, const char *key) {
-    const char *string = field_string_or(settings, key, NULL);
-    return string ? copy_string(string) : NULL;
-}
+static char *copy_if_given(const char *string) { return string ? copy_string(string) : NULL; }
 
-bool launch_config_read(json_t *json, LaunchConfig *config, Error *error) {
+static bool read_kernel(LaunchConfig *config, const KernelSettings *settings, Error *error) {
     /* CUDA has these limits on every architecture that sonde supports. */
     static const double grid_limits[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
     static const double block_limits[3] = {MAX_THREADS, MAX_THREADS, 64};
-    Fields settings = fields_of(json, NULL, error);
-    *config = (LaunchConfig){.kernel = copy_optional_string(settings, "kernel"),
-                             .instance = copy_optional_string(settings, "instantiate")};
-    read_lists(config, settings);
-    if (error_is_set(error) || !read_extent(config, settings, "grid", grid_limits, config->grid) ||
-        !read_extent(config, settings, "block", block_limits, config->block))
+    config->kernel = copy_if_given(settings->kernel);
+    config->instance = copy_if_given(settings->instance);
+    read_lists(config, settings, error);
+    if (error_is_set(error) ||
+        !read_extent(config, "grid", settings->grid, grid_limits, config->grid, error) ||
+        !read_extent(config, "block", settings->block, block_limits, config->block, error))
         return false;
     if (config->block[0] * config->block[1] * config->block[2] > MAX_THREADS)
         return FAIL(error, "block: it may have at most %d threads", MAX_THREADS);
-    double shared_bytes = read_amount(config, settings, "shared", INT32_MAX);
+    double shared_bytes = read_amount(config, "shared", settings->shared, INT32_MAX, error);
     config->shared_bytes = isnan(shared_bytes) ? 0 : (uint32_t)ceil(shared_bytes);
-    config->bytes = read_amount(config, settings, "bytes", 1e30);
-    config->flops = read_amount(config, settings, "flops", 1e30);
-    config->rtol = read_amount(config, settings, "rtol", 1);
-    config->atol = read_amount(config, settings, "atol", 1e30);
+    config->bytes = read_amount(config, "bytes", settings->bytes, 1e30, error);
+    config->flops = read_amount(config, "flops", settings->flops, 1e30, error);
+    return !error_is_set(error);
+}
+
+bool launch_config_read(const LaunchSettings *settings, bool of_old_kernel, LaunchConfig *config,
+                        Error *error) {
+    *config = (LaunchConfig){0};
+    KernelSettings kernel = {0};
+    kernel_settings_merge(&kernel, &settings->new_kernel);
+    if (of_old_kernel)
+        kernel_settings_merge(&kernel, &settings->old_kernel);
+    if (read_kernel(config, &kernel, error)) {
+        config->rtol = read_amount(config, "rtol", settings->rtol, 1, error);
+        config->atol = read_amount(config, "atol", settings->atol, 1e30, error);
+    }
+    kernel_settings_free(&kernel);
     return !error_is_set(error);
 }
 

@@ -67,13 +67,20 @@ static bool save_left_out_code(const KernelProfiler *profiler, Error *error) {
     return true;
 }
 
-static bool save_inputs(const KernelProfiler *profiler, const json_t *settings, Error *error) {
+static bool save_settings(const RunDir *dir, const LaunchSettings *settings, Error *error) {
+    json_t *json = launch_settings_to_json(settings);
+    bool ok = run_dir_write_json(dir, "launch.json", json, error);
+    json_decref(json);
+    return ok;
+}
+
+static bool save_inputs(const KernelProfiler *profiler, const LaunchSettings *settings,
+                        Error *error) {
     RunDir *dir = &profiler->profile->dir;
     return run_dir_create_bare(dir, profiler->context.run_dir, error) &&
            (!profiler->reference || save_source(dir, "old-", profiler->reference, error)) &&
            save_source(dir, "", &profiler->candidate, error) &&
-           run_dir_write_json(dir, "launch.json", settings, error) &&
-           save_left_out_code(profiler, error);
+           save_settings(dir, settings, error) && save_left_out_code(profiler, error);
 }
 
 static void note_sources(const KernelProfiler *profiler) {

@@ -3,12 +3,13 @@
 #ifndef SONDE_PROFILE_KERNEL_H
 #define SONDE_PROFILE_KERNEL_H
 
+#include "agent/profile/launch_settings.h"
 #include "agent/profile/profile.h"
 
 typedef struct {
     const char *file;
     const char *reference_file; /* the older version, or NULL */
-    const json_t *settings;     /* has the keys of a launch file */
+    const LaunchSettings *settings;
 } KernelFiles;
 
 /* This fails if a kernel cannot be compiled or run. A failure of ncu is only the problem of the

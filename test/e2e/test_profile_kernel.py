@@ -248,6 +248,18 @@ class Arguments(KernelCase):
             (seen["grid"], seen["block"], seen["bits"][2]), ([2, 3, 1], [64, 1, 1], 0x3F000000)
         )
 
+    def test_the_saved_launch_file_has_the_options_merged_in(self):
+        self.declare("float *a, int n")
+        launch = {"grid": [2, 3], "block": 32, "shared": None, "let": ["N=4"], "args": [["N"], 1]}
+        options = ("--launch", self.write("l.json", launch), "--block", 64, "--let", "N=8")
+        seen = self.given(2, "k.cu", *options)
+        (saved,) = self.folder.glob("**/launch.json")
+        merged = {**launch, "block": "64", "let": ["N=4", "N=8"]}
+        self.assertEqual(json.loads(saved.read_text()), merged)
+        self.assertEqual((seen["block"], len(self.buffer(0, "f"))), ([64, 1, 1], 8))
+        again = self.given(2, "k.cu", "--launch", saved)
+        self.assertEqual((again["grid"], again["block"]), ([2, 3, 1], [64, 1, 1]))
+
     def test_what_does_not_fit_is_refused(self):
         self.declare("float *a, short n")
         self.write("double.npy", npy("<f8", (1,), bytes(8)))

@@ -1,0 +1,48 @@
+/* Launch settings say how to compile and launch a user's kernel, as the user wrote them. They come
+ * from a launch file, from options that set the same keys, or from both, and docs/profiling.md
+ * lists those keys. launch_config.h checks the settings and works out their numbers. */
+#ifndef SONDE_LAUNCH_SETTINGS_H
+#define SONDE_LAUNCH_SETTINGS_H
+
+#include "runtime/base/string_list.h"
+
+/* The settings of one kernel. A number may be a formula, so each is the text that its option would
+ * have. The single strings are borrowed, and are NULL if they were not given. */
+typedef struct {
+    const char *kernel, *instance; /* two ways to choose the kernel; see LaunchConfig */
+    const char *grid, *block, *shared, *bytes, *flops;
+    StringList arguments, lets, defines, include_folders, compiler_options;
+    /* A launch file may give an empty choice of kernel, or no arguments, in order to replace what
+     * the old kernel would otherwise take from the new one. */
+    bool clears_kernel, clears_arguments;
+} KernelSettings;
+
+/* A zeroed LaunchSettings is empty. */
+typedef struct {
+    KernelSettings new_kernel;
+    KernelSettings old_kernel; /* only what differs for the older version */
+    const char *rtol, *atol;
+    json_t *file;          /* the launch file, whose values are saved as it wrote them; or NULL */
+    StringList file_texts; /* owns the single strings that came from that file */
+} LaunchSettings;
+
+/* Paths in the file are relative to the file, and are made relative to the current directory. Free
+ * the settings whether or not this succeeds. */
+bool launch_settings_read(const char *path, LaunchSettings *settings, Error *error);
+/* Returns the settings as a launch file. */
+json_t *launch_settings_to_json(const LaunchSettings *settings);
+/* What `changes` gives replaces what `settings` has, except that lets, defines, include folders and
+ * compiler options are appended. The single strings of `changes` must outlive `settings`. */
+void launch_settings_merge(LaunchSettings *settings, const LaunchSettings *changes);
+void launch_settings_free(LaunchSettings *settings);
+
+/* Does what launch_settings_merge does, for one kernel. */
+void kernel_settings_merge(KernelSettings *settings, const KernelSettings *changes);
+bool kernel_settings_are_empty(const KernelSettings *settings);
+void kernel_settings_free(KernelSettings *settings);
+
+/* If an argument names a .npy or .safetensors file, returns the length of the path, without any
+ * ":TENSOR" after it. Otherwise returns 0. */
+size_t array_path_length(const char *argument);
+
+#endif
