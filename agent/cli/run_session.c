@@ -114,7 +114,7 @@ bool session_load_planners(RunSession *session, const PlanningOptions *options, 
 
 /* The time limit does not apply here, so that a GPU that is slow to start is not reported missing.
  */
-bool session_open_gpu(RunSession *session, json_t *targets, Error *error) {
+bool session_open_gpu(RunSession *session, const StringList *targets, Error *error) {
     Error problem = {0};
     CompileUnits upcoming = planner_forecast(&session->loop, targets);
     bool ready = worker_start(session->loop.worker, &upcoming, INFINITY, &problem);
@@ -148,7 +148,7 @@ static bool write_files(RunSession *session, Error *error) {
 bool session_save(RunSession *session, Error *error) {
     const Loop *loop = &session->loop;
     worker_dismiss(loop->worker);
-    if (!loop->ledger.start)
+    if (!loop->ledger.start.event)
         return FAIL(error, "%s", loop->error.message);
     session->has_results = true;
     if (loop->stop == STOP_BROKEN)

@@ -43,7 +43,7 @@ bool session_check_outputs(const RunSession *session, const char *input, Error *
 bool session_load_planners(RunSession *session, const PlanningOptions *options, Error *error);
 /* Starts the worker, which meanwhile compiles the kernels that these target names will probably
  * need. `targets` may be NULL. */
-bool session_open_gpu(RunSession *session, json_t *targets, Error *error);
+bool session_open_gpu(RunSession *session, const StringList *targets, Error *error);
 /* Lets the model or the planner take the loop to its end, and saves the results unless the run has
  * paused for a reply. */
 bool session_drive(RunSession *session, Error *error);

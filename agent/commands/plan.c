@@ -12,10 +12,6 @@
 #include "runtime/base/program.h"
 #include "runtime/base/shell_words.h"
 
-static bool is_read_on_program(const Meaning *meaning) {
-    return json_is_true(json_object_get(meaning->counter, "of_program"));
-}
-
 static const char *unit_of(const Meaning *meaning, const char *metric) {
     if (meaning->unit)
         return meaning->unit->name;
@@ -23,14 +19,14 @@ static const char *unit_of(const Meaning *meaning, const char *metric) {
         return meaning->quantity->unit->name;
     if (metric && strstr(metric, ".pct"))
         return "%";
-    return is_read_on_program(meaning) ? string_in(meaning->counter, "unit") : NULL;
+    return meaning->counter.of_program ? meaning->counter.unit : NULL;
 }
 
 static PlannedTarget plan_target(const Plan *plan, const Resolver *resolver, const char *name) {
-    Meaning meaning = resolve(resolver, name, plan->spec.program != NULL);
-    const char *metric = string_in(meaning.counter, "metric");
-    const char *workload = string_in(meaning.counter, "load");
-    if (is_read_on_program(&meaning))
+    Meaning meaning = resolve(resolver, name, plan->spec.program.is_named);
+    const char *metric = meaning.counter.metric;
+    const char *workload = meaning.counter.load;
+    if (meaning.counter.of_program)
         workload = "the program's costliest kernel";
     PlannedTarget target = {.name = name,
                             .quantity = meaning.quantity ? meaning.quantity->id : metric,
@@ -46,15 +42,11 @@ static PlannedTarget plan_target(const Plan *plan, const Resolver *resolver, con
     return target;
 }
 
-static PlannedProgram plan_program(const Spec *spec) {
-    PlannedProgram program = {.is_named = spec->program != NULL,
-                              .command =
-                                  string_list_from_json(json_object_get(spec->program, "command")),
-                              .problem = string_in(spec->program, "problem")};
-    char *path = program.command.count ? program_find(program.command.items[0]) : NULL;
-    program.is_found = path != NULL;
+static bool is_found(const SpecProgram *program) {
+    char *path = program->command.count ? program_find(program->command.items[0]) : NULL;
+    bool found = path != NULL;
     free(path);
-    return program;
+    return found;
 }
 
 bool plan_make(const PlanOptions *options, Reporter *reporter, Plan *plan, Error *error) {
@@ -67,11 +59,11 @@ bool plan_make(const PlanOptions *options, Reporter *reporter, Plan *plan, Error
     Resolver *resolver = resolver_open(&plan->catalogue, error);
     if (!resolver)
         return false;
-    for (size_t i = 0; i < json_array_size(plan->spec.targets); i++) {
-        PlannedTarget target = plan_target(plan, resolver, string_at(plan->spec.targets, i));
+    for (size_t i = 0; i < plan->spec.targets.count; i++) {
+        PlannedTarget target = plan_target(plan, resolver, plan->spec.targets.items[i]);
         *PUSH(plan->targets, plan->target_count) = target;
     }
-    plan->program = plan_program(&plan->spec);
+    plan->program_is_found = is_found(&plan->spec.program);
     resolver_close(resolver);
     return true;
 }
@@ -88,13 +80,13 @@ json_t *plan_to_json(const Plan *plan) {
                                         make_string(target->meaning.reason.data), "tolerance_pct",
                                         make_number(target->tolerance_pct)));
     json_t *json = json_pack("{so}", "targets", targets);
-    const PlannedProgram *program = &plan->program;
+    const SpecProgram *program = &plan->spec.program;
     if (program->is_named)
         json_object_set_new(
             json, "program",
-            json_pack("{so? sb ss?}", "command",
+            json_pack("{so? sb so}", "command",
                       program->command.count ? string_list_to_json(&program->command) : NULL,
-                      "found", program->is_found, "problem", program->problem));
+                      "found", plan->program_is_found, "problem", make_string(program->problem)));
     return json;
 }
 
@@ -104,12 +96,11 @@ void plan_free(Plan *plan) {
         meaning_free(&plan->targets[i].meaning);
     }
     free(plan->targets);
-    string_list_free(&plan->program.command);
     catalogue_free(&plan->catalogue);
     spec_free(&plan->spec);
 }
 
-static void print_program(const PlannedProgram *program) {
+static void print_program(const SpecProgram *program, bool found) {
     if (!program->command.count) {
         say(stdout, "", "The spec's \"run\" cannot be used: %s.", program->problem);
         return;
@@ -117,13 +108,13 @@ static void print_program(const PlannedProgram *program) {
     Text line = {0};
     command_quote(&program->command, &line);
     print_plain(stdout, "A run starts this program twice under ncu, without a shell%s:\n  %s\n\n",
-                program->is_found ? "" : " (but it is missing, or not executable)", line.data);
+                found ? "" : " (but it is missing, or not executable)", line.data);
     text_free(&line);
 }
 
 static void print_plan(const Plan *plan) {
-    if (plan->program.is_named)
-        print_program(&plan->program);
+    if (plan->spec.program.is_named)
+        print_program(&plan->spec.program, plan->program_is_found);
     for (const PlannedTarget *target = plan->targets; target < plan->targets + plan->target_count;
          target++)
         print_quantity_entry(stdout, (QuantityEntry){.heading = target->name,

@@ -22,19 +22,12 @@ typedef struct {
     Meaning meaning;
 } PlannedTarget;
 
-/* The program that the spec names under "run". */
-typedef struct {
-    bool is_named, is_found;
-    StringList command;  /* empty if it cannot be used */
-    const char *problem; /* why the command cannot be used, or NULL */
-} PlannedProgram;
-
 typedef struct {
     Spec spec;
     Catalogue catalogue;
     PlannedTarget *targets;
     size_t target_count;
-    PlannedProgram program;
+    bool program_is_found; /* the spec's program exists, and is executable */
 } Plan;
 
 /* Reads the spec and resolves its names. Free the plan whether or not this succeeds. */

@@ -18,8 +18,7 @@
 #include "runtime/base/memory.h"
 
 static void announce(const Ledger *recording, bool live, Reporter *reporter) {
-    const char *gpu = claimed_text(recording, SOURCE_DRIVER, "name"),
-               *time = string_in(recording->start, "time");
+    const char *gpu = claimed_text(recording, SOURCE_DRIVER, "name"), *time = recording->start.time;
     const char *meaning =
         live ? "Its kernels now run on this machine's GPU." : "It says nothing about this machine.";
     report_progress(reporter, "This is a recording, made on %.80s at %.30s. %s",
@@ -67,7 +66,7 @@ static void replay_recorded(Loop *loop, const Transcript *transcript, ReplayView
                             ReplayResult *result) {
     const Ledger *ledger = &loop->ledger;
     bool played_all = play(loop, transcript, viewer);
-    result->is_cut_off = played_all && (transcript->cut_mid_line || !ledger->end ||
+    result->is_cut_off = played_all && (transcript->cut_mid_line || !ledger->end.event ||
                                         ledger_ended_with(ledger, STOP_PAUSED));
     result->analysis_changed = other_analysis_differs(ledger);
     if (played_all)
@@ -78,10 +77,11 @@ static void replay_recorded(Loop *loop, const Transcript *transcript, ReplayView
 
 static void replay_live(Loop *loop, const Ledger *recording) {
     RunSettings settings = recording->settings;
-    Spec spec = {.targets = json_object_get(recording->start, "targets"),
-                 .tolerances_pct = json_object_get(recording->start, "tolerances_pct"),
+    /* The spec only borrows from the recording, so it is not freed. */
+    Spec spec = {.targets = recording->start.targets,
+                 .tolerances_pct = recording->start.tolerances_pct,
                  .program = recording->program,
-                 .optional = json_object_get(recording->start, "optional")};
+                 .optional = recording->start.optional};
     loop_begin(loop, (Request){.spec = spec,
                                .tolerance_pct = 100 * settings.tolerance,
                                .templates_hidden = settings.templates_hidden,

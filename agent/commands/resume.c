@@ -103,11 +103,11 @@ static bool reopen(RunSession *session, const ResumeOptions *options, Transcript
 }
 
 /* Returns the targets whose built-in kernels are worth compiling ahead. */
-static json_t *open_targets(const Ledger *ledger) {
-    json_t *names = json_array();
+static StringList open_targets(const Ledger *ledger) {
+    StringList names = {0};
     for (size_t i = 0; i < ledger->target_count && !ledger->settings.templates_hidden; i++)
         if (ledger_is_open(ledger, &ledger->targets[i]))
-            json_array_append_new(names, make_string(ledger->targets[i].name));
+            string_list_add(&names, ledger->targets[i].name);
     return names;
 }
 
@@ -121,9 +121,9 @@ static bool mend_transcript(const RunDir *dir, const Transcript *transcript, Err
 
 static bool carry_on(RunSession *session, const Transcript *transcript, Error *error) {
     Loop *loop = &session->loop;
-    json_t *targets = open_targets(&loop->ledger);
-    bool is_open = session_open_gpu(session, targets, error);
-    json_decref(targets);
+    StringList targets = open_targets(&loop->ledger);
+    bool is_open = session_open_gpu(session, &targets, error);
+    string_list_free(&targets);
     if (!is_open)
         return false;
     if (!mend_transcript(&loop->dir, transcript, error) ||

@@ -18,8 +18,8 @@ static const double TOGETHER_S = 10;
 /* With --checkpoint, even a run that finds no GPU leaves a results file with every name in it. */
 static void write_nulls(const RunSession *session, const Spec *spec) {
     json_t *nulls = json_object();
-    for (size_t i = 0; i < json_array_size(spec->targets); i++)
-        json_object_set_new(nulls, string_at(spec->targets, i), json_null());
+    for (size_t i = 0; i < spec->targets.count; i++)
+        json_object_set_new(nulls, spec->targets.items[i], json_null());
     char *text = dump_pretty(nulls);
     file_replace(session->output, text, &(Error){0}); /* the final write reports a failure */
     free(text);
@@ -48,14 +48,14 @@ static bool check_options(RunSession *session, const RunOptions *options, const 
 static bool open_gpu(RunSession *session, const RunOptions *options, const Spec *spec,
                      Error *error) {
     Spec expected = spec_empty();
-    for (size_t i = 0; i < json_array_size(spec->targets); i++)
-        spec_add_target(&expected, string_at(spec->targets, i), &(Error){0});
+    for (size_t i = 0; i < spec->targets.count; i++)
+        spec_add_target(&expected, spec->targets.items[i], &(Error){0});
     if (options->targets.all)
         spec_add_all_targets(&expected, &session->catalogue, NULL, &(Error){0});
     if (session->loop.observer)
         write_nulls(session, &expected);
     bool is_open =
-        session_open_gpu(session, options->no_templates ? NULL : expected.targets, error);
+        session_open_gpu(session, options->no_templates ? NULL : &expected.targets, error);
     spec_free(&expected);
     return is_open;
 }

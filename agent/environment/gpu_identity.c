@@ -1,6 +1,8 @@
 /* Reads the GPU's identity from the transcript's "device" event. */
 #include "agent/environment/gpu_identity.h"
 
+#include <math.h>
+
 #include "agent/ledger/claims.h"
 
 const char *gpu_model_name(const Ledger *ledger) {
@@ -18,16 +20,16 @@ static json_t *pci_address(const Ledger *ledger) {
 }
 
 json_t *gpu_identity_to_json(const Ledger *ledger, const Environment *environment) {
-    const json_t *device = ledger->device.event;
-    json_t *health = member(device, "health");
+    const DeviceInfo *device = &ledger->device;
+    json_t *health = device->health.json;
     json_t *throttle_reasons = member(ledger_sensors(ledger), "restraints");
     json_t *json = json_object();
-    put_string(json, "host", string_in(device, "host"));
-    put_number(json, "index", number_in(device, "index"));
+    put_string(json, "host", device->host);
+    put_number(json, "index", device->event ? device->index : (double)NAN);
     put_string(json, "model", gpu_model_name(ledger));
     put_string(json, "uuid", claimed_text(ledger, SOURCE_DRIVER, "uuid"));
     json_object_set_new(json, "pci", pci_address(ledger));
-    put_number(json, "together", number_in(ledger->start, "together"));
+    put_number(json, "together", ledger->start.together);
     json_object_set(json, "health", health ? health : json_null());
     json_object_set(json, "throttle_reasons", throttle_reasons ? throttle_reasons : json_null());
     json_object_set_new(json, "alerts", environment_alerts_to_json(environment));

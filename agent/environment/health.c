@@ -10,23 +10,23 @@ static void record_alert(CheckContext *context, EnvironmentIssue issue, char *su
         (EnvironmentFinding){.issue = issue, .summary = summary};
 }
 
-static void check_memory_errors(CheckContext *context, const json_t *health) {
-    double errors = number_in(health, "ecc_uncorrected");
+static void check_memory_errors(CheckContext *context, const GpuHealth *health) {
+    double errors = health->uncorrected_errors;
     if (errors > 0)
         record_alert(
             context, ENV_ECC_ERRORS,
             format_string("NVML counts %.0f uncorrected memory errors since the driver was loaded.",
                           errors));
-    if (json_is_true(member(health, "remap_failed")))
+    if (health->remap_failed)
         record_alert(context, ENV_ROW_REMAP,
                      copy_string("A faulty row of memory could not be remapped."));
-    else if (json_is_true(member(health, "remap_pending")))
+    else if (health->remap_pending)
         record_alert(context, ENV_ROW_REMAP,
                      copy_string("A faulty row of memory will be remapped at the next GPU reset."));
 }
 
-static void check_link(CheckContext *context, const json_t *health) {
-    double lanes = number_in(health, "link_width"), most = number_in(health, "max_link_width");
+static void check_link(CheckContext *context, const GpuHealth *health) {
+    double lanes = health->link_width, most = health->max_link_width;
     if (lanes < most)
         record_alert(context, ENV_NARROW_LINK,
                      format_string("The PCIe link uses %.0f of its %.0f lanes.", lanes, most));
@@ -43,7 +43,7 @@ static void check_throttling(CheckContext *context) {
 }
 
 void check_health(CheckContext *context) {
-    const json_t *health = member(context->ledger->device.event, "health");
+    const GpuHealth *health = &context->ledger->device.health;
     check_memory_errors(context, health);
     check_link(context, health);
     check_throttling(context);

@@ -41,9 +41,9 @@ json_t *ncu_claim_metrics(void) {
 json_t *claims_of(const Ledger *ledger, ClaimSource source) {
     switch (source) {
     case SOURCE_DRIVER:
-        return json_object_get(ledger->device.event, "claims");
+        return ledger->device.driver_claims;
     case SOURCE_NVML:
-        return json_object_get(ledger->device.event, "nvml");
+        return ledger->device.nvml_claims;
     case SOURCE_SENSORS:
         return ledger_sensors(ledger);
     case SOURCE_NCU:

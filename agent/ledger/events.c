@@ -29,30 +29,27 @@ static void apply_start(Ledger *ledger, Fields fields) {
                   "the transcript has format %lld, which is newer than the format %d that this "
                   "version of sonde reads; upgrade sonde",
                   (long long)format, TRANSCRIPT_FORMAT);
-    if (ledger->start)
+    if (ledger->start.event)
         error_set(fields.error, "a transcript may have only one");
     if (error_is_set(fields.error))
         return;
-    event_keep(&ledger->start, fields.object);
+    run_start_read(fields, &ledger->start);
     ledger->analysis = (int)field_integer(fields, "analysis", 0, INT32_MAX);
     ledger->settings.tolerance = field_number_or(fields, "tolerance_pct", NAN) / 100;
     ledger->settings.sustain_s = field_number_or(fields, "sustain_s", 0);
     ledger->settings.templates_hidden = field_flag(fields, "templates_hidden");
     ledger->settings.checks_counters = field_flag(fields, "ncu");
     ledger->settings.explains = field_flag(fields, "explain");
-    if (field_flag(fields, "program"))
-        ledger->program =
-            json_pack("{sO* ss}", "command", field_strings(fields, "command", SIZE_MAX), "problem",
-                      field_string_or(fields, "problem", "it was not recorded"));
+    ledger->program = spec_program_read(fields);
     ledger->headers = json_object();
-    ledger->notes = json_array();
     ledger->left_out = json_object();
     json_object_update(ledger->left_out, field(fields, "left_out"));
-    json_t *names = field_strings(fields, "targets", SIZE_MAX);
-    for (size_t i = 0; i < json_array_size(names); i++)
-        *PUSH(ledger->targets, ledger->target_count) = (Target){
-            .name = copy_string(string_at(names, i)),
-            .tolerance = number_in(field(fields, "tolerances_pct"), string_at(names, i)) / 100};
+    for (size_t i = 0; i < ledger->start.targets.count; i++) {
+        const char *name = ledger->start.targets.items[i];
+        *PUSH(ledger->targets, ledger->target_count) =
+            (Target){.name = copy_string(name),
+                     .tolerance = number_in(ledger->start.tolerances_pct, name) / 100};
+    }
     index_rebuild_targets(ledger);
     if (!ledger->target_count)
         error_set(fields.error, "\"targets\" is missing or empty");
@@ -60,15 +57,12 @@ static void apply_start(Ledger *ledger, Fields fields) {
 
 /* When a run resumes on another GPU, nothing that was measured on the earlier one still holds. */
 static void apply_device(Ledger *ledger, Fields fields) {
-    ledger->device.architecture = (int)field_integer(fields, "architecture", 0, INT32_MAX);
-    ledger->device.runs_cubin = strings_equal(string_in(fields.object, "code"), "cubin");
-    ledger->device.under_mps = json_is_true(field(fields, "mps"));
+    device_info_read(fields, &ledger->device);
     if (field_flag(fields, "another_card")) {
         ledger->card++;
         values_free(&ledger->known);
-        event_keep(&ledger->profile, NULL);
+        program_profile_free(&ledger->profile);
     }
-    event_keep(&ledger->device.event, fields.object);
 }
 
 static void apply_header(Ledger *ledger, Fields fields) {
@@ -156,7 +150,7 @@ static void target_free(Target *target) {
 /* Removes a target that --all added, once this GPU is found not to have its quantity. */
 static void apply_left_out(Ledger *ledger, Fields fields) {
     Target *target = ledger_target(ledger, field_string(fields, "target"));
-    if (!target || !strings_contain(member(ledger->start, "optional"), target->name)) {
+    if (!target || !string_list_has(&ledger->start.optional, target->name)) {
         error_set(fields.error,
                   "%.80s is not one of the \"optional\" targets of the \"start\" event",
                   field_string(fields, "target"));
@@ -171,14 +165,14 @@ static void apply_left_out(Ledger *ledger, Fields fields) {
 }
 
 static void apply_note(Ledger *ledger, Fields fields) {
-    json_array_append_new(ledger->notes, make_string(field_string(fields, "text")));
+    string_list_add(&ledger->notes, field_string(fields, "text"));
 }
 
 /* Withdraws the provisional conclusions, so that the resumed run measures those quantities again.
  */
 static void apply_resume(Ledger *ledger, Fields fields) {
     ledger->analysis = (int)field_integer(fields, "analysis", 0, INT32_MAX);
-    event_keep(&ledger->end, NULL);
+    run_end_free(&ledger->end);
     ledger->resume_count++;
     contention_reset(&ledger->contention);
     for (size_t i = 0; i < ledger->conclusion_count; i++) {
@@ -192,7 +186,7 @@ static void apply_resume(Ledger *ledger, Fields fields) {
 
 static void apply_end(Ledger *ledger, Fields fields) {
     ledger->stop = (Stop)field_choice(fields, "reason", STOP_NAMES, -1);
-    event_keep(&ledger->end, fields.object);
+    run_end_read(fields, &ledger->end);
 }
 
 static const struct {
@@ -215,7 +209,7 @@ static const struct {
 bool ledger_apply(Ledger *ledger, json_t *event, Error *error) {
     Fields fields = fields_of(event, NULL, error);
     const char *name = field_string(fields, "event");
-    if (!ledger->start && !strings_equal(name, "start"))
+    if (!ledger->start.event && !strings_equal(name, "start"))
         *error = (Error){.message = "the file is not a sonde transcript, because it does not begin "
                                     "with a \"start\" event"};
     if (error_is_set(error))
@@ -244,8 +238,8 @@ void ledger_free(Ledger *ledger) {
         turn_free(&ledger->model.turns[i]);
     for (size_t i = 0; i < ledger->ncu_run_count; i++)
         ncu_run_free(ledger->ncu_runs[i]);
-    json_decref(ledger->program);
-    json_decref(ledger->profile);
+    spec_program_free(&ledger->program);
+    program_profile_free(&ledger->profile);
     free(ledger->ncu_runs);
     free(ledger->conclusions);
     free(ledger->model.turns);
@@ -265,9 +259,12 @@ void ledger_free(Ledger *ledger) {
     free(ledger->probes);
     free(ledger->quantities);
     free(ledger->targets);
-    json_t *const held[] = {ledger->start, ledger->device.event,   ledger->end,     ledger->headers,
-                            ledger->notes, ledger->model.briefing, ledger->left_out};
-    for (size_t i = 0; i < COUNT_OF(held); i++)
-        json_decref(held[i]);
+    run_start_free(&ledger->start);
+    run_end_free(&ledger->end);
+    device_info_free(&ledger->device);
+    string_list_free(&ledger->notes);
+    json_decref(ledger->headers);
+    json_decref(ledger->left_out);
+    json_decref(ledger->model.briefing);
     *ledger = (Ledger){0};
 }

@@ -75,7 +75,7 @@ TokenUse ledger_tokens(const Ledger *ledger) {
 }
 
 bool ledger_ended_with(const Ledger *ledger, Stop stop) {
-    return ledger->end && ledger->stop == stop;
+    return ledger->end.event && ledger->stop == stop;
 }
 
 const Conclusion *ledger_conclusion_on(const Ledger *ledger, const char *id) {

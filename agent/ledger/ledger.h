@@ -7,6 +7,7 @@
 #include "agent/analysis/contention.h"
 #include "agent/analysis/verify.h"
 #include "agent/ledger/ncu_records.h"
+#include "agent/ledger/run_records.h"
 #include "llm/chat.h"
 
 enum { TRANSCRIPT_FORMAT = 1 };
@@ -68,14 +69,6 @@ typedef struct {
     bool explains;         /* --explain */
 } RunSettings;
 
-/* The GPU in use, as the worker described it. */
-typedef struct {
-    json_t *event; /* the latest "device" event, with all that the driver and NVML report */
-    int architecture;
-    bool runs_cubin; /* the GPU ran machine code for exactly that architecture, and not PTX */
-    bool under_mps;
-} DeviceInfo;
-
 /* The conversation with a model. */
 typedef struct {
     json_t *briefing; /* the latest "model" event, or NULL if no model took part */
@@ -101,14 +94,15 @@ typedef struct {
 } LedgerIndex;
 
 typedef struct {
-    json_t *start, *end; /* the "start" and "end" events; resuming sets `end` to NULL */
-    Stop stop;           /* what `end` gives as its reason */
+    RunStart start;
+    RunEnd end; /* resuming empties it */
+    Stop stop;  /* the reason that the "end" event gives */
     RunSettings settings;
     DeviceInfo device;
     ModelLog model;
-    int analysis;           /* the ANALYSIS_VERSION that wrote the latest events */
-    json_t *program;        /* the spec's program: its "command" or "problem"; or NULL */
-    json_t *profile;        /* the latest "profile" event on this GPU, or NULL */
+    int analysis; /* the ANALYSIS_VERSION that wrote the latest events */
+    SpecProgram program;
+    ProgramProfile profile; /* the latest on this GPU */
     int resume_count, card; /* the present values of those fields of Observation */
     Target *targets;
     size_t target_count;
@@ -127,7 +121,7 @@ typedef struct {
     size_t ncu_run_count;
     Values known; /* the value of each quantity that is concluded on this GPU and did not fail */
     Contention contention;
-    json_t *notes; /* an array of sentences about the run as a whole */
+    StringList notes; /* sentences about the run as a whole */
     LedgerIndex index;
 } Ledger;
 

@@ -107,11 +107,8 @@ void apply_counters(Ledger *ledger, Fields fields) {
                           ncu_run);
 }
 
-/* Other code reads the event itself, so this checks the two keys that it must have. */
 void apply_profile(Ledger *ledger, Fields fields) {
-    field_choice(fields, "problem", CAPTURE_PROBLEM_NAMES, -1);
-    field_string(fields, "message");
-    event_keep(&ledger->profile, fields.object);
+    program_profile_read(fields, &ledger->profile);
 }
 
 /* Lists each cited observation once. Ids mostly come in rising order, and an id above all earlier

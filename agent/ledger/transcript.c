@@ -24,7 +24,7 @@ static bool is_blank(const char *line, size_t length) { return strspn(line, " \t
 static bool apply_line(const char *line, size_t length, Ledger *ledger, Error *error) {
     json_error_t problem;
     json_t *event = json_loadb(line, length, JSON_REJECT_DUPLICATES, &problem);
-    if (!event && ledger->start)
+    if (!event && ledger->start.event)
         return FAIL(error, "the line is not JSON: %s", problem.text);
     if (!event)
         return FAIL(error, "the file is not a sonde transcript: %s", problem.text);
@@ -66,7 +66,7 @@ static bool read_file(const char *file, Transcript *transcript, Ledger *ledger, 
             return FAIL_WITHIN(error, "%s:%zu", file, line);
         offset += length + 1;
     }
-    return ledger->start || FAIL(error, "%s:1: the transcript is empty", file);
+    return ledger->start.event || FAIL(error, "%s:1: the transcript is empty", file);
 }
 
 bool transcript_read(const char *path, Transcript *transcript, Ledger *ledger, Error *error) {

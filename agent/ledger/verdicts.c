@@ -143,7 +143,7 @@ Status ledger_status(const Ledger *ledger, const Quantity *quantity, const Obser
 bool ledger_is_open(const Ledger *ledger, const Target *target) {
     const Conclusion *conclusion = ledger_conclusion(ledger, target->quantity);
     if (target->counter.of_program)
-        return !string_in(ledger->profile, "kernel");
+        return !ledger->profile.kernel;
     if (target->counter.json && !ledger_ncu_run_for(ledger, &target->counter))
         return true;
     bool wants_conclusion = target->quantity || !target->counter.json;

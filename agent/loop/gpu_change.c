@@ -32,7 +32,7 @@ static bool measures_differently(const Ledger *ledger, ExperimentRunner runner, 
 bool gpu_has_changed(const Ledger *ledger, ExperimentRunner runner) {
     /* A GPU that has cooled since the run stopped may clock a little higher. */
     static const double ALLOWED_CLOCK_CHANGE = 0.03;
-    json_t *before = json_object_get(ledger->device.event, "claims");
+    json_t *before = ledger->device.driver_claims;
     json_t *now = json_object_get(worker_description(runner.worker), "claims");
     return !reports_same_gpu(before, now) || measures_differently(ledger, runner, SM_QUANTITY, 0) ||
            measures_differently(ledger, runner, CLOCK_QUANTITY, ALLOWED_CLOCK_CHANGE);

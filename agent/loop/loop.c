@@ -45,7 +45,7 @@ static void add_note(Loop *loop, const char *id, bool only_once, const char *for
     char written[2048];
     vsnprintf(written, sizeof written, format, arguments);
     json_t *text = make_string(written);
-    if (!only_once || !strings_contain(loop->ledger.notes, json_string_value(text))) {
+    if (!only_once || !string_list_has(&loop->ledger.notes, json_string_value(text))) {
         loop_record(loop, json_pack("{ss ss sO}", "event", "note", "id", id, "text", text));
         report_progress(loop->reporter, "%s", written);
     }
@@ -94,8 +94,8 @@ void loop_map(Loop *loop, const char *target, const Meaning *meaning, Actor by) 
     put_string(event, "by", ACTOR_NAMES[by]);
     if (meaning->unit)
         put_string(event, "unit", meaning->unit->name);
-    if (meaning->counter)
-        json_object_set(event, "counter", meaning->counter);
+    if (meaning->counter.json)
+        json_object_set(event, "counter", meaning->counter.json);
     if (!meaning->quantity && by == BY_MODEL)
         json_object_set_new(event, "given_up", json_true());
     if (meaning->reason.length)
@@ -104,7 +104,7 @@ void loop_map(Loop *loop, const char *target, const Meaning *meaning, Actor by) 
 }
 
 static void map_by_name(Loop *loop, const char *name) {
-    Meaning meaning = resolve(loop->resolver, name, loop->ledger.program != NULL);
+    Meaning meaning = resolve(loop->resolver, name, loop->ledger.program.is_named);
     loop_map(loop, name, &meaning, BY_PLANNER);
     meaning_free(&meaning);
 }
@@ -139,17 +139,16 @@ static void record_device(Loop *loop) {
 
 void loop_begin(Loop *loop, Request request) {
     json_t *event = opening_event("start");
-    json_object_set(event, "targets", request.spec.targets);
+    json_object_set_new(event, "targets", string_list_to_json(&request.spec.targets));
     if (json_object_size(request.spec.tolerances_pct))
         json_object_set(event, "tolerances_pct", request.spec.tolerances_pct);
-    json_object_update_new(event,
-                           json_pack("{sb sb sb}", "program", request.spec.program != NULL, "ncu",
-                                     request.checks_counters, "explain", request.explains));
+    spec_program_put(event, &request.spec.program);
+    json_object_set_new(event, "ncu", json_boolean(request.checks_counters));
+    json_object_set_new(event, "explain", json_boolean(request.explains));
     if (json_object_size(request.spec.left_out))
         json_object_set(event, "left_out", request.spec.left_out);
-    if (request.spec.optional)
-        json_object_set(event, "optional", request.spec.optional);
-    json_object_update(event, request.spec.program);
+    if (request.spec.optional.count)
+        json_object_set_new(event, "optional", string_list_to_json(&request.spec.optional));
     put_number(event, "tolerance_pct", request.tolerance_pct);
     if (request.together)
         put_number(event, "together", (double)request.together);

@@ -51,10 +51,7 @@ static bool prefix_line_number(const Cursor *cursor, Error *error) {
     return FAIL_WITHIN(error, "%s:%zu", cursor->name, line_number_at(cursor->text, cursor->at));
 }
 
-Spec spec_empty(void) {
-    return (Spec){
-        .targets = json_array(), .tolerances_pct = json_object(), .left_out = json_object()};
-}
+Spec spec_empty(void) { return (Spec){.tolerances_pct = json_object(), .left_out = json_object()}; }
 
 bool spec_has_target(const Spec *spec, const char *name) {
     size_t position;
@@ -70,11 +67,11 @@ bool spec_add_target(Spec *spec, const char *name, Error *error) {
     json_t *string = make_string(name);
     const char *cleaned = json_string_value(string);
     if (!spec_has_target(spec, cleaned)) {
-        name_index_set(&spec->target_index, cleaned, json_array_size(spec->targets));
-        json_array_append(spec->targets, string);
+        name_index_set(&spec->target_index, cleaned, spec->targets.count);
+        string_list_add(&spec->targets, cleaned);
     }
     json_decref(string);
-    return json_array_size(spec->targets) <= MAX_TARGETS ||
+    return spec->targets.count <= MAX_TARGETS ||
            FAIL(error, "there may be at most %d targets", MAX_TARGETS);
 }
 
@@ -123,7 +120,7 @@ static char *path_beside(const char *spec_path, const char *name) {
 
 /* Looks for a file in the current folder, and then in the spec's. Returns its path as a new string,
  * or NULL. The path always has a slash, so that it is not looked up on the PATH when it is run. */
-static json_t *file_named(const char *name, const char *spec_path) {
+static char *file_named(const char *name, const char *spec_path) {
     char *here = format_string("%s%s", strchr(name, '/') ? "" : "./", name);
     char *beside = path_beside(spec_path, name);
     const char *found = NULL;
@@ -131,34 +128,34 @@ static json_t *file_named(const char *name, const char *spec_path) {
         found = here;
     else if (*name != '/' && access(beside, F_OK) == 0)
         found = beside;
-    json_t *path = found && !directory_exists(found) ? make_string(found) : NULL;
+    char *path = found && !directory_exists(found) ? copy_string(found) : NULL;
     free(here);
     free(beside);
     return path;
 }
 
 /* A line that is the name of a file is one word, even if it has spaces or a shell's symbols. */
-static json_t *words_of_line(const char *line, const char *spec_path, Error *error) {
-    json_t *file = strpbrk(line, " '\"\\$&;<>|`") ? file_named(line, spec_path) : NULL;
+static StringList words_of_line(const char *line, const char *spec_path, Error *error) {
+    char *file = strpbrk(line, " '\"\\$&;<>|`") ? file_named(line, spec_path) : NULL;
+    StringList words = {0};
     if (file)
-        return json_pack("[o]", file);
-    StringList split;
-    command_split(line, &split, error);
-    json_t *words = string_list_to_json(&split);
-    string_list_free(&split);
+        string_list_add(&words, file);
+    else
+        command_split(line, &words, error);
+    free(file);
     return words;
 }
 
-static json_t *words_of_list(json_t *list, Error *error) {
-    json_t *words = json_array();
+static StringList words_of_list(json_t *list, Error *error) {
+    StringList words = {0};
     for (size_t i = 0; i < json_array_size(list); i++) {
         json_t *word = json_array_get(list, i);
         if (json_is_string(word))
-            json_array_append(words, word);
+            string_list_add(&words, json_string_value(word));
         else if (json_is_integer(word))
-            json_array_append_new(words, json_sprintf("%lld", json_integer_value(word)));
+            string_list_add_format(&words, "%lld", json_integer_value(word));
     }
-    if (!json_array_size(list) || json_array_size(words) < json_array_size(list))
+    if (!words.count || words.count < json_array_size(list))
         error_set(error, "it must be a path, a command line or a list of words");
     return words;
 }
@@ -169,25 +166,37 @@ static bool is_assignment(const char *word) {
     return length > 0 && word[length] == '=';
 }
 
-/* Reads the spec's "run". A mistake in it is kept as a "problem" and is no error, so that only the
- * targets about the program fail. No shell is used, so `env` applies any leading assignments. */
-static json_t *program_of(json_t *run, const char *spec_path) {
-    Error error = {0};
-    json_t *words = json_is_string(run) ? words_of_line(json_string_value(run), spec_path, &error)
-                                        : words_of_list(run, &error);
-    if (error_is_set(&error)) {
-        json_decref(words);
-        return json_pack("{so}", "problem", make_string(error.message));
-    }
-    const char *first = string_at(words, 0);
+/* Returns the command that starts the program. No shell is used, so `env` applies any leading
+ * assignments. */
+static StringList command_of(const StringList *words, const char *spec_path) {
+    const char *first = words->items[0];
     char *on_path = program_find(first);
-    json_t *file = on_path ? NULL : file_named(first, spec_path);
-    if (file)
-        json_array_set_new(words, 0, file);
-    else if (!on_path && is_assignment(first))
-        json_array_insert_new(words, 0, json_string("env"));
+    char *file = on_path ? NULL : file_named(first, spec_path);
+    StringList command = {0};
+    if (!on_path && !file && is_assignment(first))
+        string_list_add(&command, "env");
+    string_list_add(&command, file ? file : first);
+    for (size_t i = 1; i < words->count; i++)
+        string_list_add(&command, words->items[i]);
     free(on_path);
-    return json_pack("{so}", "command", words);
+    free(file);
+    return command;
+}
+
+/* Reads the spec's "run". A mistake in it is kept as a problem and is no error, so that only the
+ * targets about the program fail. */
+static SpecProgram program_of(json_t *run, const char *spec_path) {
+    Error error = {0};
+    StringList words = json_is_string(run)
+                           ? words_of_line(json_string_value(run), spec_path, &error)
+                           : words_of_list(run, &error);
+    SpecProgram program = {.is_named = true};
+    if (words.count && !error_is_set(&error))
+        program.command = command_of(&words, spec_path);
+    else
+        program.problem = copy_string(error.message);
+    string_list_free(&words);
+    return program;
 }
 
 static bool take_entries(Cursor *cursor, json_t *json, Spec *spec, Error *error) {
@@ -235,10 +244,10 @@ bool spec_read(const char *path, Spec *spec, Error *error) {
 }
 
 void spec_free(Spec *spec) {
-    json_decref(spec->targets);
-    json_decref(spec->program);
+    string_list_free(&spec->targets);
+    spec_program_free(&spec->program);
     json_decref(spec->left_out);
-    json_decref(spec->optional);
+    string_list_free(&spec->optional);
     json_decref(spec->tolerances_pct);
     name_index_free(&spec->target_index);
 }

@@ -3,17 +3,18 @@
 #ifndef SONDE_SPEC_H
 #define SONDE_SPEC_H
 
+#include "agent/ledger/run_records.h"
 #include "runtime/base/name_index.h"
 
 enum { MAX_SPEC_BYTES = 1 << 20, MAX_TARGETS = 4096, MAX_TARGET_BYTES = 512 };
 
-/* The members are JSON because the transcript's "start" event records them as they are. */
+/* The two maps are JSON objects because the transcript's "start" event records them as they are. */
 typedef struct {
-    json_t *targets;        /* the names, in order and without repeats */
+    StringList targets;  /* the names, in order and without repeats */
+    StringList optional; /* the names that only --all asked for */
+    SpecProgram program;
     json_t *tolerances_pct; /* maps a target's name to its own tolerance, if it has one */
-    json_t *program;        /* the "command" under "run", or the "problem" with it; may be NULL */
     json_t *left_out;       /* maps each quantity that --all left out to the reason */
-    json_t *optional;       /* the names that only --all asked for; may be NULL */
     NameIndex target_index; /* finds a name in `targets` */
 } Spec;
 

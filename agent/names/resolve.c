@@ -199,20 +199,30 @@ static void resolve_by_words(const Resolver *resolver, const char *name, Meaning
     phrase_free(&phrase);
 }
 
+CounterMeaning counter_meaning_of(json_t *json) {
+    return (CounterMeaning){.json = json,
+                            .metric = string_in(json, "metric"),
+                            .quantity = string_in(json, "quantity"),
+                            .load = string_in(json, "load"),
+                            .unit = string_in(json, "unit"),
+                            .of_program = json_is_true(member(json, "of_program"))};
+}
+
 static void resolve_metric(const Resolver *resolver, const char *name, const char *metric,
                            bool has_program, Meaning *meaning) {
     json_t *plan = metric_plan(resolver->metrics, metric);
     bool is_attribute = json_is_true(json_object_get(plan, "attribute"));
     text_free(&meaning->reason);
     if (has_program && !is_attribute) {
-        meaning->counter = json_pack("{ss sO sb}", "metric", metric, "spellings",
-                                     json_object_get(plan, "spellings"), "of_program", true);
+        meaning->counter =
+            counter_meaning_of(json_pack("{ss sO sb}", "metric", metric, "spellings",
+                                         json_object_get(plan, "spellings"), "of_program", true));
     } else {
         meaning->quantity = catalogue_quantity(resolver->catalogue, string_in(plan, "same_as"));
         if (meaning->quantity)
             meaning->unit = unit_named(string_in(plan, "unit"));
         if (!json_is_true(json_object_get(plan, "needs_no_counter")))
-            meaning->counter = json_incref(plan);
+            meaning->counter = counter_meaning_of(json_incref(plan));
     }
     if (!strings_equal(name, metric))
         text_add(&meaning->reason, "The name is taken to mean ncu's %s.", metric);
@@ -222,8 +232,8 @@ static void resolve_metric(const Resolver *resolver, const char *name, const cha
 /* For a name that is neither a quantity's id nor certain to be a metric. */
 static void resolve_description(const Resolver *resolver, const char *name, bool has_program,
                                 Meaning *meaning) {
-    meaning->counter = topic_named(resolver->metrics, name);
-    if (!meaning->counter)
+    meaning->counter = counter_meaning_of(topic_named(resolver->metrics, name));
+    if (!meaning->counter.json)
         resolve_by_words(resolver, name, meaning);
     else if (!has_program)
         text_add(&meaning->reason,
@@ -240,13 +250,13 @@ Meaning resolve(const Resolver *resolver, const char *name, bool has_program) {
         meaning.quantity = NULL;
     if (!meaning.quantity && !is_surely_a_metric)
         resolve_description(resolver, name, has_program, &meaning);
-    if (!meaning.quantity && !meaning.counter && metric)
+    if (!meaning.quantity && !meaning.counter.json && metric)
         resolve_metric(resolver, name, metric, has_program, &meaning);
     free(metric);
     return meaning;
 }
 
 void meaning_free(Meaning *meaning) {
-    json_decref(meaning->counter);
+    json_decref(meaning->counter.json);
     text_free(&meaning->reason);
 }

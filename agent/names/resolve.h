@@ -8,11 +8,21 @@
 
 typedef struct Resolver Resolver;
 
+/* How ncu answers a name. It is zeroed for any other name. */
+typedef struct {
+    json_t *json;         /* what the "map" event records for counter_read; it owns the strings */
+    const char *metric;   /* ncu's name for the metric, or the name of a question about a program */
+    const char *quantity; /* the metric is read on the best probe of this quantity; may be NULL */
+    const char *load;     /* describes the workload that it is read on; may be NULL */
+    const char *unit;     /* may be NULL */
+    bool of_program;      /* it is read on the spec's own program */
+} CounterMeaning;
+
 typedef struct {
     const Quantity *quantity; /* in the catalogue; NULL if the name means none */
     const Unit *unit;         /* NULL if the name asks for none */
-    json_t *counter;          /* for a name that ncu answers, what counter_read takes; else NULL */
-    Text reason;              /* why it is not understood, or what was assumed */
+    CounterMeaning counter;
+    Text reason; /* why it is not understood, or what was assumed */
 } Meaning;
 
 /* The catalogue must outlive the resolver. It fails if a quantity's "names" use an unknown word. */
@@ -21,5 +31,7 @@ void resolver_close(Resolver *resolver);
 /* With `has_program`, a metric of ncu's is to be read on the spec's program, and not on a probe. */
 Meaning resolve(const Resolver *resolver, const char *name, bool has_program);
 void meaning_free(Meaning *meaning);
+/* Takes over the reference to the JSON, which may be NULL. meaning_free releases it. */
+CounterMeaning counter_meaning_of(json_t *json);
 
 #endif

@@ -42,7 +42,6 @@ static json_t *obstacle(const Catalogue *catalogue, const Quantity *quantity, js
 
 /* Measured quantities are added first, then derived ones, then reported ones. */
 bool spec_add_all_targets(Spec *spec, const Catalogue *catalogue, json_t *device, Error *error) {
-    spec->optional = json_array();
     for (Origin origin = ORIGIN_MEASURED; origin <= ORIGIN_REPORTED; origin++) {
         for (size_t i = 0; i < catalogue->quantity_count; i++) {
             const Quantity *quantity = catalogue->quantities[i];
@@ -53,7 +52,7 @@ bool spec_add_all_targets(Spec *spec, const Catalogue *catalogue, json_t *device
             if (why)
                 json_object_set_new(spec->left_out, quantity->id, why);
             else if (spec_add_target(spec, quantity->id, error))
-                json_array_append_new(spec->optional, json_string(quantity->id));
+                string_list_add(&spec->optional, quantity->id);
         }
     }
     return !error_is_set(error);
@@ -93,9 +92,9 @@ static json_t *absence(const Ledger *ledger, const Quantity *quantity, int depth
 
 void leave_out_absent_targets(Loop *loop) {
     const Ledger *ledger = &loop->ledger;
-    json_t *optional = member(ledger->start, "optional");
-    for (size_t i = 0; string_at(optional, i) && !loop_stopped(loop); i++) {
-        const Target *target = ledger_target(ledger, string_at(optional, i));
+    const StringList *optional = &ledger->start.optional;
+    for (size_t i = 0; i < optional->count && !loop_stopped(loop); i++) {
+        const Target *target = ledger_target(ledger, optional->items[i]);
         json_t *why = target ? absence(ledger, target->quantity, 0) : NULL;
         if (why)
             loop_record(loop, json_pack("{ss ss so}", "event", "left_out", "target", target->name,

@@ -332,20 +332,19 @@ void planner_finish(Loop *loop, bool measures_baseline) {
 
 static void add_quantity_of_target(StringList *ids, const Resolver *resolver, const char *name) {
     Meaning meaning = resolve(resolver, name, false);
-    const char *id =
-        meaning.quantity ? meaning.quantity->id : string_in(meaning.counter, "quantity");
+    const char *id = meaning.quantity ? meaning.quantity->id : meaning.counter.quantity;
     if (id)
         string_list_add(ids, id);
     meaning_free(&meaning);
 }
 
-CompileUnits planner_forecast(const Loop *loop, json_t *targets) {
+CompileUnits planner_forecast(const Loop *loop, const StringList *targets) {
     if (!targets)
         return (CompileUnits){0};
     StringList ids = {0};
     STRING_LIST_ADD(&ids, TIME_SHARE_QUANTITY, SLOWDOWN_QUANTITY);
-    for (size_t i = 0; i < json_array_size(targets); i++)
-        add_quantity_of_target(&ids, loop->resolver, string_at(targets, i));
+    for (size_t i = 0; i < targets->count; i++)
+        add_quantity_of_target(&ids, loop->resolver, targets->items[i]);
     for (size_t i = 0; i < json_array_size(baseline_quantities()); i++)
         string_list_add(&ids, string_at(baseline_quantities(), i));
     CompileUnits units = forecast_compile_units(loop->catalogue, &ids, METHODS_TO_AGREE);

@@ -20,6 +20,6 @@ void planner_prepare(Loop *loop, const Quantity *quantity, const Probe *probe);
 void planner_observe(Loop *loop, const Quantity *quantity);
 /* Returns the compile units that the planner will most likely need for these target names, in the
  * order of need. `targets` may be NULL, which gives an empty list. */
-CompileUnits planner_forecast(const Loop *loop, json_t *targets);
+CompileUnits planner_forecast(const Loop *loop, const StringList *targets);
 
 #endif

@@ -194,7 +194,9 @@ static void copy_definitions(Loop *loop, const Ledger *recording) {
                                     recording->quantities[i]->json));
     for (const Target *target = recording->targets;
          target < recording->targets + recording->target_count; target++) {
-        Meaning meaning = {target->quantity, target->unit, json_incref(target->counter.json), {0}};
+        Meaning meaning = {.quantity = target->quantity,
+                           .unit = target->unit,
+                           .counter = counter_meaning_of(json_incref(target->counter.json))};
         text_add(&meaning.reason, "%s", target->reason ? target->reason : "");
         loop_map(loop, target->name, &meaning, BY_PLANNER);
         meaning_free(&meaning);

@@ -88,13 +88,13 @@ static bool put_diagnosis(json_t *event, const Ledger *ledger, const Capture *ca
 }
 
 static Capture capture_program(Loop *loop, const StringList *metrics) {
-    StringList command = string_list_from_json(json_object_get(loop->ledger.program, "command"));
+    const StringList *command = &loop->ledger.program.command;
     Capture capture = {0};
     Text line = {0};
-    command_quote(&command, &line);
+    command_quote(command, &line);
     if (!line.length) {
         capture_fail(&capture, CAPTURE_NO_PROGRAM, "The spec's \"run\" cannot be used: %s.",
-                     string_in(loop->ledger.program, "problem"));
+                     loop->ledger.program.problem);
     } else if (!loop->may_start_program) {
         capture_fail(&capture, CAPTURE_NO_PROGRAM,
                      "A command that comes from a recording is started only with --run-program. "
@@ -107,18 +107,17 @@ static Capture capture_program(Loop *loop, const StringList *metrics) {
             directory =
                 format_string("%s/program-%d", loop->dir.path, loop->ledger.resume_count + 1);
         report_progress(loop->reporter, "Profiling %.300s", line.data);
-        worker_profile(loop->worker, (ProfileRequest){&command, metrics, directory}, loop->deadline,
+        worker_profile(loop->worker, (ProfileRequest){command, metrics, directory}, loop->deadline,
                        &capture);
         free(directory);
     }
-    string_list_free(&command);
     text_free(&line);
     return capture;
 }
 
 void spec_program_profile(Loop *loop) {
     const Ledger *ledger = &loop->ledger;
-    if (!has_open_program_target(ledger) || !ledger->program || loop_stopped(loop))
+    if (!has_open_program_target(ledger) || !ledger->program.is_named || loop_stopped(loop))
         return;
     StringList metrics = metrics_wanted(ledger);
     Capture capture = capture_program(loop, &metrics);

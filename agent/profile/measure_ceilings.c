@@ -24,7 +24,7 @@ static void measure(Loop *loop) {
     for (size_t i = 0; i < quantities.count; i++)
         spec_add_target(&spec, quantities.items[i], &loop->error);
     string_list_free(&quantities);
-    CompileUnits upcoming = planner_forecast(loop, spec.targets);
+    CompileUnits upcoming = planner_forecast(loop, &spec.targets);
     worker_prepare(loop->worker, &upcoming);
     compile_units_free(&upcoming);
     loop_begin(loop, (Request){.spec = spec, .tolerance_pct = NAN});

@@ -169,7 +169,7 @@ void write_caveats_section(Document *document, const Ledger *ledger,
     json_object_foreach(ledger->left_out, name, reason) {
         doc_item(document, name, "left out. %s", string_or_empty(ledger->left_out, name));
     }
-    for (size_t i = 0; string_at(ledger->notes, i); i++)
-        doc_item(document, "Note", "%s", string_at(ledger->notes, i));
+    for (size_t i = 0; i < ledger->notes.count; i++)
+        doc_item(document, "Note", "%s", ledger->notes.items[i]);
     write_skipped_checks(document, environment);
 }

@@ -14,16 +14,15 @@
 #include "runtime/base/memory.h"
 
 static void write_summary(Document *document, const Ledger *ledger) {
-    const char *host = string_in(ledger->device.event, "host");
-    double seconds = number_in(member(ledger->end, "timing"), "total_s");
+    const char *host = ledger->device.host;
     Text text = {0};
-    text_add(&text, "Measured at %s", string_or_empty(ledger->start, "time"));
+    text_add(&text, "Measured at %s", ledger->start.time ? ledger->start.time : "");
     if (host)
-        text_add(&text, " on %s, GPU %.0f", host, number_in(ledger->device.event, "index"));
+        text_add(&text, " on %s, GPU %.0f", host, ledger->device.index);
     text_add(&text, ", in %zu experiment%s", ledger->observation_count,
              plural(ledger->observation_count));
-    if (!isnan(seconds))
-        text_add(&text, " and %.3g s", seconds);
+    if (ledger->end.event && !isnan(ledger->end.total_s))
+        text_add(&text, " and %.3g s", ledger->end.total_s);
     if (ledger->model.briefing && ledger->model.turn_count)
         text_add(&text, ", led by the model %s", string_or_empty(ledger->model.briefing, "model"));
     text_add(&text, ". Targets: ");
@@ -31,7 +30,7 @@ static void write_summary(Document *document, const Ledger *ledger) {
     text_add(&text, ".");
     if (!ledger_ended_with(ledger, STOP_NONE))
         text_add(&text, " The run did not finish (%s).",
-                 ledger->end ? STOP_NAMES[ledger->stop] : "its transcript is cut off");
+                 ledger->end.event ? STOP_NAMES[ledger->stop] : "its transcript is cut off");
     doc_paragraph(document, "%s", text.data);
     doc_paragraph(document,
                   "Each timed value is computed from the output of kernels whose checksums show "

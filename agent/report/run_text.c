@@ -131,8 +131,7 @@ void run_print_rows(FILE *stream, const Ledger *ledger, bool in_progress) {
 static bool needs_explaining(const Ledger *ledger, const Target *target, Answer answer,
                              Status up_to) {
     /* --all adds quantities that can only be reported, and those are no surprise. */
-    if (answer.status == STATUS_REPORTED &&
-        strings_contain(member(ledger->start, "optional"), target->name))
+    if (answer.status == STATUS_REPORTED && string_list_has(&ledger->start.optional, target->name))
         return false;
     /* A lower bound is explained whenever values that are only measured are. */
     return answer.status <= up_to || (answer_is_lower_bound(answer) && up_to >= STATUS_MEASURED);

@@ -2,25 +2,10 @@
  * reported values and the checks; then what was found about the environment. */
 #include "agent/results/evidence.h"
 
-#include <math.h>
-
 #include "agent/environment/gpu_identity.h"
-#include "agent/environment/sm_masked.h"
 #include "agent/ledger/claims.h"
-#include "agent/ledger/ncu_queries.h"
+#include "agent/results/evidence_parts.h"
 #include "agent/results/target_answer.h"
-
-enum { ESTIMATE_DIGITS = 6, SPREAD_DIGITS = 3 };
-
-static const char *const ANSWER_SOURCE_IDS[] = {[ANSWER_FROM_NOTHING] = NULL,
-                                                [ANSWER_FROM_TIMING] = "timing",
-                                                [ANSWER_FROM_NCU] = "ncu",
-                                                [ANSWER_FROM_CLAIMS] = "claims"};
-
-static void put_if_known(json_t *object, const char *key, double value, int digits) {
-    if (isfinite(value))
-        put_number(object, key, round_significant(value, digits));
-}
 
 static json_t *curve_to_json(const Curve *curve) {
     json_t *points = json_array(), *plateaus = json_array();
@@ -52,12 +37,6 @@ static json_t *sustained_load_to_json(const Estimate *estimate) {
     return points;
 }
 
-static const char *author_of(const Probe *probe) {
-    if (probe->by_model)
-        return "model";
-    return probe->by_user ? "user" : "template";
-}
-
 /* `factor` converts from the quantity's unit to the target's. */
 static json_t *estimate_to_json(const Estimate *estimate, double factor) {
     const Probe *probe = estimate->probe;
@@ -78,7 +57,7 @@ static json_t *estimate_to_json(const Estimate *estimate, double factor) {
         put_string(json, "flaw", flaw_id(estimate->flaw));
     if (estimate->disturbed)
         json_object_set_new(json, "disturbed", json_true());
-    put_string(json, "author", author_of(probe));
+    put_string(json, "author", probe_author_id(probe));
     put_string(json, "summary", probe->summary);
     put_string(json, "account", text_string(&estimate->account));
     if (estimate->curve.point_count)
@@ -86,62 +65,6 @@ static json_t *estimate_to_json(const Estimate *estimate, double factor) {
     if (estimate->held_times.count)
         json_object_set_new(json, "held_curve", sustained_load_to_json(estimate));
     return json;
-}
-
-static json_t *reported_values_to_json(ReportedValues values) {
-    json_t *list = json_array();
-    for (const ReportedValue *each = values.items; each < values.items + values.count; each++)
-        json_array_append_new(list,
-                              json_pack("{ss ss so}", "source", SOURCE_NAMES[each->source], "name",
-                                        each->name, "value", make_number(each->value)));
-    return list;
-}
-
-static json_t *checks_to_json(const CrossCheck *checks, size_t count) {
-    json_t *json = json_array();
-    for (size_t i = 0; i < count; i++) {
-        const CrossCheck *check = &checks[i];
-        json_t *values = json_object();
-        for (size_t j = 0; j < check->named.count; j++)
-            put_if_known(values, check->named.items[j].name, check->named.items[j].value,
-                         ESTIMATE_DIGITS);
-        json_array_append_new(json, json_pack("{ss ss sb so}", "why", check->rule->why, "rule",
-                                              check->rule->holds.text, "holds", check->holds,
-                                              "values", values));
-    }
-    return json;
-}
-
-static void put_companion(json_t *json, const Ledger *ledger, const Quantity *quantity) {
-    Answer answer = answer_for(ledger, quantity);
-    json_object_set_new(json, "beside",
-                        json_pack("{ss so ss ss}", "quantity", quantity->id, "value",
-                                  make_number(answer.value), "unit", answer.unit, "status",
-                                  STATUS_NAMES[answer.status]));
-}
-
-/* ncu's reading for a target that names a metric, with the workload that it was read on. */
-static json_t *counter_to_json(const Ledger *ledger, const Counter *counter) {
-    Reading reading = counter_reading(ledger, counter);
-    bool was_read = reading.spelling && !isnan(reading.value);
-    bool has_workload = reading.counted && !counter->is_attribute;
-    json_t *json = json_object();
-    put_string(json, "metric", was_read ? reading.spelling : counter->metric);
-    put_number(json, "value", reading.value);
-    put_string(json, "workload", has_workload ? reading.counted->probe->name : NULL);
-    return json;
-}
-
-static void put_counters(json_t *json, const Ledger *ledger, const Target *target) {
-    if (target->counter.json && !target->counter.of_program)
-        json_object_set_new(json, "counter", counter_to_json(ledger, &target->counter));
-    if (!target->quantity)
-        return;
-    CounterChecks counter_checks = counter_checks_on(ledger, target->quantity);
-    if (counter_checks.ncu_run)
-        json_object_set_new(json, "counter_checks",
-                            checks_to_json(counter_checks.checks, counter_checks.check_count));
-    counter_checks_free(&counter_checks);
 }
 
 static json_t *target_to_json(const Ledger *ledger, const Target *target) {
@@ -156,7 +79,7 @@ static json_t *target_to_json(const Ledger *ledger, const Target *target) {
     put_string(json, "reason", answer.conclusion ? reason_id(verdict->reason) : NULL);
     if (answer_is_lower_bound(answer))
         json_object_set_new(json, "lower_bound", json_true());
-    put_string(json, "source", ANSWER_SOURCE_IDS[answer.from]);
+    put_string(json, "source", answer_source_id(answer.from));
     put_string(json, "quantity", quantity ? quantity->id : NULL);
     if (quantity && quantity->origin == ORIGIN_MEASURED)
         put_if_known(json, "tolerance_pct", 100 * quantity->tolerance, ESTIMATE_DIGITS);
@@ -165,63 +88,13 @@ static json_t *target_to_json(const Ledger *ledger, const Target *target) {
         json_array_append_new(estimates, estimate_to_json(&verdict->estimates[i], answer.factor));
     put_string(json, "concluded_by", answer.conclusion ? ACTOR_NAMES[answer.conclusion->by] : NULL);
     json_object_set_new(json, "estimates", estimates);
-    json_object_set_new(
-        json, "claims",
-        reported_values_to_json(reported_values_of(ledger, quantity, answer.factor)));
-    const Estimate *lead = verdict->lead ? verdict->lead : &(Estimate){0};
-    json_object_set_new(json, "cross_checks",
-                        checks_to_json(lead->cross_checks, lead->cross_check_count));
-    if (companion_of(ledger, target))
-        put_companion(json, ledger, companion_of(ledger, target));
-    if (answer.conclusion && strings_equal(answer.conclusion->quantity->id, SM_QUANTITY))
-        put_number(json, "card_total", sm_total(ledger, answer.conclusion).count);
+    json_object_set_new(json, "claims", reported_values_to_json(ledger, quantity, answer.factor));
+    json_object_set_new(json, "cross_checks", cross_checks_to_json(verdict));
+    put_related_values(json, ledger, target, answer);
     put_counters(json, ledger, target);
     put_string(json, "reasoning", text_string(&reasoning));
     text_free(&reasoning);
     return json;
-}
-
-static json_t *ncu_runs_to_json(const Ledger *ledger) {
-    json_t *runs = json_array();
-    for (size_t i = 0; i < ledger->ncu_run_count; i++) {
-        const NcuRun *ncu_run = ledger->ncu_runs[i];
-        json_t *workloads = json_array();
-        for (const NcuWorkload *counted = ncu_run->workloads;
-             counted < ncu_run->workloads + ncu_run->workload_count; counted++)
-            json_array_append_new(workloads, json_pack("{ss so sO?}", "probe", counted->probe->name,
-                                                       "parameters",
-                                                       values_to_json(&counted->point.parameters),
-                                                       "values", counted->values));
-        json_t *run = json_pack("{ss sO? so}", "by", ACTOR_NAMES[ncu_run->by], "command",
-                                json_object_get(ncu_run->event, "command"), "workloads", workloads);
-        if (ncu_run->problem) {
-            put_string(run, "problem", NCU_PROBLEM_NAMES[ncu_run->problem]);
-            put_string(run, "message", ncu_run->message);
-            put_string(run, "cure", ncu_cure(ncu_run->problem));
-        }
-        json_array_append_new(runs, run);
-    }
-    return runs;
-}
-
-static json_t *program_to_json(const Ledger *ledger) {
-    json_t *json = json_pack("{sO?}", "command", json_object_get(ledger->program, "command"));
-    json_object_update(json, ledger->profile);
-    json_object_del(json, "event");
-    json_object_del(json, "topics");
-    return json;
-}
-
-static json_t *model_to_json(const Ledger *ledger) {
-    if (!ledger->model.briefing)
-        return json_null();
-    TokenUse tokens = ledger_tokens(ledger);
-    return json_pack("{sO sO sI sI sI sb sb}", "name",
-                     json_object_get(ledger->model.briefing, "model"), "provider",
-                     json_object_get(ledger->model.briefing, "provider"), "turns",
-                     (json_int_t)ledger->model.turn_count, "input_tokens", (json_int_t)tokens.input,
-                     "output_tokens", (json_int_t)tokens.output, "tokens_estimated",
-                     tokens.estimated, "templates_hidden", ledger->settings.templates_hidden);
 }
 
 static json_t *targets_to_json(const Ledger *ledger) {
@@ -261,15 +134,15 @@ json_t *evidence_to_json(const Ledger *ledger) {
     put_or_null(json, "nvml_claims", claims_of(ledger, SOURCE_NVML));
     put_or_null(json, "nvml_under_load", ledger_sensors(ledger));
     json_object_set_new(json, "counters", ncu_runs_to_json(ledger));
-    put_or_null(json, "notes", ledger->notes);
+    json_object_set_new(json, "notes", string_list_to_json(&ledger->notes));
     json_object_set_new(json, "model", model_to_json(ledger));
-    put_or_null(json, "timing", member(ledger->end, "timing"));
-    if (ledger->program)
+    put_or_null(json, "timing", ledger->end.timing);
+    if (ledger->program.is_named)
         json_object_set_new(json, "program", program_to_json(ledger));
     if (json_object_size(ledger->left_out))
         json_object_set(json, "left_out", ledger->left_out);
     json_object_set_new(json, "card", gpu_identity_to_json(ledger, &environment));
-    put_string(json, "ended", string_in(ledger->end, "reason"));
+    put_string(json, "ended", ledger->end.event ? STOP_NAMES[ledger->stop] : NULL);
     environment_free(&environment);
     return json;
 }
