@@ -50,7 +50,8 @@ Ceilings no_ceilings(void) {
 static double measured_flops(const Ledger *ledger, const Precision *precision) {
     const Conclusion *peak =
         precision->quantity ? ledger_conclusion_on(ledger, precision->quantity) : NULL;
-    if (!peak || peak->verdict.status < STATUS_MEASURED || peak->verdict.is_lower_bound)
+    if (!peak || !status_is_measured_or_verified(peak->verdict.status) ||
+        peak->verdict.is_lower_bound)
         return NAN;
     return 1e12 * peak->verdict.value;
 }

@@ -28,7 +28,7 @@ static void check_quantities(CheckContext *context) {
     for (size_t i = 0; i < ledger->quantity_count; i++) {
         const Quantity *quantity = ledger->quantities[i];
         const Conclusion *conclusion = ledger_conclusion(ledger, quantity);
-        if (!conclusion || conclusion->verdict.status < STATUS_MEASURED ||
+        if (!conclusion || !status_is_measured_or_verified(conclusion->verdict.status) ||
             has_its_own_check(quantity))
             continue;
         for (ClaimSource source = 0; source < SOURCE_COUNT; source++) {

@@ -19,7 +19,7 @@ static bool reports_same_gpu(json_t *before, json_t *now) {
 static bool measures_differently(const Ledger *ledger, ExperimentRunner runner, const char *id,
                                  double allowed_fraction) {
     const Conclusion *earlier = ledger_conclusion_on(ledger, id);
-    if (!earlier || earlier->verdict.status < STATUS_MEASURED)
+    if (!earlier || !status_is_measured_or_verified(earlier->verdict.status))
         return false;
     const Estimate *lead = earlier->verdict.lead;
     if (lead->probe->reducer.kind == REDUCER_SLOPE)

@@ -83,8 +83,8 @@ static json_t *absence(const Ledger *ledger, const Quantity *quantity, int depth
     const char *lacking = quantity_lacking(quantity, &ledger->known);
     if (lacking)
         return json_string(lacking);
-    bool is_unclear =
-        conclusion->verdict.status < STATUS_MEASURED && every_method_ran(&conclusion->verdict);
+    bool is_unclear = !status_is_measured_or_verified(conclusion->verdict.status) &&
+                      every_method_ran(&conclusion->verdict);
     if (!is_unclear || !quantity->elusive)
         return NULL;
     return json_sprintf("%s %s", quantity->elusive, text_string(&conclusion->verdict.finding));

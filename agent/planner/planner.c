@@ -185,7 +185,7 @@ static void remark_on_needs(const Ledger *ledger, const Quantity *quantity, Text
     for (size_t i = 0; i < quantity->needs.count; i++) {
         const char *id = quantity->needs.items[i];
         const Conclusion *need = ledger_conclusion_on(ledger, id);
-        if (need && need->verdict.status <= STATUS_DISPUTED)
+        if (need && status_is_disputed_or_failed(need->verdict.status))
             text_join(remark, " ", "It builds on %s, whose status is %s.", id,
                       STATUS_NAMES[need->verdict.status]);
     }

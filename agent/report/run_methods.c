@@ -78,7 +78,7 @@ static void describe_estimates(const Ledger *ledger, const Verdict *verdict, dou
         if (has_stable_lead && estimate != lead && estimate->state == ESTIMATE_STABLE) {
             double difference = relative_gap(estimate->value, lead->value);
             /* If a method disagrees and yet nothing is disputed, the verifier did not count it. */
-            is_set_aside = difference > tolerance && verdict->status > STATUS_DISPUTED;
+            is_set_aside = difference > tolerance && !status_is_disputed_or_failed(verdict->status);
             if (!is_set_aside)
                 largest = fmax(largest, difference);
         }

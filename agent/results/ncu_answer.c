@@ -113,7 +113,7 @@ static bool accept_attribute(ClaimSource source, double reported, Prediction pre
     if (isnan(reported))
         return false;
     bool is_wrong =
-        predicted.status >= STATUS_MEASURED &&
+        status_is_measured_or_verified(predicted.status) &&
         relative_gap(reported, predicted.value) > TOLERANCES_TO_BE_WRONG * predicted.tolerance;
     text_join(why, " ", "%s reports %.12g", source_title(source), reported);
     if (isnan(predicted.value))
@@ -164,7 +164,7 @@ static Status check_prediction(Prediction predicted, double value, Text *why) {
     double difference = relative_gap(value, predicted.value);
     text_join(why, " ", "sonde's own timing gives %.5g, which differs by %g%%; %g%% is allowed.",
               predicted.value, round_significant(100 * difference, 2), 100 * COUNTER_TOLERANCE);
-    if (difference <= COUNTER_TOLERANCE && predicted.status >= STATUS_MEASURED)
+    if (difference <= COUNTER_TOLERANCE && status_is_measured_or_verified(predicted.status))
         return STATUS_VERIFIED;
     return STATUS_DISPUTED;
 }
