@@ -17,6 +17,45 @@ TENSOR = {"fp16": "tflops", "bf16": "tflops", "tf32": "tflops", "int8": "tops", 
 RICH = {"far_latency": 400, "tlb_bytes": 300 * MIB}
 WHY_NO_FAR_L2 = template("quantities/l2_far_latency_cycles.json")["requires"][0]["why"]
 
+# These two factors depend on the GPU. They turn a rate per SM and cycle into that of the whole GPU.
+TERA_PER_S, GIGA_PER_S = "tera", "giga"
+# Each row has a quantity, the key of SIM_GPU that sets its true value, the values to draw for that
+# key, and the factor that converts such a value to the quantity's unit.
+DRAWN_QUANTITIES = (
+    *((f"{t}_latency_cycles", f"{t}_chain", range(4, 40), 1) for t in ("fp32", "fp64", "fp16")),
+    *((f"{t}_latency_cycles", f"{t}_chain", range(4, 40), 1) for t in ("int32", "sfu", "barrier")),
+    ("warp_shuffle_latency_cycles", "shuffle_chain", range(15, 40), 1),
+    ("shmem_atomic_latency_cycles", "shared_atomic_chain", range(20, 90), 1),
+    ("constant_l1_latency_cycles", "constant_latency", range(15, 40), 1),
+    ("constant_l2_latency_cycles", "constant_l2_latency", range(80, 200), 1),
+    ("constant_l1_size_kb", "constant_bytes", (2048, 3072), 1 / 1024),
+    ("l1_sector_size_bytes", "sector_bytes", (32, 64), 1),
+    ("l1_line_size_bytes", "line_bytes", (64, 128, 256), 1),
+    ("l2_fetch_granularity_bytes", "fetch_bytes", (32, 64, 128), 1),
+    ("shmem_bank_count", "banks", (16, 32, 64), 1),
+    ("shmem_bank_width_bytes", "bank_bytes", (4, 8), 1),
+    ("tlb_miss_penalty_cycles", "tlb_miss_cycles", range(60, 400), 1),
+    ("max_blocks_per_sm", "blocks_per_sm", (16, 24, 32), 1),
+    ("max_threads_per_sm", "threads_per_sm", (1024, 1536, 2048), 1),
+    ("registers_per_sm", "registers_per_sm", (32768, 65536), 1),
+    ("shmem_per_sm_kb", "shared_per_sm", range(64 << 10, 257 << 10, 4096), 1 / 1024),
+    ("peak_fp64_tflops", "fp64_rate", (4, 64, 128), TERA_PER_S),
+    ("peak_fp16_tflops", "fp16_rate", (256, 512), TERA_PER_S),
+    ("peak_int32_tops", "int32_rate", (128, 256), TERA_PER_S),
+    ("peak_sfu_gops", "sfu_rate", (16, 32), GIGA_PER_S),
+    *(
+        (f"peak_tensor_{t}_{u}", f"wgmma_{t}", range(3100, 4000), TERA_PER_S)
+        for t, u in TENSOR.items()
+    ),
+    ("mma_sync_fp16_tflops", "mma_fp16", range(500, 2500), TERA_PER_S),
+    ("l1_bandwidth_gbps", "l1_read", (64, 128), GIGA_PER_S),
+    ("l2_read_bandwidth_gbps", "l2_read", range(15, 60), GIGA_PER_S),
+    ("l2_write_bandwidth_gbps", "l2_write", range(10, 50), GIGA_PER_S),
+    ("global_atomic_rate_gops", "l2_atomic", range(2, 12), GIGA_PER_S),
+    ("host_to_device_bandwidth_gbps", "upload_gbps", range(6, 60), 1),
+    ("device_to_host_bandwidth_gbps", "download_gbps", range(6, 60), 1),
+)
+
 
 def any_gpu(draw):
     """Gives a simulated GPU, and the true value of each quantity that core.json lacks."""
@@ -28,45 +67,10 @@ def any_gpu(draw):
     true.update(readonly_cache_latency_cycles=35, async_copy_bandwidth_gbps=870)
     true.update(divergence_slowdown_ratio=2**1.1, warp_size=32, max_threads_per_block=1024)
     true.update({f"bank_conflict_{n}way_penalty_cycles": 2 * (n - 1) for n in (2, 4, 8, 16)})
-    for name, trait, choices, scale in (
-        *((f"{t}_latency_cycles", f"{t}_chain", range(4, 40), 1) for t in ("fp32", "fp64", "fp16")),
-        *(
-            (f"{t}_latency_cycles", f"{t}_chain", range(4, 40), 1)
-            for t in ("int32", "sfu", "barrier")
-        ),
-        ("warp_shuffle_latency_cycles", "shuffle_chain", range(15, 40), 1),
-        ("shmem_atomic_latency_cycles", "shared_atomic_chain", range(20, 90), 1),
-        ("constant_l1_latency_cycles", "constant_latency", range(15, 40), 1),
-        ("constant_l2_latency_cycles", "constant_l2_latency", range(80, 200), 1),
-        ("constant_l1_size_kb", "constant_bytes", (2048, 3072), 1 / 1024),
-        ("l1_sector_size_bytes", "sector_bytes", (32, 64), 1),
-        ("l1_line_size_bytes", "line_bytes", (64, 128, 256), 1),
-        ("l2_fetch_granularity_bytes", "fetch_bytes", (32, 64, 128), 1),
-        ("shmem_bank_count", "banks", (16, 32, 64), 1),
-        ("shmem_bank_width_bytes", "bank_bytes", (4, 8), 1),
-        ("tlb_miss_penalty_cycles", "tlb_miss_cycles", range(60, 400), 1),
-        ("max_blocks_per_sm", "blocks_per_sm", (16, 24, 32), 1),
-        ("max_threads_per_sm", "threads_per_sm", (1024, 1536, 2048), 1),
-        ("registers_per_sm", "registers_per_sm", (32768, 65536), 1),
-        ("shmem_per_sm_kb", "shared_per_sm", range(64 << 10, 257 << 10, 4096), 1 / 1024),
-        ("peak_fp64_tflops", "fp64_rate", (4, 64, 128), tera),
-        ("peak_fp16_tflops", "fp16_rate", (256, 512), tera),
-        ("peak_int32_tops", "int32_rate", (128, 256), tera),
-        ("peak_sfu_gops", "sfu_rate", (16, 32), 1e3 * tera),
-        *(
-            (f"peak_tensor_{t}_{u}", f"wgmma_{t}", range(3100, 4000), tera)
-            for t, u in TENSOR.items()
-        ),
-        ("mma_sync_fp16_tflops", "mma_fp16", range(500, 2500), tera),
-        ("l1_bandwidth_gbps", "l1_read", (64, 128), 1e3 * tera),
-        ("l2_read_bandwidth_gbps", "l2_read", range(15, 60), 1e3 * tera),
-        ("l2_write_bandwidth_gbps", "l2_write", range(10, 50), 1e3 * tera),
-        ("global_atomic_rate_gops", "l2_atomic", range(2, 12), 1e3 * tera),
-        ("host_to_device_bandwidth_gbps", "upload_gbps", range(6, 60), 1),
-        ("device_to_host_bandwidth_gbps", "download_gbps", range(6, 60), 1),
-    ):
+    for name, trait, choices, scale in DRAWN_QUANTITIES:
         gpu[trait] = draw.choice(choices)
-        true[name] = gpu[trait] * scale
+        factor = {TERA_PER_S: tera, GIGA_PER_S: 1e3 * tera}.get(scale, scale)
+        true[name] = gpu[trait] * factor
     true.update(sm_issue_rate_per_cycle=3.5, shmem_atomic_rate_per_cycle=12)
     return gpu, true
 
@@ -100,7 +104,10 @@ class Everything(SimulatedCase):
                 self.assertEqual((run.status, run.found), (0, set()), run.stdout)
                 self.assert_true_values(run, true)
                 timed = {name for name in run.results if "tolerance_pct" in run.target(name)}
-                self.assertEqual(timed, {*true, *truths({}), *ONE_METHOD} - {"dram_bandwidth_gbps"})
+                known = {*true, *truths({}), *ONE_METHOD} - {"dram_bandwidth_gbps"}
+                lacking = ", ".join(sorted(timed - known))
+                self.assertFalse(lacking, f"add a row to DRAWN_QUANTITIES for {lacking}")
+                self.assertEqual(timed, known)
                 self.assertEqual({run.target(name)["status"] for name in ONE_METHOD}, {"measured"})
 
     def test_beside_another_process_no_wrong_value_is_trusted(self):

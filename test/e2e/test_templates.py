@@ -34,6 +34,16 @@ class Skeleton(SimulatedCase):
         self.assert_near(run, name, 9, 0.01)
         self.assertEqual(run.target(name)["reason"], "agreed")
 
+    def test_the_simulator_names_a_workload_kind_that_it_does_not_know(self):
+        manifest = {"workload": {"kind": "no_such_kind"}, "like": "fp64_chain"}
+        self.write("own/mine.json", {"probe": "mine", **manifest})
+        methods = [{"probe": "mine", "hypothesis": "So."}]
+        quantity = {"like": "fp64_latency_cycles", "workloads": None, "methods": methods}
+        self.write("own/q.json", {"quantity": "q", **quantity})
+        run = self.measure(["q"], "--templates", "own")
+        self.assert_flawed(run, "q", "not_run", "no_such_kind")
+        self.assert_mentions(run.stderr, "no_such_kind")
+
     def test_the_tutorials_inheriting_probe_becomes_the_first_method(self):
         (manifest,) = re.findall(
             r'(?s)```json\n(\{\n  "probe": "l2_long_ring".*?)```', page("probes.md")

@@ -2,6 +2,7 @@
  * would write, with its timers and checksum, and returns the kernel's duration in nanoseconds. The
  * kinds that need only one latency or one rate take their figures from traits.c. */
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -358,6 +359,12 @@ static double answer_sliced(Context *context, double (*answer)(const Context *))
     return answer(context);
 }
 
+/* This ends the worker, because sonde shows a worker's standard error only once it has died. */
+static _Noreturn void refuse_unknown_kind(const char *kind) {
+    fprintf(stderr, "the simulated GPU does not know the workload kind \"%s\"\n", kind);
+    _Exit(EXIT_FAILURE);
+}
+
 double model_launch(const Launch *launch) {
     const Profile *gpu = profile();
     json_t *bias = profile_entry("bias", launch), *script = profile_entry("scripts", launch);
@@ -384,5 +391,5 @@ double model_launch(const Launch *launch) {
         return LAUNCH_NS + answer_sliced(&context, dependent_chain);
     if (trait_throughput(launch->work).per_sm_cycle > 0)
         return LAUNCH_NS + answer_sliced(&context, peak_rate);
-    return LAUNCH_NS;
+    refuse_unknown_kind(launch->work->kind);
 }
