@@ -1,11 +1,11 @@
 # make            build/sonde; installs nothing
 # make run        measure this machine's GPU (SPEC=FILE, ARGS=OPTIONS), or replay an H100's
 # make test       all tests that need no GPU, but for those named in SKIP
-# make test-gpu   the checks on a real card
+# make test-gpu   the checks on a real GPU
 # make test-llm   a run driven by a small model under llama.cpp; downloads both
 # make test-slurm the example sweep, under a Slurm that it starts on loopback
 # make fuzz       a short, seeded run of each fuzzer (FUZZ_RUNS=N, FUZZ_CC=CLANG)
-# make bench      host times for many quantities, runs and reports, then whole runs on a real card
+# make bench      host times for many quantities, runs and reports, then whole runs on a real GPU
 # make bundle     build/bundle, for a grader's machine; make test-bundle tries it
 # make install    under PREFIX (/usr/local) and DESTDIR; make uninstall takes it away
 # make dist       the source, as build/sonde-VERSION.tar.gz; make deb makes a Debian package

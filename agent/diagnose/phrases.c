@@ -1,4 +1,5 @@
-/* Each phrase leaves out the parts whose figures are unknown. */
+/* Formats the short phrases that describe a diagnosis: a place in the source, a finding's title,
+ * what a kernel costs, and lists of rule ids. A phrase leaves out any figure that is unknown. */
 #include "agent/diagnose/phrases.h"
 
 #include <math.h>

@@ -1,4 +1,6 @@
-/* ncu samples from before a launch until after it, and may sample each metric in another replay of
+/* Makes a launch's timeline from ncu's samples. A row is one metric's samples over time.
+ *
+ * ncu samples from before a launch until after it, and may sample each metric in another replay of
  * the kernel. So each row is first cut to the launch's duration. A row that was sampled together
  * with the SMs' activity is cut at the same place as that. Any other starts where it first rises.
  */
@@ -10,8 +12,8 @@
 #include "runtime/base/memory.h"
 
 enum { FEWEST_SAMPLES = 10 };
-/* A launch has begun once a row rises above this fraction of its highest sample. Rows other than
- * the SMs' activity have background noise, and need the higher threshold. */
+/* A launch has begun once a metric rises above this fraction of its highest sample. Metrics other
+ * than the SMs' activity have background noise, and need the higher threshold. */
 static const double ACTIVITY_START = 0.02, NOISY_START = 0.1;
 /* A tail is a last stretch below this fraction of the peak activity that lasts at least
  * MIN_TAIL_PCT of the launch. */

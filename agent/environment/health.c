@@ -18,11 +18,13 @@ static void check_memory_errors(CheckContext *context, const GpuHealth *health) 
             format_string("NVML counts %.0f uncorrected memory errors since the driver was loaded.",
                           errors));
     if (health->remap_failed)
-        record_alert(context, ENV_ROW_REMAP,
-                     copy_string("A faulty row of memory could not be remapped."));
+        record_alert(
+            context, ENV_ROW_REMAP,
+            copy_string("NVML reports that a faulty row of memory could not be remapped."));
     else if (health->remap_pending)
         record_alert(context, ENV_ROW_REMAP,
-                     copy_string("A faulty row of memory will be remapped at the next GPU reset."));
+                     copy_string("NVML reports that a faulty row of memory will be remapped at the "
+                                 "next GPU reset."));
 }
 
 static void check_link(CheckContext *context, const GpuHealth *health) {

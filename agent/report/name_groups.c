@@ -1,4 +1,5 @@
-/* Keeps the groups in an array, with an index by sentence. */
+/* Collects the names of targets that share a sentence, so that a report prints the sentence once
+ * for all of them. A hash table finds the group that a sentence belongs to. */
 #include "agent/report/name_groups.h"
 
 #include "runtime/base/memory.h"

@@ -44,8 +44,9 @@ void process_kill(pid_t pid, int *status);
 /* Makes the calling process a subreaper: when one of its descendants loses its parent, that
  * descendant becomes a child of the calling process instead of a child of init. */
 void process_adopt_orphans(void);
-/* Waits up to `grace_s` seconds for the process group to become empty. It collects every child of
- * the calling process that ends meanwhile, so it is only for a subreaper. */
+/* Waits up to `grace_s` seconds for the process group to become empty. It reaps every child of
+ * the calling process that ends meanwhile, even one outside the group, so call it only after
+ * process_adopt_orphans. */
 void process_wait_for_group(pid_t group, double grace_s);
 /* Kills the process group, and then every other descendant of the calling process, which must be a
  * subreaper. It gives up after 15 seconds. */
