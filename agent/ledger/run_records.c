@@ -72,18 +72,19 @@ static ProfiledTopic read_topic(const char *name, const json_t *json) {
 }
 
 void program_profile_read(Fields fields, ProgramProfile *profile) {
-    program_profile_free(profile);
-    profile->event = json_incref(fields.object);
-    profile->problem = (CaptureProblem)field_choice(fields, "problem", CAPTURE_PROBLEM_NAMES, -1);
-    profile->message = field_string(fields, "message");
-    profile->kernel = string_in(fields.object, "kernel");
-    profile->share_pct = number_in(fields.object, "share_pct");
-    profile->metrics = read_metrics(field(fields, "values"), field(fields, "units"));
+    ProgramProfile latest = {.event = json_incref(fields.object)};
+    latest.problem = (CaptureProblem)field_choice(fields, "problem", CAPTURE_PROBLEM_NAMES, -1);
+    latest.message = field_string(fields, "message");
+    latest.kernel = string_in(fields.object, "kernel");
+    latest.share_pct = number_in(fields.object, "share_pct");
+    latest.metrics = read_metrics(field(fields, "values"), field(fields, "units"));
     json_t *topics = field(fields, "topics"), *topic;
     const char *name;
     json_object_foreach(topics, name, topic) {
-        *PUSH(profile->topics, profile->topic_count) = read_topic(name, topic);
+        *PUSH(latest.topics, latest.topic_count) = read_topic(name, topic);
     }
+    program_profile_free(profile);
+    *profile = latest;
 }
 
 SpecProgram spec_program_read(Fields start) {
