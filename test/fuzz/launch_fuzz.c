@@ -43,15 +43,18 @@ static void read_launch(const uint8_t *data, size_t size) {
         .parameters = {{PASSED_BY_POINTER, ELEMENT_F16, 4}, {PASSED_BY_VALUE, ELEMENT_I32, 4}}};
     char *path = saved_as("launch.json", data, size);
     Error error = {0};
-    json_t *settings = launch_file_read(path, &error);
+    LaunchSettings settings;
+    bool is_read = launch_settings_read(path, &settings, &error);
+    if (is_read)
+        dump_and_drop(launch_settings_to_json(&settings));
     LaunchConfig config = {0};
     BenchmarkJob job = {0};
-    checked(settings && launch_config_read(settings, &config, &error) &&
+    checked(is_read && launch_config_read(&settings, true, &config, &error) &&
                 benchmark_job_add_kernel(&job, &build, &config, &error),
             &error);
     benchmark_job_free(&job);
     launch_config_free(&config);
-    json_decref(settings);
+    launch_settings_free(&settings);
     compile_unit_free(build.sources.unit);
     free(path);
 }

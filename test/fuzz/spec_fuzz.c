@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Spec spec = spec_empty();
     Error error = {0};
     if (checked(spec_parse("spec", &text, &spec, &error), &error))
-        require(json_array_size(spec.targets) > 0, "a target");
+        require(spec.targets.count > 0, "a target");
     spec_free(&spec);
     text_free(&text);
     return 0;

@@ -25,10 +25,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Error error = {0};
     if (checked(transcript_read(path, &transcript, &ledger, &error), &error)) {
         dump_and_drop(results_to_json(&ledger, true));
-        json_t *evidence = evidence_to_json(&ledger);
+        dump_and_drop(evidence_to_json(&ledger));
         for (Markup markup = 0; REPORT_FILES[markup]; markup++)
-            free(run_report(&ledger, evidence, markup));
-        dump_and_drop(evidence);
+            free(run_report(&ledger, markup));
     }
     ledger_free(&ledger);
     text_free(&transcript.text);
