@@ -18,6 +18,7 @@ rows=(
     "agent/ledger"
     "agent/analysis agent/names"
     "agent/catalogue"
+    "agent/sass"
     "agent/common"
     "llm"
     "runtime/gpu"

@@ -1,0 +1,53 @@
+/* What the opcodes of each architecture mean, from templates/sass/opcodes.json. From sm_75 on, an
+ * instruction is 128 bits long and has its operands in the same few slots. */
+#ifndef SONDE_OPCODES_H
+#define SONDE_OPCODES_H
+
+#include "runtime/base/json.h"
+
+typedef struct {
+    uint64_t low, high;
+} Encoding;
+
+/* The slots that an operand can stand in. D is a result and A, B and C are sources. GUARD is the
+ * predicate that an instruction runs under, P and Q are predicates that it sets, and S is one that
+ * it reads. */
+typedef enum {
+    SLOT_D,
+    SLOT_A,
+    SLOT_B,
+    SLOT_C,
+    SLOT_GUARD,
+    SLOT_P,
+    SLOT_Q,
+    SLOT_S,
+    SLOT_COUNT
+} Slot;
+
+typedef struct {
+    bool is_used;
+    bool is_uniform; /* it names a register or predicate that the whole warp shares */
+    bool is_address;
+} SlotUse;
+
+typedef struct {
+    const char *mnemonic;
+    SlotUse slots[SLOT_COUNT];
+    const json_t *fields; /* the numbers of the bit fields that spell its modifiers */
+} Opcode;
+
+typedef struct InstructionSet InstructionSet;
+
+/* NULL for an architecture that the table lacks. The set is kept until the process ends. */
+const InstructionSet *instruction_set_for(int architecture);
+/* NULL if the architecture has no such opcode. */
+const Opcode *opcode_of(const InstructionSet *set, Encoding encoding);
+/* Whether any architecture has it. */
+bool is_known_mnemonic(const char *mnemonic);
+/* Adds the mnemonic and its modifiers, as in "LDG.E.64.STRONG.GPU". */
+void opcode_spell(const Opcode *opcode, Encoding encoding, Text *name);
+
+/* `count` is at most 64. */
+uint64_t encoding_bits(Encoding encoding, unsigned first, unsigned count);
+
+#endif
