@@ -14,12 +14,34 @@ static bool is_reviewed(const Estimate *estimate) {
     return estimate->planned && !estimate->probe->by_model;
 }
 
-/* Copies of one kernel would share its mistakes, so they are one method. The exception is a clock
- * frequency: there the timer is the mechanism, so another timer makes another method. */
-static bool same_method(const Quantity *quantity, const Probe *a, const Probe *b) {
-    if (quantity->unit->dimension == DIMENSION_FREQUENCY && a->timer != b->timer)
+static bool is_unchecked(const Estimate *estimate) {
+    return estimate->assurance.level == ASSURED_BY_NOTHING;
+}
+
+/* Only the most trusted of the stable estimates may give the value. So where templates ran, it is
+ * theirs alone. Observations from before machine code was read are all trusted alike. */
+typedef enum { TRUST_UNCHECKED, TRUST_CHECKED, TRUST_REVIEWED } Trust;
+
+static Trust trust_in(const Estimate *estimate) {
+    if (is_unchecked(estimate))
+        return TRUST_UNCHECKED;
+    return is_reviewed(estimate) || !estimate->has_code_rules ? TRUST_REVIEWED : TRUST_CHECKED;
+}
+
+static bool is_compared_by_code(const Estimate *estimate) {
+    return estimate->assurance.level != ASSURED_BY_SOURCE && estimate->assurance.signature.length;
+}
+
+/* Probes that time the same code would share its mistakes, so they are one method. The exception is
+ * a clock frequency: there the timer is the mechanism, so another timer makes another method. */
+static bool same_method(const Quantity *quantity, const Estimate *a, const Estimate *b) {
+    if (quantity->unit->dimension == DIMENSION_FREQUENCY && a->probe->timer != b->probe->timer)
         return false;
-    return strings_equal(a->name, b->name) || sources_alike(a->source, b->source);
+    if (strings_equal(a->probe->name, b->probe->name))
+        return true;
+    if (is_compared_by_code(a) && is_compared_by_code(b))
+        return strings_equal(a->assurance.signature.data, b->assurance.signature.data);
+    return sources_alike(a->probe->source, b->probe->source);
 }
 
 static bool supports(VerifyContext context, const Estimate *estimate, const Estimate *anchor) {
@@ -28,8 +50,11 @@ static bool supports(VerifyContext context, const Estimate *estimate, const Esti
 }
 
 /* A noisy estimate normally counts neither for nor against the anchor. But one that lies well above
- * a supposed peak shows that the anchor is not the peak. */
+ * a supposed peak shows that the anchor is not the peak. A model's unchecked probe does not count
+ * against its checked one. */
 static bool dissents(VerifyContext context, const Estimate *estimate, const Estimate *anchor) {
+    if (is_unchecked(estimate) && trust_in(anchor) == TRUST_CHECKED)
+        return false;
     bool exceeds_peak = is_peak(context.quantity) && estimate->state == ESTIMATE_NOISY &&
                         estimate->value > anchor->value;
     return (estimate->state == ESTIMATE_STABLE || exceeds_peak) &&
@@ -40,15 +65,20 @@ static bool dissents(VerifyContext context, const Estimate *estimate, const Esti
 static bool method_is_counted(VerifyContext context, const Estimate *estimates, size_t index,
                               const Estimate *anchor) {
     for (size_t i = 0; i < index; i++)
-        if (supports(context, &estimates[i], anchor) &&
-            same_method(context.quantity, estimates[i].probe, estimates[index].probe))
+        if (supports(context, &estimates[i], anchor) && !is_unchecked(&estimates[i]) &&
+            same_method(context.quantity, &estimates[i], &estimates[index]))
             return true;
     return false;
 }
 
 static void add_supporter(VerifyContext context, Agreement *agreement, const Estimate *estimate) {
     agreement->supporters++;
-    agreement->sum += estimate->value;
+    if (trust_in(estimate) == trust_in(agreement->anchor)) {
+        agreement->sum += estimate->value;
+        agreement->summed++;
+    }
+    if (estimate->assurance.level == ASSURED_BY_CODE_AND_TIMER)
+        agreement->timer_confirms = true;
     agreement->largest_difference = fmax(agreement->largest_difference,
                                          relative_gap(estimate->value, agreement->anchor->value));
     if (is_reviewed(estimate))
@@ -73,7 +103,7 @@ static Agreement agreement_with(VerifyContext context, const Estimate *estimates
     for (size_t i = 0; i < count; i++) {
         if (supports(context, &estimates[i], anchor)) {
             add_supporter(context, &agreement, &estimates[i]);
-            if (!method_is_counted(context, estimates, i, anchor))
+            if (!is_unchecked(&estimates[i]) && !method_is_counted(context, estimates, i, anchor))
                 agreement.methods++;
         } else if (dissents(context, &estimates[i], anchor)) {
             add_dissenter(&agreement, &estimates[i]);
@@ -84,6 +114,8 @@ static Agreement agreement_with(VerifyContext context, const Estimate *estimates
 
 /* A group that holds a reviewed estimate always outranks one that does not. */
 static bool outranks(const Quantity *quantity, const Agreement *group, const Agreement *other) {
+    if (trust_in(group->anchor) != trust_in(other->anchor))
+        return trust_in(group->anchor) > trust_in(other->anchor);
     if (group->has_reviewed != other->has_reviewed)
         return group->has_reviewed;
     if (is_peak(quantity))
@@ -105,7 +137,8 @@ Agreement agreement_find(VerifyContext context, const Estimate *estimates, size_
 
 /* A majority of methods overrules the rest, and a peak overrules methods that are slower. */
 static bool overrules_dissenters(const Quantity *quantity, const Agreement *agreement) {
-    if (agreement->methods < 2 && !quantity->slower_is_no_doubt)
+    bool is_confirmed = agreement->methods >= 2 || agreement->timer_confirms;
+    if (!is_confirmed && !quantity->slower_is_no_doubt)
         return false;
     if (is_peak(quantity))
         return agreement->highest_dissenter->value < agreement->anchor->value;

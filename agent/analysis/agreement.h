@@ -11,9 +11,12 @@
  * ran as the quantity's method says. */
 typedef struct {
     const Estimate *anchor;
-    size_t supporters;         /* how many estimates agree, including the anchor */
-    size_t methods;            /* the same count, but with copies of one kernel counted once */
-    double sum;                /* of the supporters' values */
+    size_t supporters;   /* how many estimates agree, including the anchor */
+    size_t methods;      /* the same, but without unchecked ones, and counting equal code once */
+    bool timer_confirms; /* the worker's timer is a second method for one of the supporters */
+    /* The value is the mean of the supporters that are trusted as much as the anchor is. */
+    double sum;
+    size_t summed;
     double largest_difference; /* of a supporter from the anchor, as a fraction */
     bool has_reviewed;         /* at least one supporter is reviewed */
     bool load_was_sustained;   /* at least one supporter kept its load up for long enough */

@@ -8,7 +8,11 @@
 #include <string.h>
 
 #include "agent/analysis/check_run.h"
+#include "agent/analysis/worker_timer.h"
 #include "runtime/base/memory.h"
+
+/* An exact quantity's readings are still timed, and are checked to within this fraction. */
+static const double TOLERANCE_OF_EXACT_READINGS = 0.03;
 
 /* A method's points, sorted by whether they can be used. */
 typedef struct {
@@ -18,6 +22,9 @@ typedef struct {
     /* Why the first point was dropped. A point that ran and failed a check takes precedence over
      * one that did not run. */
     Flaw first_flaw;
+    const char *flawed_listing; /* the code of the point that `first_flaw` is about, or NULL */
+    Assurance assurance;        /* of all the kept and disturbed points together */
+    size_t assured_points;
 } Screening;
 
 /* Returns the names that a rule may use, with their values. The probe's parameters are left out,
@@ -179,28 +186,75 @@ static bool is_physically_possible(VerifyContext context, Estimate *estimate, Fl
 }
 
 /* Only the first line of the reason is kept, since a compiler's log can be long. */
-static void drop_point(Screening *screening, FlawKind kind, const char *reason) {
+static void drop_point(Screening *screening, const Point *point, FlawKind kind,
+                       const char *reason) {
     if (kind != FLAW_NOT_RUN && screening->first_flaw.kind == FLAW_NOT_RUN)
         screening->first_flaw = (Flaw){0};
+    if (screening->first_flaw.kind == FLAW_NONE)
+        screening->flawed_listing = point ? point->code.listing : NULL;
     screening->dropped_points++;
     flaw_set(&screening->first_flaw, kind, "%.*s", (int)strcspn(reason, "\n"), reason);
 }
 
+static CodeCheck code_check_for(VerifyContext context, const Probe *probe, const Point *point,
+                                const Point *control) {
+    return (CodeCheck){.quantity = context.quantity,
+                       .probe = probe,
+                       .point = point,
+                       .control = control,
+                       .tolerance =
+                           context.tolerance > 0 ? context.tolerance : TOLERANCE_OF_EXACT_READINGS,
+                       .sm_count = values_get(context.known, SM_QUANTITY),
+                       .clock_mhz = values_get(context.known, CLOCK_QUANTITY)};
+}
+
+/* A slope's timing is checked between its own two lengths, once all its points are known. */
+static bool check_models_timing(VerifyContext context, const CodeCheck *check, Assurance *assurance,
+                                Flaw *flaw) {
+    const Probe *probe = check->probe;
+    ScalingLimits limits = {check->clock_mhz, context.tolerance};
+    bool is_timed = reducer_divides(probe->reducer);
+    if ((is_timed || !probe->is_held_to_code) &&
+        !check_scaling(probe, check->point, check->control, limits, flaw))
+        return false;
+    return !is_timed || probe->reducer.kind == REDUCER_SLOPE ||
+           check_worker_timer(check, assurance, flaw);
+}
+
+/* Applies the checks of what the launch ran, and of how a model's probe timed it. */
+static bool check_launch(Screening *screening, VerifyContext context,
+                         const Observation *observation, const Point *point, const Point *control,
+                         Flaw *flaw) {
+    const Probe *probe = observation->action.probe;
+    CodeCheck check = code_check_for(context, probe, point, control);
+    if (observation->analysis < FIRST_ANALYSIS_WITH_CODE || point->result.outcome != OUTCOME_OK)
+        return !probe->by_model ||
+               check_scaling(probe, point, control,
+                             (ScalingLimits){check.clock_mhz, context.tolerance}, flaw);
+    Assurance assurance;
+    bool ok = check_code(&check, &assurance, flaw) &&
+              (!probe->by_model || check_models_timing(context, &check, &assurance, flaw));
+    if (ok)
+        assurance_merge(&screening->assurance, &assurance, screening->assured_points++ == 0);
+    assurance_free(&assurance);
+    return ok;
+}
+
 /* `control` is the point that repeats this one at half the work, or NULL. */
-static void screen_point(Screening *screening, VerifyContext context, const Probe *probe,
-                         const Point *point, const Point *control) {
+static void screen_point(Screening *screening, VerifyContext context,
+                         const Observation *observation, const Point *point, const Point *control) {
     Outcome outcome = point->result.outcome;
-    bool refusal_is_a_reading = probe->reducer.kind == REDUCER_LIMIT && outcome == OUTCOME_REFUSED;
-    ScalingLimits limits = {values_get(context.known, CLOCK_QUANTITY), context.tolerance};
+    bool refusal_is_a_reading =
+        observation->action.probe->reducer.kind == REDUCER_LIMIT && outcome == OUTCOME_REFUSED;
     Flaw flaw = {0};
     if (outcome != OUTCOME_OK && !refusal_is_a_reading) {
         flaw_set(&flaw, FLAW_NOT_RUN, "%s: %s", OUTCOME_NAMES[outcome], point->result.message);
-        drop_point(screening, flaw.kind, flaw.error.message);
+        drop_point(screening, point, flaw.kind, flaw.error.message);
     } else if (point->objection) {
-        drop_point(screening, point->flaw, point->objection);
+        drop_point(screening, point, point->flaw, point->objection);
     } else if (!meets_preconditions(context, point, &flaw) ||
-               (probe->by_model && !check_scaling(probe, point, control, limits, &flaw))) {
-        drop_point(screening, flaw.kind, flaw.error.message);
+               !check_launch(screening, context, observation, point, control, &flaw)) {
+        drop_point(screening, point, flaw.kind, flaw.error.message);
     } else if (point->disturbed) {
         *PUSH(screening->disturbed.items, screening->disturbed.count) = point;
     } else {
@@ -213,13 +267,12 @@ static void screen_point(Screening *screening, VerifyContext context, const Prob
 static void screen_observation(Screening *screening, VerifyContext context,
                                const Observation *observation) {
     if (observation->rejection)
-        drop_point(screening, FLAW_NOT_RUN, observation->rejection);
+        drop_point(screening, NULL, FLAW_NOT_RUN, observation->rejection);
     for (size_t i = 0; i < observation->point_count; i++) {
         const Point *point = &observation->points[i];
         bool has_control = i + 1 < observation->point_count && point[1].control;
         if (!point->control)
-            screen_point(screening, context, observation->action.probe, point,
-                         has_control ? point + 1 : NULL);
+            screen_point(screening, context, observation, point, has_control ? point + 1 : NULL);
     }
 }
 
@@ -266,6 +319,37 @@ static void reduce_screened(VerifyContext context, const Screening *screening, E
                  disturbed->items[disturbed->count - 1]->disturbed);
 }
 
+/* A slope is checked between the points with the least and the most work. Any other reducer is
+ * checked on the point that gave the value. */
+static CodeCheck timer_check_for(VerifyContext context, const Estimate *estimate, Points kept) {
+    const Point *least = estimate->from, *most = estimate->from;
+    if (estimate->probe->reducer.kind != REDUCER_SLOPE)
+        return code_check_for(context, estimate->probe, most, NULL);
+    for (size_t i = 0; i < kept.count; i++) {
+        double operations = point_fact(kept.items[i], "operations");
+        if (operations < point_fact(least, "operations"))
+            least = kept.items[i];
+        if (operations > point_fact(most, "operations"))
+            most = kept.items[i];
+    }
+    return code_check_for(context, estimate->probe, most, least);
+}
+
+/* Finishes the comparison with the worker's timer, which for bare code is a second method. Each
+ * point of a model's probe that is not a slope has been compared already. */
+static bool settle_assurance(VerifyContext context, Estimate *estimate, Points kept, Flaw *flaw) {
+    Assurance *assurance = &estimate->assurance;
+    const Probe *probe = estimate->probe;
+    CodeCheck check = timer_check_for(context, estimate, kept);
+    if (probe->by_model && probe->reducer.kind == REDUCER_SLOPE &&
+        !check_worker_timer(&check, assurance, flaw))
+        return false;
+    if (assurance->level == ASSURED_BY_CODE && assurance->is_bare &&
+        (probe->by_model || worker_timer_confirms(&check)))
+        assurance->level = ASSURED_BY_CODE_AND_TIMER;
+    return true;
+}
+
 bool estimate_covers(const Estimate *estimate, const Action *action) {
     return estimate->probe == action->probe && estimate->planned == action_is_planned(action);
 }
@@ -280,12 +364,18 @@ Estimate estimate_from(VerifyContext context, const Action *action,
             continue;
         observations_add(&estimate.observations, observations->items[i]);
         screen_observation(&screening, context, observations->items[i]);
+        estimate.has_code_rules = observations->items[i]->analysis >= FIRST_ANALYSIS_WITH_CODE;
     }
+    estimate.assurance = screening.assurance;
     Flaw flaw = {0};
     if (quantity_accepts(context.quantity, probe, &flaw.error)) {
         reduce_screened(context, &screening, &estimate);
         account_for_dropped(&estimate, &screening);
-        if (estimate_has_value(&estimate) && !is_physically_possible(context, &estimate, &flaw))
+        estimate.listing = estimate.from ? estimate.from->code.listing : screening.flawed_listing;
+        bool is_sound = estimate_has_value(&estimate) &&
+                        (!estimate.has_code_rules ||
+                         settle_assurance(context, &estimate, screening.kept, &flaw));
+        if (is_sound && !is_physically_possible(context, &estimate, &flaw))
             error_prefix(&flaw.error, "its result of %.5g %s fails a physical check",
                          estimate.value, context.quantity->unit->name);
     } else {

@@ -186,20 +186,12 @@ static bool opts_in(const Step *step) {
     return step->kind == STEP_SET && step->attribute == ATTRIBUTE_MAX_DYNAMIC_SHARED;
 }
 
-/* The probe's parser ensures that a job has exactly one timed step. */
-static const Step *timed_step(const Job *job) {
-    const Step *step = job->steps;
-    while (step->timer == TIMER_NONE)
-        step++;
-    return step;
-}
-
 /* Hashes everything that could make the driver refuse the job, except the one size that a search
  * for a limit varies: the timed step's block size or its shared memory. If two launches have the
  * same hash and only one is refused, that size must be the cause. */
 static double launch_fingerprint(const Probe *probe, const Point *point, const Job *job) {
     Text text = {0};
-    const Step *timed = timed_step(job);
+    const Step *timed = job_timed_step(job);
     for (const Step *step = job->steps; step < job->steps + job->step_count; step++) {
         uint32_t block = step->block, shared_bytes = step->shared_bytes;
         if (step == timed && probe->reducer.counts_threads)
@@ -232,7 +224,7 @@ static void add_job_facts(Point *point, const Job *job) {
     bool opted_in = false;
     for (size_t i = 0; i < job->step_count; i++)
         opted_in = opted_in || opts_in(&job->steps[i]);
-    const Step *timed = timed_step(job);
+    const Step *timed = job_timed_step(job);
     Values *facts = &point->facts;
     values_set(facts, "timed_threads", timed->block);
     values_set(facts, "buffer_bytes", buffer_bytes);
@@ -242,13 +234,40 @@ static void add_job_facts(Point *point, const Job *job) {
     values_set(facts, "opted_in", opted_in);
 }
 
+static TimedStep launch_of(const Job *job) {
+    const Step *step = job_timed_step(job);
+    double bytes = (double)job->buffer_bytes[step->buffer];
+    if (step->kind == STEP_COPY)
+        bytes = fmin(bytes, (double)job->buffer_bytes[step->from]);
+    return (TimedStep){step->kind,  step->grid, step->block,
+                       step->times, bytes,      step == job->steps + job->step_count - 1};
+}
+
+/* A point that has the same listing as the one before it is stored without it. */
+static bool read_inspection(Fields fields, const Observation *observation, Point *point) {
+    if (field(fields, "counters_problem"))
+        point->counters_problem = copy_string(field_string(fields, "counters_problem"));
+    if (!timed_code_from_json(field_object(fields, "code"), &point->code, fields.error) ||
+        !values_from_json(field_object(fields, "counters"), &point->counters, fields.error))
+        return false;
+    const Point *previous =
+        observation->point_count > 1 && point == &observation->points[observation->point_count - 1]
+            ? point - 1
+            : NULL;
+    if (timed_code_was_read(&point->code) && !point->code.listing && previous &&
+        previous->code.listing)
+        point->code.listing = copy_string(previous->code.listing);
+    return true;
+}
+
 bool point_read(json_t *json, const Observation *observation, Point *point, Error *error) {
     const Probe *probe = observation->action.probe;
     Fields fields = fields_of(json, NULL, error);
     point->seed = (uint64_t)field_integer(fields, "seed", 0, INT32_MAX);
     point->control = field_flag(fields, "control");
     if (!values_from_json(field_object(fields, "parameters"), &point->parameters, error) ||
-        !job_result_read(json, &point->result, error))
+        !job_result_read(json, &point->result, error) ||
+        !read_inspection(fields, observation, point))
         return false;
     point->facts = probe_inputs(probe, &observation->inputs);
     values_merge(&point->facts, &point->parameters);
@@ -256,6 +275,7 @@ bool point_read(json_t *json, const Observation *observation, Point *point, Erro
     if (!render_job(probe, &point->facts, &job, error))
         return false;
     add_job_facts(point, &job);
+    point->launch = launch_of(&job);
     values_set(&point->facts, "launch_shape", launch_fingerprint(probe, point, &job));
     check_point(probe, point);
     return true;

@@ -68,12 +68,16 @@ static bool check_growth(const Probe *probe, const Point *control, const Point *
         return FLAWED(flaw, FLAW_NO_CONTROL,
                       "the timing cannot be checked, because halving the \"work_parameter\" does "
                       "not halve the workload's \"operations\"");
+    /* worker_timer.c checks such a probe's own timers, and a slope's length, more closely. */
+    bool has_own_timer = reducer_uses(probe->reducer, TERM_CYCLES) || probe->timer == TIMER_KERNEL;
+    if (probe->is_held_to_code && has_own_timer)
+        return true;
     if (launch_growth_ns < MIN_TIMED_NS)
         return FLAWED(flaw, FLAW_WORK_NOT_TIMED,
                       "%.2g times the work took only %.0f ns longer, so the loop was optimised "
                       "away or is too short to check; aim for a launch of 0.2 ms or more",
                       work_ratio, launch_growth_ns);
-    if (reducer_uses(probe->reducer, TERM_CYCLES) || probe->timer == TIMER_KERNEL)
+    if (has_own_timer)
         return check_kernel_timers(probe->reducer, half, full, clock_mhz, flaw);
     if (full->event_ns >= MIN_PROPORTION * work_ratio * half->event_ns)
         return true;

@@ -20,6 +20,17 @@ const char *flaw_id(FlawKind kind) {
         [FLAW_UNCHECKABLE_VALUE] = "uncheckable_value",
         [FLAW_TOO_FEW_RECORDS] = "too_few_records",
         [FLAW_LAUNCHES_DIFFER] = "launches_differ",
+        [FLAW_WRONG_INSTRUCTION] = "wrong_instruction",
+        [FLAW_FOLDED] = "folded",
+        [FLAW_MISCOUNTED] = "miscounted",
+        [FLAW_PADDED] = "padded",
+        [FLAW_TIMER_INSIDE] = "timer_inside",
+        [FLAW_NOT_DEPENDENT] = "not_dependent",
+        [FLAW_WRONG_LAUNCH] = "wrong_launch",
+        [FLAW_COUNTERS_DISAGREE] = "counters_disagree",
+        [FLAW_WRONG_LEVEL] = "wrong_level",
+        [FLAW_FALSE_SM_IDS] = "false_sm_ids",
+
     };
     return ids[kind];
 }

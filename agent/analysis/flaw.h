@@ -21,6 +21,16 @@ typedef enum {
     FLAW_UNCHECKABLE_VALUE,  /* the result is a number that the kernel wrote itself */
     FLAW_TOO_FEW_RECORDS,    /* a count of SMs may be limited by the number of records */
     FLAW_LAUNCHES_DIFFER,    /* the launches on the two sides of a limit differ in other ways */
+    FLAW_WRONG_INSTRUCTION, /* the code lacks the instruction that the manifest or the name means */
+    FLAW_FOLDED,            /* the code does less than the declared operations */
+    FLAW_MISCOUNTED,        /* the code does more than the declared operations */
+    FLAW_PADDED,            /* other instructions add to the time */
+    FLAW_TIMER_INSIDE,      /* the timed code reads a clock */
+    FLAW_NOT_DEPENDENT,     /* the instructions of a latency probe overlap */
+    FLAW_WRONG_LAUNCH,      /* the launch has too many or too few threads for what it measures */
+    FLAW_COUNTERS_DISAGREE, /* the GPU counted other instructions than the code shows */
+    FLAW_WRONG_LEVEL,  /* the counters show another level of memory, or conflicts between lanes */
+    FLAW_FALSE_SM_IDS, /* the records name other SMs than the worker found */
     FLAW_KIND_COUNT
 } FlawKind;
 

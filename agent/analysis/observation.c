@@ -98,12 +98,19 @@ bool action_read(Fields fields, Action *action) {
     return !error_is_set(fields.error);
 }
 
-json_t *point_to_json(const Point *point) {
+json_t *point_to_json(const Point *point, const Point *previous) {
     json_t *json = json_pack("{so sI}", "parameters", values_to_json(&point->parameters), "seed",
                              (json_int_t)point->seed);
     if (point->control)
         json_object_set_new(json, "control", json_true());
     job_result_put(json, &point->result);
+    bool repeats_listing = previous && strings_equal(previous->code.listing, point->code.listing);
+    if (point->code.state != CODE_ABSENT)
+        json_object_set_new(json, "code", timed_code_to_json(&point->code, !repeats_listing));
+    if (point->counters.count)
+        json_object_set_new(json, "counters", values_to_json(&point->counters));
+    if (point->counters_problem)
+        put_string(json, "counters_problem", point->counters_problem);
     return json;
 }
 
@@ -117,6 +124,9 @@ void point_free(Point *point) {
     values_free(&point->parameters);
     values_free(&point->facts);
     job_result_free(&point->result);
+    timed_code_free(&point->code);
+    values_free(&point->counters);
+    free(point->counters_problem);
     free(point->samples);
     free(point->objection);
 }

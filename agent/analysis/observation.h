@@ -6,6 +6,7 @@
 
 #include "agent/analysis/flaw.h"
 #include "agent/catalogue/quantity.h"
+#include "agent/sass/timed_code.h"
 
 /* Who asked for an experiment or drew a conclusion. */
 typedef enum { BY_PLANNER, BY_MODEL, BY_PERSON } Actor;
@@ -41,24 +42,37 @@ typedef struct {
     double max_value;    /* the largest `value` in any record */
 } Sample;
 
+/* The timed step of a point's job. */
+typedef struct {
+    StepKind kind;
+    uint32_t grid, block, times;
+    double bytes; /* that a copy or a fill writes */
+    bool is_last_step;
+} TimedStep;
+
 /* One set of parameter values, and the repeats that ran with it. */
 typedef struct {
     Values parameters;
     uint64_t seed;
     bool control; /* this repeats the point before it at half the work, only to check its timing */
     JobResult result;
-    Values facts;          /* the parameters and the sizes of the job; read them with point_fact */
-    Sample *samples;       /* one for each of the result's runs */
-    char *objection;       /* why the kernel's output cannot be trusted, or NULL */
-    FlawKind flaw;         /* the kind of the objection */
-    const char *disturbed; /* how another process disturbed all of the repeats, or NULL */
-    size_t interrupted;    /* how many repeats the contention filter has removed from `result` */
+    TimedStep launch;
+    TimedCode code;
+    Values counters;        /* hardware counters by metric, for a model's probe; may be empty */
+    char *counters_problem; /* a clause on why there are no counters, or NULL */
+    Values facts;           /* the parameters and the sizes of the job; read them with point_fact */
+    Sample *samples;        /* one for each of the result's runs */
+    char *objection;        /* why the kernel's output cannot be trusted, or NULL */
+    FlawKind flaw;          /* the kind of the objection */
+    const char *disturbed;  /* how another process disturbed all of the repeats, or NULL */
+    size_t interrupted;     /* how many repeats the contention filter has removed from `result` */
 } Point;
 
 typedef struct {
     int id;           /* the observations of a run are numbered from 1 */
     int resume_count; /* how many times the run had been resumed when this was observed */
     int card;         /* which GPU it ran on; this counts up when a run resumes on another GPU */
+    int analysis;     /* the ANALYSIS_VERSION that recorded it */
     bool under_mps;
     Action action;
     Values inputs;   /* the measured quantities that the probe names, as they were at the time */
@@ -73,6 +87,10 @@ typedef struct {
     const Observation **items;
     size_t count;
 } Observations;
+
+/* The first ANALYSIS_VERSION that reads machine code. Earlier observations have none, and keep the
+ * results that the rules of their time gave them. */
+enum { FIRST_ANALYSIS_WITH_CODE = 5 };
 
 /* Whether the action runs one of the quantity's own methods exactly as the planner would. A model's
  * request for a template with nothing changed counts too, so this does not follow from `by`. */
@@ -89,7 +107,8 @@ void action_put(json_t *event, const Action *action);
  * probe, which the event gives only by name. */
 bool action_read(Fields fields, Action *action);
 
-json_t *point_to_json(const Point *point);
+/* The listing of its code is left out if it equals that of `previous`, which may be NULL. */
+json_t *point_to_json(const Point *point, const Point *previous);
 /* Whether the point ran, and passed the checks of its checksum and timers. */
 bool point_is_sound(const Point *point);
 /* Returns one of the point's parameters or one of POINT_FACT_NAMES, or NaN for an unknown name. */

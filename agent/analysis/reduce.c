@@ -108,6 +108,7 @@ void reduce(ReduceOptions options, Points points, Estimate *estimate) {
 void estimate_free(Estimate *estimate) {
     observations_free(&estimate->observations);
     text_free(&estimate->account);
+    assurance_free(&estimate->assurance);
     curve_free(&estimate->curve);
     series_free(&estimate->held_times);
     series_free(&estimate->held_values);

@@ -4,6 +4,7 @@
 #ifndef SONDE_REDUCE_H
 #define SONDE_REDUCE_H
 
+#include "agent/analysis/assurance.h"
 #include "agent/analysis/curve.h"
 #include "agent/analysis/observation.h"
 
@@ -34,9 +35,12 @@ typedef struct {
     double value;
     double spread; /* the uncertainty as a fraction of the value; mostly the interquartile range */
     size_t repeats;
-    Text account;      /* clauses, joined by semicolons, on how the value was found or why not */
-    const Point *from; /* one of the points that the value rests on, or NULL */
-    double mhz;        /* the core clock that the kernel saw */
+    Text account; /* clauses, joined by semicolons, on how the value was found or why not */
+    Assurance assurance;
+    bool has_code_rules; /* its observations are from FIRST_ANALYSIS_WITH_CODE or later */
+    const char *listing; /* the machine code of its timed loop, or NULL; it belongs to a point */
+    const Point *from;   /* one of the points that the value rests on, or NULL */
+    double mhz;          /* the core clock that the kernel saw */
     /* The lowest and highest values that single records gave, which usually means single SMs. */
     double lowest_record, highest_record;
     double held_s; /* how long a sustained load lasted */

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "agent/analysis/agreement.h"
+#include "agent/analysis/check_code.h"
 #include "runtime/base/memory.h"
 
 const char *const STATUS_NAMES[] = {
@@ -28,6 +29,8 @@ const char *reason_id(VerdictReason reason) {
         [REASON_DRIFTING] = "drifting",
         [REASON_ONE_METHOD] = "one_method",
         [REASON_SAME_METHOD] = "same_method",
+        [REASON_UNCHECKED] = "unchecked",
+        [REASON_TIMER_AGREED] = "timer_agreed",
         [REASON_UNCONFIRMED] = "unconfirmed",
         [REASON_NOT_HELD] = "not_held",
         [REASON_AGREED] = "agreed",
@@ -42,10 +45,12 @@ const char *reason_id(VerdictReason reason) {
 static Status status_for(VerdictReason reason) {
     switch (reason) {
     case REASON_AGREED:
+    case REASON_TIMER_AGREED:
     case REASON_BRACKETED:
         return STATUS_VERIFIED;
     case REASON_ONE_METHOD:
     case REASON_SAME_METHOD:
+    case REASON_UNCHECKED:
     case REASON_UNCONFIRMED:
     case REASON_NOT_HELD:
         return STATUS_MEASURED;
@@ -70,20 +75,33 @@ static void describe_overruled(const Quantity *quantity, const Estimate *dissent
         text_add(finding, "and is outvoted by the methods that agree.");
 }
 
+static VerdictReason judge_by_timer(VerifyContext context, const Agreement *agreement,
+                                    Text *finding) {
+    const Probe *probe = agreement->anchor->probe;
+    if (probe->reducer.kind == REDUCER_DISTINCT)
+        text_add(finding, "The worker's own kernel found the same SMs.");
+    else if (context.quantity->unit->dimension == DIMENSION_FREQUENCY)
+        text_add(finding, "The worker's own timers confirm the cycles and the time within %.3g%%.",
+                 100 * context.tolerance);
+    else
+        text_add(finding,
+                 "The machine code holds just the declared instruction, and the worker's own timer "
+                 "confirms the time within the tolerance of %.3g%%.",
+                 100 * context.tolerance);
+    if (agreement->highest_dissenter)
+        describe_overruled(context.quantity, agreement->highest_dissenter, finding);
+    return REASON_TIMER_AGREED;
+}
+
 static VerdictReason judge_several_methods(VerifyContext context, const Agreement *agreement,
                                            Text *finding) {
-    if (context.quantity->pick == PICK_SETTLED && !agreement->load_was_sustained) {
-        text_add(finding,
-                 "No method sustained the load for %g s, so the value may not have settled.",
-                 required_load_s(context.quantity, context.sustain_s));
-        return REASON_NOT_HELD;
-    }
     if (context.tolerance == 0)
         text_add(finding, "%zu methods agree exactly.", agreement->methods);
     else
         text_add(finding, "%zu methods agree within %.2g%%, and the tolerance is %.3g%%.",
                  agreement->methods, 100 * agreement->largest_difference, 100 * context.tolerance);
-    if (!agreement->has_reviewed && agreement->anchor->probe->by_model)
+    if (!agreement->has_reviewed && agreement->anchor->probe->by_model &&
+        agreement->anchor->assurance.level == ASSURED_BY_SOURCE)
         text_add(finding, " No template checked the model's probes, so this result assumes that "
                           "they do the work that they declare.");
     if (agreement->highest_dissenter)
@@ -100,12 +118,17 @@ static VerdictReason judge_one_method(const Agreement *agreement, Text *finding)
                  reducer.counts_threads ? "thread" : "byte");
         return REASON_BRACKETED;
     }
-    if (agreement->supporters > 1) {
-        text_add(finding, "The probes that agree count as the same method, because their kernels "
-                          "differ only in names and numbers. So the result was not cross-checked.");
+    if (agreement->summed > 1) {
+        const char *cause = agreement->anchor->assurance.level == ASSURED_BY_SOURCE
+                                ? "their kernels differ only in names and numbers"
+                                : "they time the same instructions";
+        text_add(finding,
+                 "The probes that agree count as the same method, because %s. So no second method "
+                 "confirms the result.",
+                 cause);
         return REASON_SAME_METHOD;
     }
-    text_add(finding, "Only one method gave a stable result, so it was not cross-checked.");
+    text_add(finding, "Only one method gave a stable result, so no second method confirms it.");
     return REASON_ONE_METHOD;
 }
 
@@ -126,8 +149,23 @@ static VerdictReason judge(VerifyContext context, const Agreement *agreement, Te
                           "template has confirmed it.");
         return REASON_UNCONFIRMED;
     }
+    if (!agreement->methods) {
+        text_add(finding,
+                 "The value is not verified, because what %s timed could not be checked: %s.",
+                 anchor->probe->name, text_string(&anchor->assurance.caveat));
+        return REASON_UNCHECKED;
+    }
+    bool is_confirmed = agreement->methods >= 2 || agreement->timer_confirms;
+    if (is_confirmed && context.quantity->pick == PICK_SETTLED && !agreement->load_was_sustained) {
+        text_add(finding,
+                 "No method sustained the load for %g s, so the value may not have settled.",
+                 required_load_s(context.quantity, context.sustain_s));
+        return REASON_NOT_HELD;
+    }
     if (agreement->methods >= 2)
         return judge_several_methods(context, agreement, finding);
+    if (agreement->timer_confirms)
+        return judge_by_timer(context, agreement, finding);
     return judge_one_method(agreement, finding);
 }
 
@@ -170,6 +208,10 @@ bool verdict_is_disturbed(const Verdict *verdict) {
         if (verdict->estimates[i].disturbed)
             return true;
     return false;
+}
+
+bool verdict_rests_on_model(const Verdict *verdict) {
+    return verdict->status != STATUS_FAILED && verdict->lead && verdict->lead->probe->by_model;
 }
 
 const CrossCheck *verdict_failed_check(const Verdict *verdict) {
@@ -231,6 +273,13 @@ static void apply_run_conditions(VerifyContext context, Verdict *verdict) {
 
 static void mark_if_lower_bound(VerifyContext context, Verdict *verdict) {
     const Quantity *quantity = context.quantity;
+    const Probe *lead = verdict->lead->probe;
+    if (lead->by_model && lead->is_held_to_code && probe_reads_rate(lead)) {
+        verdict->is_lower_bound = true;
+        text_add(&verdict->finding,
+                 " The value is a lower bound, because another kernel may reach a higher rate.");
+        return;
+    }
     for (size_t i = 0; i < quantity->method_count; i++)
         if (strings_equal(quantity->methods[i].probe, verdict->lead->probe->name))
             verdict->is_lower_bound = context.architecture >= quantity->methods[i].outdone_from;
@@ -248,7 +297,7 @@ static void conclude_from_agreement(VerifyContext context, const Agreement *agre
     if (context.quantity->pick == PICK_HIGHEST)
         verdict->value = agreement->anchor->value;
     else
-        verdict->value = agreement->sum / (double)agreement->supporters;
+        verdict->value = agreement->sum / (double)agreement->summed;
     apply_cross_checks(verdict);
     mark_if_lower_bound(context, verdict);
 }
@@ -299,6 +348,15 @@ void estimate_explain(const Estimate *estimate, const Unit *unit, Text *text) {
         text_add(text, " gives no value");
     }
     text_add(text, ": %s.", text_string(&estimate->account));
+    const Assurance *assurance = &estimate->assurance;
+    if (!estimate_has_value(estimate))
+        return;
+    if (estimate->probe->by_model && assurance->timed.length)
+        text_add(text, " It timed %s.", assurance->timed.data);
+    if (assurance->caveat.length)
+        text_add(text, " %s: %s.",
+                 assurance->level == ASSURED_BY_NOTHING ? "It cannot verify the value" : "Note",
+                 assurance->caveat.data);
 }
 
 void verdict_explain(const Verdict *verdict, const Unit *unit, Text *text) {

@@ -8,7 +8,7 @@
 
 /* Transcripts record this version. Raise it whenever a change could make the same observations give
  * another value or status. */
-enum { ANALYSIS_VERSION = 4 };
+enum { ANALYSIS_VERSION = 5 };
 /* A value is rounded to this many digits, unless its quantity is exact, like a count. */
 enum { SIGNIFICANT_DIGITS = 5 };
 
@@ -42,10 +42,12 @@ typedef enum {
     REASON_CLOCK_DRIFTING,     /* the quantity is a rate, and the core clock had not settled */
     REASON_DRIFTING,           /* the value itself was still drifting under load */
     REASON_ONE_METHOD,         /* only one method gave a stable value */
-    REASON_SAME_METHOD,        /* the probes that agree are copies of one kernel */
+    REASON_SAME_METHOD,        /* the probes that agree time the same code */
+    REASON_UNCHECKED,          /* what the probes timed could not be checked */
     REASON_UNCONFIRMED,        /* no template has confirmed a model's experiments */
     REASON_NOT_HELD,           /* the load was not sustained for long enough */
     REASON_AGREED,             /* independent methods agree */
+    REASON_TIMER_AGREED,       /* the code is only the instruction, and the worker's timer agrees */
     REASON_BRACKETED,          /* the quantity is a limit: N works, and N + 1 is refused */
     REASON_DERIVED,            /* the status comes from the quantities that it is worked out from */
     REASON_PHYSICAL_CHECK,     /* the quantity is derived, and its value is impossible */
@@ -72,6 +74,8 @@ typedef struct {
 Verdict verify(VerifyContext context, const Observations *cited);
 /* Whether another process kept any of the methods from giving a stable value. */
 bool verdict_is_disturbed(const Verdict *verdict);
+/* Whether the value comes from a probe that a model wrote, and not from a template. */
+bool verdict_rests_on_model(const Verdict *verdict);
 /* Returns the first cross-check that the leading estimate fails, or NULL. */
 const CrossCheck *verdict_failed_check(const Verdict *verdict);
 /* Adds a sentence that names the estimate's probe, gives its value, and says how that was found. */

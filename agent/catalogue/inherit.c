@@ -1,6 +1,8 @@
 /* Resolves a template's parent first, and then merges the template into a copy of that parent. */
 #include "agent/catalogue/inherit.h"
 
+#include "agent/catalogue/probe.h"
+
 static bool derives_its_value(const json_t *template) {
     return member(template, "formula") || member(template, "highest_of");
 }
@@ -18,6 +20,18 @@ static json_t *inherited_from(json_t *parent, const char *parent_name, const jso
     return inherited;
 }
 
+/* A manifest of format 1 may time another instruction than its parent names. So it inherits neither
+ * the parent's instruction nor its format. */
+static bool asks_for_code_check(json_t *own) {
+    return number_in(own, "format") > FIRST_TEMPLATE_FORMAT || json_object_get(own, "instruction");
+}
+
+static void forget_instruction(json_t *inherited) {
+    json_object_del(inherited, "instruction");
+    json_object_del(inherited, "per_instruction");
+    put_number(inherited, "format", FIRST_TEMPLATE_FORMAT);
+}
+
 /* A chain of parents that is longer than the list of all templates must contain a cycle. */
 static bool resolve(json_t *peers, json_t *own, size_t depth, Error *error) {
     const char *parent_name = field_string_or((Fields){own, error}, "like", NULL);
@@ -32,6 +46,8 @@ static bool resolve(json_t *peers, json_t *own, size_t depth, Error *error) {
     if (!resolve(peers, parent, depth + 1, error))
         return false;
     json_t *resolved = inherited_from(parent, parent_name, own);
+    if (!asks_for_code_check(own))
+        forget_instruction(resolved);
     json_object_del(own, "like");
     merge_object(resolved, own, 1);
     json_object_clear(own);

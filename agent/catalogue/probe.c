@@ -130,14 +130,19 @@ static void read_argument(Probe *probe, StepPlan *plan, json_t *json, Error *err
     for (ArgumentType type = 0; ARGUMENT_TYPE_NAMES[type]; type++) {
         if (type != ARGUMENT_BUFFER && json_object_size(json) == 1 &&
             json_object_get(json, ARGUMENT_TYPE_NAMES[type])) {
+            Fields fields = {json, error};
+            const char *key = ARGUMENT_TYPE_NAMES[type];
             argument->type = type;
-            plan->arguments[index] =
-                required_formula(probe, (Fields){json, error}, ARGUMENT_TYPE_NAMES[type]);
+            if (argument_names_buffer(type))
+                argument->value = (double)buffer_index(probe, field_string(fields, key), error);
+            else
+                plan->arguments[index] = required_formula(probe, fields, key);
             return;
         }
     }
-    error_set(error, "an argument must be a buffer's name, or {TYPE: FORMULA} where TYPE is u32, "
-                     "u64, f32 or f64");
+    error_set(error,
+              "an argument must be a buffer's name; {TYPE: FORMULA} where TYPE is u32, u64, f32 "
+              "or f64; or {\"texture\": BUFFER} or {\"texture_2d\": BUFFER}");
 }
 
 static void read_launch(Probe *probe, StepPlan *plan, Fields fields) {
@@ -218,9 +223,6 @@ static bool read_proof(Probe *probe, json_t *json, Error *error) {
     Values names = {0};
     probe->proof_kind = field(fields, "sum") ? PROOF_SUM : PROOF_EACH;
     probe->proof = formula_read(json_object_iter_value(json_object_iter(json)), &names, error);
-    if (!names.count)
-        error_set(error, "a constant checksum cannot show that the work was done; make the formula "
-                         "depend on the work, and preferably on seed too");
     for (size_t i = 0; i < COUNT_OF(PROOF_NAMES); i++)
         values_remove(&names, PROOF_NAMES[i]);
     values_merge(&probe->needs, &names);
@@ -247,12 +249,26 @@ static bool read_reducer(Probe *probe, json_t *json, Error *error) {
     return !error_is_set(error) || FAIL_WITHIN(error, "reducer");
 }
 
+static int64_t format_of(Fields fields) {
+    return field_integer_or(fields, "format", 1, INT32_MAX, FIRST_TEMPLATE_FORMAT);
+}
+
+static bool read_instruction(Probe *probe, Fields fields) {
+    probe->per_instruction = formula_field(fields, "per_instruction", &probe->needs);
+    if (probe->by_model && probe->per_instruction.present)
+        return FAIL(fields.error, "a model's probe may not have \"per_instruction\"; sonde works "
+                                  "out the bytes or FLOPs of an instruction from its machine code");
+    declaration_read(field(fields, "instruction"), &probe->instruction, fields.error);
+    probe->is_held_to_code = format_of(fields) > FIRST_TEMPLATE_FORMAT || probe->instruction.count;
+    return !error_is_set(fields.error);
+}
+
 bool template_heading(Fields fields) {
     enum { PERSON, MODEL };
     static const char *const authors[] = {[PERSON] = "person", [MODEL] = "model", NULL};
     /* This replaces any earlier error, which may only be about a key that the newer format added.
      */
-    if (field_integer_or(fields, "format", 1, INT32_MAX, TEMPLATE_FORMAT) > TEMPLATE_FORMAT)
+    if (format_of(fields) > TEMPLATE_FORMAT)
         *fields.error = (Error){
             .message =
                 "its \"format\" is newer than this version of sonde can read; upgrade sonde"};
@@ -291,12 +307,12 @@ Probe *probe_parse(json_t *manifest, const char *source, Error *error) {
     Fields fields = fields_of(manifest,
                               "format probe summary source author edited architectures parameters "
                               "size_parameter work_parameter workload buffers records steps proof "
-                              "reducer measures host_buffers",
+                              "reducer measures host_buffers instruction per_instruction",
                               error);
     if (strlen(source) > MAX_SOURCE_BYTES)
         error_set(error, "the source may have at most %d bytes", MAX_SOURCE_BYTES);
-    if (read_heading(probe, fields) && read_parameters(probe, fields) &&
-        read_workload(probe, field(fields, "workload"), error) &&
+    if (read_heading(probe, fields) && read_instruction(probe, fields) &&
+        read_parameters(probe, fields) && read_workload(probe, field(fields, "workload"), error) &&
         read_buffers(probe, fields, false) && read_buffers(probe, fields, true) &&
         read_steps(probe, fields) && read_proof(probe, field(fields, "proof"), error) &&
         read_reducer(probe, field(fields, "reducer"), error)) {
@@ -325,6 +341,13 @@ Values probe_inputs(const Probe *probe, const Values *known) {
             values_set(&inputs, name, values_get(known, name));
     }
     return inputs;
+}
+
+bool probe_times_a_kernel(const Probe *probe) {
+    const StepPlan *step = probe->steps;
+    while (step->fixed.timer == TIMER_NONE)
+        step++;
+    return step->fixed.kind == STEP_LAUNCH;
 }
 
 bool probe_suits(const Probe *probe, int architecture) {

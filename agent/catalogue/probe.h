@@ -6,9 +6,13 @@
 
 #include "agent/common/formula.h"
 #include "agent/common/unit.h"
+#include "agent/sass/declaration.h"
 #include "runtime/worker/job.h"
 
-enum { TEMPLATE_FORMAT = 1, MAX_PARAMETERS = 16, MAX_SWEEP = 64, MAX_SOURCE_BYTES = 256 << 10 };
+/* From format 2 on, a probe is held to its machine code. A probe of format 1 keeps the status that
+ * its source gives it, unless its machine code shows it to be wrong. */
+enum { FIRST_TEMPLATE_FORMAT = 1, TEMPLATE_FORMAT = 2 };
+enum { MAX_PARAMETERS = 16, MAX_SWEEP = 64, MAX_SOURCE_BYTES = 256 << 10 };
 
 typedef struct {
     const char *name;
@@ -63,9 +67,14 @@ typedef struct {
     json_t *manifest; /* owns the strings in the fields below, except `source` */
     char *source;
     const char *name, *summary;
-    bool by_model; /* a language model wrote it, so stricter checks apply */
-    bool by_user;  /* the user wrote or edited it */
-    bool edited;   /* the user edited it in step mode */
+    bool by_model;           /* a language model wrote it, so stricter checks apply */
+    bool by_user;            /* the user wrote or edited it */
+    bool edited;             /* the user edited it in step mode */
+    bool is_held_to_code;    /* it has format 2, or names an instruction */
+    Declaration instruction; /* what the timed region executes for each operation */
+    /* How many of the workload's operations one thread does with one such instruction, if that does
+     * not follow from the instruction and the quantity's unit. */
+    Formula per_instruction;
     int min_architecture, max_architecture;
     bool is_specific; /* it needs an architecture-specific target, such as sm_90a */
     Parameter parameters[MAX_PARAMETERS];
@@ -96,6 +105,8 @@ void probe_free(Probe *probe);
 const Parameter *probe_parameter(const Probe *probe, const char *name);
 /* Returns a copy of the measured quantities that the probe's formulas name. The caller frees it. */
 Values probe_inputs(const Probe *probe, const Values *known);
+/* Whether the timed step launches a kernel, and does not copy or fill a buffer. */
+bool probe_times_a_kernel(const Probe *probe);
 /* Whether the manifest's "architectures" include this one. */
 bool probe_suits(const Probe *probe, int architecture);
 /* Whether the reducer's readings are one term divided by another. */

@@ -31,7 +31,7 @@ static const char *const CLAIM_CHECK_NAMES[] = {
 };
 ASSERT_NAMES_END_AT(CLAIM_CHECK_NAMES, CLAIM_CHECK_MEMORY_SIZE);
 
-#define COMMON_KEYS "format quantity definition author unit names"
+#define COMMON_KEYS "format quantity definition author unit names asked_as"
 #define MEASURED_KEYS                                                                              \
     "tolerance_pct pick hold_s expect needs workloads reducer ways preconditions checks "          \
     "cross_checks claim beside counters methods sizes first_step step_height least_step "          \
@@ -336,6 +336,7 @@ Quantity *quantity_parse(json_t *json, Error *error) {
     quantity->by_model = template_heading(fields);
     quantity->id = field_identifier(fields, "quantity");
     quantity->definition = field_string(fields, "definition");
+    quantity->asked_as = field_string_or(fields, "asked_as", NULL);
     quantity->unit = unit_field(fields, "unit");
     quantity->names = field_strings(fields, "names", MAX_NAMES);
     if (field(fields, "highest_of")) {
@@ -397,4 +398,8 @@ const char *quantity_lacking(const Quantity *quantity, const Values *known) {
 bool quantity_detects_contention(const Quantity *quantity) {
     return strings_equal(quantity->id, TIME_SHARE_QUANTITY) ||
            strings_equal(quantity->id, SLOWDOWN_QUANTITY);
+}
+
+char *quantity_wording(const Quantity *quantity) {
+    return format_string("%s %s", quantity->id, quantity->asked_as ? quantity->asked_as : "");
 }

@@ -113,7 +113,8 @@ typedef struct {
 typedef struct {
     json_t *json; /* owns the strings and the JSON in the fields below */
     const char *id, *definition;
-    bool by_model; /* a language model defined it */
+    const char *asked_as; /* the user's words for a quantity that a model defined, or NULL */
+    bool by_model;        /* a language model defined it */
     const Unit *unit;
     json_t *names; /* patterns of words by which a target's name can mean this quantity */
     Origin origin;
@@ -175,6 +176,9 @@ Quantity *quantity_parse(json_t *json, Error *error);
 /* Adds the keys of the quantity's file that have no effect because they belong to another kind of
  * quantity. They are quoted, and separated by commas. */
 void quantity_list_unused_keys(const Quantity *quantity, Text *keys);
+/* Returns the words that say what the quantity is: its id, and those in which it was asked for. The
+ * caller frees them. */
+char *quantity_wording(const Quantity *quantity);
 void quantity_free(Quantity *quantity);
 /* The method borrows from the JSON. `mentions`, if given, gains the names in its formulas. */
 bool method_parse(json_t *json, Method *method, Values *mentions, Error *error);

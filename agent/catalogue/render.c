@@ -135,6 +135,8 @@ static uint64_t define_number(Renderer renderer, const char *name, Formula formu
 static void render_argument(Renderer renderer, Formula formula, Argument *argument) {
     switch (argument->type) {
     case ARGUMENT_BUFFER:
+    case ARGUMENT_TEXTURE:
+    case ARGUMENT_TEXTURE_2D:
         break; /* its index was set when the manifest was parsed */
     case ARGUMENT_U32:
         argument->value = (double)whole_number(renderer, "a u32 argument", formula, 0, UINT32_MAX);

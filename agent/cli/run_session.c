@@ -202,6 +202,7 @@ RunResult session_close(RunSession *session) {
     if (loop->stop == STOP_DISCONNECTED)
         result.lost_link = copy_string(worker_loss(loop->worker));
     run_dir_close(&loop->dir);
+    inspector_free(&loop->inspector);
     resolver_close(session->resolver);
     catalogue_free(&session->catalogue);
     endpoint_free(&session->endpoint);

@@ -33,6 +33,7 @@ void apply_action(Ledger *ledger, Fields fields) {
     Observation *observation = ledger->pending = NEW(Observation);
     observation->id = (int)ledger->observation_count + 1;
     observation->card = ledger->card;
+    observation->analysis = ledger->analysis;
     observation->resume_count = ledger->resume_count;
     observation->under_mps = ledger->device.under_mps;
     observation->action.quantity = event_quantity(ledger, fields);

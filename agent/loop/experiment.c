@@ -45,6 +45,7 @@ static bool add_point_job(Experiment *experiment, const Action *action, size_t i
         point_job.job.unit =
             render_unit(action->probe, &point_job.point.parameters, experiment->headers, error);
     point_job.job.repeats = action->repeats;
+    point_job.job.check = worker_check_for(action->probe);
     point_job.job.sense = experiment->action->quantity->pick == PICK_SETTLED;
     if (!point_job.job.unit) {
         point_free(&point_job.point);
@@ -69,9 +70,10 @@ static void add_control(Experiment *experiment) {
 }
 
 /* The timing of a probe that a model wrote is not trusted until it is seen to grow with the work. A
- * limit probe is exempt, since its result is the driver's refusal and not a time. */
+ * limit or a count is not a time, and has other checks. */
 static bool needs_control(const Probe *probe) {
-    return probe->by_model && probe->work_parameter && probe->reducer.kind != REDUCER_LIMIT;
+    return probe->by_model && probe->work_parameter && probe->reducer.kind != REDUCER_LIMIT &&
+           (reducer_divides(probe->reducer) || !probe->is_held_to_code);
 }
 
 static bool render_points(Experiment *experiment, int architecture, Error *error) {
@@ -148,6 +150,32 @@ static size_t run_points(ExperimentRunner runner, const Observation *pending,
     return experiment->count;
 }
 
+/* Reads the code of the points that ran, and then the counters of a model's probe. Another process
+ * would add to the counters, so they are not read beside one. */
+static void inspect_points(ExperimentRunner runner, Experiment *experiment, size_t count,
+                           int architecture) {
+    const Action *action = experiment->action;
+    const Probe *probe = action->probe;
+    CountedLaunch launches[MAX_COUNTED_JOBS];
+    size_t counted = 0;
+    bool is_cut_short = experiment->point_jobs[count - 1].point.result.outcome == OUTCOME_CUT_SHORT;
+    if (quantity_detects_contention(action->quantity) || is_cut_short)
+        return;
+    for (PointJob *each = experiment->point_jobs; each < experiment->point_jobs + count; each++) {
+        if (each->point.result.outcome != OUTCOME_OK)
+            continue;
+        each->point.code =
+            inspector_read_code(runner.inspector, runner.worker, probe, &each->job, architecture);
+        if (each->point.code.state == CODE_COUNTED && counted < MAX_COUNTED_JOBS)
+            launches[counted++] = (CountedLaunch){&each->job, &each->point};
+    }
+    bool is_countable = probe->by_model && probe->instruction.count &&
+                        reducer_divides(probe->reducer) && !reducer_reads_shape(probe->reducer);
+    if (is_countable && counted && !action->under_contention)
+        inspector_read_counters(runner.inspector, runner.worker, probe, launches, counted,
+                                runner.deadline);
+}
+
 void experiment_conduct(const Ledger *ledger, ExperimentRunner runner, const Observation *pending,
                         bool skip, json_t *event) {
     Experiment experiment = {
@@ -159,9 +187,12 @@ void experiment_conduct(const Ledger *ledger, ExperimentRunner runner, const Obs
             job_result_fail(&experiment.point_jobs[0].point.result, OUTCOME_SKIPPED, "by the user");
         else
             count = run_points(runner, pending, &experiment);
+        inspect_points(runner, &experiment, count, ledger->device.architecture);
         json_t *points = json_array();
-        for (size_t i = 0; i < count; i++)
-            json_array_append_new(points, point_to_json(&experiment.point_jobs[i].point));
+        for (size_t i = 0; i < count; i++) {
+            const Point *previous = i ? &experiment.point_jobs[i - 1].point : NULL;
+            json_array_append_new(points, point_to_json(&experiment.point_jobs[i].point, previous));
+        }
         json_object_set_new(event, "points", points);
     } else {
         put_string(event, "rejection", error.message);

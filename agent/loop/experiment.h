@@ -4,6 +4,7 @@
 #define SONDE_EXPERIMENT_H
 
 #include "agent/ledger/ledger.h"
+#include "agent/loop/inspection.h"
 #include "agent/loop/run_dir.h"
 #include "runtime/worker/client.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     double deadline;   /* by now_seconds(); a job that is still running then is cut short */
     const RunDir *dir; /* keeps a copy of each source that is compiled */
     Error *dir_error;  /* is set if such a copy cannot be written */
+    Inspector *inspector;
 } ExperimentRunner;
 
 /* Runs the pending action, or only marks it as skipped. The "observation" event gains its "points",

@@ -126,7 +126,8 @@ static json_t *opening_event(const char *name) {
 }
 
 static ExperimentRunner runner_of(Loop *loop) {
-    return (ExperimentRunner){loop->worker, loop->deadline, &loop->dir, &loop->error};
+    return (ExperimentRunner){loop->worker, loop->deadline, &loop->dir, &loop->error,
+                              &loop->inspector};
 }
 
 static void record_device(Loop *loop) {

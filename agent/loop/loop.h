@@ -6,6 +6,7 @@
 
 #include "agent/catalogue/catalogue.h"
 #include "agent/ledger/ledger.h"
+#include "agent/loop/inspection.h"
 #include "agent/loop/run_dir.h"
 #include "agent/loop/spec.h"
 #include "agent/names/resolve.h"
@@ -37,6 +38,7 @@ struct Loop {
     const Catalogue *catalogue;
     const Resolver *resolver;
     Worker *worker;
+    Inspector inspector;
     RunDir dir; /* if it has no path, events reach the ledger but no file */
     LoopHooks *hooks;
     Reporter *reporter;

@@ -123,7 +123,8 @@ static json_t *task_text(const Loop *loop) {
     Text text = {0};
     text_add(&text, "# Task\n\nKernels are compiled for sm_%d. ", ledger->device.architecture);
     if (ledger->settings.templates_hidden)
-        text_add(&text, "There are no templates: write every probe yourself.\n\n");
+        text_add(&text, "There are no templates: write every probe yourself. Conclude sm_count "
+                        "first, since the launches of other probes are checked against it.\n\n");
     else
         text_add(&text, "sonde measures for you whatever a target needs first, such as the SM "
                         "count, the clock and the L2 size.\n\n");
@@ -131,9 +132,8 @@ static json_t *task_text(const Loop *loop) {
     for (size_t i = 0; i < ledger->target_count; i++)
         if (ledger->targets[i].quantity && !target_is_planners(&ledger->targets[i]))
             brief_with_needs(loop, ledger->targets[i].quantity->id, &briefed, &text);
-    /* The cycle counts of a model's probes cannot be checked until the clock is known. */
     if (ledger->settings.templates_hidden)
-        brief_with_needs(loop, CLOCK_QUANTITY, &briefed, &text);
+        brief_with_needs(loop, SM_QUANTITY, &briefed, &text);
     brief_unknown_targets(loop, &text);
     brief_run_state(ledger, &text);
     json_t *task = make_string(text.data);
@@ -151,16 +151,34 @@ static json_t *offered_tools(bool templates_hidden) {
     return tools;
 }
 
+/* The guide is long, so it is left out if templates can measure every target. */
+static bool may_need_new_probes(const Loop *loop) {
+    const Ledger *ledger = &loop->ledger;
+    for (const Target *target = ledger->targets; target < ledger->targets + ledger->target_count;
+         target++) {
+        const Quantity *quantity = target->quantity;
+        if (!target_is_understood(target) ||
+            (quantity && quantity->origin == ORIGIN_MEASURED && !quantity->method_count))
+            return true;
+    }
+    return ledger->settings.templates_hidden;
+}
+
 void briefing_put(json_t *event, const Loop *loop) {
     bool hidden = loop->ledger.settings.templates_hidden;
-    char *system =
-        format_string("%s\n%s", embedded_text("prompts/method.md"),
-                      embedded_text(hidden ? "prompts/writing.md" : "prompts/templates.md"));
-    put_string(event, "system", system);
+    Text system = {0};
+    text_add(&system, "%s", embedded_text("prompts/method.md"));
+    if (!hidden)
+        text_add(&system, "\n%s", embedded_text("prompts/templates.md"));
+    if (may_need_new_probes(loop))
+        text_add(&system, "\n%s", embedded_text("prompts/writing.md"));
+    else
+        text_add(&system, "\n%s", embedded_text("prompts/guide_on_request.md"));
+    put_string(event, "system", system.data);
     put_string(event, "text_calling", embedded_text("prompts/text_calling.md"));
     json_object_set_new(event, "task", task_text(loop));
     json_object_set_new(event, "tools", offered_tools(hidden));
-    free(system);
+    text_free(&system);
 }
 
 static void brief_point(const Action *action, const Point *point, Text *text) {
@@ -221,6 +239,17 @@ static void brief_curve(const Curve *curve, Text *text) {
         text_add(text, "\n");
 }
 
+void brief_listing(const char *listing, Text *text) {
+    text_join(text, "\n", "The machine code that was timed:\n%s", listing);
+}
+
+/* The listing is what a model needs to repair a probe that was refused or could not be checked. */
+static bool needs_listing(const Estimate *estimate) {
+    bool has_problem =
+        estimate->state == ESTIMATE_REFUSED || estimate->assurance.level == ASSURED_BY_NOTHING;
+    return estimate->probe->by_model && estimate->listing && has_problem;
+}
+
 void brief_search(const Ledger *ledger, const Quantity *quantity, const Observations *history,
                   Text *text) {
     for (size_t i = 0; i < history->count; i++)
@@ -236,6 +265,10 @@ void brief_search(const Ledger *ledger, const Quantity *quantity, const Observat
     text_add(text, "%s", sentence.data);
     if (estimate.value < action->expect_low || estimate.value > action->expect_high)
         text_add(text, " That is outside the range you expected.");
+    if (estimate.state == ESTIMATE_STABLE && estimate.assurance.level == ASSURED_BY_CODE_AND_TIMER)
+        text_add(text, " The worker's timer confirms it, so it needs no second method.");
+    if (needs_listing(&estimate))
+        brief_listing(estimate.listing, text);
     text_free(&sentence);
     estimate_free(&estimate);
 }

@@ -13,6 +13,8 @@ void brief_quantity(const Quantity *quantity, const Catalogue *catalogue, Text *
 /* Describes the points and the estimate of one search. `history` must not be empty. */
 void brief_search(const Ledger *ledger, const Quantity *quantity, const Observations *history,
                   Text *text);
+/* Adds the machine code of a timed loop, under a heading. */
+void brief_listing(const char *listing, Text *text);
 /* Lists the state of each target, the concluded values, and the estimates that are not concluded
  * yet. This lets a model carry on when older turns no longer fit in its context. */
 void brief_run_state(const Ledger *ledger, Text *text);

@@ -135,7 +135,10 @@ bool tool_run_probe(Invocation *invocation) {
     else
         probe = loop_probe(loop, name);
     if (!probe)
-        return FAIL(invocation->arguments.error, "there is no probe \"%.80s\"", name);
+        return FAIL(invocation->arguments.error,
+                    "there is no probe \"%.80s\"; name one of the quantity's templates, or one "
+                    "that you stored with write_probe",
+                    name);
     return run(invocation, quantity, probe);
 }
 
@@ -147,6 +150,7 @@ static json_t *manifest_marked_as_models(const Loop *loop, Fields arguments) {
         error_set(arguments.error, "\"manifest\" must be a JSON object");
     json_t *manifest = json_pack("{si}", "format", TEMPLATE_FORMAT);
     json_object_update(manifest, given);
+    put_number(manifest, "format", TEMPLATE_FORMAT);
     json_decref(given);
     put_string(manifest, "probe", tool_probe_name(loop, string_in(manifest, "probe")).text);
     put_string(manifest, "author", "model");

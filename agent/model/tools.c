@@ -1,6 +1,6 @@
-/* The table of tools, and the smaller tools themselves. tool_run.c holds run_probe and write_probe,
- * and tool_conclude.c holds conclude. A model's mistake never ends the run: it becomes the error of
- * that call, which the model is given as its result. */
+/* The table of tools, and the smaller tools themselves.  tool_run.c holds run_probe and
+ * write_probe, tool_map.c holds map_target, and tool_conclude.c holds conclude. A model's mistake
+ * never ends the run: it becomes the error of that call, which the model is given as its result. */
 #include "agent/model/tools.h"
 
 #include <string.h>
@@ -9,12 +9,8 @@
 #include "agent/ledger/claims.h"
 #include "agent/ledger/verdicts.h"
 #include "agent/model/prompt.h"
-#include "agent/model/save_templates.h"
 #include "agent/planner/ncu_counters.h"
 #include "runtime/base/memory.h"
-
-/* A model may define a new quantity, but may not choose how closely its methods must agree. */
-static const double NEW_QUANTITY_TOLERANCE_PCT = 3;
 
 json_t *tool_structured(Fields arguments, const char *key) {
     const char *text = json_string_value(field(arguments, key));
@@ -37,7 +33,8 @@ const Quantity *tool_quantity(Invocation *invocation) {
         target && target->quantity ? target->quantity : loop_quantity(invocation->loop, name);
     if (!quantity)
         error_set(invocation->arguments.error, "there is no quantity \"%.80s\"%s", name,
-                  target ? "; use map_target first" : "");
+                  target ? "; use map_target first"
+                         : "; give a target's name, or the id of a known quantity");
     return quantity;
 }
 
@@ -78,83 +75,43 @@ static bool read_template(Invocation *invocation) {
     return true;
 }
 
+/* Returns the latest observation of the probe that the argument "probe" names, or NULL. */
+static const Observation *latest_run_of_probe(const Invocation *invocation) {
+    const Ledger *ledger = &invocation->loop->ledger;
+    ProbeName name =
+        tool_probe_name(invocation->loop, field_string(invocation->arguments, "probe"));
+    for (size_t i = ledger->observation_count; i-- > 0;)
+        if (strings_equal(ledger->observations[i]->action.probe->name, name.text))
+            return ledger->observations[i];
+    return NULL;
+}
+
+static bool read_code(Invocation *invocation) {
+    const Observation *latest = latest_run_of_probe(invocation);
+    for (size_t i = 0; latest && i < latest->point_count; i++) {
+        const TimedCode *code = &latest->points[i].code;
+        if (code->listing) {
+            brief_listing(code->listing, &invocation->result);
+            return true;
+        }
+        if (code->problem)
+            return FAIL(invocation->arguments.error, "its machine code could not be read: %s",
+                        code->problem);
+    }
+    return FAIL(invocation->arguments.error,
+                "there is no machine code for that probe; give the name of one that has compiled "
+                "and run, with run_probe or write_probe");
+}
+
 static bool read_counters(Invocation *invocation) {
     Loop *loop = invocation->loop;
-    ProbeName name = tool_probe_name(loop, field_string(invocation->arguments, "probe"));
-    const Observation *latest = NULL;
-    for (size_t i = 0; i < loop->ledger.observation_count; i++)
-        if (strings_equal(loop->ledger.observations[i]->action.probe->name, name.text))
-            latest = loop->ledger.observations[i];
+    const Observation *latest = latest_run_of_probe(invocation);
     json_t *metrics = tool_structured(invocation->arguments, "metrics");
     bool read = !error_is_set(invocation->arguments.error) &&
                 ncu_counters_read(loop, latest, metrics, BY_MODEL, &invocation->result,
                                   invocation->arguments.error);
     json_decref(metrics);
     return read;
-}
-
-static const Quantity *define_quantity(Invocation *invocation, const Target *target) {
-    Loop *loop = invocation->loop;
-    Fields arguments = invocation->arguments;
-    /* The quantity takes its target's name if that is a valid id. The same spec then finds it again
-     * when the saved template is loaded. */
-    const char *id =
-        is_identifier(target->name) ? target->name : field_identifier(arguments, "quantity");
-    json_t *json = json_pack(
-        "{si ss ss so so sf ss s[i f]}", "format", TEMPLATE_FORMAT, "quantity", id, "author",
-        "model", "definition", make_string(field_string(arguments, "definition")), "unit",
-        make_string(field_string(arguments, "unit")), "tolerance_pct", NEW_QUANTITY_TOLERANCE_PCT,
-        "pick", field_flag(arguments, "peak") ? "highest" : "median", "expect", 0, 1e15);
-    /* The only way to measure a new size is as a step in a latency curve. */
-    Quantity *checked = quantity_parse(json, arguments.error);
-    if (checked && checked->unit->dimension == DIMENSION_BYTES)
-        put_string(json, "reducer", "steps");
-    quantity_free(checked);
-    if (catalogue_quantity(loop->catalogue, id))
-        error_set(arguments.error, "%s exists already", id);
-    if (!error_is_set(arguments.error) && !ledger_quantity(&loop->ledger, id))
-        loop_record(loop, json_pack("{ss sO}", "event", "quantity", "definition", json));
-    json_decref(json);
-    return error_is_set(arguments.error) ? NULL : ledger_quantity(&loop->ledger, id);
-}
-
-static bool map_target(Invocation *invocation) {
-    Loop *loop = invocation->loop;
-    Fields arguments = invocation->arguments;
-    const char *name = field_string(arguments, "target"),
-               *id = field_string_or(arguments, "quantity", "");
-    const Unit *unit = unit_field(arguments, "unit");
-    const Target *target = ledger_target(&loop->ledger, name);
-    if (!target || error_is_set(arguments.error))
-        return FAIL(arguments.error, "\"%.80s\" is not a target", name);
-    if (target_is_understood(target))
-        return FAIL(arguments.error, "that target already means %s",
-                    target->quantity ? target->quantity->id : target->counter.metric);
-    const Quantity *listed = catalogue_quantity(loop->catalogue, id);
-    if (!listed)
-        listed = ledger_quantity(&loop->ledger, id);
-    if (listed && !units_convert(listed->unit, unit))
-        return FAIL(arguments.error,
-                    "%s is in %s, not %s; define a new quantity in that unit, or give up", id,
-                    listed->unit->name, unit->name);
-    const Quantity *quantity =
-        listed ? loop_quantity(loop, id) : define_quantity(invocation, target);
-    if (!quantity)
-        return false;
-    Meaning meaning = {.quantity = quantity, .unit = unit};
-    if (listed)
-        text_add(&meaning.reason, "The model took this name to mean %s.", quantity->id);
-    else
-        text_add(&meaning.reason,
-                 "The model did not match this name to a known quantity, and defined one.");
-    loop_map(loop, name, &meaning, BY_MODEL);
-    meaning_free(&meaning);
-    if (quantity->by_model)
-        save_quantity(loop, quantity);
-    text_add(&invocation->result, "Mapped.\n");
-    bool has_templates = !loop->ledger.settings.templates_hidden && !quantity->by_model;
-    brief_quantity(quantity, has_templates ? loop->catalogue : NULL, &invocation->result);
-    return true;
 }
 
 static bool give_up(Invocation *invocation) {
@@ -188,9 +145,10 @@ typedef struct {
 
 static const Tool TOOLS[] = {
     {"run_probe", tool_run_probe, true}, {"write_probe", tool_write_probe, true},
-    {"conclude", tool_conclude, false},  {"map_target", map_target, false},
+    {"conclude", tool_conclude, false},  {"map_target", tool_map_target, false},
     {"give_up", give_up, false},         {"read_counters", read_counters, false},
     {"read_claims", read_claims, false}, {"read_template", read_template, false},
+    {"read_code", read_code, false},
 };
 
 static const Tool *tool_named(const char *name) {
@@ -200,10 +158,19 @@ static const Tool *tool_named(const char *name) {
     return NULL;
 }
 
+static bool refuse_unknown_tool(const char *name, Error *error) {
+    Text names = {0};
+    for (size_t i = 0; i < COUNT_OF(TOOLS); i++)
+        text_join(&names, ", ", "%s", TOOLS[i].name);
+    error_set(error, "there is no tool \"%.80s\"; the tools are %s", name, names.data);
+    text_free(&names);
+    return false;
+}
+
 bool tool_invoke(const char *name, Invocation *invocation) {
     const Tool *tool = tool_named(name);
     if (!tool)
-        return FAIL(invocation->arguments.error, "there is no tool \"%.80s\"", name);
+        return refuse_unknown_tool(name, invocation->arguments.error);
     return tool->invoke(invocation) && !error_is_set(invocation->arguments.error);
 }
 

@@ -22,6 +22,7 @@ bool tool_runs_kernels(const char *name);
 
 bool tool_run_probe(Invocation *invocation);
 bool tool_write_probe(Invocation *invocation);
+bool tool_map_target(Invocation *invocation);
 bool tool_conclude(Invocation *invocation);
 
 /* Returns the quantity that the argument "quantity" names, which may also be a target's name. If

@@ -39,14 +39,6 @@ static void add_metrics(Batch *batch, json_t *metrics) {
             json_array_append(batch->metrics, json_array_get(metrics, i));
 }
 
-/* ncu counts only kernels, so it cannot count a probe that times a copy or a fill. */
-static bool times_a_kernel(const Probe *probe) {
-    const StepPlan *step = probe->steps;
-    while (step->fixed.timer == TIMER_NONE)
-        step++;
-    return step->fixed.kind == STEP_LAUNCH;
-}
-
 static bool holds_workload(const Batch *batch, json_t *workload) {
     for (size_t i = 0; i < json_array_size(batch->workloads); i++)
         if (json_equal(json_array_get(batch->workloads, i), workload))
@@ -69,7 +61,8 @@ static bool add_workload(Batch *batch, const Ledger *ledger, const Quantity *qua
     json_t *workload = json_pack("{ss? ss so sI}", "quantity", quantity ? quantity->id : NULL,
                                  "probe", probe->name, "parameters", values_to_json(&parameters),
                                  "seed", (json_int_t)job.workload.seed);
-    bool usable = job.unit && times_a_kernel(probe) && probe == ledger_probe(ledger, probe->name);
+    bool usable =
+        job.unit && probe_times_a_kernel(probe) && probe == ledger_probe(ledger, probe->name);
     if (usable && !holds_workload(batch, workload) &&
         json_array_size(batch->jobs) < MAX_COUNTED_JOBS) {
         json_array_append(batch->workloads, workload);
@@ -114,7 +107,8 @@ static json_t *ask_worker(Loop *loop, const Batch *batch) {
         return problem_reply(refusal->problem, refusal->message);
     report_progress(loop->reporter, "Reading counters with ncu.");
     Error error = {0};
-    json_t *reply = worker_count(loop->worker, batch->jobs, batch->metrics, loop->deadline, &error);
+    json_t *reply = worker_count(loop->worker, COUNT_WITH_NCU, batch->jobs, batch->metrics,
+                                 loop->deadline, &error);
     return reply ? reply : problem_reply(NCU_FAILED, error.message);
 }
 

@@ -84,13 +84,15 @@ static void measure_by_id(Loop *loop, const char *id, int depth) {
         measure(loop, quantity, depth + 1);
 }
 
-/* Measures the quantities that the probe's formulas name. A model's probe that counts cycles needs
- * the clock too, because its cycles are checked against it. */
+/* Measures the quantities that the probe's formulas name. A model's probe needs the SM count and
+ * the clock too, because its launch and its cycles are checked against them. */
 static void measure_probe_needs(Loop *loop, const Quantity *quantity, const Probe *probe,
                                 int depth) {
     for (size_t i = 0; i < probe->needs.count; i++)
         if (!strings_equal(probe->needs.items[i].name, quantity->id))
             measure_by_id(loop, probe->needs.items[i].name, depth);
+    if (probe->by_model && probe->is_held_to_code && !strings_equal(quantity->id, SM_QUANTITY))
+        measure_by_id(loop, SM_QUANTITY, depth);
     if (probe->by_model && reducer_uses(probe->reducer, TERM_CYCLES) &&
         !strings_equal(quantity->id, CLOCK_QUANTITY))
         measure_by_id(loop, CLOCK_QUANTITY, depth);

@@ -49,6 +49,7 @@ bool ceilings_measure(Worker *worker, const char *directory, Ceilings *ceilings,
         measure(&loop);
     if (error_is_set(&loop.error))
         error_set_kind(error, ERROR_FAILED, "%s", loop.error.message);
+    inspector_free(&loop.inspector);
     ledger_free(&loop.ledger);
     run_dir_close(&loop.dir);
     resolver_close(resolver);

@@ -287,6 +287,8 @@ Code compiler_compile(const Compiler *compiler, const CompileUnit *unit, CodeTar
             code.image = fetch(program, compiler->nvrtcGetCUBINSize, compiler->nvrtcGetCUBIN);
         else if (status == NVRTC_SUCCESS)
             code.image = fetch(program, compiler->nvrtcGetPTXSize, compiler->nvrtcGetPTX);
+        if (code.image && target.form == CODE_CUBIN)
+            compiler->nvrtcGetCUBINSize(program, &code.image_bytes);
         if (code.image && unit->kind == UNIT_USER_FILE)
             code.symbols = symbols_in(compiler, program, unit);
         compiler->nvrtcDestroyProgram(&program);

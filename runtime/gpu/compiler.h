@@ -15,7 +15,8 @@ typedef struct {
 } CodeTarget;
 
 typedef struct {
-    char *image; /* the cubin or the PTX; NULL if the unit did not compile */
+    char *image;        /* the cubin or the PTX; NULL if the unit did not compile */
+    size_t image_bytes; /* the size of a cubin; 0 for PTX, which is a string */
     char *log;
     /* For a user's file, the mangled name of each of the unit's expressions. If the unit has no
      * expressions, the names of all its kernels. */

@@ -74,10 +74,9 @@ static int claimed_architecture(json_t *claims) {
 
 static bool make_context(Device *device, CUdevice handle, Error *error) {
     const Driver *driver = &device->driver;
-    CUcontext context;
-    CUresult code = driver->cuDevicePrimaryCtxRetain(&context, handle);
+    CUresult code = driver->cuDevicePrimaryCtxRetain(&device->context, handle);
     if (!code)
-        code = driver->cuCtxSetCurrent(context);
+        code = driver->cuCtxSetCurrent(device->context);
     if (!code)
         code = driver->cuEventCreate(&device->began, CU_EVENT_DEFAULT);
     if (!code)
@@ -175,7 +174,7 @@ static bool make_context_and_query_nvml(Device *device, CUdevice handle, Error *
 }
 
 bool device_open(Device *device, int index, const CompileUnits *upcoming, Error *error) {
-    *device = (Device){.missing = MISSING_DRIVER};
+    *device = (Device){.index = index, .missing = MISSING_DRIVER};
     CUdevice handle = 0;
     if (!driver_load(&device->driver, error) ||
         !find_gpu_and_compiler(device, index, &handle, error))

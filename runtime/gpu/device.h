@@ -12,6 +12,8 @@ typedef enum { MISSING_NOTHING, MISSING_DRIVER, MISSING_GPU, MISSING_NVRTC } Mis
 
 typedef struct {
     Driver driver;
+    int index;
+    CUcontext context;
     Compiler *compiler;
     CompilePool *pool;
     CodeTarget target;            /* what all code for this GPU is compiled for */
@@ -27,6 +29,10 @@ typedef struct {
     size_t arena_bytes;
     void *pinned; /* one allocation for all host buffers; kernels use the same address for it */
     size_t pinned_bytes;
+    /* The worker's own kernel and its output, which stamps.c sets up when they are first needed. */
+    CUmodule stamp_module;
+    CUfunction stamp_kernel;
+    CUdeviceptr stamp_slots;
 } Device;
 
 /* Opens the GPU with this index. The units in `upcoming` start compiling while the context is being

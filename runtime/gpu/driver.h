@@ -32,7 +32,7 @@ CUresult CUDAAPI cuProfilerStop(void);
     X(cuLaunchKernel) X(cuStreamSynchronize) X(cuEventCreate) X(cuEventRecord)                     \
     X(cuEventElapsedTime) X(cuProfilerStart) X(cuProfilerStop) X(cuMemcpyHtoD)                     \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuMemHostAlloc) X(cuMemFreeHost)              \
-    X(cuMemcpyAsync)
+    X(cuMemcpyAsync) X(cuTexObjectCreate) X(cuTexObjectDestroy)
 /* clang-format on */
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "runtime/base/memory.h"
+#include "runtime/gpu/stamps.h"
 
 enum {
     BUFFER_ALIGNMENT = 2 << 20, /* the size of a GPU page, so that no two buffers share one */
@@ -69,6 +70,47 @@ static bool place_buffers(Execution *execution) {
     return true;
 }
 
+/* A texture's elements are unsigned 32-bit words, which are neither filtered nor converted. */
+static CUresult create_texture(const Execution *execution, Argument argument,
+                               CUtexObject *texture) {
+    size_t buffer = (size_t)argument.value, row_bytes = 4 * TEXTURE_ROW_WORDS;
+    CUdeviceptr address = execution->buffers[buffer];
+    size_t bytes = execution->job->buffer_bytes[buffer];
+    CUDA_RESOURCE_DESC line = {.resType = CU_RESOURCE_TYPE_LINEAR,
+                               .res.linear = {.devPtr = address,
+                                              .format = CU_AD_FORMAT_UNSIGNED_INT32,
+                                              .numChannels = 1,
+                                              .sizeInBytes = bytes}};
+    CUDA_RESOURCE_DESC rows = {.resType = CU_RESOURCE_TYPE_PITCH2D,
+                               .res.pitch2D = {.devPtr = address,
+                                               .format = CU_AD_FORMAT_UNSIGNED_INT32,
+                                               .numChannels = 1,
+                                               .width = TEXTURE_ROW_WORDS,
+                                               .height = bytes / row_bytes,
+                                               .pitchInBytes = row_bytes}};
+    CUDA_TEXTURE_DESC sampling = {
+        .addressMode = {CU_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_CLAMP},
+        .flags = CU_TRSF_READ_AS_INTEGER};
+    return execution->device->driver.cuTexObjectCreate(
+        texture, argument.type == ARGUMENT_TEXTURE ? &line : &rows, &sampling, NULL);
+}
+
+static bool is_texture(Argument argument) {
+    return argument.type == ARGUMENT_TEXTURE || argument.type == ARGUMENT_TEXTURE_2D;
+}
+
+static bool create_textures(Execution *execution) {
+    CUresult code = CUDA_SUCCESS;
+    for (size_t i = 0; i < execution->job->step_count; i++) {
+        const Step *step = &execution->job->steps[i];
+        for (size_t j = 0; !code && j < step->argument_count; j++)
+            if (is_texture(step->arguments[j]))
+                code = create_texture(execution, step->arguments[j], &execution->textures[i][j]);
+    }
+    return check(execution, code,
+                 "creating a texture (a two-dimensional one needs at least 4096 bytes)");
+}
+
 static bool find_functions(Execution *execution) {
     const Driver *driver = &execution->device->driver;
     for (size_t i = 0; i < execution->job->step_count; i++) {
@@ -94,7 +136,7 @@ bool execution_begin(Execution *execution, const Code *code) {
     const Driver *driver = &execution->device->driver;
     return check(execution, driver->cuModuleLoadData(&execution->module, code->image),
                  "loading the code") &&
-           find_functions(execution) && place_buffers(execution);
+           find_functions(execution) && place_buffers(execution) && create_textures(execution);
 }
 
 static Scalar scalar_of(const Execution *execution, Argument argument) {
@@ -123,7 +165,10 @@ static CUresult launch(Execution *execution, size_t index, unsigned round) {
     for (size_t i = 1; i < PARAMETER_SLOTS; i++)
         parameters[i] = zeros;
     for (size_t i = 0; i < step->argument_count; i++) {
-        scalars[i] = scalar_of(execution, step->arguments[i]);
+        if (is_texture(step->arguments[i]))
+            scalars[i].u64 = execution->textures[index][i];
+        else
+            scalars[i] = scalar_of(execution, step->arguments[i]);
         parameters[i + 1] = &scalars[i];
     }
     CUresult code = CUDA_SUCCESS;
@@ -171,11 +216,29 @@ static int64_t host_ns(void) {
 
 static CUresult enqueue_between_events(Execution *execution, size_t index, unsigned round) {
     const Device *device = execution->device;
-    CUresult code = device->driver.cuEventRecord(device->began, NULL);
+    WorkerCheck check = execution->job->check;
+    CUresult code = check ? stamps_enqueue(device, STAMP_BEFORE, check) : CUDA_SUCCESS;
+    if (!code)
+        code = device->driver.cuEventRecord(device->began, NULL);
     if (!code)
         code = enqueue(execution, index, round);
     if (!code)
         code = device->driver.cuEventRecord(device->ended, NULL);
+    if (!code && check)
+        code = stamps_enqueue(device, STAMP_AFTER, check);
+    return code;
+}
+
+static CUresult enqueue_watched(Execution *execution, size_t index, unsigned round) {
+    const Driver *driver = &execution->device->driver;
+    CUresult code = driver->cuStreamSynchronize(NULL);
+    if (code)
+        return code;
+    execution->watcher->before(execution->watcher);
+    code = enqueue_between_events(execution, index, round);
+    if (!code)
+        code = driver->cuStreamSynchronize(NULL);
+    execution->watcher->after(execution->watcher);
     return code;
 }
 
@@ -200,6 +263,8 @@ static bool take_step(Execution *execution, size_t index, unsigned round, Run *r
     CUresult code;
     if (step->timer == TIMER_NONE)
         code = enqueue(execution, index, round);
+    else if (execution->watcher)
+        code = enqueue_watched(execution, index, round);
     else if (step->timer == TIMER_HOST)
         code = time_on_host(execution, index, round, run);
     else
@@ -268,6 +333,8 @@ static CUresult collect(const Execution *execution, Run *run) {
         run->records[run->record_count++] = run->records[i];
     }
     rebase_times(run);
+    if (!code && execution->job->check)
+        code = stamps_collect(device, execution->job->check, run);
     return code;
 }
 
@@ -277,6 +344,9 @@ bool execution_run(Execution *execution, unsigned round, Run *run) {
     size_t words = job->workload.record_count * sizeof(Record) / 4;
     if (!check(execution, driver->cuMemsetD32Async(execution->device->records, 0, words, NULL),
                "clearing the records"))
+        return false;
+    if (job->check &&
+        !check(execution, stamps_prepare(execution->device), "preparing the worker's own kernel"))
         return false;
     bool ok =
         !has_lead(job) || check(execution, driver->cuEventRecord(execution->device->opened, NULL),
@@ -302,6 +372,9 @@ static int64_t attribute_of(const Driver *driver, CUfunction function,
 void execution_end(Execution *execution) {
     const Driver *driver = &execution->device->driver;
     for (size_t i = 0; i < execution->job->step_count; i++) {
+        for (size_t j = 0; j < MAX_ARGUMENTS; j++)
+            if (execution->textures[i][j])
+                driver->cuTexObjectDestroy(execution->textures[i][j]);
         CUfunction function = execution->functions[i];
         if (execution->job->steps[i].timer == TIMER_NONE || !function)
             continue;

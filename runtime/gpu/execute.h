@@ -6,6 +6,14 @@
 #include "runtime/gpu/device.h"
 #include "runtime/worker/job.h"
 
+/* Is called just before and just after the timed step, each time with the GPU idle. To give it
+ * state, embed it as the first member of a larger struct. */
+typedef struct StepWatcher StepWatcher;
+struct StepWatcher {
+    void (*before)(StepWatcher *self);
+    void (*after)(StepWatcher *self);
+};
+
 typedef struct {
     Device *device;
     const Job *job;
@@ -13,6 +21,8 @@ typedef struct {
     CUmodule module;
     CUfunction functions[MAX_STEPS]; /* each step's kernel, or NULL if the step has none */
     CUdeviceptr buffers[MAX_BUFFERS];
+    CUtexObject textures[MAX_STEPS][MAX_ARGUMENTS]; /* 0 for an argument that is not a texture */
+    StepWatcher *watcher;                           /* may be NULL */
 } Execution;
 
 /* Returns whether `code` is CUDA_SUCCESS. If it is not, the result gets the matching outcome and a

@@ -12,6 +12,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/gpu/benchmark.h"
 #include "runtime/gpu/capture_server.h"
+#include "runtime/gpu/count_in_process.h"
 #include "runtime/gpu/execute.h"
 #include "runtime/gpu/memory_file.h"
 #include "runtime/gpu/run_under_ncu.h"
@@ -163,6 +164,15 @@ static void serve_ptx(Server *server, Fields request) {
         replies_send(&server->replies, json_pack("{so}", "error", make_string(code->log)));
 }
 
+/* A GPU that NVRTC does not know runs PTX, which the driver compiles out of the worker's sight. */
+static void serve_cubin(Server *server, Fields request) {
+    const Code *code = compile_requested_unit(server, request, server->device.target.form);
+    if (!code)
+        return;
+    json_t *cubin = code->image_bytes ? bytes_to_json(code->image, code->image_bytes) : json_null();
+    replies_send(&server->replies, json_pack("{so}", "cubin", cubin));
+}
+
 static void serve_compile(Server *server, Fields request) {
     const Code *code = compile_requested_unit(server, request, server->device.target.form);
     if (code)
@@ -204,6 +214,12 @@ static void serve_count(Server *server, Fields request) {
         replies_send(&server->replies, message);
 }
 
+static void serve_counters(Server *server, Fields request) {
+    json_t *message = count_in_process(&server->device, request);
+    if (message)
+        replies_send(&server->replies, message);
+}
+
 static void serve_profile(Server *server, Fields request) {
     if (!server->is_open)
         leave_when_unheard(server->replies.descriptor);
@@ -235,6 +251,8 @@ static const RequestType REQUESTS[] = {
     {"prepare", serve_prepare, true},
     {"run", serve_run, true},
     {"ptx", serve_ptx, true},
+    {"cubin", serve_cubin, true},
+    {"counters", serve_counters, true},
     {"count", serve_count, true},
     {"compile", serve_compile, true},
     {"trial", serve_benchmark, true},

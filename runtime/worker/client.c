@@ -9,8 +9,9 @@
 #include "runtime/base/memory.h"
 #include "runtime/worker/connection.h"
 #include "runtime/worker/job_exchange.h"
+#include "runtime/worker/transfer.h"
 
-/* The longest that ncu may take to read the counters for one batch of jobs. */
+/* The longest that a tool may take to read the counters for one batch of jobs. */
 static const double COUNT_TIMEOUT_S = 300;
 
 void worker_command_add(StringList *words) {
@@ -69,10 +70,22 @@ char *worker_ptx(Worker *worker, const CompileUnit *unit, Error *error) {
     return copy;
 }
 
-json_t *worker_count(Worker *worker, json_t *jobs, json_t *metrics, double deadline, Error *error) {
+bool worker_cubin(Worker *worker, const CompileUnit *unit, Text *cubin, Error *error) {
+    json_t *request = json_pack("{ss so}", "request", "cubin", "unit", compile_unit_to_json(unit));
+    double timeout_s = connection_timeout(worker, worker->options.compile_timeout_s);
+    json_t *reply = connection_ask_with_retries(worker, request, timeout_s, INFINITY, error);
+    if (json_is_string(member(reply, "cubin")))
+        bytes_from_json(member(reply, "cubin"), cubin, error);
+    json_decref(reply);
+    return !error_is_set(error);
+}
+
+json_t *worker_count(Worker *worker, CounterTool tool, json_t *jobs, json_t *metrics,
+                     double deadline, Error *error) {
     double timeout_s = fmin(COUNT_TIMEOUT_S, deadline - now_seconds());
-    json_t *request = json_pack("{ss sO sO sf}", "request", "count", "jobs", jobs, "metrics",
-                                metrics, "timeout_s", timeout_s);
+    const char *name = tool == COUNT_WITH_CUPTI ? "counters" : "count";
+    json_t *request = json_pack("{ss sO sO sf}", "request", name, "jobs", jobs, "metrics", metrics,
+                                "timeout_s", timeout_s);
     return connection_ask_with_retries(worker, request, timeout_s + WORKER_EXIT_GRACE_S, deadline,
                                        error);
 }

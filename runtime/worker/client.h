@@ -43,8 +43,17 @@ void worker_prepare(Worker *worker, const CompileUnits *units);
 JobResult worker_run(Worker *worker, const Job *job, double deadline);
 /* Returns the unit's PTX, which the caller frees, or NULL with the error set. */
 char *worker_ptx(Worker *worker, const CompileUnit *unit, Error *error);
-/* Has the jobs run under ncu. Returns the worker's reply, or NULL with the error set. */
-json_t *worker_count(Worker *worker, json_t *jobs, json_t *metrics, double deadline, Error *error);
+/* Appends the unit's cubin, or nothing if the GPU runs PTX or the unit does not compile. */
+bool worker_cubin(Worker *worker, const CompileUnit *unit, Text *cubin, Error *error);
+
+/* Both tools read the same hardware counters. CUPTI works inside the worker, and takes a fraction
+ * of a second. ncu takes seconds, and also has metrics of its own, such as the device's attributes.
+ */
+typedef enum { COUNT_WITH_NCU, COUNT_WITH_CUPTI } CounterTool;
+/* Runs the jobs while the tool reads the metrics. Returns the worker's reply, or NULL with the
+ * error set. */
+json_t *worker_count(Worker *worker, CounterTool tool, json_t *jobs, json_t *metrics,
+                     double deadline, Error *error);
 
 bool worker_is_local(const Worker *worker);
 /* Returns why a remote worker cannot be reached again, or NULL if it still can be. */

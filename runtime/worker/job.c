@@ -4,10 +4,15 @@
 
 #include "runtime/base/memory.h"
 
-const char *const ARGUMENT_TYPE_NAMES[] = {
-    [ARGUMENT_BUFFER] = "buffer", [ARGUMENT_U32] = "u32", [ARGUMENT_U64] = "u64",
-    [ARGUMENT_F32] = "f32",       [ARGUMENT_F64] = "f64", NULL};
-ASSERT_NAMES_END_AT(ARGUMENT_TYPE_NAMES, ARGUMENT_F64);
+const char *const ARGUMENT_TYPE_NAMES[] = {[ARGUMENT_BUFFER] = "buffer",
+                                           [ARGUMENT_U32] = "u32",
+                                           [ARGUMENT_U64] = "u64",
+                                           [ARGUMENT_F32] = "f32",
+                                           [ARGUMENT_F64] = "f64",
+                                           [ARGUMENT_TEXTURE] = "texture",
+                                           [ARGUMENT_TEXTURE_2D] = "texture_2d",
+                                           NULL};
+ASSERT_NAMES_END_AT(ARGUMENT_TYPE_NAMES, ARGUMENT_TEXTURE_2D);
 
 const char *const STEP_KIND_NAMES[] = {
     [STEP_LAUNCH] = "launch", [STEP_FILL] = "fill", [STEP_COPY] = "copy", [STEP_SET] = "set", NULL};
@@ -28,6 +33,19 @@ const char *const TIMER_NAMES[] = {
     NULL,
 };
 ASSERT_NAMES_END_AT(TIMER_NAMES, TIMER_HOST);
+
+static const char *const WORKER_CHECK_NAMES[] = {[WORKER_CHECK_NONE] = "none",
+                                                 [WORKER_CHECK_CYCLES] = "cycles",
+                                                 [WORKER_CHECK_SMS] = "sms",
+                                                 NULL};
+ASSERT_NAMES_END_AT(WORKER_CHECK_NAMES, WORKER_CHECK_SMS);
+
+const Step *job_timed_step(const Job *job) {
+    const Step *step = job->steps;
+    while (step->timer == TIMER_NONE)
+        step++;
+    return step;
+}
 
 static json_t *step_to_json(const Step *step) {
     json_t *arguments = json_array();
@@ -70,6 +88,7 @@ json_t *job_to_json(const Job *job) {
     put_number(json, "ways", (double)workload->ways);
     put_number(json, "seed", (double)workload->seed);
     put_number(json, "repeats", job->repeats);
+    put_string(json, "check", WORKER_CHECK_NAMES[job->check]);
     json_object_set_new(json, "sense", json_boolean(job->sense));
     json_object_set_new(json, "profiled", json_boolean(job->profiled));
     return json;
@@ -106,7 +125,7 @@ static void read_step(Fields fields, Step *step) {
         Fields entry = fields_of(json_array_get(arguments, i), NULL, fields.error);
         Argument *argument = &step->arguments[i];
         argument->type = (ArgumentType)field_choice(entry, "type", ARGUMENT_TYPE_NAMES, -1);
-        if (argument->type == ARGUMENT_BUFFER)
+        if (argument_names_buffer(argument->type))
             argument->value = (double)field_buffer(entry, "value");
         else
             argument->value = field_number(entry, "value");
@@ -124,6 +143,7 @@ bool job_from_json(json_t *json, Job *job, Error *error) {
     workload->ways = field_size(fields, "ways");
     workload->seed = field_size(fields, "seed");
     job->repeats = (unsigned)field_integer(fields, "repeats", 1, MAX_REPEATS);
+    job->check = (WorkerCheck)field_choice(fields, "check", WORKER_CHECK_NAMES, WORKER_CHECK_NONE);
     job->sense = field_flag(fields, "sense");
     job->profiled = field_flag(fields, "profiled");
     json_t *buffers = field_array(fields, "buffers", MAX_BUFFERS);

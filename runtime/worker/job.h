@@ -21,6 +21,8 @@ enum {
     MAX_COUNTED_JOBS = 32, /* jobs in one request for ncu's counters */
     MAX_METRICS = 8192,    /* names of ncu metrics in one request */
     WORKLOAD_KIND_SIZE = 32,
+    STAMP_SLOTS = 1024,       /* the worker's own kernel sees SMs with ids below this */
+    TEXTURE_ROW_WORDS = 1024, /* the width of a two-dimensional texture */
 };
 
 /* One row of a kernel's output. `proof` is the checksum by which it shows that it did the work.
@@ -59,14 +61,20 @@ typedef enum {
     ARGUMENT_U32,
     ARGUMENT_U64,
     ARGUMENT_F32,
-    ARGUMENT_F64
+    ARGUMENT_F64,
+    ARGUMENT_TEXTURE,   /* a texture object over a buffer of 32-bit words */
+    ARGUMENT_TEXTURE_2D /* the same, in rows of TEXTURE_ROW_WORDS */
 } ArgumentType;
 extern const char *const ARGUMENT_TYPE_NAMES[];
 
 typedef struct {
     ArgumentType type;
-    double value; /* for ARGUMENT_BUFFER, the index of the buffer in the job */
+    double value; /* if the argument names a buffer, the index of that buffer in the job */
 } Argument;
+
+static inline bool argument_names_buffer(ArgumentType type) {
+    return type == ARGUMENT_BUFFER || type == ARGUMENT_TEXTURE || type == ARGUMENT_TEXTURE_2D;
+}
 
 /* A step launches a kernel, fills a buffer, copies a buffer, or sets an attribute of a kernel. */
 typedef enum { STEP_LAUNCH, STEP_FILL, STEP_COPY, STEP_SET } StepKind;
@@ -95,6 +103,13 @@ typedef struct {
     uint32_t value; /* the word that a fill writes, or the value that the attribute is set to */
 } Step;
 
+/* What the worker finds out with a kernel of its own, to check what the job's kernel reports. */
+typedef enum {
+    WORKER_CHECK_NONE,
+    WORKER_CHECK_CYCLES, /* how many cycles the timed step took */
+    WORKER_CHECK_SMS     /* which SMs there are */
+} WorkerCheck;
+
 typedef struct {
     CompileUnit *unit; /* the job owns it, and job_free releases it */
     Workload workload;
@@ -104,15 +119,20 @@ typedef struct {
     Step steps[MAX_STEPS];
     size_t step_count;
     unsigned repeats;
+    WorkerCheck check;
     bool sense;    /* the worker reads NVML's sensors while the last repeat runs */
     bool profiled; /* an attached profiler is switched on for the last repeat's timed step */
 } Job;
 
 /* The output of one repeat of a job's steps. Records that no kernel wrote are left out. */
 typedef struct {
-    int64_t event_ns; /* the duration of the timed step, by CUDA events */
-    int64_t host_ns;  /* its duration by the host's clock; 0 unless the timer is TIMER_HOST */
-    int64_t lead_ns;  /* the duration of the steps before the timed one */
+    int64_t event_ns;      /* the duration of the timed step, by CUDA events */
+    int64_t host_ns;       /* its duration by the host's clock; 0 unless the timer is TIMER_HOST */
+    int64_t lead_ns;       /* the duration of the steps before the timed one */
+                           /* These three are 0 unless the job has the matching WorkerCheck. */
+    int64_t worker_cycles; /* the timed step's duration, including a fixed cost of launching */
+    int64_t worker_sms;    /* how many SMs the worker's own kernel reached */
+    int64_t unknown_sm_records; /* how many records name an SM that is not one of those */
     Record *records;
     int64_t *indices; /* each record's index in the array that the kernel wrote to */
     size_t record_count;
@@ -147,6 +167,8 @@ typedef struct {
     size_t run_count;
 } JobResult;
 
+/* Returns the step that has a timer. A job made from a probe has exactly one. */
+const Step *job_timed_step(const Job *job);
 json_t *job_to_json(const Job *job);
 /* The caller must free the job, whether or not this succeeds. */
 bool job_from_json(json_t *json, Job *job, Error *error);

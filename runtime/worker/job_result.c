@@ -65,6 +65,12 @@ json_t *run_to_json(const Run *run) {
         put_number(json, "host_ns", (double)run->host_ns);
     if (run->lead_ns)
         put_number(json, "lead_ns", (double)run->lead_ns);
+    if (run->worker_cycles)
+        put_number(json, "worker_cycles", (double)run->worker_cycles);
+    if (run->worker_sms)
+        put_number(json, "worker_sms", (double)run->worker_sms);
+    if (run->unknown_sm_records)
+        put_number(json, "unknown_sm_records", (double)run->unknown_sm_records);
     size_t count = run->record_count;
     /* Indices rise, so if the last is count - 1 they are 0, 1, 2... and need not be stored. */
     bool has_gaps = count && run->indices[count - 1] != (int64_t)count - 1;
@@ -96,6 +102,10 @@ bool run_from_json(json_t *json, Run *run, Error *error) {
         .event_ns = field_integer(fields, "event_ns", 0, (int64_t)MAX_EXACT_INTEGER),
         .host_ns = field_integer_or(fields, "host_ns", 0, (int64_t)MAX_EXACT_INTEGER, 0),
         .lead_ns = field_integer_or(fields, "lead_ns", 0, (int64_t)MAX_EXACT_INTEGER, 0),
+        .worker_cycles =
+            field_integer_or(fields, "worker_cycles", 0, (int64_t)MAX_EXACT_INTEGER, 0),
+        .worker_sms = field_integer_or(fields, "worker_sms", 0, STAMP_SLOTS, 0),
+        .unknown_sm_records = field_integer_or(fields, "unknown_sm_records", 0, MAX_RECORDS, 0),
         .records = allocate(count, sizeof(Record)),
         .indices = allocate(count, sizeof(int64_t)),
         .record_count = count,

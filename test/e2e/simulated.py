@@ -155,6 +155,7 @@ class SimulatedCase(SondeCase):
         environment["LD_PRELOAD"] = environment["SONDE_NVML"] = str(DRIVER)
         environment["SIM_GPU"] = json.dumps(gpu or {})
         environment["SONDE_NCU"] = str(STAND_IN_NCU) if "ncu" in (gpu or {}) else "/none"
+        environment["SONDE_CUPTI"] = "/none"
         if not real_nvrtc:
             environment["SONDE_NVRTC"] = str(STAND_IN_NVRTC)
         return environment

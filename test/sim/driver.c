@@ -36,6 +36,7 @@ struct CUmod_st {
 
 static struct {
     double now_ns;
+    double cycles;       /* every SM's cycle counter */
     double queued_ns;    /* the duration of the work queued since the last synchronisation */
     double queued_at_ns; /* the real time at which the first of that work was queued */
     bool timing;         /* the event that starts a timed step is recorded, and not yet its end */
@@ -72,6 +73,7 @@ static void take_time(double ns) {
     if (gpu.queued_ns == 0)
         gpu.queued_at_ns = real_ns();
     gpu.queued_ns += ns;
+    gpu.cycles += ns * model_clock_mhz(gpu.now_ns) / 1e3;
     gpu.now_ns += ns;
 }
 
@@ -289,11 +291,21 @@ static CUresult launch_users(CUfunction function, const ScriptedLaunch *launch) 
     return CUDA_SUCCESS;
 }
 
+/* The worker's own kernel, which writes each SM's cycle counter into a slot for its id. */
+static CUresult launch_stamp(CUdeviceptr slots) {
+    int64_t *cycles = host_address(slots);
+    for (uint64_t sm = 0; sm < (uint64_t)profile()->sms; sm++)
+        cycles[model_sm_id(sm) % STAMP_SLOTS] = 1 + llround(gpu.cycles);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned grid, unsigned grid_y, unsigned grid_z,
                         unsigned block, unsigned block_y, unsigned block_z, unsigned shared,
                         CUstream stream, void **parameters, void **extra) {
     if (gpu.sticky_error)
         return gpu.sticky_error;
+    if (strcmp(function->name, "sonde_stamp") == 0)
+        return launch_stamp(*(CUdeviceptr *)parameters[0]);
     if (function->is_users)
         return launch_users(function, &(ScriptedLaunch){function->name,
                                                         {grid, grid_y, grid_z},
@@ -322,6 +334,16 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid, unsigned grid_y, uns
     }
     return CUDA_SUCCESS;
 }
+
+CUresult cuTexObjectCreate(CUtexObject *texture, const CUDA_RESOURCE_DESC *resource,
+                           const CUDA_TEXTURE_DESC *sampling, const CUDA_RESOURCE_VIEW_DESC *view) {
+    if (resource->resType == CU_RESOURCE_TYPE_PITCH2D && !resource->res.pitch2D.height)
+        return CUDA_ERROR_INVALID_VALUE;
+    *texture = 1;
+    return gpu.sticky_error;
+}
+
+CUresult cuTexObjectDestroy(CUtexObject texture) { return gpu.sticky_error; }
 
 CUresult cuProfilerStart(void) {
     gpu.profiling = true;

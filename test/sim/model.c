@@ -39,14 +39,15 @@ double model_clock_mhz(double now_ns) {
     return gpu->clock_mhz + cold * (gpu->cold_clock_mhz - gpu->clock_mhz);
 }
 
-static int64_t sm_id(const Profile *gpu, uint64_t block) {
+int64_t model_sm_id(uint64_t block) {
+    const Profile *gpu = profile();
     return (int64_t)(gpu->first_sm_id + fmod((double)block, gpu->sms) * gpu->sm_id_stride);
 }
 
 /* Fills in a record's SM and timers, for a block that ran for `ns` from the start of the launch. */
 static void write_timers(const Context *context, uint64_t index, double ns) {
     Record *record = &context->launch->records[index];
-    record->sm = sm_id(context->gpu, index);
+    record->sm = model_sm_id(index);
     record->cycles = llround(ns * context->ghz);
     record->begin_ns = llround(1e15 + context->launch->now_ns);
     record->end_ns = record->begin_ns + llround(ns);
@@ -197,9 +198,8 @@ static int64_t sm_id_count(const Profile *gpu) {
 static double sm_ids(const Context *context) {
     for (uint64_t block = 0; block < context->launch->grid; block++) {
         Record *record =
-            &context->launch
-                 ->records[(uint64_t)sm_id(context->gpu, block) % context->work->record_count];
-        record->sm = sm_id(context->gpu, block);
+            &context->launch->records[(uint64_t)model_sm_id(block) % context->work->record_count];
+        record->sm = model_sm_id(block);
         record->value = sm_id_count(context->gpu);
         record->proof += (int64_t)context->work->seed;
     }

@@ -45,6 +45,8 @@ double json_number_or(json_t *object, const char *key, double fallback);
 
 /* Writes the launch's records, and gives its duration in nanoseconds. */
 double model_launch(const Launch *launch);
+/* The id of the SM on which this block runs. */
+int64_t model_sm_id(uint64_t block);
 double model_copy_ns(double bytes, double gbps);
 double model_clock_mhz(double now_ns);
 double simulated_now_ns(void);

@@ -226,7 +226,7 @@ static inline Point fixture_draft(const Observation *observation, PointSpec spec
 /* Checks the draft as a transcript's point is checked, adds it to the observation, and frees the
  * draft. The returned pointer is valid until the observation gains another point. */
 static inline Point *fixture_add_draft(Observation *observation, Point *draft) {
-    json_t *json = point_to_json(draft);
+    json_t *json = point_to_json(draft, NULL);
     Point *point = PUSH(observation->points, observation->point_count);
     Error error = {0};
     point_read(json, observation, point, &error);
@@ -317,7 +317,7 @@ static inline const Observation *fixture_ledger_observe(Ledger *ledger,
     fixture_ledger_apply(ledger, action);
     json_t *points = json_array();
     for (size_t i = 0; i < observation->point_count; i++)
-        json_array_append_new(points, point_to_json(&observation->points[i]));
+        json_array_append_new(points, point_to_json(&observation->points[i], NULL));
     fixture_ledger_apply(ledger, json_pack("{ss sI so ss*}", "event", "observation", "id", id,
                                            "points", points, "rejection", observation->rejection));
     return ledger_observation(ledger, id);

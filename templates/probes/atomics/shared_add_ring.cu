@@ -2,8 +2,7 @@
 // in which each hop is an atomic add of zero, whose result is the next address. The cycles are
 // divided by the hops, and the checksum is the row on which the chase ends.
 //
-// The independent method is shared_fibonacci.cu, where each atomic waits for its operand instead of
-// its address.
+// The independent method is shared_or_ring.cu, which times another atomic.
 #include "column.cuh"
 
 template <int STEPS> struct Hops : Column {

@@ -3,7 +3,8 @@
 // values are the Fibonacci numbers, so the last one is a checksum of the number of steps. The
 // latency is the slope of cycles against steps.
 //
-// The independent method is shared_add_ring.cu, where each atomic waits for its address instead.
+// This is the third method. In shared_add_ring.cu and shared_or_ring.cu, each atomic waits for its
+// address instead.
 #include "chain.cuh"
 
 __shared__ u32 words[32];

@@ -2,8 +2,8 @@
 // in which each hop is an atomic OR with zero. The latency is the slope of cycles against hops, and
 // the checksum is the row on which the chase ends.
 //
-// This is the third method, for when shared_add_ring.cu and shared_fibonacci.cu disagree. Both of
-// those use atomic adds.
+// It is the independent method for shared_add_ring.cu and shared_fibonacci.cu, which both time
+// atomic adds.
 #include "column.cuh"
 
 template <int STEPS> struct Hops : Column {

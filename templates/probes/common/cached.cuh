@@ -18,7 +18,7 @@ extern "C" __global__ void add_up(SondeJob job, const uint4 *data) {
     tally_with_seed(job, sum_of(data[first_in_tile(1)]));
 }
 
-// Read and Write are the accesses that l2_tiles.cu and l2_resident.cu time. A kernel calls visit()
+// Read and Write are the accesses that l2_tiles.cu times. A kernel calls visit()
 // for each Piece of the buffer, and finish() once at the end. Both bypass L1.
 struct Read {
     using Piece = uint4;

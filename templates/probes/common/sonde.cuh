@@ -75,6 +75,19 @@ struct SondeTimer {
     }
 };
 
+// A texture object over a buffer of 32-bit words. A manifest passes one with the argument
+// {"texture": BUFFER}, or with {"texture_2d": BUFFER} for rows of 1024 words.
+typedef u64 SondeTexture;
+
+// Fetches one word through a one-dimensional texture.
+__device__ inline u32 sonde_fetch(SondeTexture texture, u32 index) {
+    u32 word;
+    asm volatile("{ .reg .b32 g, b, a; tex.1d.v4.u32.s32 {%0, g, b, a}, [%1, {%2}]; }"
+                 : "=r"(word)
+                 : "l"(texture), "r"(index));
+    return word;
+}
+
 // Returns the sum of `part` over the warp, in every lane. All 32 lanes must call it.
 __device__ inline u32 sonde_warp_sum(u32 part) {
 #if __CUDA_ARCH__ >= 800

@@ -3,21 +3,22 @@
 // and the loaded value selects only the word within the next line. The latency is the slope of
 // cycles against loads, and the checksum is the word on which the walk ends.
 //
-// The independent method is constant_ring.cu. There the data selects the line, so a mistake in
-// laying out that ring cannot affect this probe.
+// The independent method is constant_ring.cu. That loads 32 bits where this loads 16, and its data
+// selects the line, so a mistake in laying out that ring cannot affect this probe.
 #include "constant.cuh"
 
 // A line has WORDS words, and the walk cycles through the first CYCLE of them. CYCLE is prime, so
 // that a walk which skips whole legs ends on a different word.
-constexpr u32 LINES = {{lines}}, WORDS = 16, CYCLE = 13;
+constexpr u32 LINES = {{lines}}, WORDS = 32, CYCLE = 13;
+using Word = unsigned short;
 
 struct Rows {
-    u32 next[LINES][WORDS] = {};
+    Word next[LINES][WORDS] = {};
 
     __device__ constexpr Rows() {
         for (u32 line = 0; line < LINES; line++)
             for (u32 word = 0; word < CYCLE; word++)
-                next[line][word] = (word + 1) % CYCLE * sizeof(u32);
+                next[line][word] = (word + 1) % CYCLE * sizeof(Word);
     }
 };
 __constant__ Rows rows = Rows();
@@ -26,9 +27,9 @@ template <int STEPS> struct Hops {
     u32 at;
 
     __device__ Hops(const SondeJob &, u32 one, u32) : at(own_zero(one)) {}
-    __device__ void step(int i) { at = *(const u32 *)((const char *)rows.next[i % LINES] + at); }
+    __device__ void step(int i) { at = *(const Word *)((const char *)rows.next[i % LINES] + at); }
     __device__ void end_leg() {}
-    __device__ u32 count(u32 asked) const { return asked - asked % CYCLE + at / sizeof(u32); }
+    __device__ u32 count(u32 asked) const { return asked - asked % CYCLE + at / sizeof(Word); }
 };
 
 extern "C" __global__ void latency(SondeJob job, u32 one, u32 warm_up) {

@@ -3,7 +3,7 @@
 // the other three are in flight. The whole launch is timed.
 //
 // This is the third method. read_async.cu and read_bulk.cu wait for a whole tile before they sum
-// it.
+// it, and their copies bypass L1.
 #include "stream.cuh"
 
 constexpr int DEPTH = {{depth}}, STAGES = 4;
@@ -16,7 +16,7 @@ extern "C" __global__ void stream(SondeJob job, const uint4 *data) {
     for (int i = 0; i < DEPTH + STAGES - 1; i++) {
         if (i < DEPTH)
             asm volatile(
-                "cp.async.cg.shared.global [%0], [%1], 16;"
+                "cp.async.ca.shared.global [%0], [%1], 16;"
                 :
                 : "r"(sonde_shared_address(stages + i % STAGES * blockDim.x + threadIdx.x)),
                   "l"(mine + i * blockDim.x)

@@ -4,7 +4,8 @@
 // the first loads brought them along, so the latency jumps once job.ways reaches the size of a
 // fetch. The checksum is the link on which the chase ends.
 //
-// The independent method is cold_stride.cu, which makes a single walk with no first pass.
+// The independent method is cold_stride.cu, which makes a single walk with no first pass, and
+// times another kind of load.
 #include "evict.cuh"
 #include "trail.cuh"
 
@@ -22,9 +23,10 @@ extern "C" __global__ void build(SondeJob job, char *buffer) {
     lay_trail<Places<true>>(job, buffer);
 }
 
-template <class Hop> __device__ inline void visit(const SondeJob &job, char *buffer) {
-    warm_trail<Places<false>, Hop>(job, buffer);
-    time_trail<Places<true>, Hop>(job, buffer);
+template <class FirstHop, class TimedHop>
+__device__ inline void visit(const SondeJob &job, char *buffer) {
+    warm_trail<Places<false>, FirstHop>(job, buffer);
+    time_trail<Places<true>, TimedHop>(job, buffer);
 }
 
 // The kernel for L1. It brings the timed addresses into L2 first, so that a miss in L1 always costs
@@ -32,8 +34,11 @@ template <class Hop> __device__ inline void visit(const SondeJob &job, char *buf
 // launches.
 extern "C" __global__ void through_l1(SondeJob job, char *buffer) {
     warm_trail<Places<true>, LoadPastL1>(job, buffer);
-    visit<CachedLoad>(job, buffer);
+    visit<ReadOnlyLoad, ReadOnlyLoad>(job, buffer);
 }
 
-// The kernel for L2. Its loads bypass L1, and the manifest runs `evict` before it.
-extern "C" __global__ void past_l1(SondeJob job, char *buffer) { visit<LoadPastL1>(job, buffer); }
+// The kernel for L2. The first loads bypass L1, so the timed ones find it empty. The manifest runs
+// `evict` before it.
+extern "C" __global__ void past_l1(SondeJob job, char *buffer) {
+    visit<LoadPastL1, CachedLoad>(job, buffer);
+}

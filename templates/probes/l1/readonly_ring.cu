@@ -3,8 +3,8 @@
 // then makes a timed pointer chase around it. The cycles are divided by the hops, and the checksum
 // is the position at which the chase ends.
 //
-// The independent method is l1_list.cu, which uses a fixed stride and the slope between two
-// lengths.
+// The independent method is readonly_list.cu, which uses another cache hint, a fixed stride and the slope
+// between two lengths.
 #include "ring.cuh"
 
 extern "C" __global__ void chase(SondeJob job, Line *ring) {

@@ -1,11 +1,11 @@
 // Measures the far latency of a partitioned L2, and the number of partitions. Each block of `warm`
 // loads all lines of a strided list (see list.cuh) twice, in the order of the chase. `chase` then
-// times a pointer chase with loads that bypass L1. If the list overflows the SM's own partition,
+// times a pointer chase with ordinary loads, which miss L1 since no line is visited twice. If the list overflows the SM's own partition,
 // each line has left that partition before the chase reaches it. The checksum is the position at
 // which the chase ends.
 //
 // far_list runs on one SM, and split_many_sms on up to 16. The independent method for both is
-// curve_loads.cu, which uses a pseudo-random ring.
+// curve_loads.cu, which uses a pseudo-random ring and loads that bypass L1.
 #include "list.cuh"
 
 extern "C" __global__ void warm(SondeJob job, Line *list) {
@@ -18,4 +18,4 @@ extern "C" __global__ void warm(SondeJob job, Line *list) {
     }
 }
 
-extern "C" __global__ void chase(SondeJob job, Line *list) { time_list<LoadPastL1>(job, list); }
+extern "C" __global__ void chase(SondeJob job, Line *list) { time_list<CachedLoad>(job, list); }

@@ -3,8 +3,32 @@
 // `visits` times each. The whole launch is timed. The checksum is the sum of what was read, or of
 // what the buffer holds afterwards (see cached.cuh).
 //
-// The independent method is l2_tiles.cu, where each block handles one tile and ends.
+// The independent method is l2_tiles.cu, where each block handles one tile and ends. It also uses
+// other instructions: accesses of 16 bytes where these are of 8, and adds where these are increments.
 #include "cached.cuh"
+
+// Two neighbouring threads read the halves of one 16-byte vector, which together add up to 1.
+struct ReadHalf {
+    using Piece = uint2;
+    u32 sum = 0;
+
+    __device__ void visit(uint2 *piece) {
+        uint2 words = __ldcg(piece);
+        sum += words.x + words.y;
+    }
+    __device__ void finish(const SondeJob &job) const { tally_with_seed(job, sum); }
+};
+
+// The lower half of every vector adds up to 1 and the upper half to 0. So the vector adds up to 1,
+// whichever two threads were the last to write its halves.
+struct WriteHalf {
+    using Piece = uint2;
+    u32 noise = noise_summing_to(1, first_in_tile(1)).x;
+    uint2 words = make_uint2(noise, (threadIdx.x % 2 == 0) - noise);
+
+    __device__ void visit(uint2 *piece) const { __stcg(piece, words); }
+    __device__ void finish(const SondeJob &) const {}
+};
 
 struct Increment {
     using Piece = u32;
@@ -33,12 +57,12 @@ __device__ inline void stride_round(const SondeJob &job, typename Access::Piece 
     access.finish(job);
 }
 
-extern "C" __global__ void read(SondeJob job, uint4 *data, u32 visits) {
-    stride_round<Read>(job, data, visits);
+extern "C" __global__ void read(SondeJob job, uint2 *data, u32 visits) {
+    stride_round<ReadHalf>(job, data, visits);
 }
 
-extern "C" __global__ void write(SondeJob job, uint4 *data, u32 visits) {
-    stride_round<Write>(job, data, visits);
+extern "C" __global__ void write(SondeJob job, uint2 *data, u32 visits) {
+    stride_round<WriteHalf>(job, data, visits);
 }
 
 extern "C" __global__ void count(SondeJob job, u32 *data, u32 visits) {

@@ -16,7 +16,11 @@ extern "C" __global__ void multiply(SondeJob job, u32 laps, u32 zero) {
     }
     run_laps<TYPE>(job, laps, zero, [&](u32 *results, u32) {
 #pragma unroll
-        for (int i = 0; i < 32; i++)
-            mma<TYPE>(results + i % 8 * 4, a + i % 8 / 4 * 4, b + i % 4 * 2);
+        for (int i = 0; i < 32; i++) {
+            u32 *fragment = a + i % 8 / 4 * 4;
+            if (i % 4 == 0)
+                renew_fragment<TYPE>(fragment, zero);
+            mma<TYPE>(results + i % 8 * 4, fragment, b + i % 4 * 2);
+        }
     });
 }

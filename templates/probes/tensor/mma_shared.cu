@@ -24,7 +24,10 @@ extern "C" __global__ void multiply(SondeJob job, u32 laps, u32 zero) {
                          : "r"(sonde_shared_address(&chunks[turn / 2][threadIdx.x % 32]))
                          : "memory");
 #pragma unroll
-        for (int i = 0; i < 32; i++)
+        for (int i = 0; i < 32; i++) {
+            if (i % 8 == 0)
+                renew_fragment<TYPE>(a, zero);
             mma<TYPE>(results + i % 8 * 4, a, b + i % 8 * 2);
+        }
     });
 }

@@ -1,0 +1,187 @@
+/* Checks a model's probe against the GPU's hardware counters. They are read for the whole kernel,
+ * at the full work and at half of it. Only the difference is used, which leaves out whatever the
+ * kernel does to prepare, such as warming a cache. */
+#include <math.h>
+
+#include "agent/analysis/check_code.h"
+#include "agent/common/stats.h"
+#include "agent/sass/name_words.h"
+#include "runtime/base/memory.h"
+
+#define WARP_INSTRUCTIONS "smsp__inst_executed.sum"
+#define L1_SECTORS "l1tex__t_sectors.sum"
+#define L2_SECTORS "lts__t_sectors_srcunit_tex.sum"
+#define L2_MISSES "lts__t_sectors_srcunit_tex_lookup_miss.sum"
+#define DRAM_BYTES "dram__bytes.sum"
+#define BANK_CONFLICTS "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum"
+
+enum { WARP = 32, SECTOR_BYTES = 32 };
+static const double COUNT_SLACK = 0.03;
+/* A miss costs several times a hit, so even a few change the mean. These are the fractions of the
+ * accesses that may go past L1, and past L2, for the accesses to count as hits. */
+static const double MAX_L1_MISSES = 0.005, MAX_L2_MISSES = 0.015;
+static const double NEARLY_ALL = 0.9;
+
+static bool uses_shared_memory(const TimedOperation *operation) {
+    for (size_t i = 0; i < operation->declaration->count; i++)
+        if (operation->items[i].name &&
+            name_matches(operation->items[i].name, "LDS|STS|LDSM|STSM|ATOMS"))
+            return true;
+    return false;
+}
+
+StringList counters_for(const TimedOperation *operation) {
+    StringList metrics = {0};
+    string_list_add(&metrics, WARP_INSTRUCTIONS);
+    if (operation_has_kind(operation, KIND_CACHED_MEMORY))
+        STRING_LIST_ADD(&metrics, L1_SECTORS, L2_SECTORS, L2_MISSES, DRAM_BYTES);
+    if (uses_shared_memory(operation))
+        string_list_add(&metrics, BANK_CONFLICTS);
+    return metrics;
+}
+
+/* Returns how much the counter grew from half the work to all of it, or NaN if it was not read. */
+static double growth_of(const CodeCheck *check, const char *metric) {
+    if (!check->control)
+        return NAN;
+    return values_get(&check->point->counters, metric) -
+           values_get(&check->control->counters, metric);
+}
+
+/* Returns the timed instructions of all warps, if every block does as the traced one does. */
+static double warp_instructions_of(const Point *point) {
+    double per_thread = 0;
+    for (size_t i = 0; i < point->code.count; i++)
+        per_thread += point->code.counts[i].executed;
+    return per_thread * point->code.working_warps * point->launch.grid * point->launch.times;
+}
+
+/* In a latency probe some blocks may do nothing, so only too many instructions are a fault there.
+ */
+static bool check_instruction_count(const CodeCheck *check, Assurance *assurance, Flaw *flaw) {
+    double counted = growth_of(check, WARP_INSTRUCTIONS);
+    if (isnan(counted))
+        return true;
+    double ratio =
+        counted / (warp_instructions_of(check->point) - warp_instructions_of(check->control));
+    double least = probe_reads_rate(check->probe) ? 1 : 1.0 / check->point->launch.grid;
+    if (ratio > 1 + COUNT_SLACK || ratio < least * (1 - COUNT_SLACK))
+        return FLAWED(flaw, FLAW_COUNTERS_DISAGREE,
+                      "the GPU counted %g times the instructions that the timed loop accounts for. "
+                      "All blocks must do the same work, and nothing outside the timed loop may "
+                      "grow with the work",
+                      round_significant(ratio, 3));
+    text_add(&assurance->timed, "; the counters confirm the instruction count");
+    return true;
+}
+
+static const char *why_no_counters(const CodeCheck *check) {
+    const char *problem = check->point->counters_problem;
+    return problem ? problem : "they were not available for this launch";
+}
+
+/* Atomics and loads that bypass L1 still pass through it, and are counted there. */
+static MemoryLevel level_hit(double past_l1, double past_l2, double l2_misses) {
+    if (past_l1 <= MAX_L1_MISSES)
+        return LEVEL_L1;
+    if (past_l1 >= NEARLY_ALL && past_l2 <= MAX_L2_MISSES && l2_misses < NEARLY_ALL)
+        return LEVEL_L2;
+    if (past_l1 >= NEARLY_ALL && past_l2 >= NEARLY_ALL && l2_misses >= NEARLY_ALL)
+        return LEVEL_DRAM;
+    return LEVEL_UNSTATED;
+}
+
+static bool check_level(const CodeCheck *check, const char *name, Assurance *assurance,
+                        Flaw *flaw) {
+    double l1_sectors = growth_of(check, L1_SECTORS), l2_sectors = growth_of(check, L2_SECTORS);
+    double dram_sectors = growth_of(check, DRAM_BYTES) / SECTOR_BYTES;
+    double l2_misses = growth_of(check, L2_MISSES) / fmax(l2_sectors, 1);
+    if (isnan(l1_sectors + l2_sectors + dram_sectors + l2_misses) || l1_sectors <= 0)
+        return assurance_withhold(
+            assurance, "only hardware counters can show which level of memory it hits, and %s",
+            why_no_counters(check));
+    double past_l1 = fmax(0, l2_sectors / l1_sectors),
+           past_l2 = fmax(0, dram_sectors / fmax(l2_sectors, 1));
+    MemoryLevel hit = level_hit(past_l1, past_l2, l2_misses), asked = level_in_name(name);
+    if (hit != LEVEL_UNSTATED)
+        text_add(&assurance->timed, ", and that it is served by %s", LEVEL_NAMES[hit]);
+    if (hit != LEVEL_UNSTATED && (asked == hit || asked == LEVEL_UNSTATED))
+        return true;
+    Text shares = {0};
+    text_add(&shares, "%.3g%% of its accesses go past L1, and %.3g%% go on to DRAM",
+             100 * fmin(1, past_l1), 100 * fmin(1, past_l1 * past_l2));
+    /* A size, a penalty or a miss is found by crossing from one level to the next. */
+    bool crosses_levels = reducer_reads_shape(check->probe->reducer) ||
+                          check->probe->reducer.kind == REDUCER_RISE ||
+                          name_has_any_word(name, "miss misses");
+    if (asked == LEVEL_UNSTATED || crosses_levels)
+        assurance_withhold(assurance, "it is not served by one level of memory: %s", shares.data);
+    else
+        flaw_set(flaw, FLAW_WRONG_LEVEL,
+                 "the quantity's name asks for %s, but by the counters %s; change the footprint, "
+                 "or the load's cache operator",
+                 LEVEL_NAMES[asked], shares.data);
+    text_free(&shares);
+    return flaw->kind == FLAW_NONE;
+}
+
+static bool check_bank_conflicts(const CodeCheck *check, const TimedOperation *operation,
+                                 const char *name, Assurance *assurance, Flaw *flaw) {
+    double conflicts = growth_of(check, BANK_CONFLICTS);
+    if (isnan(conflicts))
+        return check->point->launch.block == 1 ||
+               assurance_withhold(assurance,
+                                  "only hardware counters can show whether its threads conflict in "
+                                  "the banks of shared memory, and %s",
+                                  why_no_counters(check));
+    const Point *point = check->point;
+    double share_grown =
+        1 - point_fact(check->control, "operations") / point_fact(point, "operations");
+    double accesses = share_grown * operation->items[0].executed * point->code.working_warps *
+                      point->launch.grid * point->launch.times;
+    double each = conflicts / accesses;
+    if (name_has_any_word(name, "conflict conflicts conflicting"))
+        return assurance_withhold(assurance,
+                                  "each access has %.3g bank conflicts, and sonde cannot tell that "
+                                  "the quantity means that many",
+                                  each);
+    if (each > 0.05)
+        return FLAWED(flaw, FLAW_WRONG_LEVEL,
+                      "by the counters, each access has %.3g bank conflicts; give each lane its "
+                      "own bank, or use one thread",
+                      each);
+    return true;
+}
+
+/* A warp's lanes that load from different lines take turns, which is not the latency of one load.
+ */
+static bool check_coalescing(const CodeCheck *check, const TimedOperation *operation, Flaw *flaw) {
+    enum { LINE_SECTORS = 4 };
+    const Point *point = check->point;
+    if (!probe_reads_latency(check->probe) || !check->control)
+        return true;
+    double operations = point_fact(point, "operations") - point_fact(check->control, "operations");
+    double each = growth_of(check, L1_SECTORS) /
+                  (operations * point->launch.grid * (double)operation->declaration->count);
+    return at_most_or_unknown(each, 1.05 * LINE_SECTORS) ||
+           FLAWED(flaw, FLAW_WRONG_LEVEL,
+                  "by the counters, each access touches %.3g sectors, so the lanes take turns; for "
+                  "a latency use one thread, or keep a warp within one line",
+                  each);
+}
+
+bool check_counters(const CodeCheck *check, const TimedOperation *operation, Assurance *assurance,
+                    Flaw *flaw) {
+    char *name = quantity_wording(check->quantity);
+    bool ok = check_instruction_count(check, assurance, flaw);
+    if (ok && operation_has_kind(operation, KIND_CACHED_MEMORY))
+        ok = check_level(check, name, assurance, flaw) && check_coalescing(check, operation, flaw);
+    if (ok && uses_shared_memory(operation))
+        ok = check_bank_conflicts(check, operation, name, assurance, flaw);
+    for (size_t i = 0; i < operation->declaration->count; i++)
+        if (name_has_mnemonic(operation->items[i].name, "LDC"))
+            assurance_withhold(assurance,
+                               "sonde cannot check which of the constant caches it hits");
+    free(name);
+    return ok;
+}

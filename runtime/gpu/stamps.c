@@ -1,0 +1,99 @@
+/* The stamp kernel is launched with many more blocks than there are SMs, so every SM gets one. An
+ * SM's counter keeps running between launches, so the difference between its two stamps is the
+ * step's duration in cycles, plus a fixed cost of launching. */
+#include "runtime/gpu/stamps.h"
+
+#include "runtime/base/memory.h"
+
+static const char STAMP_KERNEL[] =
+    "extern \"C\" __global__ void sonde_stamp(long long *slots, unsigned linger_cycles) {\n"
+    "    unsigned sm;\n"
+    "    long long began, now;\n"
+    "    asm volatile(\"mov.u32 %0, %%smid;\" : \"=r\"(sm));\n"
+    "    asm volatile(\"mov.u64 %0, %%clock64;\" : \"=l\"(began));\n"
+    "    if (threadIdx.x == 0 && sm < 1024) slots[sm] = began;\n"
+    "    do asm volatile(\"mov.u64 %0, %%clock64;\" : \"=l\"(now));\n"
+    "    while (now - began < linger_cycles);\n"
+    "}\n";
+static_assert(STAMP_SLOTS == 1024, "the kernel above holds this number too");
+
+typedef struct {
+    unsigned grid, block, linger_cycles;
+} StampLaunch;
+/* To count the SMs, the blocks linger until the GPU is full, so that none can be missed. */
+static const StampLaunch QUICK = {512, 32, 0}, CENSUS = {8192, 256, 20000};
+
+typedef struct {
+    int64_t cycles[2][STAMP_SLOTS]; /* by StampMoment and SM id; 0 where there is no such SM */
+} Slots;
+
+static CUresult load_kernel(Device *device) {
+    CompileUnit *unit = compile_unit_for_probe(STAMP_KERNEL);
+    const Code *code = compile_pool_get(device->pool, unit, device->target);
+    compile_unit_free(unit);
+    if (!code->image)
+        return CUDA_ERROR_INVALID_PTX;
+    CUresult status = device->driver.cuModuleLoadData(&device->stamp_module, code->image);
+    if (!status)
+        status = device->driver.cuModuleGetFunction(&device->stamp_kernel, device->stamp_module,
+                                                    "sonde_stamp");
+    return status;
+}
+
+CUresult stamps_prepare(Device *device) {
+    const Driver *driver = &device->driver;
+    CUresult status = device->stamp_kernel ? CUDA_SUCCESS : load_kernel(device);
+    if (!status && !device->stamp_slots)
+        status = driver->cuMemAlloc(&device->stamp_slots, sizeof(Slots));
+    if (!status)
+        status = driver->cuMemsetD32Async(device->stamp_slots, 0, sizeof(Slots) / 4, NULL);
+    return status;
+}
+
+CUresult stamps_enqueue(const Device *device, StampMoment moment, WorkerCheck check) {
+    StampLaunch launch = moment == STAMP_AFTER && check == WORKER_CHECK_SMS ? CENSUS : QUICK;
+    CUdeviceptr slots = device->stamp_slots + moment * sizeof(Slots) / 2;
+    void *parameters[] = {&slots, &launch.linger_cycles};
+    return device->driver.cuLaunchKernel(device->stamp_kernel, launch.grid, 1, 1, launch.block, 1,
+                                         1, 0, NULL, parameters, NULL);
+}
+
+static int by_value(const void *left, const void *right) {
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* Returns the median over the SMs that got both stamps, or 0 if none did. */
+static int64_t cycles_between_stamps(const Slots *slots) {
+    int64_t differences[STAMP_SLOTS];
+    size_t count = 0;
+    for (size_t sm = 0; sm < STAMP_SLOTS; sm++) {
+        int64_t before = slots->cycles[STAMP_BEFORE][sm], after = slots->cycles[STAMP_AFTER][sm];
+        if (before > 0 && after > before)
+            differences[count++] = after - before;
+    }
+    qsort(differences, count, sizeof *differences, by_value);
+    return count ? differences[count / 2] : 0;
+}
+
+static void count_sms(const Slots *slots, Run *run) {
+    const int64_t *census = slots->cycles[STAMP_AFTER];
+    for (size_t sm = 0; sm < STAMP_SLOTS; sm++)
+        run->worker_sms += census[sm] != 0;
+    for (size_t i = 0; i < run->record_count; i++) {
+        int64_t sm = run->records[i].sm;
+        run->unknown_sm_records += sm < 0 || sm >= STAMP_SLOTS || !census[sm];
+    }
+}
+
+CUresult stamps_collect(const Device *device, WorkerCheck check, Run *run) {
+    Slots slots;
+    CUresult status = device->driver.cuMemcpyDtoH(&slots, device->stamp_slots, sizeof slots);
+    if (status)
+        return status;
+    if (check == WORKER_CHECK_SMS)
+        count_sms(&slots, run);
+    else
+        run->worker_cycles = cycles_between_stamps(&slots);
+    return CUDA_SUCCESS;
+}

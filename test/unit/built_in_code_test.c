@@ -1,0 +1,242 @@
+/* Compiles every built-in probe for every architecture with the real NVRTC, and holds its machine
+ * code to its manifest with the same check that a run uses. So a kernel that is emptied, or that a
+ * compiler fuses, fails here without a GPU. It also checks that each quantity can be verified. */
+#include <math.h>
+#include <string.h>
+
+#include "agent/analysis/check_code.h"
+#include "agent/sass/reader.h"
+#include "runtime/base/memory.h"
+#include "runtime/gpu/compile_pool.h"
+#include "test/unit/built_in.h"
+
+/* One architecture for each instruction set that sonde can read, oldest first. */
+static const int ARCHITECTURES[] = {75, 80, 86, 89, 90, 100, 120};
+
+/* These wait for a barrier in memory, or for other blocks, so their loops cannot be counted. */
+static const char UNCOUNTABLE[] = "async_bulk write_bulk dram_loaded";
+/* These time a clock, an empty launch or other processes, and not an instruction. pipe_load's
+ * instruction depends on a parameter. */
+static const char NO_INSTRUCTION[] =
+    "clock_gpu_timer clock_host_timer launch_train gap_watch pace_watch crowd_watch pipe_load";
+/* These have one method. The first two can be measured in only one way. The others depend on the
+ * workload, so two different methods would not agree. */
+static const char ONE_METHOD[] = "max_threads_per_block constant_l1_size_kb " SLOWDOWN_QUANTITY
+                                 " dram_loaded_latency_cycles kernel_launch_latency_us";
+
+typedef struct {
+    Catalogue catalogue;
+    Compiler *compiler;
+    CompilePool *pool;
+    CodeTarget target;
+    Text failures;
+} Bench;
+
+static Bench bench_open(void) {
+    Error error = {0};
+    Bench bench = {.catalogue = built_in(), .compiler = compiler_open(0, &error)};
+    if (!bench.compiler)
+        fail_msg("%s", error.message);
+    bench.pool = compile_pool_start(bench.compiler);
+    return bench;
+}
+
+static void bench_close(Bench *bench) {
+    compile_pool_stop(bench->pool);
+    compiler_close(bench->compiler);
+    catalogue_free(&bench->catalogue);
+    if (bench->failures.length)
+        fail_msg("\n%s", bench->failures.data);
+}
+
+static void note_failure(Bench *bench, const char *name, const char *problem) {
+    text_add(&bench->failures, "%s on sm_%d: %s\n", name, bench->target.architecture, problem);
+}
+
+static Job default_job(const Bench *bench, const Probe *probe, Values *facts) {
+    Job job = {0};
+    Error error = {0};
+    if (render_on_made_up_gpu(probe, &(Values){0}, facts, &job, &error))
+        job.unit = render_unit(probe, facts, bench->catalogue.headers, &error);
+    if (!job.unit)
+        fail_msg("%s: %s", probe->name, error.message);
+    job.workload.seed = 77;
+    values_set(facts, "operations", (double)job.workload.operations);
+    return job;
+}
+
+static TimedCode code_of(Bench *bench, const Probe *probe, const Job *job) {
+    const Code *code = compile_pool_get(bench->pool, job->unit, bench->target);
+    /* When ptxas serialises wgmma instructions, it only logs a "Performance Loss". */
+    if (!code->image || strstr(code->log, "warning #") || strstr(code->log, "Performance Loss"))
+        fail_msg("%s for sm_%d: %s", probe->name, bench->target.architecture, code->log);
+    if (!probe_times_a_kernel(probe))
+        return (TimedCode){0};
+    Error error = {0};
+    Text cubin = {.data = code->image, .length = code->image_bytes};
+    CodeReader *reader =
+        code_reader_open(&cubin, job_timed_step(job)->kernel, bench->target.architecture, &error);
+    if (!reader)
+        fail_msg("%s for sm_%d: %s", probe->name, bench->target.architecture, error.message);
+    TimedCode timed = code_reader_read(reader, job, (ReadingOptions){0});
+    code_reader_close(reader);
+    return timed;
+}
+
+/* Judges the probe's default launch, as if each operation had taken as few cycles as any does. That
+ * leaves the least room for padding. A barrier is never that quick. */
+static bool judge(Bench *bench, const Quantity *quantity, const Probe *probe, Assurance *assurance,
+                  Flaw *flaw) {
+    Point point = {0};
+    Job job = default_job(bench, probe, &point.facts);
+    const Step *step = job_timed_step(&job);
+    double cycles = strstr(probe->name, "barrier") ? 16 : 4;
+    point.launch = (TimedStep){
+        .kind = step->kind, .grid = step->grid, .block = step->block, .times = step->times};
+    point.code = code_of(bench, probe, &job);
+    *PUSH(point.result.runs, point.result.run_count) = (Run){0};
+    point.samples = NEW(Sample);
+    point.samples->cycles = cycles * (double)job.workload.operations;
+    CodeCheck check = {quantity,         probe, &point, NULL, fmax(quantity->tolerance, 0.02),
+                       MADE_UP_SM_COUNT, NAN};
+    bool ok = check_code(&check, assurance, flaw);
+    if (ok && point.code.state == CODE_UNREADABLE)
+        ok = FLAWED(flaw, FLAW_NOT_RUN, "%s", point.code.problem);
+    if (ok && probe->instruction.count && point.code.state != CODE_COUNTED &&
+        !is_listed_word(UNCOUNTABLE, probe->name))
+        ok = FLAWED(flaw, FLAW_NOT_RUN, "its instructions cannot be counted");
+    point_free(&point);
+    job_free(&job);
+    return ok;
+}
+
+/* Two quantities are only "measured" on one architecture each. On sm_120 the compiler pads a chain
+ * of FP64 instructions, and on sm_100 it emulates FP8 products with FP16 ones. */
+static bool needs_two_methods(const Quantity *quantity, int architecture) {
+    bool is_padded = architecture == 120 && strings_equal(quantity->id, "fp64_latency_cycles");
+    bool is_emulated = architecture == 100 && strings_equal(quantity->id, "peak_tensor_fp8_tflops");
+    return !is_listed_word(ONE_METHOD, quantity->id) && !is_padded && !is_emulated;
+}
+
+static void check_quantity(Bench *bench, const Quantity *quantity) {
+    Assurance first = {0};
+    const Probe *first_probe = NULL;
+    bool can_be_verified = false;
+    for (size_t i = 0; i < quantity->method_count; i++) {
+        const Probe *probe = catalogue_probe(&bench->catalogue, quantity->methods[i].probe);
+        if (!probe_suits(probe, bench->target.architecture))
+            continue;
+        Assurance assurance;
+        Flaw flaw = {0};
+        if (!judge(bench, quantity, probe, &assurance, &flaw))
+            note_failure(bench, probe->name, flaw.error.message);
+        bool is_another_method =
+            first_probe &&
+            (!strings_equal(first.signature.data, assurance.signature.data) ||
+             (strings_equal(quantity->id, CLOCK_QUANTITY) && first_probe->timer != probe->timer));
+        if (assurance.is_bare || is_another_method || probe->reducer.kind == REDUCER_LIMIT)
+            can_be_verified = true;
+        assurance_merge(&first, &assurance, !first_probe);
+        if (!first_probe)
+            first_probe = probe;
+    }
+    /* An architecture before sm_89 may lack the feature altogether. */
+    bool is_absent = !first_probe && bench->target.architecture < 89;
+    if (!can_be_verified && !is_absent && needs_two_methods(quantity, bench->target.architecture))
+        note_failure(bench, quantity->id, "all its methods time the same code, and none is bare");
+    assurance_free(&first);
+}
+
+/* The first pass queues the compiles for the pool's threads. The second starts at the other end of
+ * the queue, so that this thread compiles too. */
+static void compile_everything(Bench *bench) {
+    for (int is_waiting = 0; is_waiting < 2; is_waiting++) {
+        size_t count = bench->catalogue.probe_count;
+        for (size_t i = 0; i < count; i++) {
+            const Probe *probe = bench->catalogue.probes[is_waiting ? count - 1 - i : i];
+            if (!probe_suits(probe, bench->target.architecture))
+                continue;
+            Values facts = {0};
+            Job job = default_job(bench, probe, &facts);
+            compile_pool_prepare(bench->pool, job.unit, bench->target);
+            if (is_waiting && !compile_pool_get(bench->pool, job.unit, bench->target)->image)
+                note_failure(bench, probe->name, "it does not compile");
+            job_free(&job);
+            values_free(&facts);
+        }
+    }
+}
+
+static bool is_supported(const Bench *bench, int architecture) {
+    size_t count;
+    const int *supported = compiler_architectures(bench->compiler, &count);
+    while (count > 0 && supported[count - 1] != architecture)
+        count--;
+    return count > 0;
+}
+
+TEST(every_probe_runs_what_it_declares_on_every_architecture) {
+    Bench bench = bench_open();
+    size_t checked = 0;
+    for (size_t i = 0; i < COUNT_OF(ARCHITECTURES); i++) {
+        if (!is_supported(&bench, ARCHITECTURES[i]))
+            continue;
+        bench.target = (CodeTarget){ARCHITECTURES[i], CODE_CUBIN};
+        compile_everything(&bench);
+        for (size_t j = 0; j < bench.catalogue.quantity_count; j++) {
+            if (bench.catalogue.quantities[j]->origin != ORIGIN_MEASURED)
+                continue;
+            check_quantity(&bench, bench.catalogue.quantities[j]);
+            checked++;
+        }
+    }
+    assert_true(checked >= 5 * 70);
+    bench_close(&bench);
+}
+
+TEST(every_probe_that_times_work_names_its_instruction) {
+    Catalogue catalogue = built_in();
+    for (size_t i = 0; i < catalogue.probe_count; i++) {
+        const Probe *probe = catalogue.probes[i];
+        bool times_work = reducer_divides(probe->reducer) && probe_times_a_kernel(probe) &&
+                          !is_listed_word(NO_INSTRUCTION, probe->name);
+        if (!probe->is_held_to_code || times_work != (probe->instruction.count > 0))
+            fail_msg("%s needs format 2, and an \"instruction\" exactly if it times work",
+                     probe->name);
+    }
+    catalogue_free(&catalogue);
+}
+
+/* Returns the flaw that a built-in probe gets once a piece of its source is replaced. */
+static FlawKind flaw_after_edit(Bench *bench, const char *quantity, const char *name,
+                                const char *old, const char *new) {
+    const Probe *original = catalogue_probe(&bench->catalogue, name);
+    const char *found = strstr(original->source, old);
+    assert_non_null(found);
+    char *source = format_string("%.*s%s%s", (int)(found - original->source), original->source, new,
+                                 found + strlen(old));
+    Probe *edited = probe_parse(original->manifest, source, &(Error){0});
+    Assurance assurance;
+    Flaw flaw = {0};
+    judge(bench, catalogue_quantity(&bench->catalogue, quantity), edited, &assurance, &flaw);
+    assurance_free(&assurance);
+    probe_free(edited);
+    free(source);
+    return flaw.kind;
+}
+
+TEST(a_damaged_kernel_is_caught) {
+    Bench bench = bench_open();
+    bench.target = (CodeTarget){86, CODE_CUBIN};
+    const char *quantity = "shmem_latency_cycles", *probe = "shared_list";
+    assert_int_equal(flaw_after_edit(&bench, quantity, probe, "i < 32", "i < 32"), FLAW_NONE);
+    assert_int_equal(flaw_after_edit(&bench, quantity, probe, "i < 32", "i < 30"), FLAW_FOLDED);
+    assert_int_equal(flaw_after_edit(&bench, quantity, probe, "i < 32", "i < 64"), FLAW_MISCOUNTED);
+    assert_int_equal(
+        flaw_after_edit(&bench, quantity, probe, "ld.volatile.shared.u16 %0, [%0];", ""),
+        FLAW_WRONG_INSTRUCTION);
+    bench_close(&bench);
+}
+
+RUN_TESTS(CASE(every_probe_runs_what_it_declares_on_every_architecture),
+          CASE(every_probe_that_times_work_names_its_instruction), CASE(a_damaged_kernel_is_caught))
