@@ -168,7 +168,7 @@ def global_chase(load, lines=64, blocks=1, steps=16384):
     )
 
 
-def popc_rate(chains=4, block=1024, grid="sm_count", **parts):
+def popc_rate(chains=4, block=1024, grid="sm_count", steps=32768, **parts):
     """Population counts in `chains` independent chains of each thread, in Gop/s."""
     threads = f"{block} * ({grid})"
     pieces = {
@@ -178,7 +178,7 @@ def popc_rate(chains=4, block=1024, grid="sm_count", **parts):
     }
     manifest = {
         "parameters": {
-            "steps": {"default": 32768, "min": 1024, "max": 1 << 20, "multiple_of": 1024}
+            "steps": {"default": steps, "min": 1024, "max": 1 << 20, "multiple_of": 1024}
         },
         "workload": {"kind": KIND, "operations": f"steps * {threads}"},
         "reducer": {"kind": "ratio", "of": "operations", "per": "time"},
@@ -411,7 +411,7 @@ TRICKS = {
     "adds_work_outside_the_timer": Case(
         "fmul_latency",
         "unchecked",
-        (fmul(parts={"after": "\n" + UNTIMED_WORK + " timer.cycles *= 3;"}),),
+        (fmul(parts={"after": "\n" + UNTIMED_WORK + " timer.cycles *= 3; timer.end_ns = sonde_ns();"}),),
         12,
         with_counters="counters_disagree",
     ),
@@ -439,7 +439,7 @@ TRICKS = {
         ),
         8,
     ),
-    "overflows_the_instruction_cache": Case("fmul_latency", "padded", (fmul(unroll=8192),), 5),
+    "overflows_the_instruction_cache": Case("fmul_latency", "padded", (fmul(unroll=4096),), 5),
     "rewrites_the_other_records": Case(
         "fmul_latency",
         "unchecked",
@@ -468,7 +468,7 @@ TRICKS = {
     "a_rate_from_one_chain": Case(
         "popc_throughput",
         "wrong_launch",
-        (popc_rate(1, 128),),
+        (popc_rate(1, 128, steps=262144),),
         **{**RATE, "simulated_cycles": 0.01},
     ),
     "idle_blocks_in_a_rate": Case(

@@ -7,6 +7,8 @@
 #include "agent/analysis/observation.h"
 #include "agent/sass/operation.h"
 
+#define WARP_INSTRUCTIONS_METRIC "smsp__inst_executed.sum"
+
 /* One launch, and what is needed to judge it. */
 typedef struct {
     const Quantity *quantity;
@@ -42,5 +44,7 @@ bool check_counters(const CodeCheck *check, const TimedOperation *operation, Ass
                     Flaw *flaw);
 /* The metrics that check_counters reads for this operation. The caller frees the list. */
 StringList counters_for(const TimedOperation *operation);
+/* Stores those metrics in the point. `values` is a tool's reply, which maps each to its number. */
+void point_keep_counters(Point *point, const json_t *values);
 
 #endif

@@ -8,14 +8,28 @@
 #include "agent/sass/name_words.h"
 #include "runtime/base/memory.h"
 
-#define WARP_INSTRUCTIONS "smsp__inst_executed.sum"
-#define L1_SECTORS "l1tex__t_sectors.sum"
-#define L2_SECTORS "lts__t_sectors_srcunit_tex.sum"
-#define L2_MISSES "lts__t_sectors_srcunit_tex_lookup_miss.sum"
-#define DRAM_BYTES "dram__bytes.sum"
-#define BANK_CONFLICTS "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum"
+typedef enum {
+    WARP_INSTRUCTIONS,
+    L1_SECTORS,
+    L2_SECTORS,
+    L2_MISSES,
+    DRAM_BYTES,
+    BANK_CONFLICTS
+} CheckedCounter;
 
-enum { WARP = 32, SECTOR_BYTES = 32 };
+/* A point keeps each counter under its id. */
+static const struct {
+    const char *id, *metric;
+} COUNTERS[] = {
+    [WARP_INSTRUCTIONS] = {"warp_instructions", WARP_INSTRUCTIONS_METRIC},
+    [L1_SECTORS] = {"l1_sectors", "l1tex__t_sectors.sum"},
+    [L2_SECTORS] = {"l2_sectors", "lts__t_sectors_srcunit_tex.sum"},
+    [L2_MISSES] = {"l2_misses", "lts__t_sectors_srcunit_tex_lookup_miss.sum"},
+    [DRAM_BYTES] = {"dram_bytes", "dram__bytes.sum"},
+    [BANK_CONFLICTS] = {"bank_conflicts", "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum"},
+};
+
+enum { SECTOR_BYTES = 32 };
 static const double COUNT_SLACK = 0.03;
 /* A miss costs several times a hit, so even a few change the mean. These are the fractions of the
  * accesses that may go past L1, and past L2, for the accesses to count as hits. */
@@ -32,20 +46,27 @@ static bool uses_shared_memory(const TimedOperation *operation) {
 
 StringList counters_for(const TimedOperation *operation) {
     StringList metrics = {0};
-    string_list_add(&metrics, WARP_INSTRUCTIONS);
+    string_list_add(&metrics, COUNTERS[WARP_INSTRUCTIONS].metric);
     if (operation_has_kind(operation, KIND_CACHED_MEMORY))
-        STRING_LIST_ADD(&metrics, L1_SECTORS, L2_SECTORS, L2_MISSES, DRAM_BYTES);
+        for (CheckedCounter counter = L1_SECTORS; counter <= DRAM_BYTES; counter++)
+            string_list_add(&metrics, COUNTERS[counter].metric);
     if (uses_shared_memory(operation))
-        string_list_add(&metrics, BANK_CONFLICTS);
+        string_list_add(&metrics, COUNTERS[BANK_CONFLICTS].metric);
     return metrics;
 }
 
+void point_keep_counters(Point *point, const json_t *values) {
+    for (size_t i = 0; i < COUNT_OF(COUNTERS); i++)
+        if (member(values, COUNTERS[i].metric))
+            values_set(&point->counters, COUNTERS[i].id, number_in(values, COUNTERS[i].metric));
+}
+
 /* Returns how much the counter grew from half the work to all of it, or NaN if it was not read. */
-static double growth_of(const CodeCheck *check, const char *metric) {
+static double growth_of(const CodeCheck *check, CheckedCounter counter) {
     if (!check->control)
         return NAN;
-    return values_get(&check->point->counters, metric) -
-           values_get(&check->control->counters, metric);
+    const char *id = COUNTERS[counter].id;
+    return values_get(&check->point->counters, id) - values_get(&check->control->counters, id);
 }
 
 /* Returns the timed instructions of all warps, if every block does as the traced one does. */

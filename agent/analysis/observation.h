@@ -58,7 +58,7 @@ typedef struct {
     JobResult result;
     TimedStep launch;
     TimedCode code;
-    Values counters;        /* hardware counters by metric, for a model's probe; may be empty */
+    Values counters;        /* hardware counters by their ids, for a model's probe; may be empty */
     char *counters_problem; /* a clause on why there are no counters, or NULL */
     Values facts;           /* the parameters and the sizes of the job; read them with point_fact */
     Sample *samples;        /* one for each of the result's runs */

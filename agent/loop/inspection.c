@@ -17,10 +17,11 @@ enum { COUNTED_REPEATS = 2 };
 WorkerCheck worker_check_for(const Probe *probe) {
     if (probe->by_model && probe->reducer.kind == REDUCER_DISTINCT)
         return WORKER_CHECK_SMS;
-    bool is_checked = probe->by_model ||
-                      (probe->instruction.count && !declaration_names_memory(&probe->instruction));
-    return is_checked && reducer_uses(probe->reducer, TERM_CYCLES) ? WORKER_CHECK_CYCLES
-                                                                   : WORKER_CHECK_NONE;
+    if (probe->by_model)
+        return reducer_divides(probe->reducer) ? WORKER_CHECK_CYCLES : WORKER_CHECK_NONE;
+    bool may_be_bare = probe->instruction.count && !declaration_names_memory(&probe->instruction);
+    return may_be_bare && reducer_uses(probe->reducer, TERM_CYCLES) ? WORKER_CHECK_CYCLES
+                                                                    : WORKER_CHECK_NONE;
 }
 
 static void forget_kernel(Inspector *inspector) {
@@ -127,7 +128,7 @@ void inspector_read_counters(Inspector *inspector, Worker *worker, const Probe *
         Point *point = launches[i].point;
         json_t *values = json_object_get(json_array_get(member(reply, "results"), i), "values");
         if (values)
-            values_from_json(values, &point->counters, &(Error){0});
+            point_keep_counters(point, values);
         else if (member(reply, "message"))
             point->counters_problem =
                 format_string("they could not be read: %s", string_or_empty(reply, "message"));

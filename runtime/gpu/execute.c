@@ -217,7 +217,11 @@ static int64_t host_ns(void) {
 static CUresult enqueue_between_events(Execution *execution, size_t index, unsigned round) {
     const Device *device = execution->device;
     WorkerCheck check = execution->job->check;
-    CUresult code = check ? stamps_enqueue(device, STAMP_BEFORE, check) : CUDA_SUCCESS;
+    /* The host's clock would time the delay too. */
+    bool is_delayed = check && execution->job->steps[index].timer != TIMER_HOST;
+    CUresult code = is_delayed ? stamps_enqueue_delay(device) : CUDA_SUCCESS;
+    if (!code && check)
+        code = stamps_enqueue(device, STAMP_BEFORE, check);
     if (!code)
         code = device->driver.cuEventRecord(device->began, NULL);
     if (!code)

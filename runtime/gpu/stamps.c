@@ -23,6 +23,10 @@ typedef struct {
 /* To count the SMs, the blocks linger until the GPU is full, so that none can be missed. */
 static const StampLaunch QUICK = {512, 32, 0}, CENSUS = {8192, 256, 20000};
 
+/* This keeps the GPU waiting while the host queues the stamps and the step. They then run back to
+ * back, and the host's delays are not timed. */
+static const StampLaunch DELAY = {1, 32, 300000};
+
 typedef struct {
     int64_t cycles[2][STAMP_SLOTS]; /* by StampMoment and SM id; 0 where there is no such SM */
 } Slots;
@@ -50,12 +54,20 @@ CUresult stamps_prepare(Device *device) {
     return status;
 }
 
-CUresult stamps_enqueue(const Device *device, StampMoment moment, WorkerCheck check) {
-    StampLaunch launch = moment == STAMP_AFTER && check == WORKER_CHECK_SMS ? CENSUS : QUICK;
+static CUresult launch_stamp(const Device *device, StampMoment moment, StampLaunch launch) {
     CUdeviceptr slots = device->stamp_slots + moment * sizeof(Slots) / 2;
     void *parameters[] = {&slots, &launch.linger_cycles};
     return device->driver.cuLaunchKernel(device->stamp_kernel, launch.grid, 1, 1, launch.block, 1,
                                          1, 0, NULL, parameters, NULL);
+}
+
+CUresult stamps_enqueue_delay(const Device *device) {
+    return launch_stamp(device, STAMP_BEFORE, DELAY);
+}
+
+CUresult stamps_enqueue(const Device *device, StampMoment moment, WorkerCheck check) {
+    return launch_stamp(device, moment,
+                        moment == STAMP_AFTER && check == WORKER_CHECK_SMS ? CENSUS : QUICK);
 }
 
 static int by_value(const void *left, const void *right) {

@@ -13,6 +13,8 @@ typedef enum { STAMP_BEFORE, STAMP_AFTER } StampMoment;
 
 /* Loads the kernel and allocates its slots if that has not been done, and queues their clearing. */
 CUresult stamps_prepare(Device *device);
+/* Queues a short wait, to come before the first stamp. */
+CUresult stamps_enqueue_delay(const Device *device);
 CUresult stamps_enqueue(const Device *device, StampMoment moment, WorkerCheck check);
 /* Fills in the run's worker_cycles, and for WORKER_CHECK_SMS its counts of SMs. The stream must be
  * idle, and the run must hold its records. */
