@@ -1,4 +1,4 @@
-// The first method for the latency of an FP32 addition. One thread adds 1 to a counter again and
+// The first probe for the latency of an FP32 addition. One thread adds 1 to a counter again and
 // again, so each addition waits for the one before. The host divides the cycles by the additions.
 // The counter's final value is the checksum: it is right only if every addition ran.
 #include "sonde.cuh"

@@ -1,4 +1,4 @@
-// The second method for the latency of an FP32 addition. It differs from add_counter.cu in ways that
+// The second probe for the latency of an FP32 addition. It differs from add_counter.cu in ways that
 // would expose a mistake there: a whole warp runs, each result feeds the second operand of a
 // subtraction, and the host takes the slope between two lengths, which cancels any fixed cost.
 //

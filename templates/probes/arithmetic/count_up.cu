@@ -3,7 +3,7 @@
 // The final x counts the steps, and is the checksum.
 //
 // `latency` times one chain with the cycle counter. `peak` runs several chains in each thread on
-// every SM, and is timed as a whole launch. The independent method is leapfrog.cu, in which two
+// every SM, and is timed as a whole launch. The other probe is leapfrog.cu, in which two
 // operands change at each step instead of one.
 #include "numbers.cuh"
 

@@ -2,7 +2,7 @@
 // which each result is a factor of the next. There are 1024 threads for each SM, and the whole
 // launch is timed. Every multiply-add adds 1, so the checksum is their number.
 //
-// The independent method is fma_tile.cu, where results feed the addend instead of a factor.
+// The other probe is fma_tile.cu, where results feed the addend instead of a factor.
 #include "fma.cuh"
 
 extern "C" __global__ void compute(SondeJob job, float one) {

@@ -2,7 +2,7 @@
 // other registers to a tile of sixteen accumulators, and the whole launch is timed. Every product
 // is 1, so the checksum is the number of multiply-adds.
 //
-// The independent method is fma_chains.cu, where results feed a factor instead of the addend.
+// The other probe is fma_chains.cu, where results feed a factor instead of the addend.
 #include "fma.cuh"
 
 extern "C" __global__ void compute(SondeJob job, float one, float zero) {

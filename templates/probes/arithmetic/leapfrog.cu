@@ -3,7 +3,7 @@
 // The terms rise by 1 at each step, so the last one counts the steps, and is the checksum.
 //
 // `latency` times one chain with the cycle counter, and `peak` runs four in each thread on every
-// SM. This is the independent method for count_up.cu, where only one operand changes.
+// SM. The other probe is count_up.cu, where only one operand changes.
 #include "numbers.cuh"
 
 using N = Number<{{type}}>;

@@ -2,7 +2,7 @@
 // multiplies two fragments of A by four of B, over and over, and the whole launch is timed. The
 // checksum is the sum of the results (see tensor.cuh).
 //
-// The independent method is mma_shared.cu, which loads A from shared memory as it goes.
+// The other probe is mma_shared.cu, which loads A from shared memory as it goes.
 #include "mma.cuh"
 
 constexpr int TYPE = {{type}};

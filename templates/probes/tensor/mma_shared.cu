@@ -3,7 +3,7 @@
 // takes the time of more than one product, so each loaded fragment is used for 64 products. The
 // checksum is the sum of the results (see tensor.cuh).
 //
-// The independent method is mma_registers.cu, which loads nothing in its loop.
+// The other probe is mma_registers.cu, which loads nothing in its loop.
 #include "mma.cuh"
 
 constexpr int TYPE = {{type}};

@@ -2,7 +2,7 @@
 // the cycles are divided by the number of calls. The checksum is a count that the warps pass to
 // each other between barriers (see barrier.cuh).
 //
-// The independent method is barrier_named.cu, which uses named barriers.
+// The other probe is barrier_named.cu, which uses named barriers.
 #include "barrier.cuh"
 
 template <int STEPS> struct Barriers : Relay<STEPS> {

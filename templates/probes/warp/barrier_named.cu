@@ -3,7 +3,7 @@
 // barriers. The checksum is a count that the warps pass to each other between barriers (see
 // barrier.cuh).
 //
-// The independent method is barrier_block.cu, which uses __syncthreads.
+// The other probe is barrier_block.cu, which uses __syncthreads.
 #include "barrier.cuh"
 
 template <int STEPS> struct Barriers : Relay<STEPS> {
