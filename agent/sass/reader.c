@@ -310,6 +310,10 @@ static TimedCode sum_up(const ThreadSample *sample, const Step *launch) {
     count_fewest(&code, sample);
     compare_threads(&code, sample, main, &loop, launch->block);
     code.loop_instructions = (double)loop.count;
+    if (loop.count) {
+        code.loop_first_byte = loop.body[0] * INSTRUCTION_BYTES;
+        code.loop_last_byte = loop.body[loop.count - 1] * INSTRUCTION_BYTES;
+    }
     code.listing = listing_of_loop(kernel, main, &loop);
     main_loop_free(&loop);
     return code;

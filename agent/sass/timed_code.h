@@ -36,8 +36,11 @@ typedef struct {
     size_t count;
     double taken_branches;
     double loop_instructions; /* the length of the main loop's body */
-    int working_warps;        /* of one block */
-    bool diverges;            /* some threads spend the timed region in other code */
+    /* The offsets in the kernel of the main loop's first and last instructions, in bytes. They are
+     * of use only with the cubin, so the JSON form leaves them out. */
+    size_t loop_first_byte, loop_last_byte;
+    int working_warps; /* of one block */
+    bool diverges;     /* some threads spend the timed region in other code */
     bool is_timed; /* the kernel reads a timer twice; otherwise the region is the whole kernel */
     bool reads_timer_inside;
     /* These two are set only if the reading watched the records. */
