@@ -34,7 +34,7 @@ TEMPLATES := $(sort $(shell find templates -type f ! -name README.md))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
 LIBRARY_OBJECTS := $(filter-out $(BUILD)/agent/commands/main.o,$(OBJECTS))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter-out $(SKIP:%=test/unit/%.c),$(wildcard test/unit/*_test.c)))
-SIMULATOR := $(BUILD)/sim/libcuda.so.1 $(BUILD)/sim/stand-in-nvrtc.so
+SIMULATOR := $(BUILD)/sim/libcuda.so.1 $(BUILD)/sim/stand-in-nvrtc.so $(BUILD)/sim/stand-in-cupti.so
 LIAR := $(BUILD)/liar/libcuda.so.1
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
@@ -76,13 +76,16 @@ $(BUILD)/test/unit/%_test: $(BUILD)/test/unit/%_test.o $(LIBRARY_OBJECTS)
 	@$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ -lcmocka $(LIBRARIES)
 
 # These are loaded into other programs, so they are never built with sanitizers.
-$(BUILD)/sim/libcuda.so.1: $(filter-out test/sim/nvrtc.c,$(wildcard test/sim/*.[ch])) | headers
+$(BUILD)/sim/libcuda.so.1: $(filter-out test/sim/nvrtc.c test/sim/cupti.c,$(wildcard test/sim/*.[ch])) | headers
 	@mkdir -p $(@D)
 	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -shared -fPIC -Wl,-soname,libcuda.so.1 -o $@ $(filter %.c,$^) -ljansson -lm
 
 $(BUILD)/sim/stand-in-nvrtc.so: test/sim/nvrtc.c | headers
 	@mkdir -p $(@D)
 	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
+
+$(BUILD)/sim/stand-in-cupti.so: test/sim/cupti.c $(BUILD)/sim/libcuda.so.1 runtime/gpu/cupti_api.h
+	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $(filter-out %.h,$^) -ljansson
 
 # The empty library only gives its name to the link; the tests put the real driver under that name.
 $(LIAR): test/liar/liar.c | headers

@@ -9,6 +9,7 @@ from harness import BUILD, ROOT, SondeCase, template_file
 MIB = 1 << 20
 DRIVER = BUILD / "sim" / "libcuda.so.1"
 STAND_IN_NVRTC = BUILD / "sim" / "stand-in-nvrtc.so"
+STAND_IN_CUPTI = BUILD / "sim" / "stand-in-cupti.so"
 STAND_IN_NCU = ROOT / "test" / "sim" / "ncu.py"
 # How the prompt of `sonde step` ends.
 PROMPT_END = "? > "
@@ -155,7 +156,7 @@ class SimulatedCase(SondeCase):
         environment["LD_PRELOAD"] = environment["SONDE_NVML"] = str(DRIVER)
         environment["SIM_GPU"] = json.dumps(gpu or {})
         environment["SONDE_NCU"] = str(STAND_IN_NCU) if "ncu" in (gpu or {}) else "/none"
-        environment["SONDE_CUPTI"] = "/none"
+        environment["SONDE_CUPTI"] = str(STAND_IN_CUPTI) if "cupti" in (gpu or {}) else "/none"
         if not real_nvrtc:
             environment["SONDE_NVRTC"] = str(STAND_IN_NVRTC)
         return environment

@@ -329,8 +329,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid, unsigned grid_y, uns
         take_time(ns);
         if (!fault_inject(&launch))
             gpu.sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
+        counters_note(&launch, ns);
         if (gpu.profiling)
-            counters_report(&launch, ns);
+            counters_report();
     }
     return CUDA_SUCCESS;
 }

@@ -1,5 +1,5 @@
 /* Reads the simulated GPU's profile from the JSON in SIM_GPU, and finds the entries of its lists
- * ("bias", "faults" and "scripts") that apply to a launch. */
+ * ("bias", "counters", "faults" and "scripts") that apply to a launch. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -54,8 +54,16 @@ double simulated_now_ns(void);
 double uniform(void);
 /* Applies the fault that the profile sets for this launch, if any. False if the kernel faults. */
 bool fault_inject(const Launch *launch);
-/* Tells the stub ncu about a launch, so that it can work out the counters. */
-void counters_report(const Launch *launch, double ns);
+
+/* Remembers a timed launch, in case its counters are asked for. */
+void counters_note(const Launch *launch, double ns);
+/* The counters of that launch, as {METRIC: [VALUE, UNIT]}, or NULL if they were taken already. The
+ * caller frees them. */
+json_t *counters_take(void);
+/* Whether any launch can have this metric. */
+bool counters_have(const char *metric);
+/* Passes those counters to the stub ncu, as a line of JSON in the file that SIM_COUNTERS names. */
+void counters_report(void);
 
 /* The cycles that one operation takes in a latency workload. NaN for a workload of another kind. */
 double trait_cycles(const Workload *work);
