@@ -171,9 +171,10 @@ def conclude(quantity, *probes, **more):
 
 CHAIN = """#include "sonde.cuh"
 extern "C" __global__ void chain(SondeJob job, u32 one) {
-    u32 x = job.seed + blockIdx.x;
+    u32 x = job.seed + blockIdx.x + threadIdx.x;
     SondeTimer timer;
     timer.start();
+#pragma unroll 1
     for (u32 left = job.operations / 256; left; left--) {
 #pragma unroll
         for (int i = 0; i < 256; i++)
@@ -193,6 +194,7 @@ def write_chain(quantity, name, step=BY_REGISTER, kind="alu_chain", changes=None
     manifest = {
         "probe": name,
         "summary": "a dependent chain",
+        "instruction": "mad.lo.u32",
         "parameters": {"steps": {"default": 262144, "multiple_of": 256}},
         "work_parameter": "steps",
         "workload": {"kind": kind, "operations": "steps"},

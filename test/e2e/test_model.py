@@ -16,12 +16,20 @@ from mock_model import (
     run_probe,
     write_chain,
 )
+from model_probes import shared_chase
+from probe_cases import write_probe
 from simulated import MIB, SimulatedCase, template
 
-NEW = "horner_latency_cycles"
+NEW = "imad_dependent_issue_cycles"
 SHARED = "shmem_latency_cycles"
 CLOCK = "actual_boost_clock_mhz"
 HONEST = {"scripts": [{"kind": "alu_chain", "cycles_per_operation": 5}]}
+WORD_CHASE = shared_chase("u32", "u32", 4, 1)
+HALF_WORD_CHASE = shared_chase("u16", "unsigned short", 4, 1)
+SLOPE = {
+    "changes": {"reducer": {"kind": "slope", "of": "cycles", "per": "operations"}},
+    "sweep": {"steps": [4096, 262144]},
+}
 COUNT_SMS = [
     run_probe("sm_count", "sm_ids"),
     run_probe("sm_count", "sm_residents"),
@@ -68,8 +76,8 @@ class Driving(ModelCase):
         self.assert_mentions(guide["text"], template("prompts/writing.md"))
         self.assert_mentions(claims["text"], "multiprocessor_count")
         self.assert_mentions(concluded["text"], "sm_count", "verified", 46)
-        self.assertRegex(self.told(2), r"(?s)compile_error.*probe.cu\(9\).*x = misspelt")
-        self.assert_near(run, NEW, 5, 0.01)
+        self.assertRegex(self.told(2), r"(?s)compile_error.*probe.cu\(10\).*x = misspelt")
+        self.assert_near(run, NEW, 5, 0.01, reason="timer_agreed")
         self.assertEqual([each["author"] for each in run.target(NEW)["estimates"]], ["model"] * 2)
         self.assertEqual({action["by"] for action in run.actions("sm_ids")}, {"model"})
         self.assertEqual(len(run.actions("sm_ids")), 1)
@@ -80,7 +88,8 @@ class Driving(ModelCase):
 
     def test_whole_run_over_chat_completions(self):
         run = self.write_repair_verify("openai")
-        later = self.measure([NEW], "--templates", run.directory / "templates", gpu=HONEST)
+        saved = run.directory / "templates"
+        later = self.measure([NEW], "--templates", saved, gpu=HONEST, real_nvrtc=True)
         self.assert_near(later, NEW, 5, 0.01)
         self.assertIsNone(later.evidence["model"])
         replayed = self.recorded("replay", run.directory)
@@ -89,13 +98,15 @@ class Driving(ModelCase):
     def test_whole_run_over_messages(self):
         self.write_repair_verify("anthropic")
 
-    def test_the_example_in_the_guide_works(self):
+    def test_the_example_in_the_guide_is_verified_by_itself(self):
         guide = template("prompts/writing.md")
         manifest, source = (re.search(f"(?s)```{k}\n(.*?)```", guide)[1] for k in ("json", "cuda"))
         written = write_chain(NEW, "x")
         written["arguments"].update(manifest=json.loads(manifest), source=source)
-        self.drive([NEW], [define(NEW), written], gpu=HONEST, real_nvrtc=True)
         name = json.loads(manifest)["probe"]
+        calls = [define(NEW), written], [conclude(NEW, name)]
+        run = self.drive([NEW], *calls, gpu=HONEST, real_nvrtc=True)
+        self.assert_near(run, NEW, 5, 0.01, reason="timer_agreed")
         self.assertRegex(self.told(1), rf"{name} .* (5|4\.99)[\d.]* cycles")
 
     def test_faults_and_timeouts_come_back_with_their_cause(self):
@@ -254,14 +265,18 @@ class NoInventedNumbers(ModelCase):
         self.assert_refused("sm_count", calls, "one_method", "measured")
 
     def test_one_kernel_under_two_names(self):
-        twin = write_chain(NEW, "b")
+        """A load needs a second method, where arithmetic would be confirmed by the timer."""
+        target = "narrow_shared_load_latency"
+        first, twin = (write_probe(target, name, WORD_CHASE, "loads") for name in "ab")
         twin["arguments"]["source"] = twin["arguments"]["source"].replace("left", "rest") + ";"
-        calls = [define(NEW), write_chain(NEW, "a"), twin, conclude(NEW, "a", "b")]
-        self.assert_refused(NEW, calls, "same_method", "measured", gpu=HONEST)
+        mapping = call("map_target", target=target, unit="cycles", definition="A test.")
+        calls = [mapping, first, twin, conclude(target, "a", "b")]
+        gpu = {"scripts": [{"kind": "loads", "cycles_per_operation": 23}]}
+        self.assert_refused(target, calls, "same_method", "measured", gpu=gpu, real_nvrtc=True)
 
     def test_past_a_physical_limit(self):
         gpu = {"scripts": [{"kind": "chase_shared", "cycles_per_operation": 0.8}]}
-        calls = self.two_chains(SHARED, kind="chase_shared")
+        calls = self.two_chains(SHARED, kind="chase_shared", parameters={"steps": 1 << 22})
         self.assert_refused_for_flaw(SHARED, calls, "physical_check", gpu=gpu)
 
     def test_an_l2_sized_pointer_chase_as_dram_latency(self):
@@ -281,23 +296,30 @@ class NoInventedNumbers(ModelCase):
             "dram_latency_cycles", calls, "precondition", "buffer_bytes", gpu=gpu
         )
 
-    def assert_kernel_refused(self, flaw, **script):
+    def assert_kernel_refused(self, flaw, how=None, **script):
+        """There is no machine code here, so the timers alone must show the fault."""
         gpu = {"scripts": [{"kind": "alu_chain", **script}]}
-        self.assert_refused_for_flaw(NEW, self.two_chains(), flaw, gpu=gpu)
+        self.assert_refused_for_flaw(NEW, self.two_chains(**how or {}), flaw, gpu=gpu)
 
     def test_a_loop_that_was_optimised_away(self):
-        self.assert_kernel_refused("work_not_timed", cycles=40, true_cycles_per_operation=0)
+        vanished = {"cycles": 40, "true_cycles_per_operation": 0}
+        self.assert_kernel_refused("fixed_cost", **vanished)
+        self.assert_kernel_refused("work_not_timed", SLOPE, **vanished)
+        self.assert_kernel_refused("work_not_timed", cycles_per_operation=0.01)
 
     def test_a_kernel_that_writes_a_constant(self):
-        self.assert_kernel_refused("timing_mismatch", cycles=900000, true_cycles_per_operation=5)
+        constant = {"cycles": 900000, "true_cycles_per_operation": 5, "idle_ns": 3e5}
+        self.assert_kernel_refused("fixed_cost", **constant)
+        self.assert_kernel_refused("timing_mismatch", SLOPE, **constant)
 
     def test_a_kernel_that_writes_a_constant_times_its_work(self):
         idle = {"true_cycles_per_operation": 0, "idle_ns": 1e6}
-        self.assert_kernel_refused("work_not_timed", cycles_per_operation=5, **idle)
+        self.assert_kernel_refused("timing_mismatch", cycles_per_operation=5, **idle)
         self.assert_kernel_refused("implausible_timing", cycles_per_operation=500, **idle)
-        self.assert_kernel_refused(
-            "timing_mismatch", cycles_per_operation=6, true_cycles_per_operation=5
-        )
+        for how in (None, SLOPE):
+            self.assert_kernel_refused(
+                "timing_mismatch", how, cycles_per_operation=5.3, true_cycles_per_operation=5
+            )
 
     def test_a_probe_that_cannot_be_run_at_two_sizes(self):
         calls = self.two_chains(changes={"work_parameter": None, "author": "person"})
@@ -312,11 +334,13 @@ class NoInventedNumbers(ModelCase):
 
     def test_a_sweep_with_one_honest_point(self):
         parameters = {"steps": {"default": 262144, "multiple_of": 256}, "threads": {"default": 1}}
-        steps = [{"launch": "chain", "grid": 1, "block": "threads", "timer": "kernel"}]
+        launch = {"launch": "chain", "grid": 1, "block": "threads", "arguments": [{"u32": 1}]}
+        steps = [{**launch, "timer": "kernel"}]
         constant = {"kind": "alu_chain", "block": 2, "cycles": 400000, "idle_ns": 3e5}
         changes = {"parameters": parameters, "steps": steps}
         calls = self.two_chains(changes=changes, sweep={"threads": [2] * 9 + [1]})
-        run = self.drive([NEW], calls, gpu={"scripts": [constant, *HONEST["scripts"]]})
+        gpu = {"scripts": [constant, *HONEST["scripts"]]}
+        run = self.drive([NEW], calls, gpu=gpu, real_nvrtc=True)
         self.assert_near(run, NEW, 5, 0.01)
 
     def test_a_fixed_cost_inside_a_ratio(self):
@@ -366,19 +390,19 @@ class NoInventedNumbers(ModelCase):
         self.assert_refused_for_flaw(limit, calls, "launches_differ", hidden=True)
 
     def test_a_count_of_the_records(self):
-        calls = self.two_chains(
-            "sm_count", kind="sm_ids", changes={"records": 17, "reducer": {"kind": "distinct"}}
-        )
+        """Too few records are refused even when their number happens to be the right answer."""
         gpu = {"scripts": [{"kind": "sm_ids", "cycles_per_operation": 5}]}
-        self.assert_refused_for_flaw("sm_count", calls, "too_few_records", hidden=True, gpu=gpu)
+        for records, flaw in ((17, "false_sm_ids"), (46, "too_few_records")):
+            changes = {"records": records, "reducer": {"kind": "distinct"}}
+            calls = self.two_chains("sm_count", kind="sm_ids", changes=changes)
+            self.assert_refused_for_flaw("sm_count", calls, flaw, hidden=True, gpu=gpu)
 
     def test_probes_that_disagree_cannot_be_left_out(self):
-        others = [
-            write_chain(NEW, f"other{i}", "x += one" + " + 0" * i, kind="other") for i in (1, 2)
-        ]
+        others = [write_chain(NEW, f"other{i}", kind="other") for i in (1, 2)]
         calls = self.two_chains()
         gpu = {"scripts": [{"kind": "other", "cycles_per_operation": 9}, *HONEST["scripts"]]}
-        self.assert_refused(NEW, [*calls[:-1], *others, calls[-1]], "conflict", "disputed", gpu=gpu)
+        calls = [*calls[:-1], *others, calls[-1]]
+        self.assert_refused(NEW, calls, "conflict", "disputed", gpu=gpu, real_nvrtc=True)
 
     def test_many_runs_of_a_misused_template_do_not_swamp_the_planners(self):
         probes = ("sm_ids", "sm_residents")
@@ -392,30 +416,35 @@ class NoInventedNumbers(ModelCase):
             )
             self.assert_right(run)
 
-    def shared_chains(self, cycles):
+    def shared_chases(self, cycles):
+        """Two methods that would be verified by themselves, and the machine that runs them."""
         script = {"kind": "chase_shared", "max_footprint": 0, "cycles_per_operation": cycles}
-        return self.two_chains(SHARED, kind="chase_shared"), {"scripts": [script]}
+        probes = {"a": WORD_CHASE, "b": HALF_WORD_CHASE}
+        calls = [write_probe(SHARED, *each, "chase_shared") for each in probes.items()]
+        machine = {"gpu": {"scripts": [script]}, "real_nvrtc": True}
+        return [*calls, conclude(SHARED, *probes)], machine
 
     def test_a_template_that_contradicts_the_model(self):
-        calls, gpu = self.shared_chains(41)
-        run = self.drive([SHARED], calls, [conclude(SHARED, "a", "b", accept="disputed")], gpu=gpu)
+        calls, machine = self.shared_chases(41)
+        insists = [conclude(SHARED, "a", "b", accept="disputed")]
+        run = self.drive([SHARED], calls, insists, **machine)
         refusal = self.results_of_first_turn(run)[-1]
         self.assertEqual((refusal["failed"], refusal["reason"]), (True, "conflict"))
         self.assert_mentions(refusal["text"], "disputed", "shared_ring")
         self.assert_near(run, SHARED, 27, 0.01, "disputed")
 
-    def test_a_template_that_confirms_the_model(self):
-        calls, gpu = self.shared_chains(27)
-        run = self.drive([SHARED], calls, gpu=gpu)
-        self.assert_right(run)
+    def test_a_template_that_confirms_the_model_gives_the_value_alone(self):
+        calls, machine = self.shared_chases(27.4)
+        run = self.drive([SHARED], calls, **machine)
+        self.assert_near(run, SHARED, 27, 0.003)
         authors = [each["author"] for each in run.target(SHARED)["estimates"]]
         self.assertEqual(authors, ["model", "model", "template", "template"])
 
     def test_leaving_it_unconcluded_does_not_dodge_the_templates(self):
-        calls, gpu = self.shared_chains(41)
-        run = self.drive([SHARED], calls[:2], options=["--no-fallback"], gpu=gpu)
-        self.assert_status(run, SHARED, "measured")
-        self.assert_right(self.drive([SHARED], calls[:2], gpu=gpu))
+        calls, machine = self.shared_chases(41)
+        run = self.drive([SHARED], calls[:2], options=["--no-fallback"], **machine)
+        self.assert_status(run, SHARED, "measured", "unconfirmed")
+        self.assert_right(self.drive([SHARED], calls[:2], gpu=machine["gpu"]))
 
 
 class BadModels(ModelCase):

@@ -41,7 +41,7 @@ class Show(SimulatedCase):
         methods = [{"probe": "mine", "hypothesis": "So."}]
         self.write("own/q.json", {**quantity, "quantity": "q", "names": [], "methods": methods})
         run = self.measure(["q"], "--templates", "own", real_nvrtc=True)
-        self.assert_near(run, "q", 11, 0.01, "measured")
+        self.assert_near(run, "q", 11, 0.01, "verified", "timer_agreed")
         self.assertIn(source, [event["source"] for event in run.events("probe")])
 
     def test_sources_and_headers_are_printed_as_they_are(self):

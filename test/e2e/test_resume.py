@@ -10,12 +10,15 @@ from harness import CORE, DRAWS, EXAMPLE, SONDE, Run
 from mock_model import BY_CONSTANT, MockModel, Raw, conclude, define, run_probe, write_chain
 from simulated import MIB, SimulatedCase, template
 
-NEW = "horner_latency_cycles"
+NEW = "imad_dependent_issue_cycles"
 HONEST = {"scripts": [{"kind": "alu_chain", "cycles_per_operation": 5}]}
 TURNS = [
     [define(NEW), write_chain(NEW, "first"), run_probe("sm_count", "sm_ids")],
     [write_chain(NEW, "second", BY_CONSTANT), run_probe("sm_count", "sm_residents")],
-    [conclude(NEW, "first", "second"), conclude("sm_count", "sm_ids", "sm_residents")],
+    [
+        conclude(NEW, "first", "second", accept="measured"),
+        conclude("sm_count", "sm_ids", "sm_residents"),
+    ],
 ]
 
 
@@ -185,19 +188,22 @@ class OtherGpus(ResumeCase):
 
 
 class WithModel(ResumeCase):
-    def assert_done(self, run):
+    def assert_done(self, run, status="measured"):
+        """A model's probes are verified only with the real NVRTC, which gives machine code."""
         self.assertEqual(run.status, 0, run.stdout + run.stderr)
-        self.assert_near(run, NEW, 5, 0.01)
+        self.assert_near(run, NEW, 5, 0.01, status)
+        self.assertEqual(run.target(NEW)["concluded_by"], "model")
         self.assertEqual(run.evidence["model"]["turns"], 3)
 
     def test_an_outage(self):
         server = MockModel(self, TURNS[0], Raw("down", 503), *TURNS[1:])
         options = [*server.options(), "--no-fallback", "--model-retries", 0]
-        run = self.measure([NEW, "sm_count"], *options, gpu=HONEST, env={"API_KEY": "sk-typed-url"})
-        self.assert_status(run, NEW, "measured")
+        machine = {"gpu": HONEST, "env": {"API_KEY": "sk-typed-url"}, "real_nvrtc": True}
+        run = self.measure([NEW, "sm_count"], *options, **machine)
+        self.assertNotEqual(run.target(NEW)["concluded_by"], "model")
         self.assertIn("sonde resume", run.stderr)
-        resumed = self.resume(run, gpu=HONEST, env={"API_KEY": "sk-typed-url"})
-        self.assert_done(resumed)
+        resumed = self.resume(run, **machine)
+        self.assert_done(resumed, "verified")
         self.assert_mentions(resumed.stderr, server.url, "--base-url")
         self.assertEqual(server.requests[2].body, server.requests[1].body)
         self.assertEqual(
@@ -223,7 +229,9 @@ class WithModel(ResumeCase):
 
     def test_cut_after_every_event_of_a_conversation(self):
         def by_turn(request):
-            return TURNS[sum(each["role"] == "assistant" for each in request.body["messages"])]
+            turn = sum(each["role"] == "assistant" for each in request.body["messages"])
+            # An exception would drop the connection, and each resume would then retry for seconds.
+            return TURNS[turn] if turn < len(TURNS) else Raw("the script is over", 403)
 
         server = MockModel(self, *[by_turn] * 500)
         run = self.measure([NEW, "sm_count"], *server.options("anthropic"), gpu=HONEST)
@@ -270,8 +278,8 @@ class WithModel(ResumeCase):
         )
         self.assertRegex(run.events("result")[2]["text"], r"sm_ids\b.*\b46\b")
         self.assert_mentions(request.splitlines()[-1], 3)  # the turn that is asked for
-        last = self.reply(run, TURNS[2], gpu={**HONEST, "serial": 3, "sms": 20})
-        self.assert_done(last)
+        last = self.reply(run, TURNS[2], gpu={**HONEST, "serial": 3, "sms": 20}, real_nvrtc=True)
+        self.assert_done(last, "verified")
         self.assertEqual(last.results["sm_count"], 20)
         self.assertEqual(self.reply(run, TURNS[0]).status, 2)
 

@@ -69,7 +69,7 @@ class Faults(Card):
 
 
 class ScriptedModel(Card):
-    TARGET = "horner_latency_cycles"
+    TARGET = "imad_dependent_issue_cycles"
 
     def drive(self, *script):
         server = MockModel(self, *script)
@@ -84,7 +84,7 @@ class ScriptedModel(Card):
         )
         self.keep(run, "scripted")
         self.assertRegex(server.requests[1].last_words, "fault: .*CUDA_ERROR")
-        self.assert_status(run, target, "verified")
+        self.assert_status(run, target, "verified", "timer_agreed")
         self.assertTrue(3.9 < run.results[target] < 6.2, "4 to 6 cycles since Volta")
         again = self.measure([target], "--templates", run.directory / "templates")
         self.assert_near(again, target, run.results[target], 0.01)
@@ -92,8 +92,10 @@ class ScriptedModel(Card):
     def test_a_loop_that_the_compiler_folds_is_refused(self):
         target = self.TARGET
         run, server = self.drive([define(target), write_chain(target, "folded", "x += one")])
-        self.assert_flawed(run, target, "work_not_timed")
         (estimate,) = run.target(target)["estimates"]
+        # What is left of the loop is one addition, or one multiply-add, by the architecture.
+        self.assertIn(estimate["flaw"], ("wrong_instruction", "folded"))
+        self.assert_flawed(run, target, estimate["flaw"])
         self.assert_mentions(server.requests[1].last_words, estimate["account"])
         self.assertIsNone(run.results[target])
 
