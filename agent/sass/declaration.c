@@ -13,17 +13,27 @@
 
 enum { LONGEST_NAME = 120 };
 
+/* Returns the compiled regular expression of a row, which is kept until the process ends. */
+static const Pattern *pattern_of_row(const json_t *rows, size_t index) {
+    static Pattern **patterns;
+    if (!patterns)
+        patterns = allocate(json_array_size(rows), sizeof *patterns);
+    if (!patterns[index]) {
+        char *source = format_string("^(?:%s)", string_in(json_array_get(rows, index), "ptx"));
+        patterns[index] = pattern_compile(source, &(Error){0});
+        free(source);
+    }
+    return patterns[index];
+}
+
 static const json_t *row_for_ptx(const char *written) {
     /* Operands may follow the name, as they do in an asm statement. */
     char *name = format_string("%.*s", (int)strcspn(written, " \t;"), written);
     const json_t *rows = member(embedded_table("sass/ptx.json"), "rows"), *found = NULL;
     for (size_t i = 0; i < json_array_size(rows) && !found; i++) {
-        char *source = format_string("^(?:%s)", string_in(json_array_get(rows, i), "ptx"));
-        Pattern *pattern = pattern_compile(source, &(Error){0});
+        const Pattern *pattern = pattern_of_row(rows, i);
         if (pattern && pattern_finds(pattern, name))
             found = json_array_get(rows, i);
-        pattern_free(pattern);
-        free(source);
     }
     free(name);
     return found;

@@ -68,19 +68,27 @@ static const char *imad_alias(const Kernel *kernel, const Instruction *instructi
     return "";
 }
 
-static void spell(const Kernel *kernel, Instruction *instruction) {
-    Text name = {0};
-    opcode_spell(instruction->opcode, instruction->encoding, &name);
-    const char *modifiers = name.data + strcspn(name.data, "."), *alias = "", *suffix = "";
-    if (name_matches(name.data, "IMAD"))
-        alias = imad_alias(kernel, instruction);
-    /* A warpgroup product takes its first matrix from shared memory or, as ".RS", from registers.
-     */
-    if (strstr(name.data, "GMMA") && !instruction->opcode->slots[SLOT_A].is_uniform)
-        suffix = ".RS";
-    snprintf(instruction->name, sizeof instruction->name, "%s%s%s%s", instruction->opcode->mnemonic,
-             alias, modifiers, suffix);
-    text_free(&name);
+static void add_string(Text *text, const char *string) {
+    text_add_bytes(text, string, strlen(string));
+}
+
+static void spell(const Kernel *kernel, const Instruction *instruction, Text *name) {
+    const Opcode *opcode = instruction->opcode;
+    if (!opcode) {
+        text_add(name, "OPCODE_%03X", (unsigned)bits(instruction, 0, 12));
+        return;
+    }
+    add_string(name, opcode->mnemonic);
+    opcode_spell_modifiers(opcode, instruction->encoding, name);
+    if (name_matches(name->data, "IMAD")) {
+        name->length = strlen("IMAD");
+        add_string(name, imad_alias(kernel, instruction));
+        opcode_spell_modifiers(opcode, instruction->encoding, name);
+    }
+    /* A warpgroup product reads its first matrix from shared memory, or else from registers. sonde
+     * marks the second form with ".RS", because the two differ in speed. */
+    if (ends_with(opcode->mnemonic, "GMMA") && !opcode->slots[SLOT_A].is_uniform)
+        add_string(name, ".RS");
 }
 
 static uint16_t matrix_result_registers(const Instruction *instruction) {
@@ -168,6 +176,8 @@ static int64_t branch_offset(const Kernel *kernel, const Instruction *instructio
 
 /* Warps are taken to be converged, so a branch for a diverged warp is never taken. */
 static Flow flow_of(const Instruction *instruction) {
+    if (instruction->kind != KIND_BRANCH && !is(instruction, "KILL|BPT"))
+        return FLOW_NEXT;
     if (is(instruction, "BRA"))
         return has(instruction, "DIV") ? FLOW_NEXT : FLOW_BRANCH;
     if (is(instruction, "CALL.REL") && !instruction->opcode->slots[SLOT_A].is_used)
@@ -212,18 +222,44 @@ static TimerRead timer_read_by(const Instruction *instruction) {
     return TIMER_READ_NONE;
 }
 
+typedef struct {
+    Kernel *kernel;
+    const InstructionSet *set;
+    Text spelling;        /* a buffer that is used again for each instruction */
+    json_t *name_indices; /* maps each of the kernel's names to its index */
+} KernelDecoder;
+
+/* Returns the index of the name among the kernel's names, and adds it if it is new. */
+static size_t index_of_name(KernelDecoder *decoder, const char *name) {
+    StringList *names = &decoder->kernel->names;
+    const json_t *index = json_object_get(decoder->name_indices, name);
+    if (index)
+        return (size_t)json_integer_value(index);
+    json_object_set_new(decoder->name_indices, name, json_integer((json_int_t)names->count));
+    string_list_add(names, name);
+    return names->count - 1;
+}
+
+static void find_name(KernelDecoder *decoder, Instruction *instruction) {
+    Text *spelling = &decoder->spelling;
+    spelling->length = 0;
+    spell(decoder->kernel, instruction, spelling);
+    if (spelling->length >= INSTRUCTION_NAME_SIZE)
+        spelling->data[INSTRUCTION_NAME_SIZE - 1] = '\0';
+    instruction->name_index = index_of_name(decoder, spelling->data);
+    instruction->name = decoder->kernel->names.items[instruction->name_index];
+}
+
 /* An unknown opcode ends any path that reaches it, as an indirect jump does. */
-static void decode(const Kernel *kernel, const InstructionSet *set, Instruction *instruction,
-                   size_t index) {
-    instruction->opcode = opcode_of(set, instruction->encoding);
+static void decode(KernelDecoder *decoder, Instruction *instruction, size_t index) {
+    const Kernel *kernel = decoder->kernel;
+    instruction->opcode = opcode_of(decoder->set, instruction->encoding);
     instruction->stall = (unsigned)bits(instruction, STALL_BIT, 4);
+    find_name(decoder, instruction);
     if (!instruction->opcode) {
-        snprintf(instruction->name, sizeof instruction->name, "OPCODE_%03X",
-                 (unsigned)bits(instruction, 0, 12));
         instruction->flow = FLOW_INDIRECT;
         return;
     }
-    spell(kernel, instruction);
     instruction->kind = instruction_kind(instruction->name);
     instruction->timer = timer_read_by(instruction);
     find_operands(kernel, instruction);
@@ -256,6 +292,8 @@ bool kernel_decode(const Text *cubin, const char *name, int architecture, Kernel
                     MAX_KERNEL_INSTRUCTIONS);
     kernel->count = count;
     kernel->instructions = allocate(count, sizeof *kernel->instructions);
+    KernelDecoder decoder = {.kernel = kernel, .set = set, .name_indices = json_object()};
+    index_of_name(&decoder, "NOP");
     for (size_t i = 0; i < count; i++) {
         Instruction *instruction = &kernel->instructions[i];
         memcpy(&instruction->encoding, kernel->layout.code + i * INSTRUCTION_BYTES,
@@ -264,13 +302,16 @@ bool kernel_decode(const Text *cubin, const char *name, int architecture, Kernel
         if (copy)
             *instruction = *copy;
         else
-            decode(kernel, set, instruction, i);
+            decode(&decoder, instruction, i);
     }
+    text_free(&decoder.spelling);
+    json_decref(decoder.name_indices);
     kernel->layout.code = NULL;
     return true;
 }
 
 void kernel_free(Kernel *kernel) {
     free(kernel->instructions);
+    string_list_free(&kernel->names);
     *kernel = (Kernel){0};
 }

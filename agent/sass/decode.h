@@ -5,6 +5,7 @@
 #include "agent/sass/cubin.h"
 #include "agent/sass/names.h"
 #include "agent/sass/opcodes.h"
+#include "runtime/base/string_list.h"
 
 enum { INSTRUCTION_BYTES = 16, MAX_KERNEL_INSTRUCTIONS = 1 << 16 };
 
@@ -48,7 +49,8 @@ enum { MAX_WRITES = 4, MAX_READS = 8 };
 typedef struct {
     Encoding encoding;
     const Opcode *opcode; /* NULL if the table lacks it */
-    char name[INSTRUCTION_NAME_SIZE];
+    const char *name;
+    size_t name_index; /* in the kernel's `names`, which own the string */
     InstructionKind kind;
     /* The predicates that must all hold for it to take effect. Only a branch has more than one. */
     Condition conditions[3];
@@ -61,11 +63,15 @@ typedef struct {
     unsigned stall; /* the cycles that the compiler makes the warp wait after it */
 } Instruction;
 
+/* The first of every kernel's names is "NOP", whether or not it has that instruction. */
+enum { NOP_NAME_INDEX = 0 };
+
 typedef struct {
     int architecture;
     CubinKernel layout; /* its `code` is no longer set */
     Instruction *instructions;
     size_t count;
+    StringList names; /* each distinct name of an instruction, once */
 } Kernel;
 
 /* Free the kernel whether or not this succeeds. */

@@ -39,8 +39,8 @@ static void add_instruction(Text *text, const Instruction *instruction, const Ta
         text_add(text, " (predicate is false)");
 }
 
-static const char *name_at(const Kernel *kernel, const MainLoop *loop, size_t position) {
-    return kernel->instructions[loop->body[position]].name;
+static size_t name_at(const Kernel *kernel, const MainLoop *loop, size_t position) {
+    return kernel->instructions[loop->body[position]].name_index;
 }
 
 typedef struct {
@@ -51,9 +51,12 @@ typedef struct {
 static Pattern pattern_at(const Kernel *kernel, const MainLoop *loop, size_t position) {
     Pattern best = {1, 1};
     for (size_t length = 1; length <= LONGEST_PATTERN; length++) {
+        /* A multiple of the best length would cover no more than that does. */
+        if (best.repeats * best.length >= 2 * LONGEST_PATTERN && length % best.length == 0)
+            continue;
         size_t end = position + length;
         while (end < loop->count &&
-               strings_equal(name_at(kernel, loop, end), name_at(kernel, loop, end - length)))
+               name_at(kernel, loop, end) == name_at(kernel, loop, end - length))
             end++;
         size_t repeats = (end - position) / length;
         if (repeats > 2 && repeats * length > best.repeats * best.length)

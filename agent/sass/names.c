@@ -1,5 +1,6 @@
 /* Takes names of instructions apart at their dots, and looks them up in the lists of
- * templates/sass/instructions.json. */
+ * templates/sass/instructions.json. A run asks about the same few hundred names millions of times,
+ * so the answers are cached. */
 #include "agent/sass/names.h"
 
 #include <math.h>
@@ -9,33 +10,47 @@
 #include "runtime/base/memory.h"
 
 static json_t *table(const char *key) {
-    return member(embedded_table("sass/instructions.json"), key);
+    static json_t *instructions;
+    if (!instructions)
+        instructions = embedded_table("sass/instructions.json");
+    return member(instructions, key);
 }
 
-static bool part_equals(const char *part, const char *word, size_t length) {
-    return strncmp(part, word, length) == 0 &&
-           (part[length] == '.' || part[length] == '|' || !part[length]);
+/* A part is a mnemonic or one modifier, in a name or in a pattern. */
+static bool ends_part(char letter) { return letter == '.' || letter == '|' || !letter; }
+
+static const char *end_of_part(const char *part) {
+    while (!ends_part(*part))
+        part++;
+    return part;
+}
+
+static bool parts_equal(const char *a, const char *b) {
+    while (*a == *b && !ends_part(*a)) {
+        a++;
+        b++;
+    }
+    return ends_part(*a) && ends_part(*b);
 }
 
 bool name_has_mnemonic(const char *name, const char *mnemonic) {
-    return part_equals(name, mnemonic, strlen(mnemonic));
+    return parts_equal(name, mnemonic);
 }
 
-/* It looks no further than the end of the first alternative. */
-static bool has_modifier_part(const char *name, const char *modifier, size_t length) {
-    for (const char *dot = strpbrk(name, ".|"); dot && *dot == '.'; dot = strpbrk(dot + 1, ".|"))
-        if (part_equals(dot + 1, modifier, length))
+/* This is also given patterns, and then looks only at their first alternative. */
+bool name_has_modifier(const char *name, const char *modifier) {
+    for (const char *dot = end_of_part(name); *dot == '.'; dot = end_of_part(dot + 1))
+        if (parts_equal(dot + 1, modifier))
             return true;
     return false;
 }
 
-bool name_has_modifier(const char *name, const char *modifier) {
-    return has_modifier_part(name, modifier, strlen(modifier));
-}
-
 static bool omits_distinct_modifier(const char *name, const char *alternative) {
+    const char *first_dot = end_of_part(name);
+    if (!*first_dot)
+        return false;
     const json_t *distinct =
-        json_object_getn(table("distinct_modifiers"), name, strcspn(name, "."));
+        json_object_getn(table("distinct_modifiers"), name, (size_t)(first_dot - name));
     for (size_t i = 0; i < json_array_size(distinct); i++) {
         const char *modifier = string_at(distinct, i);
         if (name_has_modifier(name, modifier) && !name_has_modifier(alternative, modifier))
@@ -45,16 +60,12 @@ static bool omits_distinct_modifier(const char *name, const char *alternative) {
 }
 
 static bool matches_alternative(const char *name, const char *alternative) {
-    const char *part = alternative;
-    size_t length = strcspn(part, ".|");
-    if (!part_equals(name, part, length))
+    if (!parts_equal(name, alternative))
         return false;
-    while (part[length] == '.') {
-        part += length + 1;
-        length = strcspn(part, ".|");
-        if (*part == '*')
+    for (const char *dot = end_of_part(alternative); *dot == '.'; dot = end_of_part(dot + 1)) {
+        if (dot[1] == '*')
             return true;
-        if (!has_modifier_part(name, part, length))
+        if (!name_has_modifier(name, dot + 1))
             return false;
     }
     return !omits_distinct_modifier(name, alternative);
@@ -70,7 +81,7 @@ bool name_matches(const char *name, const char *pattern) {
     return false;
 }
 
-InstructionKind instruction_kind(const char *name) {
+static InstructionKind look_up_kind(const char *name) {
     static const char *const keys[KIND_COUNT] = {[KIND_SLOW] = "slow",
                                                  [KIND_MATRIX] = "matrix",
                                                  [KIND_ON_CHIP_MEMORY] = "on_chip_memory",
@@ -87,32 +98,24 @@ InstructionKind instruction_kind(const char *name) {
     return is_uniform ? KIND_UNIFORM : KIND_ARITHMETIC;
 }
 
-bool kind_accesses_memory(InstructionKind kind) {
-    return kind == KIND_ON_CHIP_MEMORY || kind == KIND_CACHED_MEMORY || kind == KIND_FENCE;
-}
-
-bool instruction_is_store(const char *name) {
-    return name_matches(name, json_string_value(table("stores")));
-}
-
-/* The number beside the first pattern that matches. A null there gives NaN. */
+/* Returns the number beside the first pattern under `key` that matches. A null there gives NaN. */
 static double number_for(const char *name, const char *key, double otherwise) {
     const char *pattern;
     json_t *number;
-    json_object_foreach(table(key), pattern, number) {
+    json_t *numbers = table(key);
+    json_object_foreach(numbers, pattern, number) {
         if (name_matches(name, pattern))
             return json_is_number(number) ? json_number_value(number) : (double)NAN;
     }
     return otherwise;
 }
 
-double instruction_bytes(const char *name) {
+static double look_up_bytes(const char *name, InstructionKind kind) {
     static const struct {
         const char *modifier;
         double bytes;
     } widths[] = {{"U8", 1},  {"S8", 1},  {"U16", 2},  {"S16", 2}, {"64", 8},
                   {"S64", 8}, {"F64", 8}, {"128", 16}, {"256", 32}};
-    InstructionKind kind = instruction_kind(name);
     if (kind != KIND_ON_CHIP_MEMORY && kind != KIND_CACHED_MEMORY)
         return 0;
     double usual = 4;
@@ -122,7 +125,8 @@ double instruction_bytes(const char *name) {
     return number_for(name, "bytes", usual);
 }
 
-/* M times N times K, from a modifier such as "64x256x16", or one that a table spells out. */
+/* Returns M times N times K of a matrix product. The shape is a modifier such as "64x256x16", or
+ * one such as "16816", which the table spells out. */
 static double matrix_volume(const char *name) {
     for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
         const json_t *spelled =
@@ -139,9 +143,43 @@ static double matrix_volume(const char *name) {
     return NAN;
 }
 
-double instruction_arithmetic(const char *name) {
+/* The threads of a warp share the work of a matrix product. Those of four warps share a GMMA. */
+static double look_up_arithmetic(const char *name, InstructionKind kind) {
     enum { WARP = 32, WARP_GROUP = 128 };
-    if (instruction_kind(name) != KIND_MATRIX)
+    if (kind != KIND_MATRIX)
         return number_for(name, "arithmetic", 0);
     return 2 * matrix_volume(name) / (strstr(name, "GMMA") ? WARP_GROUP : WARP);
+}
+
+typedef struct {
+    char name[INSTRUCTION_NAME_SIZE];
+    InstructionKind kind;
+    double bytes, arithmetic;
+} NameFacts;
+
+/* Each name has one place in the cache, and replaces any other name that is there. */
+static const NameFacts *facts_of(const char *name) {
+    static NameFacts cache[1024];
+    NameFacts *facts = &cache[string_hash(name) % COUNT_OF(cache)];
+    if (!strings_equal(facts->name, name)) {
+        snprintf(facts->name, sizeof facts->name, "%s", name);
+        facts->kind = look_up_kind(name);
+        facts->bytes = look_up_bytes(name, facts->kind);
+        facts->arithmetic = look_up_arithmetic(name, facts->kind);
+    }
+    return facts;
+}
+
+InstructionKind instruction_kind(const char *name) { return facts_of(name)->kind; }
+
+double instruction_bytes(const char *name) { return facts_of(name)->bytes; }
+
+double instruction_arithmetic(const char *name) { return facts_of(name)->arithmetic; }
+
+bool kind_accesses_memory(InstructionKind kind) {
+    return kind == KIND_ON_CHIP_MEMORY || kind == KIND_CACHED_MEMORY || kind == KIND_FENCE;
+}
+
+bool instruction_is_store(const char *name) {
+    return name_matches(name, json_string_value(table("stores")));
 }

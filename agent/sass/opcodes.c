@@ -12,6 +12,12 @@
 enum { OPCODE_BITS = 12, UNIFORM_BIT = 91, OPCODE_COUNT = 2 << OPCODE_BITS };
 enum { COLUMN_MNEMONIC, COLUMN_CODE, COLUMN_SLOTS, COLUMN_FIELDS, COLUMN_ARCHITECTURES };
 
+/* Some bits of an instruction, and the modifiers that each of their values stands for. */
+struct ModifierField {
+    const json_t *bits;      /* their positions, the least significant first */
+    const json_t *modifiers; /* an object whose keys are the values, in decimal */
+};
+
 struct InstructionSet {
     int architecture;
     Opcode *opcodes[OPCODE_COUNT];
@@ -20,13 +26,6 @@ struct InstructionSet {
 
 static const json_t *table(const char *key) {
     return member(embedded_table("sass/opcodes.json"), key);
-}
-
-uint64_t encoding_bits(Encoding encoding, unsigned first, unsigned count) {
-    uint64_t bits = first < 64 ? encoding.low >> first : encoding.high >> (first - 64);
-    if (first > 0 && first < 64)
-        bits |= encoding.high << (64 - first);
-    return count < 64 ? bits & ((UINT64_C(1) << count) - 1) : bits;
 }
 
 static bool lists_number(const json_t *numbers, int wanted) {
@@ -47,6 +46,17 @@ static void read_slots(const char *words, Opcode *opcode) {
     }
 }
 
+static void read_fields(const json_t *indices, Opcode *opcode) {
+    const json_t *fields = table("fields");
+    opcode->field_count = json_array_size(indices);
+    opcode->fields = allocate(opcode->field_count, sizeof *opcode->fields);
+    for (size_t i = 0; i < opcode->field_count; i++) {
+        size_t index = (size_t)json_integer_value(json_array_get(indices, i));
+        const json_t *field = json_array_get(fields, index);
+        opcode->fields[i] = (ModifierField){json_array_get(field, 0), json_array_get(field, 1)};
+    }
+}
+
 static InstructionSet *read_set(int architecture) {
     InstructionSet *set = NEW(InstructionSet);
     set->architecture = architecture;
@@ -57,7 +67,7 @@ static InstructionSet *read_set(int architecture) {
             continue;
         Opcode *opcode = NEW(Opcode);
         opcode->mnemonic = string_at(row, COLUMN_MNEMONIC);
-        opcode->fields = json_array_get(row, COLUMN_FIELDS);
+        read_fields(json_array_get(row, COLUMN_FIELDS), opcode);
         read_slots(string_at(row, COLUMN_SLOTS), opcode);
         set->opcodes[json_integer_value(json_array_get(row, COLUMN_CODE)) % OPCODE_COUNT] = opcode;
     }
@@ -90,24 +100,26 @@ bool is_known_mnemonic(const char *mnemonic) {
     return false;
 }
 
-static const char *modifiers_from(const json_t *field, Encoding encoding) {
-    const json_t *bits = json_array_get(field, 0);
+/* Returns NULL if the field's value has no modifier. */
+static const char *modifiers_from(ModifierField field, Encoding encoding) {
     uint64_t value = 0;
-    for (size_t i = 0; i < json_array_size(bits); i++)
-        value |= encoding_bits(encoding, (unsigned)json_integer_value(json_array_get(bits, i)), 1)
-                 << i;
-    char key[24];
-    snprintf(key, sizeof key, "%u", (unsigned)value);
-    return string_in(json_array_get(field, 1), key);
+    for (size_t i = json_array_size(field.bits); i-- > 0;) {
+        unsigned bit = (unsigned)json_integer_value(json_array_get(field.bits, i));
+        value = value << 1 | encoding_bits(encoding, bit, 1);
+    }
+    /* snprintf would take most of the time that decoding does. */
+    char digits[24], *end = digits + sizeof digits, *key = end;
+    do {
+        *--key = (char)('0' + value % 10);
+        value /= 10;
+    } while (value);
+    return json_string_value(json_object_getn(field.modifiers, key, (size_t)(end - key)));
 }
 
-void opcode_spell(const Opcode *opcode, Encoding encoding, Text *name) {
-    const json_t *fields = table("fields");
+void opcode_spell_modifiers(const Opcode *opcode, Encoding encoding, Text *name) {
     const char *previous = NULL;
-    text_add_bytes(name, opcode->mnemonic, strlen(opcode->mnemonic));
-    for (size_t i = 0; i < json_array_size(opcode->fields); i++) {
-        size_t number = (size_t)json_integer_value(json_array_get(opcode->fields, i));
-        const char *modifiers = modifiers_from(json_array_get(fields, number), encoding);
+    for (size_t i = 0; i < opcode->field_count; i++) {
+        const char *modifiers = modifiers_from(opcode->fields[i], encoding);
         /* Two fields may name the same modifier. Only a type, which has a digit, can stand twice.
          */
         bool is_repeat = strings_equal(modifiers, previous) && !strpbrk(modifiers, "0123456789");

@@ -30,10 +30,13 @@ typedef struct {
     bool is_address;
 } SlotUse;
 
+typedef struct ModifierField ModifierField;
+
 typedef struct {
     const char *mnemonic;
     SlotUse slots[SLOT_COUNT];
-    const json_t *fields; /* the numbers of the bit fields that spell its modifiers */
+    ModifierField *fields; /* in the order in which their modifiers are spelled */
+    size_t field_count;
 } Opcode;
 
 typedef struct InstructionSet InstructionSet;
@@ -44,10 +47,15 @@ const InstructionSet *instruction_set_for(int architecture);
 const Opcode *opcode_of(const InstructionSet *set, Encoding encoding);
 /* Whether any architecture has it. */
 bool is_known_mnemonic(const char *mnemonic);
-/* Adds the mnemonic and its modifiers, as in "LDG.E.64.STRONG.GPU". */
-void opcode_spell(const Opcode *opcode, Encoding encoding, Text *name);
+/* Adds the modifiers that follow the mnemonic, such as ".E.64.STRONG.GPU". */
+void opcode_spell_modifiers(const Opcode *opcode, Encoding encoding, Text *name);
 
-/* `count` is at most 64. */
-uint64_t encoding_bits(Encoding encoding, unsigned first, unsigned count);
+/* Returns the number in `count` bits, of which there may be up to 64, from bit `first` on. */
+static inline uint64_t encoding_bits(Encoding encoding, unsigned first, unsigned count) {
+    uint64_t bits = first < 64 ? encoding.low >> first : encoding.high >> (first - 64);
+    if (first > 0 && first < 64)
+        bits |= encoding.high << (64 - first);
+    return count < 64 ? bits & ((UINT64_C(1) << count) - 1) : bits;
+}
 
 #endif

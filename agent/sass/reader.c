@@ -153,15 +153,6 @@ static const Trace *main_trace(const ThreadSample *sample) {
     return best;
 }
 
-static InstructionCount *count_named(TimedCode *code, const char *name) {
-    for (size_t i = code->count; i-- > 0;)
-        if (strings_equal(code->counts[i].name, name))
-            return &code->counts[i];
-    InstructionCount *added = PUSH(code->counts, code->count);
-    snprintf(added->name, sizeof added->name, "%s", name);
-    return added;
-}
-
 static int by_frequency(const void *left, const void *right) {
     const InstructionCount *a = left, *b = right;
     double first = a->executed + a->conditional, second = b->executed + b->conditional;
@@ -170,30 +161,61 @@ static int by_frequency(const void *left, const void *right) {
     return strcmp(a->name, b->name);
 }
 
-static void count_instructions(TimedCode *code, const Kernel *kernel, const Trace *trace,
-                               const MainLoop *loop) {
+/* Lowers each name's `fewest` to what this thread executes. `counts` is in the order of the
+ * kernel's names. */
+static void count_fewest(InstructionCount counts[], const Kernel *kernel, const Trace *trace) {
+    double *totals = allocate(kernel->names.count, sizeof *totals);
+    for (size_t i = 0; i < kernel->count; i++)
+        totals[kernel->instructions[i].name_index] += trace->tallies[i].executed;
+    for (size_t i = 0; i < kernel->names.count; i++)
+        counts[i].fewest = fmin(counts[i].fewest, totals[i]);
+    free(totals);
+}
+
+/* Returns a count for each of the kernel's names, in their order. */
+static InstructionCount *count_by_name(const ThreadSample *sample, const Trace *main,
+                                       const MainLoop *loop) {
+    const Kernel *kernel = &sample->reader->kernel;
+    InstructionCount *counts = allocate(kernel->names.count, sizeof *counts);
+    InstructionCount *filler = &counts[NOP_NAME_INDEX];
     for (size_t i = 0; i < kernel->count; i++) {
         const Instruction *instruction = &kernel->instructions[i];
-        const Tally *tally = &trace->tallies[i];
-        code->taken_branches += tally->taken;
-        if (tally->executed + tally->conditional > 0) {
-            InstructionCount *each = count_named(code, instruction->name);
-            each->executed += tally->executed;
-            each->conditional += tally->conditional;
-            each->stall_cycles += tally->executed * instruction->stall;
-        }
-        if (tally->disabled > 0) {
-            InstructionCount *filler = count_named(code, DISABLED_INSTRUCTION);
-            filler->executed += tally->disabled;
-            filler->stall_cycles += tally->disabled * instruction->stall;
-        }
+        const Tally *tally = &main->tallies[i];
+        InstructionCount *each = &counts[instruction->name_index];
+        each->executed += tally->executed;
+        each->conditional += tally->conditional;
+        each->stall_cycles += tally->executed * instruction->stall;
+        filler->executed += tally->disabled;
+        filler->stall_cycles += tally->disabled * instruction->stall;
     }
-    for (size_t i = 0; i < loop->count; i++)
+    for (size_t i = 0; i < loop->count; i++) {
+        size_t index = loop->body[i];
         if (loop->is_in_chain[i])
-            count_named(code, kernel->instructions[loop->body[i]].name)->in_chain +=
-                trace->tallies[loop->body[i]].executed;
+            counts[kernel->instructions[index].name_index].in_chain +=
+                main->tallies[index].executed;
+    }
+    for (size_t i = 0; i < kernel->names.count; i++)
+        counts[i].fewest = counts[i].executed;
+    for (size_t i = 0; i < sample->count; i++)
+        count_fewest(counts, kernel, &sample->threads[i].trace);
+    return counts;
+}
+
+static void count_instructions(TimedCode *code, const ThreadSample *sample, const Trace *main,
+                               const MainLoop *loop) {
+    const Kernel *kernel = &sample->reader->kernel;
+    InstructionCount *counts = count_by_name(sample, main, loop);
+    for (size_t i = 0; i < kernel->names.count; i++) {
+        if (counts[i].executed + counts[i].conditional == 0)
+            continue;
+        snprintf(counts[i].name, sizeof counts[i].name, "%s", kernel->names.items[i]);
+        *PUSH(code->counts, code->count) = counts[i];
+    }
+    free(counts);
     if (code->count)
         qsort(code->counts, code->count, sizeof *code->counts, by_frequency);
+    for (size_t i = 0; i < kernel->count; i++)
+        code->taken_branches += main->tallies[i].taken;
 }
 
 static double share_of_loop(const MainLoop *loop, const Trace *main, const Trace *other) {
@@ -245,23 +267,6 @@ static void compare_threads(TimedCode *code, const ThreadSample *sample, const T
         code->working_warps = (int)((block_size + WARP - 1) / WARP);
 }
 
-static void count_fewest(TimedCode *code, const ThreadSample *sample) {
-    const Kernel *kernel = &sample->reader->kernel;
-    for (InstructionCount *each = code->counts; each < code->counts + code->count; each++) {
-        double *totals = allocate(sample->count, sizeof *totals);
-        for (size_t i = 0; i < kernel->count; i++) {
-            if (!strings_equal(kernel->instructions[i].name, each->name))
-                continue;
-            for (size_t thread = 0; thread < sample->count; thread++)
-                totals[thread] += sample->threads[thread].trace.tallies[i].executed;
-        }
-        each->fewest = each->executed;
-        for (size_t thread = 0; thread < sample->count; thread++)
-            each->fewest = fmin(each->fewest, totals[thread]);
-        free(totals);
-    }
-}
-
 /* Following stores means working out the checksum too, which is slow. So only the first thread of
  * a few blocks is traced in this way. */
 static void watch_records(TimedCode *code, ThreadSample *sample, const Step *launch) {
@@ -306,8 +311,7 @@ static TimedCode sum_up(const ThreadSample *sample, const Step *launch) {
                       .is_timed = main->is_timed,
                       .has_launch_bounds = kernel->layout.has_launch_bounds};
     MainLoop loop = main_loop_of(kernel, main);
-    count_instructions(&code, kernel, main, &loop);
-    count_fewest(&code, sample);
+    count_instructions(&code, sample, main, &loop);
     compare_threads(&code, sample, main, &loop, launch->block);
     code.loop_instructions = (double)loop.count;
     if (loop.count) {

@@ -7,11 +7,8 @@
 #include "agent/sass/names.h"
 #include "runtime/base/json.h"
 
-/* An instruction whose predicate was false only takes an issue slot, and is counted under this
- * name. */
-#define DISABLED_INSTRUCTION "NOP"
-
-/* All instructions of one name. The counts are those of the thread that does the most. */
+/* All instructions of one name. The counts are those of the thread that does the most. An
+ * instruction whose predicate was false only takes an issue slot, and is counted as a NOP. */
 typedef struct {
     char name[INSTRUCTION_NAME_SIZE];
     double executed;
