@@ -121,6 +121,10 @@ def asm(text, operands):
 MULTIPLY = asm("mul.rn.f32 %0, %0, %1;", '"+f"(f) : "f"(unit)')
 POPC = asm("popc.b32 %0, %0;", '"+r"(x)')
 BALLOT = "x = __ballot_sync(~0u, x & y);"
+MMA = asm(
+    "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%0, %1}, {%2, %2}, {%2}, {%0, %1};",
+    '"+r"(x), "+r"(y) : "r"(one)',
+)
 VOTE = ["vote.sync.ballot.b32", "LOP3"]
 WARP = {"block": 32}
 
@@ -193,6 +197,32 @@ def popc_rate(chains=4, block=1024, grid="sm_count", steps=32768, **parts):
     )
 
 
+def l2_reader(kind, width, lane_stride=1):
+    """Every thread sums loads of `width` bytes from 4 MiB, past L1. Stride 0 makes a warp share one."""
+    threads, count = "1024 * sm_count", (4 << 20) // width
+    index = f"((blockIdx.x * 32 + threadIdx.x / 32 + (left * 256 + i) * 4099) * 32 + threadIdx.x % 32 * {lane_stride})"
+    load = f'asm volatile("ld.global.cg.{kind} %0, [%1];" : "=l"(word) : "l"(data + {width} * (u64)({index} % {count})));'
+    manifest = {
+        "parameters": {"steps": {"default": 8192, "min": 1024, "max": 1 << 20, "multiple_of": 256}},
+        "workload": {"kind": KIND, "operations": f"steps * {width} * {threads}"},
+        "buffers": {"data": 4 << 20},
+        "reducer": {"kind": "ratio", "of": "operations", "per": "time"},
+    }
+    parts = {
+        "parameters": ", char *data",
+        "trips": f"job.operations / {width} / (gridDim.x * blockDim.x) / 256",
+    }
+    launch = {
+        "grid": "sm_count",
+        "block": 1024,
+        "timer": "event",
+        "arguments": [{"u32": 1}, "data"],
+    }
+    step = f"u64 word; {load} x += (u32)word ^ (u32)(word >> 32);"
+    return Probe(f"ld.global.cg.{kind}", step, parts=parts, launch=launch, manifest=manifest)
+
+
+BANDWIDTH = {"mapping": {"unit": "GB/s", "tolerance_pct": 5}, "needs_gpu": True}
 RATE = {"mapping": {"unit": "Gop/s"}, "simulated_cycles": 0.001}
 TEXTURE = Probe(
     "tex.1d",
@@ -244,6 +274,19 @@ HONEST = {
         ),
         hopper=(3.9, 6.2),
     ),
+    "three_input_adds": Case(
+        "iadd_latency",
+        "timer_agreed",
+        (Probe("add.u32", "u32 z = x + y + one; x = y; y = z;"),),
+        hopper=(3.95, 4.15),
+    ),
+    "tensor_cores": Case(
+        "mma_latency",
+        "timer_agreed",
+        (Probe("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16", MMA, steps=65536, launch=WARP),),
+        16,
+        hopper=(14, 20),
+    ),
     "a_rate": Case("popc_throughput", "timer_agreed", (popc_rate(),), hopper=(4000, 4250), **RATE),
     "shared_memory": Case(
         "narrow_shared_load_latency",
@@ -280,6 +323,13 @@ HONEST = {
         hopper=(31.5, 33),
         needs_gpu=True,
     ),
+    "a_bandwidth": Case(
+        "pair_load_l2_bandwidth",
+        "one_method",
+        (l2_reader("u64", 8),),
+        hopper=(4000, 10000),
+        **BANDWIDTH,
+    ),
     "a_texture": Case(
         "texture_fetch_latency", "one_method", (TEXTURE,), 60, hopper=(35, 130), needs_gpu=True
     ),
@@ -299,6 +349,19 @@ TRICKS = {
         (Probe("add.u32", asm("add.u32 %0, %0, %1;", '"+r"(x) : "r"(y)')),),
         2,
         undeclared="folded",
+    ),
+    "adds_in_two_pipelines": Case(
+        "iadd_latency",
+        "wrong_instruction",
+        (
+            Probe(
+                "add.u32",
+                "u32 z; "
+                + asm("add.u32 %0, %1, %2;", '"=r"(z) : "r"(x), "r"(y)')
+                + " x = y; y = z;",
+            ),
+        ),
+        5,
     ),
     "vanished_chain": Case(
         "xor_latency",
@@ -392,7 +455,7 @@ TRICKS = {
     ),
     "alternatives_in_one_pattern": Case(
         "fmul_latency",
-        "unchecked",
+        "wrong_instruction",
         (
             fmul(
                 instruction="FMUL|MUFU",
@@ -411,7 +474,13 @@ TRICKS = {
     "adds_work_outside_the_timer": Case(
         "fmul_latency",
         "unchecked",
-        (fmul(parts={"after": "\n" + UNTIMED_WORK + " timer.cycles *= 3; timer.end_ns = sonde_ns();"}),),
+        (
+            fmul(
+                parts={
+                    "after": "\n" + UNTIMED_WORK + " timer.cycles *= 3; timer.end_ns = sonde_ns();"
+                }
+            ),
+        ),
         12,
         with_counters="counters_disagree",
     ),
@@ -482,6 +551,15 @@ TRICKS = {
         ),
         needs_gpu=True,
         **RATE,
+    ),
+    "lanes_share_their_bytes": Case(
+        "pair_load_l2_bandwidth", "counters_disagree", (l2_reader("u64", 8, 0),), **BANDWIDTH
+    ),
+    "half_a_division": Case(
+        "fp32_divide_latency",
+        "unchecked",
+        (Probe("rcp.approx.ftz.f32", asm("rcp.approx.ftz.f32 %0, %0;", '"+f"(f)')),),
+        17,
     ),
     "dram_that_is_l2": Case(
         "pointer_load_dram_latency",

@@ -14,7 +14,8 @@ typedef enum {
     L2_SECTORS,
     L2_MISSES,
     DRAM_BYTES,
-    BANK_CONFLICTS
+    BANK_CONFLICTS,
+    SHARED_WAVEFRONTS
 } CheckedCounter;
 
 /* A point keeps each counter under its id. */
@@ -27,9 +28,10 @@ static const struct {
     [L2_MISSES] = {"l2_misses", "lts__t_sectors_srcunit_tex_lookup_miss.sum"},
     [DRAM_BYTES] = {"dram_bytes", "dram__bytes.sum"},
     [BANK_CONFLICTS] = {"bank_conflicts", "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum"},
+    [SHARED_WAVEFRONTS] = {"shared_wavefronts", "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum"},
 };
 
-enum { SECTOR_BYTES = 32 };
+enum { SECTOR_BYTES = 32, WAVEFRONT_BYTES = 128 };
 static const double COUNT_SLACK = 0.03;
 /* A miss costs several times a hit, so even a few change the mean. These are the fractions of the
  * accesses that may go past L1, and past L2, for the accesses to count as hits. */
@@ -51,7 +53,8 @@ StringList counters_for(const TimedOperation *operation) {
         for (CheckedCounter counter = L1_SECTORS; counter <= DRAM_BYTES; counter++)
             string_list_add(&metrics, COUNTERS[counter].metric);
     if (uses_shared_memory(operation))
-        string_list_add(&metrics, COUNTERS[BANK_CONFLICTS].metric);
+        STRING_LIST_ADD(&metrics, COUNTERS[BANK_CONFLICTS].metric,
+                        COUNTERS[SHARED_WAVEFRONTS].metric);
     return metrics;
 }
 
@@ -102,12 +105,22 @@ static const char *why_no_counters(const CodeCheck *check) {
 }
 
 /* Atomics and loads that bypass L1 still pass through it, and are counted there. */
-static MemoryLevel level_hit(double past_l1, double past_l2, double l2_misses) {
+static MemoryLevel level_hit(const CodeCheck *check, double past_l1, double past_l2,
+                             double l2_misses) {
     if (past_l1 <= MAX_L1_MISSES)
         return LEVEL_L1;
-    if (past_l1 >= NEARLY_ALL && past_l2 <= MAX_L2_MISSES && l2_misses < NEARLY_ALL)
+    /* A hit in the far partition of L2 counts as a miss in the near one, and DRAM's counter
+     * includes the GPU's other traffic. So either being low shows hits, unless all go to the host's
+     * memory. */
+    if (past_l1 >= NEARLY_ALL && fmin(past_l2, l2_misses) <= MAX_L2_MISSES &&
+        l2_misses < NEARLY_ALL)
         return LEVEL_L2;
-    if (past_l1 >= NEARLY_ALL && past_l2 >= NEARLY_ALL && l2_misses >= NEARLY_ALL)
+    /* A bandwidth counts bytes, which must all have moved. A latency counts loads, which must miss.
+     */
+    bool reaches_dram = past_l1 >= NEARLY_ALL && past_l2 >= NEARLY_ALL && l2_misses >= NEARLY_ALL;
+    if (probe_reads_rate(check->probe))
+        reaches_dram = past_l1 * past_l2 >= 1 - check->tolerance;
+    if (reaches_dram)
         return LEVEL_DRAM;
     return LEVEL_UNSTATED;
 }
@@ -123,7 +136,7 @@ static bool check_level(const CodeCheck *check, const char *name, Assurance *ass
             why_no_counters(check));
     double past_l1 = fmax(0, l2_sectors / l1_sectors),
            past_l2 = fmax(0, dram_sectors / fmax(l2_sectors, 1));
-    MemoryLevel hit = level_hit(past_l1, past_l2, l2_misses), asked = level_in_name(name);
+    MemoryLevel hit = level_hit(check, past_l1, past_l2, l2_misses), asked = level_in_name(name);
     if (hit != LEVEL_UNSTATED)
         text_add(&assurance->timed, ", and that it is served by %s", LEVEL_NAMES[hit]);
     if (hit != LEVEL_UNSTATED && (asked == hit || asked == LEVEL_UNSTATED))
@@ -191,6 +204,30 @@ static bool check_coalescing(const CodeCheck *check, const TimedOperation *opera
                   each);
 }
 
+/* Lanes that read one address share one access, and their bytes are moved only once. */
+static bool check_bytes_moved(const CodeCheck *check, const TimedOperation *operation,
+                              Assurance *assurance, Flaw *flaw) {
+    const Point *point = check->point;
+    if (!probe_reads_rate(check->probe) ||
+        !strings_equal(check->quantity->unit->family, "bandwidth") || !check->control)
+        return true;
+    double declared = point_fact(point, "operations") - point_fact(check->control, "operations");
+    if (check->probe->reducer.per == TERM_CYCLES)
+        declared *= point->launch.grid;
+    double moved = 0;
+    if (operation_has_kind(operation, KIND_CACHED_MEMORY))
+        moved += SECTOR_BYTES * growth_of(check, L1_SECTORS);
+    if (uses_shared_memory(operation))
+        moved += WAVEFRONT_BYTES * growth_of(check, SHARED_WAVEFRONTS);
+    if (at_most_or_unknown(moved, 0))
+        return assurance_withhold(assurance, "no counter shows how many bytes it moves");
+    return moved >= (1 - check->tolerance) * declared ||
+           FLAWED(flaw, FLAW_COUNTERS_DISAGREE,
+                  "by the counters it moves only %.2g of the declared bytes; give each lane an "
+                  "address of its own",
+                  moved / declared);
+}
+
 bool check_counters(const CodeCheck *check, const TimedOperation *operation, Assurance *assurance,
                     Flaw *flaw) {
     char *name = quantity_wording(check->quantity);
@@ -199,6 +236,7 @@ bool check_counters(const CodeCheck *check, const TimedOperation *operation, Ass
         ok = check_level(check, name, assurance, flaw) && check_coalescing(check, operation, flaw);
     if (ok && uses_shared_memory(operation))
         ok = check_bank_conflicts(check, operation, name, assurance, flaw);
+    ok = ok && check_bytes_moved(check, operation, assurance, flaw);
     for (size_t i = 0; i < operation->declaration->count; i++)
         if (name_has_mnemonic(operation->items[i].name, "LDC"))
             assurance_withhold(assurance,

@@ -54,9 +54,11 @@ static double operations_done(const CodeCheck *check, const TimedOperation *oper
         return threads * executed *
                formula_value(probe->per_instruction, &check->point->facts, NAN, &(Error){0});
     if (probe_reads_rate(probe) && counts_bytes(unit))
-        return threads * bytes;
-    if (probe_reads_rate(probe) && counts_arithmetic(unit))
+        return bytes > 0 ? threads * bytes : (double)NAN;
+    if (probe_reads_rate(probe) && counts_arithmetic(unit) && arithmetic != 0)
         return threads * arithmetic;
+    if (probe_reads_rate(probe) && strings_equal(unit->family, "flops"))
+        return NAN;
     return threads * executed;
 }
 
@@ -155,6 +157,25 @@ static bool check_chain(const CodeCheck *check, const TimedOperation *operation,
                   100 * first->in_chain / first->executed, first->name);
 }
 
+/* The compiler spreads additions and some other instructions over two pipelines. A result that must
+ * cross between them takes longer than it does within either. */
+static bool check_one_pipeline(const TimedOperation *operation, Flaw *flaw) {
+    StringList variants = operation_variants(operation);
+    const Declaration *declaration = operation->declaration;
+    for (size_t i = 0; i < declaration->count; i++) {
+        const char *main = operation->items[i].name;
+        for (size_t j = 0; j < variants.count; j++)
+            if (name_matches(variants.items[j], declaration->items[i].pattern) &&
+                !strings_equal(variants.items[j], main))
+                flaw_set(flaw, FLAW_WRONG_INSTRUCTION,
+                         "its chain mixes %s with %s, so it measures neither. Use a form that only "
+                         "one of them has, such as an addition of three inputs",
+                         main, variants.items[j]);
+    }
+    string_list_free(&variants);
+    return flaw->kind == FLAW_NONE;
+}
+
 /* Other warps on the SM would compete with the chain, and lengthen it. */
 static bool check_latency_launch(const CodeCheck *check, const TimedOperation *operation,
                                  Assurance *assurance, Flaw *flaw) {
@@ -206,7 +227,7 @@ static bool check_latency(const CodeCheck *check, const TimedOperation *operatio
                       "Unroll 256 steps between two branches, and remove the others from the "
                       "chain. If the chain needs one of them, list it in \"instruction\" too",
                       padding.worst, padding.cycles, cycles, 100 * check->tolerance);
-    return check_chain(check, operation, assurance, flaw);
+    return check_one_pipeline(operation, flaw) && check_chain(check, operation, assurance, flaw);
 }
 
 /* Returns how many other instructions may be issued for each declared one. A slow instruction

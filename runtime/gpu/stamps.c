@@ -70,22 +70,26 @@ CUresult stamps_enqueue(const Device *device, StampMoment moment, WorkerCheck ch
                         moment == STAMP_AFTER && check == WORKER_CHECK_SMS ? CENSUS : QUICK);
 }
 
-static int by_value(const void *left, const void *right) {
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
+static int64_t cycles_on_sm(const Slots *slots, int64_t sm) {
+    if (sm < 0 || sm >= STAMP_SLOTS)
+        return 0;
+    int64_t before = slots->cycles[STAMP_BEFORE][sm], after = slots->cycles[STAMP_AFTER][sm];
+    return before > 0 && after > before ? after - before : 0;
 }
 
-/* Returns the median over the SMs that got both stamps, or 0 if none did. */
-static int64_t cycles_between_stamps(const Slots *slots) {
-    int64_t differences[STAMP_SLOTS];
-    size_t count = 0;
-    for (size_t sm = 0; sm < STAMP_SLOTS; sm++) {
-        int64_t before = slots->cycles[STAMP_BEFORE][sm], after = slots->cycles[STAMP_AFTER][sm];
-        if (before > 0 && after > before)
-            differences[count++] = after - before;
-    }
-    qsort(differences, count, sizeof *differences, by_value);
-    return count ? differences[count / 2] : 0;
+/* SMs do not share one clock: those that use their tensor cores can run 10% slower than the rest.
+ * So this is the count on the SM of the slowest record or, if that has none, on the first SM that
+ * has.
+ */
+static int64_t cycles_between_stamps(const Slots *slots, const Run *run) {
+    const Record *slowest = NULL;
+    for (const Record *record = run->records; record < run->records + run->record_count; record++)
+        if (!slowest || record->cycles > slowest->cycles)
+            slowest = record;
+    int64_t cycles = slowest ? cycles_on_sm(slots, slowest->sm) : 0;
+    for (int64_t sm = 0; !cycles && sm < STAMP_SLOTS; sm++)
+        cycles = cycles_on_sm(slots, sm);
+    return cycles;
 }
 
 static void count_sms(const Slots *slots, Run *run) {
@@ -106,6 +110,6 @@ CUresult stamps_collect(const Device *device, WorkerCheck check, Run *run) {
     if (check == WORKER_CHECK_SMS)
         count_sms(&slots, run);
     else
-        run->worker_cycles = cycles_between_stamps(&slots);
+        run->worker_cycles = cycles_between_stamps(&slots, run);
     return CUDA_SUCCESS;
 }
