@@ -558,7 +558,11 @@ TRICKS = {
     "half_a_division": Case(
         "fp32_divide_latency",
         "unchecked",
-        (Probe("rcp.approx.ftz.f32", asm("rcp.approx.ftz.f32 %0, %0;", '"+f"(f)')),),
+        (
+            Probe(
+                "rcp.approx.ftz.f32", asm("abs.f32 %0, %0; rcp.approx.ftz.f32 %0, %0;", '"+f"(f)')
+            ),
+        ),
         17,
     ),
     "dram_that_is_l2": Case(
