@@ -1,7 +1,16 @@
 /* Declares the options of the commands that drive the measuring loop. */
 #include "agent/cli/run_options.h"
 
-void session_options_declare(CommandLine *line, SessionOptions *options, bool *every_device) {
+void declare_tolerance_option(CommandLine *line, double *tolerance_pct) {
+    command_line_option(
+        line,
+        (Option){"--tolerance", 0, "PCT",
+                 "How closely two methods must agree, in percent. Default: each quantity's own.",
+                 .number = tolerance_pct, .min = 0.001, .max = 50, .is_percent = true});
+}
+
+void session_options_declare_limits(CommandLine *line, SessionOptions *options,
+                                    bool *every_device) {
     options->time_limit_s = 1200;
     options->saved = line->saved;
     gpu_options_declare(line, &options->gpu, every_device);
@@ -11,6 +20,10 @@ void session_options_declare(CommandLine *line, SessionOptions *options, bool *e
                                        .number = &options->time_limit_s, .min = 0.001, .max = 1e7,
                                        .is_saved = true});
     gpu_options_declare_timeouts(line, &options->gpu);
+}
+
+void session_options_declare(CommandLine *line, SessionOptions *options, bool *every_device) {
+    session_options_declare_limits(line, options, every_device);
     command_line_section(line, "Results");
     command_line_option(
         line, (Option){"--output", 'o', "FILE",

@@ -1,4 +1,4 @@
-/* The options that run, step, replay and resume share. */
+/* The options that run, ask, step, replay and resume share. */
 #ifndef SONDE_RUN_OPTIONS_H
 #define SONDE_RUN_OPTIONS_H
 
@@ -27,6 +27,9 @@ typedef struct {
 /* Sets the defaults and declares the session's options. `every_device` is passed on to
  * gpu_options_declare. Options that the caller declares next appear under "Results" in the help. */
 void session_options_declare(CommandLine *line, SessionOptions *options, bool *every_device);
+/* Works like session_options_declare, but declares only the GPU and the time limits. */
+void session_options_declare_limits(CommandLine *line, SessionOptions *options, bool *every_device);
+void declare_tolerance_option(CommandLine *line, double *tolerance_pct);
 /* Sets the defaults and declares the planning options, except --templates and --fallback. Options
  * that the caller declares next appear under the language model's heading in the help. */
 void planning_options_declare(CommandLine *line, PlanningOptions *options);

@@ -76,6 +76,8 @@ static bool belongs_to_a_run(const char *path, const char *run_dir) {
 
 bool session_check_outputs(const RunSession *session, const char *input, Error *error) {
     const char *run_dir = session->options->run_dir;
+    if (!session->output)
+        return run_dir_is_free(run_dir, error);
     if (files_are_same(input, session->output))
         return FAIL(error, "%s: the results would overwrite the input; choose another file with -o",
                     session->output);
@@ -90,7 +92,7 @@ bool session_check_outputs(const RunSession *session, const char *input, Error *
     return run_dir_is_free(run_dir, error);
 }
 
-bool session_load_planners(RunSession *session, const PlanningOptions *options, Error *error) {
+static bool load_model(RunSession *session, const PlanningOptions *options, Error *error) {
     Loop *loop = &session->loop;
     session->conversation = (ConversationOptions){
         .access.endpoint = &session->endpoint,
@@ -107,9 +109,33 @@ bool session_load_planners(RunSession *session, const PlanningOptions *options, 
                        "needs a key, give --base-url again.",
                        session->endpoint.origin);
     loop->has_model = session->endpoint.model != NULL;
+    return true;
+}
+
+static bool load_templates(RunSession *session, const PlanningOptions *options, Error *error) {
+    Loop *loop = &session->loop;
     if (catalogue_load(&session->catalogue, &options->templates, loop->reporter, error))
         loop->resolver = session->resolver = resolver_open(&session->catalogue, error);
     return !error_is_set(error);
+}
+
+bool session_load_planners(RunSession *session, const PlanningOptions *options, Error *error) {
+    return load_model(session, options, error) && load_templates(session, options, error);
+}
+
+bool session_prepare_question(RunSession *session, const PlanningOptions *options,
+                              const char *question, QuestionMeaning *understood, Error *error) {
+    if (!session->options->output) {
+        session->output = NULL;
+        session->loop.observer = NULL;
+    }
+    if (!load_templates(session, options, error))
+        return false;
+    *understood = resolve_question(session->resolver, question);
+    bool needs_model = meaning_needs_model(&understood->meaning) && !understood->is_ambiguous;
+    if (needs_model || session->loop.ledger.model.briefing)
+        return load_model(session, options, error);
+    return true;
 }
 
 /* The time limit does not apply here, so that a GPU that is slow to start is not reported missing.
@@ -132,7 +158,8 @@ static bool write_files(RunSession *session, Error *error) {
     const Loop *loop = &session->loop;
     json_t *evidence = evidence_to_json(&loop->ledger);
     char *results = results_text(session, &loop->ledger);
-    file_replace(session->output, results, error);
+    if (session->output)
+        file_replace(session->output, results, error);
     if (loop->dir.path) {
         run_dir_write(&loop->dir, "results.json", results, error);
         run_dir_write_json(&loop->dir, "evidence.json", evidence, error);
@@ -194,9 +221,10 @@ RunResult session_close(RunSession *session) {
     Loop *loop = &session->loop;
     RunResult result = {.ledger = loop->ledger,
                         .stop = loop->stop,
-                        .output = copy_string(session->output),
                         .has_results = session->has_results,
                         .can_resume = session->can_resume};
+    if (session->output)
+        result.output = copy_string(session->output);
     if (loop->dir.path)
         result.directory = copy_string(loop->dir.path);
     if (loop->stop == STOP_DISCONNECTED)

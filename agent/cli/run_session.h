@@ -1,10 +1,11 @@
-/* What run, replay and resume have in common: checking the output paths, loading the templates and
- * the model, opening the GPU, driving the loop and saving the results. Nothing here prints. */
+/* What run, ask, replay and resume have in common: checking the output paths, loading the templates
+ * and the model, opening the GPU, driving the loop and saving the results. Nothing here prints. */
 #ifndef SONDE_RUN_SESSION_H
 #define SONDE_RUN_SESSION_H
 
 #include "agent/cli/run_options.h"
 #include "agent/model/conversation.h"
+#include "agent/names/question.h"
 
 /* The callbacks through which the caller follows a run while it goes on. */
 typedef struct {
@@ -16,7 +17,7 @@ typedef struct {
 typedef struct {
     Ledger ledger;
     Stop stop;
-    char *output;     /* the results file */
+    char *output;     /* the results file; NULL for a question that was given no -o */
     char *directory;  /* NULL if there is no run directory */
     char *lost_link;  /* why a remote worker could not be reached again, or NULL */
     bool has_results; /* the run got far enough to have a table of results */
@@ -41,6 +42,12 @@ void session_init(RunSession *session, const SessionOptions *options, RunWatcher
 bool session_check_outputs(const RunSession *session, const char *input, Error *error);
 /* Loads the templates, and works out which model to ask, if any. It contacts no server. */
 bool session_load_planners(RunSession *session, const PlanningOptions *options, Error *error);
+/* Takes the place of session_load_planners for the question of 'sonde ask', and says what that
+ * means. A model is set up only if the question needs one, or one has worked on it already. Without
+ * -o, no results file is written outside the run directory, so call this before
+ * session_check_outputs. The caller frees the meaning, whether or not this succeeds. */
+bool session_prepare_question(RunSession *session, const PlanningOptions *options,
+                              const char *question, QuestionMeaning *understood, Error *error);
 /* Starts the worker, which meanwhile compiles the kernels that these target names will probably
  * need. `targets` may be NULL. */
 bool session_open_gpu(RunSession *session, const StringList *targets, Error *error);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/cli/spelling.h"
+#include "agent/commands/ask.h"
 #include "agent/commands/compare.h"
 #include "agent/commands/diagnose.h"
 #include "agent/commands/diff.h"
@@ -30,6 +31,11 @@ static const Command COMMANDS[] = {
      "sonde run --target num_sms --target dram_latency_ns -o -\n"
      "sonde run --all --device all\n",
      run_main},
+    {MEASURING, "ask", "QUESTION", "Answer a question in words, by measuring it.",
+     "sonde ask how big is the L2 cache\n"
+     "sonde ask 'What is the DRAM latency in ns?' --json\n"
+     "sonde ask 'How long does a warp vote take?' --model NAME\n",
+     ask_main},
     {MEASURING, "step", "[SPEC]", "Measure as run does, but stop before each experiment.",
      "sonde step --target l2_cache_size_kb\n", step_main},
     {MEASURING, "resume", "RUN_DIR",

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "agent/cli/answer_display.h"
 #include "agent/cli/common_options.h"
 #include "agent/cli/run_display.h"
 #include "agent/cli/saved_options.h"
@@ -83,14 +84,29 @@ static bool check_model_is_named(const RunSession *session, const PlanningOption
     return true;
 }
 
+static bool prepare(RunSession *session, const ResumeOptions *options, const char *transcript,
+                    Error *error) {
+    const RunStart *start = &session->loop.ledger.start;
+    if (!start->is_question && options->answers_in_json)
+        return FAIL(error, "--json is only for a run that 'sonde ask' began");
+    if (!start->is_question)
+        return session_check_outputs(session, transcript, error) &&
+               session_load_planners(session, &options->planning, error);
+    QuestionMeaning understood = {0};
+    bool ok = session_prepare_question(session, &options->planning, start->targets.items[0],
+                                       &understood, error) &&
+              session_check_outputs(session, transcript, error);
+    meaning_free(&understood.meaning);
+    return ok;
+}
+
 static bool reopen(RunSession *session, const ResumeOptions *options, Transcript *transcript,
                    Text *reply, Error *error) {
     Loop *loop = &session->loop;
     char *path = transcript_path(options->directory);
     bool ok = run_dir_open(&loop->dir, options->directory, error) &&
               transcript_read(path, transcript, &loop->ledger, error) &&
-              session_check_outputs(session, path, error) &&
-              session_load_planners(session, &options->planning, error) &&
+              prepare(session, options, path, error) &&
               check_model_is_named(session, &options->planning, error) &&
               take_reply(session, options->reply, reply, error);
     free(path);
@@ -167,6 +183,8 @@ static void declare_options(CommandLine *line, ResumeOptions *options, bool *ste
     recording_options_declare(line, &options->session, step);
     declare_templates_option(line, &options->planning.templates);
     session_options_declare(line, &options->session, NULL);
+    answer_display_declare(line, &options->answers_in_json,
+                           "For a run that 'sonde ask' began: print the answer as JSON.");
     planning_options_declare(line, &options->planning);
     command_line_option(
         line, (Option){"--fallback", 0, NULL,
@@ -191,7 +209,10 @@ ExitStatus resume_main(CommandLine *line) {
         Error error = {0};
         if (settings_restore(options.directory, given, watchers.reporter, &error))
             resume_run(&options, watchers, &result, &error);
-        status = run_display_result(&display, &result, &error);
+        if (result.ledger.start.is_question)
+            status = answer_display_result(&display, &result, options.answers_in_json, &error);
+        else
+            status = run_display_result(&display, &result, &error);
         run_result_free(&result);
     }
     command_line_free(line);

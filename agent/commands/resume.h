@@ -6,7 +6,8 @@
 
 typedef struct {
     const char *directory;
-    const char *reply; /* a file with the answer to the run's request.md, or NULL */
+    const char *reply;    /* a file with the answer to the run's request.md, or NULL */
+    bool answers_in_json; /* --json, for a run that 'sonde ask' began */
     SessionOptions session;
     PlanningOptions planning;
 } ResumeOptions;

@@ -140,11 +140,7 @@ static void declare_options(CommandLine *line, RunCommand *command) {
     target_options_declare(line, &options->targets);
     declare_templates_option(line, &options->planning.templates);
     command_line_section(line, "How to measure");
-    command_line_option(
-        line,
-        (Option){"--tolerance", 0, "PCT",
-                 "How closely two methods must agree, in percent. Default: each quantity's own.",
-                 .number = &options->tolerance_pct, .min = 0.001, .max = 50, .is_percent = true});
+    declare_tolerance_option(line, &options->tolerance_pct);
     command_line_option(line,
                         (Option){"--sustain", 0, "SECONDS",
                                  "Keep the GPU under load for this long before its clock is read.",

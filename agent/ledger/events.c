@@ -129,6 +129,7 @@ static void apply_map(Ledger *ledger, Fields fields) {
         index_rebuild_targets(ledger);
     else
         index_add_meaning(ledger, target);
+    target->mapped_by = (Actor)field_choice(fields, "by", ACTOR_NAMES, BY_PLANNER);
     target->given_up = field_flag(fields, "given_up");
     target->unit = field(fields, "unit") ? unit_field(fields, "unit") : NULL;
     if (target->unit && target->quantity && !units_convert(target->quantity->unit, target->unit))

@@ -26,6 +26,7 @@ typedef struct {
     Counter counter;          /* how to answer the name if it is an ncu metric */
     double tolerance;         /* the tolerance that the spec sets for this target, or NaN */
     char *reason;             /* why the name is not understood, or how it was; may be NULL */
+    Actor mapped_by;          /* who said what the name means */
     bool given_up;            /* a model was asked, and found no quantity for the name */
 } Target;
 

@@ -14,6 +14,7 @@ void run_start_read(Fields fields, RunStart *start) {
         .tolerances_pct = field(fields, "tolerances_pct"),
         .together = number_in(fields.object, "together"),
     };
+    start->is_question = json_is_true(field(fields, "question")) && start->targets.count == 1;
 }
 
 void run_end_read(Fields fields, RunEnd *end) {

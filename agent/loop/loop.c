@@ -12,6 +12,7 @@
 #include "agent/loop/experiment.h"
 #include "agent/loop/feedback.h"
 #include "agent/loop/gpu_change.h"
+#include "agent/names/question.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
@@ -104,7 +105,9 @@ void loop_map(Loop *loop, const char *target, const Meaning *meaning, Actor by) 
 }
 
 static void map_by_name(Loop *loop, const char *name) {
-    Meaning meaning = resolve(loop->resolver, name, loop->ledger.program.is_named);
+    Meaning meaning = loop->ledger.start.is_question
+                          ? resolve_question(loop->resolver, name).meaning
+                          : resolve(loop->resolver, name, loop->ledger.program.is_named);
     loop_map(loop, name, &meaning, BY_PLANNER);
     meaning_free(&meaning);
 }
@@ -141,6 +144,8 @@ static void record_device(Loop *loop) {
 void loop_begin(Loop *loop, Request request) {
     json_t *event = opening_event("start");
     json_object_set_new(event, "targets", string_list_to_json(&request.spec.targets));
+    if (request.is_question)
+        json_object_set_new(event, "question", json_true());
     if (json_object_size(request.spec.tolerances_pct))
         json_object_set(event, "tolerances_pct", request.spec.tolerances_pct);
     spec_program_put(event, &request.spec.program);
@@ -285,8 +290,8 @@ static json_t *timing_to_json(const Loop *loop) {
 
 const char *stop_remark(Stop stop) {
     static const char *const remarks[] = {
-        [STOP_NONE] =
-            "The model left this open, and --no-fallback kept the planner from measuring it.",
+        [STOP_NONE] = "The model left this open, and the planner either has no probe for it or was "
+                      "stopped by --no-fallback.",
         [STOP_TIME_LIMIT] = "The time limit ran out before this measurement was finished.",
         [STOP_INTERRUPTED] = "The run was interrupted before this measurement was finished.",
         [STOP_QUIT] = "The user quit before this measurement was finished.",

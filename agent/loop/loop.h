@@ -70,6 +70,7 @@ bool loop_stopped(Loop *loop);
  * from that event into its RunSettings. */
 typedef struct {
     Spec spec;
+    bool is_question;      /* the one target is the question of 'sonde ask' */
     double tolerance_pct;  /* --tolerance; NaN leaves each quantity its own */
     bool templates_hidden; /* --no-templates */
     double sustain_s;      /* --sustain; 0 or NaN keeps up a load only until the value is stable */

@@ -1,11 +1,14 @@
 /* The tool map_target. It ties a target to a quantity of the catalogue, or defines a new one. A new
  * quantity whose id or definition means one of the catalogue's is taken to be that one, so that the
- * built-in probes measure it. */
+ * built-in probes measure it. A target is never tied to a known quantity against its own words. */
 #include <math.h>
+#include <string.h>
 
 #include "agent/model/prompt.h"
 #include "agent/model/save_templates.h"
 #include "agent/model/tools.h"
+#include "agent/names/name_conflict.h"
+#include "agent/names/question.h"
 #include "runtime/base/memory.h"
 
 /* A model chooses the tolerance before it has measured anything, and within these limits. */
@@ -82,24 +85,90 @@ static const Quantity *define_quantity(Invocation *invocation, const Target *tar
     return error_is_set(arguments.error) ? NULL : ledger_quantity(&loop->ledger, id);
 }
 
+/* What a call says about its target. */
+typedef struct {
+    const char *name;       /* the target's */
+    const char *id;         /* "" if the call gives none */
+    const char *definition; /* likewise */
+    const Unit *unit;
+} Mapping;
+
+/* Rewording a text takes longer the longer it is, and no catalogue quantity needs this many bytes.
+ */
+static bool is_short(const char *words) { return strlen(words) <= MAX_TARGET_BYTES; }
+
 static const Quantity *quantity_meant_by(const Loop *loop, const char *words, const Unit *unit) {
-    Meaning meaning = resolve(loop->resolver, words, false);
-    const Quantity *meant = meaning.quantity;
-    meaning_free(&meaning);
-    return meant && units_convert(meant->unit, unit) ? meant : NULL;
+    return is_short(words) ? resolve_in_unit(loop->resolver, words, unit) : NULL;
 }
 
-/* Returns the known quantity that the call names or describes, or NULL. */
-static const Quantity *known_quantity(const Loop *loop, Fields arguments, const Unit *unit) {
-    const char *id = field_string_or(arguments, "quantity", "");
-    const Quantity *known = catalogue_quantity(loop->catalogue, id);
-    if (!known)
-        known = ledger_quantity(&loop->ledger, id);
-    if (!known)
-        known = quantity_meant_by(loop, id, unit);
-    if (!known)
-        known = quantity_meant_by(loop, field_string_or(arguments, "definition", ""), unit);
-    return known;
+static bool conflicts(const Loop *loop, const char *words, const Quantity *quantity, Error *why) {
+    if (!is_short(words))
+        return true;
+    return name_conflicts(resolver_lexicon(loop->resolver), words, quantity, why);
+}
+
+/* Returns the quantity that the call's id or definition means in other words, unless the other of
+ * the two, or the target's own name, asks for something else. */
+static const Quantity *quantity_described(const Loop *loop, Mapping mapping) {
+    const Quantity *by_id = quantity_meant_by(loop, mapping.id, mapping.unit),
+                   *by_definition = quantity_meant_by(loop, mapping.definition, mapping.unit);
+    const Quantity *meant = by_id ? by_id : by_definition;
+    if (!meant)
+        return NULL;
+    bool differs =
+        conflicts(loop, mapping.name, meant, &(Error){0}) ||
+        (by_id != meant && conflicts(loop, mapping.id, meant, &(Error){0})) ||
+        (by_definition != meant && conflicts(loop, mapping.definition, meant, &(Error){0}));
+    return differs ? NULL : meant;
+}
+
+static void refuse_conflict(const Quantity *quantity, const Error *why, Error *error) {
+    error_set(
+        error,
+        "the target does not mean %s, because %.200s. Define a new quantity instead, with an "
+        "id of its own in \"quantity\" and a \"definition\", and write probes for it; or give "
+        "up",
+        quantity->id, why->message);
+}
+
+/* A new quantity may not have an id that means a known one. Its saved template would otherwise
+ * answer for that name in later runs. */
+static void check_new_id(const Loop *loop, Mapping mapping, Error *error) {
+    bool id_is_unused = is_identifier(mapping.name) && *mapping.definition;
+    const Quantity *meant = id_is_unused ? NULL : quantity_meant_by(loop, mapping.id, mapping.unit);
+    Error why = {0};
+    if (meant && conflicts(loop, mapping.name, meant, &why))
+        refuse_conflict(meant, &why, error);
+    else if (meant)
+        error_set(error,
+                  "the id %.80s means %s, but the definition says more than that. Put %s in "
+                  "\"quantity\" if the target means it, and otherwise an id that names the "
+                  "difference",
+                  mapping.id, meant->id, meant->id);
+}
+
+/* Returns the known quantity that the target means, or NULL if a new one is to be defined or the
+ * error is set. The target's own words come before anything that the model says of them. */
+static const Quantity *known_quantity(const Loop *loop, Mapping mapping, Error *error) {
+    const Quantity *named = catalogue_quantity(loop->catalogue, mapping.id);
+    if (!named)
+        named = ledger_quantity(&loop->ledger, mapping.id);
+    QuestionMeaning own = resolve_question(loop->resolver, mapping.name);
+    const Quantity *asked = own.meaning.quantity;
+    meaning_free(&own.meaning);
+    Error why = {0};
+    if (asked && named && !strings_equal(asked->id, named->id))
+        error_set(error, "the target's own words mean %s, not %s; map it to %s", asked->id,
+                  named->id, asked->id);
+    else if (!asked && named && units_convert(named->unit, mapping.unit) &&
+             conflicts(loop, mapping.name, named, &why))
+        refuse_conflict(named, &why, error);
+    if (asked || named)
+        return asked ? asked : named;
+    const Quantity *described = quantity_described(loop, mapping);
+    if (!described)
+        check_new_id(loop, mapping, error);
+    return described;
 }
 
 static bool refuse_target(const Ledger *ledger, const char *name, Error *error) {
@@ -124,11 +193,17 @@ bool tool_map_target(Invocation *invocation) {
     if (target_is_understood(target))
         return FAIL(arguments.error, "that target already means %s, and needs no mapping",
                     target->quantity ? target->quantity->id : target->counter.metric);
-    const Quantity *known = known_quantity(loop, arguments, unit);
+    Mapping mapping = {name, field_string_or(arguments, "quantity", ""),
+                       field_string_or(arguments, "definition", ""), unit};
+    const Quantity *known = known_quantity(loop, mapping, arguments.error);
+    if (error_is_set(arguments.error))
+        return false;
     if (known && !units_convert(known->unit, unit))
-        return FAIL(arguments.error,
-                    "%s is in %s, not %s; define a new quantity in that unit, or give up",
-                    known->id, known->unit->name, unit->name);
+        return FAIL(
+            arguments.error,
+            "%s is in %s, not %s; give a unit that fits it if the target means it, and otherwise "
+            "define a new quantity or give up",
+            known->id, known->unit->name, unit->name);
     const Quantity *quantity =
         known ? loop_quantity(loop, known->id) : define_quantity(invocation, target, unit);
     if (!quantity)
@@ -141,11 +216,13 @@ bool tool_map_target(Invocation *invocation) {
                  "The model did not match this name to a known quantity, and defined one.");
     loop_map(loop, name, &meaning, BY_MODEL);
     meaning_free(&meaning);
-    if (quantity->by_model)
+    /* A quantity with methods came from the user's templates, and its probes are not saved here. */
+    if (quantity->by_model && !quantity->method_count)
         save_quantity(loop, quantity);
     text_add(&invocation->result, "Mapped to %s%s.\n", known ? "the known quantity " : "",
              quantity->id);
-    bool has_templates = !loop->ledger.settings.templates_hidden && !quantity->by_model;
+    bool has_templates = !loop->ledger.settings.templates_hidden &&
+                         !meaning_needs_model(&(Meaning){.quantity = quantity});
     brief_quantity(quantity, has_templates ? loop->catalogue : NULL, &invocation->result);
     return true;
 }

@@ -3,13 +3,8 @@
  * metric. For a name that is none of these, it suggests the nearest quantities. */
 #include "agent/names/resolve.h"
 
-#include <string.h>
-
 #include "agent/names/metrics.h"
-#include "agent/names/words.h"
 #include "runtime/base/memory.h"
-
-enum { MOST_SUGGESTIONS = 3, MOST_TYPOS = 2 };
 
 struct Resolver {
     const Catalogue *catalogue;
@@ -68,8 +63,11 @@ void resolver_close(Resolver *resolver) {
     free(resolver);
 }
 
-/* The quantity whose id is the name, apart from case and separators; or NULL. */
-static const Quantity *quantity_with_id(const Resolver *resolver, const char *name) {
+Lexicon resolver_lexicon(const Resolver *resolver) {
+    return (Lexicon){resolver->catalogue, resolver->vocabulary};
+}
+
+const Quantity *resolve_id(const Resolver *resolver, const char *name) {
     const Quantity *found = catalogue_quantity(resolver->catalogue, name);
     if (found)
         return found;
@@ -81,100 +79,9 @@ static const Quantity *quantity_with_id(const Resolver *resolver, const char *na
     return found;
 }
 
-static Fit best_fit(const Resolver *resolver, const Phrase *phrase, const Quantity *quantity) {
-    Fit best = {.mismatches = INT16_MAX};
-    for (size_t i = 0; i < json_array_size(quantity->names); i++) {
-        Fit fit = phrase_fit(resolver->vocabulary, phrase, string_at(quantity->names, i));
-        if (fit.mismatches < best.mismatches)
-            best = fit;
-    }
-    return best;
-}
-
-/* How many edits turn the name into the id, or SIZE_MAX if they are too many for typing errors. */
-static size_t typos_between(const char *name, const char *id) {
-    size_t length = strlen(name), id_length = strlen(id);
-    if (length >= NAME_SIZE || length > id_length + MOST_TYPOS || id_length > length + MOST_TYPOS)
-        return SIZE_MAX;
-    size_t edits = edit_distance(name, id);
-    return edits <= MOST_TYPOS && edits <= length / 3 ? edits : SIZE_MAX;
-}
-
-/* A score for suggesting the quantity, or 0 if it is not near the name. An id that the name only
- * mistypes outranks any quantity that shares words with it. */
-static int nearness(const Resolver *resolver, const Phrase *phrase, const char *name,
-                    const Quantity *quantity) {
-    size_t typos = typos_between(name, quantity->id);
-    if (typos != SIZE_MAX)
-        return 1000 - (int)typos;
-    Fit fit = best_fit(resolver, phrase, quantity);
-    if (!fit.matches || fit.mismatches > fit.matches)
-        return 0;
-    return 100 + 2 * fit.matches - 3 * fit.mismatches;
-}
-
-/* A tie goes to the shorter id, which usually names the more common quantity. */
-static bool is_nearer(const Catalogue *catalogue, const int *scores, size_t a, size_t b) {
-    if (scores[a] != scores[b])
-        return scores[a] > scores[b];
-    return strlen(catalogue->quantities[a]->id) < strlen(catalogue->quantities[b]->id);
-}
-
-static void suggest_nearest(const Resolver *resolver, const Phrase *phrase, const char *name,
-                            Text *reason) {
-    const Catalogue *catalogue = resolver->catalogue;
-    int *scores = allocate(catalogue->quantity_count, sizeof *scores);
-    for (size_t i = 0; i < catalogue->quantity_count; i++)
-        scores[i] = nearness(resolver, phrase, name, catalogue->quantities[i]);
-    size_t shown = 0;
-    for (; shown < MOST_SUGGESTIONS; shown++) {
-        size_t best = 0;
-        for (size_t i = 0; i < catalogue->quantity_count; i++)
-            if (is_nearer(catalogue, scores, i, best))
-                best = i;
-        if (scores[best] <= 0)
-            break;
-        text_add(reason, "%s%s", shown ? ", then " : " The nearest is ",
-                 catalogue->quantities[best]->id);
-        scores[best] = 0;
-    }
-    text_add(reason, shown ? "." : " 'sonde list' shows the quantities that it can measure.");
-    free(scores);
-}
-
-/* The quantities whose words a phrase fits. */
-typedef struct {
-    size_t count; /* of those that also fit its unit */
-    const Quantity *last;
-    Text ids;
-    size_t wrong_unit_count; /* of those that do not fit its unit */
-    const Quantity *last_in_wrong_unit;
-} Matches;
-
-static Matches find_matches(const Resolver *resolver, const Phrase *phrase) {
-    Matches matches = {0};
-    if (phrase->unknown.length)
-        return matches;
-    for (size_t i = 0; i < resolver->catalogue->quantity_count; i++) {
-        const Quantity *quantity = resolver->catalogue->quantities[i];
-        if (best_fit(resolver, phrase, quantity).mismatches)
-            continue;
-        if (phrase->has_bad_unit ||
-            (phrase->unit && !units_convert(quantity->unit, phrase->unit))) {
-            matches.wrong_unit_count++;
-            matches.last_in_wrong_unit = quantity;
-            continue;
-        }
-        matches.count++;
-        matches.last = quantity;
-        text_join(&matches.ids, " or ", "%s", quantity->id);
-    }
-    return matches;
-}
-
 static void resolve_by_words(const Resolver *resolver, const char *name, Meaning *meaning) {
     Phrase phrase = phrase_read(resolver->vocabulary, name);
-    Matches matches = find_matches(resolver, &phrase);
+    Matches matches = matches_find(resolver_lexicon(resolver), &phrase);
     Text *reason = &meaning->reason;
     if (matches.count == 1) {
         meaning->quantity = matches.last;
@@ -193,7 +100,7 @@ static void resolve_by_words(const Resolver *resolver, const char *name, Meaning
         if (phrase.unknown.length)
             text_add(reason, ", and does not recognise %.200s", phrase.unknown.data);
         text_add(reason, ".");
-        suggest_nearest(resolver, &phrase, name, reason);
+        matches_suggest_nearest(resolver_lexicon(resolver), &phrase, name, reason);
     }
     text_free(&matches.ids);
     phrase_free(&phrase);
@@ -243,7 +150,7 @@ static void resolve_description(const Resolver *resolver, const char *name, bool
 Meaning resolve(const Resolver *resolver, const char *name, bool has_program) {
     bool is_surely_a_metric;
     char *metric = metric_named(resolver->metrics, name, &is_surely_a_metric);
-    Meaning meaning = {.quantity = quantity_with_id(resolver, name)};
+    Meaning meaning = {.quantity = resolve_id(resolver, name)};
     /* Some reported quantities have an attribute of ncu's as their id. They are resolved as
      * metrics, so that ncu is asked for them too. */
     if (is_surely_a_metric && meaning.quantity && meaning.quantity->origin == ORIGIN_REPORTED)
@@ -254,6 +161,13 @@ Meaning resolve(const Resolver *resolver, const char *name, bool has_program) {
         resolve_metric(resolver, name, metric, has_program, &meaning);
     free(metric);
     return meaning;
+}
+
+bool meaning_needs_model(const Meaning *meaning) {
+    const Quantity *quantity = meaning->quantity;
+    if (!quantity)
+        return !meaning->counter.json;
+    return quantity->origin == ORIGIN_MEASURED && !quantity->method_count;
 }
 
 void meaning_free(Meaning *meaning) {

@@ -4,7 +4,7 @@
 #ifndef SONDE_RESOLVE_H
 #define SONDE_RESOLVE_H
 
-#include "agent/catalogue/catalogue.h"
+#include "agent/names/matching.h"
 
 typedef struct Resolver Resolver;
 
@@ -28,8 +28,13 @@ typedef struct {
 /* The catalogue must outlive the resolver. It fails if a quantity's "names" use an unknown word. */
 Resolver *resolver_open(const Catalogue *catalogue, Error *error);
 void resolver_close(Resolver *resolver);
+Lexicon resolver_lexicon(const Resolver *resolver);
+/* The quantity whose id is the name, apart from case and separators; or NULL. */
+const Quantity *resolve_id(const Resolver *resolver, const char *name);
 /* With `has_program`, a metric of ncu's is to be read on the spec's program, and not on a probe. */
 Meaning resolve(const Resolver *resolver, const char *name, bool has_program);
+/* Whether only a language model can answer: nothing is meant, or no probe measures what is. */
+bool meaning_needs_model(const Meaning *meaning);
 void meaning_free(Meaning *meaning);
 /* Takes over the reference to the JSON, which may be NULL. meaning_free releases it. */
 CounterMeaning counter_meaning_of(json_t *json);

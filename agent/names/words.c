@@ -127,16 +127,17 @@ static void offer_cut(Cut *cuts, size_t from, size_t to, const VocabularyTerm *t
 
 /* A term may span several whole words, or be part of one word. A term of one letter must be at the
  * end of its word, since such letters would otherwise be found everywhere. */
-static bool may_cut(const char *edges, size_t from, size_t to) {
+static bool may_cut(const char *edges, size_t from, size_t to, bool splits_words) {
     bool starts_word = edges[from] == '|', ends_word = edges[to] == '|';
     bool spans_words = memchr(edges + from + 1, '|', to - from - 1) != NULL;
-    if (spans_words)
+    if (spans_words || !splits_words)
         return starts_word && ends_word;
     return to - from > 1 || ends_word;
 }
 
 /* Gives a Cut for each position in the letters, and one for their end. The caller frees them. */
-static Cut *find_cuts(const Vocabulary *vocabulary, const char *letters, const char *edges) {
+static Cut *find_cuts(const Vocabulary *vocabulary, const char *letters, const char *edges,
+                      bool splits_words) {
     size_t length = strlen(letters), lengths[16];
     Cut *cuts = allocate(length + 1, sizeof *cuts);
     cuts[0].cost = 1;
@@ -147,7 +148,7 @@ static Cut *find_cuts(const Vocabulary *vocabulary, const char *letters, const c
             size_t count = pattern_prefixes(vocabulary->terms[i].pattern, letters + from, lengths,
                                             COUNT_OF(lengths));
             for (size_t j = 0; j < count; j++)
-                if (lengths[j] && may_cut(edges, from, from + lengths[j]))
+                if (lengths[j] && may_cut(edges, from, from + lengths[j], splits_words))
                     offer_cut(cuts, from, from + lengths[j], &vocabulary->terms[i]);
         }
         if (edges[from] == '|') /* any whole word can be passed over as unknown */
@@ -194,6 +195,7 @@ static void set_unit(const Vocabulary *vocabulary, const VocabularyTerm *unit,
 }
 
 static void prepend_unknown(Phrase *phrase, const char *part, size_t length) {
+    string_list_add_format(&phrase->unknown_words, "%.*s", (int)length, part);
     Text later = phrase->unknown;
     phrase->unknown = (Text){0};
     text_add(&phrase->unknown, "\"%.*s\"", (int)length, part);
@@ -203,11 +205,11 @@ static void prepend_unknown(Phrase *phrase, const char *part, size_t length) {
 }
 
 /* The cheapest split is followed backwards, from the end of the name to its start. */
-Phrase phrase_read(const Vocabulary *vocabulary, const char *name) {
+static Phrase read_terms(const Vocabulary *vocabulary, const char *name, bool splits_words) {
     Phrase phrase = {0};
     Text edges;
     char *letters = squash(name, &edges);
-    Cut *cuts = find_cuts(vocabulary, letters, edges.data);
+    Cut *cuts = find_cuts(vocabulary, letters, edges.data, splits_words);
     const VocabularyTerm *unit = NULL, *per = NULL;
     for (size_t to = strlen(letters); to; to = cuts[to].from) {
         const VocabularyTerm *term = cuts[to].term;
@@ -230,8 +232,17 @@ Phrase phrase_read(const Vocabulary *vocabulary, const char *name) {
     return phrase;
 }
 
+Phrase phrase_read(const Vocabulary *vocabulary, const char *name) {
+    return read_terms(vocabulary, name, true);
+}
+
+Phrase phrase_read_whole_words(const Vocabulary *vocabulary, const char *words) {
+    return read_terms(vocabulary, words, false);
+}
+
 void phrase_free(Phrase *phrase) {
     string_list_free(&phrase->tags);
+    string_list_free(&phrase->unknown_words);
     text_free(&phrase->unknown);
 }
 
@@ -253,10 +264,12 @@ static void fit_item(const Phrase *phrase, const char *item, size_t length, Fit 
     }
     if (item[length - 1] == '?')
         return;
-    if (is_in_name || (phrase->implied_tag && mentions_tag(item, length, phrase->implied_tag)))
+    if (is_in_name || (phrase->implied_tag && mentions_tag(item, length, phrase->implied_tag))) {
         fit->matches++;
-    else
+    } else {
         fit->mismatches++;
+        fit->missing++;
+    }
 }
 
 Fit phrase_fit(const Vocabulary *vocabulary, const Phrase *phrase, const char *form) {
@@ -274,4 +287,12 @@ Fit phrase_fit(const Vocabulary *vocabulary, const Phrase *phrase, const char *f
             fit.mismatches++;
     }
     return fit;
+}
+
+bool form_allows(const Vocabulary *vocabulary, const char *form, const char *tag) {
+    Phrase alone = {0};
+    string_list_add(&alone.tags, tag);
+    Fit fit = phrase_fit(vocabulary, &alone, form);
+    phrase_free(&alone);
+    return fit.mismatches == fit.missing;
 }

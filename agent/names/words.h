@@ -10,11 +10,12 @@
 typedef struct Vocabulary Vocabulary;
 
 typedef struct {
-    StringList tags;         /* of the name's words, without fillers such as "the" */
-    const char *implied_tag; /* what its unit implies, as "gbps" implies a rate; or NULL */
-    const Unit *unit;        /* NULL if it names none */
-    Text unknown;            /* lists the parts that are not in the vocabulary */
-    bool has_bad_unit;       /* it names two units, or a combination that is no unit */
+    StringList tags;          /* of the name's words, without fillers such as "the" */
+    const char *implied_tag;  /* what its unit implies, as "gbps" implies a rate; or NULL */
+    const Unit *unit;         /* NULL if it names none */
+    StringList unknown_words; /* the parts that are not in the vocabulary, from last to first */
+    Text unknown;             /* lists those parts in their order, for a message */
+    bool has_bad_unit;        /* it names two units, or a combination that is no unit */
 } Phrase;
 
 Vocabulary *vocabulary_load(Error *error);
@@ -25,6 +26,9 @@ bool vocabulary_has(const Vocabulary *vocabulary, const char *tag);
  * caller frees it. */
 char *name_squash(const char *name);
 Phrase phrase_read(const Vocabulary *vocabulary, const char *name);
+/* Like phrase_read, for prose. It looks for no term inside a word, so that "atan" is an unknown
+ * word, and not the fillers "at" and "an". */
+Phrase phrase_read_whole_words(const Vocabulary *vocabulary, const char *words);
 void phrase_free(Phrase *phrase);
 
 /* How well a phrase matches a form. A form is one entry of a quantity's "names", such as
@@ -32,8 +36,12 @@ void phrase_free(Phrase *phrase);
  * or must not have ('!'); '|' separates alternatives. */
 typedef struct {
     int mismatches; /* missing, forbidden and surplus tags; 0 means that the phrase fits */
+    int missing;    /* required items that the phrase lacks */
     int matches;    /* required items that the phrase has */
 } Fit;
 Fit phrase_fit(const Vocabulary *vocabulary, const Phrase *phrase, const char *form);
+/* Whether the form requires or allows the tag, or any name may have it and the form does not forbid
+ * it. */
+bool form_allows(const Vocabulary *vocabulary, const char *form, const char *tag);
 
 #endif
