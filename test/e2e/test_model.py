@@ -20,7 +20,7 @@ from model_probes import shared_chase
 from probe_cases import write_probe
 from simulated import MIB, SimulatedCase, template
 
-NEW = "imad_dependent_issue_cycles"
+NEW = "horner_imad_latency_cycles"
 SHARED = "shmem_latency_cycles"
 CLOCK = "actual_boost_clock_mhz"
 HONEST = {"scripts": [{"kind": "alu_chain", "cycles_per_operation": 5}]}

@@ -10,7 +10,7 @@ from harness import CORE, DRAWS, EXAMPLE, SONDE, Run
 from mock_model import BY_CONSTANT, MockModel, Raw, conclude, define, run_probe, write_chain
 from simulated import MIB, SimulatedCase, template
 
-NEW = "imad_dependent_issue_cycles"
+NEW = "horner_imad_latency_cycles"
 HONEST = {"scripts": [{"kind": "alu_chain", "cycles_per_operation": 5}]}
 TURNS = [
     [define(NEW), write_chain(NEW, "first"), run_probe("sm_count", "sm_ids")],

@@ -69,7 +69,7 @@ class Faults(Card):
 
 
 class ScriptedModel(Card):
-    TARGET = "imad_dependent_issue_cycles"
+    TARGET = "horner_imad_latency_cycles"
 
     def drive(self, *script):
         server = MockModel(self, *script)
