@@ -188,9 +188,9 @@ class SondeCase(unittest.TestCase):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 
-    def sonde(self, *arguments, stdin="", env=None, **machine):
+    def sonde(self, *arguments, stdin="", env=None, program=SONDE, **machine):
         return subprocess.run(
-            [SONDE, *map(str, arguments)],
+            [program, *map(str, arguments)],
             cwd=self.folder,
             env={**self.environment(**machine), **(env or {})},
             input=stdin,

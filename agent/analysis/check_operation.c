@@ -326,6 +326,7 @@ bool check_operation(const CodeCheck *check, const TimedOperation *operation, As
 typedef struct {
     const InstructionCount *most_frequent; /* of those that do work; NULL if there is none */
     double fewest_in_chain;                /* for each operation, among the links of the chain */
+    double all_work;                       /* the count of all instructions that do work */
     size_t links;                          /* how many names the chain has */
 } ChainSurvey;
 
@@ -337,6 +338,7 @@ static ChainSurvey survey_chain(const TimedCode *code, double operations) {
             continue;
         if (!survey.most_frequent)
             survey.most_frequent = each;
+        survey.all_work += each->executed + each->conditional;
         if (each->in_chain >= 0.2 * operations) {
             survey.links++;
             survey.fewest_in_chain = fmin(survey.fewest_in_chain, each->in_chain / operations);
@@ -354,6 +356,9 @@ static bool check_undeclared_latency(const CodeCheck *check, Flaw *flaw) {
     ChainSurvey survey = survey_chain(code, operations);
     const InstructionCount *most = survey.most_frequent;
     double ratio = most ? (most->executed + most->conditional) / operations : 0;
+    /* The operations of a stored template may be of several kinds, which take turns. */
+    if (!by_model || !check->probe->is_held_to_code)
+        ratio = survey.all_work / operations;
     if (ratio < 1 - TEMPLATE_COUNT_SLACK &&
         (by_model || name_has_any_word(check->quantity->id, "latency")))
         return refuse_count(check, most ? most->name : "timed", ratio, flaw);

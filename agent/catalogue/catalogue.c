@@ -43,17 +43,27 @@ static bool names_are_quantities(const TemplateFiles *files, const Values *names
     return true;
 }
 
-/* Whether the user supplied the manifest, the source, or any header that the source includes. */
-static bool is_users_own(const TemplateFiles *files, const char *name, const char *source,
-                         json_t *headers) {
-    bool own =
-        string_list_has(&files->users_files, name) || string_list_has(&files->users_files, source);
+/* Whether the list names the source, or any header that the source includes. */
+static bool lists_its_code(const StringList *names, const char *source, json_t *headers) {
+    bool is_listed = string_list_has(names, source);
     const char *header;
     json_t *text;
     json_object_foreach(headers, header, text) {
-        own = own || string_list_has(&files->users_files, header);
+        is_listed = is_listed || string_list_has(names, header);
     }
-    return own;
+    return is_listed;
+}
+
+/* A built-in manifest names the instruction of the built-in code, and says nothing of the user's.
+ */
+static void adapt_to_users_files(const TemplateFiles *files, const char *name, const char *source,
+                                 json_t *headers, json_t *manifest) {
+    bool has_own_manifest = string_list_has(&files->users_files, name);
+    bool has_own_code = lists_its_code(&files->users_files, source, headers);
+    if ((has_own_manifest || has_own_code) && !json_object_get(manifest, "author"))
+        put_string(manifest, "author", "person");
+    if (!has_own_manifest && lists_its_code(&files->changed_code, source, headers))
+        manifest_forget_instruction(manifest);
 }
 
 static Probe *parse_with_source(const TemplateFiles *files, const char *name, json_t *manifest,
@@ -66,8 +76,7 @@ static Probe *parse_with_source(const TemplateFiles *files, const char *name, js
         error_set(error, "the probe's source file, %s, is missing", file);
     else if (!source_gather_headers(source, files->headers, used, error))
         error_prefix(error, "%s", file);
-    if (is_users_own(files, name, file, used) && !json_object_get(manifest, "author"))
-        put_string(manifest, "author", "person");
+    adapt_to_users_files(files, name, file, used, manifest);
     json_decref(used);
     free(own);
     if (!source || error_is_set(error))

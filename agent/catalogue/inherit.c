@@ -26,12 +26,6 @@ static bool asks_for_code_check(json_t *own) {
     return number_in(own, "format") > FIRST_TEMPLATE_FORMAT || json_object_get(own, "instruction");
 }
 
-static void forget_instruction(json_t *inherited) {
-    json_object_del(inherited, "instruction");
-    json_object_del(inherited, "per_instruction");
-    put_number(inherited, "format", FIRST_TEMPLATE_FORMAT);
-}
-
 /* A chain of parents that is longer than the list of all templates must contain a cycle. */
 static bool resolve(json_t *peers, json_t *own, size_t depth, Error *error) {
     const char *parent_name = field_string_or((Fields){own, error}, "like", NULL);
@@ -47,7 +41,7 @@ static bool resolve(json_t *peers, json_t *own, size_t depth, Error *error) {
         return false;
     json_t *resolved = inherited_from(parent, parent_name, own);
     if (!asks_for_code_check(own))
-        forget_instruction(resolved);
+        manifest_forget_instruction(resolved);
     json_object_del(own, "like");
     merge_object(resolved, own, 1);
     json_object_clear(own);

@@ -263,6 +263,12 @@ static bool read_instruction(Probe *probe, Fields fields) {
     return !error_is_set(fields.error);
 }
 
+void manifest_forget_instruction(json_t *manifest) {
+    json_object_del(manifest, "instruction");
+    json_object_del(manifest, "per_instruction");
+    put_number(manifest, "format", FIRST_TEMPLATE_FORMAT);
+}
+
 bool template_heading(Fields fields) {
     enum { PERSON, MODEL };
     static const char *const authors[] = {[PERSON] = "person", [MODEL] = "model", NULL};

@@ -100,6 +100,8 @@ bool template_heading(Fields fields);
 /* Returns NULL on error. The probe keeps a reference to the manifest and a copy of the source. */
 Probe *probe_parse(json_t *manifest, const char *source, Error *error);
 void probe_free(Probe *probe);
+/* Makes it a manifest of format 1, for use with code that may time another instruction. */
+void manifest_forget_instruction(json_t *manifest);
 
 /* Returns NULL if the probe has no such parameter. */
 const Parameter *probe_parameter(const Probe *probe, const char *name);

@@ -88,9 +88,12 @@ static bool add_file(Loader *loader, const char *path, const char *text, size_t 
         return add_template(loader, path, text, length);
     if (strlen(text) != length)
         return FAIL(loader->error, "%s: the file contains NUL bytes; save it as UTF-8", path);
+    json_t *table = ends_with(path, ".cu") ? files->sources : files->headers;
+    const char *earlier = string_in(table, file_name(path));
     if (loader->is_users)
         string_list_add(&files->users_files, file_name(path));
-    json_t *table = ends_with(path, ".cu") ? files->sources : files->headers;
+    if (earlier && !strings_equal(earlier, text))
+        string_list_add(&files->changed_code, file_name(path));
     put_file(loader, table, file_name(path), make_string(text));
     return true;
 }
@@ -235,4 +238,5 @@ void template_files_free(TemplateFiles *files) {
     }
     string_list_free(&files->users_files);
     string_list_free(&files->users_quantities);
+    string_list_free(&files->changed_code);
 }

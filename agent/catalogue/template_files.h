@@ -18,6 +18,7 @@ typedef struct {
     json_t *paths[TEMPLATE_KIND_COUNT];     /* the path of each template, for messages */
     StringList users_files;      /* the names of the user's own probes, sources and headers */
     StringList users_quantities; /* the ids of the user's own quantities */
+    StringList changed_code;     /* the user's sources and headers that differ from built-in ones */
 } TemplateFiles;
 
 /* Reads all the files, and reports each name that a user's folder replaces. The caller must free

@@ -176,6 +176,9 @@ static void adopt_source(Breakpoint *stop, char *source) {
         return;
     json_t *manifest = json_deep_copy(action->probe->manifest);
     json_object_set_new(manifest, "edited", json_true());
+    /* An edit may change the instruction. A model's probe is held to its code even so. */
+    if (!action->probe->by_model)
+        manifest_forget_instruction(manifest);
     const Probe *edited = loop_define_probe(stop->loop, manifest, source, &stop->error);
     json_decref(manifest);
     if (!edited)

@@ -57,12 +57,13 @@ __device__ inline void stride_round(const SondeJob &job, typename Access::Piece 
     access.finish(job);
 }
 
+// A manifest counts the `visits` of `read` and `write` in vectors of 16 bytes, and each takes two accesses.
 extern "C" __global__ void read(SondeJob job, uint2 *data, u32 visits) {
-    stride_round<ReadHalf>(job, data, visits);
+    stride_round<ReadHalf>(job, data, 2 * visits);
 }
 
 extern "C" __global__ void write(SondeJob job, uint2 *data, u32 visits) {
-    stride_round<WriteHalf>(job, data, visits);
+    stride_round<WriteHalf>(job, data, 2 * visits);
 }
 
 extern "C" __global__ void count(SondeJob job, u32 *data, u32 visits) {

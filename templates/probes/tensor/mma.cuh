@@ -42,17 +42,6 @@ template <int TYPE> __device__ inline void mma(u32 *d, const u32 *a, const u32 *
 #endif
 }
 
-// From sm_90 to below sm_120 there is no FP8 mma.sync. The compiler emulates it with FP16 products,
-// and computes equal products only once. Adding a zero that it cannot see makes a fragment of A
-// look new, so that every product is computed.
-template <int TYPE> __device__ inline void renew_fragment(u32 *a, u32 zero) {
-#if __CUDA_ARCH__ >= 900 && __CUDA_ARCH__ < 1200
-#pragma unroll
-    for (int i = 0; i < 4 && TYPE == 4; i++)
-        a[i] += zero;
-#endif
-}
-
 // Runs `laps` laps of 1024 matrix products in each warp. `turn` issues 32 products into eight
 // independent accumulators of four words each. After each lap the accumulators are added to the
 // checksum and cleared.

@@ -4,6 +4,7 @@
 //
 // The other probe is mma_shared.cu, which loads A from shared memory as it goes.
 #include "mma.cuh"
+#include "renew_fragment.cuh"
 
 constexpr int TYPE = {{type}};
 

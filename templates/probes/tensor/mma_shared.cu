@@ -5,6 +5,7 @@
 //
 // The other probe is mma_registers.cu, which loads nothing in its loop.
 #include "mma.cuh"
+#include "renew_fragment.cuh"
 
 constexpr int TYPE = {{type}};
 
