@@ -353,7 +353,10 @@ void estimate_explain(const Estimate *estimate, const Unit *unit, Text *text) {
         return;
     if (estimate->probe->by_model && assurance->timed.length)
         text_add(text, " It timed %s.", assurance->timed.data);
-    if (assurance->caveat.length)
+    /* That a template's code is unreadable is said once for the whole run. */
+    bool is_said_elsewhere = assurance->level != ASSURED_BY_NOTHING && estimate->from &&
+                             estimate->from->code.state == CODE_UNREADABLE;
+    if (assurance->caveat.length && !is_said_elsewhere)
         text_add(text, " %s: %s.",
                  assurance->level == ASSURED_BY_NOTHING ? "It cannot verify the value" : "Note",
                  assurance->caveat.data);

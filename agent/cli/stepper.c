@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "agent/catalogue/render.h"
+#include "agent/cli/step_code.h"
 #include "agent/common/terminal.h"
 #include "agent/loop/experiment.h"
 #include "agent/planner/ncu_counters.h"
@@ -167,6 +168,18 @@ static void do_ptx(Breakpoint *stop) {
     free(ptx);
 }
 
+/* Compiling to PTX first gives the compiler's log, if the source does not compile. */
+static void do_machine_code(Breakpoint *stop) {
+    bool is_unfolded = strings_equal(stop->argument, "all");
+    if (*stop->argument && !is_unfolded) {
+        error_set(&stop->error, "write m, or m all");
+        return;
+    }
+    free(compile_to_ptx(stop, stop->action->probe));
+    if (!error_is_set(&stop->error))
+        print_machine_code(stdout, stop->loop, stop->action, is_unfolded, &stop->error);
+}
+
 /* An edit is compiled before it is accepted, so that a typing error does not make the method fail.
  */
 static void adopt_source(Breakpoint *stop, char *source) {
@@ -263,6 +276,7 @@ static const struct {
     {"e", "edit", "edit the source in $EDITOR", false, do_edit},
     {"i", "includes", "show the headers that the source includes", false, do_includes},
     {"x", "ptx", "show the PTX that the source compiles to", false, do_ptx},
+    {"m", "machine", "[all]: show the machine code that will be timed", true, do_machine_code},
     {"n", "ncu", "METRIC[,METRIC...]: read counters for the last experiment", true, do_counters},
     {"t", "targets", "show the value and status of every target so far", false, do_targets},
     {"h", "hint", "TEXT: tell the model something with its next turn", true, do_hint},
@@ -302,7 +316,7 @@ static Decision ask_user(LoopHooks *self, Loop *loop, Action *action) {
     show_action(&stop);
     while (!stop.is_decided) {
         char *line = prompt_line(
-            "[r]un [s]kip [p]aram [e]dit pt[x] [t]argets [h]int [c]ontinue [q]uit ? > ");
+            "[r]un [s]kip [p]aram [e]dit pt[x] [m]achine [t]argets [c]ontinue [q]uit ? > ");
         stop.error = (Error){0};
         if (line)
             run_command(&stop, line);

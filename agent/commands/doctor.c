@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "agent/cli/disassembly.h"
 #include "agent/common/terminal.h"
 #include "agent/report/console.h"
 #include "runtime/base/memory.h"
@@ -20,6 +21,15 @@ static const char GET_NVRTC[] = "Install the CUDA toolkit 12 or 13, no newer tha
                                 "SONDE_NVRTC=/path/to/libnvrtc.so.12 names a copy that you have, "
                                 "such as PyTorch's or the one from "
                                 "'pip install nvidia-cuda-nvrtc-cu12'.";
+static const char GET_CUPTI[] =
+    "Install the CUDA toolkit 12.6 or later. SONDE_CUPTI=/path/to/libcupti.so.12 names a copy that "
+    "you have, such as PyTorch's or the one from 'pip install nvidia-cuda-cupti-cu12'.";
+static const char GET_NVDISASM[] =
+    "Install the CUDA toolkit on this machine, or point SONDE_NVDISASM at nvdisasm.";
+static const char WITHOUT_CUPTI[] =
+    "Without it, sonde reads counters with ncu, which takes seconds. With neither, a model's "
+    "probes "
+    "of memory are at best measured, and --explain and --ncu cannot check a probe's counters.";
 static const char WITHOUT_A_GPU[] =
     "With --worker 'ssh HOST sonde worker', sonde measures another machine's GPU. The commands "
     "list, plan, show, diagnose, diff, compare and replay need no GPU. Try replay on "
@@ -86,6 +96,55 @@ static void check_optional(Checkup *checkup, Fields found, bool ready) {
                  ncu_cure(NCU_MISSING));
 }
 
+static const char *cure_for_cupti(NcuProblem problem) {
+    if (problem == NCU_MISSING)
+        return GET_CUPTI;
+    return problem == NCU_NO_PERMISSION ? ncu_cure(problem) : NULL;
+}
+
+/* A request with no job makes the worker load CUPTI and start its profiler, which also tests the
+ * permission to read counters. */
+static void check_cupti(Checkup *checkup, Worker *worker) {
+    if (!checkup->can_measure) {
+        add_part(checkup, "cupti", PART_UNKNOWN, "optional; it can be tried only on an open GPU",
+                 NULL);
+        return;
+    }
+    json_t *no_jobs = json_array(), *metrics = json_pack("[s]", DURATION_METRIC);
+    Error error = {0};
+    json_t *reply = worker_count(worker, COUNT_WITH_CUPTI, no_jobs, metrics, INFINITY, &error);
+    NcuProblem problem = NCU_FAILED;
+    if (reply)
+        problem = (NcuProblem)field_choice((Fields){reply, &error}, "problem", NCU_PROBLEM_NAMES,
+                                           NCU_FINE);
+    if (problem == NCU_FINE) {
+        add_part(checkup, "cupti", PART_OK, "reads hardware counters inside the worker", NULL);
+    } else {
+        char *detail =
+            format_string("optional; %s. %s",
+                          reply ? string_or_empty(reply, "message") : error.message, WITHOUT_CUPTI);
+        add_part(checkup, "cupti", problem == NCU_MISSING ? PART_MISSING : PART_BROKEN, detail,
+                 cure_for_cupti(problem));
+        free(detail);
+    }
+    json_decref(reply);
+    json_decref(metrics);
+    json_decref(no_jobs);
+}
+
+/* Step mode runs nvdisasm on this machine, even if the worker is on another. */
+static void check_nvdisasm(Checkup *checkup) {
+    char *nvdisasm = nvdisasm_find();
+    if (nvdisasm)
+        add_part(checkup, "nvdisasm", PART_OK, "disassembles the timed loop in step mode", NULL);
+    else
+        add_part(checkup, "nvdisasm", PART_MISSING,
+                 "optional; without it, step mode lists machine code without its constants and "
+                 "offsets. No check needs it.",
+                 GET_NVDISASM);
+    free(nvdisasm);
+}
+
 Checkup doctor_check(const GpuOptions *options, Reporter *reporter) {
     Worker *worker = gpu_options_create_worker(options, reporter);
     Error error = {0}, ignored = {0};
@@ -100,6 +159,8 @@ Checkup doctor_check(const GpuOptions *options, Reporter *reporter) {
         check_gpu(&checkup, found, missing, &error);
         check_nvrtc(&checkup, found, missing, &error);
         check_optional(&checkup, found, checkup.can_measure);
+        check_cupti(&checkup, worker);
+        check_nvdisasm(&checkup);
     } else {
         add_part(&checkup, "worker", PART_BROKEN, error.message, NULL);
     }
@@ -120,10 +181,10 @@ static void print_checkup(const Checkup *checkup, bool is_remote) {
                                          [PART_BROKEN] = "broken"};
     for (const MachinePart *part = checkup->parts; part < checkup->parts + checkup->part_count;
          part++) {
-        char *label = format_string("%-7s %-8s ", part->name, states[part->state]);
+        char *label = format_string("%-8s %-8s ", part->name, states[part->state]);
         print_wrapped(stdout, label, part->detail);
         if (part->cure)
-            print_wrapped(stdout, "                 ", part->cure);
+            print_wrapped(stdout, "                  ", part->cure);
         free(label);
     }
     const char *where = is_remote ? "through that worker" : "on this machine";

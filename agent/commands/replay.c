@@ -15,6 +15,7 @@
 #include "agent/planner/rerun.h"
 #include "agent/report/run_text.h"
 #include "agent/report/step_text.h"
+#include "agent/results/timed_loop.h"
 #include "runtime/base/memory.h"
 
 static void announce(const Ledger *recording, bool live, Reporter *reporter) {
@@ -169,6 +170,9 @@ static bool show_event(ReplayViewer *self, const Ledger *ledger, const char *eve
         Text verdict = {0};
         feedback_on(ledger, observation, &verdict);
         print_observation(stdout, observation, verdict.data);
+        const Point *listed = listed_point_of(observation);
+        if (listed)
+            print_listing(stdout, listed->code.listing);
         text_free(&verdict);
     }
     return true;

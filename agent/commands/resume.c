@@ -33,8 +33,12 @@ static bool has_work_left(const RunSession *session) {
     for (size_t i = 0; i < ledger->target_count; i++)
         if (can_work_on(session, &ledger->targets[i]))
             return true;
-    /* If ncu failed, the user may have installed it or obtained permission since. */
-    const NcuRun *last = ledger->ncu_run_count ? ledger->ncu_runs[ledger->ncu_run_count - 1] : NULL;
+    /* If ncu failed, the user may have installed it or obtained permission since. What only
+     * --explain wanted is no reason to open the GPU again. */
+    size_t count = ledger->ncu_run_count;
+    while (count && ledger->ncu_runs[count - 1]->is_for_explanation)
+        count--;
+    const NcuRun *last = count ? ledger->ncu_runs[count - 1] : NULL;
     return last && last->by == BY_PLANNER && last->problem;
 }
 

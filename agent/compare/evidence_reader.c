@@ -47,9 +47,9 @@ static const char *comma_before(const char *key, const char *start) {
 
 static bool is_unneeded(const char *quoted_key) {
     static const char *const unneeded[] = {
-        "\"estimates\"",           "\"reasoning\"", "\"definition\"",
-        "\"cross_checks\"",        "\"claims\"",    "\"counters\"",
-        "\"environment_skipped\"", "\"source\"",    "\"concluded_by\""};
+        "\"estimates\"",    "\"reasoning\"", "\"definition\"",          "\"cross_checks\"",
+        "\"claims\"",       "\"counters\"",  "\"environment_skipped\"", "\"source\"",
+        "\"concluded_by\"", "\"listings\""};
     for (size_t i = 0; i < COUNT_OF(unneeded); i++)
         if (quoted_key[1] == unneeded[i][1] && starts_with(quoted_key, unneeded[i]))
             return true;

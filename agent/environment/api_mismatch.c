@@ -36,6 +36,8 @@ static void check_quantities(CheckContext *context) {
             if (relative_gap(reported, conclusion->verdict.value) >
                 TOLERANCES_TO_BE_WRONG * quantity->tolerance)
                 record_wrong_quantity(context, source, conclusion);
+            else
+                record_right_quantity(context, source, conclusion);
         }
     }
 }

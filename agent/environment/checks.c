@@ -1,6 +1,8 @@
 /* Appends what a check found, or why it could not run, to the environment that is being built. */
 #include "agent/environment/checks.h"
 
+#include <math.h>
+
 #include "runtime/base/memory.h"
 
 void record_skipped_check(CheckContext *context, EnvironmentIssue issue, const char *check,
@@ -56,4 +58,32 @@ void record_wrong_quantity(CheckContext *context, ClaimSource source, const Conc
                     (Mismatch){source, quantity->id, quantity->unit->name,
                                .reported = claimed_value(context->ledger, source, quantity),
                                .actual = measured->verdict.value, .basis = &measured->cited});
+}
+
+json_t *record_normal(CheckContext *context, EnvironmentIssue issue, const char *check,
+                      const char *format, ...) {
+    Text summary = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&summary, format, arguments);
+    va_end(arguments);
+    Environment *environment = &context->environment;
+    json_t *figures = json_object();
+    *PUSH(environment->normal, environment->normal_count) =
+        (NormalCheck){issue, check, text_take(&summary), figures};
+    return figures;
+}
+
+void record_right_quantity(CheckContext *context, ClaimSource source, const Conclusion *measured) {
+    const Quantity *quantity = measured->quantity;
+    double reported = claimed_value(context->ledger, source, quantity);
+    if (isnan(reported))
+        return;
+    json_array_append_new(context->agreements,
+                          json_pack("{ss ss so so ss}", "source", SOURCE_NAMES[source], "claim",
+                                    quantity->id, "claimed", make_number(reported), "measured",
+                                    make_number(measured->verdict.value), "unit",
+                                    quantity->unit->name));
+    text_join(&context->agreement_summary, "; ", "%s (%s %.6g, measured %.6g)", quantity->id,
+              SOURCE_NAMES[source], reported, measured->verdict.value);
 }

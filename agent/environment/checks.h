@@ -15,6 +15,9 @@ typedef struct {
     json_t *mismatches;
     Text mismatch_summary;
     Observations mismatch_observations;
+    /* The reported values that agree with a measurement, which become one normal check. */
+    json_t *agreements;
+    Text agreement_summary;
 } CheckContext;
 
 /* A reported value that cannot be true. */
@@ -40,6 +43,13 @@ json_t *record_finding(CheckContext *context, EnvironmentIssue issue, Text *summ
 void record_mismatch(CheckContext *context, Mismatch mismatch);
 /* Records that the source's value for a measured quantity is wrong. */
 void record_wrong_quantity(CheckContext *context, ClaimSource source, const Conclusion *measured);
+
+/* Records that a check ran and found nothing unusual. `check` must outlive the environment. Gives
+ * an object for the caller to add its figures to. */
+json_t *record_normal(CheckContext *context, EnvironmentIssue issue, const char *check,
+                      const char *format, ...) PRINTF_LIKE(4);
+/* Records that the source's value for a measured quantity is right, if the source has one. */
+void record_right_quantity(CheckContext *context, ClaimSource source, const Conclusion *measured);
 
 void check_core_clock(CheckContext *context);
 void check_memory_clock(CheckContext *context);

@@ -96,12 +96,14 @@ static void explain_cause(const ClockState *state, Text *summary) {
     text_free(&reasons);
 }
 
+static const char *title_of(RatedClock rated) {
+    return rated.source == SOURCE_NVML ? "NVML's maximum clock" : "the driver's rated clock";
+}
+
 static void record_limited_clock(CheckContext *context, const ClockState *state, RatedClock rated) {
     Text summary = {0};
     text_add(&summary, "Under load the SMs run at %.5g MHz, but %s is %.5g MHz.",
-             state->heavy_load_mhz,
-             rated.source == SOURCE_NVML ? "NVML's maximum clock" : "the driver's rated clock",
-             rated.mhz);
+             state->heavy_load_mhz, title_of(rated), rated.mhz);
     explain_cause(state, &summary);
     if (isnan(nvml_max_mhz(context->ledger)))
         text_add(&summary, " Without NVML, sonde cannot rule out that the rated clock is wrong.");
@@ -131,6 +133,19 @@ static bool is_locked_below_maximum(const ClockState *state, double maximum_mhz)
     return state->cause == CAUSE_LOCK && state->heavy_load_mhz < fraction * maximum_mhz;
 }
 
+/* A disputed clock is enough to raise a finding, but not to rule one out. */
+static void record_normal_clock(CheckContext *context, const ClockState *state, RatedClock rated) {
+    if (!status_is_measured_or_verified(state->conclusion->verdict.status))
+        return;
+    json_t *figures = record_normal(context, ENV_CLOCK_LIMITED, CLOCK_QUANTITY,
+                                    "No lock on the core clock was found: under load the SMs run "
+                                    "at %.5g MHz, and %s is %.5g MHz.",
+                                    state->heavy_load_mhz, title_of(rated), rated.mhz);
+    put_number(figures, "measured_mhz", state->heavy_load_mhz);
+    put_number(figures, "rated_mhz", rated.mhz);
+    put_string(figures, "rated_source", SOURCE_NAMES[rated.source]);
+}
+
 static void compare_with_rated(CheckContext *context, const Conclusion *clock, RatedClock rated) {
     const Ledger *ledger = context->ledger;
     ClockState state = {.conclusion = clock,
@@ -143,6 +158,8 @@ static void compare_with_rated(CheckContext *context, const Conclusion *clock, R
         record_limited_clock(context, &state, rated);
     else if (is_locked_below_maximum(&state, maximum.mhz))
         record_limited_clock(context, &state, maximum);
+    else
+        record_normal_clock(context, &state, rated);
 }
 
 /* Shows the wrong value beside the measured clock, or beside NVML's maximum if it was falsified to

@@ -1,5 +1,6 @@
 /* Runs each check of checks.h in turn. Any check may come upon a wrong reported value; all of those
- * are then joined into one api_mismatch finding. */
+ * are then joined into one api_mismatch finding. The reported values that proved true are joined
+ * likewise. */
 #include "agent/environment/findings.h"
 
 #include "agent/environment/checks.h"
@@ -21,8 +22,18 @@ static void join_mismatches(CheckContext *context) {
     json_object_set(details, "mismatches", context->mismatches);
 }
 
+static void join_agreements(CheckContext *context) {
+    if (!json_array_size(context->agreements))
+        return;
+    json_t *figures = record_normal(context, ENV_API_MISMATCH, "reported_values",
+                                    "These reported values agree with the measurements: %s.",
+                                    context->agreement_summary.data);
+    json_object_set(figures, "agreements", context->agreements);
+}
+
 Environment environment_of(const Ledger *ledger) {
-    CheckContext context = {.ledger = ledger, .mismatches = json_array()};
+    CheckContext context = {
+        .ledger = ledger, .mismatches = json_array(), .agreements = json_array()};
     check_core_clock(&context);
     check_memory_clock(&context);
     check_sm_mask(&context);
@@ -30,7 +41,10 @@ Environment environment_of(const Ledger *ledger) {
     check_other_reported_values(&context);
     check_other_processes(&context);
     join_mismatches(&context);
+    join_agreements(&context);
     check_health(&context);
+    json_decref(context.agreements);
+    text_free(&context.agreement_summary);
     json_decref(context.mismatches);
     observations_free(&context.mismatch_observations);
     return context.environment;
@@ -41,6 +55,11 @@ void environment_free(Environment *environment) {
         free(environment->findings[i].summary);
         json_decref(environment->findings[i].details);
     }
+    for (size_t i = 0; i < environment->normal_count; i++) {
+        free(environment->normal[i].summary);
+        json_decref(environment->normal[i].figures);
+    }
+    free(environment->normal);
     free(environment->findings);
     free(environment->skipped);
 }
@@ -79,6 +98,18 @@ json_t *environment_skipped_to_json(const Environment *environment) {
         json_array_append_new(list,
                               json_pack("{ss ss ss}", "id", ENVIRONMENT_ISSUE_IDS[skipped->issue],
                                         "check", skipped->check, "reason", skipped->reason));
+    }
+    return list;
+}
+
+json_t *environment_normal_to_json(const Environment *environment) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < environment->normal_count; i++) {
+        const NormalCheck *normal = &environment->normal[i];
+        json_t *json = json_pack("{ss ss so}", "id", ENVIRONMENT_ISSUE_IDS[normal->issue], "check",
+                                 normal->check, "summary", make_string(normal->summary));
+        json_object_update(json, normal->figures);
+        json_array_append_new(list, json);
     }
     return list;
 }

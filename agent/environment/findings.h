@@ -35,11 +35,21 @@ typedef struct {
     const char *reason; /* a sentence */
 } SkippedCheck;
 
+/* A check that ran, and found nothing unusual. */
+typedef struct {
+    EnvironmentIssue issue; /* what it looked for */
+    const char *check;      /* what it looked at, such as the id of a quantity */
+    char *summary;          /* a sentence with the figures */
+    json_t *figures;        /* the same figures by name, for programs */
+} NormalCheck;
+
 typedef struct {
     EnvironmentFinding *findings; /* the health alerts come last */
     size_t finding_count;
     SkippedCheck *skipped;
     size_t skipped_count;
+    NormalCheck *normal;
+    size_t normal_count;
 } Environment;
 
 /* Runs every check. */
@@ -48,9 +58,11 @@ void environment_free(Environment *environment);
 
 bool is_health_alert(EnvironmentIssue issue);
 
-/* These give new arrays for the keys "environment", "alerts" and "environment_skipped". */
+/* These give new arrays for the keys "environment", "alerts", "environment_skipped" and
+ * "environment_normal". */
 json_t *environment_findings_to_json(const Environment *environment);
 json_t *environment_alerts_to_json(const Environment *environment);
 json_t *environment_skipped_to_json(const Environment *environment);
+json_t *environment_normal_to_json(const Environment *environment);
 
 #endif

@@ -17,6 +17,10 @@ static void check_memory_errors(CheckContext *context, const GpuHealth *health) 
             context, ENV_ECC_ERRORS,
             format_string("NVML counts %.0f uncorrected memory errors since the driver was loaded.",
                           errors));
+    else if (health->json && errors == 0)
+        put_number(record_normal(context, ENV_ECC_ERRORS, "nvml",
+                                 "NVML counts no uncorrected memory errors."),
+                   "errors", errors);
     if (health->remap_failed)
         record_alert(
             context, ENV_ROW_REMAP,
@@ -32,6 +36,10 @@ static void check_link(CheckContext *context, const GpuHealth *health) {
     if (lanes < most)
         record_alert(context, ENV_NARROW_LINK,
                      format_string("The PCIe link uses %.0f of its %.0f lanes.", lanes, most));
+    else if (health->json && lanes == most && lanes > 0)
+        put_number(record_normal(context, ENV_NARROW_LINK, "nvml",
+                                 "NVML reports that the PCIe link uses all its %.0f lanes.", lanes),
+                   "lanes", lanes);
 }
 
 static void check_throttling(CheckContext *context) {

@@ -54,14 +54,32 @@ static bool is_abnormally_low(const Ledger *ledger, const Conclusion *bandwidth)
            bandwidth->verdict.value < USUAL_EFFICIENCY * fmin(theoretical, sm_limit_gbps);
 }
 
+/* A bandwidth that few SMs keep low, or that exceeds the theoretical one, shows nothing about the
+ * memory's clock. */
+static void record_normal_memory(CheckContext *context, const Conclusion *bandwidth,
+                                 double theoretical_gbps) {
+    const Ledger *ledger = context->ledger;
+    if (!bandwidth || !dram_peak_fits_closely(ledger, dram_peak_source(ledger)))
+        return;
+    json_t *figures =
+        record_normal(context, ENV_CLOCK_LIMITED, "dram_bandwidth_gbps",
+                      "The memory runs at a normal speed: the highest measured DRAM bandwidth "
+                      "is %.5g GB/s, of a theoretical %.5g GB/s.",
+                      bandwidth->verdict.value, theoretical_gbps);
+    put_number(figures, "measured_gbps", bandwidth->verdict.value);
+    put_number(figures, "rated_gbps", theoretical_gbps);
+}
+
 static void check_memory_speed(CheckContext *context, const Conclusion *bandwidth,
                                double theoretical_gbps) {
     const Ledger *ledger = context->ledger;
     double sensed_mhz = claimed_number(ledger, SOURCE_SENSORS, "memory_clock_mhz");
     double rated_mhz = claimed_number(ledger, SOURCE_NVML, "memory_clock_rate_khz") / 1e3;
     bool is_locked = sensed_mhz < LOWEST_NORMAL_CLOCK * rated_mhz;
-    if (!is_locked && !is_abnormally_low(ledger, bandwidth))
+    if (!is_locked && !is_abnormally_low(ledger, bandwidth)) {
+        record_normal_memory(context, bandwidth, theoretical_gbps);
         return;
+    }
     Text summary = {0};
     if (is_locked)
         text_add(&summary, "NVML reports that the memory runs at %.5g MHz, of a rated %.5g MHz.",

@@ -9,7 +9,8 @@ typedef struct {
     Series time_shares_pct, slowdowns_pct;
     int64_t other_mps_clients; /* the most at any time */
     size_t dropped_repeats;
-    bool was_checked; /* at least one contention check ran */
+    size_t checks;          /* how many checks for time slices ran */
+    double least_share_pct; /* the least of the GPU's time that any of them got */
 } Tally;
 
 static void tally_observation(Tally *tally, const Observation *observation) {
@@ -25,8 +26,11 @@ static void tally_observation(Tally *tally, const Observation *observation) {
         tally->other_mps_clients = clients;
     if (was_sliced || was_slowed || has_more_clients)
         observations_add(&tally->detections, observation);
-    if (!isnan(observed_share_pct(observation)))
-        tally->was_checked = true;
+    double share_pct = observed_share_pct(observation);
+    if (!isnan(share_pct)) {
+        tally->checks++;
+        tally->least_share_pct = fmin(tally->least_share_pct, share_pct);
+    }
     for (size_t i = 0; i < observation->point_count; i++)
         tally->dropped_repeats += observation->points[i].interrupted;
 }
@@ -57,15 +61,27 @@ static void record_shared_gpu(CheckContext *context, const Tally *tally) {
     put_number(details, "repeats_dropped", (double)tally->dropped_repeats);
 }
 
+static void record_no_other_process(CheckContext *context, const Tally *tally) {
+    double least_share_pct = round_significant(tally->least_share_pct, 4);
+    json_t *figures = record_normal(context, ENV_SHARED_GPU, TIME_SHARE_QUANTITY,
+                                    "No other process was found on the GPU: in %zu contention "
+                                    "check%s, sonde's kernel had at least %.4g%% of the time.",
+                                    tally->checks, plural(tally->checks), least_share_pct);
+    put_number(figures, "checks", (double)tally->checks);
+    put_number(figures, "time_share_pct", least_share_pct);
+}
+
 void check_other_processes(CheckContext *context) {
     const Ledger *ledger = context->ledger;
-    Tally tally = {0};
+    Tally tally = {.least_share_pct = INFINITY};
     for (size_t i = 0; i < ledger->observation_count; i++)
         if (ledger->observations[i]->card == ledger->card)
             tally_observation(&tally, ledger->observations[i]);
     if (tally.detections.count)
         record_shared_gpu(context, &tally);
-    if (!tally.was_checked)
+    else if (tally.checks)
+        record_no_other_process(context, &tally);
+    if (!tally.checks)
         record_skipped_check(context, ENV_SHARED_GPU, TIME_SHARE_QUANTITY,
                              ledger->settings.templates_hidden
                                  ? "With --no-templates, sonde runs no contention check."

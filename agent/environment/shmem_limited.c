@@ -22,16 +22,27 @@ static void check_limit(CheckContext *context, const char *id, const char *when,
         return;
     double measured_kb = limit->verdict.value;
     double reported_kb = claimed_value(context->ledger, SOURCE_DRIVER, limit->quantity);
-    if (!isnan(reported_kb) && reported_kb != measured_kb)
+    if (reported_kb == measured_kb)
+        record_right_quantity(context, SOURCE_DRIVER, limit);
+    else if (!isnan(reported_kb))
         record_wrong_quantity(context, SOURCE_DRIVER, limit);
     bool knows_architecture = !isnan(architecture_kb);
     double usual_kb = knows_architecture ? architecture_kb : reported_kb;
+    const char *whose_limit =
+        knows_architecture ? "this architecture provides" : "the driver reports";
+    if (measured_kb == usual_kb) {
+        json_t *figures = record_normal(context, ENV_SHMEM_LIMITED, id,
+                                        "A block gets the %.6g KiB of shared memory that %s %s.",
+                                        measured_kb, whose_limit, when);
+        put_number(figures, "measured", measured_kb);
+        put_number(figures, "usual", usual_kb);
+    }
     bool is_too_low = measured_kb < usual_kb;
     if (!is_too_low)
         return;
     text_join(&shortfalls->summary, " ",
               "A block gets %.6g KiB of shared memory %s, but %s %.6g KiB.", measured_kb, when,
-              knows_architecture ? "this architecture provides" : "the driver reports", usual_kb);
+              whose_limit, usual_kb);
     json_array_append_new(shortfalls->limits,
                           json_pack("{ss so so so}", "quantity", id, "measured",
                                     make_number(measured_kb), "usual", make_number(usual_kb),

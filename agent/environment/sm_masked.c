@@ -82,6 +82,16 @@ static void record_mask(CheckContext *context, const Conclusion *usable, SmTotal
     json_object_set_new(details, "mps", json_boolean(under_mps));
 }
 
+static void record_no_mask(CheckContext *context, SmTotal total) {
+    json_t *figures =
+        record_normal(context, ENV_SM_MASKED, SM_QUANTITY,
+                      "No SM is masked: kernels can use all %.0f SMs. That total comes from %s.",
+                      total.count, total.is_from_nvml ? "NVML" : "the %nsmid register");
+    put_number(figures, "usable", total.count);
+    put_number(figures, "total", total.count);
+    put_string(figures, "total_source", total.is_from_nvml ? "nvml" : "chip");
+}
+
 void check_sm_mask(CheckContext *context) {
     const Conclusion *usable =
         require_conclusion(context, ENV_SM_MASKED, SM_QUANTITY, STATUS_MEASURED);
@@ -90,6 +100,8 @@ void check_sm_mask(CheckContext *context) {
     SmTotal total = sm_total(context->ledger, usable);
     if (total.count > usable->verdict.value)
         record_mask(context, usable, total);
+    else if (total.count == usable->verdict.value)
+        record_no_mask(context, total);
     if (isnan(total.count))
         record_skipped_check(
             context, ENV_SM_MASKED, "total",
@@ -97,7 +109,9 @@ void check_sm_mask(CheckContext *context) {
     /* A source may report either the GPU's total or the usable SMs, and neither is wrong. */
     for (ClaimSource source = 0; source < SOURCE_COUNT; source++) {
         double reported = claimed_value(context->ledger, source, usable->quantity);
-        if (!isnan(reported) && reported != usable->verdict.value && reported != total.count)
+        if (reported == usable->verdict.value)
+            record_right_quantity(context, source, usable);
+        else if (!isnan(reported) && reported != total.count)
             record_wrong_quantity(context, source, usable);
     }
 }

@@ -96,6 +96,9 @@ void apply_counters(Ledger *ledger, Fields fields) {
     *ncu_run = (NcuRun){
         .event = json_incref(fields.object),
         .by = (Actor)field_choice(fields, "by", ACTOR_NAMES, -1),
+        .tool = (CounterTool)field_choice(fields, "tool", COUNTER_TOOL_NAMES, COUNT_WITH_NCU),
+        .is_for_explanation = field_flag(fields, "for_explanation"),
+        .cupti_problem = field_string_or(fields, "cupti_problem", NULL),
         .card = ledger->card,
         .resume_count = ledger->resume_count,
         .problem = (NcuProblem)field_choice(fields, "problem", NCU_PROBLEM_NAMES, NCU_FINE),

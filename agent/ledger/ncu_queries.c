@@ -1,4 +1,4 @@
-/* Searches the ledger's runs of ncu from the latest backwards, and stops at the first run on
+/* Searches the ledger's counters from the latest backwards, and stops at the first run on
  * another GPU. Only the planner's runs give values, so a model's choice of workload cannot change a
  * result. */
 #include "agent/ledger/ncu_queries.h"
@@ -28,10 +28,12 @@ static Reading read_metric(const NcuRun *ncu_run, const NcuWorkload *workload, j
 
 /* Finds the latest run that asked for the metric on a workload that suits the counter. `spellings`
  * lists the names that different versions of ncu have for the metric. */
-static Reading look_up(const Ledger *ledger, const Counter *counter, json_t *spellings) {
+static Reading look_up(const Ledger *ledger, RunFilter filter, const Counter *counter,
+                       json_t *spellings) {
     for (size_t i = ledger->ncu_run_count; i-- > 0 && ledger->ncu_runs[i]->card == ledger->card;) {
         const NcuRun *ncu_run = ledger->ncu_runs[i];
-        if (ncu_run->by != BY_PLANNER ||
+        if (ncu_run->by != BY_PLANNER || ncu_run->tool != filter.tool ||
+            ncu_run->is_for_explanation != filter.is_for_explanation ||
             !strings_contain(ncu_run->metrics, string_at(spellings, 0)))
             continue;
         for (size_t j = 0; j < ncu_run->workload_count; j++)
@@ -41,8 +43,15 @@ static Reading look_up(const Ledger *ledger, const Counter *counter, json_t *spe
     return (Reading){.value = NAN};
 }
 
+Reading quantity_reading(const Ledger *ledger, RunFilter filter, const Quantity *quantity,
+                         json_t *spellings) {
+    return look_up(ledger, filter, &(Counter){.quantity = quantity->id}, spellings);
+}
+
+static const RunFilter FOR_TARGETS = {.tool = COUNT_WITH_NCU};
+
 Reading counter_reading(const Ledger *ledger, const Counter *counter) {
-    return look_up(ledger, counter, counter->spellings);
+    return look_up(ledger, FOR_TARGETS, counter, counter->spellings);
 }
 
 const NcuRun *ledger_ncu_run_for(const Ledger *ledger, const Counter *counter) {
@@ -51,7 +60,7 @@ const NcuRun *ledger_ncu_run_for(const Ledger *ledger, const Counter *counter) {
 
 double counted_attribute(const Ledger *ledger, const char *metric) {
     json_t *spellings = json_pack("[s]", metric);
-    double value = look_up(ledger, &(Counter){.is_attribute = true}, spellings).value;
+    double value = look_up(ledger, FOR_TARGETS, &(Counter){.is_attribute = true}, spellings).value;
     json_decref(spellings);
     return value;
 }
@@ -63,34 +72,4 @@ const NcuRun *ledger_ncu_refusal(const Ledger *ledger) {
             ledger->ncu_runs[i]->problem == NCU_NO_PERMISSION)
             return ledger->ncu_runs[i];
     return NULL;
-}
-
-CounterChecks counter_checks_on(const Ledger *ledger, const Quantity *quantity) {
-    CounterChecks counter_checks = {0};
-    if (!ledger->settings.checks_counters)
-        return counter_checks;
-    Values scope = {0};
-    const char *name;
-    json_t *spellings;
-    json_object_foreach(quantity->counter_rules.metrics, name, spellings) {
-        Reading reading = look_up(ledger, &(Counter){.quantity = quantity->id}, spellings);
-        counter_checks.ncu_run = reading.ncu_run;
-        counter_checks.counted = reading.counted;
-        if (!isnan(reading.value))
-            values_set(&scope, name, reading.value);
-    }
-    for (const char *const *fact = POINT_FACT_NAMES; counter_checks.counted && *fact; fact++)
-        values_set(&scope, *fact, point_fact(&counter_checks.counted->point, *fact));
-    for (size_t i = 0; counter_checks.counted && i < quantity->counter_rules.rule_count; i++) {
-        CrossCheck *check = &counter_checks.checks[counter_checks.check_count];
-        if (cross_check_apply(&quantity->counter_rules.rules[i], &scope, check))
-            counter_checks.check_count++;
-    }
-    values_free(&scope);
-    return counter_checks;
-}
-
-void counter_checks_free(CounterChecks *counter_checks) {
-    for (size_t i = 0; i < counter_checks->check_count; i++)
-        values_free(&counter_checks->checks[i].named);
 }

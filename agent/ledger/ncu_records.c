@@ -5,6 +5,14 @@
 
 enum { MAX_SPELLINGS = 16 };
 
+const char *const COUNTER_TOOL_NAMES[] = {
+    [COUNT_WITH_NCU] = "ncu", [COUNT_WITH_CUPTI] = "cupti", NULL};
+ASSERT_NAMES_END_AT(COUNTER_TOOL_NAMES, COUNT_WITH_CUPTI);
+
+const char *counter_tool_title(CounterTool tool) {
+    return tool == COUNT_WITH_CUPTI ? "CUPTI" : "ncu";
+}
+
 bool counter_read(json_t *json, Counter *counter, Error *error) {
     Fields fields = fields_of(json, NULL, error);
     *counter = (Counter){

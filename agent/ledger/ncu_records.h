@@ -1,10 +1,16 @@
-/* The types in which the ledger keeps its dealings with Nsight Compute (ncu): what a target asks
- * ncu for, and what each run of ncu gave. */
+/* The types in which the ledger keeps hardware counters: what a target asks Nsight Compute (ncu)
+ * for, and what each run of ncu or of CUPTI gave. */
 #ifndef SONDE_NCU_RECORDS_H
 #define SONDE_NCU_RECORDS_H
 
 #include "agent/analysis/observation.h"
 #include "runtime/ncu/ncu.h"
+#include "runtime/worker/client.h"
+
+/* The ids that transcripts and evidence use for each CounterTool. The array ends with NULL. */
+extern const char *const COUNTER_TOOL_NAMES[];
+/* Returns the tool's name as a sentence spells it. */
+const char *counter_tool_title(CounterTool tool);
 
 /* How to answer a target whose name is an ncu metric. A metric has a value only for some launch, so
  * this also says which workload to read it on. */
@@ -27,19 +33,22 @@ typedef struct {
     bool of_program;
 } Counter;
 
-/* One launch of a probe under ncu. */
+/* One launch of a probe whose counters were read. */
 typedef struct {
     const Quantity *quantity; /* the quantity that the probe was chosen for, or NULL */
     const Probe *probe;
     Point point;
-    json_t *values; /* maps each metric to its number; NULL if the probe failed under ncu */
+    json_t *values; /* maps each metric to its number; NULL if the probe failed then */
 } NcuWorkload;
 
-/* One start of ncu, as a "counters" event records it. */
+/* One request for counters, as a "counters" event records it. */
 typedef struct {
-    json_t *event; /* owns `message`, `metrics` and each workload's `values` */
+    json_t *event; /* owns the strings, `metrics` and each workload's `values` */
     Actor by;
-    int card, resume_count; /* counted as in Observation */
+    CounterTool tool;
+    bool is_for_explanation;   /* only --explain wanted it */
+    const char *cupti_problem; /* why ncu was asked in place of CUPTI, or NULL */
+    int card, resume_count;    /* counted as in Observation */
     NcuProblem problem;
     const char *message; /* describes the problem; empty if there was none */
     json_t *metrics;     /* the names of the metrics that were asked for */

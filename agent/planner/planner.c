@@ -330,6 +330,7 @@ void planner_finish(Loop *loop, bool measures_baseline) {
     reconsider_reported(loop);
     spec_program_profile(loop);
     leave_out_absent_targets(loop);
+    ncu_counters_gather_for_explanation(loop);
 }
 
 static void add_quantity_of_target(StringList *ids, const Resolver *resolver, const char *name) {

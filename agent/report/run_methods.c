@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "agent/common/terminal.h"
-#include "agent/ledger/ncu_queries.h"
+#include "agent/ledger/counter_checks.h"
 #include "agent/ledger/verdicts.h"
 #include "agent/report/name_groups.h"
 #include "agent/results/target_answer.h"
@@ -170,6 +170,13 @@ void write_methods_section(Document *document, const Ledger *ledger) {
     write_widely_needed_quantities(document, ledger);
 }
 
+static void group_counter_check(NameGroups *groups, const char *name, CounterTool tool,
+                                const char *rule) {
+    char *sentence = format_string("by %s's counters, %s", counter_tool_title(tool), rule);
+    name_groups_add(groups, sentence, name);
+    free(sentence);
+}
+
 /* Adds the name under each of the target's cross-checks and counter checks with that result. */
 static void group_checks(NameGroups *groups, const Ledger *ledger, const char *name,
                          const Quantity *quantity, bool holds) {
@@ -181,14 +188,14 @@ static void group_checks(NameGroups *groups, const Ledger *ledger, const char *n
         if (lead->cross_checks[i].holds == holds)
             name_groups_add(groups, lead->cross_checks[i].rule->why, name);
     CounterChecks counters = counter_checks_on(ledger, quantity);
-    for (size_t i = 0; i < counters.check_count; i++) {
-        if (counters.checks[i].holds != holds)
-            continue;
-        char *sentence = format_string("by ncu's counters, %s", counters.checks[i].rule->why);
-        name_groups_add(groups, sentence, name);
-        free(sentence);
-    }
+    for (size_t i = 0; i < counters.check_count; i++)
+        if (counters.checks[i].holds == holds)
+            group_counter_check(groups, name, counters.ncu_run->tool, counters.checks[i].rule->why);
     counter_checks_free(&counters);
+    InstructionCheck instructions = instruction_check_on(ledger, quantity);
+    if (instructions.state == (holds ? COUNT_HOLDS : COUNT_TOO_LOW))
+        group_counter_check(groups, name, instructions.tool,
+                            "the GPU executed the instructions that the timed code accounts for");
 }
 
 /* Frees the groups. */

@@ -5,8 +5,11 @@
 
 #include <string.h>
 
+#include "agent/ledger/counter_checks.h"
 #include "agent/report/name_groups.h"
+#include "agent/results/model_basis.h"
 #include "agent/results/target_answer.h"
+#include "agent/results/unreadable_code.h"
 #include "runtime/base/memory.h"
 
 enum { MOST_EXPLAINED_IN_FULL = 3 };
@@ -86,6 +89,17 @@ static void add_uncertain_needs(Caveats *caveats, const char *name, const Quanti
     }
 }
 
+static void add_skipped_rules(Caveats *caveats, const char *name, const Quantity *quantity) {
+    CounterChecks checks = counter_checks_on(caveats->ledger, quantity);
+    if (checks.skipped_count && skipped_rules_are_notable(caveats->ledger, &checks)) {
+        char *weakness =
+            format_string("A counter check was skipped (%s)", checks.skipped[0].reason);
+        name_groups_add(&caveats->by_weakness, weakness, name);
+        free(weakness);
+    }
+    counter_checks_free(&checks);
+}
+
 static void collect_for_target(Caveats *caveats, const char *name, const Target *target) {
     Answer answer = answer_to(caveats->ledger, target, NULL);
     const Verdict *verdict = answer.conclusion ? &answer.conclusion->verdict : &(Verdict){0};
@@ -98,8 +112,12 @@ static void collect_for_target(Caveats *caveats, const char *name, const Target 
     if (answer.status != STATUS_FAILED && has_only_model_probes(verdict))
         name_groups_add(&caveats->by_weakness,
                         "Measured only by a model's probes, which no template checked", name);
+    else if (answer_rests_on_model(caveats->ledger, target, answer))
+        name_groups_add(&caveats->by_weakness, "Built on a value from a model's probes", name);
     if (!answer_is_disputed_or_failed(answer))
         add_uncertain_needs(caveats, name, target->quantity);
+    if (target->quantity)
+        add_skipped_rules(caveats, name, target->quantity);
 }
 
 /* A quantity that is not a target is mentioned only if it is disputed or failed. */
@@ -164,6 +182,10 @@ void write_caveats_section(Document *document, const Ledger *ledger,
                            const Environment *environment) {
     doc_heading(document, 2, "Caveats");
     write_uncertain_answers(document, ledger);
+    UnreadableCode unreadable = unreadable_code_of(ledger);
+    if (unreadable.summary.length)
+        doc_item(document, "Machine code", "%s", unreadable.summary.data);
+    unreadable_code_free(&unreadable);
     const char *name;
     json_t *reason;
     json_object_foreach(ledger->left_out, name, reason) {

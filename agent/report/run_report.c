@@ -1,5 +1,6 @@
 /* Writes the sections of a run's report in order: the summary, the environment, the table of
- * answers, the figures, the caveats, the methods, the cross-checks and each experiment. */
+ * answers, the figures, the caveats, the methods, the cross-checks, each experiment and the timed
+ * loops. */
 #include "agent/report/run_report.h"
 
 #include <math.h>
@@ -7,10 +8,12 @@
 #include "agent/common/terminal.h"
 #include "agent/environment/gpu_identity.h"
 #include "agent/report/run_charts.h"
+#include "agent/report/run_loops.h"
 #include "agent/report/run_methods.h"
 #include "agent/report/run_problems.h"
 #include "agent/report/step_text.h"
 #include "agent/results/target_answer.h"
+#include "agent/results/timed_loop.h"
 #include "runtime/base/memory.h"
 
 static void write_summary(Document *document, const Ledger *ledger) {
@@ -34,9 +37,9 @@ static void write_summary(Document *document, const Ledger *ledger) {
     doc_paragraph(document, "%s", text.data);
     doc_paragraph(document,
                   "Each timed value is computed from the output of kernels whose checksums show "
-                  "that they did their work. A value is verified if two independent methods agree; "
-                  "a limit is verified if it launches and one more is refused. Values that the "
-                  "driver reports are shown for comparison, and are not used in any measurement.");
+                  "that they did their work. %s Values that the "
+                  "driver reports are shown for comparison, and are not used in any measurement.",
+                  meaning_of_verified(ledger));
     text_free(&text);
 }
 
@@ -128,9 +131,14 @@ static void write_step(Document *document, const Observation *observation) {
     }
     doc_item(document, "Observed", "%s",
              observation->rejection ? observation->rejection : text_string(&text));
+    text_free(&text);
+    describe_timed(observation, &text);
+    if (text.length)
+        doc_item(document, "Timed", "%s", text.data);
     if (observation->verdict)
         doc_item(document, "Verdict", "%s", observation->verdict);
-    doc_code(document, source);
+    const Point *listed = listed_point_of(observation);
+    write_source_and_listing(document, source, listed ? listed->code.listing : NULL);
     doc_unfold(document);
     text_free(&text);
     free(source);
@@ -174,6 +182,7 @@ char *run_report(const Ledger *ledger, Markup markup) {
     write_methods_section(&document, ledger);
     write_checks_section(&document, ledger);
     write_steps(&document, ledger);
+    write_timed_loops(&document, ledger);
     environment_free(&environment);
     free(title);
     return document_end(&document);

@@ -10,7 +10,9 @@
 #include "agent/ledger/claims.h"
 #include "agent/report/chart_text.h"
 #include "agent/report/run_charts.h"
+#include "agent/results/model_basis.h"
 #include "agent/results/target_answer.h"
+#include "agent/results/unreadable_code.h"
 #include "runtime/base/memory.h"
 
 enum {
@@ -28,6 +30,7 @@ typedef struct {
     Answer answer;
     Figure value;
     double by_driver; /* in the answer's unit; NaN if the driver reports nothing */
+    bool rests_on_model;
 } Row;
 
 typedef struct {
@@ -58,7 +61,8 @@ static void add_row(Table *table, const Ledger *ledger, const char *name, const 
                  .unit = one_line(answer.unit ? answer.unit : "", WIDEST_UNIT),
                  .answer = answer,
                  .value = answer.text ? (Figure){"(below)"} : figure_of(answer.value),
-                 .by_driver = answer.factor * value_by_driver(ledger, target->quantity)};
+                 .by_driver = answer.factor * value_by_driver(ledger, target->quantity),
+                 .rests_on_model = answer_rests_on_model(ledger, target, answer)};
     widen(&table->name_width, row->name);
     widen(&table->value_width, row->value.text);
     widen(&table->unit_width, row->unit);
@@ -116,12 +120,34 @@ static void print_row(FILE *stream, const Table *table, const Row *row, bool in_
     fputs("\n", stream);
 }
 
+static void print_rows_by_model(FILE *stream, const Table *table) {
+    Text names = {0};
+    size_t count = 0;
+    for (const Row *row = table->rows; row < table->rows + table->row_count; row++) {
+        if (row->rests_on_model) {
+            text_join(&names, ", ", "%s", row->name);
+            count++;
+        }
+    }
+    if (!count)
+        return;
+    char *sentence =
+        format_string("%s on probes that a language model wrote: %s.",
+                      count == 1 ? "This value rests" : "These values rest", names.data);
+    fputs("\n", stream);
+    print_wrapped(stream, "", sentence);
+    free(sentence);
+    text_free(&names);
+}
+
 void run_print_rows(FILE *stream, const Ledger *ledger, bool in_progress) {
     Table table = table_of(ledger);
     fprintf(stream, "%-*s %*s %-*s %-*s %s\n", table.name_width, "target", table.value_width,
             "value", table.unit_width, "unit", STATUS_WIDTH, "status", DRIVER_TITLE);
-    for (size_t i = 0; i < table.row_count; i++) {
+    for (size_t i = 0; i < table.row_count; i++)
         print_row(stream, &table, &table.rows[i], in_progress);
+    print_rows_by_model(stream, &table);
+    for (size_t i = 0; i < table.row_count; i++) {
         free(table.rows[i].name);
         free(table.rows[i].unit);
     }
@@ -137,22 +163,81 @@ static bool needs_explaining(const Ledger *ledger, const Target *target, Answer 
     return answer.status <= up_to || (answer_is_lower_bound(answer) && up_to >= STATUS_MEASURED);
 }
 
+static void describe_models_probe(const Estimate *estimate, Text *text) {
+    const Assurance *assurance = &estimate->assurance;
+    const char *name = estimate->probe->name;
+    if (assurance->timed.length)
+        text_join(text, " ", "The model's probe %s timed %s.", name, assurance->timed.data);
+    else
+        text_join(text, " ", "The model describes its probe %s as: %s.", name,
+                  estimate->probe->summary);
+    if (assurance->caveat.length)
+        text_add(text, " It cannot verify the value: %s.", assurance->caveat.data);
+}
+
+/* A value is the mean of the stable estimates that agree, or else it is the leading one. */
+static void describe_models_probes(const Conclusion *conclusion, Text *text) {
+    const Verdict *verdict = &conclusion->verdict;
+    for (size_t i = 0; i < verdict->estimate_count; i++) {
+        const Estimate *estimate = &verdict->estimates[i];
+        if (estimate->probe->by_model &&
+            (estimate == verdict->lead || estimate->state == ESTIMATE_STABLE))
+            describe_models_probe(estimate, text);
+    }
+    if (!verdict->lead->has_code_rules)
+        text_add(text, " This recording holds no machine code, so what was timed is not known.");
+}
+
+/* With `has_reasoning`, the text already describes the probes of the answer's own quantity. */
+static void describe_model_basis(const Ledger *ledger, const Target *target, Answer answer,
+                                 bool has_reasoning, Text *text) {
+    ModelBasis basis = model_basis_of(ledger, target, answer);
+    for (size_t i = 0; i < basis.count; i++) {
+        const Conclusion *part = basis.items[i];
+        bool is_own = part == answer.conclusion;
+        if (is_own && has_reasoning)
+            continue;
+        if (!is_own)
+            text_join(text, " ", "The value is built on %s, which is %s.", part->quantity->id,
+                      STATUS_NAMES[part->verdict.status]);
+        describe_models_probes(part, text);
+        if (part->verdict.status == STATUS_MEASURED && part->verdict.reason != REASON_UNCHECKED)
+            text_join(text, " ", "%s", text_string(&part->verdict.finding));
+    }
+    model_basis_free(&basis);
+}
+
+static void print_explanation(FILE *stream, const Target *target, Answer answer, const char *text) {
+    bool is_bound = answer_is_lower_bound(answer) && !answer_is_disputed_or_failed(answer);
+    char *name = one_line(target->name, COLUMNS - sizeof " (verified)");
+    print_plain(stream, "\n%s (%s)\n", name, is_bound ? "at least" : STATUS_NAMES[answer.status]);
+    print_wrapped(stream, "  ", text);
+    free(name);
+}
+
 void run_print_problems(FILE *stream, const Ledger *ledger, Status up_to) {
     for (size_t i = 0; i < ledger->target_count; i++) {
         const Target *target = &ledger->targets[i];
         Answer answer = answer_to(ledger, target, NULL);
-        if (!needs_explaining(ledger, target, answer, up_to))
-            continue;
-        Text reasoning = {0};
-        answer_to(ledger, target, &reasoning);
-        bool is_bound = answer_is_lower_bound(answer) && !answer_is_disputed_or_failed(answer);
-        char *name = one_line(target->name, COLUMNS - sizeof " (verified)");
-        print_plain(stream, "\n%s (%s)\n", name,
-                    is_bound ? "at least" : STATUS_NAMES[answer.status]);
-        print_wrapped(stream, "  ", text_string(&reasoning));
-        free(name);
-        text_free(&reasoning);
+        bool has_reasoning = needs_explaining(ledger, target, answer, up_to);
+        Text text = {0};
+        if (has_reasoning)
+            answer_to(ledger, target, &text);
+        if (has_reasoning || up_to >= STATUS_MEASURED)
+            describe_model_basis(ledger, target, answer, has_reasoning, &text);
+        if (has_reasoning || text.length)
+            print_explanation(stream, target, answer, text_string(&text));
+        text_free(&text);
     }
+}
+
+static void print_unreadable_code(FILE *stream, const Ledger *ledger) {
+    UnreadableCode unreadable = unreadable_code_of(ledger);
+    if (unreadable.summary.length) {
+        fputs("\n", stream);
+        print_wrapped(stream, "", unreadable.summary.data);
+    }
+    unreadable_code_free(&unreadable);
 }
 
 static void print_left_out(FILE *stream, const Ledger *ledger) {
@@ -189,6 +274,7 @@ void run_print(FILE *stream, const Ledger *ledger) {
     print_chart(stream, measured_roofline_chart(ledger));
     run_print_problems(stream, ledger, STATUS_MEASURED);
     print_left_out(stream, ledger);
+    print_unreadable_code(stream, ledger);
     print_findings(stream, ledger);
     if (ledger->model.briefing)
         print_model_use(stream, ledger);

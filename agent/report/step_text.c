@@ -11,9 +11,10 @@
 #include "agent/common/terminal.h"
 #include "agent/loop/experiment.h"
 #include "agent/results/target_answer.h"
+#include "agent/results/timed_loop.h"
 #include "runtime/base/memory.h"
 
-enum { SOURCE_COLUMNS = 73, NAME_COLUMNS = 32 };
+enum { SOURCE_COLUMNS = 73, NAME_COLUMNS = 32, LABEL_COLUMNS = 12 };
 
 typedef enum { INK_PLAIN, INK_COMMENT, INK_STRING, INK_NUMBER, INK_KEYWORD } Ink;
 
@@ -113,7 +114,7 @@ void print_source(FILE *stream, const char *source, bool colour) {
 
 /* Empties the text, so that it can be used for the next field. */
 static void print_field(FILE *stream, const char *name, Text *text) {
-    char *label = format_string("%-12s", name);
+    char *label = format_string("%-*s", LABEL_COLUMNS, name);
     print_wrapped(stream, label, text_string(text));
     free(label);
     text_free(text);
@@ -168,6 +169,25 @@ void describe_point(const Action *action, const Point *point, Text *text) {
         text_add(text, " (at half the work, to check its timing)");
 }
 
+/* A copy by the driver has no listing, but there is still a phrase for it. */
+void describe_timed(const Observation *observation, Text *text) {
+    const Parameter *swept = observation->action.swept;
+    const Point *point = listed_point_of(observation);
+    if (!point)
+        point = observation->points;
+    if (!point || point->result.outcome != OUTCOME_OK ||
+        observation->analysis < FIRST_ANALYSIS_WITH_CODE)
+        return;
+    describe_timed_point(observation, point, text);
+    if (text->length && swept)
+        text_add(text, " (at %s=%.12g)", swept->name, point_fact(point, swept->name));
+}
+
+void print_listing(FILE *stream, const char *listing) {
+    print_plain(stream, "%-*s%s%s", LABEL_COLUMNS, "Code", listing,
+                ends_with(listing, "\n") ? "" : "\n");
+}
+
 void print_observation(FILE *stream, const Observation *observation, const char *verdict) {
     Text text = {0};
     if (observation->rejection) {
@@ -178,6 +198,10 @@ void print_observation(FILE *stream, const Observation *observation, const char 
         describe_point(&observation->action, &observation->points[i], &text);
         print_field(stream, i ? "" : "Observed", &text);
     }
+    describe_timed(observation, &text);
+    if (text.length)
+        print_field(stream, "Timed", &text);
+    text_free(&text);
     text_add(&text, "%s", verdict);
     print_field(stream, "Verdict", &text);
 }

@@ -11,6 +11,10 @@ void print_source(FILE *stream, const char *source, bool colour);
 char *describe_action(const Action *action, const Values *known, Text *parameters);
 /* Adds the reading at one set of parameter values, or why there is none. */
 void describe_point(const Action *action, const Point *point, Text *text);
+/* Fills an empty text with a phrase on what the observation timed, if that is known. */
+void describe_timed(const Observation *observation, Text *text);
+/* Prints machine code, whose first line is a heading. */
+void print_listing(FILE *stream, const char *listing);
 /* Prints the hypothesis, the expected range, the parameters and the source. `known` holds the
  * quantities that had been measured when the action ran. */
 void print_action(FILE *stream, int id, const Action *action, const Values *known);

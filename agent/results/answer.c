@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "agent/environment/sm_masked.h"
-#include "agent/ledger/ncu_queries.h"
+#include "agent/ledger/counter_checks.h"
 
 /* An exact value keeps this many digits when it is converted, which drops only rounding noise. */
 enum { EXACT_DIGITS = 14 };
@@ -48,16 +48,39 @@ static void limit_status(Answer *answer, Status highest) {
         answer->status = highest;
 }
 
-/* With --ncu, the counters may show that a probe did not do what it was meant to. */
+static void explain_skipped_rules(const Ledger *ledger, const CounterChecks *checks, Text *why) {
+    if (ledger->analysis < FIRST_ANALYSIS_WITH_CODE && checks->ncu_run && !checks->check_count)
+        text_join(why, " ", "ncu gave none of the counters that are needed to check %s.",
+                  checks->counted->probe->name);
+    for (size_t i = 0; i < checks->skipped_count && skipped_rules_are_notable(ledger, checks); i++)
+        text_join(why, " ", "It was not checked that %s: %s.", checks->skipped[i].rule->why,
+                  checks->skipped[i].reason);
+}
+
+static void apply_instruction_check(InstructionCheck check, Answer *answer, Text *why) {
+    if (!instruction_check_was_made(check))
+        return;
+    text_join(why, " ", "%s counted %.0f instructions of all warps in %s",
+              counter_tool_title(check.tool), check.counted, check.lead->probe->name);
+    if (check.state == COUNT_HOLDS) {
+        text_add(why,
+                 ", which confirms the %.0f that its timed code accounts for (%.3g%% of them).",
+                 check.accounted, 100 * check.accounted / check.counted);
+    } else {
+        text_add(why, ", but its timed code alone should execute %.0f.", check.accounted);
+        limit_status(answer, STATUS_DISPUTED);
+    }
+}
+
+/* With --ncu or --explain, the counters may show that a probe did not do what it was meant to. */
 static void apply_counter_checks(const Ledger *ledger, const Quantity *quantity, Answer *answer,
                                  Text *why) {
     CounterChecks checks = counter_checks_on(ledger, quantity);
-    if (checks.ncu_run && !checks.check_count)
-        text_join(why, " ", "ncu gave none of the counters that are needed to check %s.",
-                  checks.counted->probe->name);
+    explain_skipped_rules(ledger, &checks, why);
     for (size_t i = 0; i < checks.check_count; i++) {
         const CrossCheck *check = &checks.checks[i];
-        text_join(why, " ", "ncu's counters for %s ", checks.counted->probe->name);
+        text_join(why, " ", "%s's counters for %s ", counter_tool_title(checks.ncu_run->tool),
+                  checks.counted->probe->name);
         if (check->holds) {
             text_add(why, "confirm that %s", check->rule->why);
         } else {
@@ -68,6 +91,7 @@ static void apply_counter_checks(const Ledger *ledger, const Quantity *quantity,
         text_add(why, ".");
     }
     counter_checks_free(&checks);
+    apply_instruction_check(instruction_check_on(ledger, quantity), answer, why);
 }
 
 /* A derived quantity is no more certain than its parts, so their counter checks apply to it too, at

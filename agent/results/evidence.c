@@ -6,6 +6,8 @@
 #include "agent/ledger/claims.h"
 #include "agent/results/evidence_parts.h"
 #include "agent/results/target_answer.h"
+#include "agent/results/timed_loop.h"
+#include "agent/results/unreadable_code.h"
 
 static json_t *curve_to_json(const Curve *curve) {
     json_t *points = json_array(), *plateaus = json_array();
@@ -37,8 +39,23 @@ static json_t *sustained_load_to_json(const Estimate *estimate) {
     return points;
 }
 
+/* Many estimates share a listing, so each is stored once, and referred to by its index. */
+typedef struct {
+    json_t *texts;   /* the array "listings" */
+    json_t *indices; /* maps each text to its index in that array */
+} Listings;
+
+static json_t *index_of_listing(Listings *listings, const char *listing) {
+    if (!json_object_get(listings->indices, listing)) {
+        json_int_t index = (json_int_t)json_array_size(listings->texts);
+        json_object_set_new_nocheck(listings->indices, listing, json_integer(index));
+        json_array_append_new(listings->texts, make_string(listing));
+    }
+    return json_object_get(listings->indices, listing);
+}
+
 /* `factor` converts from the quantity's unit to the target's. */
-static json_t *estimate_to_json(const Estimate *estimate, double factor) {
+static json_t *estimate_to_json(const Estimate *estimate, double factor, Listings *listings) {
     const Probe *probe = estimate->probe;
     bool has_value = estimate_has_value(estimate);
     json_t *json = json_pack("{ss sn sn so}", "method", probe->name, "value", "spread",
@@ -60,6 +77,9 @@ static json_t *estimate_to_json(const Estimate *estimate, double factor) {
     put_string(json, "author", probe_author_id(probe));
     put_string(json, "summary", probe->summary);
     put_string(json, "account", text_string(&estimate->account));
+    put_assurance(json, estimate);
+    if (estimate_has_listing_to_show(estimate))
+        json_object_set(json, "listing", index_of_listing(listings, estimate->listing));
     if (estimate->curve.point_count)
         json_object_set_new(json, "curve", curve_to_json(&estimate->curve));
     if (estimate->held_times.count)
@@ -67,7 +87,7 @@ static json_t *estimate_to_json(const Estimate *estimate, double factor) {
     return json;
 }
 
-static json_t *target_to_json(const Ledger *ledger, const Target *target) {
+static json_t *target_to_json(const Ledger *ledger, const Target *target, Listings *listings) {
     const Quantity *quantity = target->quantity;
     Text reasoning = {0};
     Answer answer = answer_to(ledger, target, &reasoning);
@@ -85,8 +105,10 @@ static json_t *target_to_json(const Ledger *ledger, const Target *target) {
         put_if_known(json, "tolerance_pct", 100 * quantity->tolerance, ESTIMATE_DIGITS);
     put_string(json, "definition", target_definition(target));
     for (size_t i = 0; i < verdict->estimate_count; i++)
-        json_array_append_new(estimates, estimate_to_json(&verdict->estimates[i], answer.factor));
+        json_array_append_new(estimates,
+                              estimate_to_json(&verdict->estimates[i], answer.factor, listings));
     put_string(json, "concluded_by", answer.conclusion ? ACTOR_NAMES[answer.conclusion->by] : NULL);
+    put_rests_on_model(json, ledger, target, answer);
     json_object_set_new(json, "estimates", estimates);
     json_object_set_new(json, "claims", reported_values_to_json(ledger, quantity, answer.factor));
     json_object_set_new(json, "cross_checks", cross_checks_to_json(verdict));
@@ -97,22 +119,22 @@ static json_t *target_to_json(const Ledger *ledger, const Target *target) {
     return json;
 }
 
-static json_t *targets_to_json(const Ledger *ledger) {
+static json_t *targets_to_json(const Ledger *ledger, Listings *listings) {
     json_t *targets = json_object();
     for (const Target *target = ledger->targets; target < ledger->targets + ledger->target_count;
          target++)
-        json_object_set_new(targets, target->name, target_to_json(ledger, target));
+        json_object_set_new(targets, target->name, target_to_json(ledger, target, listings));
     return targets;
 }
 
 /* The quantities that no target asks for, but that the run needed. */
-static json_t *supporting_to_json(const Ledger *ledger) {
+static json_t *supporting_to_json(const Ledger *ledger, Listings *listings) {
     json_t *supporting = json_object();
     for (size_t i = 0; i < ledger->quantity_count; i++) {
         const Quantity *quantity = ledger->quantities[i];
         if (!ledger_is_targeted(ledger, quantity))
             json_object_set_new(supporting, quantity->id,
-                                target_to_json(ledger, &(Target){.quantity = quantity}));
+                                target_to_json(ledger, &(Target){.quantity = quantity}, listings));
     }
     return supporting;
 }
@@ -124,12 +146,16 @@ static void put_or_null(json_t *object, const char *key, json_t *value) {
 
 json_t *evidence_to_json(const Ledger *ledger) {
     Environment environment = environment_of(ledger);
+    Listings listings = {json_array(), json_object()};
     json_t *json = json_object();
     put_number(json, "format", EVIDENCE_FORMAT);
-    json_object_set_new(json, "targets", targets_to_json(ledger));
+    json_object_set_new(json, "targets", targets_to_json(ledger, &listings));
     json_object_set_new(json, "environment", environment_findings_to_json(&environment));
     json_object_set_new(json, "environment_skipped", environment_skipped_to_json(&environment));
-    json_object_set_new(json, "supporting", supporting_to_json(ledger));
+    json_object_set_new(json, "supporting", supporting_to_json(ledger, &listings));
+    if (json_array_size(listings.texts))
+        json_object_set(json, "listings", listings.texts);
+    put_unreadable_code(json, ledger);
     put_or_null(json, "driver_claims", claims_of(ledger, SOURCE_DRIVER));
     put_or_null(json, "nvml_claims", claims_of(ledger, SOURCE_NVML));
     put_or_null(json, "nvml_under_load", ledger_sensors(ledger));
@@ -143,6 +169,8 @@ json_t *evidence_to_json(const Ledger *ledger) {
         json_object_set(json, "left_out", ledger->left_out);
     json_object_set_new(json, "card", gpu_identity_to_json(ledger, &environment));
     put_string(json, "ended", ledger->end.event ? STOP_NAMES[ledger->stop] : NULL);
+    json_decref(listings.texts);
+    json_decref(listings.indices);
     environment_free(&environment);
     return json;
 }

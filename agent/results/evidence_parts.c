@@ -5,7 +5,9 @@
 #include <math.h>
 
 #include "agent/environment/sm_masked.h"
+#include "agent/ledger/counter_checks.h"
 #include "agent/ledger/ncu_queries.h"
+#include "agent/results/model_basis.h"
 #include "agent/results/target_answer.h"
 
 static const char *const ANSWER_SOURCE_IDS[] = {[ANSWER_FROM_NOTHING] = NULL,
@@ -24,6 +26,24 @@ const char *probe_author_id(const Probe *probe) {
 void put_if_known(json_t *object, const char *key, double value, int digits) {
     if (isfinite(value))
         put_number(object, key, round_significant(value, digits));
+}
+
+/* An estimate with no value has no launch that passed the checks, and so no assurance. */
+void put_assurance(json_t *json, const Estimate *estimate) {
+    const Assurance *assurance = &estimate->assurance;
+    if (!estimate->has_code_rules || !estimate_has_value(estimate))
+        return;
+    put_string(json, "assurance", ASSURANCE_NAMES[assurance->level]);
+    if (assurance->timed.length)
+        put_string(json, "timed", assurance->timed.data);
+    if (assurance->caveat.length)
+        put_string(json, "caveat", assurance->caveat.data);
+}
+
+void put_rests_on_model(json_t *json, const Ledger *ledger, const Target *target, Answer answer) {
+    if (ledger->analysis >= FIRST_ANALYSIS_WITH_CODE)
+        json_object_set_new(json, "rests_on_model",
+                            json_boolean(answer_rests_on_model(ledger, target, answer)));
 }
 
 json_t *reported_values_to_json(const Ledger *ledger, const Quantity *quantity, double factor) {
@@ -82,16 +102,48 @@ static json_t *counter_to_json(const Ledger *ledger, const Counter *counter) {
     return json;
 }
 
+static json_t *skipped_rules_to_json(const CounterChecks *checks) {
+    json_t *json = json_array();
+    for (const SkippedRule *each = checks->skipped; each < checks->skipped + checks->skipped_count;
+         each++)
+        json_array_append_new(json, json_pack("{ss ss? so}", "why", each->rule->why, "rule",
+                                              each->rule->holds.text, "reason",
+                                              make_string(each->reason)));
+    return json;
+}
+
+static json_t *instruction_check_to_json(InstructionCheck check) {
+    json_t *json = json_pack("{ss}", "probe", check.lead->probe->name);
+    if (!instruction_check_was_made(check)) {
+        json_object_set_new(json, "holds", json_null());
+        put_string(json, "reason", check.why_unchecked);
+        return json;
+    }
+    json_object_set_new(json, "holds", json_boolean(check.state == COUNT_HOLDS));
+    put_string(json, "tool", COUNTER_TOOL_NAMES[check.tool]);
+    put_number(json, "counted", check.counted);
+    put_number(json, "accounted", check.accounted);
+    put_if_known(json, "share_pct", 100 * check.accounted / check.counted, SPREAD_DIGITS);
+    return json;
+}
+
 void put_counters(json_t *json, const Ledger *ledger, const Target *target) {
     if (target->counter.json && !target->counter.of_program)
         json_object_set_new(json, "counter", counter_to_json(ledger, &target->counter));
     if (!target->quantity)
         return;
-    CounterChecks counter_checks = counter_checks_on(ledger, target->quantity);
-    if (counter_checks.ncu_run)
+    CounterChecks checks = counter_checks_on(ledger, target->quantity);
+    if (checks.ncu_run)
         json_object_set_new(json, "counter_checks",
-                            checks_to_json(counter_checks.checks, counter_checks.check_count));
-    counter_checks_free(&counter_checks);
+                            checks_to_json(checks.checks, checks.check_count));
+    if (checks.ncu_run && checks.check_count && ledger->analysis >= FIRST_ANALYSIS_WITH_CODE)
+        put_string(json, "counter_tool", COUNTER_TOOL_NAMES[checks.ncu_run->tool]);
+    if (checks.skipped_count)
+        json_object_set_new(json, "counter_checks_skipped", skipped_rules_to_json(&checks));
+    counter_checks_free(&checks);
+    InstructionCheck instructions = instruction_check_on(ledger, target->quantity);
+    if (instructions.state != COUNT_NOT_WANTED)
+        json_object_set_new(json, "instruction_count", instruction_check_to_json(instructions));
 }
 
 json_t *ncu_runs_to_json(const Ledger *ledger) {
@@ -107,6 +159,10 @@ json_t *ncu_runs_to_json(const Ledger *ledger) {
                                                        "values", counted->values));
         json_t *run = json_pack("{ss sO? so}", "by", ACTOR_NAMES[ncu_run->by], "command",
                                 json_object_get(ncu_run->event, "command"), "workloads", workloads);
+        if (member(ncu_run->event, "tool"))
+            put_string(run, "tool", COUNTER_TOOL_NAMES[ncu_run->tool]);
+        if (ncu_run->cupti_problem)
+            put_string(run, "cupti_problem", ncu_run->cupti_problem);
         if (ncu_run->problem) {
             put_string(run, "problem", NCU_PROBLEM_NAMES[ncu_run->problem]);
             put_string(run, "message", ncu_run->message);

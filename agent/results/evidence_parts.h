@@ -15,15 +15,20 @@ const char *probe_author_id(const Probe *probe);
 /* Sets the key to the rounded value, unless that is NaN or infinite. */
 void put_if_known(json_t *object, const char *key, double value, int digits);
 
+/* Sets an estimate's "assurance", "timed" and "caveat", where it has them. */
+void put_assurance(json_t *json, const Estimate *estimate);
+
 /* The parts of one target. */
 
+/* Sets "rests_on_model", unless the run is older than the checks of machine code. */
+void put_rests_on_model(json_t *json, const Ledger *ledger, const Target *target, Answer answer);
 /* `quantity` may be NULL, and `factor` is the answer's. */
 json_t *reported_values_to_json(const Ledger *ledger, const Quantity *quantity, double factor);
 /* Returns the cross-checks of the estimate that the value rests on. */
 json_t *cross_checks_to_json(const Verdict *verdict);
 /* Sets "beside" and "card_total", where the target has them. */
 void put_related_values(json_t *json, const Ledger *ledger, const Target *target, Answer answer);
-/* Sets "counter" and "counter_checks", where the target has them. */
+/* Sets "counter" and the keys about counter checks, where the target has them. */
 void put_counters(json_t *json, const Ledger *ledger, const Target *target);
 
 /* The parts about the run as a whole. */

@@ -1,11 +1,14 @@
 /* Writes the most useful keys of evidence.json, without those that are empty, and adds a summary in
- * words and a list of the kernels that ran. */
+ * words, what was checked and found normal, and a list of the kernels that ran. */
 #include "agent/results/explanation.h"
 
 #include "agent/environment/findings.h"
 #include "agent/ledger/claims.h"
+#include "agent/results/counter_summary.h"
 #include "agent/results/evidence_parts.h"
 #include "agent/results/target_answer.h"
+#include "agent/results/timed_loop.h"
+#include "agent/results/unreadable_code.h"
 
 /* Removes each key whose value is null or an empty array, and returns the object. */
 static json_t *without_empty_keys(json_t *object) {
@@ -34,6 +37,13 @@ static json_t *method_to_json(const Estimate *estimate, double factor) {
     put_string(json, "state", ESTIMATE_STATE_NAMES[estimate->state]);
     if (has_value)
         put_if_known(json, "held_s", estimate->held_s, SPREAD_DIGITS);
+    put_assurance(json, estimate);
+    if (estimate_has_listing_to_show(estimate)) {
+        Text quote = {0};
+        quote_listing(estimate->listing, &quote);
+        put_string(json, "timed_loop", text_string(&quote));
+        text_free(&quote);
+    }
     return json;
 }
 
@@ -46,6 +56,7 @@ static json_t *target_to_json(const Ledger *ledger, const Target *target) {
     put_string(json, "unit", answer.unit);
     put_string(json, "status", STATUS_NAMES[answer.status]);
     put_string(json, "source", answer_source_id(answer.from));
+    put_rests_on_model(json, ledger, target, answer);
     put_string(json, "definition", target_definition(target));
     put_string(json, "reasoning", text_string(&reasoning));
     json_object_set_new(json, "claims",
@@ -113,22 +124,28 @@ static json_t *kernels_to_json(const Ledger *ledger) {
     return kernels;
 }
 
-static json_t *summary_of(const Ledger *ledger, size_t kernel_count,
-                          const Environment *environment) {
+static json_t *summary_of(const Ledger *ledger, size_t kernel_count, const Environment *environment,
+                          const CounterSummary *counters) {
     Text text = {0};
     text_add(&text,
              "sonde generated %zu CUDA microbenchmark%s, compiled with NVRTC, and ran %zu "
-             "experiment%s. Each timed value is computed from kernel output. A value is verified "
-             "if two independent methods agree; a limit is verified if it launches and one more is "
-             "refused. Values that the driver reports are not used in any measurement. "
-             "Of %zu target%s: ",
+             "experiment%s. Each timed value is computed from kernel output. %s "
+             "Values that the driver reports are not used in any measurement. Of %zu target%s: ",
              kernel_count, plural(kernel_count), ledger->observation_count,
-             plural(ledger->observation_count), ledger->target_count, plural(ledger->target_count));
+             plural(ledger->observation_count), meaning_of_verified(ledger), ledger->target_count,
+             plural(ledger->target_count));
     describe_status_counts(ledger, &text);
     text_add(&text, ".");
     for (size_t i = 0; i < environment->finding_count; i++)
         if (!is_health_alert(environment->findings[i].issue))
             text_add(&text, " %s", environment->findings[i].summary);
+    for (size_t i = 0; i < environment->normal_count; i++)
+        text_add(&text, " %s", environment->normal[i].summary);
+    text_add(&text, " %s", text_string(&counters->sentences));
+    UnreadableCode unreadable = unreadable_code_of(ledger);
+    if (unreadable.summary.length)
+        text_add(&text, " %s", unreadable.summary.data);
+    unreadable_code_free(&unreadable);
     if (!ledger_ended_with(ledger, STOP_NONE))
         text_add(&text, " The run had not finished when this was written.");
     json_t *summary = make_string(text.data);
@@ -138,7 +155,8 @@ static json_t *summary_of(const Ledger *ledger, size_t kernel_count,
 
 static json_t *whole_run_to_json(const Ledger *ledger, const Environment *environment) {
     return without_empty_keys(
-        json_pack("{so so so? sO? sO? so so sO?}", "environment_skipped",
+        json_pack("{so so so so? sO? sO? so so sO?}", "environment_normal",
+                  environment_normal_to_json(environment), "environment_skipped",
                   environment_skipped_to_json(environment), "counters", ncu_runs_to_json(ledger),
                   "program", ledger->program.is_named ? program_to_json(ledger) : NULL,
                   "driver_claims", claims_of(ledger, SOURCE_DRIVER), "nvml_claims",
@@ -149,10 +167,15 @@ static json_t *whole_run_to_json(const Ledger *ledger, const Environment *enviro
 json_t *explanation_to_json(const Ledger *ledger) {
     Environment environment = environment_of(ledger);
     json_t *kernels = kernels_to_json(ledger);
+    CounterSummary counters = counter_summary_of(ledger);
     json_t *explanation = json_pack(
-        "{so so so so so}", "summary", summary_of(ledger, json_object_size(kernels), &environment),
-        "environment", environment_findings_to_json(&environment), "targets",
-        targets_to_json(ledger), "supporting", supporting_to_json(ledger), "kernels", kernels);
+        "{so so so so so}", "summary",
+        summary_of(ledger, json_object_size(kernels), &environment, &counters), "environment",
+        environment_findings_to_json(&environment), "targets", targets_to_json(ledger),
+        "supporting", supporting_to_json(ledger), "kernels", kernels);
+    put_unreadable_code(explanation, ledger);
+    json_object_set_new(explanation, "counter_summary", counter_summary_to_json(&counters));
+    text_free(&counters.sentences);
     json_object_update_new(explanation, whole_run_to_json(ledger, &environment));
     environment_free(&environment);
     return explanation;

@@ -57,6 +57,17 @@ void describe_status_counts(const Ledger *ledger, Text *text) {
     }
 }
 
+const char *meaning_of_verified(const Ledger *ledger) {
+    if (ledger->analysis < FIRST_ANALYSIS_WITH_CODE)
+        return "A value is verified if two independent methods agree; a limit is verified if it "
+               "launches and one more is refused.";
+    return "A value is verified if two independent methods agree, or if its machine code holds "
+           "just "
+           "the declared instruction and a second timer confirms the time; a limit is verified if "
+           "it "
+           "launches and one more is refused.";
+}
+
 const char *target_definition(const Target *target) {
     if (target->quantity)
         return target->quantity->definition;

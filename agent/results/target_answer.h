@@ -13,6 +13,9 @@ bool all_answered(const Ledger *ledger);
 /* Adds how many targets have each status, as in "9 verified, 1 failed". */
 void describe_status_counts(const Ledger *ledger, Text *text);
 
+/* Returns a sentence on what makes a value verified, under the rules that the run had. */
+const char *meaning_of_verified(const Ledger *ledger);
+
 /* What the target means, in a sentence; NULL if its name is not understood. */
 const char *target_definition(const Target *target);
 

@@ -111,7 +111,9 @@ class Workers(SimulatedCase):
         self.assertEqual([point for point in run.points() if "code" in point], [])
 
     def test_a_worker_without_the_later_requests(self):
-        self.assert_works_with_an_old_worker(f"{self.AS_RELEASED} | {shlex.quote(str(SONDE))} worker")
+        self.assert_works_with_an_old_worker(
+            f"{self.AS_RELEASED} | {shlex.quote(str(SONDE))} worker"
+        )
 
     def test_a_worker_sends_the_later_fields_only_when_asked(self):
         command = f"{self.AS_RELEASED} | {shlex.quote(str(SONDE))} worker"

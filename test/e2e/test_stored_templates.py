@@ -72,7 +72,12 @@ class OwnCode(StoredCase):
 
     def test_a_manifest_that_inherits_from_a_built_in_one(self):
         offer = {"quantity": SHARED, "hypothesis": "So.", "sweep": {"hops": [1024, 4096]}}
-        manifest = {"probe": "mine", "like": "shared_list", "source": "mine.cu", "measures": [offer]}
+        manifest = {
+            "probe": "mine",
+            "like": "shared_list",
+            "source": "mine.cu",
+            "measures": [offer],
+        }
         self.write("own/mine.cu", self.narrow_load())
         self.write("own/mine.json", {"format": 1, **manifest})
         self.assert_kept_as_format_1(self.measure_own(SHARED), SHARED, "mine")
@@ -90,7 +95,9 @@ class OwnCode(StoredCase):
     def test_a_header_under_built_in_manifests(self):
         header = template("probes/numbers.cuh")
         self.assertIn("fma.rn.f32 %0, %1, %2, %3", header)
-        self.write("own/numbers.cuh", header.replace("fma.rn.f32 %0, %1, %2, %3", "add.f32 %0, %1, %2"))
+        self.write(
+            "own/numbers.cuh", header.replace("fma.rn.f32 %0, %1, %2, %3", "add.f32 %0, %1, %2")
+        )
         self.assert_kept_as_format_1(self.measure_own(FP32), FP32, "fp32_chain")
 
     def test_a_source_that_is_edited_in_step_mode(self):
@@ -172,7 +179,12 @@ class ShownWrong(StoredCase):
         heading = {"format": 1, "author": author}
         self.write(f"own/probe{index}.json", {**heading, **manifest, "measures": [offer]})
         self.write(f"own/probe{index}.cu", probe.source())
-        quantity = {"quantity": target, "definition": "A test.", "unit": "cycles", "expect": [0, 1e4]}
+        quantity = {
+            "quantity": target,
+            "definition": "A test.",
+            "unit": "cycles",
+            "expect": [0, 1e4],
+        }
         self.write(f"own/{target}.json", {**heading, **quantity, "tolerance_pct": 3})
         script = {"kind": kind, "cycles_per_operation": case.simulated_cycles}
         script["true_cycles_per_operation"] = case.true_cycles or case.simulated_cycles

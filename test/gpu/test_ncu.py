@@ -1,9 +1,10 @@
-"""The specs of grading harnesses, ncu's metrics and the counter checks of --ncu, on a real GPU."""
+"""The specs of grading harnesses, ncu's metrics, and the counter checks of --ncu and --explain, on a
+real GPU."""
 
 import shutil
 
 from card import BANDS, Card
-from harness import CORE, NCU_NAMED, PLAINLY_NAMED
+from harness import CORE, NCU_NAMED, PLAINLY_NAMED, SPECS
 
 SMS, READ, WRITE, GPU_KHZ, MEMORY_KHZ, BUS, COMPUTE, MEMORY = NCU_NAMED
 PEAK = ".avg.pct_of_peak_sustained_elapsed"
@@ -61,6 +62,45 @@ class Harness(Card):
             check["holds"] for name in CORE for check in run.target(name).get("counter_checks", [])
         ]
         self.assertEqual((run.status, checks), (0, [True] * 10), run.stdout)
+
+    def explained(self, *arguments, **env):
+        run = self.recorded("run", *arguments, "--explain", env=env)
+        entries = {**run.evidence["supporting"], **run.evidence["targets"]}
+        return run, entries, run.results["_evidence"]["counter_summary"]
+
+    def assert_counters_confirm(self, tool, least, *arguments, **env):
+        run, entries, summary = self.explained(*arguments, **env)
+        self.keep(run, f"explain-{tool}")
+        if not summary["tools"]:
+            self.skipTest(summary["summary"])
+        counts = {
+            name: entry["instruction_count"]
+            for name, entry in entries.items()
+            if entry.get("instruction_count", {}).get("holds") is not None
+        }
+        self.assertEqual({name: each for name, each in counts.items() if not each["holds"]}, {})
+        self.assertEqual((run.status, summary["tools"], summary["failed"]), (0, [tool], 0))
+        self.assertGreaterEqual(len(counts), least)
+        # This kernel does next to nothing outside its timed loop.
+        self.assertTrue(95 <= counts["peak_fp32_tflops"]["share_pct"] <= 101, counts)
+        for name in ("l1_latency_cycles", "l2_latency_cycles", "dram_latency_cycles"):
+            self.assertEqual([each["holds"] for each in entries[name]["counter_checks"]], [True])
+        self.assertEqual(
+            [name for name in entries if "counter_checks_skipped" in entries[name]], []
+        )
+
+    def test_explain_confirms_every_probe_with_cupti(self):
+        self.assert_counters_confirm("cupti", 33, "--all", SONDE_NCU="/none")
+
+    def test_explain_falls_back_on_ncu(self):
+        self.need_ncu()
+        self.assert_counters_confirm("ncu", 9, SPECS / "core.json", SONDE_CUPTI="/none")
+
+    def test_explain_needs_neither(self):
+        run, _, summary = self.explained(
+            SPECS / "core.json", SONDE_NCU="/none", SONDE_CUPTI="/none"
+        )
+        self.assertEqual((run.status, run.note_ids, summary["tools"]), (0, [], []))
 
     def test_other_metrics(self):
         self.need_ncu()
