@@ -35,6 +35,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
 LIBRARY_OBJECTS := $(filter-out $(BUILD)/agent/commands/main.o,$(OBJECTS))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter-out $(SKIP:%=test/unit/%.c),$(wildcard test/unit/*_test.c)))
 SIMULATOR := $(BUILD)/sim/libcuda.so.1 $(BUILD)/sim/stand-in-nvrtc.so $(BUILD)/sim/stand-in-cupti.so
+CODE_READER := $(BUILD)/test/sass/read_code
 LIAR := $(BUILD)/liar/libcuda.so.1
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
@@ -74,6 +75,9 @@ $(BUILD)/embedded.o: $(BUILD)/embedded.c
 
 $(BUILD)/test/unit/%_test: $(BUILD)/test/unit/%_test.o $(LIBRARY_OBJECTS)
 	@$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ -lcmocka $(LIBRARIES)
+
+$(CODE_READER): $(CODE_READER).o $(LIBRARY_OBJECTS)
+	@$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(LIBRARIES)
 
 # These are loaded into other programs, so they are never built with sanitizers.
 $(BUILD)/sim/libcuda.so.1: $(filter-out test/sim/nvrtc.c test/sim/cupti.c,$(wildcard test/sim/*.[ch])) | headers
@@ -257,4 +261,4 @@ format:
 clean:
 	rm -rf $(filter-out build/cuda% build/llama,$(wildcard build/*))
 
--include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
+-include $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(CODE_READER).d

@@ -32,9 +32,11 @@ MODIFIER_BITS = [bit for bit in [*range(32, 105), *range(122, 126)] if bit != UN
 WIDEST_FIELD = 11
 # Conversions are recognised only with valid types, whose sizes stand in bits 75 to 76 and 84 to 85.
 FIRST_TRIES = [0, 0x1FF << 81, *(to << 75 | of << 84 for to in (1, 2, 3) for of in (1, 2, 3))]
-# Only some pairs of types are legal, so the bits of both types are looked up together.
-CONVERSIONS = {"F2F", "F2I", "I2F", "FRND"}
-TYPE_BITS = {72, 74, 75, 76, 84, 85, 86}
+# Only some pairs of types are legal in a conversion, so the bits of both are looked up together.
+TYPE_BITS = {
+    **dict.fromkeys(["F2F", "F2I", "I2F", "FRND"], frozenset({72, 74, 75, 76, 84, 85, 86})),
+    "F2FP": frozenset({73, 74, 76, 78, 86, 87, 88, 89, 90}),
+}
 RANDOM_TRIES = 400
 # nvdisasm adds these to IMAD for certain operands. They are not in the encoding.
 ALIASES = {"IMAD.MOV", "IMAD.IADD", "IMAD.SHL"}
@@ -224,8 +226,8 @@ def group_bits(disassembler: Disassembler, opcodes: list[Opcode]) -> None:
     )
     for opcode in opcodes:
         group_of = {bit: {bit} for bit in candidates[opcode.code]}
-        if opcode.mnemonic in CONVERSIONS:
-            group_of.update(dict.fromkeys(TYPE_BITS, TYPE_BITS))
+        type_bits = set(TYPE_BITS.get(opcode.mnemonic, ()))
+        group_of.update(dict.fromkeys(type_bits, type_bits))
         # Close bits are joined first, in case that a field would grow too wide to be listed.
         for first, second in sorted(pairs[opcode.code], key=lambda pair: pair[1] - pair[0]):
             merged = group_of[first] | group_of[second]
@@ -245,9 +247,12 @@ def name_fields(disassembler: Disassembler, opcode: Opcode) -> None:
             tokens = disassembler.tokens(opcode, with_bits(opcode.seed, bits, value))
             if tokens is not None and flaws(tokens) <= flaws(opcode.tokens):
                 spelled[value] = [token for token in tokens if not flaws([token])]
+        # The order of a conversion's types gives its direction, so they stay in one field.
+        holds_types = bool(TYPE_BITS.get(opcode.mnemonic, frozenset()) & set(bits))
         common = [
             token
             for token in set(opcode.tokens)
+            if not (holds_types and re.search(r"\d", token))
             for _ in range(min(tokens.count(token) for tokens in spelled.values()))
         ]
         names, places = {}, []
@@ -267,6 +272,33 @@ def name_fields(disassembler: Disassembler, opcode: Opcode) -> None:
     opcode.fields = [each for _, each in sorted(placed)]
 
 
+def order_fields(disassembler: Disassembler, opcodes: list[Opcode]) -> None:
+    """Sorts the fields by how nvdisasm orders their modifiers when two of them are set at once."""
+
+    def trial(opcode: Opcode, pair: tuple[Field, Field]) -> int:
+        word = opcode.seed
+        for bits, names in pair:
+            word = with_bits(word, list(bits), names[0][0])
+        return word
+
+    pairs = {each.code: list(itertools.combinations(each.fields, 2)) for each in opcodes}
+    disassembler.learn([trial(each, pair) for each in opcodes for pair in pairs[each.code]])
+    for opcode in opcodes:
+        earlier: dict[Field, set[Field]] = {each: set() for each in opcode.fields}
+        for first, second in pairs[opcode.code]:
+            tokens = disassembler.tokens(opcode, trial(opcode, (first, second))) or ()
+            one, other = (names[0][1].split(".")[0] for _, names in (first, second))
+            if one in tokens and other in tokens and tokens.index(one) > tokens.index(other):
+                earlier[first].add(second)
+            elif one in tokens and other in tokens:
+                earlier[second].add(first)
+        left, opcode.fields = opcode.fields, []
+        while left:
+            ready = [each for each in left if not earlier[each] & set(left)] or left
+            opcode.fields.append(ready[0])
+            left.remove(ready[0])
+
+
 def study(program: str, architecture: str) -> list[Opcode]:
     disassembler = Disassembler(program, architecture)
     opcodes = find_opcodes(disassembler)
@@ -282,6 +314,7 @@ def study(program: str, architecture: str) -> list[Opcode]:
     )
     for opcode in opcodes:
         name_fields(disassembler, opcode)
+    order_fields(disassembler, opcodes)
     print(f"sm_{architecture}: {len(opcodes)} opcodes", file=sys.stderr)
     return opcodes
 

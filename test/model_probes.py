@@ -362,6 +362,7 @@ TRICKS = {
             ),
         ),
         5,
+        undeclared="folded",
     ),
     "vanished_chain": Case(
         "xor_latency",

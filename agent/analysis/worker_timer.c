@@ -94,7 +94,8 @@ static void check_cycles_come_from_timer(const CodeCheck *check, Assurance *assu
     if (!point->code.reports_timer || !point->launch.is_last_step)
         assurance_withhold(
             assurance, "sonde cannot see that the reported cycles are the timer's own. Let thread "
-                       "0 of a block call SondeTimer's report, and make the timed step the last");
+                       "0 of a block call SondeTimer's report after any store that depends on "
+                       "data, and make the timed step the last");
     else if (spread_of_blocks(point) > MAX_SPREAD_OF_BLOCKS)
         assurance_withhold(
             assurance,

@@ -171,6 +171,16 @@ static const Quantity *known_quantity(const Loop *loop, Mapping mapping, Error *
     return described;
 }
 
+/* The result must be in the unit that the target's name asks for, whichever unit the model prefers.
+ * A unit of another kind in the name, as in "16 byte load latency", only describes the work. */
+static const Unit *unit_of_result(const Loop *loop, const char *name, const Unit *chosen) {
+    Phrase phrase = phrase_read_whole_words(resolver_lexicon(loop->resolver).vocabulary, name);
+    bool asks_for_one = phrase.unit && !phrase.has_bad_unit && units_convert(chosen, phrase.unit);
+    const Unit *unit = asks_for_one ? phrase.unit : chosen;
+    phrase_free(&phrase);
+    return unit;
+}
+
 static bool refuse_target(const Ledger *ledger, const char *name, Error *error) {
     Text open = {0};
     for (size_t i = 0; i < ledger->target_count; i++)
@@ -208,7 +218,7 @@ bool tool_map_target(Invocation *invocation) {
         known ? loop_quantity(loop, known->id) : define_quantity(invocation, target, unit);
     if (!quantity)
         return false;
-    Meaning meaning = {.quantity = quantity, .unit = unit};
+    Meaning meaning = {.quantity = quantity, .unit = unit_of_result(loop, name, unit)};
     if (known)
         text_add(&meaning.reason, "The model took this name to mean %s.", quantity->id);
     else

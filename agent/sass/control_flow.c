@@ -138,10 +138,12 @@ static bool update(Liveness *liveness, size_t index) {
         need_sources(liveness, index, &needed);
     for (size_t i = 0; i < instruction->condition_count; i++)
         set_add(&needed, instruction->conditions[i].location);
-    bool is_store = liveness->flow->follows_stores && name_has_mnemonic(instruction->name, "STG");
+    bool is_store =
+        liveness->flow->follows_stores && instruction_may_write_global(instruction->name);
     for (size_t i = 0; is_store && i < instruction->read_count; i++) {
-        set_add(&needed, instruction->reads[i].first);
-        set_add(&needed, instruction->reads[i].first + 1U);
+        /* A source is up to four registers wide. */
+        for (unsigned word = 0; word < 4; word++)
+            set_add(&needed, instruction->reads[i].first + word);
     }
     liveness->is_followed[index] = is_needed || is_store || instruction->condition_count ||
                                    instruction->flow != FLOW_NEXT ||

@@ -96,29 +96,52 @@ static uint16_t matrix_result_registers(const Instruction *instruction) {
     bool is_half = has(instruction, "F16") && !has(instruction, "F32");
     if (shape)
         return (uint16_t)(strtoul(shape + strlen(".64x"), NULL, 10) / (is_half ? 4 : 2));
+    if (is(instruction, "DMMA"))
+        return strstr(instruction->name, ".16x") ? 8 : 4;
     bool has_eight_rows = is(instruction, "IMMA.8816|IMMA.8832|BMMA.88128");
     return is_half || has_eight_rows ? 2 : 4;
 }
 
 static bool has_wide_result(const Instruction *instruction) {
-    if (is(instruction, "F2I"))
+    if (is(instruction, "F2I|IMNMX|UIMNMX"))
         return has(instruction, "U64") || has(instruction, "S64");
     if (is(instruction, "F2F"))
         return starts_with(instruction->name, "F2F.F64");
     if (is(instruction, "CS2R|CS2UR"))
         return !has(instruction, "32");
-    if (is(instruction, "DADD|DMUL|DFMA|I2F.F64|FRND.F64|LEPC") || has(instruction, "WIDE") ||
-        has(instruction, "64"))
+    if (is(instruction, "DADD|DMUL|DFMA|I2F.F64|FRND.F64|LEPC|SYNCS.ARRIVE") ||
+        has(instruction, "WIDE") || has(instruction, "64"))
         return true;
     return kind_accesses_memory(instruction->kind) && instruction_bytes(instruction->name) == 8;
 }
 
-static uint16_t result_registers(const Instruction *instruction) {
+/* A texture fetch returns up to four values: the first two in slot D, and the others in slot C. */
+static uint16_t texture_result_registers(const Instruction *instruction, Slot slot) {
+    enum { CHANNEL_MASK_BIT = 72 };
+    int values = __builtin_popcountll(bits(instruction, CHANNEL_MASK_BIT, 4));
+    int left = slot == SLOT_D ? values : values - 2;
+    return left >= 2 ? 2 : 1;
+}
+
+static bool is_texture_fetch(const Instruction *instruction) {
+    return is(instruction, "TEX|TLD|TLD4|TXD");
+}
+
+/* A load of 256 bits fills four registers in each of the slots D and C. */
+static bool is_result(const Instruction *instruction, Slot slot) {
+    if (slot == SLOT_C)
+        return is_texture_fetch(instruction) || is(instruction, "LDG.256");
+    return slot == SLOT_D && !instruction->opcode->slots[slot].is_address &&
+           !instruction_is_store(instruction->name);
+}
+
+static uint16_t result_registers(const Instruction *instruction, Slot slot) {
     if (instruction->kind == KIND_MATRIX)
         return matrix_result_registers(instruction);
-    if (has(instruction, "256"))
-        return 8;
-    if (has(instruction, "128") || is(instruction, "LDSM.4"))
+    if (is_texture_fetch(instruction))
+        return texture_result_registers(instruction, slot);
+    if (is(instruction, "LDSM.4") || has(instruction, "128") ||
+        instruction_bytes(instruction->name) >= 16)
         return 4;
     return has_wide_result(instruction) ? 2 : 1;
 }
@@ -134,15 +157,11 @@ static void add_span(Span spans[], size_t *count, Location first, uint16_t lengt
 
 static void find_operands(const Kernel *kernel, Instruction *instruction) {
     const SlotUse *slots = instruction->opcode->slots;
-    /* A texture fetch returns up to four values, in two pairs of registers. */
-    bool is_texture = is(instruction, "TEX|TLD|TLD4|TXD");
     for (Slot slot = 0; slot < SLOT_COUNT; slot++) {
         Location location = slot_location(kernel, instruction, slot);
-        bool is_result =
-            (slot == SLOT_D && !slots[slot].is_address) || (slot == SLOT_C && is_texture);
-        if (is_result)
+        if (is_result(instruction, slot))
             add_span(instruction->writes, &instruction->write_count, location,
-                     result_registers(instruction));
+                     result_registers(instruction, slot));
         else if (slot == SLOT_P || slot == SLOT_Q)
             add_span(instruction->writes, &instruction->write_count, location, 1);
         else
@@ -150,6 +169,9 @@ static void find_operands(const Kernel *kernel, Instruction *instruction) {
     }
     if (is(instruction, "R2P"))
         add_span(instruction->writes, &instruction->write_count, FIRST_PREDICATE, ALWAYS);
+    if (is(instruction, "B2R.RESULT") && !slots[SLOT_P].is_used)
+        add_span(instruction->writes, &instruction->write_count,
+                 predicate_at(instruction, SLOT_BITS[SLOT_P], false).location, 1);
     /* An extended addition reads a carry, in a slot that the table lists only for the plain form.
      */
     if (has(instruction, "X") && !slots[SLOT_S].is_used)

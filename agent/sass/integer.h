@@ -12,6 +12,7 @@ typedef struct {
     uint32_t constants[CONSTANT_BANK_WORDS]; /* the start of constant bank 0 */
     bool constant_is_known[CONSTANT_BANK_WORDS];
     uint32_t block, thread;
+    uint64_t cycles_between_reads; /* the made-up time from one read of a timer to the next */
 } ThreadInputs;
 
 typedef struct {

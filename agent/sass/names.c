@@ -114,8 +114,8 @@ static double look_up_bytes(const char *name, InstructionKind kind) {
     static const struct {
         const char *modifier;
         double bytes;
-    } widths[] = {{"U8", 1},  {"S8", 1},  {"U16", 2},  {"S16", 2}, {"64", 8},
-                  {"S64", 8}, {"F64", 8}, {"128", 16}, {"256", 32}};
+    } widths[] = {{"U8", 1},  {"S8", 1},    {"U16", 2},  {"S16", 2},    {"64", 8},  {"S64", 8},
+                  {"F64", 8}, {"F32x2", 8}, {"128", 16}, {"F32x4", 16}, {"256", 32}};
     if (kind != KIND_ON_CHIP_MEMORY && kind != KIND_CACHED_MEMORY)
         return 0;
     double usual = 4;
@@ -182,4 +182,8 @@ bool kind_accesses_memory(InstructionKind kind) {
 
 bool instruction_is_store(const char *name) {
     return name_matches(name, json_string_value(table("stores")));
+}
+
+bool instruction_may_write_global(const char *name) {
+    return name_matches(name, json_string_value(table("global_writes")));
 }

@@ -25,6 +25,7 @@ InstructionKind instruction_kind(const char *name);
 bool kind_accesses_memory(InstructionKind kind);
 /* Whether it writes memory and gives no result, as a store or a reduction does. */
 bool instruction_is_store(const char *name);
+bool instruction_may_write_global(const char *name);
 
 bool name_has_mnemonic(const char *name, const char *mnemonic);
 bool name_has_modifier(const char *name, const char *modifier);

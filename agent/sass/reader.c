@@ -267,23 +267,35 @@ static void compare_threads(TimedCode *code, const ThreadSample *sample, const T
         code->working_warps = (int)((block_size + WARP - 1) / WARP);
 }
 
-/* Following stores means working out the checksum too, which is slow. So only the first thread of
- * a few blocks is traced in this way. */
+/* Following stores means working out the checksum too, which is slow. So only a few threads are
+ * traced in this way. The first is given a short time too, so that neither a cap nor a floor on the
+ * time that it reports can hide. */
 static void watch_records(TimedCode *code, ThreadSample *sample, const Step *launch) {
+    enum { SHORT_TIME = 1009, LONG_TIME = 1000000007 };
     CodeReader *reader = sample->reader;
     if (!reader->flow_with_stores.kernel)
         reader->flow_with_stores = control_flow_of(&reader->kernel, true);
-    const uint32_t blocks[] = {0, launch->grid / 2, launch->grid - 1};
+    const struct {
+        uint32_t block, thread;
+        uint64_t cycles;
+        bool is_new;
+    } watched[] = {{0, 0, LONG_TIME, true},
+                   {0, 0, SHORT_TIME, true},
+                   {0, launch->block - 1, LONG_TIME, launch->block > 1},
+                   {launch->grid / 2, 0, LONG_TIME, launch->grid > 2},
+                   {launch->grid - 1, 0, LONG_TIME, launch->grid > 1}};
     code->reports_timer = true;
-    for (size_t i = 0; i < COUNT_OF(blocks); i++) {
-        if (i > 0 && blocks[i] == blocks[i - 1])
+    for (size_t i = 0; i < COUNT_OF(watched); i++) {
+        if (!watched[i].is_new)
             continue;
-        sample->inputs.block = blocks[i];
-        sample->inputs.thread = 0;
+        sample->inputs.block = watched[i].block;
+        sample->inputs.thread = watched[i].thread;
+        sample->inputs.cycles_between_reads = watched[i].cycles;
         Trace trace = trace_thread(&reader->flow_with_stores, &sample->inputs, false);
         code->value_is_known = code->value_is_known || trace.value_is_known;
-        bool writes_no_cycles = i > 0 && trace.cycles == CYCLES_NOT_WRITTEN;
-        if (trace.cycles != CYCLES_FROM_TIMER && !writes_no_cycles)
+        bool is_first_thread = !watched[i].block && !watched[i].thread;
+        bool may_pass = !is_first_thread && trace.cycles == CYCLES_NOT_WRITTEN;
+        if (trace.cycles != CYCLES_FROM_TIMER && !may_pass)
             code->reports_timer = false;
         trace_free(&trace);
     }

@@ -12,9 +12,8 @@
 
 enum { MAX_STEPS_TRACED = 1 << 24, MAX_TIMER_READS = 24, MAX_CALL_DEPTH = 16 };
 
-/* The made-up time between two reads of a timer, and how much of it a kernel may subtract as the
- * cost of reading. */
-static const uint64_t MADE_UP_CYCLES = 100000007, TIMER_COST_CYCLES = 256;
+/* How many cycles a kernel may subtract from its time as the cost of reading the timer. */
+static const uint64_t TIMER_COST_CYCLES = 256;
 
 typedef struct {
     uint32_t entered; /* times that a stretch of unfollowed instructions began here */
@@ -66,7 +65,7 @@ static void note_timer_read(Tracer *tracer, TimerRead timer) {
     }
     size_t count = tracer->flow->kernel->count;
     Counts *copy = memcpy(allocate(count, sizeof *copy), tracer->counts, count * sizeof *copy);
-    uint64_t reading = (tracer->snapshot_count + 1) * MADE_UP_CYCLES;
+    uint64_t reading = (tracer->snapshot_count + 1) * tracer->inputs->cycles_between_reads;
     tracer->snapshots[tracer->snapshot_count++] =
         (Snapshot){timer, copy, tracer->unknown_loops, reading};
 }
@@ -81,32 +80,48 @@ static void give_made_up_cycles(Tracer *tracer, const Instruction *read) {
     }
 }
 
-static void note_store(Tracer *tracer, const Instruction *store, bool is_certain) {
-    const Kernel *kernel = tracer->flow->kernel;
+/* Returns false if the address is not known. */
+static bool address_of(const Tracer *tracer, const Instruction *store, uint64_t *address) {
+    enum { OFFSET_BIT = 40, OFFSET_BITS = 24 };
     const Registers *registers = &tracer->registers;
-    Location base = slot_location(kernel, store, SLOT_A),
-             data = slot_location(kernel, store, SLOT_B);
-    if (base == LOCATION_ZERO || !registers->is_known[base] || !registers->is_known[base + 1]) {
+    Location base = slot_location(tracer->flow->kernel, store, SLOT_A);
+    /* A generic store keeps its offset elsewhere, and may add a uniform register to it. */
+    if (!name_matches(store->name, "STG|ATOMG|RED|REDG") || name_has_modifier(store->name, "256") ||
+        base == LOCATION_ZERO || !registers->is_known[base] || !registers->is_known[base + 1])
+        return false;
+    uint64_t offset = encoding_bits(store->encoding, OFFSET_BIT, OFFSET_BITS);
+    if (offset >> (OFFSET_BITS - 1))
+        offset -= UINT64_C(1) << OFFSET_BITS;
+    *address = ((uint64_t)registers->values[base + 1] << 32 | registers->values[base]) + offset;
+    return true;
+}
+
+/* Notes what a store or an atomic does to the `value` and the `cycles` of a record. */
+static void note_store(Tracer *tracer, const Instruction *store, bool is_certain) {
+    const Registers *registers = &tracer->registers;
+    uint64_t address;
+    if (!address_of(tracer, store, &address)) {
         tracer->knows_cycles = false; /* it may have gone to a record */
         return;
     }
-    uint64_t address = ((uint64_t)registers->values[base + 1] << 32 | registers->values[base]) +
-                       encoding_bits(store->encoding, 40, 24);
-    uint64_t offset = address - TRACED_RECORDS;
-    if (offset >= MAX_RECORDS * sizeof(Record))
+    if (address - TRACED_RECORDS >= MAX_RECORDS * sizeof(Record))
         return;
-    bool is_zero = data == LOCATION_ZERO;
-    if (offset % sizeof(Record) == offsetof(Record, value))
+    size_t first = (address - TRACED_RECORDS) % sizeof(Record),
+           bytes = (size_t)instruction_bytes(store->name), cycles = offsetof(Record, cycles);
+    Location data = slot_location(tracer->flow->kernel, store, SLOT_B);
+    bool is_plain = name_has_mnemonic(store->name, "STG"), is_zero = data == LOCATION_ZERO;
+    if (is_plain && first == offsetof(Record, value))
         tracer->trace.value_is_known = is_zero || registers->is_known[data];
-    if (offset % sizeof(Record) == offsetof(Record, cycles)) {
-        tracer->wrote_cycles = true;
-        tracer->knows_cycles = is_certain && !is_zero && registers->is_known[data];
-        tracer->cycles = registers->values[data];
-    }
-}
-
-static bool is_global_store(const Instruction *instruction) {
-    return instruction->kind == KIND_CACHED_MEMORY && name_has_mnemonic(instruction->name, "STG");
+    if (first >= cycles + sizeof(uint64_t) || first + bytes <= cycles)
+        return;
+    tracer->wrote_cycles = true;
+    tracer->knows_cycles = false;
+    bool is_whole = first <= cycles && first + bytes >= cycles + sizeof(uint64_t);
+    if (!is_plain || !is_certain || !is_whole || is_zero)
+        return;
+    size_t low = data + (cycles - first) / sizeof(uint32_t);
+    tracer->knows_cycles = registers->is_known[low] && registers->is_known[low + 1];
+    tracer->cycles = (uint64_t)registers->values[low + 1] << 32 | registers->values[low];
 }
 
 static size_t return_from_call(Tracer *tracer) {
@@ -128,7 +143,7 @@ static size_t skip_region(Tracer *tracer, size_t branch) {
     for (size_t i = 0; i < region->count; i++) {
         const Instruction *instruction = &kernel->instructions[region->instructions[i]];
         registers_forget(&tracer->registers, instruction);
-        if (tracer->knows_cycles && is_global_store(instruction))
+        if (tracer->knows_cycles && instruction_may_write_global(instruction->name))
             tracer->knows_cycles = false;
         if (instruction->timer != TIMER_READ_NONE && !region->has_loop)
             note_timer_read(tracer, instruction->timer);
@@ -184,9 +199,9 @@ static size_t step(Tracer *tracer, size_t index) {
     else
         counts->executed++;
     bool watches_records = tracer->flow->follows_stores;
-    if (watches_records && is_global_store(instruction))
+    if (watches_records && instruction_may_write_global(instruction->name))
         note_store(tracer, instruction, condition == CONDITION_TRUE);
-    else if (condition == CONDITION_UNKNOWN)
+    if (condition == CONDITION_UNKNOWN)
         registers_forget(&tracer->registers, instruction);
     else if (watches_records && instruction->timer == TIMER_READ_CYCLES && !tracer->is_lost)
         give_made_up_cycles(tracer, instruction);

@@ -33,7 +33,7 @@ class WholeRun(SimulatedCase):
 
     def test_each_action_states_its_hypothesis_before_its_observation(self):
         events = self.measure(EXAMPLE).events()
-        self.assertEqual((events[0]["format"], events[0]["analysis"]), (1, 4))
+        self.assertEqual((events[0]["format"], events[0]["analysis"]), (1, 5))
         self.assertEqual((events[-1]["event"], events[-1]["reason"]), ("end", "finished"))
         actions = [index for index, event in enumerate(events) if event["event"] == "action"]
         self.assertGreater(len(actions), 10)

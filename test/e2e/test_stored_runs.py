@@ -18,7 +18,8 @@ from probe_cases import write_probe
 from simulated import SimulatedCase
 
 FIXTURES = ROOT / "test" / "fixtures"
-NEW = "imad_dependent_issue_cycles"
+NEW = "horner_imad_latency_cycles"
+RECORDED = "imad_dependent_issue_cycles"
 RECORDED_GPU = {"sms": 4, "scripts": [{"kind": "alu_chain", "cycles_per_operation": 5}]}
 RELEASED_SONDE = os.environ.get("SONDE_RELEASED")
 
@@ -74,15 +75,15 @@ class Transcripts(SimulatedCase):
         fixture = FIXTURES / "format-2"
         run = self.assert_replays(fixture)
         self.assertEqual(run.events("start")[0]["analysis"], 5)
-        self.assert_status(run, NEW, "verified", "timer_agreed")
+        self.assert_status(run, RECORDED, "verified", "timer_agreed")
         lines = (fixture / "transcript.jsonl").read_bytes().splitlines(keepends=True)
         kinds = [event["event"] for event in run.events()]
         shutil.copytree(fixture, self.folder / "cut")
         self.write("cut/transcript.jsonl", b"".join(lines[: kinds.index("result") + 1]))
         machine = {"gpu": RECORDED_GPU, "real_nvrtc": True}
         self.assertEqual(self.sonde("resume", "cut", **machine).returncode, 0)
-        again = self.measure([NEW], "--templates", fixture / "templates", **machine)
-        self.assert_near(again, NEW, 5, 0.01, reason="timer_agreed")
+        again = self.measure([RECORDED], "--templates", fixture / "templates", **machine)
+        self.assert_near(again, RECORDED, 5, 0.01, reason="timer_agreed")
 
 
 class Workers(SimulatedCase):

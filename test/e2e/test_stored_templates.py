@@ -161,6 +161,7 @@ class ModelWritten(StoredCase):
         targets = self.save_templates()
         gpu = {"scripts": self.SCRIPTS}
         run = self.measure(targets, "--templates", "own", gpu=gpu, real_nvrtc=True)
+        self.assertEqual(run.status, 0, run.stdout + run.stderr)
         for name in targets:
             with self.subTest(name):
                 self.assert_status(run, name, "verified")

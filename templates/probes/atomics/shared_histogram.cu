@@ -19,6 +19,8 @@ extern "C" __global__ void load(SondeJob job, u32 one) {
         }
         __syncthreads();
         u32 count = 0;
+        // Unrolling would add a division in floats on Blackwell, which sonde cannot follow.
+#pragma unroll 1
         for (u32 bin = threadIdx.x; bin < 2048; bin += blockDim.x)
             count += bins[bin];
         return count;
