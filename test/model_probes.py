@@ -198,14 +198,16 @@ def popc_rate(chains=4, block=1024, grid="sm_count", steps=32768, **parts):
 
 
 def l2_reader(kind, width, lane_stride=1):
-    """Every thread sums loads of `width` bytes from 4 MiB, past L1. Stride 0 makes a warp share one."""
-    threads, count = "1024 * sm_count", (4 << 20) // width
-    index = f"((blockIdx.x * 32 + threadIdx.x / 32 + (left * 256 + i) * 4099) * 32 + threadIdx.x % 32 * {lane_stride})"
-    load = f'asm volatile("ld.global.cg.{kind} %0, [%1];" : "=l"(word) : "l"(data + {width} * (u64)({index} % {count})));'
+    """Each block sums loads of `width` bytes from its own 128 KiB, past L1. Stride 0 makes the
+    lanes of a warp share one."""
+    threads, count = "1024 * sm_count", (128 << 10) // width
+    thread = f"threadIdx.x / 32 * 32 + threadIdx.x % 32 * {lane_stride}"
+    index = f"blockIdx.x * {count} + ((left * 256 + i) * 1024 + {thread}) % {count}"
+    load = f'asm volatile("ld.global.cg.{kind} %0, [%1];" : "=l"(word) : "l"(data + {width} * (u64)({index})));'
     manifest = {
         "parameters": {"steps": {"default": 8192, "min": 1024, "max": 1 << 20, "multiple_of": 256}},
         "workload": {"kind": KIND, "operations": f"steps * {width} * {threads}"},
-        "buffers": {"data": 4 << 20},
+        "buffers": {"data": "131072 * sm_count"},
         "reducer": {"kind": "ratio", "of": "operations", "per": "time"},
     }
     parts = {

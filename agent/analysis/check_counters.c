@@ -37,6 +37,8 @@ static const double COUNT_SLACK = 0.03;
  * accesses that may go past L1, and past L2, for the accesses to count as hits. */
 static const double MAX_L1_MISSES = 0.005, MAX_L2_MISSES = 0.015;
 static const double NEARLY_ALL = 0.9;
+static const char SHARED_REQUESTS_ADVICE[] =
+    ". Give each block lines of its own, since SMs that read one line together share a request";
 
 static bool uses_shared_memory(const TimedOperation *operation) {
     for (size_t i = 0; i < operation->declaration->count; i++)
@@ -153,8 +155,9 @@ static bool check_level(const CodeCheck *check, const char *name, Assurance *ass
     else
         flaw_set(flaw, FLAW_WRONG_LEVEL,
                  "the quantity's name asks for %s, but by the counters %s; change the footprint, "
-                 "or the load's cache operator",
-                 LEVEL_NAMES[asked], shares.data);
+                 "or the load's cache operator%s",
+                 LEVEL_NAMES[asked], shares.data,
+                 probe_reads_rate(check->probe) ? SHARED_REQUESTS_ADVICE : "");
     text_free(&shares);
     return flaw->kind == FLAW_NONE;
 }

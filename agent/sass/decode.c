@@ -109,7 +109,7 @@ static bool has_wide_result(const Instruction *instruction) {
         return starts_with(instruction->name, "F2F.F64");
     if (is(instruction, "CS2R|CS2UR"))
         return !has(instruction, "32");
-    if (is(instruction, "DADD|DMUL|DFMA|I2F.F64|FRND.F64|LEPC|SYNCS.ARRIVE") ||
+    if (is(instruction, "DADD|DMUL|DFMA|FADD2|FMUL2|FFMA2|I2F.F64|FRND.F64|LEPC|SYNCS.ARRIVE") ||
         has(instruction, "WIDE") || has(instruction, "64"))
         return true;
     return kind_accesses_memory(instruction->kind) && instruction_bytes(instruction->name) == 8;

@@ -110,8 +110,10 @@ static void read_carries(Decoder *decoder, bool has_second) {
 
 static void decode_move(Decoder *decoder) {
     read_only_b(decoder);
-    if (decoder->operation.is_wide && bits(decoder, 9, 3) == FORM_C_IMMEDIATE)
+    if (decoder->operation.is_wide && bits(decoder, 9, 3) == FORM_C_IMMEDIATE) {
         decoder->operation.b = immediate(bits(decoder, 24, 64));
+        decoder->operation.b.is_wide = true;
+    }
 }
 
 /* The compiler loads a constant as the FP16 result of -0 * 0 + the constant. */

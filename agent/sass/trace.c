@@ -80,19 +80,31 @@ static void give_made_up_cycles(Tracer *tracer, const Instruction *read) {
     }
 }
 
+/* Returns false if either register is not known. */
+static bool read_pair(const Registers *registers, size_t low, uint64_t *value) {
+    *value = (uint64_t)registers->values[low + 1] << 32 | registers->values[low];
+    return registers->is_known[low] && registers->is_known[low + 1];
+}
+
 /* Returns false if the address is not known. */
 static bool address_of(const Tracer *tracer, const Instruction *store, uint64_t *address) {
-    enum { OFFSET_BIT = 40, OFFSET_BITS = 24 };
-    const Registers *registers = &tracer->registers;
-    Location base = slot_location(tracer->flow->kernel, store, SLOT_A);
+    enum { OFFSET_BIT = 40, OFFSET_BITS = 24, FIRST_WITH_DESCRIPTORS = 80 };
+    const Kernel *kernel = tracer->flow->kernel;
+    Location base = slot_location(kernel, store, SLOT_A);
+    /* Where later architectures have a descriptor, sm_75 may have the address itself. */
+    if (kernel->architecture < FIRST_WITH_DESCRIPTORS && store->opcode->slots[SLOT_C].is_uniform) {
+        if (base != LOCATION_ZERO)
+            return false;
+        base = slot_location(kernel, store, SLOT_C);
+    }
     /* A generic store keeps its offset elsewhere, and may add a uniform register to it. */
     if (!name_matches(store->name, "STG|ATOMG|RED|REDG") || name_has_modifier(store->name, "256") ||
-        base == LOCATION_ZERO || !registers->is_known[base] || !registers->is_known[base + 1])
+        base == LOCATION_ZERO || !read_pair(&tracer->registers, base, address))
         return false;
     uint64_t offset = encoding_bits(store->encoding, OFFSET_BIT, OFFSET_BITS);
     if (offset >> (OFFSET_BITS - 1))
         offset -= UINT64_C(1) << OFFSET_BITS;
-    *address = ((uint64_t)registers->values[base + 1] << 32 | registers->values[base]) + offset;
+    *address += offset;
     return true;
 }
 
@@ -120,8 +132,7 @@ static void note_store(Tracer *tracer, const Instruction *store, bool is_certain
     if (!is_plain || !is_certain || !is_whole || is_zero)
         return;
     size_t low = data + (cycles - first) / sizeof(uint32_t);
-    tracer->knows_cycles = registers->is_known[low] && registers->is_known[low + 1];
-    tracer->cycles = (uint64_t)registers->values[low + 1] << 32 | registers->values[low];
+    tracer->knows_cycles = read_pair(registers, low, &tracer->cycles);
 }
 
 static size_t return_from_call(Tracer *tracer) {

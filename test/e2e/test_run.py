@@ -20,9 +20,10 @@ class WholeRun(SimulatedCase):
             target = run.target(name)
             self.assertRegex(run.stdout, rf"{name} +[0-9.]+ {re.escape(target['unit'])} +verified")
             self.assertEqual(target["value"], run.results[name])
-            is_derived = name == "dram_bandwidth_gbps"
-            self.assertEqual(target["reason"], "derived" if is_derived else "agreed")
-            self.assertEqual(len({estimate["method"] for estimate in target["estimates"]}), 2)
+            reasons = {"dram_bandwidth_gbps": "derived", "peak_fp32_tflops": "timer_agreed"}
+            self.assertEqual(target["reason"], reasons.get(name, "agreed"))
+            methods = {estimate["method"] for estimate in target["estimates"]}
+            self.assertEqual(len(methods), 1 if target["reason"] == "timer_agreed" else 2)
             for estimate in target["estimates"]:
                 self.assertLessEqual(set(estimate["observations"]), ids)
                 self.assertGreaterEqual(estimate["spread"], 0)

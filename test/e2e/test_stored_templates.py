@@ -94,10 +94,8 @@ class OwnCode(StoredCase):
 
     def test_a_header_under_built_in_manifests(self):
         header = template("probes/numbers.cuh")
-        self.assertIn("fma.rn.f32 %0, %1, %2, %3", header)
-        self.write(
-            "own/numbers.cuh", header.replace("fma.rn.f32 %0, %1, %2, %3", "add.f32 %0, %1, %2")
-        )
+        self.assertIn("fmaf(a, b, c)", header)
+        self.write("own/numbers.cuh", header.replace("fmaf(a, b, c)", "a + b"))
         self.assert_kept_as_format_1(self.measure_own(FP32), FP32, "fp32_chain")
 
     def test_a_source_that_is_edited_in_step_mode(self):
@@ -146,7 +144,7 @@ class ModelWritten(StoredCase):
             manifest = event["manifest"]
             action = actions[manifest["probe"]]
             offer = {key: action[key] for key in ("quantity", "hypothesis", "repeats")}
-            search = {"steps": "steps", "limit": "limit"}.get(manifest["reducer"]["kind"])
+            search = {"steps": "steps", "limit": "bisect"}.get(manifest["reducer"]["kind"])
             if search:
                 offer["search"] = search
             elif "sweep" in action:

@@ -20,7 +20,7 @@ def first_column(text):
 
 
 class Skeleton(SimulatedCase):
-    def test_its_commands_compile_two_independent_methods(self):
+    def test_its_commands_verify_its_quantity(self):
         name = "fp32_add_latency_cycles"
         (self.folder / "examples").symlink_to(SKELETON.parent)
         commands = commands_in((SKELETON / "README.md").read_text())
@@ -32,7 +32,7 @@ class Skeleton(SimulatedCase):
         gpu = {"scripts": [{"kind": "fp32_add_chain", "cycles_per_operation": 9}]}
         run = self.recorded(*measure, gpu=gpu, real_nvrtc=True)
         self.assert_near(run, name, 9, 0.01)
-        self.assertEqual(run.target(name)["reason"], "agreed")
+        self.assertEqual(run.target(name)["reason"], "timer_agreed")
 
     def test_the_simulator_names_a_workload_kind_that_it_does_not_know(self):
         manifest = {"workload": {"kind": "no_such_kind"}, "like": "fp64_chain"}

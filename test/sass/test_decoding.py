@@ -22,8 +22,15 @@ INSTRUCTION = re.compile(r"\s*/\*\w+\*/\s+(?:@(\S+)\s+)?([^\s;]+)\s*(.*?)\s*;")
 REGISTER = re.compile(r"(?<![\w$.])U?[RP]\d+\b")
 # These are not in the encoding. sonde marks one form of wgmma, and both tools name some uses of IMAD.
 OWN_MODIFIERS = re.compile(r"\.RS$|(?<=^IMAD)\.(MOV|IADD|SHL)")
-# The table lacks a modifier of each of these. No check depends on them.
-MISSPELLED = re.compile(r"CCTL\.IVALL|WARPGROUP\.DEPBAR|UBLKRED")
+# The table lacks a modifier of each of these, has one too many, or has them in another order. For
+# conversions to and from FP4, FP6 and E8, that means that sonde cannot tell those types apart.
+MISSPELLED = re.compile(
+    r"CCTL\.IVALL|WARPGROUP\.DEPBAR|UBLKRED|LEA\.HI\.X\.SX32|F2FP.*\.(E2M[13]|E3M2|E8)\."
+    r"|MUFU\.EX2\.F16x2"
+)
+MISSPELLED_BEFORE_SM_90 = re.compile(r"BAR\.(ARV|RED)|BPT|F2FP")
+# The table lacks these forms, so sonde must say that it does not know their opcodes.
+UNKNOWN_BEFORE_SM_90 = re.compile(r"ATOMS\.(ARRIVE|POPC)|TEX\.B\.LL")
 
 
 class Disassembled(NamedTuple):
@@ -88,13 +95,19 @@ def expected_conditions(theirs):
     return {each.replace("UPT", "PT") for each in predicates} - {"", "PT", "UPT"}
 
 
-def differences(ours, theirs, labels):
+def differences(ours, theirs, labels, architecture):
     """Yields each aspect in which sonde's reading of an instruction is not nvdisasm's."""
     name, their_name = OWN_MODIFIERS.sub("", ours["name"]), OWN_MODIFIERS.sub("", theirs.name)
+    is_old = architecture < 90
+    if is_old and name.startswith("OPCODE_") and UNKNOWN_BEFORE_SM_90.match(their_name):
+        return
+    is_misspelled = (
+        MISSPELLED.match(their_name) or is_old and MISSPELLED_BEFORE_SM_90.match(their_name)
+    )
     if name.split(".")[0] != their_name.split(".")[0]:
         yield "mnemonic"
         return
-    if name != their_name and not MISSPELLED.match(their_name):
+    if name != their_name and not is_misspelled:
         yield "modifiers"
     conditions = {"!" * negated + register_name(at) for at, negated in ours["conditions"]}
     if conditions != expected_conditions(theirs):
@@ -113,7 +126,8 @@ def differences(ours, theirs, labels):
     reads |= {each.lstrip("!") for each in conditions} - {"PT"}
     has_life_ranges = theirs.writes or theirs.reads
     # nvdisasm takes the predicate of LDGSTS for a result, and leaves out unused parts of wide loads.
-    is_partial = name.endswith(".256") and writes >= theirs.writes or name.startswith("LDGSTS")
+    is_wide_load = name.endswith(".256") or name.startswith("TEX")
+    is_partial = is_wide_load and writes >= theirs.writes or name.startswith("LDGSTS")
     if has_life_ranges and writes != theirs.writes and not is_partial:
         yield "destinations"
     # sonde lists only some sources. To miss one can only make it doubt that a chain is dependent,
@@ -132,7 +146,7 @@ def compare(module):
         assert len(instructions) <= len(decoded) < len(instructions) + 16
         for ours, theirs in zip(decoded, instructions):
             counts["instructions"] += 1
-            for aspect in differences(ours, theirs, labels):
+            for aspect in differences(ours, theirs, labels, module.architecture):
                 counts[aspect] += 1
                 examples.setdefault((aspect, theirs.name), (kernel, theirs, ours))
     return counts, examples
