@@ -2,6 +2,7 @@
 # make run        measure this machine's GPU (SPEC=FILE, ARGS=OPTIONS), or replay an H100's
 # make test       all tests that need no GPU, but for those named in SKIP
 # make test-gpu   the checks on a real GPU
+# make test-sass  the reader of machine code, against nvdisasm and against known counts
 # make test-llm   a run driven by a small model under llama.cpp; downloads both
 # make test-slurm the example sweep, under a Slurm that it starts on loopback
 # make fuzz       a short, seeded run of each fuzzer (FUZZ_RUNS=N, FUZZ_CC=CLANG)
@@ -46,7 +47,7 @@ CAN_BUILD = $(shell $(CC) $(COMPILE_FLAGS) -DPCRE2_CODE_UNIT_WIDTH=8 \
 BUILD_IF_POSSIBLE = $(if $(CAN_BUILD),$(MAKE) $(JOBS) all $(LIAR) $(SIMULATOR),test -x $(BUILD)/sonde || $(MAKE) all)
 ONLY_PREBUILT = $(if $(CAN_BUILD),,$(wildcard $(BUILD)/sonde))
 
-.PHONY: all ready run test test-built test-programs test-gpu test-llm test-slurm test-bundle bundle bench setup lint format docs examples clean headers
+.PHONY: all ready run test test-built test-programs test-gpu test-sass opcodes test-llm test-slurm test-bundle bundle bench setup lint format docs examples clean headers
 .DELETE_ON_ERROR:
 .SECONDARY:
 MAKEFLAGS += --no-print-directory
@@ -136,7 +137,7 @@ uninstall:
 dist:
 	@mkdir -p $(BUILD)
 	tar -czf $(BUILD)/sonde-$(VERSION).tar.gz --transform 's,^,sonde-$(VERSION)/,' --sort=name \
-		--owner=0 --group=0 --exclude=__pycache__ --exclude=.ruff_cache --exclude=sonde-runs \
+		--owner=0 --group=0 --exclude=__pycache__ --exclude=.*_cache --exclude=sonde-runs \
 		.ci .clang-format .clang-tidy .gitignore .tools Makefile README.md \
 		agent docs examples llm runtime templates test
 
@@ -160,6 +161,10 @@ test-built: test-programs
 test-gpu:
 	@$(BUILD_IF_POSSIBLE)
 	@SONDE_BUILD=$(BUILD) python3 test/run.py gpu
+
+test-sass: setup
+	@$(MAKE) $(JOBS) $(CODE_READER)
+	@CUDA_HOME=$(abspath $(dir $(CUDA_INCLUDE))) SONDE_BUILD=$(BUILD) python3 test/run.py sass
 
 test-llm: setup
 	@$(MAKE) $(JOBS) test-programs
@@ -242,9 +247,15 @@ lint:
 	shellcheck .ci/run .tools/*.*sh examples/harness/run.sh examples/slurm/sweep.sbatch
 	ruff check --config test/ruff.toml test .tools
 	ruff format --config test/ruff.toml --check test .tools
+	mypy --strict .tools
 
 docs: all
 	$(BUILD)/sonde list --json | python3 .tools/reference.py >docs/reference.md
+
+opcodes:
+	@mkdir -p $(BUILD)
+	python3 .tools/opcodes.py >$(BUILD)/opcodes.json
+	mv $(BUILD)/opcodes.json templates/sass/opcodes.json
 
 # The recordings stay as they are; what is worked out from them is written again.
 examples: all

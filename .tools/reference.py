@@ -2,6 +2,7 @@
 
 import json
 import sys
+from typing import Any
 
 SOURCES = {"driver": "the driver", "ncu": "ncu", "nvml": "NVML", "sensors": "NVML, under load"}
 HEAD = """# Reference
@@ -13,12 +14,16 @@ when a value counts as verified, and [Figures](figures.md#results) says which qu
 measured on a real GPU."""
 
 
-def measured(quantity):
+def measured(quantity: dict[str, Any]) -> list[str]:
     methods = "; ".join(f"`{name}`: {does}" for name, does in quantity["summaries"].items())
     return [f"{quantity['tolerance_pct']}%" if quantity["tolerance_pct"] else "exact", methods]
 
 
-def reported(quantity):
+def derived(_quantity: dict[str, Any]) -> list[str]:
+    return []
+
+
+def reported(quantity: dict[str, Any]) -> list[str]:
     return [", ".join(SOURCES[name] for name in quantity["methods"])]
 
 
@@ -26,7 +31,7 @@ print(HEAD)
 quantities = json.load(sys.stdin)["quantities"]
 for kind, title, columns, more in (
     ("measured", "Measured", ["tolerance", "methods"], measured),
-    ("derived", "Computed from other quantities", [], lambda _: []),
+    ("derived", "Computed from other quantities", [], derived),
     ("reported", "Reported, because timing cannot show them", ["sources, by preference"], reported),
 ):
     columns = ["name", "unit", "definition", *columns]

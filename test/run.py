@@ -1,6 +1,6 @@
 """Runs one folder of tests, with its test classes spread over a pool of processes.
 
-usage: run.py e2e|gpu|llm|slurm|bundle [WORD...]
+usage: run.py e2e|sass|gpu|llm|slurm|bundle [WORD...]
 
 A WORD selects the tests that have it in their name, and -WORD leaves such tests out."""
 

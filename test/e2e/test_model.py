@@ -186,6 +186,15 @@ class Driving(ModelCase):
         self.assertEqual(len(self.server.requests), 2)
         self.assertNotIn("\x1b", run.stdout + run.stderr)
 
+    def test_the_unit_in_a_name_wins_only_if_the_quantity_has_it(self):
+        names = ["pad_ns", "pad of 16 bytes"]
+        mappings = [
+            call("map_target", target=name, quantity=SHARED, unit="cycles") for name in names
+        ]
+        run = self.drive(names, mappings)
+        self.assert_near(run, "pad_ns", 27 / 1.53, 0.01)
+        self.assert_near(run, "pad of 16 bytes", 27, 0.01)
+
     def test_source_cannot_read_files(self):
         secret = self.write("secret.txt", "hunter2_the_secret")
         directives = [
