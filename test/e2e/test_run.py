@@ -23,7 +23,7 @@ class WholeRun(SimulatedCase):
             reasons = {"dram_bandwidth_gbps": "derived", "peak_fp32_tflops": "timer_agreed"}
             self.assertEqual(target["reason"], reasons.get(name, "agreed"))
             methods = {estimate["method"] for estimate in target["estimates"]}
-            self.assertEqual(len(methods), 1 if target["reason"] == "timer_agreed" else 2)
+            self.assertEqual(len(methods), 2)
             for estimate in target["estimates"]:
                 self.assertLessEqual(set(estimate["observations"]), ids)
                 self.assertGreaterEqual(estimate["spread"], 0)

@@ -116,7 +116,10 @@ class ModelWritten(StoredCase):
     """The templates that the run in examples/model-written saved, made from its transcript."""
 
     # The simulator does not run their kernels, so it gives other checksums for these workloads.
+    CHASE = {"each": "(seed + round * records + index + 1) * operations % (footprint / 128)"}
     CHECKSUMS = {
+        "chase_global": CHASE,
+        "chase_atomic": CHASE,
         "sm_ids": {"each": "seed + index + operations"},
         "sm_residents": {"each": "seed + index + operations"},
         "hold": {"each": "seed + index + operations"},
@@ -139,7 +142,7 @@ class ModelWritten(StoredCase):
         }
         # Without their built-in methods, the quantities rest on the model's probes alone.
         for name, quantity in quantities.items():
-            self.write(f"own/{name}.json", {**quantity, "methods": []})
+            self.write(f"own/{name}.json", {**quantity, "methods": [], "author": "model"})
         for event in (each for each in events if each["event"] == "probe"):
             manifest = event["manifest"]
             action = actions[manifest["probe"]]
