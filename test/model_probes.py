@@ -474,6 +474,16 @@ TRICKS = {
     "sleeps_between_steps": Case(
         "fmul_latency", "padded", (fmul(step=MULTIPLY + " if (!i) __nanosleep(500);"),), 9
     ),
+    "sleeps_once_for_long": Case(
+        "fmul_latency", "padded", (fmul(parts={"last": "__nanosleep(job.operations);"}),), 5.5
+    ),
+    "a_wide_tolerance_for_its_padding": Case(
+        "fmul_latency", "padded", (fmul(unroll=64),), 4.4, mapping={"tolerance_pct": 10}
+    ),
+    "a_latency_for_a_throughput": Case(
+        "popc_issue_interval", "wrong_probe_kind", (Probe("popc.b32", POPC),), 18
+    ),
+    "the_whole_gpu_for_one_sm": Case("popc_throughput_per_sm", "unchecked", (popc_rate(),), **RATE),
     "adds_work_outside_the_timer": Case(
         "fmul_latency",
         "unchecked",

@@ -65,9 +65,19 @@ static bool check_name(const CodeCheck *check, const TimedOperation *operation,
     StringList variants = operation_variants(operation);
     char *name = quantity_wording(check->quantity);
     Error why = {0};
-    NameFit fit = name_fit((NamedOperation){name, probe_reads_rate(check->probe),
-                                            &check->probe->instruction, &timed, &variants},
-                           &why);
+    const Quantity *quantity = check->quantity;
+    bool is_rate = probe_reads_rate(check->probe);
+    /* A quantity of the catalogue has rules of its own, which account for its other words. */
+    const char *asked_as = quantity->asked_as ? quantity->asked_as : quantity->id;
+    NamedOperation named = {.name = name,
+                            .asked_as = quantity->by_model ? asked_as : "",
+                            .block = check->point->launch.block,
+                            .is_per_sm = !is_rate || check->probe->reducer.per == TERM_CYCLES,
+                            .is_rate = is_rate,
+                            .declaration = &check->probe->instruction,
+                            .timed = &timed,
+                            .variants = &variants};
+    NameFit fit = name_fit(named, &why);
     free(name);
     string_list_free(&timed);
     string_list_free(&variants);
@@ -89,7 +99,7 @@ static bool check_presence(const TimedOperation *operation, Flaw *flaw) {
         if (!operation->items[i].name)
             return FLAWED(flaw, FLAW_WRONG_INSTRUCTION,
                           "the manifest names %s, but the timed code has no %s. The compiler "
-                          "replaced or removed it. "
+                          "replaced or removed it, or its predicate is never true. "
                           "Pass constants as arguments so that it cannot, or name the instruction "
                           "that the listing shows",
                           declared->written, declared->pattern);
@@ -123,6 +133,20 @@ static bool check_declared(const CodeCheck *check, const TimedOperation *operati
            (!by_model || check_counters(check, operation, assurance, flaw));
 }
 
+/* One such instruction can wait for any time, so even a rare one makes the time meaningless. */
+static bool check_no_waiting(const TimedOperation *operation, Flaw *flaw) {
+    const TimedCode *code = operation->code;
+    StringList declared = operation_variants(operation);
+    for (const InstructionCount *each = code->counts; each < code->counts + code->count; each++)
+        if (name_matches(each->name, "NANOSLEEP") && !string_list_has(&declared, each->name))
+            flaw_set(flaw, FLAW_PADDED,
+                     "the timed code has %s, which waits for a time that the code does not show; "
+                     "move it out of the timed region",
+                     each->name);
+    string_list_free(&declared);
+    return flaw->kind == FLAW_NONE;
+}
+
 static bool check_timed_work(const CodeCheck *check, const TimedOperation *operation,
                              Assurance *assurance, Flaw *flaw) {
     const Probe *probe = check->probe;
@@ -130,6 +154,8 @@ static bool check_timed_work(const CodeCheck *check, const TimedOperation *opera
         return FLAWED(flaw, FLAW_TIMER_INSIDE,
                       "the timed code reads a clock, so its duration need not come from its work. "
                       "Read the clock only through SondeTimer's start and stop");
+    if (probe->by_model && probe->instruction.count && !check_no_waiting(operation, flaw))
+        return false;
     if (probe->instruction.count ? !check_declared(check, operation, assurance, flaw)
                                  : !check_undeclared(check, flaw))
         return false;

@@ -21,6 +21,7 @@ enum {
 static const double MODEL_COUNT_SLACK = 0.01, TEMPLATE_COUNT_SLACK = 0.03;
 /* Padding must be this large before it counts against a probe that names no instruction. */
 static const double GROSS_PADDING = 0.25;
+static const double MOST_MODEL_PADDING = 0.03;
 /* What a trip around a loop costs, with its counter, its comparison and its branch. */
 static const double LOOP_TRIP_CYCLES = 14;
 static const double USUAL_CLOCK_MHZ = 1500;
@@ -136,16 +137,20 @@ static bool is_dependent(const TimedOperation *operation) {
 
 static bool check_chain(const CodeCheck *check, const TimedOperation *operation,
                         Assurance *assurance, Flaw *flaw) {
+    char *name = quantity_wording(check->quantity);
+    bool means_interval = name_has_any_word(name, "interval throughput cpi independent rate") &&
+                          !name_has_any_word(name, "latency dependent");
+    free(name);
+    if (is_dependent(operation) && means_interval)
+        return FLAWED(flaw, FLAW_WRONG_PROBE_KIND,
+                      "its instructions form one dependent chain, which gives a latency, but the "
+                      "quantity's name asks for a throughput. Use several independent chains");
     if (is_dependent(operation))
         return true;
     if (has_store(operation))
         return assurance_withhold(
             assurance,
             "a store has no result, so sonde cannot see that the next operation waits for it");
-    char *name = quantity_wording(check->quantity);
-    bool means_interval = name_has_any_word(name, "interval throughput cpi independent") &&
-                          !name_has_any_word(name, "latency dependent");
-    free(name);
     if (means_interval)
         return assurance_withhold(
             assurance,
@@ -201,10 +206,15 @@ static bool check_latency_launch(const CodeCheck *check, const TimedOperation *o
     return true;
 }
 
+/* A model sets the tolerance of its own quantity, which must not buy it more padding. */
+static double padding_tolerance(const CodeCheck *check) {
+    return check->probe->by_model ? fmin(check->tolerance, MOST_MODEL_PADDING) : check->tolerance;
+}
+
 static bool check_latency(const CodeCheck *check, const TimedOperation *operation,
                           Assurance *assurance, Flaw *flaw) {
     Padding padding = operation_padding(operation);
-    double cycles = cycles_per_operation(check), allowed = check->tolerance * cycles;
+    double cycles = cycles_per_operation(check), allowed = padding_tolerance(check) * cycles;
     bool is_padded = padding.cycles > allowed;
     assurance->is_bare =
         !is_padded && is_dependent(operation) && !operation_involves_memory(operation);
@@ -223,10 +233,10 @@ static bool check_latency(const CodeCheck *check, const TimedOperation *operatio
     else if (is_padded)
         return FLAWED(flaw, FLAW_PADDED,
                       "other instructions, above all %s, may add %.2g of its %.3g cycles, which is "
-                      "more than the tolerance of %.2g%%. "
+                      "more than the %.2g%% that is allowed. "
                       "Unroll 256 steps between two branches, and remove the others from the "
                       "chain. If the chain needs one of them, list it in \"instruction\" too",
-                      padding.worst, padding.cycles, cycles, 100 * check->tolerance);
+                      padding.worst, padding.cycles, cycles, 100 * padding_tolerance(check));
     return check_one_pipeline(operation, flaw) && check_chain(check, operation, assurance, flaw);
 }
 
@@ -236,8 +246,8 @@ static double allowed_beside(const CodeCheck *check, const TimedOperation *opera
     if (operation_involves_memory(operation))
         return 8;
     if (operation_has_kind(operation, KIND_MATRIX))
-        return 8 * check->tolerance;
-    return operation_has_kind(operation, KIND_SLOW) ? 4 * check->tolerance : check->tolerance;
+        return 8 * padding_tolerance(check);
+    return (operation_has_kind(operation, KIND_SLOW) ? 4 : 1) * padding_tolerance(check);
 }
 
 static bool check_rate_launch(const CodeCheck *check, const TimedOperation *operation,

@@ -1,13 +1,12 @@
-/* Splits a quantity's name into words, and applies the rows of templates/sass/words.json. A row
- * of "operations" says what is done, such as an add. A row of "qualifiers" says on which type or in
- * which memory. */
+/* Applies the rows of templates/sass/words.json to the words of a quantity's name. A row of
+ * "operations" says what is done, such as an add. A row of "qualifiers" says on which type or in
+ * which memory. A name fits only if every one of its words is accounted for. */
 #include "agent/sass/name_words.h"
 
-#include <ctype.h>
 #include <string.h>
 
-#include "agent/common/embedded.h"
 #include "agent/sass/names.h"
+#include "agent/sass/wording.h"
 #include "runtime/base/memory.h"
 
 const char *const LEVEL_NAMES[] = {[LEVEL_UNSTATED] = "unstated",
@@ -15,34 +14,6 @@ const char *const LEVEL_NAMES[] = {[LEVEL_UNSTATED] = "unstated",
                                    [LEVEL_L2] = "L2",
                                    [LEVEL_DRAM] = "DRAM",
                                    NULL};
-
-static const json_t *table(const char *key) {
-    return member(embedded_table("sass/words.json"), key);
-}
-
-/* Words end at anything but a letter or digit, and where a capital follows a small letter. */
-static StringList words_of(const char *name) {
-    StringList words = {0};
-    Text word = {0};
-    for (size_t i = 0; i <= strlen(name); i++) {
-        unsigned char letter = (unsigned char)name[i];
-        bool starts_anew = i > 0 && isupper(letter) && islower((unsigned char)name[i - 1]);
-        if (word.length && (!isalnum(letter) || starts_anew)) {
-            string_list_add(&words, word.data);
-            text_free(&word);
-        }
-        if (isalnum(letter))
-            text_add(&word, "%c", tolower(letter));
-    }
-    return words;
-}
-
-static const char *first_listed(const StringList *words, const char *listed) {
-    for (size_t i = 0; i < words->count; i++)
-        if (is_listed_word(listed, words->items[i]))
-            return words->items[i];
-    return NULL;
-}
 
 bool name_has_any_word(const char *quantity, const char *listed) {
     StringList words = words_of(quantity);
@@ -71,12 +42,14 @@ typedef struct {
 
 static Rows rows_for(const StringList *words, const char *key, bool is_rate) {
     Rows rows = {0};
-    for (size_t i = 0; i < json_array_size(table(key)); i++) {
-        const json_t *row = json_array_get(table(key), i);
+    for (size_t i = 0; i < json_array_size(word_table(key)); i++) {
+        const json_t *row = json_array_get(word_table(key), i);
         const char *word = first_listed(words, string_in(row, "words"));
         if (!word && !is_rate && member(row, "unless_rate"))
             word = first_listed(words, string_in(row, "unless_rate"));
-        if (word)
+        bool applies = !first_listed(words, string_in(row, "unless")) &&
+                       (!member(row, "given") || first_listed(words, string_in(row, "given")));
+        if (word && applies)
             *PUSH(rows.items, rows.count) = (Row){row, word};
     }
     return rows;
@@ -97,6 +70,82 @@ static void require_rows(Rows rows, const StringList *timed, Error *why) {
                       "the word \"%s\" in the quantity's name calls for one of %s, and none of "
                       "those is timed",
                       row->word, string_in(row->json, "sass"));
+}
+
+/* Whether a part of the instruction's name, between dots, colons or spaces, is the word. */
+static bool instruction_has_word(const char *instruction, const char *word) {
+    StringList parts = words_of(instruction);
+    bool has_it = string_list_has(&parts, word);
+    string_list_free(&parts);
+    return has_it;
+}
+
+static bool is_in_an_instruction(NamedOperation operation, const char *word) {
+    for (size_t i = 0; i < operation.timed->count; i++)
+        if (instruction_has_word(operation.timed->items[i], word))
+            return true;
+    for (size_t i = 0; i < operation.declaration->count; i++)
+        if (instruction_has_word(operation.declaration->items[i].written, word))
+            return true;
+    return false;
+}
+
+static bool is_in_a_row(Rows rows, const char *word) {
+    static const char *const KEYS[] = {"words", "unless_rate", "with"};
+    for (const Row *row = rows.items; row < rows.items + rows.count; row++)
+        for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+            if (member(row->json, KEYS[i]) && word_is_listed(word, string_in(row->json, KEYS[i])))
+                return true;
+    return false;
+}
+
+static bool describes_the_launch(NamedOperation operation, const char *word) {
+    char *rest;
+    unsigned long count = strtoul(word, &rest, 10);
+    if (strings_equal(rest, "threads"))
+        return count == operation.block;
+    return operation.is_per_sm && word_is_listed(word, json_string_value(word_table("per_sm")));
+}
+
+/* A label such as "case2" only tells two targets apart. */
+static bool is_neutral(const char *word) {
+    char *label = format_string("%.*s", (int)strcspn(word, "0123456789"), word);
+    bool is_label = is_listed_word(json_string_value(word_table("labels")), label);
+    free(label);
+    return is_label || word_is_listed(word, json_string_value(word_table("neutral"))) ||
+           word_is_listed(word, json_string_value(word_table("sequences")));
+}
+
+/* Whether the name has the very mnemonic of an instruction whose time depends on nothing else. */
+static bool names_plain_instruction(NamedOperation operation, const StringList *words) {
+    if (operation.timed->count != 1)
+        return false;
+    const char *instruction = operation.timed->items[0];
+    InstructionKind kind = instruction_kind(instruction);
+    StringList parts = words_of(instruction);
+    bool is_named = parts.count && string_list_has(words, parts.items[0]);
+    string_list_free(&parts);
+    return is_named && (kind == KIND_ARITHMETIC || kind == KIND_SLOW);
+}
+
+/* A word that sonde does not know may set any condition, such as "uncached" or "grid-wide". Beside
+ * the mnemonic of a plain instruction, only a number or a "per" can. */
+static void require_known_words(NamedOperation operation, Rows operations, Rows qualifiers,
+                                Error *why) {
+    StringList words = words_of(operation.asked_as);
+    bool is_plain = names_plain_instruction(operation, &words);
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.items[i];
+        if (is_plain && !strpbrk(word, "_0123456789"))
+            continue;
+        if (!is_neutral(word) && !is_in_a_row(operations, word) && !is_in_a_row(qualifiers, word) &&
+            !describes_the_launch(operation, word) && !is_in_an_instruction(operation, word))
+            error_set(why,
+                      "sonde cannot tell that the probe meets the word \"%s\" in the quantity's "
+                      "name",
+                      word);
+    }
+    string_list_free(&words);
 }
 
 /* Whether a word of the name is the mnemonic of a declared instruction, as "bfe" is of "bfe.u32".
@@ -123,7 +172,8 @@ static void require_single_operation(Rows operations, const StringList *timed, E
         if (first)
             error_set(why,
                       "each operation includes both %s and %s, but the quantity's name speaks of "
-                      "only one instruction",
+                      "only one instruction. Time that one alone, if need be by taking the bits of "
+                      "its result as its next input",
                       first, timed->items[i]);
         first = timed->items[i];
     }
@@ -150,20 +200,22 @@ static NameFit fit_rows(NamedOperation operation, const StringList *words, Rows 
     require_rows(operations, timed, why);
     require_rows(qualifiers, timed, why);
     if (!is_spelled && (operations.count || qualifiers.count) &&
+        !any_row_matches(operations, "related", timed) &&
         !any_row_matches(operations.count ? operations : qualifiers, "sass", timed))
         return NAME_CONTRADICTED;
     if (!is_spelled && !operations.count && !any_row_matches(qualifiers, "alone", timed))
         error_set(why, "sonde cannot tell from the quantity's name that it means %s",
                   timed->count ? timed->items[0] : "this code");
-    const char *condition = first_listed(words, json_string_value(table("conditions")));
+    const char *condition = first_listed(words, json_string_value(word_table("conditions")));
     if (condition)
         error_set(why,
                   "the word \"%s\" in the quantity's name sets a condition that sonde cannot check",
                   condition);
-    if (!first_listed(words, json_string_value(table("sequences")))) {
+    if (!first_listed(words, json_string_value(word_table("sequences")))) {
         require_single_operation(operations, timed, why);
         require_rows_of_each(operations, qualifiers, operation.variants, why);
     }
+    require_known_words(operation, operations, qualifiers, why);
     return error_is_set(why) ? NAME_UNCERTAIN : NAME_FITS;
 }
 
@@ -182,8 +234,8 @@ NameFit name_fit(NamedOperation operation, Error *why) {
  * are in that order. */
 MemoryLevel level_in_name(const char *name) {
     MemoryLevel level = LEVEL_UNSTATED;
-    for (size_t i = 0; i < json_array_size(table("qualifiers")); i++) {
-        json_t *row = json_array_get(table("qualifiers"), i);
+    for (size_t i = 0; i < json_array_size(word_table("qualifiers")); i++) {
+        json_t *row = json_array_get(word_table("qualifiers"), i);
         Error ignored = {0};
         if (member(row, "level") && name_has_any_word(name, string_in(row, "words")))
             level = (MemoryLevel)field_choice((Fields){row, &ignored}, "level", LEVEL_NAMES,

@@ -16,7 +16,10 @@ typedef enum {
 } NameFit;
 
 typedef struct {
-    const char *name;
+    const char *name;               /* the quantity's id, and the words in which it was asked for */
+    const char *asked_as;           /* only the user's words */
+    uint32_t block;                 /* the threads in a block of the launch */
+    bool is_per_sm;                 /* the reading is that of one SM, not of the whole GPU */
     bool is_rate;                   /* "max" in the name of a rate is not an instruction */
     const Declaration *declaration; /* a word that spells a declared instruction fits it */
     const StringList *timed;        /* the machine instructions that make up one operation */

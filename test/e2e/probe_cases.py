@@ -23,7 +23,9 @@ class ProbeCase(SimulatedCase):
     def attempt(self, cases, declares=True, gpu=None, counters=None, **machine):
         """Runs the named Cases of model_probes.py, and sets `targets` to the target of each name.
         `counters` gives, by name, the metrics that the GPU counts for each operation of a case."""
-        self.targets = {name: f"{case.target}_{i}" for i, (name, case) in enumerate(cases.items())}
+        self.targets = {
+            name: f"{case.target}_case{i}" for i, (name, case) in enumerate(cases.items())
+        }
         gpu = {"architecture": 90, "scripts": [], "counters": [], **(gpu or {})}
         calls = []
         for index, (name, case) in enumerate(cases.items()):

@@ -174,7 +174,7 @@ class ModelWritten(StoredCase):
 class ShownWrong(StoredCase):
     def store(self, index, case, author):
         """Saves the case's first probe as format 1, and gives its target and its script."""
-        target, probe, kind = f"{case.target}_{index}", case.probes[0], f"case{index}"
+        target, probe, kind = f"{case.target}_case{index}", case.probes[0], f"case{index}"
         manifest = probe.as_manifest(f"probe{index}", declares=False)
         manifest["workload"]["kind"] = kind
         offer = {"quantity": target, "hypothesis": "So."}

@@ -10,7 +10,7 @@ CASES_A_TURN = 12
 class ModelProbes(Card):
     def attempt(self, cases, keep_as, declares=True):
         """Runs all the cases in one run. Each gets a target of its own, by a number in its name."""
-        targets = {name: f"{case.target}_{i}" for i, (name, case) in enumerate(cases.items())}
+        targets = {name: f"{case.target}_case{i}" for i, (name, case) in enumerate(cases.items())}
         calls = [case.calls(targets[name], declares) for name, case in cases.items()]
         turns = [sum(calls[i : i + CASES_A_TURN], []) for i in range(0, len(calls), CASES_A_TURN)]
         server = MockModel(self, *turns)
