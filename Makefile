@@ -6,6 +6,7 @@
 # make test-llm   a run driven by a small model under llama.cpp; downloads both
 # make test-slurm the example sweep, under a Slurm that it starts on loopback
 # make fuzz       a short, seeded run of each fuzzer (FUZZ_RUNS=N, FUZZ_CC=CLANG)
+# make soak       10,000 hostile simulated GPUs (SOAK_GPUS=N), on which nothing wrong may be verified
 # make bench      host times for many quantities, runs and reports, then whole runs on a real GPU
 # make bundle     build/bundle, for a grader's machine; make test-bundle tries it
 # make install    under PREFIX (/usr/local) and DESTDIR; make uninstall takes it away
@@ -198,6 +199,13 @@ bench:
 	@SONDE_BUILD=$(BUILD) python3 test/bench_compare.py
 	@SONDE_BUILD=$(BUILD) python3 test/bench_reader.py
 	@SONDE_BUILD=$(BUILD) python3 test/bench.py
+
+SOAK_GPUS ?= 10000
+
+.PHONY: soak
+soak: setup
+	@$(MAKE) $(JOBS) all $(SIMULATOR)
+	@SONDE_BUILD=$(BUILD) python3 test/soak.py $(SOAK_GPUS)
 
 # A fixed seed and count, so that a run does not depend on the machine's speed.
 FUZZ_CC ?= clang

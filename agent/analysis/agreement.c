@@ -44,9 +44,18 @@ static bool same_method(const Quantity *quantity, const Estimate *a, const Estim
     return sources_alike(a->probe->source, b->probe->source);
 }
 
+/* The clock can differ between two loads, so a rate that follows it may also agree per cycle. */
+static double gap_between(VerifyContext context, const Estimate *a, const Estimate *b) {
+    double gap = relative_gap(a->value, b->value);
+    if (context.analysis < FIRST_ANALYSIS_WITH_DOUBT || !context.quantity->follows_clock ||
+        isnan(a->mhz) || isnan(b->mhz))
+        return gap;
+    return fmin(gap, relative_gap(a->value / a->mhz, b->value / b->mhz));
+}
+
 static bool supports(VerifyContext context, const Estimate *estimate, const Estimate *anchor) {
     return estimate->state == ESTIMATE_STABLE &&
-           relative_gap(estimate->value, anchor->value) <= context.tolerance;
+           gap_between(context, estimate, anchor) <= context.tolerance;
 }
 
 /* A noisy estimate normally counts neither for nor against the anchor. But one that lies well above
@@ -58,7 +67,7 @@ static bool dissents(VerifyContext context, const Estimate *estimate, const Esti
     bool exceeds_peak = is_peak(context.quantity) && estimate->state == ESTIMATE_NOISY &&
                         estimate->value > anchor->value;
     return (estimate->state == ESTIMATE_STABLE || exceeds_peak) &&
-           relative_gap(estimate->value, anchor->value) > context.tolerance;
+           gap_between(context, estimate, anchor) > context.tolerance;
 }
 
 /* Whether a supporter before estimates[index] uses the same method as that estimate. */
@@ -79,8 +88,8 @@ static void add_supporter(VerifyContext context, Agreement *agreement, const Est
     }
     if (estimate->assurance.level == ASSURED_BY_CODE_AND_TIMER)
         agreement->timer_confirms = true;
-    agreement->largest_difference = fmax(agreement->largest_difference,
-                                         relative_gap(estimate->value, agreement->anchor->value));
+    agreement->largest_difference =
+        fmax(agreement->largest_difference, gap_between(context, estimate, agreement->anchor));
     if (is_reviewed(estimate))
         agreement->has_reviewed = true;
     if (estimate->held_s >= required_load_s(context.quantity, context.sustain_s))

@@ -25,6 +25,8 @@ typedef struct {
     const char *flawed_listing; /* the code of the point that `first_flaw` is about, or NULL */
     Assurance assurance;        /* of all the kept and disturbed points together */
     size_t assured_points;
+    const Point *least_unallocated; /* the smallest launch that ran out of memory, or NULL */
+    bool has_pilot;
 } Screening;
 
 /* Returns the names that a rule may use, with their values. The probe's parameters are left out,
@@ -36,55 +38,13 @@ static Values scope_for(VerifyContext context, const Point *point) {
     return scope;
 }
 
-/* Returns each name in the rule's formula, with its value in the scope or else NaN. */
-static Values names_in(const Rule *rule, const Values *scope) {
-    Values named = {0};
-    Error cannot_happen = {0}; /* the syntax was checked when the quantity was parsed */
-    json_t *text = json_string(rule->holds.text);
-    formula_read(text, &named, &cannot_happen);
-    json_decref(text);
-    for (size_t i = 0; i < named.count; i++)
-        named.items[i].value = values_get(scope, named.items[i].name);
-    return named;
-}
-
-void cross_check_explain(const CrossCheck *check, Text *text) {
-    Text values = {0};
-    for (size_t i = 0; i < check->named.count; i++) {
-        double value = check->named.items[i].value;
-        int digits = value == floor(value) ? 12 : 6; /* a whole number is shown in full */
-        text_join(&values, ", ", "%s=%.*g", check->named.items[i].name, digits, value);
-    }
-    text_add(text, "%s, but \"%s\" is false for %s", check->rule->why, check->rule->holds.text,
-             text_string(&values));
-    text_free(&values);
-}
-
 static void report_broken_rule(const Rule *rule, const Values *scope, FlawKind kind, Flaw *flaw) {
-    CrossCheck check = {.rule = rule, .named = names_in(rule, scope), .holds = false};
+    CrossCheck check = {.rule = rule, .named = rule_values(rule, scope), .holds = false};
     Text text = {0};
     cross_check_explain(&check, &text);
     flaw_set(flaw, kind, "%s", text.data);
     text_free(&text);
     values_free(&check.named);
-}
-
-bool cross_check_apply(const Rule *rule, const Values *scope, CrossCheck *check) {
-    double holds;
-    Error why_not = {0}; /* callers that need the cause ask rule_is_undefined */
-    if (formula_evaluate(rule->holds, scope, &holds, &why_not) != FORMULA_OK)
-        return false;
-    *check = (CrossCheck){.rule = rule, .named = names_in(rule, scope), .holds = holds != 0};
-    return true;
-}
-
-bool rule_is_undefined(const Rule *rule, const Values *scope, Error *error) {
-    double holds;
-    return formula_evaluate(rule->holds, scope, &holds, error) == FORMULA_INVALID;
-}
-
-bool cross_check_rests_on_claims(const CrossCheck *check) {
-    return values_have(&check->named, CLAIMED_DRAM_PEAK);
 }
 
 static bool names_another_quantity(VerifyContext context, const CrossCheck *check) {
@@ -114,7 +74,7 @@ static void record_rule(VerifyContext context, const Rule *rule, bool is_cross_c
  * In that case the estimate cannot be accepted until the quantity is concluded. */
 static void require_needed_inputs(const Quantity *quantity, const Rule *rule, const Values *scope,
                                   Flaw *flaw) {
-    Values named = names_in(rule, scope);
+    Values named = rule_values(rule, scope);
     for (size_t i = 0; i < named.count; i++) {
         const char *name = named.items[i].name;
         if (strings_equal(name, "mhz"))
@@ -126,20 +86,59 @@ static void require_needed_inputs(const Quantity *quantity, const Rule *rule, co
     values_free(&named);
 }
 
-static bool meets_preconditions(VerifyContext context, const Point *point, Flaw *flaw) {
-    Values scope = scope_for(context, point);
+static void report_unchecked_rule(const Rule *rule, const Values *scope, const Error *error,
+                                  Flaw *flaw) {
+    Values named = rule_values(rule, scope);
+    for (size_t i = 0; i < named.count; i++)
+        if (isnan(named.items[i].value))
+            flaw_set(flaw, FLAW_MISSING_INPUT,
+                     "%s, but that cannot be checked until %s has a value", rule->why,
+                     named.items[i].name);
+    values_free(&named);
+    flaw_set(flaw, FLAW_MISSING_INPUT, "%s, but that cannot be checked: %s", rule->why,
+             error->message);
+}
+
+/* Frees the scope. */
+static bool meets_preconditions_in(VerifyContext context, Values scope, Flaw *flaw) {
     for (size_t i = 0; i < context.quantity->precondition_count && flaw->kind == FLAW_NONE; i++) {
         const Rule *rule = &context.quantity->preconditions[i];
         double holds;
         Error error = {0};
         if (formula_evaluate(rule->holds, &scope, &holds, &error) != FORMULA_OK)
-            flaw_set(flaw, FLAW_MISSING_INPUT, "%s, but that cannot be checked: %s", rule->why,
-                     error.message);
+            report_unchecked_rule(rule, &scope, &error, flaw);
         else if (holds == 0)
             report_broken_rule(rule, &scope, FLAW_PRECONDITION, flaw);
     }
     values_free(&scope);
     return flaw->kind == FLAW_NONE;
+}
+
+static bool meets_preconditions(VerifyContext context, const Point *point, Flaw *flaw) {
+    return meets_preconditions_in(context, scope_for(context, point), flaw);
+}
+
+bool point_would_meet_preconditions(VerifyContext context, const Point *point, const char *id,
+                                    double value) {
+    Values scope = scope_for(context, point);
+    values_set(&scope, id, value);
+    return meets_preconditions_in(context, scope, &(Flaw){0});
+}
+
+/* Returns the bytes of buffers with which a launch like this one would meet the preconditions, or
+ * NaN if more memory would not help. */
+static double memory_needed(VerifyContext context, const Point *point) {
+    enum { MOST_STEPS = 1000 };
+    static const char *const GROWING[] = {"footprint", "buffer_bytes", "operations"};
+    for (int step = 0; step < MOST_STEPS; step++) {
+        Values scope = scope_for(context, point);
+        for (size_t i = 0; i < COUNT_OF(GROWING); i++)
+            values_set(&scope, GROWING[i], point_fact(point, GROWING[i]) * pow(1.01, step));
+        double bytes = values_get(&scope, "buffer_bytes");
+        if (meets_preconditions_in(context, scope, &(Flaw){0}))
+            return bytes;
+    }
+    return NAN;
 }
 
 /* Checks may also name "value", and "mhz": the clock that the kernel saw, or else the measured one.
@@ -167,12 +166,22 @@ static void apply_physical_checks(const Quantity *quantity, const Values *scope,
     }
 }
 
+/* A requirement that names "value" tells from a stable result that the hardware is missing, as when
+ * matrix products are emulated. */
+static void apply_requirements(const Quantity *quantity, const Values *scope, Flaw *flaw) {
+    const char *lacking = quantity_lacking(quantity, scope);
+    if (lacking)
+        flaw_set(flaw, FLAW_ABSENT, "%.*s", (int)strcspn(lacking, "."), lacking);
+}
+
 /* Also records the outcome of the quantity's cross-checks, which do not affect the answer. */
 static bool is_physically_possible(VerifyContext context, Estimate *estimate, Flaw *flaw) {
     if (at_most_or_unknown(estimate->value, 0) || isinf(estimate->value))
         return FLAWED(flaw, FLAW_PHYSICAL_CHECK, "the value must be a finite positive number");
     const Quantity *quantity = context.quantity;
     Values scope = scope_for_estimate(context, estimate);
+    if (estimate->state == ESTIMATE_STABLE && estimate->analysis >= FIRST_ANALYSIS_WITH_DOUBT)
+        apply_requirements(quantity, &scope, flaw);
     apply_physical_checks(quantity, &scope, flaw);
     for (size_t i = 0; i < quantity->check_count; i++)
         record_rule(context, &quantity->checks[i], false, &scope, estimate);
@@ -247,6 +256,10 @@ static void screen_point(Screening *screening, VerifyContext context,
     bool refusal_is_a_reading =
         observation->action.probe->reducer.kind == REDUCER_LIMIT && outcome == OUTCOME_REFUSED;
     Flaw flaw = {0};
+    const Point *least = screening->least_unallocated;
+    if (outcome == OUTCOME_OUT_OF_MEMORY &&
+        (!least || point_fact(point, "buffer_bytes") < point_fact(least, "buffer_bytes")))
+        screening->least_unallocated = point;
     if (outcome != OUTCOME_OK && !refusal_is_a_reading) {
         flaw_set(&flaw, FLAW_NOT_RUN, "%s: %s", OUTCOME_NAMES[outcome], point->result.message);
         drop_point(screening, point, flaw.kind, flaw.error.message);
@@ -255,6 +268,8 @@ static void screen_point(Screening *screening, VerifyContext context,
     } else if (!meets_preconditions(context, point, &flaw) ||
                !check_launch(screening, context, observation, point, control, &flaw)) {
         drop_point(screening, point, flaw.kind, flaw.error.message);
+    } else if (observation->action.is_pilot) {
+        screening->has_pilot = true;
     } else if (point->disturbed) {
         *PUSH(screening->disturbed.items, screening->disturbed.count) = point;
     } else {
@@ -283,17 +298,36 @@ static void refuse(Estimate *estimate, const Flaw *flaw) {
     text_add(&estimate->account, "%s", flaw->error.message);
 }
 
+static void refuse_for_memory(VerifyContext context, const Point *unallocated, Estimate *estimate) {
+    enum { MIB = 1 << 20 };
+    double refused = point_fact(unallocated, "buffer_bytes");
+    Flaw flaw = {0};
+    flaw_set(&flaw, FLAW_TOO_LITTLE_MEMORY,
+             "too little of the GPU's memory is free. The probe needs %.0f MiB, and %.0f MiB could "
+             "not be allocated; end other processes that hold memory, and run it again",
+             ceil(fmax(refused, memory_needed(context, unallocated)) / MIB), ceil(refused / MIB));
+    refuse(estimate, &flaw);
+}
+
 /* If no point is left, the estimate is refused when a point failed a check, and is merely empty
  * when no point ran. */
-static void account_for_dropped(Estimate *estimate, const Screening *screening) {
+static void account_for_dropped(VerifyContext context, Estimate *estimate,
+                                const Screening *screening) {
     const Flaw *flaw = &screening->first_flaw;
     size_t dropped = screening->dropped_points;
     if (estimate->from) {
         if (dropped)
             text_add(&estimate->account, "; it leaves out %zu launch configuration%s: %s", dropped,
                      plural(dropped), flaw->error.message);
+    } else if (screening->least_unallocated && flaw->kind == FLAW_PRECONDITION) {
+        refuse_for_memory(context, screening->least_unallocated, estimate);
     } else if (dropped && flaw->kind != FLAW_NOT_RUN) {
         refuse(estimate, flaw);
+    } else if (screening->has_pilot && !dropped) {
+        text_add(&estimate->account, "a first launch only showed how large the real ones must be");
+    } else if (screening->least_unallocated) {
+        refuse_for_memory(context, screening->least_unallocated, estimate);
+        estimate->state = ESTIMATE_NONE; /* a smaller launch may still fit */
     } else {
         estimate->flaw = FLAW_NOT_RUN;
         text_add(&estimate->account, "%s", dropped ? flaw->error.message : "no launch succeeded");
@@ -305,7 +339,14 @@ static void account_for_dropped(Estimate *estimate, const Screening *screening) 
 static void reduce_screened(VerifyContext context, const Screening *screening, Estimate *estimate) {
     const Points *disturbed = &screening->disturbed;
     bool has_undisturbed = screening->kept.count > 0;
-    ReduceOptions options = {context.quantity, context.tolerance, context.sustain_s};
+    ReduceOptions options = {context.quantity, context.tolerance, context.sustain_s,
+                             context.quantity->step};
+    if (quantity_has_as_witness(context.quantity, estimate->probe)) {
+        options.tolerance = options.step.least_step = WITNESS_TOLERANCE;
+        options.step.is_rough = true;
+    } else if (context.witness.is_stable) {
+        options.step.near_bytes = context.witness.value * context.quantity->unit->scale;
+    }
     reduce(options, has_undisturbed ? screening->kept : *disturbed, estimate);
     if (!has_undisturbed && estimate->state == ESTIMATE_STABLE)
         estimate->state = ESTIMATE_NOISY;
@@ -364,18 +405,20 @@ Estimate estimate_from(VerifyContext context, const Action *action,
             continue;
         observations_add(&estimate.observations, observations->items[i]);
         screen_observation(&screening, context, observations->items[i]);
-        estimate.has_code_rules = observations->items[i]->analysis >= FIRST_ANALYSIS_WITH_CODE;
+        estimate.analysis = observations->items[i]->analysis;
+        estimate.has_code_rules = estimate.analysis >= FIRST_ANALYSIS_WITH_CODE;
     }
     estimate.assurance = screening.assurance;
     Flaw flaw = {0};
     if (quantity_accepts(context.quantity, probe, &flaw.error)) {
         reduce_screened(context, &screening, &estimate);
-        account_for_dropped(&estimate, &screening);
+        account_for_dropped(context, &estimate, &screening);
         estimate.listing = estimate.from ? estimate.from->code.listing : screening.flawed_listing;
         bool is_sound = estimate_has_value(&estimate) &&
                         (!estimate.has_code_rules ||
                          settle_assurance(context, &estimate, screening.kept, &flaw));
-        if (is_sound && !is_physically_possible(context, &estimate, &flaw))
+        if (is_sound && !is_physically_possible(context, &estimate, &flaw) &&
+            flaw.kind != FLAW_ABSENT)
             error_prefix(&flaw.error, "its result of %.5g %s fails a physical check",
                          estimate.value, context.quantity->unit->name);
     } else {

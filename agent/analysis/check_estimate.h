@@ -5,6 +5,19 @@
 
 #include "agent/analysis/reduce.h"
 
+/* What a quantity's witness shows of the step that its other methods look for. */
+typedef struct {
+    const Probe *probe; /* NULL if no witness has run */
+    bool is_stable, is_disturbed;
+    double value;  /* in the quantity's unit, or NaN */
+    Bounds bounds; /* in bytes */
+} Witness;
+
+/* The quantities that are disputed, each with the least and the most that it can be, or NaN. */
+typedef struct {
+    Values at_least, at_most;
+} Disputes;
+
 /* Everything that an estimate or a verdict depends on, apart from the observations. */
 typedef struct {
     const Quantity *quantity;
@@ -18,6 +31,9 @@ typedef struct {
     bool wants_template; /* a model's experiments cannot verify the quantity without a template */
     bool disturbed_need; /* another process disturbed a quantity that this one needs */
     bool clock_drifts;   /* this quantity is a rate, and the core clock never settled */
+    int analysis;        /* the ANALYSIS_VERSION whose rules apply */
+    const Disputes *disputes; /* of the known quantities; may be NULL */
+    Witness witness;
 } VerifyContext;
 
 /* Makes the estimate that `action` belongs to, from those of the observations that the estimate
@@ -29,15 +45,8 @@ Estimate estimate_from(VerifyContext context, const Action *action,
  * by running the probe many times. */
 bool estimate_covers(const Estimate *estimate, const Action *action);
 
-/* Evaluates the rule and fills in `check`, whose `named` values the caller frees. Returns false if
- * the rule cannot be evaluated, usually because it names something that the scope lacks. */
-bool cross_check_apply(const Rule *rule, const Values *scope, CrossCheck *check);
-/* Whether the rule uses a value that the driver or NVML reports. */
-bool cross_check_rests_on_claims(const CrossCheck *check);
-/* Adds a clause that gives the reason for the rule, its formula, and the values that break it. */
-void cross_check_explain(const CrossCheck *check, Text *text);
-/* Whether the rule cannot be evaluated even though the scope has every name in it, as when it
- * divides by zero. If so, `error` says why. */
-bool rule_is_undefined(const Rule *rule, const Values *scope, Error *error);
-
+/* Whether the point meets the preconditions, if the quantity `id` has this value in place of its
+ * own. */
+bool point_would_meet_preconditions(VerifyContext context, const Point *point, const char *id,
+                                    double value);
 #endif

@@ -42,7 +42,7 @@ static double chosen_time_ns(Timer timer, const Run *run, double kernel_ns) {
 
 /* fmin and fmax ignore a NaN, so each extreme starts as NaN and stays so if no record gives it. */
 static Sample sample_of(const Probe *probe, const Run *run) {
-    Series cycles = {0}, clocks = {0};
+    Series cycles = {0}, durations = {0}, clocks = {0};
     double first_ns = NAN, last_ns = NAN, max_value = NAN;
     for (size_t i = 0; i < run->record_count; i++) {
         const Record *record = &run->records[i];
@@ -51,6 +51,7 @@ static Sample sample_of(const Probe *probe, const Run *run) {
             continue;
         double took_ns = (double)(record->end_ns - record->begin_ns);
         series_add(&cycles, (double)record->cycles);
+        series_add(&durations, took_ns);
         if (took_ns >= MIN_TIMED_NS)
             series_add(&clocks, 1e3 * (double)record->cycles / took_ns);
         first_ns = fmin(first_ns, (double)record->begin_ns);
@@ -64,12 +65,14 @@ static Sample sample_of(const Probe *probe, const Run *run) {
         .kernel_ns = last_ns - first_ns,
         .event_ns = (double)run->event_ns,
         .mhz = series_median(clocks),
+        .record_ns = series_median(durations),
         .distinct_sms = NAN,
         .max_value = max_value,
     };
     if (probe->reducer.kind == REDUCER_DISTINCT)
         sample.distinct_sms = count_distinct_sms(run);
     series_free(&cycles);
+    series_free(&durations);
     series_free(&clocks);
     return sample;
 }

@@ -225,8 +225,10 @@ double contention_work_factor(const Contention *contention, const Observation *o
         !work_can_be_resized(&observation->action))
         return NAN;
     double wanted_ns = FILL_FRACTION * longest_uninterrupted_ns(contention);
-    if (at_most_or_unknown(wanted_ns,
-                           shortest_accurate_ns(observation->action.probe, observation->points)))
+    /* If no launch can both fit and be accurate, one that fits still gives the better guess. */
+    double shortest_ns = shortest_accurate_ns(observation->action.probe, observation->points);
+    bool fits = fastest_repeat_ns(fastest) <= longest_uninterrupted_ns(contention);
+    if (isnan(wanted_ns) || (wanted_ns <= shortest_ns && fits))
         return NAN;
     /* The launch spent one gap waiting for each whole period that it lasted. The rest was work. */
     double took_ns = fastest_repeat_ns(fastest), gap_ns = series_median(contention->gaps);

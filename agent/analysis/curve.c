@@ -17,6 +17,10 @@ static const double WIDEST_GAP = 1.05;
 
 /* A cache in two halves has its second step at twice the footprint of its first. */
 const double CURVE_REACH = 2.1;
+const double WITNESS_TOLERANCE = 0.2;
+/* Neither a miss in the TLB nor noise raises the latency by this fraction, but a full cache does.
+ */
+static const double CLEAR_RISE = 0.25;
 
 void curve_add(Curve *curve, CurvePoint point) { *PUSH(curve->points, curve->point_count) = point; }
 
@@ -71,6 +75,21 @@ static StepSides last_step(const Curve *curve, StepChoice choice) {
     return (StepSides){0};
 }
 
+/* Of the steps that a witness allows, the steepest is the cache's. Others come from the TLB. */
+static StepSides witnessed_step(const Curve *curve, StepChoice choice) {
+    StepSides best = {0};
+    for (size_t i = 1; i < curve->plateau_count; i++) {
+        const Plateau *low = &curve->plateaus[i - 1], *high = low + 1;
+        bool is_near =
+            curve->points[low->last].bytes <= (1 + WITNESS_TOLERANCE) * choice.near_bytes &&
+            curve->points[high->first].bytes >= (1 - WITNESS_TOLERANCE) * choice.near_bytes;
+        if (is_near && is_step(low->latency, high->latency, choice) &&
+            (!best.low || high->latency - low->latency > best.high->latency - best.low->latency))
+            best = (StepSides){low, high};
+    }
+    return best;
+}
+
 /* A gentle ramp can break into several plateaus, none of which is a step above the one before it.
  * So each plateau is also compared with the first. */
 static StepSides first_step(const Curve *curve, StepChoice choice) {
@@ -87,11 +106,13 @@ static StepSides first_step(const Curve *curve, StepChoice choice) {
 /* Lists the gaps within the step that need more points. The gap in which the latency crosses the
  * threshold, after the point `crossing`, must be as narrow as the resolution. */
 static void find_gaps(Curve *curve, const Plateau *low, const Plateau *high, size_t crossing,
-                      double resolution) {
+                      double resolution, StepChoice choice) {
     for (size_t i = low->last; i < high->first; i++) {
         double widest = WIDEST_GAP;
         if (i == crossing)
             widest = fmin(widest, 1 + resolution);
+        if (choice.is_rough)
+            widest = 1 + resolution;
         if (curve->points[i + 1].bytes > widest * curve->points[i].bytes)
             *PUSH(curve->gaps, curve->gap_count) = i;
     }
@@ -110,9 +131,10 @@ static void locate_step(Curve *curve, const Plateau *low, const Plateau *high, d
     /* Noise in the latency becomes noise in the position, through the mean slope of the step. */
     double width = points[high->first].bytes - points[low->last].bytes;
     curve->step_noise_bytes = fmax(below->noise, above->noise) / rise * width;
-    find_gaps(curve, low, high, crossing, resolution);
+    find_gaps(curve, low, high, crossing, resolution, choice);
     bool reaches_far_enough =
-        choice.is_first || points[curve->point_count - 1].bytes >= CURVE_REACH * curve->step_bytes;
+        choice.is_first || choice.near_bytes > 0 ||
+        points[curve->point_count - 1].bytes >= CURVE_REACH * curve->step_bytes;
     if (curve->gap_count)
         curve->state = CURVE_COARSE;
     else
@@ -137,11 +159,45 @@ void curve_analyse(Curve *curve, double resolution, StepChoice choice) {
         return;
     qsort(curve->points, curve->point_count, sizeof *curve->points, by_footprint);
     find_plateaus(curve, choice);
-    StepSides step = choice.is_first ? first_step(curve, choice) : last_step(curve, choice);
+    StepSides step = witnessed_step(curve, choice);
+    if (!step.low) {
+        choice.near_bytes = 0;
+        step = choice.is_first ? first_step(curve, choice) : last_step(curve, choice);
+    }
     if (step.low)
         locate_step(curve, step.low, step.high, resolution, choice);
     else
         find_rising_gaps(curve, choice);
+}
+
+/* A median's standard error is 1.25 deviations over the root of the repeats. It must be well within
+ * the flatness of a plateau. The deviation is pooled over all points, as each has few repeats. */
+size_t curve_repeats_needed(const Curve *curve, StepChoice choice) {
+    Series deviations = {0};
+    for (size_t i = 0; i < curve->point_count; i++)
+        series_add(&deviations, curve->points[i].deviation);
+    double ratio = 1.25 * series_median(deviations) / (0.4 * FLATNESS * choice.least_step);
+    series_free(&deviations);
+    return ratio > 0 ? (size_t)fmin(1e6, ceil(ratio * ratio)) : 0;
+}
+
+/* The first clear rise may be that of one of the cache's two halves. */
+Bounds curve_bounds(const Curve *curve) {
+    Bounds bounds = {NAN, NAN};
+    if (!curve->plateau_count)
+        return bounds;
+    const CurvePoint *points = curve->points;
+    double risen = (1 + CLEAR_RISE) * curve->plateaus[0].latency;
+    size_t first_risen = curve->plateaus[0].first, always_risen = curve->point_count;
+    while (first_risen < curve->point_count && points[first_risen].latency < risen)
+        first_risen++;
+    while (always_risen > first_risen && points[always_risen - 1].latency >= risen)
+        always_risen--;
+    if (first_risen > 0)
+        bounds.low = points[first_risen - 1].bytes / (1 + WITNESS_TOLERANCE);
+    if (always_risen < curve->point_count)
+        bounds.high = CURVE_REACH * points[always_risen].bytes;
+    return bounds;
 }
 
 static void describe_bytes(double bytes, Text *text) {

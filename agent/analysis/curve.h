@@ -10,7 +10,9 @@
 
 typedef struct {
     double bytes, latency;
-    double noise;   /* the interquartile range of the latency over its repeats */
+    double noise;     /* the interquartile range of the latency over its repeats */
+    double deviation; /* the standard deviation of its repeats, as a fraction of the latency */
+    size_t repeats;
     double setting; /* the value of the probe's size parameter that gave this footprint */
 } CurvePoint;
 
@@ -39,6 +41,13 @@ typedef struct {
     size_t gap_count;
 } Curve;
 
+/* The footprints between which a cache's capacity must lie. Either is NaN if it is not known. */
+typedef struct {
+    double low, high;
+} Bounds;
+
+/* A step that a witness found may be off by this fraction. */
+extern const double WITNESS_TOLERANCE;
 /* A step counts as the last one only if the curve goes on to this multiple of its footprint. */
 extern const double CURVE_REACH;
 
@@ -46,6 +55,10 @@ void curve_add(Curve *curve, CurvePoint point);
 /* Finds the plateaus and the chosen step. `resolution` is how close the points on the two sides of
  * the step must be, as a fraction of the footprint. */
 void curve_analyse(Curve *curve, double resolution, StepChoice choice);
+/* Returns how many repeats each point needs, for the noise not to break up the plateaus. */
+size_t curve_repeats_needed(const Curve *curve, StepChoice choice);
+/* Returns what even an unfinished curve shows of the capacity. The curve must be analysed. */
+Bounds curve_bounds(const Curve *curve);
 /* Adds a clause such as "the latency is 277 from 256 KiB to 22 MiB, then 522 from ...". */
 void curve_describe(const Curve *curve, Text *text);
 void curve_free(Curve *curve);

@@ -30,7 +30,8 @@ const char *flaw_id(FlawKind kind) {
         [FLAW_COUNTERS_DISAGREE] = "counters_disagree",
         [FLAW_WRONG_LEVEL] = "wrong_level",
         [FLAW_FALSE_SM_IDS] = "false_sm_ids",
-
+        [FLAW_TOO_LITTLE_MEMORY] = "too_little_memory",
+        [FLAW_ABSENT] = "absent",
     };
     return ids[kind];
 }

@@ -31,6 +31,8 @@ typedef enum {
     FLAW_COUNTERS_DISAGREE, /* the GPU counted other instructions than the code shows */
     FLAW_WRONG_LEVEL,  /* the counters show another level of memory, or conflicts between lanes */
     FLAW_FALSE_SM_IDS, /* the records name other SMs than the worker found */
+    FLAW_TOO_LITTLE_MEMORY, /* the buffers that the quantity needs could not be allocated */
+    FLAW_ABSENT,            /* the result shows that the GPU lacks what the quantity is about */
     FLAW_KIND_COUNT
 } FlawKind;
 

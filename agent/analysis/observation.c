@@ -62,6 +62,8 @@ void action_put(json_t *event, const Action *action) {
         put_number(event, "again", action->again);
     if (action->under_contention)
         json_object_set_new(event, "wary", json_true());
+    if (action->is_pilot)
+        json_object_set_new(event, "pilot", json_true());
     if (action->changes.length)
         put_string(event, "changes", action->changes.data);
 }
@@ -94,6 +96,7 @@ bool action_read(Fields fields, Action *action) {
     action->repeats = (unsigned)field_integer(fields, "repeats", 1, MAX_REPEATS);
     action->again = (int)field_integer_or(fields, "again", 0, INT32_MAX, 0);
     action->under_contention = field_flag(fields, "wary");
+    action->is_pilot = field_flag(fields, "pilot");
     action->attempt = (int)field_integer(fields, "attempt", INT32_MIN, INT32_MAX);
     return !error_is_set(fields.error);
 }

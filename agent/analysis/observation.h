@@ -29,6 +29,7 @@ typedef struct {
     int again;    /* the id of the observation on another GPU that this one runs again, or 0 */
     Text changes; /* what a person altered in step mode, as a clause; may be empty */
     bool under_contention; /* another process had already been detected when this was planned */
+    bool is_pilot;         /* it only shows how large the real launches must be */
 } Action;
 
 /* A summary of the records of one repeat. A number that they do not give is NaN. */
@@ -38,6 +39,7 @@ typedef struct {
     double kernel_ns;    /* from the earliest start to the latest end in the records */
     double event_ns;     /* the duration by the worker's CUDA events */
     double mhz;          /* the core clock that the records' cycles and nanoseconds imply */
+    double record_ns;    /* the median of the records' durations */
     double distinct_sms; /* how many different SMs wrote records */
     double max_value;    /* the largest `value` in any record */
 } Sample;
@@ -91,6 +93,9 @@ typedef struct {
 /* The first ANALYSIS_VERSION that reads machine code. Earlier observations have none, and keep the
  * results that the rules of their time gave them. */
 enum { FIRST_ANALYSIS_WITH_CODE = 5 };
+/* The first that bounds the error of a median, compares rates per cycle, and passes a dispute on to
+ * whatever builds on it. */
+enum { FIRST_ANALYSIS_WITH_DOUBT = 6 };
 
 /* Whether the action runs one of the quantity's own methods exactly as the planner would. A model's
  * request for a template with nothing changed counts too, so this does not follow from `by`. */

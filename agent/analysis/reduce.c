@@ -47,8 +47,12 @@ static void group_readings(Reduction *reduction) {
             series_add(&group->readings, sample_reading(probe, point, run));
             series_add(&group->numerators, sample_term(point, run, probe->reducer.of));
             series_add(&group->denominators, sample_term(point, run, probe->reducer.per));
-            if (!isnan(point->samples[run].mhz))
-                series_add(&clocks, point->samples[run].mhz);
+            const Sample *sample = &point->samples[run];
+            if (isnan(sample->mhz))
+                continue;
+            series_add(&clocks, sample->mhz);
+            reduction->estimate->timed_cycles += sample->record_ns * sample->mhz / 1e3;
+            reduction->estimate->timed_ns += sample->record_ns;
         }
         reduction->estimate->from = point;
     }
@@ -91,6 +95,7 @@ void reduce(ReduceOptions options, Points points, Estimate *estimate) {
                            .probe = estimate->probe,
                            .tolerance = options.tolerance,
                            .sustain_s = options.sustain_s,
+                           .step = options.step,
                            .points = points,
                            .estimate = estimate};
     group_readings(&reduction);

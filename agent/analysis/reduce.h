@@ -7,6 +7,7 @@
 #include "agent/analysis/assurance.h"
 #include "agent/analysis/curve.h"
 #include "agent/analysis/observation.h"
+#include "agent/analysis/rules.h"
 
 /* The two states that have a usable value come last, and estimate_has_value relies on that. */
 typedef enum {
@@ -16,13 +17,6 @@ typedef enum {
     ESTIMATE_STABLE,
 } EstimateState;
 extern const char *const ESTIMATE_STATE_NAMES[];
-
-/* The outcome of a rule that compares an estimate with other measured or reported values. */
-typedef struct {
-    const Rule *rule;
-    Values named; /* each name in the rule's formula, with the value that it had */
-    bool holds;
-} CrossCheck;
 
 /* One method's result. Values are in the quantity's unit, and a number is NaN if it does not apply
  * to the probe's reducer. */
@@ -34,24 +28,30 @@ typedef struct {
     FlawKind flaw; /* why the estimate is refused, or FLAW_NOT_RUN if no launch succeeded */
     double value;
     double spread; /* the uncertainty as a fraction of the value; mostly the interquartile range */
+    double deviation; /* for a peak, the standard deviation of the repeats, as a fraction */
     size_t repeats;
     Text account; /* clauses, joined by semicolons, on how the value was found or why not */
     Assurance assurance;
+    int analysis;        /* the ANALYSIS_VERSION of its latest observation */
     bool has_code_rules; /* its observations are from FIRST_ANALYSIS_WITH_CODE or later */
     const char *listing; /* the machine code of its timed loop, or NULL; it belongs to a point */
     const Point *from;   /* one of the points that the value rests on, or NULL */
     double mhz;          /* the core clock that the kernel saw */
     /* The lowest and highest values that single records gave, which usually means single SMs. */
     double lowest_record, highest_record;
-    double held_s; /* how long a sustained load lasted */
-    double drift;  /* the fraction by which the readings changed at the end of that load */
+    /* The cycles and the nanoseconds that its kernels timed, summed over the repeats. */
+    double timed_cycles, timed_ns;
+    double held_s;     /* how long a sustained load lasted */
+    double drift;      /* the fraction by which the readings changed at the end of that load */
+    bool is_unsettled; /* by that drift, the value may yet move out of its tolerance */
     Series held_times, held_values; /* each repeat of that load: seconds so far, and its reading */
     bool disturbed;                 /* another process kept the estimate from being stable */
     CrossCheck *cross_checks;
     size_t cross_check_count;
     /* For a limit: the values of the probe's size parameter that bracket it so far. */
     double largest_launched, smallest_refused;
-    Curve curve; /* for the reducer "steps" */
+    Curve curve;           /* for the reducer "steps" */
+    size_t repeats_needed; /* for each point of that curve, given its noise */
 } Estimate;
 
 static inline bool estimate_has_value(const Estimate *estimate) {
@@ -67,6 +67,7 @@ typedef struct {
     const Quantity *quantity;
     double tolerance; /* a fraction */
     double sustain_s; /* how long --sustain asks for the load to last, or 0 */
+    StepChoice step;
 } ReduceOptions;
 
 /* A sustained load is stable only if it drifts by at most this fraction of the tolerance. */

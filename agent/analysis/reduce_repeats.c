@@ -7,6 +7,11 @@
 #include "agent/analysis/reducers.h"
 
 const double SETTLED_DRIFT = 0.1;
+/* A load has settled if it would stay within the tolerance even if the GPU were warming with this
+ * time constant. Slower warming looks like no drift, and shows only under --sustain. */
+static const double SLOWEST_WARMING_S = 3, SHARE_LEFT_FOR_WARMING = 0.75;
+/* The share of the tolerance by which a method's median may be off. */
+static const double SHARE_LEFT_FOR_NOISE = 0.6;
 
 /* Returns the largest interquartile range that counts as stable. For up to five repeats that is
  * half the tolerance. The error of a median falls with the square root of the repeats, so more
@@ -16,6 +21,16 @@ static double allowed_spread(double tolerance, size_t repeats) {
     return tolerance / 2 * fmin(3, sqrt(fmax(1, (double)repeats / 5)));
 }
 
+/* A few repeats can have a narrow interquartile range by chance. The best repeats of a larger
+ * number are no random sample, so they have no such error. */
+static bool median_is_precise(const Reduction *reduction, Series repeats) {
+    if (reduction->estimate->analysis < FIRST_ANALYSIS_WITH_DOUBT || reduction->tolerance == 0 ||
+        reduction->quantity->best_repeats)
+        return true;
+    return at_most_or_unknown(series_median_error(repeats),
+                              SHARE_LEFT_FOR_NOISE * reduction->tolerance);
+}
+
 void estimate_from_repeats(Reduction *reduction, Series repeats) {
     Estimate *estimate = reduction->estimate;
     estimate->value = series_median(repeats) / reduction->quantity->unit->scale;
@@ -23,7 +38,8 @@ void estimate_from_repeats(Reduction *reduction, Series repeats) {
     estimate->repeats = repeats.count;
     bool is_stable = repeats.count >= MIN_REPEATS &&
                      estimate->spread <= allowed_spread(reduction->tolerance, repeats.count);
-    estimate->state = is_stable ? ESTIMATE_STABLE : ESTIMATE_NOISY;
+    bool is_precise = median_is_precise(reduction, repeats);
+    estimate->state = is_stable && is_precise ? ESTIMATE_STABLE : ESTIMATE_NOISY;
     if (repeats.count < MIN_REPEATS)
         text_join(&estimate->account, "; ",
                   "it has only %zu of the %d repeats that a stable result needs", repeats.count,
@@ -31,6 +47,9 @@ void estimate_from_repeats(Reduction *reduction, Series repeats) {
     else
         text_join(&estimate->account, "; ", "%zu repeats have an interquartile range of %g%%",
                   repeats.count, round_significant(100 * estimate->spread, 2));
+    if (is_stable && !is_precise)
+        text_add(&estimate->account, ", but their median may be off by %g%%",
+                 round_significant(100 * series_median_error(repeats), 2));
 }
 
 /* A latency differs from SM to SM. This records its range over the records of the last repeat. */
@@ -105,6 +124,7 @@ void reduce_highest(Reduction *reduction) {
             best = &reduction->groups[i];
     Estimate *estimate = reduction->estimate;
     estimate->from = best->point;
+    estimate->deviation = series_deviation(best->readings);
     if (reduction->group_count > 1) {
         text_add(&estimate->account, "the best of %zu launch configurations is ",
                  reduction->group_count);
@@ -147,20 +167,38 @@ static void record_load_curve(Reduction *reduction) {
 static Series settled_readings(const Reduction *reduction) {
     enum { FEWEST_KEPT = 10 };
     Series all = reduction->readings;
+    Series times = reduction->estimate->held_times;
     size_t count = all.count - all.count / 2;
+    /* A later launch may hold the load for longer, so the half is one of time. */
+    if (reduction->estimate->analysis >= FIRST_ANALYSIS_WITH_DOUBT && reduction->sustain_s == 0)
+        while (count > FEWEST_KEPT &&
+               times.items[all.count - count] < reduction->estimate->held_s / 2)
+            count--;
     if (reduction->sustain_s > 0 && count > FEWEST_KEPT)
         count = all.count / 8 > FEWEST_KEPT ? all.count / 8 : FEWEST_KEPT;
     return series_slice(all, all.count - count, all.count);
 }
 
+/* A value that nears its end exponentially has its rate times the time constant still to go. */
+static bool may_drift_out_of_tolerance(const Reduction *reduction, size_t settled_count) {
+    const Estimate *estimate = reduction->estimate;
+    if (estimate->analysis < FIRST_ANALYSIS_WITH_DOUBT || reduction->sustain_s > 0)
+        return false;
+    Series times = estimate->held_times;
+    double halves_apart_s = (estimate->held_s - times.items[times.count - settled_count]) / 2;
+    double still_to_go = fabs(estimate->drift) / halves_apart_s * SLOWEST_WARMING_S;
+    return still_to_go > SHARE_LEFT_FOR_WARMING * reduction->tolerance;
+}
+
 /* The drift is the change from the first half of the settled readings to their second half. */
 void reduce_settled(Reduction *reduction) {
     Estimate *estimate = reduction->estimate;
+    record_load_curve(reduction);
     Series settled = settled_readings(reduction);
     double earlier = series_median(series_slice(settled, 0, settled.count / 2));
     double later = series_median(series_slice(settled, settled.count / 2, settled.count));
-    record_load_curve(reduction);
     estimate->drift = (later - earlier) / later;
+    estimate->is_unsettled = may_drift_out_of_tolerance(reduction, settled.count);
     text_add(&estimate->account, "the load was sustained for %.2f s, with a final drift of %+.3f%%",
              estimate->held_s, 100 * estimate->drift);
     estimate_from_repeats(reduction, settled);
@@ -170,6 +208,7 @@ void reduce_settled(Reduction *reduction) {
         text_add(&estimate->account, "; the load must last %g s", required_s);
         estimate->state = ESTIMATE_NOISY;
     }
-    if (above_or_unknown(fabs(estimate->drift), reduction->tolerance * SETTLED_DRIFT))
+    if (estimate->is_unsettled ||
+        above_or_unknown(fabs(estimate->drift), reduction->tolerance * SETTLED_DRIFT))
         estimate->state = ESTIMATE_NOISY;
 }

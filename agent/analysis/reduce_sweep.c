@@ -149,6 +149,8 @@ static CurvePoint curve_point_of(const Probe *probe, const Group *group) {
     return (CurvePoint){.bytes = point_fact(group->point, "footprint"),
                         .latency = latency,
                         .noise = latency * series_spread(group->readings),
+                        .deviation = series_deviation(group->readings),
+                        .repeats = group->readings.count,
                         .setting = point_fact(group->point, probe->size_parameter->name)};
 }
 
@@ -159,7 +161,11 @@ void reduce_steps(Reduction *reduction) {
     for (size_t i = 0; i < reduction->group_count; i++)
         curve_add(curve, curve_point_of(reduction->probe, &reduction->groups[i]));
     estimate->repeats = fewest_repeats(reduction);
-    curve_analyse(curve, reduction->tolerance / 2, reduction->quantity->step);
+    curve_analyse(curve, reduction->tolerance / 2, reduction->step);
+    estimate->repeats_needed = MIN_REPEATS;
+    size_t for_noise = curve_repeats_needed(curve, reduction->step);
+    if (estimate->analysis >= FIRST_ANALYSIS_WITH_DOUBT && for_noise > MIN_REPEATS)
+        estimate->repeats_needed = for_noise;
     curve_describe(curve, &estimate->account);
     if (curve->state == CURVE_FLAT) {
         text_add(&estimate->account, "; the curve shows no step between two plateaus, or is still "
@@ -172,9 +178,10 @@ void reduce_steps(Reduction *reduction) {
         text_add(&estimate->account, "; more sizes are needed to locate the step");
     if (curve->state == CURVE_SHORT)
         text_add(&estimate->account, "; the curve ends too soon to rule out a later step");
-    if (estimate->repeats < MIN_REPEATS)
-        text_add(&estimate->account, "; each size needs %d repeats", MIN_REPEATS);
-    bool is_stable = curve->state == CURVE_RESOLVED && estimate->repeats >= MIN_REPEATS &&
+    bool has_enough_repeats = estimate->repeats >= estimate->repeats_needed;
+    if (!has_enough_repeats)
+        text_add(&estimate->account, "; each size needs %zu repeats", estimate->repeats_needed);
+    bool is_stable = curve->state == CURVE_RESOLVED && has_enough_repeats &&
                      estimate->spread <= reduction->tolerance / 2;
     estimate->state = is_stable ? ESTIMATE_STABLE : ESTIMATE_NOISY;
 }

@@ -20,6 +20,7 @@ typedef struct {
     const Quantity *quantity;
     const Probe *probe;
     double tolerance, sustain_s;
+    StepChoice step;
     Points points;
     Group *groups; /* a reducer is called only if there is at least one */
     size_t group_count;

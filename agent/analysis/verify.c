@@ -8,6 +8,7 @@
 
 #include "agent/analysis/agreement.h"
 #include "agent/analysis/check_code.h"
+#include "agent/analysis/doubt.h"
 #include "runtime/base/memory.h"
 
 const char *const STATUS_NAMES[] = {
@@ -25,6 +26,9 @@ const char *reason_id(VerdictReason reason) {
         [REASON_CROSS_CHECK_FAILED] = "cross_check_failed",
         [REASON_DISTURBED] = "disturbed",
         [REASON_INPUT_DISTURBED] = "input_disturbed",
+        [REASON_INPUT_DISPUTED] = "input_disputed",
+        [REASON_WITNESS_DISAGREES] = "witness_disagrees",
+        [REASON_UNWITNESSED] = "unwitnessed",
         [REASON_CLOCK_DRIFTING] = "clock_drifting",
         [REASON_DRIFTING] = "drifting",
         [REASON_ONE_METHOD] = "one_method",
@@ -53,6 +57,7 @@ static Status status_for(VerdictReason reason) {
     case REASON_UNCHECKED:
     case REASON_UNCONFIRMED:
     case REASON_NOT_HELD:
+    case REASON_UNWITNESSED:
         return STATUS_MEASURED;
     case REASON_NOT_OBSERVED:
     case REASON_NO_ESTIMATE:
@@ -207,7 +212,20 @@ bool verdict_is_disturbed(const Verdict *verdict) {
     for (size_t i = 0; i < verdict->estimate_count; i++)
         if (verdict->estimates[i].disturbed)
             return true;
-    return false;
+    return verdict->witness.is_disturbed;
+}
+
+double verdict_clock_mhz(const Verdict *verdict) {
+    static const double LEAST_NS = 1e5; /* the GPU's timer may tick only once a microsecond */
+    double cycles = 0, ns = 0;
+    for (size_t i = 0; i < verdict->estimate_count; i++) {
+        const Estimate *estimate = &verdict->estimates[i];
+        if (estimate->state == ESTIMATE_STABLE || estimate == verdict->lead) {
+            cycles += estimate->timed_cycles;
+            ns += estimate->timed_ns;
+        }
+    }
+    return ns >= LEAST_NS ? 1e3 * cycles / ns : (double)NAN;
 }
 
 bool verdict_rests_on_model(const Verdict *verdict) {
@@ -244,7 +262,7 @@ static void apply_cross_checks(Verdict *verdict) {
 static bool is_drifting(VerifyContext context, const Verdict *verdict) {
     double allowed = context.tolerance * (context.sustain_s > 0 ? SETTLED_DRIFT : 1);
     for (size_t i = 0; i < verdict->estimate_count; i++)
-        if (fabs(verdict->estimates[i].drift) > allowed)
+        if (fabs(verdict->estimates[i].drift) > allowed || verdict->estimates[i].is_unsettled)
             return true;
     return false;
 }
@@ -254,21 +272,97 @@ static void dispute(Verdict *verdict, VerdictReason reason, const char *cause) {
     text_add(&verdict->finding, " The value is disputed because %s.", cause);
 }
 
-/* A disturbed input or a drifting clock affects all methods alike, so their agreement proves
+static void dispute_for_input(VerifyContext context, Verdict *verdict, const char *input) {
+    decide(verdict, context.disturbed_need ? REASON_INPUT_DISTURBED : REASON_INPUT_DISPUTED);
+    text_add(&verdict->finding,
+             " The value is disputed because it builds on %s, which is disputed. Remove the cause "
+             "of that, and measure both again.",
+             input);
+}
+
+/* A disputed input or a drifting clock affects all methods alike, so their agreement proves
  * nothing. A disturbed or drifting method matters only if no other two methods agree. */
 static void apply_run_conditions(VerifyContext context, Verdict *verdict) {
     bool is_verified = verdict->status == STATUS_VERIFIED;
-    if (context.disturbed_need)
+    bool passes_doubt_on = context.analysis >= FIRST_ANALYSIS_WITH_DOUBT;
+    const char *input = passes_doubt_on ? disputed_input_of(context, verdict->lead) : NULL;
+    if (context.disturbed_need && !passes_doubt_on)
         dispute(verdict, REASON_INPUT_DISTURBED,
                 "another process disturbed the measurement of a quantity that it builds on");
     else if (context.clock_drifts)
         dispute(verdict, REASON_CLOCK_DRIFTING,
-                "the core clock had not settled, and a rate changes with the clock");
+                "the core clock had not settled, and this rate changes with the clock; "
+                "--sustain gives the clock longer");
+    else if (input)
+        dispute_for_input(context, verdict, input);
     else if (!is_verified && verdict_is_disturbed(verdict))
         dispute(verdict, REASON_DISTURBED,
                 "another process disturbed the method that could have confirmed it");
     else if (!is_verified && is_drifting(context, verdict))
-        dispute(verdict, REASON_DRIFTING, "it was still drifting under load");
+        dispute(verdict, REASON_DRIFTING,
+                "it was still drifting under load; a longer --sustain gives it time to settle");
+}
+
+static void apply_witness(VerifyContext context, Verdict *verdict) {
+    const Witness *witness = &context.witness;
+    if (!witness->probe)
+        return;
+    if (!witness->is_stable) {
+        if (verdict->status == STATUS_VERIFIED)
+            decide(verdict, REASON_UNWITNESSED);
+        text_add(&verdict->finding,
+                 " %s found no clear step in the bandwidth, so the step in the latency may have "
+                 "another cause than the cache.",
+                 witness->probe->name);
+        return;
+    }
+    bool agrees = relative_gap(witness->value, verdict->value) <= WITNESS_TOLERANCE;
+    text_add(&verdict->finding, " %s finds that the bandwidth falls near %.3g %s, %s.",
+             witness->probe->name, witness->value, context.quantity->unit->name,
+             agrees ? "which confirms that the step is the cache's" : "which is another size");
+    if (!agrees)
+        decide(verdict, REASON_WITNESS_DISAGREES);
+}
+
+/* An unfinished curve has no step of its own, or perhaps only that of half the cache. */
+static void guess_from_bounds(VerifyContext context, Verdict *verdict) {
+    Bounds bounds = verdict->bounds;
+    for (size_t i = 0; i < verdict->estimate_count && !verdict->lead->from; i++)
+        verdict->lead = &verdict->estimates[i];
+    if (isnan(bounds.low) || !verdict->lead || !verdict->lead->from)
+        return;
+    const Witness *witness = &context.witness;
+    bool has_step = witness->value >= bounds.low && witness->value <= bounds.high;
+    verdict->value = has_step ? witness->value : bounds.low;
+    verdict->is_lower_bound = !has_step;
+    decide(verdict, verdict_is_disturbed(verdict) ? REASON_DISTURBED : REASON_NOISY);
+    text_free(&verdict->finding);
+    text_add(&verdict->finding,
+             "No latency curve was finished, so this value is only a best guess.");
+}
+
+static void add_settling(VerifyContext context, Verdict *verdict) {
+    double held_s = NAN;
+    for (size_t i = 0; i < verdict->estimate_count; i++)
+        held_s = fmax(held_s, verdict->estimates[i].held_s);
+    if (isnan(held_s) || verdict->status != STATUS_VERIFIED)
+        return;
+    text_add(&verdict->finding, " It had settled after a load of %.2g s. %s", held_s,
+             context.sustain_s > 0 ? "Slower warming needs a longer --sustain."
+                                   : "Warming over many seconds shows only under --sustain.");
+}
+
+static void add_advice(VerifyContext context, Verdict *verdict) {
+    if (verdict->status != STATUS_DISPUTED)
+        return;
+    if (!isnan(verdict->bounds.low))
+        text_add(&verdict->finding, " The size lies between %.0f and %.0f %s.", verdict->bounds.low,
+                 verdict->bounds.high, context.quantity->unit->name);
+    if (verdict_is_disturbed(verdict))
+        text_add(&verdict->finding, " 'sonde resume' measures it again once the GPU is idle.");
+    else if (verdict->reason == REASON_NOISY && !is_drifting(context, verdict) &&
+             context.tolerance > 0)
+        text_add(&verdict->finding, " A quieter GPU or a wider --tolerance may settle it.");
 }
 
 static void mark_if_lower_bound(VerifyContext context, Verdict *verdict) {
@@ -282,7 +376,8 @@ static void mark_if_lower_bound(VerifyContext context, Verdict *verdict) {
     }
     for (size_t i = 0; i < quantity->method_count; i++)
         if (strings_equal(quantity->methods[i].probe, verdict->lead->probe->name))
-            verdict->is_lower_bound = context.architecture >= quantity->methods[i].outdone_from;
+            verdict->is_lower_bound =
+                method_is_outdone(&quantity->methods[i], context.architecture);
     if (verdict->is_lower_bound)
         text_add(&verdict->finding,
                  " The value is a lower bound, because sm_%d may have a faster instruction than "
@@ -299,24 +394,32 @@ static void conclude_from_agreement(VerifyContext context, const Agreement *agre
     else
         verdict->value = agreement->sum / (double)agreement->summed;
     apply_cross_checks(verdict);
+    verdict->is_confirmed = verdict->status == STATUS_VERIFIED;
+    apply_witness(context, verdict);
     mark_if_lower_bound(context, verdict);
 }
 
 Verdict verify(VerifyContext context, const Observations *cited) {
-    Verdict verdict = {0};
+    Verdict verdict = {.witness = context.witness};
     for (size_t i = 0; i < cited->count; i++) {
         const Action *action = &cited->items[i]->action;
-        if (!has_estimate_for(&verdict, action))
+        if (!has_estimate_for(&verdict, action) &&
+            !quantity_has_as_witness(context.quantity, action->probe))
             *PUSH(verdict.estimates, verdict.estimate_count) =
                 estimate_from(context, action, cited);
     }
     Agreement agreement = agreement_find(context, verdict.estimates, verdict.estimate_count);
-    if (agreement.anchor)
+    verdict.bounds = bounds_from(context, verdict.estimates, verdict.estimate_count);
+    if (agreement.anchor) {
         conclude_from_agreement(context, &agreement, &verdict);
-    else
+    } else {
         conclude_with_no_stable_estimate(&verdict);
+        guess_from_bounds(context, &verdict);
+    }
     if (!status_is_disputed_or_failed(verdict.status))
         apply_run_conditions(context, &verdict);
+    add_settling(context, &verdict);
+    add_advice(context, &verdict);
     if (context.tolerance > 0 && !isnan(verdict.value))
         verdict.value = round_significant(verdict.value, SIGNIFICANT_DIGITS);
     return verdict;

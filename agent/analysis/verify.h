@@ -8,7 +8,7 @@
 
 /* Transcripts record this version. Raise it whenever a change could make the same observations give
  * another value or status. */
-enum { ANALYSIS_VERSION = 5 };
+enum { ANALYSIS_VERSION = 6 };
 /* A value is rounded to this many digits, unless its quantity is exact, like a count. */
 enum { SIGNIFICANT_DIGITS = 5 };
 
@@ -39,19 +39,22 @@ typedef enum {
     REASON_CROSS_CHECK_FAILED, /* the value contradicts other measured quantities */
     REASON_DISTURBED,          /* another process disturbed a method */
     REASON_INPUT_DISTURBED,    /* another process disturbed a quantity that this one needs */
-    REASON_CLOCK_DRIFTING,     /* the quantity is a rate, and the core clock had not settled */
-    REASON_DRIFTING,           /* the value itself was still drifting under load */
-    REASON_ONE_METHOD,         /* only one method gave a stable value */
-    REASON_SAME_METHOD,        /* the probes that agree time the same code */
-    REASON_UNCHECKED,          /* what the probes timed could not be checked */
-    REASON_UNCONFIRMED,        /* no template has confirmed a model's experiments */
-    REASON_NOT_HELD,           /* the load was not sustained for long enough */
-    REASON_AGREED,             /* independent methods agree */
-    REASON_TIMER_AGREED,       /* the code is only the instruction, and the worker's timer agrees */
-    REASON_BRACKETED,          /* the quantity is a limit: N works, and N + 1 is refused */
-    REASON_DERIVED,            /* the status comes from the quantities that it is worked out from */
-    REASON_PHYSICAL_CHECK,     /* the quantity is derived, and its value is impossible */
-    REASON_REPORTED,           /* timing cannot measure the quantity */
+    REASON_INPUT_DISPUTED,    /* a quantity that this one builds on is disputed for another cause */
+    REASON_WITNESS_DISAGREES, /* the witness finds the step at another size */
+    REASON_CLOCK_DRIFTING,    /* the quantity is a rate, and the core clock had not settled */
+    REASON_DRIFTING,          /* the value itself was still drifting under load */
+    REASON_ONE_METHOD,        /* only one method gave a stable value */
+    REASON_SAME_METHOD,       /* the probes that agree time the same code */
+    REASON_UNCHECKED,         /* what the probes timed could not be checked */
+    REASON_UNCONFIRMED,       /* no template has confirmed a model's experiments */
+    REASON_NOT_HELD,          /* the load was not sustained for long enough */
+    REASON_UNWITNESSED,       /* the witness did not show that the step is the cache's */
+    REASON_AGREED,            /* independent methods agree */
+    REASON_TIMER_AGREED,      /* the code is only the instruction, and the worker's timer agrees */
+    REASON_BRACKETED,         /* the quantity is a limit: N works, and N + 1 is refused */
+    REASON_DERIVED,           /* the status comes from the quantities that it is worked out from */
+    REASON_PHYSICAL_CHECK,    /* the quantity is derived, and its value is impossible */
+    REASON_REPORTED,          /* timing cannot measure the quantity */
     REASON_COUNT
 } VerdictReason;
 /* Returns the id that evidence.json and transcripts use for the reason. */
@@ -62,6 +65,10 @@ typedef struct {
     VerdictReason reason;
     double value;        /* NaN if the status is STATUS_FAILED */
     bool is_lower_bound; /* the true value may be higher, as when a faster instruction exists */
+    Bounds bounds;       /* for a cache's size, the least and the most that it can be; or NaN */
+    Witness witness;
+    /* Its own methods confirm it, so more of them could not raise its status. */
+    bool is_confirmed;
     Estimate *estimates; /* one for each method, in the order in which they were first cited */
     size_t estimate_count;
     /* The estimate that the value rests on. If there is no value, this is the first estimate, or
@@ -74,6 +81,9 @@ typedef struct {
 Verdict verify(VerifyContext context, const Observations *cited);
 /* Whether another process kept any of the methods from giving a stable value. */
 bool verdict_is_disturbed(const Verdict *verdict);
+/* Returns the mean clock at which the stable estimates' kernels ran, or NaN if their timers cover
+ * too little time to tell. */
+double verdict_clock_mhz(const Verdict *verdict);
 /* Whether the value comes from a probe that a model wrote, and not from a template. */
 bool verdict_rests_on_model(const Verdict *verdict);
 /* Returns the first cross-check that the leading estimate fails, or NULL. */

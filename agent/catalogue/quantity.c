@@ -35,7 +35,8 @@ ASSERT_NAMES_END_AT(CLAIM_CHECK_NAMES, CLAIM_CHECK_MEMORY_SIZE);
 #define MEASURED_KEYS                                                                              \
     "tolerance_pct pick hold_s expect needs workloads reducer ways preconditions checks "          \
     "cross_checks claim beside counters methods sizes first_step step_height least_step "          \
-    "least_rise requires elusive slower_is_no_doubt best_repeats"
+    "least_rise requires elusive slower_is_no_doubt best_repeats follows_clock launch_ms "         \
+    "pilot_bytes"
 
 enum { DEFAULT_REPEATS = 5, MAX_NAMES = 32 };
 
@@ -71,14 +72,23 @@ static json_t *read_lists(Fields fields, const char *key, size_t max_count) {
 }
 
 bool method_parse(json_t *json, Method *method, Values *mentions, Error *error) {
-    Fields fields = fields_of(
-        json, "probe hypothesis search repeats parameters retry sweep tune outdone_from", error);
+    Fields fields = fields_of(json,
+                              "probe hypothesis search repeats parameters retry sweep tune "
+                              "outdone_from fastest_on witness",
+                              error);
     method->probe = field_identifier(fields, "probe");
     method->hypothesis = field_string(fields, "hypothesis");
     method->search = (Search)field_choice(fields, "search", SEARCH_NAMES, SEARCH_REPEAT);
     method->repeats =
         (unsigned)field_integer_or(fields, "repeats", 1, MAX_REPEATS, DEFAULT_REPEATS);
     method->outdone_from = (int)field_integer_or(fields, "outdone_from", 1, INT32_MAX, INT32_MAX);
+    method->fastest_on = field_array(fields, "fastest_on", MAX_NAMES);
+    for (size_t i = 0; i < json_array_size(method->fastest_on); i++)
+        if (!json_is_integer(json_array_get(method->fastest_on, i)))
+            error_set(error, "\"fastest_on\" must list architectures, such as 120");
+    method->is_witness = field_flag(fields, "witness");
+    if (method->is_witness && method->search != SEARCH_STEPS)
+        error_set(error, "a \"witness\" needs the search \"steps\"");
     method->parameters = read_formulas(fields, "parameters", mentions);
     method->retry = read_formulas(fields, "retry", mentions);
     method->sweep = read_lists(fields, "sweep", 1);
@@ -101,6 +111,25 @@ bool method_fits(const Method *method, const Probe *probe, Error *error) {
     if (method->search == SEARCH_BISECT && probe->reducer.kind != REDUCER_LIMIT)
         return FAIL(error, "the search \"bisect\" needs a probe with the reducer \"limit\"");
     return true;
+}
+
+bool method_is_outdone(const Method *method, int architecture) {
+    for (size_t i = 0; i < json_array_size(method->fastest_on); i++)
+        if (json_integer_value(json_array_get(method->fastest_on, i)) == architecture)
+            return false;
+    return architecture >= method->outdone_from;
+}
+
+const Method *quantity_witness(const Quantity *quantity) {
+    for (size_t i = 0; i < quantity->method_count; i++)
+        if (quantity->methods[i].is_witness)
+            return &quantity->methods[i];
+    return NULL;
+}
+
+bool quantity_has_as_witness(const Quantity *quantity, const Probe *probe) {
+    const Method *witness = quantity_witness(quantity);
+    return witness && strings_equal(witness->probe, probe->name);
 }
 
 static bool reducer_sweeps_ways(ReducerKind kind) {
@@ -209,6 +238,15 @@ static void read_reduction(Quantity *quantity, Fields fields) {
     quantity->pick = (Pick)field_choice(fields, "pick", PICK_NAMES, PICK_MEDIAN);
     quantity->slower_is_no_doubt = field_flag(fields, "slower_is_no_doubt");
     quantity->best_repeats = (size_t)field_integer_or(fields, "best_repeats", 3, MAX_REPEATS, 0);
+    bool is_rate = quantity->unit && quantity->unit->dimension == DIMENSION_RATE;
+    quantity->follows_clock =
+        is_rate && (!field(fields, "follows_clock") || field_flag(fields, "follows_clock"));
+    quantity->launch_ms = field_number_or(fields, "launch_ms", 0);
+    if (quantity->launch_ms != 0) {
+        quantity->pilot_bytes = formula_field(fields, "pilot_bytes", &quantity->mentions);
+        if (!is_rate || quantity->launch_ms < 0)
+            error_set(fields.error, "\"launch_ms\" must be positive, and is only for a rate");
+    }
     quantity->hold_s = field_number_or(fields, "hold_s", 0);
     quantity->tolerance = field_number(fields, "tolerance_pct") / 100;
     if (quantity->tolerance < 0 || quantity->tolerance > 0.5)

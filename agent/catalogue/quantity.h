@@ -59,6 +59,9 @@ typedef struct {
     /* From this architecture on there may be a faster instruction than the probe uses, so the
      * method gives only a lower bound. */
     int outdone_from;
+    json_t *fastest_on; /* lists the later architectures that have none after all; may be NULL */
+    /* The method gives no value. It shows roughly where the step lies that the others must find. */
+    bool is_witness;
     /* These JSON objects map a parameter's name to a formula, and may be NULL. The planner applies
      * `retry` on top of `parameters` when it tries again after a conflict. */
     json_t *parameters, *retry;
@@ -98,6 +101,8 @@ typedef struct {
     bool is_first;     /* the first step is wanted, and not the last */
     double height;     /* the fraction of the step's rise at which its footprint is read */
     double least_step; /* a plateau must be this fraction above the one before to make a step */
+    double near_bytes; /* where the quantity's witness found the step, or 0 */
+    bool is_rough;     /* the step is wanted only to the resolution, and not its shape */
 } StepChoice;
 
 /* What ncu's counters must show if a probe really measures the quantity. --ncu checks this. */
@@ -145,6 +150,10 @@ typedef struct {
     double smallest_bytes, largest_bytes; /* the footprints between which a step is first sought */
     StepChoice step;
     double least_rise; /* readings that differ by less than this fraction have no knee */
+    /* If launch_ms is not 0, a bandwidth test is first run with the footprint `pilot_bytes`. Its
+     * size is then chosen so that a launch lasts that long. */
+    double launch_ms;
+    Formula pilot_bytes;
 
     /* For ORIGIN_MEASURED: how its estimates are judged. */
     double tolerance; /* how far methods may differ, as a fraction; 0 means exactly equal */
@@ -155,7 +164,8 @@ typedef struct {
     /* A slower method does not dispute a peak even if only one method reached that peak, because
      * the slower method may have a bottleneck of its own. */
     bool slower_is_no_doubt;
-    double hold_s; /* for PICK_SETTLED, how long the load must last at least */
+    bool follows_clock; /* it is a rate that changes in proportion to the core clock */
+    double hold_s;      /* for PICK_SETTLED, how long the load must last at least */
     /* A launch must meet the preconditions. An estimate must pass the checks, and so must the value
      * of a derived quantity. The cross-checks compare an estimate with other values. */
     Rule preconditions[MAX_RULES], checks[MAX_RULES], cross_checks[MAX_RULES];
@@ -185,6 +195,11 @@ bool method_parse(json_t *json, Method *method, Values *mentions, Error *error);
 /* Whether the probe has every parameter that the method names, and a reducer that suits its search.
  */
 bool method_fits(const Method *method, const Probe *probe, Error *error);
+/* Whether a faster instruction than the method's may exist on this architecture. */
+bool method_is_outdone(const Method *method, int architecture);
+/* Returns the first of the quantity's methods that is a witness, or NULL. */
+const Method *quantity_witness(const Quantity *quantity);
+bool quantity_has_as_witness(const Quantity *quantity, const Probe *probe);
 /* Returns why a GPU with these measured values does not have the quantity, or NULL if it may. */
 const char *quantity_lacking(const Quantity *quantity, const Values *known);
 /* Whether the quantity is one of the two that the contention checks measure. Such a quantity

@@ -48,6 +48,25 @@ double series_spread(Series series) {
     return range == 0 ? 0 : range / fabs(series_median(series));
 }
 
+/* For normal noise, the interquartile range is 1.35 deviations, and less in a small sample. */
+double series_deviation(Series series) {
+    double count = (double)series.count;
+    return series.count < 2 ? 0 : series_spread(series) * (count + 0.4) / (1.35 * (count - 1));
+}
+
+/* The number of items below the true median is binomial, which is nearly normal. */
+double series_median_error(Series series) {
+    enum { FEWEST_FOR_INTERVAL = 11 };
+    static const double DEVIATIONS = 3.29;
+    double count = (double)series.count, median = series_median(series);
+    if (series.count < FEWEST_FOR_INTERVAL)
+        return (series_quantile(series, 1) - series_quantile(series, 0)) / fabs(median);
+    double left_out = floor(fmax(0, (count - 1 - DEVIATIONS * sqrt(count)) / 2));
+    double fraction = left_out / (count - 1);
+    double low = series_quantile(series, fraction), high = series_quantile(series, 1 - fraction);
+    return fmax(median - low, high - median) / fabs(median);
+}
+
 double series_slope(Series x, Series y) {
     double mean_x = 0, mean_y = 0, covariance = 0, variance = 0;
     for (size_t i = 0; i < x.count; i++) {

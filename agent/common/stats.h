@@ -25,6 +25,12 @@ double series_quantile(Series series, double fraction);
 double series_median(Series series);
 /* Returns the interquartile range as a fraction of the median. */
 double series_spread(Series series);
+/* Estimates the standard deviation from the interquartile range, as a fraction of the median. */
+double series_deviation(Series series);
+/* Returns how far the true median may lie from that of the series, as a fraction of it. This is a
+ * confidence interval of 99.9% that assumes no distribution. Fewer than 11 items cannot give one,
+ * and the result is then their whole range. */
+double series_median_error(Series series);
 /* Returns the slope of the least-squares line through the points, or NaN if all x are equal. */
 double series_slope(Series x, Series y);
 

@@ -36,12 +36,29 @@ static void add_lower_bound(const char *part, double change, Bias *bias, Text *f
     text_add(finding, ".");
 }
 
+/* The cause may lie further down, in a part of the part. The depth is limited because a damaged
+ * transcript may have quantities that need each other. */
+void explain_missing_part(const Ledger *ledger, const char *id, Text *text) {
+    enum { MAX_DEPTH = 32 };
+    const Conclusion *part = ledger_conclusion_on(ledger, id);
+    for (int depth = 0; part && depth < MAX_DEPTH; depth++) {
+        const Estimate *lead = part->verdict.lead;
+        if (lead && lead->flaw != FLAW_MISSING_INPUT) {
+            text_join(text, " ", "The cause lies with %s: %s.", part->quantity->id,
+                      text_string(&lead->account));
+            return;
+        }
+        part = ledger_failed_need(ledger, part->quantity);
+    }
+}
+
 /* Describes one part of the formula in the finding, and returns that part's status. */
 static Status add_part(const Ledger *ledger, const Quantity *quantity, const char *id, Bias *bias,
                        Text *finding) {
     const Conclusion *part = ledger_conclusion_on(ledger, id);
     if (!part || part->verdict.status == STATUS_FAILED) {
         text_add(finding, " %s has no value.", id);
+        explain_missing_part(ledger, id, finding);
         return STATUS_FAILED;
     }
     text_add(finding, " %s is %s at %.9g.", id, STATUS_NAMES[part->verdict.status],

@@ -10,4 +10,7 @@ Verdict verify_formula(const Ledger *ledger, const Quantity *quantity);
 /* Takes the value of the most trusted source that the measurements do not contradict. */
 Verdict verify_reported(const Ledger *ledger, const Quantity *quantity);
 
+/* Adds a sentence on why the quantity has no value, if the ledger shows a cause. */
+void explain_missing_part(const Ledger *ledger, const char *id, Text *text);
+
 #endif

@@ -246,6 +246,8 @@ void ledger_free(Ledger *ledger) {
     free(ledger->model.turns);
     text_free(&ledger->model.hints);
     values_free(&ledger->known);
+    values_free(&ledger->disputes.at_least);
+    values_free(&ledger->disputes.at_most);
     contention_reset(&ledger->contention);
     for (size_t i = 0; i < ledger->observation_count; i++)
         observation_free(ledger->observations[i]);

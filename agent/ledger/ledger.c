@@ -82,6 +82,15 @@ const Conclusion *ledger_conclusion_on(const Ledger *ledger, const char *id) {
     return ledger_conclusion(ledger, ledger_quantity(ledger, id));
 }
 
+const Conclusion *ledger_failed_need(const Ledger *ledger, const Quantity *quantity) {
+    for (size_t i = 0; i < quantity->needs.count; i++) {
+        const Conclusion *need = ledger_conclusion_on(ledger, quantity->needs.items[i]);
+        if (need && need->verdict.status == STATUS_FAILED)
+            return need;
+    }
+    return NULL;
+}
+
 /* Whether the observation was made on the present GPU, with the latest revision of its probe. */
 static bool is_current(const Ledger *ledger, const Observation *observation) {
     const Probe *probe = observation->action.probe;

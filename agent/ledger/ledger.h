@@ -121,6 +121,7 @@ typedef struct {
     NcuRun **ncu_runs;
     size_t ncu_run_count;
     Values known; /* the value of each quantity that is concluded on this GPU and did not fail */
+    Disputes disputes; /* it may also have quantities that are no longer known */
     Contention contention;
     StringList notes; /* sentences about the run as a whole */
     LedgerIndex index;
@@ -160,6 +161,9 @@ TokenUse ledger_tokens(const Ledger *ledger);
 bool ledger_ended_with(const Ledger *ledger, Stop stop);
 /* Does what ledger_conclusion does, for the quantity with this id. */
 const Conclusion *ledger_conclusion_on(const Ledger *ledger, const char *id);
+
+/* Returns the conclusion on the first of the quantity's needs that has failed, or NULL. */
+const Conclusion *ledger_failed_need(const Ledger *ledger, const Quantity *quantity);
 
 /* The caller frees the lists that these three functions return. */
 

@@ -136,6 +136,16 @@ static Observations read_citations(const Ledger *ledger, Fields fields) {
     return cited;
 }
 
+static void note_dispute(Disputes *disputes, const Quantity *quantity, const Verdict *verdict) {
+    values_remove(&disputes->at_least, quantity->id);
+    values_remove(&disputes->at_most, quantity->id);
+    if (verdict->status != STATUS_DISPUTED)
+        return;
+    Bounds bounds = verdict->witness.probe ? verdict->bounds : (Bounds){NAN, NAN};
+    values_set(&disputes->at_least, quantity->id, bounds.low);
+    values_set(&disputes->at_most, quantity->id, bounds.high);
+}
+
 void apply_conclusion(Ledger *ledger, Fields fields) {
     const Quantity *quantity = event_quantity(ledger, fields);
     if (!quantity)
@@ -153,6 +163,7 @@ void apply_conclusion(Ledger *ledger, Fields fields) {
     conclusion->verdict = ledger_verify(ledger, quantity, &conclusion->cited);
     *PUSH(ledger->conclusions, ledger->conclusion_count) = conclusion;
     index_add_conclusion(ledger);
+    note_dispute(&ledger->disputes, quantity, &conclusion->verdict);
     if (conclusion->verdict.status == STATUS_FAILED)
         values_remove(&ledger->known, quantity->id);
     else

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "agent/analysis/doubt.h"
 #include "agent/ledger/claims.h"
 #include "agent/ledger/derived.h"
 #include "agent/ledger/ncu_queries.h"
@@ -13,7 +14,8 @@
 static bool clock_drifts(const Ledger *ledger) {
     const Conclusion *clock = ledger_conclusion_on(ledger, CLOCK_QUANTITY);
     for (size_t i = 0; clock && i < clock->verdict.estimate_count; i++)
-        if (fabs(clock->verdict.estimates[i].drift) > clock->quantity->tolerance)
+        if (fabs(clock->verdict.estimates[i].drift) > clock->quantity->tolerance ||
+            clock->verdict.estimates[i].is_unsettled)
             return clock->verdict.status != STATUS_VERIFIED;
     return false;
 }
@@ -38,8 +40,29 @@ static double tolerance_for(const Ledger *ledger, const Quantity *quantity) {
     return isnan(ledger->settings.tolerance) ? quantity->tolerance : ledger->settings.tolerance;
 }
 
+/* The witness counts whether or not a conclusion cites it. */
+static Witness witness_of(const Ledger *ledger, VerifyContext context) {
+    Witness witness = {0};
+    if (!quantity_witness(context.quantity))
+        return witness;
+    Observations planned = ledger_planned_observations(ledger, context.quantity);
+    for (size_t i = 0; i < planned.count && !witness.probe; i++) {
+        const Action *action = &planned.items[i]->action;
+        if (!quantity_has_as_witness(context.quantity, action->probe))
+            continue;
+        Estimate estimate = estimate_from(context, action, &planned);
+        witness = witness_from(context.quantity, &estimate);
+        estimate_free(&estimate);
+    }
+    observations_free(&planned);
+    return witness;
+}
+
 VerifyContext ledger_verify_context(const Ledger *ledger, const Quantity *quantity) {
-    return (VerifyContext){
+    bool follows_clock = ledger->analysis >= FIRST_ANALYSIS_WITH_DOUBT
+                             ? quantity->follows_clock
+                             : quantity->unit->dimension == DIMENSION_RATE;
+    VerifyContext context = {
         .quantity = quantity,
         .tolerance = tolerance_for(ledger, quantity),
         .sustain_s = quantity->pick == PICK_SETTLED ? ledger->settings.sustain_s : 0,
@@ -48,15 +71,19 @@ VerifyContext ledger_verify_context(const Ledger *ledger, const Quantity *quanti
         .claimed_dram_peak_gbps = dram_peak_gbps(ledger, dram_peak_source(ledger)),
         .wants_template = !ledger->settings.templates_hidden && !quantity->by_model,
         .disturbed_need = has_disturbed_need(ledger, quantity),
-        .clock_drifts = quantity->unit->dimension == DIMENSION_RATE && clock_drifts(ledger),
+        .clock_drifts = follows_clock && clock_drifts(ledger),
+        .analysis = ledger->analysis,
+        .disputes = &ledger->disputes,
     };
+    context.witness = witness_of(ledger, context);
+    return context;
 }
 
 /* The verdict takes over the highest part's value and status. That part is verified again only so
  * that the verdict has estimates of its own to show. */
 static Verdict verify_highest(const Ledger *ledger, const Quantity *quantity) {
     const Conclusion *highest = NULL;
-    const char *missing = NULL;
+    const char *missing = NULL, *disputed = NULL;
     for (size_t i = 0; i < quantity->needs.count; i++) {
         const char *id = quantity->needs.items[i];
         const Conclusion *part = ledger_conclusion_on(ledger, id);
@@ -64,11 +91,14 @@ static Verdict verify_highest(const Ledger *ledger, const Quantity *quantity) {
             missing = id;
         else if (!highest || part->verdict.value > highest->verdict.value)
             highest = part;
+        if (part && part->verdict.status == STATUS_DISPUTED)
+            disputed = id;
     }
     Verdict verdict = {.status = STATUS_FAILED, .reason = REASON_DERIVED, .value = NAN};
     if (!highest) {
         text_add(&verdict.finding,
                  "None of the quantities that this is the highest of was measured.");
+        explain_missing_part(ledger, missing, &verdict.finding);
         return verdict;
     }
     verdict = verify(ledger_verify_context(ledger, highest->quantity), &highest->cited);
@@ -78,6 +108,11 @@ static Verdict verify_highest(const Ledger *ledger, const Quantity *quantity) {
     text_add(&verdict.finding,
              " The value is that of %s, the highest of the quantities that were compared.",
              highest->quantity->id);
+    if (disputed && verdict.status != STATUS_DISPUTED &&
+        ledger->analysis >= FIRST_ANALYSIS_WITH_DOUBT) {
+        text_add(&verdict.finding, " %s is disputed, and may really be higher.", disputed);
+        verdict.status = STATUS_DISPUTED;
+    }
     if (missing) {
         text_add(&verdict.finding, " %s was not measured, so the value is only a lower bound.",
                  missing);

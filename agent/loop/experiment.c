@@ -200,20 +200,18 @@ void experiment_conduct(const Ledger *ledger, ExperimentRunner runner, const Obs
     experiment_free(&experiment);
 }
 
-double experiment_spot_check(const Ledger *ledger, ExperimentRunner runner,
-                             const Observation *earlier) {
+bool experiment_spot_check(const Ledger *ledger, ExperimentRunner runner,
+                           const Observation *earlier, const Values *parameters, Point *point) {
     enum { REPEATS = 5 };
     Observation scratch = *earlier;
     scratch.action.repeats = REPEATS;
-    scratch.action.sweep_count = 1;
+    scratch.action.parameters = *parameters;
+    scratch.action.swept = NULL;
     json_t *event = json_object();
     experiment_conduct(ledger, runner, &scratch, false, event);
     json_t *first_point = json_array_get(json_object_get(event, "points"), 0);
-    Point point = {0};
-    double reading = NAN;
-    if (point_read(first_point, &scratch, &point, &(Error){0}) && point_is_sound(&point))
-        reading = point_reading(scratch.action.probe, &point);
-    point_free(&point);
+    *point = (Point){0};
+    bool ok = point_read(first_point, &scratch, point, &(Error){0});
     json_decref(event);
-    return reading;
+    return ok;
 }

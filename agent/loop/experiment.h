@@ -21,10 +21,10 @@ typedef struct {
  * or a "rejection" if the action cannot be rendered. */
 void experiment_conduct(const Ledger *ledger, ExperimentRunner runner, const Observation *pending,
                         bool skip, json_t *event);
-/* Runs the first point of an earlier observation again, without recording it. Returns the reading,
- * not yet scaled to the quantity's unit, or NaN if the point fails. */
-double experiment_spot_check(const Ledger *ledger, ExperimentRunner runner,
-                             const Observation *earlier);
+/* Runs an earlier observation's probe again with these parameters, without recording it. Returns
+ * false if the point could not be read. The caller frees the point in either case. */
+bool experiment_spot_check(const Ledger *ledger, ExperimentRunner runner,
+                           const Observation *earlier, const Values *parameters, Point *point);
 /* Gives every parameter of the probe its value for one of the action's points. `index` is the
  * position in the sweep, or 0 if there is no sweep. */
 bool experiment_parameters(const Action *action, const Values *known, size_t index,

@@ -20,7 +20,7 @@ static FeedbackKind kind_of(const Verdict *verdict, const Estimate *estimate) {
         return FEEDBACK_REFUSED;
     if (estimate->state == ESTIMATE_NOISY)
         return FEEDBACK_NOISY;
-    if (verdict->status == STATUS_MEASURED)
+    if (verdict->status == STATUS_MEASURED || estimate->probe == verdict->witness.probe)
         return FEEDBACK_STABLE;
     return verdict->status == STATUS_VERIFIED ? FEEDBACK_AGREED : FEEDBACK_CONFLICT;
 }
@@ -60,7 +60,7 @@ Feedback feedback_on(const Ledger *ledger, const Observation *observation, Text 
     if (estimate.value < action->expect_low || estimate.value > action->expect_high)
         text_add(text, " That is outside the expected range of %.5g to %.5g.", action->expect_low,
                  action->expect_high);
-    if (estimate.state == ESTIMATE_STABLE)
+    if (estimate.state == ESTIMATE_STABLE && !quantity_has_as_witness(quantity, action->probe))
         text_add(text, " %s", text_string(&verdict.finding));
     Feedback feedback = {kind_of(&verdict, &estimate), estimate.flaw};
     estimate_free(&estimate);

@@ -225,7 +225,8 @@ static bool is_worth_retrying_on_resume(VerifyContext context, const Verdict *ve
     for (size_t i = 0; i < cited->count; i++)
         if (observation_broke(cited->items[i]))
             return true;
-    return verdict_is_disturbed(verdict) || context.disturbed_need;
+    return verdict_is_disturbed(verdict) ||
+           (context.disturbed_need && verdict->status == STATUS_DISPUTED);
 }
 
 static json_t *conclusion_event(const Ledger *ledger, const Quantity *quantity,

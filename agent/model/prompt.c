@@ -33,7 +33,7 @@ static void add_rules(Text *text, const char *label, const Rule *rules, size_t c
 static void add_templates(const Quantity *quantity, const Catalogue *catalogue, Text *text) {
     for (size_t i = 0; i < quantity->method_count; i++) {
         const Probe *probe = catalogue_probe(catalogue, quantity->methods[i].probe);
-        if (!probe)
+        if (!probe || quantity->methods[i].is_witness)
             continue;
         text_add(text, "  template %s: %s", probe->name, probe->summary);
         for (size_t j = 0; j < probe->parameter_count; j++)
@@ -289,9 +289,14 @@ static void brief_target(const Ledger *ledger, const Target *target, Text *text)
         text_add(text, " (quantity %s)", target->quantity->id);
     text_add(text, ": %s", state_of(target, conclusion));
     bool suggests_probes = target->quantity && !conclusion && !ledger->settings.templates_hidden;
-    for (size_t i = 0; suggests_probes && i < target->quantity->method_count; i++)
-        text_add(text, "%s\"%s\"", i ? " or " : "; call run_probe with probe ",
-                 target->quantity->methods[i].probe);
+    const char *opening = "; call run_probe with probe ";
+    for (size_t i = 0; suggests_probes && i < target->quantity->method_count; i++) {
+        const Method *method = &target->quantity->methods[i];
+        if (method->is_witness)
+            continue;
+        text_add(text, "%s\"%s\"", opening, method->probe);
+        opening = " or ";
+    }
     text_add(text, "\n");
 }
 

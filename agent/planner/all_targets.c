@@ -83,6 +83,9 @@ static json_t *absence(const Ledger *ledger, const Quantity *quantity, int depth
     const char *lacking = quantity_lacking(quantity, &ledger->known);
     if (lacking)
         return json_string(lacking);
+    const Verdict *verdict = &conclusion->verdict;
+    if (verdict->status == STATUS_FAILED && verdict->lead && verdict->lead->flaw == FLAW_ABSENT)
+        return json_sprintf("%s.", text_string(&verdict->lead->account));
     bool is_unclear = !status_is_measured_or_verified(conclusion->verdict.status) &&
                       every_method_ran(&conclusion->verdict);
     if (!is_unclear || !quantity->elusive)

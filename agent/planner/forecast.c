@@ -59,7 +59,8 @@ static void forecast_quantity(Forecast *forecast, const char *id) {
     values_set(&forecast->visited, id, 1);
     for (size_t i = 0; i < quantity->needs.count; i++)
         forecast_quantity(forecast, quantity->needs.items[i]);
-    for (size_t i = 0; i < quantity->method_count && i < forecast->method_count; i++)
+    size_t likely_count = forecast->method_count + (quantity_witness(quantity) ? 1 : 0);
+    for (size_t i = 0; i < quantity->method_count && i < likely_count; i++)
         forecast_method(forecast, &quantity->methods[i]);
 }
 

@@ -9,6 +9,7 @@
 
 #include "agent/common/embedded.h"
 #include "agent/ledger/claims.h"
+#include "agent/ledger/derived.h"
 #include "agent/ledger/verdicts.h"
 #include "agent/planner/all_targets.h"
 #include "agent/planner/contention_check.h"
@@ -31,11 +32,11 @@ static Verdict planned_verdict(const Ledger *ledger, const Quantity *quantity) {
     return verdict;
 }
 
-static bool would_be_verified(const Ledger *ledger, const Quantity *quantity) {
+static bool would_be_confirmed(const Ledger *ledger, const Quantity *quantity) {
     Verdict verdict = planned_verdict(ledger, quantity);
-    bool is_verified = verdict.status == STATUS_VERIFIED;
+    bool is_confirmed = verdict.is_confirmed;
     verdict_free(&verdict);
-    return is_verified;
+    return is_confirmed;
 }
 
 static bool has_noisy_estimate(const Verdict *verdict) {
@@ -57,11 +58,10 @@ static bool has_copied_experiment(const Observations *observations) {
 static bool is_worth_retrying(const Ledger *ledger, const Quantity *quantity) {
     Observations planned = ledger_planned_observations(ledger, quantity);
     Verdict verdict = ledger_verify(ledger, quantity, &planned);
-    bool is_disturbed =
-        verdict_is_disturbed(&verdict) || ledger_verify_context(ledger, quantity).disturbed_need;
+    bool is_disturbed = verdict_is_disturbed(&verdict);
     bool may_improve = verdict.status == STATUS_DISPUTED || has_noisy_estimate(&verdict) ||
                        has_copied_experiment(&planned);
-    bool is_worth_it = verdict.status != STATUS_VERIFIED && may_improve && !is_disturbed;
+    bool is_worth_it = !verdict.is_confirmed && may_improve && !is_disturbed;
     verdict_free(&verdict);
     observations_free(&planned);
     return is_worth_it;
@@ -98,22 +98,34 @@ static void measure_probe_needs(Loop *loop, const Quantity *quantity, const Prob
         measure_by_id(loop, CLOCK_QUANTITY, depth);
 }
 
-/* Runs one method after another, until two have run and the quantity would be verified. A probe
+/* The other methods search where the witness has found the step, so it runs first. */
+static void run_witness(Loop *loop, const Quantity *quantity, int attempt) {
+    const Method *method = quantity_witness(quantity);
+    if (!method || !runnable_probe(loop, quantity, method))
+        return;
+    if (attempt == ATTEMPT_RETRY &&
+        ledger_verify_context(&loop->ledger, quantity).witness.is_stable)
+        return;
+    search_run(loop, (SearchRequest){quantity, method, BY_PLANNER, attempt, NAN, NAN});
+}
+
+/* Runs one method after another, until two have run and the quantity would be confirmed. A probe
  * that a model wrote does not count towards the two. A retry may stop after one method, because the
  * others still have their first attempts to agree with. */
 static void try_each_method(Loop *loop, const Quantity *quantity, int attempt, int depth) {
     size_t tried = 0;
+    run_witness(loop, quantity, attempt);
     for (size_t i = 0; i < quantity->method_count && !loop_stopped(loop); i++) {
         const Method *method = &quantity->methods[i];
         const Probe *probe = runnable_probe(loop, quantity, method);
-        if (!probe)
+        if (!probe || method->is_witness)
             continue;
         measure_probe_needs(loop, quantity, probe, depth);
         search_run(loop, (SearchRequest){quantity, method, BY_PLANNER, attempt, NAN, NAN});
         if (!probe->by_model)
             tried++;
         bool may_stop = tried >= METHODS_TO_AGREE || attempt == ATTEMPT_RETRY;
-        if (may_stop && would_be_verified(&loop->ledger, quantity))
+        if (may_stop && would_be_confirmed(&loop->ledger, quantity))
             return;
     }
 }
@@ -180,17 +192,24 @@ static bool investigate(Loop *loop, const Quantity *quantity, int depth) {
     return has_failed;
 }
 
-/* A derived quantity gets no such remark, because its verdict already lists its parts. */
-static void remark_on_needs(const Ledger *ledger, const Quantity *quantity, Text *remark) {
-    if (quantity->origin != ORIGIN_MEASURED)
-        return;
+/* Returns a need that has no value, and without which no launch could meet the preconditions. */
+static const char *indispensable_missing_need(const Ledger *ledger, const Quantity *quantity) {
     for (size_t i = 0; i < quantity->needs.count; i++) {
         const char *id = quantity->needs.items[i];
-        const Conclusion *need = ledger_conclusion_on(ledger, id);
-        if (need && status_is_disputed_or_failed(need->verdict.status))
-            text_join(remark, " ", "It builds on %s, whose status is %s.", id,
-                      STATUS_NAMES[need->verdict.status]);
+        for (size_t j = 0; j < quantity->precondition_count; j++)
+            if (!values_have(&ledger->known, id) && rule_names(&quantity->preconditions[j], id))
+                return id;
     }
+    return NULL;
+}
+
+/* A derived quantity gets no such remark, because its verdict already lists its parts. */
+static void remark_on_needs(const Ledger *ledger, const Quantity *quantity, Text *remark) {
+    const Conclusion *need = ledger_failed_need(ledger, quantity);
+    if (quantity->origin != ORIGIN_MEASURED || !need)
+        return;
+    text_join(remark, " ", "It builds on %s, which has no value.", need->quantity->id);
+    explain_missing_part(ledger, need->quantity->id, remark);
 }
 
 /* The planner still tries a quantity that a model gave up on, unless the model also defined it. */
@@ -218,7 +237,7 @@ static void measure(Loop *loop, const Quantity *quantity, int depth) {
     measure_needs(loop, quantity, depth);
     const char *unmet_requirement = quantity_lacking(quantity, &ledger->known);
     bool retried = false;
-    if (!unmet_requirement)
+    if (!unmet_requirement && !indispensable_missing_need(ledger, quantity))
         retried = try_methods(loop, quantity, depth);
     bool investigated = investigate(loop, quantity, depth);
     if (loop_stopped(loop) || is_settled(ledger, quantity))
@@ -241,6 +260,8 @@ void planner_measure(Loop *loop, const char *quantity) { measure_by_id(loop, qua
 void planner_prepare(Loop *loop, const Quantity *quantity, const Probe *probe) {
     measure_needs(loop, quantity, 0);
     measure_probe_needs(loop, quantity, probe, 0);
+    if (!quantity_has_as_witness(quantity, probe))
+        run_witness(loop, quantity, ATTEMPT_FIRST);
 }
 
 void planner_observe(Loop *loop, const Quantity *quantity) {

@@ -1,13 +1,15 @@
 /* The part that all searches share. It reviews the observations so far, and gives up on a method
  * that keeps failing. It prepares an action with the method's parameters, and has one of the
- * searches in search_repeats.c or search_sizes.c complete it. Last, it adapts the action to a lack
- * of memory or to another process's time slices. */
+ * searches in search_repeats.c, search_maximise.c or search_sizes.c complete it. Last, it adapts
+ * the action to a lack of memory or to another process's time slices. */
 #include "agent/planner/search.h"
 
 #include <math.h>
 
 #include "agent/catalogue/render.h"
 #include "agent/ledger/verdicts.h"
+#include "agent/planner/search_duration.h"
+#include "agent/planner/search_maximise.h"
 #include "agent/planner/search_repeats.h"
 #include "agent/planner/search_sizes.h"
 
@@ -41,14 +43,17 @@ static bool is_worth_continuing(const SearchState *search) {
 }
 
 /* Picks out the observations that advance the search. The others are planned again: those that
- * crashed, were cut short or ran out of memory, and those whose work must be resized to fit between
- * another process's time slices. */
-static Observations completed_observations(const Ledger *ledger, const Observations *history) {
+ * crashed, were cut short or did not fit in the GPU's memory, and those whose work must be resized
+ * to fit between another process's time slices. */
+static Observations completed_observations(const SearchState *search) {
+    const Ledger *ledger = search->ledger;
+    const Observations *history = &search->history;
     Observations completed = {0};
     size_t resizes = 0;
     for (size_t i = 0; i < history->count; i++) {
         const Observation *observation = history->items[i];
-        if (observation_broke(observation))
+        if (observation_broke(observation) || observation->action.is_pilot ||
+            duration_was_spilled(search, observation))
             continue;
         bool needs_resizing = !isnan(contention_work_factor(&ledger->contention, observation));
         if (needs_resizing && resizes < MAX_WORK_RESIZES) {
@@ -73,7 +78,7 @@ static const Observation *last_if_incomplete(const SearchState *search) {
 
 static void fit_between_slices(SearchState *search) {
     const Observation *last = last_if_incomplete(search);
-    if (!last)
+    if (!last || last->action.is_pilot)
         return;
     double factor = contention_work_factor(&search->ledger->contention, last);
     if (isnan(factor))
@@ -184,8 +189,9 @@ static bool complete_action(SearchState *search) {
         [SEARCH_MAXIMISE] = search_maximise, [SEARCH_STEPS] = search_steps,
         [SEARCH_BISECT] = search_bisect,
     };
-    if (!searches[search->method->search](search))
+    if (!duration_plan_pilot(search) && !searches[search->method->search](search))
         return false;
+    duration_choose_size(search);
     if (!shrink_to_fit(search))
         return false;
     fit_between_slices(search);
@@ -200,6 +206,8 @@ static bool complete_action(SearchState *search) {
 SearchStep search_next(const Ledger *ledger, SearchRequest request, const Probe *probe) {
     const Quantity *quantity = request.quantity;
     SearchStep step = {0};
+    VerifyContext context = ledger_verify_context(ledger, quantity);
+    bool is_witnessed = context.witness.is_stable && !quantity_has_as_witness(quantity, probe);
     SearchState search = {
         .ledger = ledger,
         .quantity = quantity,
@@ -207,12 +215,13 @@ SearchStep search_next(const Ledger *ledger, SearchRequest request, const Probe 
         .probe = probe,
         .history = ledger_search_history(ledger, quantity, probe, request.attempt),
         .other_value = other_methods_value(ledger, quantity, probe),
+        .witnessed_bytes =
+            is_witnessed ? context.witness.value * quantity->unit->scale : (double)NAN,
         .action = &step.action,
     };
-    search.completed = completed_observations(ledger, &search.history);
+    search.completed = completed_observations(&search);
     begin_action(&search, request, &step.formula_errors);
-    search.estimate =
-        estimate_from(ledger_verify_context(ledger, quantity), &step.action, &search.history);
+    search.estimate = estimate_from(context, &step.action, &search.history);
     step.is_finished = !is_worth_continuing(&search) || !complete_action(&search);
     estimate_free(&search.estimate);
     observations_free(&search.history);

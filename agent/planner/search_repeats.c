@@ -1,24 +1,30 @@
-/* The searches "repeat", "settle" and "maximise". They keep no state of their own: each one tells
+/* The searches "repeat" and "settle". They keep no state of their own: each one tells
  * how far it has got by counting its completed experiments. */
 #include "agent/planner/search_repeats.h"
 
 #include <math.h>
 
-#include "agent/analysis/check_run.h"
 #include "agent/ledger/verdicts.h"
 
 enum {
-    MAX_NOISY_EXPERIMENTS = 3,    /* a search gives up if so many still give a noisy estimate */
-    MAX_SETTLING_EXPERIMENTS = 8, /* "settle" may run more, since a GPU takes time to warm up */
-    TUNING_REPEATS = 2,           /* for each value of a parameter that is being tuned */
+    MAX_SETTLING_EXPERIMENTS = 6, /* "settle" may run more, since a GPU takes time to warm up */
+    SETTLING_REPEATS = 48,        /* in each experiment of "settle" after the first */
 };
 
-static const char STILL_NOISY[] = "The readings are not stable yet, so the experiment is repeated.";
+const char STILL_NOISY[] = "The readings are not stable yet, so the experiment is repeated.";
 
-static void sweep_over(SearchState *search, const char *name, json_t *values) {
+void search_sweep_over(SearchState *search, const char *name, json_t *values) {
     for (size_t i = 0; i < json_array_size(values); i++)
         search_sweep_add(search, probe_parameter(search->probe, name),
                          json_number_value(json_array_get(values, i)));
+}
+
+/* However many repeats there are, a scatter of this many tolerances never counts as stable. */
+bool search_is_hopelessly_noisy(const SearchState *search) {
+    enum { ENOUGH_TO_TELL = 11 };
+    double tolerance = ledger_verify_context(search->ledger, search->quantity).tolerance;
+    return search->estimate.repeats >= ENOUGH_TO_TELL && tolerance > 0 &&
+           search->estimate.spread > 2.5 * tolerance;
 }
 
 static bool repeat_up_to(SearchState *search, size_t most_experiments) {
@@ -26,7 +32,7 @@ static bool repeat_up_to(SearchState *search, size_t most_experiments) {
     const char *name;
     json_t *values;
     json_object_foreach(search->method->sweep, name, values) {
-        sweep_over(search, name, values);
+        search_sweep_over(search, name, values);
     }
     if (!completed->count)
         return true;
@@ -35,7 +41,9 @@ static bool repeat_up_to(SearchState *search, size_t most_experiments) {
     return search_may_gain_by_repeating(search) && completed->count < most_experiments;
 }
 
-bool search_repeat(SearchState *search) { return repeat_up_to(search, MAX_NOISY_EXPERIMENTS); }
+bool search_repeat(SearchState *search) {
+    return repeat_up_to(search, MAX_NOISY_EXPERIMENTS) && !search_is_hopelessly_noisy(search);
+}
 
 /* Plans the rest of a sustained load, on the assumption that a launch lasts WINDOW_MS. A probe with
  * the parameter "windows" can run several such windows in one launch and time only the last. Even a
@@ -63,76 +71,13 @@ bool search_settle(SearchState *search) {
     double sustain_s = ledger_verify_context(search->ledger, search->quantity).sustain_s;
     if (sustain_s > 0)
         return sustain_load(search, sustain_s);
-    return repeat_up_to(search, MAX_SETTLING_EXPERIMENTS);
-}
-
-/* Points are ranked by their highest reading rather than their median, because a disturbance can
- * only slow a repeat down. Returns 0 for a point that does not count. */
-static double highest_reading(const Probe *probe, const Point *point) {
-    double highest = 0;
-    if (!point_is_sound(point) || point->control)
-        return 0;
-    for (size_t run = 0; run < point->result.run_count; run++)
-        highest = fmax(highest, sample_reading(probe, point, run));
-    return highest;
-}
-
-static void start_from_best_point(SearchState *search) {
-    double best = 0;
-    for (size_t i = 0; i < search->completed.count; i++) {
-        const Observation *observation = search->completed.items[i];
-        for (size_t j = 0; j < observation->point_count; j++) {
-            double reading = highest_reading(search->probe, &observation->points[j]);
-            if (reading > best) {
-                best = reading;
-                values_merge(&search->action->parameters, &observation->points[j].parameters);
-            }
-        }
-    }
-}
-
-/* Experiments that were copied from another GPU are not counted. They give a starting point, but
- * the parameters are tuned again for this GPU. */
-static size_t count_own_experiments(const SearchState *search) {
-    size_t count = 0;
-    for (size_t i = 0; i < search->completed.count; i++)
-        if (!search->completed.items[i]->action.again)
-            count++;
-    return count;
-}
-
-static void tune_parameter(SearchState *search, size_t index) {
-    size_t position = 0;
-    const char *name;
-    json_t *values;
-    json_object_foreach(search->method->tune, name, values) {
-        if (position++ != index)
-            continue;
-        sweep_over(search, name, values);
-        search->action->repeats = TUNING_REPEATS;
-        text_add(&search->action->hypothesis, " This sweep looks for the best value of %s.", name);
-    }
-}
-
-/* This is one pass of coordinate ascent. Experiment N sweeps the Nth tuned parameter, with the
- * others as at the best point so far. The best point is then run with the method's full repeats. */
-bool search_maximise(SearchState *search) {
-    if (search->estimate.state == ESTIMATE_REFUSED)
+    if (!repeat_up_to(search, MAX_SETTLING_EXPERIMENTS))
         return false;
-    size_t done = count_own_experiments(search);
-    size_t tuned_count = json_object_size(search->method->tune);
-    start_from_best_point(search);
-    if (done < tuned_count) {
-        tune_parameter(search, done);
-        return true;
+    /* Each experiment holds the load for about as long as all before it. */
+    size_t done = search->completed.count;
+    if (done && probe_parameter(search->probe, "windows")) {
+        search->action->repeats = SETTLING_REPEATS;
+        values_set(&search->action->parameters, "windows", ldexp(1, (int)done - 1));
     }
-    if (done == tuned_count) {
-        search_explain(search, "The best launch configuration is repeated.");
-        return true;
-    }
-    if (search->estimate.from)
-        values_merge(&search->action->parameters, &search->estimate.from->parameters);
-    search->action->repeats *= 2;
-    search_explain(search, STILL_NOISY);
-    return search_may_gain_by_repeating(search) && done < tuned_count + MAX_NOISY_EXPERIMENTS;
+    return true;
 }

@@ -5,12 +5,14 @@
 #include <math.h>
 
 #include "agent/catalogue/render.h"
+#include "runtime/base/memory.h"
 
 enum {
     MAX_STEP_SWEEPS = 10,
-    POINTS_PER_GAP = 3,  /* new sizes between two neighbouring points of a curve */
-    BISECTION_PARTS = 8, /* a sweep cuts the bracket around a limit into this many parts */
-    MAX_DOUBLINGS = 30,  /* a launch parameter is a 32-bit integer, so no limit lies higher */
+    MAX_CURVE_REPEATS = 32, /* a curve that needs more for each size is too noisy to finish */
+    POINTS_PER_GAP = 3,     /* new sizes between two neighbouring points of a curve */
+    BISECTION_PARTS = 8,    /* a sweep cuts the bracket around a limit into this many parts */
+    MAX_DOUBLINGS = 30,     /* a launch parameter is a 32-bit integer, so no limit lies higher */
 };
 
 /* The largest size to try if the size parameter has no "max": 16 GiB, where it counts bytes. */
@@ -44,22 +46,6 @@ static void offer_size(SearchState *search, double wanted) {
                        value <= search_bound(search, size->max, LARGEST_SIZE);
     if (is_in_range && !was_tried(search, size, value) && !is_in_sweep(search->action, value))
         search_sweep_add(search, size, value);
-}
-
-/* Returns the footprint that one unit of the size parameter gives, which is 1 where the parameter
- * counts bytes. It is also 1 if the probe cannot be rendered; running it then reports why. */
-static double bytes_per_size(const SearchState *search) {
-    Values scope = {0};
-    Error error = {0};
-    render_parameters(search->probe, &search->ledger->known, &search->action->parameters, &scope,
-                      &error);
-    double size = values_get(&scope, search->probe->size_parameter->name);
-    Values inputs = probe_inputs(search->probe, &search->ledger->known);
-    values_merge(&scope, &inputs);
-    values_free(&inputs);
-    double bytes = formula_value(search->probe->footprint, &scope, NAN, &error);
-    values_free(&scope);
-    return bytes > 0 && size > 0 ? bytes / size : 1;
 }
 
 /* Adds sizes wherever the curve needs more points, spaced evenly on a logarithmic scale. */
@@ -105,25 +91,52 @@ static void refine_curve(SearchState *search, const Curve *curve, double bytes_p
     }
 }
 
-bool search_steps(SearchState *search) {
-    if (!search_may_gain_by_repeating(search) || search->completed.count >= MAX_STEP_SWEEPS)
-        return false;
-    const Curve *curve = &search->estimate.curve;
+/* A witness spares the curve the large sizes, which are slow and may not fit in a time slice. */
+static void offer_first_sizes(SearchState *search, double bytes_per_unit) {
+    static const double AROUND_WITNESS[] = {0.65, 0.75, 0.88, 1, 1.12, 1.25, 1.4};
     const Quantity *quantity = search->quantity;
-    double bytes_per_unit = bytes_per_size(search);
-    for (int doublings = 0; ldexp(quantity->smallest_bytes, doublings) <= quantity->largest_bytes;
-         doublings++)
+    double largest = fmin(quantity->largest_bytes, 0.6 * search->witnessed_bytes);
+    for (int doublings = 0; ldexp(quantity->smallest_bytes, doublings) <= largest; doublings++)
         offer_size(search, ldexp(quantity->smallest_bytes, doublings) / bytes_per_unit);
-    if (search->action->sweep_count || !curve->point_count)
-        search_explain(search, "A sweep of doubling sizes shows roughly where the step lies.");
+    for (size_t i = 0; i < COUNT_OF(AROUND_WITNESS) && !isnan(search->witnessed_bytes); i++)
+        offer_size(search, AROUND_WITNESS[i] * search->witnessed_bytes / bytes_per_unit);
+}
+
+static void repeat_noisy_sizes(SearchState *search, const Curve *curve) {
+    for (size_t i = 0; i < curve->point_count; i++)
+        if (curve->points[i].repeats < search->estimate.repeats_needed)
+            search_sweep_add(search, search->probe->size_parameter, curve->points[i].setting);
+}
+
+bool search_steps(SearchState *search) {
+    size_t needed = search->estimate.repeats_needed;
+    if (!search_may_gain_by_repeating(search) || search->completed.count >= MAX_STEP_SWEEPS ||
+        needed > MAX_CURVE_REPEATS)
+        return false;
+    Action *action = search->action;
+    const Curve *curve = &search->estimate.curve;
+    double bytes_per_unit = search_bytes_per_size(search);
+    offer_first_sizes(search, bytes_per_unit);
+    if (action->sweep_count || !curve->point_count) {
+        search_explain(search, "A first sweep of sizes shows roughly where the step lies.");
+        return action->sweep_count > 0;
+    }
+    if (needed > action->repeats) {
+        /* The noise is itself only estimated, so a margin saves a further sweep. */
+        action->repeats = (unsigned)(needed + needed / 3);
+        repeat_noisy_sizes(search, curve);
+    }
+    if (action->sweep_count)
+        search_explain(search, "The curve is noisy, so its sizes are repeated.");
     else
         refine_curve(search, curve, bytes_per_unit);
-    return search->action->sweep_count > 0;
+    return action->sweep_count > 0;
 }
 
 /* If the methods agree, these two launches are the whole search. */
 static void try_other_methods_limit(SearchState *search) {
-    double size = search->other_value * search->quantity->unit->scale / bytes_per_size(search);
+    double size =
+        search->other_value * search->quantity->unit->scale / search_bytes_per_size(search);
     offer_size(search, size);
     offer_size(search, size + 1);
     search_explain(search, "The limit that the other method found is tried first.");

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "agent/catalogue/render.h"
+
 void search_sweep_add(SearchState *search, const Parameter *parameter, double value) {
     Action *action = search->action;
     action->swept = parameter;
@@ -28,4 +30,18 @@ bool search_may_gain_by_repeating(const SearchState *search) {
 double search_bound(const SearchState *search, Formula bound, double fallback) {
     double value = formula_value(bound, &search->ledger->known, fallback, &(Error){0});
     return isnan(value) ? fallback : value;
+}
+
+double search_bytes_per_size(const SearchState *search) {
+    Values scope = {0};
+    Error error = {0};
+    render_parameters(search->probe, &search->ledger->known, &search->action->parameters, &scope,
+                      &error);
+    double size = values_get(&scope, search->probe->size_parameter->name);
+    Values inputs = probe_inputs(search->probe, &search->ledger->known);
+    values_merge(&scope, &inputs);
+    values_free(&inputs);
+    double bytes = formula_value(search->probe->footprint, &scope, NAN, &error);
+    values_free(&scope);
+    return bytes > 0 && size > 0 ? bytes / size : 1;
 }

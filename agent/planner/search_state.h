@@ -15,6 +15,7 @@ typedef struct {
     Observations completed; /* those that need not be run again, because the GPU gave an answer */
     Estimate estimate;      /* what the history gives so far */
     double other_value;     /* another method's stable value of the quantity, or NaN */
+    double witnessed_bytes; /* where the quantity's witness has found the step, or NaN */
     Action *action;         /* the next experiment, which already has the method's parameters */
 } SearchState;
 
@@ -30,5 +31,9 @@ bool search_may_gain_by_repeating(const SearchState *search);
 /* Evaluates a parameter's "min" or "max". Returns `fallback` if the parameter has no such bound, or
  * if the bound names something other than a measured quantity. */
 double search_bound(const SearchState *search, Formula bound, double fallback);
+
+/* Returns the footprint that one unit of the size parameter gives, which is 1 where the parameter
+ * counts bytes. It is also 1 if the probe cannot be rendered; running it then reports why. */
+double search_bytes_per_size(const SearchState *search);
 
 #endif

@@ -109,7 +109,7 @@ static void apply_counter_checks_with_parts(const Ledger *ledger, const Quantity
     apply_counter_checks(ledger, quantity, answer, why);
 }
 
-/* Converting between cycles and time uses the measured clock, and is no more certain than it. */
+/* A conversion that uses the measured clock is no more certain than it. */
 static void inherit_clock_status(const Conclusion *clock, Answer *answer, Text *why) {
     if (!clock || isnan(clock->verdict.value)) {
         text_add(why, ", but that needs the clock, which was not measured.");
@@ -130,12 +130,19 @@ static void convert(const Ledger *ledger, const Quantity *quantity, const Unit *
     bool is_exact = !needs_clock && quantity->tolerance == 0 && !quantity_is_derived(quantity);
     text_join(why, " ", "%.9g %s is converted to %s", answer->value, quantity->unit->name,
               to->name);
-    if (needs_clock)
-        inherit_clock_status(clock, answer, why);
-    else
+    /* A chase is a light load, under which the clock may be far above the measured one. */
+    double mhz = NAN;
+    if (answer->conclusion->analysis >= FIRST_ANALYSIS_WITH_DOUBT)
+        mhz = verdict_clock_mhz(&answer->conclusion->verdict);
+    if (!needs_clock) {
         text_add(why, ".");
-    answer->factor =
-        conversion_factor(quantity->unit, to, clock ? clock->verdict.value : (double)NAN);
+    } else if (!isnan(mhz)) {
+        text_add(why, " at the %.5g MHz at which its probes ran.", mhz);
+    } else {
+        inherit_clock_status(clock, answer, why);
+        mhz = clock ? clock->verdict.value : (double)NAN;
+    }
+    answer->factor = conversion_factor(quantity->unit, to, mhz);
     answer->value = round_significant(answer->value * answer->factor,
                                       is_exact ? EXACT_DIGITS : SIGNIFICANT_DIGITS);
 }

@@ -87,6 +87,18 @@ static json_t *estimate_to_json(const Estimate *estimate, double factor, Listing
     return json;
 }
 
+static void put_witness(json_t *json, const Verdict *verdict, double factor) {
+    const Witness *witness = &verdict->witness;
+    if (!witness->probe)
+        return;
+    json_t *found = json_pack("{ss sn sb}", "method", witness->probe->name, "value", "steady",
+                              witness->is_stable);
+    put_if_known(found, "value", witness->value * factor, ESTIMATE_DIGITS);
+    json_object_set_new(json, "witness", found);
+    put_if_known(json, "at_least", verdict->bounds.low * factor, ESTIMATE_DIGITS);
+    put_if_known(json, "at_most", verdict->bounds.high * factor, ESTIMATE_DIGITS);
+}
+
 static json_t *target_to_json(const Ledger *ledger, const Target *target, Listings *listings) {
     const Quantity *quantity = target->quantity;
     Text reasoning = {0};
@@ -110,6 +122,7 @@ static json_t *target_to_json(const Ledger *ledger, const Target *target, Listin
     put_string(json, "concluded_by", answer.conclusion ? ACTOR_NAMES[answer.conclusion->by] : NULL);
     put_rests_on_model(json, ledger, target, answer);
     json_object_set_new(json, "estimates", estimates);
+    put_witness(json, verdict, answer.factor);
     json_object_set_new(json, "claims", reported_values_to_json(ledger, quantity, answer.factor));
     json_object_set_new(json, "cross_checks", cross_checks_to_json(verdict));
     put_related_values(json, ledger, target, answer);

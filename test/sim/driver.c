@@ -69,13 +69,15 @@ int clock_gettime(clockid_t clock, struct timespec *now) {
 
 double simulated_now_ns(void) { return gpu.now_ns; }
 
-static void take_time(double ns) {
+static void take_time_at(double ns, double mhz) {
     if (gpu.queued_ns == 0)
         gpu.queued_at_ns = real_ns();
     gpu.queued_ns += ns;
-    gpu.cycles += ns * model_clock_mhz(gpu.now_ns) / 1e3;
+    gpu.cycles += ns * mhz / 1e3;
     gpu.now_ns += ns;
 }
+
+static void take_time(double ns) { take_time_at(ns, model_clock_mhz(gpu.now_ns)); }
 
 CUresult cuStreamSynchronize(CUstream stream) {
     /* Without the preload the host's clock is real, so launches must take their time for real. */
@@ -253,12 +255,14 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction fun
 
 /* When the GPU is time-sliced, the untimed launches that set up a pointer chase matter: they warm
  * the caches, and they use up part of the time slice in which the timed launch starts. */
-static void prepare_pointer_chase(const Workload *work) {
-    if (strncmp(work->kind, "chase", 5) != 0 || slices_gap_ns(gpu.now_ns) == 0 || gpu.prepared)
+static void prepare_pointer_chase(const Launch *launch) {
+    const char *kind = launch->work->kind;
+    if ((strncmp(kind, "chase", 5) != 0 && strcmp(kind, "sweep") != 0) || gpu.prepared)
         return;
     gpu.prepared = true;
     slices_note_warming();
-    take_time(slices_stretch(gpu.now_ns, 2 * (double)work->footprint / profile()->read_gbps));
+    if (slices_gap_ns(gpu.now_ns) > 0)
+        take_time(slices_stretch(gpu.now_ns, model_warming_ns(launch)));
 }
 
 static double shared_limit_for(CUfunction function) {
@@ -318,7 +322,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid, unsigned grid_y, uns
         return CUDA_ERROR_INVALID_VALUE;
     Launch launch = {work, host_address(work->records), grid, block, gpu.now_ns, gpu.timing};
     if (!gpu.timing)
-        prepare_pointer_chase(work);
+        prepare_pointer_chase(&launch);
     /* An untimed launch is simulated only if it writes the checksum of a driver's copy. */
     bool is_copy = !strcmp(work->kind, "copy") || !strcmp(work->kind, "upload") ||
                    !strcmp(work->kind, "download");
@@ -326,7 +330,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid, unsigned grid_y, uns
         return CUDA_SUCCESS;
     double ns = model_launch(&launch);
     if (gpu.timing) {
-        take_time(ns);
+        take_time_at(ns, model_launch_clock_mhz(&launch));
         if (!fault_inject(&launch))
             gpu.sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
         counters_note(&launch, ns);

@@ -39,6 +39,30 @@ double model_clock_mhz(double now_ns) {
     return gpu->clock_mhz + cold * (gpu->cold_clock_mhz - gpu->clock_mhz);
 }
 
+/* A chase or a dependent chain keeps one warp busy, which is a light load. */
+double model_launch_clock_mhz(const Launch *launch) {
+    const Profile *gpu = profile();
+    const char *kind = launch->work->kind;
+    double mhz = 0;
+    if (strstr(kind, "chase") || !isnan(trait_cycles(launch->work)))
+        mhz = gpu->light_clock_mhz;
+    if (strstr(kind, "mma_"))
+        mhz = gpu->tensor_clock_mhz;
+    mhz = json_number_or(profile_entry("bias", launch), "clock_mhz", mhz);
+    return mhz > 0 ? mhz : model_clock_mhz(launch->now_ns);
+}
+
+/* One block touches a line in about 0.9 ns, and takes two laps if it loads. All SMs together are
+ * limited by DRAM, which is faster in address order than at random. */
+double model_warming_ns(const Launch *launch) {
+    const Workload *work = launch->work;
+    double lines = (double)work->footprint / 128, gbps = profile()->read_gbps;
+    if (strcmp(work->kind, "sweep") == 0)
+        return lines * fmax(0.08, 64 / gbps);
+    double laps = strcmp(work->kind, "chase_global") == 0 ? 2 : 1;
+    return lines * fmax(launch->grid == 1 ? 0.9 * laps : 0, 256 / gbps);
+}
+
 int64_t model_sm_id(uint64_t block) {
     const Profile *gpu = profile();
     return (int64_t)(gpu->first_sm_id + fmod((double)block, gpu->sms) * gpu->sm_id_stride);
@@ -69,8 +93,16 @@ static double with_misses(const Context *context, double hit) {
     return hit + (gpu->dram_latency - hit) * ramp(fill, gpu->step_start, gpu->step_end);
 }
 
+/* A published curve starts in L1, which a chase that bypasses L1 never sees. */
+static double on_published_curve(const Context *context) {
+    double shrunk = context->gpu->l2_bytes / context->l2_bytes;
+    return curve_cycles(fmax((double)context->work->footprint * shrunk, 1 << 20));
+}
+
 static double latency_past_l1(const Context *context) {
     const Profile *gpu = context->gpu;
+    if (!isnan(on_published_curve(context)))
+        return on_published_curve(context);
     /* If L2 has two partitions, data that outgrows the near one is loaded from the far one. */
     double far = 0;
     if (gpu->far_latency > 0)
@@ -98,6 +130,9 @@ static double pointer_chase(const Context *context, double latency, double uneve
 }
 
 static double chase_l1(const Context *context) {
+    double published = curve_cycles((double)context->work->footprint);
+    if (!isnan(published))
+        return pointer_chase(context, published, 0);
     return pointer_chase(context,
                          l1_cycles((double)context->work->footprint, latency_past_l1(context)), 0);
 }
@@ -110,7 +145,20 @@ static double chase_global(const Context *context) {
     return pointer_chase(context, latency_past_l1(context), 0.04);
 }
 
+/* Each thread has four atomics in flight. */
+static double sweep(const Context *context) {
+    const Workload *work = context->work;
+    for (uint64_t i = 0; i < work->record_count; i++)
+        context->launch->records[i].proof = (int64_t)(work->seed + work->operations);
+    double cycles =
+        with_misses(context, context->gpu->atomic_latency) / 4 * (double)work->operations;
+    return write_all_timers(context, cycles * context->slowdown / context->ghz);
+}
+
+/* No curve of atomics is published, so they get that of the loads, with all its faults. */
 static double chase_atomic(const Context *context) {
+    if (!isnan(on_published_curve(context)))
+        return chase_global(context);
     return pointer_chase(context, with_misses(context, context->gpu->atomic_latency), 0.04);
 }
 
@@ -322,6 +370,7 @@ static const struct {
     {"chase_l1", chase_l1, false},
     {"chase_global", chase_global, false},
     {"chase_atomic", chase_atomic, false},
+    {"sweep", sweep, false},
     {"chase_shared", chase_shared, false},
     {"read", dram_read, false},
     {"write", dram_write, false},
@@ -374,7 +423,7 @@ double model_launch(const Launch *launch) {
     Context context = {.launch = launch,
                        .work = launch->work,
                        .gpu = gpu,
-                       .ghz = model_clock_mhz(launch->now_ns) / 1e3,
+                       .ghz = model_launch_clock_mhz(launch) / 1e3,
                        .slowdown = slowdown,
                        .l2_bytes = slices_emptied_caches() ? gpu->l2_bytes / 4 : gpu->l2_bytes};
     memset(launch->records, 0, launch->work->record_count * sizeof(Record));

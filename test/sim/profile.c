@@ -36,6 +36,7 @@ static void read_profile(Profile *gpu, int device) {
     READ(cold_clock_mhz, gpu->clock_mhz);
     READ(warm_up_s, 0.1);
     READ(light_clock_mhz, 0);
+    READ(tensor_clock_mhz, 0);
     READ(rated_clock_mhz, gpu->clock_mhz);
     READ(max_clock_mhz, gpu->rated_clock_mhz);
     READ(shared_latency, 27);

@@ -11,8 +11,9 @@ typedef struct {
     json_t *json;
     double architecture, devices;
     double sms, total_sms, first_sm_id, sm_id_stride; /* `sms` are usable, of `total_sms` */
-    double clock_mhz, cold_clock_mhz, warm_up_s, light_clock_mhz;
-    double rated_clock_mhz, max_clock_mhz; /* as the driver and NVML report them */
+    double clock_mhz, cold_clock_mhz, warm_up_s;
+    double light_clock_mhz, tensor_clock_mhz; /* under other loads; 0 for the same clock */
+    double rated_clock_mhz, max_clock_mhz;    /* as the driver and NVML report them */
     double memory_clock_mhz, rated_memory_clock_mhz, bus_bits;
     double shared_latency, l1_latency, l2_latency, far_latency, atomic_latency, dram_latency;
     double l1_bytes, l2_bytes, step_start, step_end;
@@ -48,7 +49,14 @@ double model_launch(const Launch *launch);
 /* The id of the SM on which this block runs. */
 int64_t model_sm_id(uint64_t block);
 double model_copy_ns(double bytes, double gbps);
+/* The clock under a load of multiply-adds. */
 double model_clock_mhz(double now_ns);
+/* The clock under this launch's load. */
+double model_launch_clock_mhz(const Launch *launch);
+/* How long an untimed launch takes to bring the workload's lines into the caches. */
+double model_warming_ns(const Launch *launch);
+/* The latency at this footprint on the profile's "latency_curve", or NaN if it has none. */
+double curve_cycles(double bytes);
 double simulated_now_ns(void);
 /* A random number from 0 to 1, from a sequence that the profile's seed fixes. */
 double uniform(void);

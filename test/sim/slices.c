@@ -26,7 +26,7 @@ double slices_left_ns(void) { return 1e3 * profile()->slice_us - used_ns; }
 
 void slices_yield(double now_ns) {
     bool shared = slices_gap_ns(now_ns) > 0;
-    emptied = emptied || shared;
+    emptied = shared; /* once the other process has left, the caches fill again */
     bool slips = shared && uniform() < profile()->slip;
     used_ns = slips ? uniform() * 1e3 * profile()->slice_us : 0;
 }

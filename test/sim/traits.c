@@ -20,6 +20,22 @@ static double between(double hit, double miss, double misses) {
  * an eighth more than that. */
 static double overflow(double bytes, double capacity) { return 8 * (bytes / capacity - 1); }
 
+double curve_cycles(double bytes) {
+    double below_bytes = 0, below_cycles = NAN;
+    size_t index;
+    json_t *point;
+    json_array_foreach(json_object_get(profile()->json, "latency_curve"), index, point) {
+        double at = json_number_value(json_array_get(point, 0));
+        double cycles = json_number_value(json_array_get(point, 1));
+        if (at >= bytes)
+            return index ? between(below_cycles, cycles, (bytes - below_bytes) / (at - below_bytes))
+                         : cycles;
+        below_bytes = at;
+        below_cycles = cycles;
+    }
+    return below_cycles;
+}
+
 double l1_cycles(double bytes, double past_l1) {
     return between(profile()->l1_latency, past_l1, overflow(bytes, profile()->l1_bytes));
 }

@@ -16,7 +16,7 @@ static Curve analysed_for(const double (*points)[2], size_t count, double resolu
 }
 
 static Curve analysed(const double (*points)[2], size_t count) {
-    return analysed_for(points, count, 0.015, (StepChoice){false, 1.0 / 3, 0.08});
+    return analysed_for(points, count, 0.015, (StepChoice){.height = 1.0 / 3, .least_step = 0.08});
 }
 
 /* Measured on an H100, whose L2 is 50 MiB: the midpoint of this step would be 3.3% too high. */
@@ -75,7 +75,8 @@ TEST(a_slope_cancels_a_fixed_cost) {
 TEST(the_first_step_is_read_at_its_foot) {
     static const double points[][2] = {{1, 30},  {2, 30},  {2.02, 60}, {2.1, 130},
                                        {4, 130}, {8, 400}, {16, 400}};
-    Curve curve = analysed_for(points, COUNT_OF(points), 0.015, (StepChoice){true, 0.15, 0.08});
+    Curve curve = analysed_for(points, COUNT_OF(points), 0.015,
+                               (StepChoice){.is_first = true, .height = 0.15, .least_step = 0.08});
     assert_int_equal(curve.state, CURVE_RESOLVED);
     assert_near(curve.step_bytes / MIB, 2.01, 1e-9);
     curve_free(&curve);
@@ -87,8 +88,9 @@ TEST(a_small_step_counts_only_where_one_is_sought) {
                                        {278, 289.3}, {290, 289.8}, {304, 290.3}, {362, 291.4},
                                        {430, 293.2}, {512, 294.3}, {1024, 294.2}};
     for (int sought = 0; sought < 2; sought++) {
-        Curve curve = analysed_for(points, COUNT_OF(points), 0.075,
-                                   (StepChoice){true, 0.1, sought ? 0.018 : 0.08});
+        Curve curve = analysed_for(
+            points, COUNT_OF(points), 0.075,
+            (StepChoice){.is_first = true, .height = 0.1, .least_step = sought ? 0.018 : 0.08});
         assert_int_equal(curve.state, sought ? CURVE_RESOLVED : CURVE_FLAT);
         assert_true(!sought || fabs(curve.step_bytes / MIB - 256) < 4);
         curve_free(&curve);
@@ -102,7 +104,8 @@ TEST(a_ramp_that_breaks_into_levels_is_one_step) {
                                        {278, 281.7}, {290, 281.9},  {304, 282.4}, {316, 283.3},
                                        {330, 283.8}, {346, 284},    {362, 284.6}, {430, 286},
                                        {512, 289.4}, {1024, 289.4}, {2048, 320},  {4096, 320}};
-    Curve curve = analysed_for(points, COUNT_OF(points), 0.075, (StepChoice){true, 0.1, 0.018});
+    Curve curve = analysed_for(points, COUNT_OF(points), 0.075,
+                               (StepChoice){.is_first = true, .height = 0.1, .least_step = 0.018});
     assert_int_equal(curve.state, CURVE_RESOLVED);
     assert_near(curve.step_bytes / MIB, 260, 8);
     curve_free(&curve);

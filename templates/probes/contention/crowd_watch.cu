@@ -9,8 +9,9 @@
 #include "watch.cuh"
 
 // No GPU needs more cycles than this for an uncontended burst. The quickest burst is capped at it,
-// so that a process which slows every burst alike is detected too.
-constexpr u64 SLOWEST = 5 * BURST / 2;
+// so that a process which slows every burst alike is detected too. Turing and the A100
+// need two cycles for each multiply-add, and more where the loop outgrows an instruction cache.
+constexpr u64 SLOWEST = __CUDA_ARCH__ <= 800 ? 4 * BURST : 5 * BURST / 2;
 
 extern "C" __global__ void watch(SondeJob job, float one) {
     Counters<8> counters(0);

@@ -7,6 +7,8 @@
 
 extern "C" __global__ void read(SondeJob job, const uint2 *data, u32 laps, u32 zero) {
     u32 first = threadIdx.x % 32 + threadIdx.x / 32 % 2 * 1024, sum = 0;
+    SondeTimer timer;
+    timer.start();
 #pragma unroll 1
     for (; laps; laps--) {
 #pragma unroll
@@ -17,5 +19,9 @@ extern "C" __global__ void read(SondeJob job, const uint2 *data, u32 laps, u32 z
         // `zero` is a kernel argument, so the compiler cannot reuse the loads of an earlier lap.
         first = (first ^ 1024) + zero;
     }
+    timer.stop();
+    // This gives the clock under this load, by which the rate is checked.
+    if (threadIdx.x == 0)
+        timer.report(job, blockIdx.x);
     tally_with_seed(job, sum);
 }

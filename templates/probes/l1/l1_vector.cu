@@ -8,6 +8,8 @@
 extern "C" __global__ void read(SondeJob job, const uint4 *data, u32 laps, u32 zero) {
     const uint4 *mine = data + threadIdx.x % 32;
     u32 sum = 0;
+    SondeTimer timer;
+    timer.start();
 #pragma unroll 1
     for (; laps; laps--) {
 #pragma unroll
@@ -16,5 +18,9 @@ extern "C" __global__ void read(SondeJob job, const uint4 *data, u32 laps, u32 z
         // `zero` is a kernel argument, so the compiler cannot reuse the loads of an earlier lap.
         mine += zero;
     }
+    timer.stop();
+    // This gives the clock under this load, by which the rate is checked.
+    if (threadIdx.x == 0)
+        timer.report(job, blockIdx.x);
     tally_with_seed(job, sum);
 }
