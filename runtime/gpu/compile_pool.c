@@ -82,11 +82,15 @@ CompilePool *compile_pool_start(const Compiler *compiler) {
     return pool;
 }
 
+static bool targets_equal(CodeTarget a, CodeTarget b) {
+    return a.architecture == b.architecture && a.form == b.form &&
+           a.is_for_later_chip == b.is_for_later_chip;
+}
+
 static Entry *find_or_queue(CompilePool *pool, const CompileUnit *unit, CodeTarget target) {
     for (size_t i = 0; i < pool->entry_count; i++) {
         Entry *entry = pool->entries[i];
-        if (entry->target.architecture == target.architecture &&
-            entry->target.form == target.form && compile_units_equal(entry->unit, unit))
+        if (targets_equal(entry->target, target) && compile_units_equal(entry->unit, unit))
             return entry;
     }
     Entry *entry = NEW(Entry);

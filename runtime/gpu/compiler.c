@@ -6,8 +6,8 @@
 #include <libgen.h>
 #include <nvrtc.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "runtime/base/cuda_headers.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/toolkit.h"
@@ -146,7 +146,12 @@ CodeTarget compiler_target_for(const Compiler *compiler, int architecture) {
     for (size_t i = 0; i < compiler->architecture_count; i++)
         if (compiler->architectures[i] <= architecture)
             nearest = compiler->architectures[i];
-    return (CodeTarget){nearest, nearest == architecture ? CODE_CUBIN : CODE_PTX};
+    return (CodeTarget){.architecture = nearest,
+                        .form = nearest == architecture ? CODE_CUBIN : CODE_PTX};
+}
+
+bool target_allows_specific_code(CodeTarget target) {
+    return target.form == CODE_CUBIN && target.architecture >= 90 && !target.is_for_later_chip;
 }
 
 static nvrtcResult create_program(const Compiler *compiler, const CompileUnit *unit,
@@ -165,45 +170,25 @@ static nvrtcResult create_program(const Compiler *compiler, const CompileUnit *u
     return status;
 }
 
-static bool has_toolkit_headers(const char *folder) {
-    char *header = format_string("%s/include/cuda_fp16.h", folder);
-    bool found = access(header, R_OK) == 0;
-    free(header);
-    return found;
-}
-
-/* Adds -I options for the first toolkit that has headers. The toolkit that this NVRTC came with is
- * tried first, because its headers match the compiler's version. */
-static void add_toolkit_includes(const Compiler *compiler, StringList *options) {
-    StringList folders = {0}, installed = toolkit_folders();
+static void add_cuda_includes(const Compiler *compiler, StringList *options) {
     char *library = library_path_of((AnyFunction)compiler->nvrtcVersion);
-    if (library)
-        string_list_add_format(&folders, "%s/..", dirname(library));
-    string_list_extend(&folders, &installed);
-    for (size_t i = 0; i < folders.count; i++) {
-        if (has_toolkit_headers(folders.items[i])) {
-            string_list_add_format(options, "-I%s/include", folders.items[i]);
-            string_list_add_format(options, "-I%s/include/cccl", folders.items[i]);
-            break;
-        }
-    }
-    free(library);
-    string_list_free(&installed);
+    StringList folders = cuda_header_folders(library);
+    for (size_t i = 0; i < folders.count; i++)
+        string_list_add_format(options, "-I%s", folders.items[i]);
     string_list_free(&folders);
+    free(library);
 }
 
 static bool is_at_least(const Compiler *compiler, int major, int minor) {
     return compiler->major > major || (compiler->major == major && compiler->minor >= minor);
 }
 
-/* From sm_90 on, the suffix "a" enables the instructions that only one architecture has. A user's
- * file always gets the suffix, and a probe gets it on request. */
+/* Where the target allows the suffix "a", a user's file always gets it, and a probe on request. */
 static void add_architecture(const CompileUnit *unit, CodeTarget target, StringList *options) {
     bool is_cubin = target.form == CODE_CUBIN;
     bool wants_specific = unit->kind == UNIT_USER_FILE || unit->is_specific;
-    bool has_specific = is_cubin && target.architecture >= 90;
     const char *prefix = is_cubin ? "sm" : "compute";
-    const char *suffix = wants_specific && has_specific ? "a" : "";
+    const char *suffix = wants_specific && target_allows_specific_code(target) ? "a" : "";
     string_list_add_format(options, "--gpu-architecture=%s_%d%s", prefix, target.architecture,
                            suffix);
 }
@@ -220,7 +205,7 @@ static StringList options_for(const Compiler *compiler, const CompileUnit *unit,
         STRING_LIST_ADD(&options, "--generate-line-info", "--device-as-default-execution-space",
                         "--ptxas-options=-v");
         string_list_extend(&options, &unit->options);
-        add_toolkit_includes(compiler, &options);
+        add_cuda_includes(compiler, &options);
         return options;
     }
     STRING_LIST_ADD(&options, "--std=c++17", "--no-source-include");

@@ -12,6 +12,7 @@ typedef enum { CODE_CUBIN, CODE_PTX } CodeForm;
 typedef struct {
     int architecture;
     CodeForm form;
+    bool is_for_later_chip; /* as when an sm_121 runs sm_120's cubins, since NVRTC lacks its own */
 } CodeTarget;
 
 typedef struct {
@@ -34,6 +35,9 @@ const int *compiler_architectures(const Compiler *compiler, size_t *count);
 /* Chooses what to compile for a GPU: a cubin if NVRTC supports the GPU's architecture, and
  * otherwise PTX for the newest older architecture that it supports. */
 CodeTarget compiler_target_for(const Compiler *compiler, int architecture);
+/* Whether code may be built with the suffix "a", as in sm_90a. That enables the instructions that
+ * only one chip has, and the code then loads on no other. */
+bool target_allows_specific_code(CodeTarget target);
 
 /* Compiles a unit. Several threads may call this at the same time. */
 Code compiler_compile(const Compiler *compiler, const CompileUnit *unit, CodeTarget target);

@@ -88,13 +88,7 @@ static bool make_context(Device *device, CUdevice handle, Error *error) {
     return driver_check(driver, code, "cannot create a CUDA context on the GPU", error);
 }
 
-/* Tests whether the driver accepts code for this target, by compiling and loading an empty kernel.
- */
-static bool can_load(Device *device, CodeTarget target, Error *error) {
-    const Driver *driver = &device->driver;
-    CompileUnit *unit = empty_kernel();
-    const Code *code = compile_pool_get(device->pool, unit, target);
-    compile_unit_free(unit);
+static bool loads_empty_kernel(const Driver *driver, const Code *code, Error *error) {
     if (!code->image)
         return FAIL(error, "%s", code->log);
     CUmodule module;
@@ -107,6 +101,27 @@ static bool can_load(Device *device, CodeTarget target, Error *error) {
     return driver_check(driver, found, "loading a test kernel", error);
 }
 
+/* Tests whether the driver accepts code for this target, by compiling and loading an empty kernel.
+ */
+static bool can_load(Device *device, CodeTarget target, Error *error) {
+    CompileUnit *unit = empty_kernel();
+    const Code *code = compile_pool_get(device->pool, unit, target);
+    compile_unit_free(unit);
+    return loads_empty_kernel(&device->driver, code, error);
+}
+
+/* Only the target's very chip loads its specific code. The driver is asked to load some, because
+ * the compute capability that it reports may be wrong. */
+static bool is_later_chip(Device *device) {
+    if (!target_allows_specific_code(device->target))
+        return false;
+    CompileUnit *unit = empty_kernel();
+    unit->is_specific = true;
+    const Code *code = compile_pool_get(device->pool, unit, device->target);
+    compile_unit_free(unit);
+    return !loads_empty_kernel(&device->driver, code, &(Error){0});
+}
+
 /* A cubin also loads on newer architectures of the same major version, where it may not use all of
  * the hardware. The driver may report too old an architecture, so the newer ones are tried too. */
 static void prefer_newer_architecture(Device *device) {
@@ -114,7 +129,7 @@ static void prefer_newer_architecture(Device *device) {
     const int *architectures = compiler_architectures(device->compiler, &count);
     int claimed = device->target.architecture;
     for (size_t i = count; i-- > 0 && architectures[i] > claimed;) {
-        CodeTarget later = {architectures[i], CODE_CUBIN};
+        CodeTarget later = {.architecture = architectures[i], .form = CODE_CUBIN};
         if (later.architecture / 10 == claimed / 10 && can_load(device, later, &(Error){0})) {
             device->target = later;
             return;
@@ -134,7 +149,7 @@ static bool choose_target(Device *device, Error *error) {
     const int *architectures = compiler_architectures(device->compiler, &count);
     for (CodeForm form = CODE_CUBIN; form <= CODE_PTX; form++) {
         for (size_t i = count; i-- > 0;) {
-            device->target = (CodeTarget){architectures[i], form};
+            device->target = (CodeTarget){.architecture = architectures[i], .form = form};
             if (can_load(device, device->target, error)) {
                 *error = (Error){0};
                 return true;
@@ -173,6 +188,16 @@ static bool make_context_and_query_nvml(Device *device, CUdevice handle, Error *
     return made;
 }
 
+/* Starts compiling the kernels that will confirm the target, if it is the right one. */
+static void prepare_empty_kernels(Device *device) {
+    CompileUnit *unit = empty_kernel();
+    compile_pool_prepare(device->pool, unit, device->target);
+    unit->is_specific = true;
+    if (target_allows_specific_code(device->target))
+        compile_pool_prepare(device->pool, unit, device->target);
+    compile_unit_free(unit);
+}
+
 bool device_open(Device *device, int index, const CompileUnits *upcoming, Error *error) {
     *device = (Device){.index = index, .missing = MISSING_DRIVER};
     CUdevice handle = 0;
@@ -182,15 +207,16 @@ bool device_open(Device *device, int index, const CompileUnits *upcoming, Error 
     device->claims = driver_claims(&device->driver, handle);
     device->target = compiler_target_for(device->compiler, claimed_architecture(device->claims));
     device->pool = compile_pool_start(device->compiler);
-    CompileUnit *first = empty_kernel();
-    compile_pool_prepare(device->pool, first, device->target);
-    compile_unit_free(first);
+    prepare_empty_kernels(device);
     device_prepare(device, upcoming);
     device->missing = MISSING_GPU;
     if (!make_context_and_query_nvml(device, handle, error))
         return false;
     device->missing = choose_target(device, error) ? MISSING_NOTHING : MISSING_NVRTC;
-    return device->missing == MISSING_NOTHING;
+    if (device->missing != MISSING_NOTHING)
+        return false;
+    device->target.is_for_later_chip = is_later_chip(device);
+    return true;
 }
 
 void device_prepare(Device *device, const CompileUnits *units) {

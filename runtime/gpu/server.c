@@ -150,7 +150,8 @@ static void serve_benchmark(Server *server, Fields request) {
 
 static const Code *compile_requested_unit(Server *server, Fields request, CodeForm form) {
     CompileUnit *unit = compile_unit_from_json(field_object(request, "unit"), request.error);
-    CodeTarget target = {server->device.target.architecture, form};
+    CodeTarget target = server->device.target;
+    target.form = form;
     const Code *code = unit ? compile_pool_get(server->device.pool, unit, target) : NULL;
     compile_unit_free(unit);
     return code;

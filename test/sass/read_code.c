@@ -49,7 +49,8 @@ static void compile_to_file(const char *source, int architecture, const char *pa
     CompileUnit *unit = compile_unit_for_probe(source);
     unit->is_specific = true;
     compile_unit_set_header(unit, "sonde.cuh", embedded_text("probes/common/sonde.cuh"));
-    Code code = compiler_compile(compiler, unit, (CodeTarget){architecture, CODE_CUBIN});
+    Code code = compiler_compile(compiler, unit,
+                                 (CodeTarget){.architecture = architecture, .form = CODE_CUBIN});
     require(code.image != NULL, code.log);
     FILE *file = fopen(path, "wb");
     require(file && fwrite(code.image, code.image_bytes, 1, file) == 1 && fclose(file) == 0,

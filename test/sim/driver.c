@@ -172,9 +172,26 @@ Block block_at(uint64_t address) {
     return (Block){0};
 }
 
-static bool runs_cubin(int architecture) {
+/* Code for a target with the suffix "a", such as sm_90a, runs only on that very chip. Any other
+ * cubin also runs on later chips of its major version, and any other PTX on all later chips. */
+static bool runs_code(int architecture, bool is_cubin, bool is_specific) {
     int own = (int)profile()->architecture;
-    return architecture / 10 == own / 10 && architecture <= own;
+    if (is_specific)
+        return architecture == own;
+    return architecture <= own && (!is_cubin || architecture / 10 == own / 10);
+}
+
+/* Before version 8 of the cubin ABI, the flags hold the architecture in their first byte, and a bit
+ * for the suffix. Since then the architecture is in their second byte, and the suffix is found
+ * among the assembler's options, which the cubin records. */
+static bool runs_real_cubin(const char *image, const Elf64_Ehdr *header) {
+    if (header->e_ident[EI_ABIVERSION] < 8)
+        return runs_code((int)(header->e_flags & 0xFF), true, header->e_flags & 0x800);
+    int architecture = (int)(header->e_flags >> 8 & 0xFF);
+    char option[32];
+    snprintf(option, sizeof option, "-arch sm_%da", architecture);
+    bool is_specific = memmem(image, header->e_shoff, option, strlen(option)) != NULL;
+    return runs_code(architecture, true, is_specific);
 }
 
 /* The image is a real cubin, real PTX, or the stub NVRTC's text in place of either. */
@@ -183,16 +200,15 @@ static bool can_load(const char *image, size_t *size) {
         Elf64_Ehdr header;
         memcpy(&header, image, sizeof header);
         *size = header.e_shoff;
-        /* From version 8 of the cubin ABI, the architecture is in the second byte of the flags. */
-        unsigned shift = header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0;
-        return runs_cubin((int)(header.e_flags >> shift & 0xFF));
+        return runs_real_cubin(image, &header);
     }
     *size = strlen(image);
     const char *target = strstr(image, ".target sm_");
-    int architecture = target ? (int)strtol(target + strlen(".target sm_"), NULL, 10) : INT32_MAX;
-    if (strncmp(image, "cubin", 5) == 0)
-        return runs_cubin(architecture);
-    return architecture <= profile()->architecture;
+    if (!target)
+        return false;
+    char *suffix;
+    int architecture = (int)strtol(target + strlen(".target sm_"), &suffix, 10);
+    return runs_code(architecture, strncmp(image, "cubin", 5) == 0, *suffix == 'a');
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {

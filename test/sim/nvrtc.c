@@ -1,6 +1,7 @@
 /* A stub NVRTC that compiles nothing, for tests that make many runs and are not about compiling. In
  * place of code it returns the source, after two lines that tell the simulated driver the kind of
- * code and its architecture. A source that holds STALL_THE_COMPILER takes a minute. */
+ * code and its target, with any suffix, as in sm_90a. A source that holds STALL_THE_COMPILER takes
+ * a minute. */
 #include <nvrtc.h>
 #include <stdbool.h>
 #include <stdio.h>

@@ -181,7 +181,7 @@ TEST(every_probe_runs_what_it_declares_on_every_architecture) {
     for (size_t i = 0; i < COUNT_OF(ARCHITECTURES); i++) {
         if (!is_supported(&bench, ARCHITECTURES[i]))
             continue;
-        bench.target = (CodeTarget){ARCHITECTURES[i], CODE_CUBIN};
+        bench.target = (CodeTarget){.architecture = ARCHITECTURES[i], .form = CODE_CUBIN};
         compile_everything(&bench);
         for (size_t j = 0; j < bench.catalogue.quantity_count; j++) {
             if (bench.catalogue.quantities[j]->origin != ORIGIN_MEASURED)
@@ -227,7 +227,7 @@ static FlawKind flaw_after_edit(Bench *bench, const char *quantity, const char *
 
 TEST(a_damaged_kernel_is_caught) {
     Bench bench = bench_open();
-    bench.target = (CodeTarget){86, CODE_CUBIN};
+    bench.target = (CodeTarget){.architecture = 86, .form = CODE_CUBIN};
     const char *quantity = "shmem_latency_cycles", *probe = "shared_list";
     assert_int_equal(flaw_after_edit(&bench, quantity, probe, "i < 32", "i < 32"), FLAW_NONE);
     assert_int_equal(flaw_after_edit(&bench, quantity, probe, "i < 32", "i < 30"), FLAW_FOLDED);
