@@ -1,9 +1,11 @@
 /* Finds clock_limited for the SMs, by comparing the clock measured under load with the rated clock.
  * Running above the rated clock is normal on architectures that boost. A clock below it is taken to
- * be locked if a light load runs no faster than a heavy one, and otherwise to be throttled. */
+ * be throttled if NVML says so or a light load runs faster than a heavy one, and otherwise to be
+ * locked. */
 #include <math.h>
 
 #include "agent/environment/checks.h"
+#include "runtime/base/memory.h"
 
 /* Under load, a healthy clock may drop this fraction below the rated clock. */
 static const double NORMAL_DROP = 0.05;
@@ -21,7 +23,7 @@ static const struct {
     [CAUSE_LOCK] = {"lock", "The clock does not change with the load, so it is locked."},
     [CAUSE_POWER] = {"power", "The clock is throttled by power."},
     [CAUSE_TEMPERATURE] = {"temperature", "The clock is throttled by temperature."},
-    [CAUSE_THROTTLING] = {"throttling", "The clock is throttled, by power or by temperature."},
+    [CAUSE_THROTTLING] = {"throttling", "The clock is throttled."},
 };
 
 /* What was seen of the clock. */
@@ -67,6 +69,15 @@ static double clock_while_cool_mhz(const Conclusion *clock) {
     return fastest;
 }
 
+/* These limits may hold the clock at one value whatever the load, just as a lock does. */
+static bool has_steady_limit(const json_t *reasons) {
+    static const char *const limits[] = {"board_limit", "reliability", "sync_boost", "other"};
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        if (strings_contain(reasons, limits[i]))
+            return true;
+    return false;
+}
+
 static Cause find_cause(const ClockState *state) {
     const json_t *reasons = state->throttle_reasons;
     bool ran_light_load = !isnan(state->light_load_mhz);
@@ -78,9 +89,11 @@ static Cause find_cause(const ClockState *state) {
         return CAUSE_POWER;
     if (strings_contain(reasons, "hardware") || follows_load)
         return CAUSE_THROTTLING;
-    if (strings_contain(reasons, "setting") || ran_light_load)
+    if (strings_contain(reasons, "setting") || strings_contain(reasons, "display_setting"))
         return CAUSE_LOCK;
-    return CAUSE_UNKNOWN;
+    if (has_steady_limit(reasons))
+        return CAUSE_THROTTLING;
+    return ran_light_load ? CAUSE_LOCK : CAUSE_UNKNOWN;
 }
 
 static void explain_cause(const ClockState *state, Text *summary) {

@@ -30,13 +30,16 @@ struct Nvml {
  * lacks the function. */
 #define QUERY(nvml, function, ...) ((nvml)->function && (nvml)->function(__VA_ARGS__) == NVML_OK)
 
-/* The bits of NVML's nvmlClocksThrottleReason constants, with the names that transcripts use. */
+/* The bits of NVML's nvmlClocksThrottleReason constants, with the names that transcripts use. The
+ * bit 0x001 only says that the GPU is idle. The last row is for reasons that NVML may add. */
 static const struct {
     unsigned long long bits;
     const char *name;
 } THROTTLE_REASONS[] = {
-    {0x002, "setting"},     {0x004, "power"},       {0x008, "hardware"},
-    {0x060, "temperature"}, {0x080, "power_brake"}, {0x010, "sync_boost"},
+    {0x002, "setting"},         {0x004, "power"},       {0x008, "hardware"},
+    {0x060, "temperature"},     {0x080, "power_brake"}, {0x010, "sync_boost"},
+    {0x100, "display_setting"}, {0x200, "board_limit"}, {0x400, "reliability"},
+    {~0x7FFULL, "other"},
 };
 
 /* The UUID comes from the driver and may be wrong. If NVML does not know it but the machine has
