@@ -86,9 +86,18 @@ double most_bytes_used(const Ledger *ledger) {
     return most;
 }
 
+/* Some drivers, such as WSL's, place in host memory what does not fit on the card. Launches then
+ * use more than the size on which the driver and NVML agree, and say nothing against that size. */
+static bool spills_to_host(const Ledger *ledger, double total) {
+    double by_driver = claimed_number(ledger, SOURCE_DRIVER, "memory_bytes");
+    bool sources_agree =
+        by_driver >= LEAST_MEMORY_FRACTION * total && !clearly_exceeds(by_driver, total);
+    return sources_agree && most_bytes_used(ledger) > total;
+}
+
 bool memory_size_is_credible(const Ledger *ledger, double bytes) {
     double total = claimed_number(ledger, SOURCE_NVML, "memory_bytes");
+    bool is_below_use = bytes < most_bytes_used(ledger) && !spills_to_host(ledger, total);
     bool is_far_below_total = bytes < LEAST_MEMORY_FRACTION * total && !has_part_of_gpu(ledger);
-    return bytes >= most_bytes_used(ledger) && !clearly_exceeds(bytes, total) &&
-           !is_far_below_total;
+    return bytes >= 0 && !is_below_use && !clearly_exceeds(bytes, total) && !is_far_below_total;
 }
