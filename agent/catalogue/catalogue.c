@@ -265,6 +265,7 @@ bool catalogue_load(Catalogue *catalogue, const StringList *directories, Reporte
     bool ok = template_files_load(&files, directories, reporter, error);
     *catalogue =
         (Catalogue){.headers = json_incref(files.headers), .sources = json_incref(files.sources)};
+    string_list_extend(&catalogue->users_quantities, &files.users_quantities);
     ok = ok && parse_files(catalogue, &files, error);
     if (ok)
         warn_of_users_quantities(catalogue, &files, reporter);
@@ -287,6 +288,7 @@ void catalogue_free(Catalogue *catalogue) {
     name_index_free(&catalogue->probe_index);
     json_decref(catalogue->headers);
     json_decref(catalogue->sources);
+    string_list_free(&catalogue->users_quantities);
     *catalogue = (Catalogue){0};
 }
 

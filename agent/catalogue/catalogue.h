@@ -14,6 +14,7 @@ typedef struct {
     size_t probe_count;
     NameIndex quantity_index, probe_index;
     json_t *headers, *sources; /* JSON objects that map each .cuh or .cu file's name to its text */
+    StringList users_quantities; /* the ids of those that came from the user's folders */
 } Catalogue;
 
 /* Loads the built-in templates, and then each directory in turn. A template replaces any earlier

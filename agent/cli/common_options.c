@@ -19,10 +19,11 @@ const char *target_options_spec_path(const TargetOptions *options) {
     return has_targets ? options->spec : "target_spec.json";
 }
 
-bool target_options_read(const TargetOptions *options, Spec *spec, Error *error) {
+bool target_options_read(const TargetOptions *options, Reporter *reporter, Spec *spec,
+                         Error *error) {
     const char *path = target_options_spec_path(options);
     *spec = spec_empty();
-    bool ok = !path || spec_read(path, spec, error);
+    bool ok = !path || spec_read(path, reporter, spec, error);
     for (size_t i = 0; ok && i < options->names.count; i++)
         ok = spec_add_target(spec, options->names.items[i], error);
     return ok;

@@ -16,7 +16,8 @@ void target_options_declare(CommandLine *line, TargetOptions *options);
 const char *target_options_spec_path(const TargetOptions *options);
 /* Reads the targets of the spec's file, and then adds those of --target. Free the spec whether or
  * not this succeeds. */
-bool target_options_read(const TargetOptions *options, Spec *spec, Error *error);
+bool target_options_read(const TargetOptions *options, Reporter *reporter, Spec *spec,
+                         Error *error);
 
 /* Each of these declares one option, in the current section. */
 void declare_templates_option(CommandLine *line, StringList *directories);

@@ -2,9 +2,8 @@
  */
 #include "agent/commands/plan.h"
 
-#include <string.h>
-
 #include "agent/common/terminal.h"
+#include "agent/names/unit_key.h"
 #include "agent/planner/all_targets.h"
 #include "agent/report/console.h"
 #include "agent/report/quantity_text.h"
@@ -12,25 +11,17 @@
 #include "runtime/base/program.h"
 #include "runtime/base/shell_words.h"
 
-static const char *unit_of(const Meaning *meaning, const char *metric) {
-    if (meaning->unit)
-        return meaning->unit->name;
-    if (meaning->quantity)
-        return meaning->quantity->unit->name;
-    if (metric && strstr(metric, ".pct"))
-        return "%";
-    return meaning->counter.of_program ? meaning->counter.unit : NULL;
-}
-
-static PlannedTarget plan_target(const Plan *plan, const Resolver *resolver, const char *name) {
-    Meaning meaning = resolve(resolver, name, plan->spec.program.is_named);
+static PlannedTarget plan_target(const Plan *plan, const Resolver *resolver, const char *name,
+                                 Reporter *reporter) {
+    SpecTarget asked = {name, string_in(plan->spec.units, name), plan->spec.program.is_named};
+    Meaning meaning = resolve_spec_target(resolver, asked, reporter);
     const char *metric = meaning.counter.metric;
     const char *workload = meaning.counter.load;
     if (meaning.counter.of_program)
         workload = "the program's costliest kernel";
     PlannedTarget target = {.name = name,
                             .quantity = meaning.quantity ? meaning.quantity->id : metric,
-                            .unit = unit_of(&meaning, metric),
+                            .unit = meaning_unit_name(&meaning),
                             .metric = metric,
                             .workload = workload,
                             .tolerance_pct = number_in(plan->spec.tolerances_pct, name),
@@ -51,7 +42,7 @@ static bool is_found(const SpecProgram *program) {
 
 bool plan_make(const PlanOptions *options, Reporter *reporter, Plan *plan, Error *error) {
     *plan = (Plan){0};
-    if (!target_options_read(&options->targets, &plan->spec, error) ||
+    if (!target_options_read(&options->targets, reporter, &plan->spec, error) ||
         !catalogue_load(&plan->catalogue, &options->templates, reporter, error))
         return false;
     if (options->targets.all && !spec_add_all_targets(&plan->spec, &plan->catalogue, NULL, error))
@@ -60,7 +51,7 @@ bool plan_make(const PlanOptions *options, Reporter *reporter, Plan *plan, Error
     if (!resolver)
         return false;
     for (size_t i = 0; i < plan->spec.targets.count; i++) {
-        PlannedTarget target = plan_target(plan, resolver, plan->spec.targets.items[i]);
+        PlannedTarget target = plan_target(plan, resolver, plan->spec.targets.items[i], reporter);
         *PUSH(plan->targets, plan->target_count) = target;
     }
     plan->program_is_found = is_found(&plan->spec.program);

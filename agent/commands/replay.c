@@ -81,6 +81,7 @@ static void replay_live(Loop *loop, const Ledger *recording) {
     /* The spec only borrows from the recording, so it is not freed. */
     Spec spec = {.targets = recording->start.targets,
                  .tolerances_pct = recording->start.tolerances_pct,
+                 .units = recording->start.units,
                  .program = recording->program,
                  .optional = recording->start.optional};
     loop_begin(loop, (Request){.spec = spec,

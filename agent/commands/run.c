@@ -173,7 +173,9 @@ static ExitStatus start(RunCommand *command, const CommandLine *line) {
             options->sustain_s = TOGETHER_S;
     }
     command->every_gpu.quiet = line->quiet;
-    if (error_is_set(&error) || !target_options_read(&options->targets, &command->spec, &error))
+    Console console = console_open(line->quiet);
+    if (error_is_set(&error) ||
+        !target_options_read(&options->targets, &console.reporter, &command->spec, &error))
         return print_failure(&error);
     if (command->every_device)
         return run_on_every_gpu(command);

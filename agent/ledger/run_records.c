@@ -12,6 +12,7 @@ void run_start_read(Fields fields, RunStart *start) {
         .targets = string_list_from_json(field_strings(fields, "targets", SIZE_MAX)),
         .optional = string_list_from_json(field(fields, "optional")),
         .tolerances_pct = field(fields, "tolerances_pct"),
+        .units = field(fields, "units"),
         .together = number_in(fields.object, "together"),
     };
     start->is_question = json_is_true(field(fields, "question")) && start->targets.count == 1;

@@ -23,6 +23,7 @@ typedef struct {
     StringList targets;     /* including those that were left out later */
     StringList optional;    /* the targets that only --all asked for */
     json_t *tolerances_pct; /* maps a target's name to its own tolerance; may be NULL */
+    json_t *units;          /* maps a target's name to its "unit" in the spec; may be NULL */
     bool is_question;       /* the one target is the question of 'sonde ask' */
     double together;        /* how many GPUs --together loaded at once */
 } RunStart;

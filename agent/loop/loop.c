@@ -13,6 +13,7 @@
 #include "agent/loop/feedback.h"
 #include "agent/loop/gpu_change.h"
 #include "agent/names/question.h"
+#include "agent/names/unit_key.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
@@ -105,9 +106,11 @@ void loop_map(Loop *loop, const char *target, const Meaning *meaning, Actor by) 
 }
 
 static void map_by_name(Loop *loop, const char *name) {
-    Meaning meaning = loop->ledger.start.is_question
+    const Ledger *ledger = &loop->ledger;
+    SpecTarget target = {name, string_in(ledger->start.units, name), ledger->program.is_named};
+    Meaning meaning = ledger->start.is_question
                           ? resolve_question(loop->resolver, name).meaning
-                          : resolve(loop->resolver, name, loop->ledger.program.is_named);
+                          : resolve_spec_target(loop->resolver, target, loop->reporter);
     loop_map(loop, name, &meaning, BY_PLANNER);
     meaning_free(&meaning);
 }
@@ -148,6 +151,8 @@ void loop_begin(Loop *loop, Request request) {
         json_object_set_new(event, "question", json_true());
     if (json_object_size(request.spec.tolerances_pct))
         json_object_set(event, "tolerances_pct", request.spec.tolerances_pct);
+    if (json_object_size(request.spec.units))
+        json_object_set(event, "units", request.spec.units);
     spec_program_put(event, &request.spec.program);
     json_object_set_new(event, "ncu", json_boolean(request.checks_counters));
     json_object_set_new(event, "explain", json_boolean(request.explains));

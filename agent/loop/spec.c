@@ -12,11 +12,19 @@
 #include "runtime/base/program.h"
 #include "runtime/base/shell_words.h"
 
+enum { MOST_WARNINGS = 20 };
+
 /* A position in the text of a spec, which is already known to be valid JSON. */
 typedef struct {
     const char *name, *text;
     size_t length, at;
 } Cursor;
+
+/* The keys that were warned of. Many targets often have the same key, which gets one warning. */
+typedef struct {
+    Reporter *reporter;
+    StringList keys;
+} Warnings;
 
 static void skip_punctuation(Cursor *cursor) {
     cursor->at += strspn(cursor->text + cursor->at, " \t\r\n,:");
@@ -51,7 +59,36 @@ static bool prefix_line_number(const Cursor *cursor, Error *error) {
     return FAIL_WITHIN(error, "%s:%zu", cursor->name, line_number_at(cursor->text, cursor->at));
 }
 
-Spec spec_empty(void) { return (Spec){.tolerances_pct = json_object(), .left_out = json_object()}; }
+/* The cursor is at the object that has the key. */
+static void warn_of_key(Warnings *warnings, Cursor cursor, const char *key, const char *why) {
+    if (warnings->keys.count > MOST_WARNINGS || string_list_has(&warnings->keys, key))
+        return;
+    string_list_add(&warnings->keys, key);
+    if (warnings->keys.count > MOST_WARNINGS) {
+        report_warning(warnings->reporter, "%s: further keys are ignored too.", cursor.name);
+        return;
+    }
+    seek_member(&cursor, key);
+    report_warning(warnings->reporter, "%s:%zu: the key \"%.80s\" is ignored, because %s.",
+                   cursor.name, line_number_at(cursor.text, cursor.at), key, why);
+}
+
+/* `used` lists the keys that are read, separated by spaces. */
+static void warn_of_other_keys(Warnings *warnings, Cursor cursor, json_t *object, const char *used,
+                               const char *why) {
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value) {
+        bool is_used = is_identifier(key) && is_listed_word(used, key);
+        if (!is_used && !json_is_null(value))
+            warn_of_key(warnings, cursor, key, why);
+    }
+}
+
+Spec spec_empty(void) {
+    return (Spec){
+        .tolerances_pct = json_object(), .units = json_object(), .left_out = json_object()};
+}
 
 bool spec_has_target(const Spec *spec, const char *name) {
     size_t position;
@@ -109,6 +146,20 @@ static bool take_entry(json_t *entry, Spec *spec, Error *error) {
     if (pct > 0)
         put_number(spec->tolerances_pct, name, fmin(pct, number_in(spec->tolerances_pct, name)));
     return true;
+}
+
+/* Takes the "unit" of an entry that has a valid name. An empty one counts as none. */
+static void take_unit(Cursor cursor, json_t *entry, Spec *spec, Warnings *warnings) {
+    const char *name = string_in(entry, "name"), *unit = string_in(entry, "unit");
+    if (!member(entry, "unit") || strings_equal(unit, ""))
+        return;
+    const char *earlier = string_in(spec->units, name);
+    if (!unit || strlen(unit) > MAX_TARGET_BYTES)
+        warn_of_key(warnings, cursor, "unit", "it is not the name of a unit, such as \"ns\"");
+    else if (!earlier)
+        put_string(spec->units, name, unit);
+    else if (!strings_equal(earlier, unit))
+        warn_of_key(warnings, cursor, "unit", "an earlier target of this name has another");
 }
 
 static char *path_beside(const char *spec_path, const char *name) {
@@ -199,7 +250,8 @@ static SpecProgram program_of(json_t *run, const char *spec_path) {
     return program;
 }
 
-static bool take_entries(Cursor *cursor, json_t *json, Spec *spec, Error *error) {
+static bool take_entries(Cursor *cursor, json_t *json, Spec *spec, Warnings *warnings,
+                         Error *error) {
     Fields fields = {json, error};
     bool uses_metrics = !json_array_size(field(fields, "targets")) && field(fields, "metrics");
     const char *key = uses_metrics ? "metrics" : "targets";
@@ -208,6 +260,10 @@ static bool take_entries(Cursor *cursor, json_t *json, Spec *spec, Error *error)
     if (!entries)
         return FAIL(error, "there is no \"targets\" or \"metrics\" key; a spec looks like "
                            "{\"targets\": [\"sm_count\"]}");
+    warn_of_other_keys(warnings, *cursor, json, uses_metrics ? "metrics run" : "targets run",
+                       "a spec has only one list of targets, and \"run\"");
+    if (json_is_number(program) || json_is_true(program))
+        warn_of_key(warnings, *cursor, "run", "it does not name a program");
     if (entries != json)
         seek_member(cursor, key);
     if (!json_array_size(entries) || json_array_size(entries) > MAX_TARGETS)
@@ -216,29 +272,36 @@ static bool take_entries(Cursor *cursor, json_t *json, Spec *spec, Error *error)
         spec->program = program_of(program, cursor->name);
     step_inside(cursor);
     for (size_t i = 0; i < json_array_size(entries); i++) {
-        if (!take_entry(json_array_get(entries, i), spec, error))
+        json_t *entry = json_array_get(entries, i);
+        if (!take_entry(entry, spec, error))
             return false;
+        take_unit(*cursor, entry, spec, warnings);
+        warn_of_other_keys(warnings, *cursor, entry, "name unit tolerance",
+                           "a target has only \"name\", \"unit\" and \"tolerance\"");
         json_decref(take_value(cursor));
     }
     return true;
 }
 
-bool spec_parse(const char *name, Text *text, Spec *spec, Error *error) {
+bool spec_parse(const char *name, Text *text, Reporter *reporter, Spec *spec, Error *error) {
     json_t *json = parse_lenient(name, text, error);
     if (!json)
         return false;
     Cursor cursor = {name, text->data, text->length, 0};
     skip_punctuation(&cursor);
-    bool ok = take_entries(&cursor, json, spec, error) || prefix_line_number(&cursor, error);
+    Warnings warnings = {.reporter = reporter};
+    bool ok =
+        take_entries(&cursor, json, spec, &warnings, error) || prefix_line_number(&cursor, error);
+    string_list_free(&warnings.keys);
     json_decref(json);
     return ok;
 }
 
-bool spec_read(const char *path, Spec *spec, Error *error) {
+bool spec_read(const char *path, Reporter *reporter, Spec *spec, Error *error) {
     bool piped = strings_equal(path, "-");
     Text text = {0};
     bool ok = file_read(input_path(path), MAX_SPEC_BYTES, &text, error) &&
-              spec_parse(piped ? "standard input" : path, &text, spec, error);
+              spec_parse(piped ? "standard input" : path, &text, reporter, spec, error);
     text_free(&text);
     return ok;
 }
@@ -249,5 +312,6 @@ void spec_free(Spec *spec) {
     json_decref(spec->left_out);
     string_list_free(&spec->optional);
     json_decref(spec->tolerances_pct);
+    json_decref(spec->units);
     name_index_free(&spec->target_index);
 }

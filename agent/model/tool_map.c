@@ -9,6 +9,7 @@
 #include "agent/model/tools.h"
 #include "agent/names/name_conflict.h"
 #include "agent/names/question.h"
+#include "agent/names/unit_key.h"
 #include "runtime/base/memory.h"
 
 /* A model chooses the tolerance before it has measured anything, and within these limits. */
@@ -171,13 +172,26 @@ static const Quantity *known_quantity(const Loop *loop, Mapping mapping, Error *
     return described;
 }
 
-/* The result must be in the unit that the target's name asks for, whichever unit the model prefers.
- * A unit of another kind in the name, as in "16 byte load latency", only describes the work. */
-static const Unit *unit_of_result(const Loop *loop, const char *name, const Unit *chosen) {
+/* The result must be in the unit that the target's name or else its "unit" key asks for, whichever
+ * unit the model prefers. A unit of another kind in the name, as in "16 byte load latency", only
+ * describes the work. */
+static const Unit *unit_of_result(const Loop *loop, const char *name, const Unit *chosen,
+                                  Error *error) {
     Phrase phrase = phrase_read_whole_words(resolver_lexicon(loop->resolver).vocabulary, name);
     bool asks_for_one = phrase.unit && !phrase.has_bad_unit && units_convert(chosen, phrase.unit);
     const Unit *unit = asks_for_one ? phrase.unit : chosen;
     phrase_free(&phrase);
+    const char *key = string_in(loop->ledger.start.units, name);
+    if (asks_for_one || !key)
+        return unit;
+    const Unit *by_key = unit_spelled(loop->resolver, key);
+    if (by_key && units_convert(chosen, by_key))
+        return by_key;
+    if (!strings_equal(chosen->name, "count"))
+        error_set(error,
+                  "the spec asks for this target in \"%.80s\", which %s cannot be converted to; "
+                  "give a unit that can, or give up",
+                  key, chosen->name);
     return unit;
 }
 
@@ -206,6 +220,7 @@ bool tool_map_target(Invocation *invocation) {
     Mapping mapping = {name, field_string_or(arguments, "quantity", ""),
                        field_string_or(arguments, "definition", ""), unit};
     const Quantity *known = known_quantity(loop, mapping, arguments.error);
+    const Unit *result_unit = unit_of_result(loop, name, unit, arguments.error);
     if (error_is_set(arguments.error))
         return false;
     if (known && !units_convert(known->unit, unit))
@@ -218,7 +233,7 @@ bool tool_map_target(Invocation *invocation) {
         known ? loop_quantity(loop, known->id) : define_quantity(invocation, target, unit);
     if (!quantity)
         return false;
-    Meaning meaning = {.quantity = quantity, .unit = unit_of_result(loop, name, unit)};
+    Meaning meaning = {.quantity = quantity, .unit = result_unit};
     if (known)
         text_add(&meaning.reason, "The model took this name to mean %s.", quantity->id);
     else

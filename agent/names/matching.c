@@ -81,13 +81,20 @@ static bool fits_unit(const Phrase *phrase, const Quantity *quantity) {
     return !phrase->has_bad_unit && (!phrase->unit || units_convert(quantity->unit, phrase->unit));
 }
 
+/* A user's own quantity may well be a hit rate, so only its "names" say what means it. */
+static bool means_something_else(Lexicon lexicon, const Phrase *phrase, const Quantity *quantity) {
+    return phrase->other_meaning &&
+           !string_list_has(&lexicon.catalogue->users_quantities, quantity->id);
+}
+
 Matches matches_find(Lexicon lexicon, const Phrase *phrase) {
     Matches matches = {0};
     if (phrase->unknown.length)
         return matches;
     for (size_t i = 0; i < lexicon.catalogue->quantity_count; i++) {
         const Quantity *quantity = lexicon.catalogue->quantities[i];
-        if (best_fit(lexicon, phrase, quantity).mismatches)
+        if (best_fit(lexicon, phrase, quantity).mismatches ||
+            means_something_else(lexicon, phrase, quantity))
             continue;
         if (!fits_unit(phrase, quantity)) {
             matches.wrong_unit_count++;
@@ -115,7 +122,7 @@ static int completeness(Lexicon lexicon, const Phrase *phrase, const Quantity *q
 
 StringList matches_with_more_words(Lexicon lexicon, const Phrase *phrase) {
     const Catalogue *catalogue = lexicon.catalogue;
-    if (phrase->unknown.length || (!phrase->tags.count && !phrase->unit))
+    if (phrase->unknown.length || phrase->other_meaning || (!phrase->tags.count && !phrase->unit))
         return (StringList){0};
     int *scores = allocate(catalogue->quantity_count, sizeof *scores);
     for (size_t i = 0; i < catalogue->quantity_count; i++)

@@ -1,4 +1,4 @@
-/* Rewords the name, and looks for four kinds of conflict: a condition of questions.json, a word of
+/* Rewords the name, and looks for four kinds of conflict: a condition or other meaning, a word of
  * the vocabulary that the quantity's "names" do not allow, a unit of another kind, and a word that
  * names an instruction. A quantity without "names" is described by its own wording instead. */
 #include "agent/names/name_conflict.h"
@@ -101,6 +101,9 @@ static void check_condition(const Wording *name, const Wording *own, Error *why)
     if (condition && !strstr(own->words, condition))
         error_set(why, "it speaks of \"%.80s\"", condition);
     free(condition);
+    const char *other = name->phrase.other_meaning;
+    if (other && !strings_equal(other, own->phrase.other_meaning))
+        error_set(why, "it speaks of %s", other);
 }
 
 bool name_conflicts(Lexicon lexicon, const char *name, const Quantity *quantity, Error *why) {

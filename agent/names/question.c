@@ -58,6 +58,8 @@ static void explain_no_match(Lexicon lexicon, const Phrase *phrase, const char *
     text_add(reason, "The catalogue has no such quantity");
     if (condition)
         text_add(reason, ": none of its quantities is about \"%.200s\"", condition);
+    else if (phrase->other_meaning)
+        text_add(reason, ": the question speaks of %s", phrase->other_meaning);
     else if (phrase->unknown.length)
         text_add(reason, ", and sonde does not recognise %.200s", phrase->unknown.data);
     text_add(reason, ".");
@@ -65,8 +67,8 @@ static void explain_no_match(Lexicon lexicon, const Phrase *phrase, const char *
 }
 
 /* `words` is the reworded question. */
-static void resolve_as_description(Lexicon lexicon, const char *question, const char *words,
-                                   QuestionMeaning *result) {
+static void resolve_reworded(Lexicon lexicon, const char *question, const char *words,
+                             QuestionMeaning *result) {
     Meaning *meaning = &result->meaning;
     char *condition = reworded_condition(words);
     Phrase phrase = phrase_read_whole_words(lexicon.vocabulary, words);
@@ -91,16 +93,21 @@ static void resolve_as_description(Lexicon lexicon, const char *question, const 
     free(condition);
 }
 
+QuestionMeaning resolve_sentence(Lexicon lexicon, const char *sentence) {
+    QuestionMeaning result = {0};
+    char *words = reword(sentence);
+    resolve_reworded(lexicon, sentence, words, &result);
+    free(words);
+    return result;
+}
+
 QuestionMeaning resolve_question(const Resolver *resolver, const char *question) {
     Lexicon lexicon = resolver_lexicon(resolver);
     QuestionMeaning result = {0};
     Meaning *meaning = &result.meaning;
     if (!resolve_as_asked_before(lexicon.catalogue, question, &result) &&
-        !resolve_as_exact_name(resolver, question, meaning)) {
-        char *words = reword(question);
-        resolve_as_description(lexicon, question, words, &result);
-        free(words);
-    }
+        !resolve_as_exact_name(resolver, question, meaning))
+        result = resolve_sentence(lexicon, question);
     if (meaning->quantity && !meaning->counter.json && !meaning->reason.length)
         text_add(&meaning->reason, "The question is taken to mean %s.", meaning->quantity->id);
     return result;

@@ -14,6 +14,8 @@ typedef struct {
 
 /* A quantity of the user's templates also answers the question that is stored as its "asked_as". */
 QuestionMeaning resolve_question(const Resolver *resolver, const char *question);
+/* Reads the text only by its words, and gives a reason only if it means no quantity. */
+QuestionMeaning resolve_sentence(Lexicon lexicon, const char *sentence);
 /* Returns the quantity that the words mean, or that has them as its definition. Returns NULL if
  * there is none, or if its values cannot be given in the unit. */
 const Quantity *resolve_in_unit(const Resolver *resolver, const char *words, const Unit *unit);

@@ -1,9 +1,14 @@
 /* Tries each reading of a name in turn: a quantity's id, a name that is certainly a metric of
- * ncu's, a question about a program, a description in words, and last a name that only looks like a
- * metric. For a name that is none of these, it suggests the nearest quantities. */
+ * ncu's, a question about a program, a description in words, a sentence, and last a name that only
+ * looks like a metric. For a name that is none of these, it suggests the nearest quantities. */
 #include "agent/names/resolve.h"
 
+#include <string.h>
+
 #include "agent/names/metrics.h"
+#include "agent/names/question.h"
+#include "agent/names/rewording.h"
+#include "agent/names/spelling.h"
 #include "runtime/base/memory.h"
 
 struct Resolver {
@@ -79,22 +84,40 @@ const Quantity *resolve_id(const Resolver *resolver, const char *name) {
     return found;
 }
 
+static void take_as(const Quantity *quantity, const Unit *unit, Meaning *meaning) {
+    meaning->quantity = quantity;
+    meaning->unit = unit;
+    text_add(&meaning->reason, "The name is taken to mean %s.", quantity->id);
+    if (!unit && !strings_equal(quantity->unit->name, "count"))
+        text_add(&meaning->reason, " It names no unit, so the answer is in %s.",
+                 quantity->unit->name);
+}
+
+static void resolve_as_sentence(const Resolver *resolver, const char *name, Meaning *meaning) {
+    Meaning asked = resolve_sentence(resolver_lexicon(resolver), name).meaning;
+    if (asked.quantity)
+        take_as(asked.quantity, asked.unit, meaning);
+    else
+        text_add(&meaning->reason, "%s", text_string(&asked.reason));
+    meaning_free(&asked);
+}
+
 static void resolve_by_words(const Resolver *resolver, const char *name, Meaning *meaning) {
     Phrase phrase = phrase_read(resolver->vocabulary, name);
     Matches matches = matches_find(resolver_lexicon(resolver), &phrase);
     Text *reason = &meaning->reason;
     if (matches.count == 1) {
-        meaning->quantity = matches.last;
-        meaning->unit = phrase.unit;
-        text_add(reason, "The name is taken to mean %s.", matches.last->id);
-        if (!phrase.unit && !strings_equal(matches.last->unit->name, "count"))
-            text_add(reason, " It names no unit, so the answer is in %s.",
-                     matches.last->unit->name);
+        take_as(matches.last, phrase.unit, meaning);
     } else if (matches.count > 1) {
         text_add(reason, "The name is ambiguous: it could mean %s.", matches.ids.data);
     } else if (matches.wrong_unit_count) {
         text_add(reason, "The name's unit does not fit. The nearest is %s, which is in %s.",
                  matches.last_in_wrong_unit->id, matches.last_in_wrong_unit->unit->name);
+    } else if (prose_is_sentence(name)) {
+        resolve_as_sentence(resolver, name, meaning);
+    } else if (phrase.other_meaning && !phrase.unknown.length) {
+        text_add(reason, "The name speaks of %s.", phrase.other_meaning);
+        matches_suggest_nearest(resolver_lexicon(resolver), &phrase, name, reason);
     } else {
         text_add(reason, "sonde knows no quantity by this name");
         if (phrase.unknown.length)
@@ -147,7 +170,7 @@ static void resolve_description(const Resolver *resolver, const char *name, bool
                  "This target is about a program, but the spec has no \"run\" that names one.");
 }
 
-Meaning resolve(const Resolver *resolver, const char *name, bool has_program) {
+static Meaning resolve_plain(const Resolver *resolver, const char *name, bool has_program) {
     bool is_surely_a_metric;
     char *metric = metric_named(resolver->metrics, name, &is_surely_a_metric);
     Meaning meaning = {.quantity = resolve_id(resolver, name)};
@@ -161,6 +184,23 @@ Meaning resolve(const Resolver *resolver, const char *name, bool has_program) {
         resolve_metric(resolver, name, metric, has_program, &meaning);
     free(metric);
     return meaning;
+}
+
+Meaning resolve(const Resolver *resolver, const char *name, bool has_program) {
+    char *plain = plain_spelling(name);
+    Meaning meaning = resolve_plain(resolver, plain, has_program);
+    free(plain);
+    return meaning;
+}
+
+const char *meaning_unit_name(const Meaning *meaning) {
+    if (meaning->unit)
+        return meaning->unit->name;
+    if (meaning->quantity)
+        return meaning->quantity->unit->name;
+    if (meaning->counter.metric && strstr(meaning->counter.metric, ".pct"))
+        return "%";
+    return meaning->counter.of_program ? meaning->counter.unit : NULL;
 }
 
 bool meaning_needs_model(const Meaning *meaning) {

@@ -33,6 +33,8 @@ Lexicon resolver_lexicon(const Resolver *resolver);
 const Quantity *resolve_id(const Resolver *resolver, const char *name);
 /* With `has_program`, a metric of ncu's is to be read on the spec's program, and not on a probe. */
 Meaning resolve(const Resolver *resolver, const char *name, bool has_program);
+/* The unit that the answer will be in, or NULL if that is not known before the run. */
+const char *meaning_unit_name(const Meaning *meaning);
 /* Whether only a language model can answer: nothing is meant, or no probe measures what is. */
 bool meaning_needs_model(const Meaning *meaning);
 void meaning_free(Meaning *meaning);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "agent/common/embedded.h"
+#include "agent/names/spelling.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/pattern.h"
 
@@ -15,28 +16,11 @@ enum { MOST_REWRITES = 256 };
 /* Each of these is a word by itself, because "a+b" and "a*b" are different things. */
 static const char OPERATORS[] = "+*/%<>=&|^~";
 
-/* Returns the length of the Unicode space, dash or quotation mark at this position, or 0. Editors
- * and chat programs put those in place of the ASCII ones. */
-static size_t typographic_length(const char *at) {
-    if (starts_with(at, "\xC2\xA0")) /* the no-break space */
-        return 2;
-    bool is_general_punctuation = starts_with(at, "\xE2\x80") && at[2];
-    bool is_wide_question_mark = starts_with(at, "\xEF\xBC\x9F");
-    return is_general_punctuation || is_wide_question_mark ? 3 : 0;
-}
-
-static size_t apostrophe_length(const char *at) {
-    if (starts_with(at, "\xE2\x80\x99"))
-        return 3;
-    return *at == '\'';
-}
-
 /* Returns the length of the "'s" at this position, as in "what's" or "the GPU's", or 0. */
 static size_t contraction_length(const char *at) {
-    size_t length = apostrophe_length(at);
-    if (!length || tolower((unsigned char)at[length]) != 's')
+    if (*at != '\'' || tolower((unsigned char)at[1]) != 's')
         return 0;
-    return isalnum((unsigned char)at[length + 1]) ? 0 : length + 1;
+    return isalnum((unsigned char)at[2]) ? 0 : 2;
 }
 
 static bool is_decimal_point(const char *prose, const char *at) {
@@ -63,13 +47,12 @@ static char *tidy_spaces(char *text) {
     return text_take(&tidy);
 }
 
-static char *split_words(const char *prose, bool keeps_contractions) {
+static char *split_words(const char *typed, bool keeps_contractions) {
+    char *prose = plain_spelling(typed);
     Text words = {0};
     for (const char *at = prose; *at;) {
         unsigned char byte = (unsigned char)*at;
         size_t skipped = keeps_contractions ? 0 : contraction_length(at);
-        if (!skipped)
-            skipped = typographic_length(at);
         bool is_in_word = isalnum(byte) || byte >= 0x80 || is_decimal_point(prose, at);
         if (!skipped && is_in_word)
             text_add(&words, "%s%c", starts_camel_word(prose, at) ? " " : "", tolower(byte));
@@ -79,6 +62,7 @@ static char *split_words(const char *prose, bool keeps_contractions) {
             text_add(&words, " ");
         at += skipped ? skipped : 1;
     }
+    free(prose);
     return tidy_spaces(text_take(&words));
 }
 
@@ -130,6 +114,13 @@ char *reword(const char *prose) {
         if (rule_applies(json_array_get(rules, i), words))
             words = apply_rule(json_array_get(rules, i), words);
     return words;
+}
+
+bool prose_is_sentence(const char *text) {
+    char *words = split_words(text, false);
+    bool is_sentence = strchr(text, '?') || has_words(words, json_string_value(table("sentence")));
+    free(words);
+    return is_sentence;
 }
 
 char *reworded_condition(const char *words) {

@@ -13,6 +13,9 @@ char *reword(const char *prose);
 /* Takes the result of reword, and returns its first phrase that asks for something which the
  * catalogue lacks, such as "hit rate" or "3way". Returns NULL if it has none. */
 char *reworded_condition(const char *words);
+/* Whether the text is a question or a sentence, and not just a label such as "memory time". The
+ * rules take the words of a label too freely. */
+bool prose_is_sentence(const char *text);
 /* Whether the text has anything but spaces and punctuation. */
 bool prose_has_words(const char *prose);
 /* Whether two texts differ only in case, spacing and punctuation. An operator such as '+' and a

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "agent/common/embedded.h"
+#include "agent/names/other_meanings.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/pattern.h"
 
@@ -24,6 +25,7 @@ struct Vocabulary {
     json_t *json;
     VocabularyTerm *terms;
     size_t count;
+    OtherMeanings *other_meanings;
 };
 
 static const char FILLER[] = "filler";
@@ -43,6 +45,7 @@ Vocabulary *vocabulary_load(Error *error) {
                 (VocabularyTerm){kind, tag, entry, pattern_compile(source, error)};
         }
     }
+    vocabulary->other_meanings = other_meanings_load(vocabulary->json, error);
     if (!error_is_set(error))
         return vocabulary;
     vocabulary_free(vocabulary);
@@ -55,6 +58,7 @@ void vocabulary_free(Vocabulary *vocabulary) {
     for (size_t i = 0; i < vocabulary->count; i++)
         pattern_free(vocabulary->terms[i].pattern);
     free(vocabulary->terms);
+    other_meanings_free(vocabulary->other_meanings);
     json_decref(vocabulary->json);
     free(vocabulary);
 }
@@ -76,6 +80,11 @@ static Transcription transcribe(const char *name, const char *at) {
         return (Transcription){"per", 1, .starts_word = true, .ends_word = true};
     if (byte == '%')
         return (Transcription){"percent", 1, .starts_word = true, .ends_word = true};
+    if (starts_with(at, "->"))
+        return (Transcription){"to", 2, .starts_word = true, .ends_word = true};
+    /* The "s" of "the GPU's memory in GB" is not a second. */
+    if (byte == '\'' && tolower((unsigned char)at[1]) == 's' && !isalnum((unsigned char)at[2]))
+        return (Transcription){"", 2, .ends_word = true};
     if (starts_with(at, "\xC2\xB5") || starts_with(at, "\xCE\xBC")) /* the micro sign, and mu */
         return (Transcription){"u", 2, .starts_word = true};
     if (starts_with(at, "\xC2\xB0")) /* the degree sign */
@@ -157,6 +166,44 @@ static Cut *find_cuts(const Vocabulary *vocabulary, const char *letters, const c
     return cuts;
 }
 
+/* Whether the word that ends at `end` splits into terms only by accident, as "spin" does into "sp"
+ * and "in". People run a short filler into other words only when they run several together. */
+static bool splits_by_accident(const Cut *cuts, const char *edges, size_t end) {
+    size_t pieces = 0, short_fillers = 0, meaningful = 0, to = end;
+    do {
+        const VocabularyTerm *term = cuts[to].term;
+        bool is_filler = term && strings_equal(term->tag, FILLER);
+        pieces++;
+        short_fillers += is_filler && to - cuts[to].from <= 2;
+        meaningful += !is_filler;
+        to = cuts[to].from;
+    } while (edges[to] != '|');
+    return pieces > 1 && short_fillers > 0 && meaningful < 2;
+}
+
+/* Makes each such word of the cheapest split one unknown piece. */
+static void undo_accidental_splits(Cut *cuts, const char *edges, size_t length) {
+    for (size_t to = length; to; to = cuts[to].from) {
+        if (edges[to] != '|' || !splits_by_accident(cuts, edges, to))
+            continue;
+        size_t start = to - 1;
+        while (edges[start] != '|')
+            start--;
+        cuts[to] = (Cut){.from = start};
+    }
+}
+
+/* Returns the pieces of the cheapest split, with a space between each two. The caller frees it. */
+static char *spell_pieces(const Cut *cuts, const char *letters) {
+    char *spelled = copy_string(letters);
+    for (size_t at = cuts[strlen(letters)].from; at; at = cuts[at].from) {
+        char *spaced = format_string("%.*s %s", (int)at, spelled, spelled + at);
+        free(spelled);
+        spelled = spaced;
+    }
+    return spelled;
+}
+
 /* A weak unit, such as "bytes" or "flops", may only say what is counted, as in
  * "bytes_read_gbps". It gives way to any other unit in the name. */
 static bool is_weak(const VocabularyTerm *unit) {
@@ -210,6 +257,7 @@ static Phrase read_terms(const Vocabulary *vocabulary, const char *name, bool sp
     Text edges;
     char *letters = squash(name, &edges);
     Cut *cuts = find_cuts(vocabulary, letters, edges.data, splits_words);
+    undo_accidental_splits(cuts, edges.data, strlen(letters));
     const VocabularyTerm *unit = NULL, *per = NULL;
     for (size_t to = strlen(letters); to; to = cuts[to].from) {
         const VocabularyTerm *term = cuts[to].term;
@@ -226,6 +274,9 @@ static Phrase read_terms(const Vocabulary *vocabulary, const char *name, bool sp
         }
     }
     set_unit(vocabulary, unit, per, &phrase);
+    char *pieces = spell_pieces(cuts, letters);
+    phrase.other_meaning = other_meaning_of(vocabulary->other_meanings, pieces);
+    free(pieces);
     free(cuts);
     free(letters);
     text_free(&edges);

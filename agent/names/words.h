@@ -16,6 +16,8 @@ typedef struct {
     StringList unknown_words; /* the parts that are not in the vocabulary, from last to first */
     Text unknown;             /* lists those parts in their order, for a message */
     bool has_bad_unit;        /* it names two units, or a combination that is no unit */
+    /* What its words mean together, such as "a hit rate", if no built-in quantity is that. */
+    const char *other_meaning;
 } Phrase;
 
 Vocabulary *vocabulary_load(Error *error);

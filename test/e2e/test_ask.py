@@ -267,7 +267,7 @@ class Mappings(SimulatedCase):
             ("popc_latency_cycles", fp32, ""): [fp32, '"popc"', '"definition"'],
             ("brev_latency", "fp32_latency", ""): [fp32, '"brev"', '"definition"'],
             (VOTE_QUESTION, "shuffle_latency", "A vote."): ['"vote"', '"quantity"'],
-            ("how long does a shuffle take", fp32, ""): ["warp_shuffle_latency_cycles"],
+            ("shuffle_time", fp32, ""): ["warp_shuffle_latency_cycles"],
             ("the pad", "smem_latency", "With 3-way conflicts."): ["smem_latency", SHARED],
         }
         quantities, refusals = self.map_each(list(named))

@@ -8,6 +8,7 @@ import time
 from harness import CORE, ROOT, SondeCase
 from simulated import SimulatedCase
 
+# The meanings in this table are model-labelled. An empty one marks a name that must be refused.
 with open(ROOT / "test/fixtures/names.tsv", encoding="utf-8") as table:
     NAMES = {
         row["name"]: (row["means"] or None, row["unit"] or None)
@@ -57,6 +58,7 @@ class Names(PlanCase):
             "cache_latency": "l1_latency_cycles.*l2_latency_cycles",
             "dram_latency_gbps": r"(?=.*\bunit\b)(?=.*\bcycles\b).*dram_latency_cycles",
             "l2_odd_latency": '"odd".*l2_latency_cycles',
+            "l2_hit_rate": "lts__t_sector_hit_rate.pct",
             "sm_cuont": "sm_count",
             "xyzzy": "sonde list",
         }
@@ -82,6 +84,24 @@ class Names(PlanCase):
         self.assertEqual((process.returncode, process.stdout), (2, ""))
         self.assert_mentions(process.stderr, "mine", '"wrap"')
 
+    def test_a_users_quantity_may_be_what_no_built_in_one_is(self):
+        quantity = {"definition": "Mine.", "unit": "%", "tolerance_pct": 2, "expect": [1, 100]}
+        self.write("own/q.json", {**quantity, "quantity": "mine", "names": ["l2 hit rate"]})
+        planned = self.plan(["l2_hit_rate", "l1_hit_rate"], "--templates", "own")
+        self.assertEqual([each["quantity"] for each in planned.values()], ["mine", None])
+
+    def test_typographic_characters_read_as_plain_ones(self):
+        metric = "sm__throughput.avg.pct_of_peak_sustained_elapsed"
+        wanted = {}
+        for space in "\u00a0\u2009\u202f\u3000":
+            wanted[f"DRAM{space}latency{space}(ns)"] = ("dram_latency_cycles", "ns")
+            wanted[f"How{space}big{space}is{space}L2?"] = ("l2_cache_size_kb", "KiB")
+            wanted[metric + space] = (metric, "%")
+        for invisible in "\u00ad\u200b\ufeff":
+            wanted[f"{invisible}warp_si{invisible}ze"] = ("warp_size", "count")
+        wanted["\uff2c\uff12 size \uff08MB\uff09"] = ("l2_cache_size_kb", "MiB")
+        self.assert_meanings(wanted)
+
     def test_list_names_only_what_plan_understands(self):
         listed = json.loads(self.sonde("list", "--json").stdout)["quantities"]
         self.assert_meanings(
@@ -105,14 +125,14 @@ class Files(PlanCase):
     def test_every_form(self):
         plain = json.dumps({"targets": self.WANTED}, ensure_ascii=False, indent=1)
         forms = [
-            {"metrics": self.WANTED, "run": None, "note": {"a": [1]}},
+            {"metrics": self.WANTED, "run": None, "note": None},
             self.WANTED * 2,
-            {"targets": [{"name": "sm_count", "unit": "x"}, self.WANTED[1]]},
+            {"targets": [{"name": "sm_count", "unit": "count"}, self.WANTED[1]]},
             *(
                 plain.replace("\n", "\r\n").encode(code)
                 for code in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
             ),
-            '// a\n{"a": "//,]", /* b\n */ "targets": ["sm_count", # c\n "l2 é 😀", ], }',
+            '// a\n{"run": "//,]", /* b\n */ "targets": ["sm_count", # c\n "l2 é 😀", ], }',
         ]
         for form in forms:
             with self.subTest(form):

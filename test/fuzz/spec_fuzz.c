@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Text text = text_of(data, size);
     Spec spec = spec_empty();
     Error error = {0};
-    if (checked(spec_parse("spec", &text, &spec, &error), &error))
+    if (checked(spec_parse("spec", &text, NULL, &spec, &error), &error))
         require(spec.targets.count > 0, "a target");
     spec_free(&spec);
     text_free(&text);
