@@ -327,10 +327,12 @@ static void apply_witness(VerifyContext context, Verdict *verdict) {
 /* An unfinished curve has no step of its own, or perhaps only that of half the cache. */
 static void guess_from_bounds(VerifyContext context, Verdict *verdict) {
     Bounds bounds = verdict->bounds;
-    for (size_t i = 0; i < verdict->estimate_count && !verdict->lead->from; i++)
-        verdict->lead = &verdict->estimates[i];
-    if (isnan(bounds.low) || !verdict->lead || !verdict->lead->from)
+    const Estimate *lead = verdict->lead;
+    for (size_t i = 0; i < verdict->estimate_count && !lead->from; i++)
+        lead = &verdict->estimates[i];
+    if (isnan(bounds.low) || !lead || !lead->from)
         return;
+    verdict->lead = lead;
     const Witness *witness = &context.witness;
     bool has_step = witness->value >= bounds.low && witness->value <= bounds.high;
     verdict->value = has_step ? witness->value : bounds.low;

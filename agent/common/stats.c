@@ -54,15 +54,24 @@ double series_deviation(Series series) {
     return series.count < 2 ? 0 : series_spread(series) * (count + 0.4) / (1.35 * (count - 1));
 }
 
-/* The number of items below the true median is binomial, which is nearly normal. */
+/* Returns how many items may lie beyond each end of the interval. The number of items below the
+ * true median has a binomial distribution, whose tail is summed until it passes 0.05%. */
+static double items_outside_interval(double count) {
+    double tail = 0, outside = -1;
+    for (double log_term = -count * log(2); tail + exp(log_term) <= 0.0005;) {
+        tail += exp(log_term);
+        outside++;
+        log_term += log((count - outside) / (outside + 1));
+    }
+    return outside;
+}
+
 double series_median_error(Series series) {
-    enum { FEWEST_FOR_INTERVAL = 11 };
-    static const double DEVIATIONS = 3.29;
     double count = (double)series.count, median = series_median(series);
-    if (series.count < FEWEST_FOR_INTERVAL)
+    double outside = items_outside_interval(count);
+    if (outside < 0)
         return (series_quantile(series, 1) - series_quantile(series, 0)) / fabs(median);
-    double left_out = floor(fmax(0, (count - 1 - DEVIATIONS * sqrt(count)) / 2));
-    double fraction = left_out / (count - 1);
+    double fraction = outside / (count - 1);
     double low = series_quantile(series, fraction), high = series_quantile(series, 1 - fraction);
     return fmax(median - low, high - median) / fabs(median);
 }

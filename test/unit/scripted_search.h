@@ -45,7 +45,8 @@ typedef struct {
     double cache_bytes[2]; /* the latency rises past each of these */
     double ramp;           /* the rise is spread over this fraction of the cache's size */
     double warm_up_s;      /* the clock falls from 1,500 to 1,000 MHz over this time under load */
-    size_t noisy_experiments; /* in so many first experiments, every second repeat reads 20% more */
+    size_t noisy_experiments; /* in so many first experiments, every second repeat reads more */
+    double scatter;           /* by this fraction, or by 20% if it is 0 */
 } Device;
 
 typedef struct {
@@ -144,7 +145,7 @@ static inline void answer_point(ScriptedSearch *search, Observation *observation
     for (unsigned i = 0; outcome == OUTCOME_OK && i < observation->action.repeats; i++) {
         double reading = true_reading(search, &draft.parameters, footprint);
         if (search->experiment_count < device->noisy_experiments && i % 2 == 1)
-            reading *= 1.2;
+            reading *= 1 + (device->scatter > 0 ? device->scatter : 0.2);
         Run run = fixture_run(probe, &scope, reading);
         search->loaded_s += (double)run.event_ns / 1e9;
         *PUSH(draft.result.runs, draft.result.run_count) = run;
