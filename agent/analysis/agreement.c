@@ -32,6 +32,15 @@ static bool is_compared_by_code(const Estimate *estimate) {
     return estimate->assurance.level != ASSURED_BY_SOURCE && estimate->assurance.signature.length;
 }
 
+/* Two curves that are traced by the same instruction differ only in what precedes the timed code.
+ */
+static bool trace_the_same_curve(const Probe *a, const Probe *b) {
+    if (a->reducer.kind != REDUCER_STEPS || !a->instruction.count ||
+        !strings_equal(a->workload, b->workload))
+        return false;
+    return json_equal(member(a->manifest, "instruction"), member(b->manifest, "instruction"));
+}
+
 /* Probes that time the same code would share its mistakes, so they are one method. The exception is
  * a clock frequency: there the timer is the mechanism, so another timer makes another method. */
 static bool same_method(const Quantity *quantity, const Estimate *a, const Estimate *b) {
@@ -41,7 +50,8 @@ static bool same_method(const Quantity *quantity, const Estimate *a, const Estim
         return true;
     if (is_compared_by_code(a) && is_compared_by_code(b))
         return strings_equal(a->assurance.signature.data, b->assurance.signature.data);
-    return sources_alike(a->probe->source, b->probe->source);
+    return trace_the_same_curve(a->probe, b->probe) ||
+           sources_alike(a->probe->source, b->probe->source);
 }
 
 /* The clock can differ between two loads, so a rate that follows it may also agree per cycle. */

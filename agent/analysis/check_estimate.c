@@ -17,6 +17,7 @@ static const double TOLERANCE_OF_EXACT_READINGS = 0.03;
 /* A method's points, sorted by whether they can be used. */
 typedef struct {
     Points kept, disturbed;
+    Points sound; /* both of those, in the order in which they ran */
     size_t dropped_points;
     size_t interrupted_repeats; /* that the contention filter removed from the kept points */
     /* Why the first point was dropped. A point that ran and failed a check takes precedence over
@@ -272,8 +273,10 @@ static void screen_point(Screening *screening, VerifyContext context,
         screening->has_pilot = true;
     } else if (point->disturbed) {
         *PUSH(screening->disturbed.items, screening->disturbed.count) = point;
+        *PUSH(screening->sound.items, screening->sound.count) = point;
     } else {
         *PUSH(screening->kept.items, screening->kept.count) = point;
+        *PUSH(screening->sound.items, screening->sound.count) = point;
         screening->interrupted_repeats += point->interrupted;
     }
 }
@@ -334,11 +337,41 @@ static void account_for_dropped(VerifyContext context, Estimate *estimate,
     }
 }
 
-/* If every point was disturbed, they are still reduced to give a best guess, but the estimate
- * cannot count as stable. */
+/* A disturbance only lowers a rate. So if a disturbed launch was faster, the peak is not among the
+ * undisturbed ones. */
+static bool missed_the_peak(VerifyContext context, const Points *disturbed,
+                            const Estimate *estimate) {
+    if (context.quantity->pick != PICK_HIGHEST || estimate->analysis < FIRST_ANALYSIS_WITH_DOUBT)
+        return false;
+    double limit = estimate->value * context.quantity->unit->scale * (1 + context.tolerance / 4);
+    for (size_t i = 0; i < disturbed->count; i++)
+        if (point_reading(estimate->probe, disturbed->items[i]) > limit)
+            return true;
+    return false;
+}
+
+/* Whether a fit over a sweep has lost one of the settings that it needs. */
+static bool lacks_a_setting(const Screening *screening, const Estimate *estimate) {
+    ReducerKind kind = estimate->probe->reducer.kind;
+    if (estimate->analysis < FIRST_ANALYSIS_WITH_DOUBT ||
+        (kind != REDUCER_SLOPE && kind != REDUCER_RISE))
+        return false;
+    for (size_t i = 0; i < screening->disturbed.count; i++) {
+        bool is_kept = false;
+        for (size_t j = 0; j < screening->kept.count && !is_kept; j++)
+            is_kept = values_equal(&screening->disturbed.items[i]->parameters,
+                                   &screening->kept.items[j]->parameters);
+        if (!is_kept)
+            return true;
+    }
+    return false;
+}
+
+/* If the undisturbed points cannot give a value, all are reduced to give a best guess, but the
+ * estimate cannot count as stable. */
 static void reduce_screened(VerifyContext context, const Screening *screening, Estimate *estimate) {
     const Points *disturbed = &screening->disturbed;
-    bool has_undisturbed = screening->kept.count > 0;
+    bool has_undisturbed = screening->kept.count > 0 && !lacks_a_setting(screening, estimate);
     ReduceOptions options = {context.quantity, context.tolerance, context.sustain_s,
                              context.quantity->step};
     if (quantity_has_as_witness(context.quantity, estimate->probe)) {
@@ -347,16 +380,17 @@ static void reduce_screened(VerifyContext context, const Screening *screening, E
     } else if (context.witness.is_stable) {
         options.step.near_bytes = context.witness.value * context.quantity->unit->scale;
     }
-    reduce(options, has_undisturbed ? screening->kept : *disturbed, estimate);
-    if (!has_undisturbed && estimate->state == ESTIMATE_STABLE)
+    reduce(options, has_undisturbed ? screening->kept : screening->sound, estimate);
+    if (estimate->state == ESTIMATE_STABLE &&
+        (!has_undisturbed || missed_the_peak(context, disturbed, estimate)))
         estimate->state = ESTIMATE_NOISY;
-    if (screening->interrupted_repeats)
+    if (screening->interrupted_repeats && estimate_has_value(estimate))
         text_add(&estimate->account,
                  "; it leaves out %zu repeat%s that another process interrupted",
                  screening->interrupted_repeats, plural(screening->interrupted_repeats));
     estimate->disturbed = disturbed->count && estimate->state != ESTIMATE_STABLE;
     if (estimate->disturbed)
-        text_add(&estimate->account, "; %s%s", has_undisturbed ? "at some settings " : "",
+        text_add(&estimate->account, "; %s%s", screening->kept.count ? "at some settings " : "",
                  disturbed->items[disturbed->count - 1]->disturbed);
 }
 
@@ -428,5 +462,6 @@ Estimate estimate_from(VerifyContext context, const Action *action,
         refuse(&estimate, &flaw);
     free(screening.kept.items);
     free(screening.disturbed.items);
+    free(screening.sound.items);
     return estimate;
 }

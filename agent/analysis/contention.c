@@ -224,12 +224,14 @@ double contention_work_factor(const Contention *contention, const Observation *o
     if (!fastest || !fastest->disturbed || is_under_mps_contention ||
         !work_can_be_resized(&observation->action))
         return NAN;
-    double wanted_ns = FILL_FRACTION * longest_uninterrupted_ns(contention);
     /* If no launch can both fit and be accurate, one that fits still gives the better guess. */
     double shortest_ns = shortest_accurate_ns(observation->action.probe, observation->points);
-    bool fits = fastest_repeat_ns(fastest) <= longest_uninterrupted_ns(contention);
-    if (isnan(wanted_ns) || (wanted_ns <= shortest_ns && fits))
+    double limit_ns = longest_uninterrupted_ns(contention);
+    if (isnan(limit_ns) || (limit_ns <= shortest_ns && fastest_repeat_ns(fastest) <= limit_ns))
         return NAN;
+    double wanted_ns = FILL_FRACTION * limit_ns;
+    if (limit_ns > shortest_ns)
+        wanted_ns = fmax(wanted_ns, shortest_ns);
     /* The launch spent one gap waiting for each whole period that it lasted. The rest was work. */
     double took_ns = fastest_repeat_ns(fastest), gap_ns = series_median(contention->gaps);
     double period_ns = series_median(contention->slices) + gap_ns;

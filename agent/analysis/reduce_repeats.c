@@ -187,7 +187,8 @@ static bool may_drift_out_of_tolerance(const Reduction *reduction, size_t settle
     Series times = estimate->held_times;
     double halves_apart_s = (estimate->held_s - times.items[times.count - settled_count]) / 2;
     double still_to_go = fabs(estimate->drift) / halves_apart_s * SLOWEST_WARMING_S;
-    return still_to_go > SHARE_LEFT_FOR_WARMING * reduction->tolerance;
+    return still_to_go > SHARE_LEFT_FOR_WARMING * reduction->tolerance ||
+           fabs(estimate->drift) > SETTLED_DRIFT * reduction->tolerance;
 }
 
 /* The drift is the change from the first half of the settled readings to their second half. */

@@ -22,7 +22,7 @@ static void describe_value(const Binding *named, Text *text) {
     } WORDS[] = {{"value", "the result"},
                  {"mhz", "the clock in MHz"},
                  {"footprint", "the footprint"},
-                 {"buffer_bytes", "the buffers' size"},
+
                  {CLAIMED_DRAM_PEAK, "the theoretical bandwidth in GB/s"}};
     const char *words = named->name;
     for (size_t i = 0; i < COUNT_OF(WORDS); i++)

@@ -174,18 +174,28 @@ static VerdictReason judge(VerifyContext context, const Agreement *agreement, Te
     return judge_one_method(agreement, finding);
 }
 
-static const Estimate *least_noisy(const Verdict *verdict) {
+/* Another process can only lower a rate, so of disturbed rates the highest is the best guess. */
+static bool is_better_guess(VerifyContext context, const Estimate *estimate,
+                            const Estimate *other) {
+    if (context.analysis >= FIRST_ANALYSIS_WITH_DOUBT && context.quantity->pick == PICK_HIGHEST &&
+        estimate->disturbed && other->disturbed)
+        return estimate->value > other->value;
+    return estimate->spread < other->spread;
+}
+
+static const Estimate *best_guess(VerifyContext context, const Verdict *verdict) {
     const Estimate *best = NULL;
     for (size_t i = 0; i < verdict->estimate_count; i++) {
         const Estimate *estimate = &verdict->estimates[i];
-        if (estimate->state == ESTIMATE_NOISY && (!best || estimate->spread < best->spread))
+        if (estimate->state == ESTIMATE_NOISY &&
+            (!best || is_better_guess(context, estimate, best)))
             best = estimate;
     }
     return best;
 }
 
-static void conclude_with_no_stable_estimate(Verdict *verdict) {
-    const Estimate *best = least_noisy(verdict);
+static void conclude_with_no_stable_estimate(VerifyContext context, Verdict *verdict) {
+    const Estimate *best = best_guess(context, verdict);
     verdict->lead = best ? best : verdict->estimates;
     verdict->value = best ? best->value : (double)NAN;
     if (best) {
@@ -361,7 +371,7 @@ static void add_advice(VerifyContext context, Verdict *verdict) {
         text_add(&verdict->finding, " The size lies between %.0f and %.0f %s.", verdict->bounds.low,
                  verdict->bounds.high, context.quantity->unit->name);
     if (verdict_is_disturbed(verdict))
-        text_add(&verdict->finding, " 'sonde resume' measures it again once the GPU is idle.");
+        text_add(&verdict->finding, " Resume the run on an idle GPU.");
     else if (verdict->reason == REASON_NOISY && !is_drifting(context, verdict) &&
              context.tolerance > 0)
         text_add(&verdict->finding, " A quieter GPU or a wider --tolerance may settle it.");
@@ -415,7 +425,7 @@ Verdict verify(VerifyContext context, const Observations *cited) {
     if (agreement.anchor) {
         conclude_from_agreement(context, &agreement, &verdict);
     } else {
-        conclude_with_no_stable_estimate(&verdict);
+        conclude_with_no_stable_estimate(context, &verdict);
         guess_from_bounds(context, &verdict);
     }
     if (!status_is_disputed_or_failed(verdict.status))

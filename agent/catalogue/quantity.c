@@ -36,7 +36,7 @@ ASSERT_NAMES_END_AT(CLAIM_CHECK_NAMES, CLAIM_CHECK_MEMORY_SIZE);
     "tolerance_pct pick hold_s expect needs workloads reducer ways preconditions checks "          \
     "cross_checks claim beside counters methods sizes first_step step_height least_step "          \
     "least_rise requires elusive slower_is_no_doubt best_repeats follows_clock launch_ms "         \
-    "pilot_bytes"
+    "pilot_bytes try_all_above"
 
 enum { DEFAULT_REPEATS = 5, MAX_NAMES = 32 };
 
@@ -247,6 +247,8 @@ static void read_reduction(Quantity *quantity, Fields fields) {
         if (!is_rate || quantity->launch_ms < 0)
             error_set(fields.error, "\"launch_ms\" must be positive, and is only for a rate");
     }
+    if (field(fields, "try_all_above"))
+        quantity->try_all_above = formula_field(fields, "try_all_above", &quantity->mentions);
     quantity->hold_s = field_number_or(fields, "hold_s", 0);
     quantity->tolerance = field_number(fields, "tolerance_pct") / 100;
     if (quantity->tolerance < 0 || quantity->tolerance > 0.5)

@@ -154,6 +154,8 @@ typedef struct {
      * size is then chosen so that a launch lasts that long. */
     double launch_ms;
     Formula pilot_bytes;
+    /* Above this value all methods are tried, even if the first two agree. It may be absent. */
+    Formula try_all_above;
 
     /* For ORIGIN_MEASURED: how its estimates are judged. */
     double tolerance; /* how far methods may differ, as a fraction; 0 means exactly equal */

@@ -153,9 +153,10 @@ static bool carry_on(RunSession *session, const Transcript *transcript, Error *e
     loop_resume(loop);
     loop_map_targets(loop);
     if (loop->ledger.card != card && loop->ledger.observation_count) {
-        loop_note(loop, "gpu_changed",
-                  "The run has moved to another GPU, or this GPU's SM count or clock has changed. "
-                  "Every experiment that a conclusion cites is therefore run again.");
+        loop_note(
+            loop, "gpu_changed",
+            "The run has moved to another GPU, or this GPU's SMs, clocks or limits have changed. "
+            "Every experiment that a conclusion cites is therefore run again.");
         loop_hint(loop, embedded_text("prompts/another_card.md"));
     }
     rerun_conclusions(loop);

@@ -60,8 +60,7 @@ static bool measures_differently(const Ledger *ledger, ExperimentRunner runner, 
         if (point_is_sound(&now))
             differs = relative_gap(point_reading(lead->probe, &now),
                                    point_reading(lead->probe, lead->from)) > allowed;
-        if (lead->probe->timer != TIMER_HOST &&
-            sensors_differ(ledger_sensors(ledger), now.result.sensors))
+        if (sensors_differ(ledger_sensors(ledger), now.result.sensors))
             differs = true;
     }
     point_free(&now);

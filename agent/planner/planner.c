@@ -32,16 +32,27 @@ static Verdict planned_verdict(const Ledger *ledger, const Quantity *quantity) {
     return verdict;
 }
 
-static bool would_be_confirmed(const Ledger *ledger, const Quantity *quantity) {
+static bool needs_no_further_method(const Ledger *ledger, const Quantity *quantity) {
     Verdict verdict = planned_verdict(ledger, quantity);
-    bool is_confirmed = verdict.is_confirmed;
+    bool wants_all =
+        quantity->try_all_above.present &&
+        verdict.value > formula_value(quantity->try_all_above, &ledger->known, NAN, &(Error){0});
+    bool is_enough = verdict.is_confirmed && !wants_all;
     verdict_free(&verdict);
-    return is_confirmed;
+    return is_enough;
 }
 
 static bool has_noisy_estimate(const Verdict *verdict) {
     for (size_t i = 0; i < verdict->estimate_count; i++)
         if (verdict->estimates[i].state == ESTIMATE_NOISY)
+            return true;
+    return false;
+}
+
+/* A retry would start with a short load again, in which a slow drift does not show. */
+static bool never_settled(const Verdict *verdict) {
+    for (size_t i = 0; i < verdict->estimate_count; i++)
+        if (verdict->estimates[i].state == ESTIMATE_NOISY && verdict->estimates[i].is_unsettled)
             return true;
     return false;
 }
@@ -61,7 +72,8 @@ static bool is_worth_retrying(const Ledger *ledger, const Quantity *quantity) {
     bool is_disturbed = verdict_is_disturbed(&verdict);
     bool may_improve = verdict.status == STATUS_DISPUTED || has_noisy_estimate(&verdict) ||
                        has_copied_experiment(&planned);
-    bool is_worth_it = !verdict.is_confirmed && may_improve && !is_disturbed;
+    bool is_worth_it =
+        !verdict.is_confirmed && may_improve && !is_disturbed && !never_settled(&verdict);
     verdict_free(&verdict);
     observations_free(&planned);
     return is_worth_it;
@@ -98,6 +110,12 @@ static void measure_probe_needs(Loop *loop, const Quantity *quantity, const Prob
         measure_by_id(loop, CLOCK_QUANTITY, depth);
 }
 
+/* Such a probe cannot be rendered. The conclusion's remark says why the need has no value. */
+static bool names_failed_need(const Ledger *ledger, const Quantity *quantity, const Probe *probe) {
+    const Conclusion *need = ledger_failed_need(ledger, quantity);
+    return need && values_have(&probe->needs, need->quantity->id);
+}
+
 /* The other methods search where the witness has found the step, so it runs first. */
 static void run_witness(Loop *loop, const Quantity *quantity, int attempt) {
     const Method *method = quantity_witness(quantity);
@@ -121,11 +139,13 @@ static void try_each_method(Loop *loop, const Quantity *quantity, int attempt, i
         if (!probe || method->is_witness)
             continue;
         measure_probe_needs(loop, quantity, probe, depth);
+        if (names_failed_need(&loop->ledger, quantity, probe))
+            continue;
         search_run(loop, (SearchRequest){quantity, method, BY_PLANNER, attempt, NAN, NAN});
         if (!probe->by_model)
             tried++;
         bool may_stop = tried >= METHODS_TO_AGREE || attempt == ATTEMPT_RETRY;
-        if (may_stop && would_be_confirmed(&loop->ledger, quantity))
+        if (may_stop && needs_no_further_method(&loop->ledger, quantity))
             return;
     }
 }

@@ -121,13 +121,14 @@ bool search_steps(SearchState *search) {
         search_explain(search, "A first sweep of sizes shows roughly where the step lies.");
         return action->sweep_count > 0;
     }
-    if (needed > action->repeats) {
-        /* The noise is itself only estimated, so a margin saves a further sweep. */
+    /* The noise is itself only estimated, so a margin saves a further sweep. */
+    if (needed > action->repeats)
         action->repeats = (unsigned)(needed + needed / 3);
+    /* Coarse sizes come first, unless the noise would mislead the choice of finer ones. */
+    if (curve->state == CURVE_RESOLVED || needed > search->method->repeats)
         repeat_noisy_sizes(search, curve);
-    }
     if (action->sweep_count)
-        search_explain(search, "The curve is noisy, so its sizes are repeated.");
+        search_explain(search, "These sizes have too few repeats for the curve's noise.");
     else
         refine_curve(search, curve, bytes_per_unit);
     return action->sweep_count > 0;

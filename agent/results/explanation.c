@@ -55,6 +55,8 @@ static json_t *target_to_json(const Ledger *ledger, const Target *target) {
     json_object_set_new(json, "value", answer_to_json(answer));
     put_string(json, "unit", answer.unit);
     put_string(json, "status", STATUS_NAMES[answer.status]);
+    if (answer_is_lower_bound(answer))
+        json_object_set_new(json, "lower_bound", json_true());
     put_string(json, "source", answer_source_id(answer.from));
     put_rests_on_model(json, ledger, target, answer);
     put_string(json, "definition", target_definition(target));
@@ -124,6 +126,19 @@ static json_t *kernels_to_json(const Ledger *ledger) {
     return kernels;
 }
 
+static void describe_lower_bounds(const Ledger *ledger, Text *text) {
+    Text names = {0};
+    for (const Target *target = ledger->targets; target < ledger->targets + ledger->target_count;
+         target++) {
+        const Conclusion *conclusion = ledger_conclusion(ledger, target->quantity);
+        if (conclusion && conclusion->verdict.is_lower_bound)
+            text_join(&names, ", ", "%s", target->name);
+    }
+    if (names.length)
+        text_add(text, " Only a lower bound is known for %s.", names.data);
+    text_free(&names);
+}
+
 static json_t *summary_of(const Ledger *ledger, size_t kernel_count, const Environment *environment,
                           const CounterSummary *counters) {
     Text text = {0};
@@ -136,6 +151,7 @@ static json_t *summary_of(const Ledger *ledger, size_t kernel_count, const Envir
              plural(ledger->target_count));
     describe_status_counts(ledger, &text);
     text_add(&text, ".");
+    describe_lower_bounds(ledger, &text);
     for (size_t i = 0; i < environment->finding_count; i++)
         if (!is_health_alert(environment->findings[i].issue))
             text_add(&text, " %s", environment->findings[i].summary);

@@ -107,14 +107,17 @@ class NcuNames(CounterCase):
         wanted = {
             tensor: 60,
             "sm__sass_thread_inst_executed_per_inst_executed": 32,
-            "dram__bytes_read": 8192 * MIB,
             "device__attribute_l2_cache_size": 24 * MIB,
             "sm__nonsense.sum": None,
             "device__attribute_nonsense": None,
         }
         for architecture in (90, 120):
-            run = self.counted(list(wanted), gpu={"architecture": architecture})
-            self.assertEqual(run.results, wanted)
+            run = self.counted([*wanted, "dram__bytes_read"], gpu={"architecture": architecture})
+            streamed = run.actions("read_vector")[-1]["parameters"]["mib"] * MIB
+            sizes = {streamed, run.actions("read_async")[-1]["parameters"]["mib"] * MIB}
+            results = run.results
+            self.assertIn(results.pop("dram__bytes_read"), sizes)
+            self.assertEqual(results, wanted)
             self.assert_status(run, tensor, "reported")
             self.assertEqual([each for each in run.evidence["counters"] if "problem" in each], [])
             self.assert_mentions(

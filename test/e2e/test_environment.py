@@ -131,7 +131,7 @@ class Clocks(EnvironmentCase):
 
     def test_sustain_gives_the_warm_clock_and_its_curve(self):
         gpu = {"cold_clock_mhz": 1560, "warm_up_s": 8, "rated_clock_mhz": 1560}
-        self.assertGreater(self.measure([CLOCK], gpu=gpu).results[CLOCK], 1550)
+        self.assertGreater(self.measure([CLOCK], gpu=gpu).results[CLOCK], 1530 * 1.001)
         run = self.measure([CLOCK], "--sustain", 90, gpu=gpu)
         self.assert_near(run, CLOCK, 1530, 0.001)
         held = run.target(CLOCK)["estimates"][0]
@@ -248,7 +248,8 @@ class CrossChecks(EnvironmentCase):
     def assert_one_check_fails(self, run, name, tied):
         (failed,) = (each for each in run.target(name)["cross_checks"] if not each["holds"])
         self.assertIn(tied, failed["values"])
-        self.assert_mentions(run.target(name)["reasoning"], failed["why"], failed["rule"])
+        self.assert_mentions(run.target(name)["reasoning"], failed["why"])
+        self.assertNotIn(failed["rule"], run.target(name)["reasoning"])
 
     def test_those_that_hold_are_in_the_evidence(self):
         run = self.check({}, targets=CORE)

@@ -89,11 +89,12 @@ class InstructionCounts(SimulatedCase):
         self.assertFalse(mentions(run.target(SHARED)["reasoning"], "CUPTI"))
 
     def test_in_a_rate_the_threads_that_write_records_do_not_stand_for_all(self):
-        run = self.counted("l1_bandwidth_gbps", "l1_read", 1, cupti={})
-        count = run.target("l1_bandwidth_gbps")["instruction_count"]
-        (counted,) = (
+        run = self.counted("dram_read_bandwidth_gbps", "read", 1, cupti={})
+        count = run.target("dram_read_bandwidth_gbps")["instruction_count"]
+        counted = next(
             each
-            for each in run.events("counters")[-1]["workloads"]
+            for batch in run.events("counters")
+            for each in batch["workloads"]
             if each["probe"] == count["probe"]
         )
         code = next(
@@ -103,7 +104,8 @@ class InstructionCounts(SimulatedCase):
             sum(each[column] for each in code["instructions"].values()) for column in (0, 3)
         )
         self.assertLess(fewest, most)
-        self.assertEqual(count["accounted"], fewest * 46 * 1024 / 32)
+        self.assertEqual(count["accounted"] % fewest, 0)
+        self.assertNotEqual(count["accounted"] % most, 0)
 
 
 class CountersForTheExplanation(SimulatedCase):

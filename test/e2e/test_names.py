@@ -228,9 +228,9 @@ class Answers(SimulatedCase):
         self.assertEqual((blind.status, blind.results), (1, {"gpu_temp_c": None}))
         self.assertIn("NVML", blind.target("gpu_temp_c")["reasoning"])
 
-    def test_a_conversion_is_no_surer_than_the_clock(self):
-        run = self.measure(["l1_latency_ns"], gpu={"cold_clock_mhz": 1200, "warm_up_s": 20})
-        self.assert_status(run, "l1_latency_ns", "disputed")
+    def test_a_conversion_by_the_measured_clock_is_no_surer_than_it(self):
+        name, gpu = "dram_read_bandwidth_bytes_per_cycle", {"cold_clock_mhz": 1200, "warm_up_s": 20}
+        self.assert_status(self.measure([name], gpu=gpu), name, "disputed", "agreed")
 
     def test_a_targets_own_tolerance(self):
         gpu = {"bias": [{"kind": "chase_shared", "block": 1, "factor": 1.05}]}

@@ -150,7 +150,7 @@ class DerivedQuantities(SimulatedCase):
                         continue
                     self.assertEqual((run.status, run.results), (1, {"mine": None}))
                     self.assert_status(run, "mine", "failed", "physical_check")
-                    self.assert_mentions(run.target("mine")["reasoning"], "my reason", rule)
+                    self.assert_mentions(run.target("mine")["reasoning"], "my reason", 92)
                     self.assertEqual(self.recorded("replay", run.directory).evidence, run.evidence)
 
     def test_checks_are_inherited_only_from_a_derived_quantity(self):

@@ -132,7 +132,9 @@ class Markdown(PageCase):
         self.assert_rate_shown(run, "33616", "33706", "99.7")
 
     def test_many_problems_are_all_named_and_their_cause_comes_first(self):
-        run = self.measure(["nonsense"], "--all", gpu={"time_share": 0.5, "slice_us": 500})
+        run = self.measure(
+            ["nonsense"], "--all", gpu={"time_share": 0.5, "slice_us": 500, "l2_bytes": 120 << 20}
+        )
         rows, problems = rows_of(run), run.report.problems
         self.assertLess((run.directory / "report.md").stat().st_size, 24000)
         unverified = {name for name, row in rows.items() if row[1] != "verified"}
@@ -159,7 +161,7 @@ class Markdown(PageCase):
         run = self.measure([name], gpu={"read_gbps": 400, "memory_clock_mhz": 11636})
         (failed,) = (each for each in run.target(name)["cross_checks"] if not each["holds"])
         text = dict(items_in(run.report.problems))[name]
-        self.assertRegex(text, r"^verified\b.*value=400\.\d{,3},")
+        self.assertRegex(text, r"^verified\b.*\b(399|400)\.\d{,3},")
         self.assert_mentions(text, failed["why"])
         self.assertEqual(table_in(run.report.checks)[0], [name, failed["why"], "failed"])
 

@@ -34,7 +34,7 @@ class WholeRun(SimulatedCase):
 
     def test_each_action_states_its_hypothesis_before_its_observation(self):
         events = self.measure(EXAMPLE).events()
-        self.assertEqual((events[0]["format"], events[0]["analysis"]), (1, 5))
+        self.assertEqual((events[0]["format"], events[0]["analysis"]), (1, 6))
         self.assertEqual((events[-1]["event"], events[-1]["reason"]), ("end", "finished"))
         actions = [index for index, event in enumerate(events) if event["event"] == "action"]
         self.assertGreater(len(actions), 10)
@@ -106,7 +106,7 @@ class OtherGpus(SimulatedCase):
         gpu = {"free_bytes": 100 * MIB}
         run = self.measure(["dram_read_bandwidth_gbps"], gpu=gpu)
         self.assertEqual((run.status, run.results), (1, {"dram_read_bandwidth_gbps": None}))
-        self.assert_flawed(run, "dram_read_bandwidth_gbps", "precondition", "l2_cache_size_kb")
+        self.assert_flawed(run, "dram_read_bandwidth_gbps", "too_little_memory", "146 MiB")
         self.assert_mentions(run.stdout, run.target("dram_read_bandwidth_gbps")["reasoning"])
 
     def test_the_load_is_sustained_until_the_clock_settles(self):
@@ -173,7 +173,7 @@ class Disagreements(SimulatedCase):
         self.assert_mentions(verdict, "read_async")
 
     def test_a_noisy_method_is_repeated_and_confirms_nothing(self):
-        run = self.biased(noise=0.2)
+        run = self.biased(noise=0.025)
         self.assertEqual(
             [action["repeats"] for action in run.actions("shared_list")[:3]], [5, 10, 20]
         )

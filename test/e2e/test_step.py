@@ -152,9 +152,9 @@ class FromPipe(SimulatedCase):
         self.assert_status(run, "gpu_temp_c", "failed", "reported")
         self.assertIsNone(run.evidence["nvml_under_load"])
         self.assert_mentions(run.target("gpu_temp_c")["reasoning"], "NVML", "load")
-        run = self.step(["shmem_latency_ns"], "r\nr\ns\nc\n")
+        run = self.step([name := "dram_read_bandwidth_bytes_per_cycle"], "r\nr\ns\nc\n")
         # Its own methods agree, so it is the clock that lowers its status.
-        self.assert_status(run, "shmem_latency_ns", "measured", "agreed")
+        self.assert_status(run, name, "measured", "agreed")
         self.assertEqual(run.evidence["supporting"]["actual_boost_clock_mhz"]["status"], "measured")
         self.assertRegex(run.target("shmem_latency_ns")["reasoning"], r"MHz.*clock.*\bmeasured\b")
 

@@ -48,6 +48,17 @@ BANDS = {
 }
 
 
+# About half of all H200s read more slowly, with a lower latency.
+SLOWER_H200 = hopper(1977, 282, 662, 61440, 4814, 4605, 4685, 4245, 33360)
+
+
+def bands_for(run):
+    """The ranges for the GPU of this run. The two kinds of H200 are told apart by their latency."""
+    card = run.evidence["driver_claims"].get("name")
+    latency = run.results.get("dram_latency_cycles") or math.inf
+    return SLOWER_H200 if card == "NVIDIA H200" and latency < 674 else BANDS.get(card, {})
+
+
 # sonde must reach the best of BabelStream, gpu-stream, nvbandwidth and shmembench on an H100.
 PEERS = {
     "NVIDIA H100 80GB HBM3": {
@@ -67,7 +78,7 @@ class Card(SondeCase):
     def assert_in_bands(self, run):
         """Each target must be verified and, if this GPU has reference figures, within them."""
         card = run.evidence["driver_claims"].get("name")
-        bands, peers = BANDS.get(card, {}), PEERS.get(card, {})
+        bands, peers = bands_for(run), PEERS.get(card, {})
         for name, value in run.results.items():
             with self.subTest(target=name):
                 self.assert_status(run, name, "verified")

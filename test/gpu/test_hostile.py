@@ -6,6 +6,7 @@ import math
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -17,6 +18,8 @@ CLOCK, SMS = "actual_boost_clock_mhz", "sm_count"
 LIMITS = ["max_shmem_per_block_kb", "max_shmem_per_block_optin_kb"]
 PER_SM = ["shmem_bandwidth_gbps", "peak_fp32_tflops"]
 STREAMS = [name for name in CORE if name.startswith("dram") and "bandwidth" in name]
+READ = "dram_read_bandwidth_gbps"
+PLAIN = [sys.executable, Path(__file__).with_name("plain.py")]
 NO_NCU = {"SONDE_NCU": "/none"}
 # LIAR_ATTRIBUTES names each device attribute by its number in cuda.h.
 FALSE_CLAIMS = {
@@ -77,6 +80,16 @@ class Hostile(Card):
                     < 1.01
                 )
 
+    def assert_reads_as_a_plain_kernel(self, env):
+        run = self.measure([READ, SMS], env=env)
+        command = [*PLAIN, "read", str(run.results[SMS])]
+        plain = subprocess.run(
+            command, env={**self.environment(), **env}, capture_output=True, check=True
+        )
+        with self.subTest(sms=run.results[SMS]):
+            self.assert_status(run, READ, "verified")
+            self.assertGreater(run.results[READ], 0.99 * float(plain.stdout))
+
     def measure_all_alone(self):
         self.all_alone = self.recorded("run", "--all", env=NO_NCU).results
         self.all_alone.update(self.measure([CLOCK]).results)
@@ -125,6 +138,10 @@ class Liar(Hostile):
         run = self.behind_liar("green", LIAR_GREEN_SMS=self.green())
         self.assertEqual(run.results[SMS], int(self.green()))
         self.assert_masked(run)
+
+    def test_the_read_rate_under_masks(self):
+        for sms in (16, 32, 48):
+            self.assert_reads_as_a_plain_kernel(self.liar(LIAR_GREEN_SMS=str(sms)))
 
     def test_everything_under_a_mask(self):
         self.measure_all_alone()
@@ -184,6 +201,22 @@ class OtherProcess(Hostile):
         self.assert_near(run, "gpu_time_share_pct", 50, 0.2)
         self.assert_as_alone(run, CORE)
 
+    def test_a_process_that_streams_and_chases(self):
+        other = subprocess.Popen(
+            [*PLAIN, "neighbour", "120"], env=self.environment(), stdout=subprocess.PIPE
+        )
+        self.addCleanup(other.communicate)
+        self.addCleanup(other.terminate)
+        self.assertTrue(other.stdout.readline())
+        for index in range(5):
+            run = self.measure(CORE)
+            self.keep(run, f"streaming-neighbour{index}")
+            verified = [name for name in CORE if run.target(name)["status"] == "verified"]
+            self.assertEqual(run.found, {"shared_gpu"})
+            self.assertNotIn(None, run.results.values())
+            self.assertGreaterEqual(len(verified), 15, run.stdout)
+            self.assert_as_alone(run, verified)
+
     def test_everything_beside_a_busy_process(self):
         self.measure_all_alone()
         self.start_other_process()
@@ -220,6 +253,12 @@ class Mps(Hostile):
         self.assertAlmostEqual(run.results[SMS] / self.alone[SMS], 0.3, delta=0.03)
         self.assert_masked(run)
         self.assertTrue(run.finding("sm_masked")["mps"])
+
+    def test_the_read_rate_under_masks(self):
+        for share in ("10", "40"):
+            self.assert_reads_as_a_plain_kernel(
+                {**self.mps, "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE": share}
+            )
 
     def test_a_busy_client_is_seen_with_nvml_and_without(self):
         self.start_other_process(**self.mps, CUDA_MPS_ACTIVE_THREAD_PERCENTAGE="50")

@@ -254,8 +254,11 @@ static double sm_ids(const Context *context) {
     return 2e4 * ceil(context->launch->grid / context->gpu->sms);
 }
 
+/* A "bias" makes this method miscount. */
 static double sm_residents(const Context *context) {
-    context->launch->records[0].value = llround(fmin(context->gpu->sms, context->launch->grid));
+    double factor = json_number_or(profile_entry("bias", context->launch), "factor", 1);
+    context->launch->records[0].value =
+        llround(fmin(factor * context->gpu->sms, context->launch->grid));
     context->launch->records[0].proof = (int64_t)(context->work->operations * context->work->seed);
     return 5e4 * ceil(context->launch->grid / context->gpu->sms);
 }
