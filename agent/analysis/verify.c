@@ -327,8 +327,9 @@ static void apply_witness(VerifyContext context, Verdict *verdict) {
         return;
     }
     bool agrees = relative_gap(witness->value, verdict->value) <= WITNESS_TOLERANCE;
-    text_add(&verdict->finding, " %s finds that the bandwidth falls near %.3g %s, %s.",
-             witness->probe->name, witness->value, context.quantity->unit->name,
+    text_add(&verdict->finding, " %s finds that the bandwidth falls near %.9g %s, %s.",
+             witness->probe->name, round_significant(witness->value, 3),
+             context.quantity->unit->name,
              agrees ? "which confirms that the step is the cache's" : "which is another size");
     if (!agrees)
         decide(verdict, REASON_WITNESS_DISAGREES);
@@ -365,7 +366,9 @@ static void add_settling(VerifyContext context, Verdict *verdict) {
 }
 
 static void add_advice(VerifyContext context, Verdict *verdict) {
-    if (verdict->status != STATUS_DISPUTED)
+    if (verdict->status == STATUS_FAILED && verdict_is_disturbed(verdict))
+        text_add(&verdict->finding, " Another process was the cause.");
+    else if (verdict->status != STATUS_DISPUTED)
         return;
     if (!isnan(verdict->bounds.low))
         text_add(&verdict->finding, " The size lies between %.0f and %.0f %s.", verdict->bounds.low,
@@ -452,7 +455,7 @@ static void describe_probe(const Estimate *estimate, Text *text) {
 void estimate_explain(const Estimate *estimate, const Unit *unit, Text *text) {
     describe_probe(estimate, text);
     if (estimate_has_value(estimate)) {
-        text_add(text, " gives %.5g", estimate->value);
+        text_add(text, " gives %.9g", round_significant(estimate->value, SIGNIFICANT_DIGITS));
         if (!strings_equal(unit->name, "count"))
             text_add(text, " %s", unit->name);
         if (estimate->state == ESTIMATE_NOISY)
@@ -477,9 +480,20 @@ void estimate_explain(const Estimate *estimate, const Unit *unit, Text *text) {
                  assurance->caveat.data);
 }
 
+/* Where some method has a value, those that another process left with none share one sentence. */
 void verdict_explain(const Verdict *verdict, const Unit *unit, Text *text) {
-    for (size_t i = 0; i < verdict->estimate_count; i++)
-        estimate_explain(&verdict->estimates[i], unit, text);
+    bool has_value = verdict->lead && estimate_has_value(verdict->lead);
+    Text thwarted = {0};
+    for (size_t i = 0; i < verdict->estimate_count; i++) {
+        const Estimate *estimate = &verdict->estimates[i];
+        if (has_value && estimate->disturbed && estimate->state == ESTIMATE_NONE)
+            text_join(&thwarted, " and ", "%s", estimate->probe->name);
+        else
+            estimate_explain(estimate, unit, text);
+    }
+    if (thwarted.length)
+        text_join(text, " ", "Another process kept %s from giving a value.", thwarted.data);
+    text_free(&thwarted);
     text_join(text, " ", "%s", text_string(&verdict->finding));
 }
 

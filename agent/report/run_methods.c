@@ -147,7 +147,9 @@ static void write_widely_needed_quantities(Document *document, const Ledger *led
     bool is_first = true;
     for (size_t i = 0; i < ledger->quantity_count; i++) {
         const Quantity *quantity = ledger->quantities[i];
-        if (ledger_dependants(ledger, quantity) < FEWEST_DEPENDANTS_TO_EXPLAIN)
+        /* The caveats begin with those that are disputed or failed. */
+        if (ledger_dependants(ledger, quantity) < FEWEST_DEPENDANTS_TO_EXPLAIN ||
+            answer_is_disputed_or_failed(answer_for(ledger, quantity)))
             continue;
         if (is_first)
             doc_paragraph(document, "Many other measurements depend on the following values.");
