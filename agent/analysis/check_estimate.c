@@ -175,6 +175,13 @@ static void apply_requirements(const Quantity *quantity, const Values *scope, Fl
         flaw_set(flaw, FLAW_ABSENT, "%.*s", (int)strcspn(lacking, "."), lacking);
 }
 
+/* Noise can lift a template's peak over its limit. Such an estimate verifies nothing, and is kept
+ * as a guess. */
+static bool is_too_noisy_to_refuse(VerifyContext context, const Estimate *estimate) {
+    return estimate->analysis >= FIRST_ANALYSIS_WITH_DOUBT && estimate->state == ESTIMATE_NOISY &&
+           context.quantity->pick == PICK_HIGHEST && !estimate->probe->by_model;
+}
+
 /* Also records the outcome of the quantity's cross-checks, which do not affect the answer. */
 static bool is_physically_possible(VerifyContext context, Estimate *estimate, Flaw *flaw) {
     if (at_most_or_unknown(estimate->value, 0) || isinf(estimate->value))
@@ -183,7 +190,8 @@ static bool is_physically_possible(VerifyContext context, Estimate *estimate, Fl
     Values scope = scope_for_estimate(context, estimate);
     if (estimate->state == ESTIMATE_STABLE && estimate->analysis >= FIRST_ANALYSIS_WITH_DOUBT)
         apply_requirements(quantity, &scope, flaw);
-    apply_physical_checks(quantity, &scope, flaw);
+    if (!is_too_noisy_to_refuse(context, estimate))
+        apply_physical_checks(quantity, &scope, flaw);
     for (size_t i = 0; i < quantity->check_count; i++)
         record_rule(context, &quantity->checks[i], false, &scope, estimate);
     /* The reported value enters the scope last, so that no physical check can depend on it. */

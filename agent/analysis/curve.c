@@ -128,6 +128,7 @@ static void locate_step(Curve *curve, const Plateau *low, const Plateau *high, d
     const CurvePoint *below = &points[crossing], *above = below + 1;
     double fraction = (threshold - below->latency) / (above->latency - below->latency);
     curve->step_bytes = below->bytes + fmin(fmax(fraction, 0), 1) * (above->bytes - below->bytes);
+    curve->foot_bytes = points[low->last].bytes;
     /* Noise in the latency becomes noise in the position, through the mean slope of the step. */
     double width = points[high->first].bytes - points[low->last].bytes;
     curve->step_noise_bytes = fmax(below->noise, above->noise) / rise * width;
@@ -154,7 +155,7 @@ static void find_rising_gaps(Curve *curve, StepChoice choice) {
 
 void curve_analyse(Curve *curve, double resolution, StepChoice choice) {
     curve->state = CURVE_FLAT;
-    curve->step_bytes = curve->step_noise_bytes = NAN;
+    curve->step_bytes = curve->step_noise_bytes = curve->foot_bytes = NAN;
     if (!curve->point_count)
         return;
     qsort(curve->points, curve->point_count, sizeof *curve->points, by_footprint);

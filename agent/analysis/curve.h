@@ -37,7 +37,8 @@ typedef struct {
     CurveState state;
     /* The position of the step and its uncertainty. Both are NaN if the state is CURVE_FLAT. */
     double step_bytes, step_noise_bytes;
-    size_t *gaps; /* the indices of the points just after which more points are needed */
+    double foot_bytes; /* the last footprint before the step begins, or NaN likewise */
+    size_t *gaps;      /* the indices of the points just after which more points are needed */
     size_t gap_count;
 } Curve;
 

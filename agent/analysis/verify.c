@@ -28,6 +28,7 @@ const char *reason_id(VerdictReason reason) {
         [REASON_INPUT_DISTURBED] = "input_disturbed",
         [REASON_INPUT_DISPUTED] = "input_disputed",
         [REASON_WITNESS_DISAGREES] = "witness_disagrees",
+        [REASON_GRADUAL_STEP] = "gradual_step",
         [REASON_UNWITNESSED] = "unwitnessed",
         [REASON_CLOCK_DRIFTING] = "clock_drifting",
         [REASON_DRIFTING] = "drifting",
@@ -58,6 +59,7 @@ static Status status_for(VerdictReason reason) {
     case REASON_UNCONFIRMED:
     case REASON_NOT_HELD:
     case REASON_UNWITNESSED:
+    case REASON_GRADUAL_STEP:
         return STATUS_MEASURED;
     case REASON_NOT_OBSERVED:
     case REASON_NO_ESTIMATE:
@@ -313,10 +315,26 @@ static void apply_run_conditions(VerifyContext context, Verdict *verdict) {
                 "it was still drifting under load; a longer --sustain gives it time to settle");
 }
 
+/* A cache may be full as soon as its step begins. On an H100 the step is read 2% after that. */
+static void check_step_is_steep(VerifyContext context, Verdict *verdict) {
+    static const double FARTHEST_FROM_FOOT = 1.13;
+    const Curve *curve = &verdict->lead->curve;
+    if (at_most_or_unknown(curve->step_bytes, FARTHEST_FROM_FOOT * curve->foot_bytes))
+        return;
+    double foot = curve->foot_bytes / context.quantity->unit->scale;
+    verdict->bounds.low = fmin(verdict->bounds.low, foot);
+    if (verdict->status == STATUS_VERIFIED)
+        decide(verdict, REASON_GRADUAL_STEP);
+    text_add(&verdict->finding,
+             " The latency rises gradually from %.0f %s on, so the cache may be smaller than this.",
+             foot, context.quantity->unit->name);
+}
+
 static void apply_witness(VerifyContext context, Verdict *verdict) {
     const Witness *witness = &context.witness;
     if (!witness->probe)
         return;
+    check_step_is_steep(context, verdict);
     if (!witness->is_stable) {
         if (verdict->status == STATUS_VERIFIED)
             decide(verdict, REASON_UNWITNESSED);

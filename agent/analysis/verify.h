@@ -49,6 +49,7 @@ typedef enum {
     REASON_UNCONFIRMED,       /* no template has confirmed a model's experiments */
     REASON_NOT_HELD,          /* the load was not sustained for long enough */
     REASON_UNWITNESSED,       /* the witness did not show that the step is the cache's */
+    REASON_GRADUAL_STEP,      /* the latency rises too slowly to show where the cache is full */
     REASON_AGREED,            /* independent methods agree */
     REASON_TIMER_AGREED,      /* the code is only the instruction, and the worker's timer agrees */
     REASON_BRACKETED,         /* the quantity is a limit: N works, and N + 1 is refused */

@@ -33,6 +33,11 @@ static void check_quantities(CheckContext *context) {
             continue;
         for (ClaimSource source = 0; source < SOURCE_COUNT; source++) {
             double reported = claimed_value(ledger, source, quantity);
+            const Verdict *verdict = &conclusion->verdict;
+            /* A size that is not verified refutes only what lies outside its bounds. */
+            if (verdict->witness.probe && verdict->status != STATUS_VERIFIED &&
+                reported >= 0.95 * verdict->bounds.low && reported <= verdict->bounds.high)
+                continue;
             if (relative_gap(reported, conclusion->verdict.value) >
                 TOLERANCES_TO_BE_WRONG * quantity->tolerance)
                 record_wrong_quantity(context, source, conclusion);

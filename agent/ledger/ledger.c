@@ -105,14 +105,29 @@ static bool is_worth_redoing(const Ledger *ledger, const Observation *observatio
             observation->resume_count != ledger->resume_count);
 }
 
+/* A search that was short of memory starts again once its conclusion has been withdrawn, because
+ * more may be free by then. Returns the first resume_count whose observations still count. */
+static int first_resume_that_counts(const QuantityHistory *history) {
+    size_t count = history->conclusion_count;
+    if (!count || !history->conclusions[count - 1]->withdrawn)
+        return 0;
+    const Observations *cited = &history->conclusions[count - 1]->cited;
+    for (size_t i = 0; i < cited->count; i++)
+        if (observation_has(cited->items[i], OUTCOME_OUT_OF_MEMORY))
+            return cited->items[cited->count - 1]->resume_count + 1;
+    return 0;
+}
+
 Observations ledger_search_history(const Ledger *ledger, const Quantity *quantity,
                                    const Probe *probe, int attempt) {
     Observations history = {0};
+    int first_resume = first_resume_that_counts(ledger_history(ledger, quantity));
     const Observations *all = &ledger_history(ledger, quantity)->observations;
     for (size_t i = 0; i < all->count; i++) {
         const Observation *observation = all->items[i];
         if (is_current(ledger, observation) && observation->action.probe == probe &&
-            observation->action.attempt == attempt && !is_worth_redoing(ledger, observation))
+            observation->action.attempt == attempt && observation->resume_count >= first_resume &&
+            !is_worth_redoing(ledger, observation))
             observations_add(&history, observation);
     }
     return history;

@@ -44,6 +44,12 @@ static bool sensors_differ(const json_t *before, const json_t *now) {
     return false;
 }
 
+/* A latency in cycles hides a change of the clock under its light load. One in nanoseconds does
+ * not. */
+static bool clocks_differ(const Point *before, const Point *now) {
+    return relative_gap(before->samples[0].mhz, now->samples[0].mhz) > 2 * ALLOWED_CLOCK_CHANGE;
+}
+
 /* Returns false if there is no trusted earlier launch to compare with, or no new reading. */
 static bool measures_differently(const Ledger *ledger, ExperimentRunner runner, const char *id) {
     const Estimate *lead = trusted_lead(ledger, id);
@@ -60,6 +66,8 @@ static bool measures_differently(const Ledger *ledger, ExperimentRunner runner, 
         if (point_is_sound(&now))
             differs = relative_gap(point_reading(lead->probe, &now),
                                    point_reading(lead->probe, lead->from)) > allowed;
+        if (point_is_sound(&now) && clocks_differ(lead->from, &now))
+            differs = true;
         if (sensors_differ(ledger_sensors(ledger), now.result.sensors))
             differs = true;
     }

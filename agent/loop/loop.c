@@ -219,8 +219,8 @@ const Observation *loop_run(Loop *loop, Action *action) {
     return observation;
 }
 
-/* A resumed run may do better if the quantity failed, or if a crash or another process kept it from
- * being verified. Those causes may be gone by then. */
+/* A resumed run may do better if the quantity failed, or if a crash, a lack of memory or another
+ * process kept it from being verified. Those causes may be gone by then. */
 static bool is_worth_retrying_on_resume(VerifyContext context, const Verdict *verdict,
                                         const Observations *cited) {
     if (verdict->status == STATUS_FAILED)
@@ -228,7 +228,8 @@ static bool is_worth_retrying_on_resume(VerifyContext context, const Verdict *ve
     if (verdict->status == STATUS_VERIFIED)
         return false;
     for (size_t i = 0; i < cited->count; i++)
-        if (observation_broke(cited->items[i]))
+        if (observation_broke(cited->items[i]) ||
+            observation_has(cited->items[i], OUTCOME_OUT_OF_MEMORY))
             return true;
     return verdict_is_disturbed(verdict) ||
            (context.disturbed_need && verdict->status == STATUS_DISPUTED);

@@ -2,6 +2,9 @@
  * read as a last word of the name, since it may tell quantities apart: "L2" in "MB" is a size. */
 #include "agent/names/unit_key.h"
 
+#include <ctype.h>
+#include <string.h>
+
 #include "agent/names/spelling.h"
 #include "runtime/base/memory.h"
 
@@ -23,6 +26,8 @@ static bool only_restates(const Vocabulary *vocabulary, const Phrase *key,
 static const Unit *read_unit(const Resolver *resolver, const char *text, const Quantity *quantity) {
     if (unit_named(text))
         return unit_named(text);
+    if (strstr(text, "b/s") && isupper((unsigned char)text[0]))
+        return NULL; /* "Gb/s" may mean bits */
     const Vocabulary *vocabulary = resolver_lexicon(resolver).vocabulary;
     char *plain = plain_spelling(text);
     Phrase key = phrase_read(vocabulary, plain);

@@ -232,6 +232,15 @@ static void remark_on_needs(const Ledger *ledger, const Quantity *quantity, Text
     explain_missing_part(ledger, need->quantity->id, remark);
 }
 
+static bool lacks_probes_for_architecture(Loop *loop, const Quantity *quantity) {
+    for (size_t i = 0; i < quantity->method_count; i++) {
+        const Probe *probe = loop_find_probe(loop, quantity->methods[i].probe);
+        if (!probe || probe_suits(probe, loop->ledger.device.architecture))
+            return false;
+    }
+    return quantity->method_count > 0;
+}
+
 /* The planner still tries a quantity that a model gave up on, unless the model also defined it. */
 static bool is_settled(const Ledger *ledger, const Quantity *quantity) {
     const Conclusion *conclusion = ledger_conclusion(ledger, quantity);
@@ -270,6 +279,10 @@ static void measure(Loop *loop, const Quantity *quantity, int depth) {
                           "were measured again.");
     else if (retried)
         text_add(&remark, "The first attempts did not agree, and were run again.");
+    if (lacks_probes_for_architecture(loop, quantity))
+        text_join(&remark, " ",
+                  "None of its probes runs on sm_%d, which lacks the instructions that they use.",
+                  ledger->device.architecture);
     remark_on_needs(ledger, quantity, &remark);
     conclude_as_planned(loop, quantity, text_string(&remark));
     text_free(&remark);

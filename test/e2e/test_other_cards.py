@@ -123,6 +123,16 @@ class SizeOfL2(CardCase):
         run = self.measure(CORE, gpu=gpu)
         self.assert_right(run, gpu)
         self.assertEqual(run.found, {"shared_gpu"})
+        steady = {
+            each["method"] for each in run.target(L2)["estimates"] if each["state"] == "steady"
+        }
+        self.assertIn("filled_loads", steady)
+        self.assertNotIn("curve_loads", steady)
+
+    def test_a_gradual_step_neither_verifies_it_nor_blames_the_driver(self):
+        run = self.measure([L2], gpu={"step_start": 0.9, "step_end": 1.5})
+        self.assert_status(run, L2, "measured", "gradual_step")
+        self.assertEqual(run.found, set())
 
     def test_the_cache_fills_again_once_a_neighbour_has_left(self):
         gpu = {"time_share": 0.5, "slice_us": 300, "shared_until_s": 0.2}
@@ -209,6 +219,10 @@ class Doubt(CardCase):
             self.assert_mentions(run.target(name)["reasoning"], L2, cause)
         self.assert_no_formula(run)
 
+    def test_a_missing_instruction_is_named_by_the_architecture(self):
+        run = self.measure(["peak_tensor_fp8_tflops"], gpu=RTX_3090)
+        self.assert_mentions(run.target("peak_tensor_fp8_tflops")["reasoning"], "sm_86")
+
     def test_too_little_memory_is_said_with_the_amount(self):
         gpu = {"free_bytes": 150e6, "memory_bytes": 16 << 30, "l2_bytes": 32 * MIB}
         run = self.measure(["dram_bandwidth_gbps"], gpu=gpu)
@@ -263,6 +277,17 @@ class Searches(CardCase):
         run = self.measure(DRAM_RATES, gpu=gpu)
         self.assert_right(run, gpu)
         self.assertEqual(run.found, set())
+        gpu = {
+            "memory_bytes": 4 << 30,
+            "bias": slower(["read"], 1.1, min_footprint=4 << 30),
+            "free_bytes": 14 << 30,
+        }
+        self.assert_right(self.measure([READ], gpu=gpu), gpu)
+
+    def test_noise_that_lifts_a_peak_over_its_limit_leaves_a_guess(self):
+        for seed in range(4):
+            run = self.measure([FP32, "shmem_bandwidth_gbps"], gpu={"noise": 0.08, "seed": seed})
+            self.assertNotIn(None, run.results.values())
 
 
 class Resuming(CardCase):
@@ -287,3 +312,21 @@ class Resuming(CardCase):
         self.assertTrue(self.resumed(nvml_lies={"power_limit_mw": 150000})[1])
         self.assertFalse(self.resumed(time_share=0.5)[1])
         self.assertFalse(self.resumed()[1])
+
+    def test_a_change_that_only_a_light_load_or_the_link_shows(self):
+        for name, change, truth in (
+            ("l1_latency_ns", {"light_clock_mhz": 1900}, 35 / 1.9),
+            ("host_to_device_bandwidth_gbps", {"upload_gbps": 11}, 11),
+        ):
+            run = self.measure([name])
+            transcript = run.directory / "transcript.jsonl"
+            transcript.write_text("".join(transcript.read_text().splitlines(True)[:-1]))
+            self.sonde("resume", run.directory, gpu=change)
+            self.assert_near(run, name, truth, 0.02)
+
+    def test_memory_that_has_become_free_is_used(self):
+        for free_mib in (100, 400):
+            run = self.measure([READ], gpu={"free_bytes": free_mib * MIB, "memory_bytes": 16 << 30})
+            self.assertEqual(run.status, 1)
+            self.assertEqual(self.sonde("resume", run.directory).returncode, 0)
+            self.assert_true_values(run, {}, [READ])

@@ -69,6 +69,11 @@ class Units(KeysCase):
         self.assert_mentions(run.stderr, "l1_latency", "furlongs")
         self.assert_mentions(run.target("l1_latency")["reasoning"], "furlongs", "cycles")
 
+    def test_a_unit_that_may_mean_bits_gives_no_bytes(self):
+        meanings, warnings = self.plan([{"name": "l2 bandwidth", "unit": "Gb/s"}])
+        self.assertIsNone(meanings[0][0])
+        self.assert_mentions(warnings, "Gb/s")
+
     def test_a_model_is_held_to_the_unit(self):
         targets = [{"name": "pad", "unit": "ns"}, {"name": "odd pad", "unit": "GB/s"}]
         server = MockModel(

@@ -40,7 +40,7 @@ static struct {
     double queued_ns;    /* the duration of the work queued since the last synchronisation */
     double queued_at_ns; /* the real time at which the first of that work was queued */
     bool timing;         /* the event that starts a timed step is recorded, and not yet its end */
-    bool prepared;       /* a pointer chase was set up since the last synchronisation */
+    double warming_ns;   /* what setting up a pointer chase took since the last synchronisation */
     bool initialised, profiling;
     CUresult sticky_error; /* as on a real GPU, every call fails once a kernel has faulted */
     struct CUevent_st events[3];
@@ -87,7 +87,7 @@ CUresult cuStreamSynchronize(CUstream stream) {
     }
     gpu.queued_ns = 0;
     gpu.timing = false;
-    gpu.prepared = false;
+    gpu.warming_ns = 0;
     slices_yield(gpu.now_ns);
     return gpu.sticky_error;
 }
@@ -273,12 +273,15 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction fun
  * the caches, and they use up part of the time slice in which the timed launch starts. */
 static void prepare_pointer_chase(const Launch *launch) {
     const char *kind = launch->work->kind;
-    if ((strncmp(kind, "chase", 5) != 0 && strcmp(kind, "sweep") != 0) || gpu.prepared)
+    if (strncmp(kind, "chase", 5) != 0 && strcmp(kind, "sweep") != 0)
         return;
-    gpu.prepared = true;
-    slices_note_warming();
+    if (gpu.warming_ns == 0)
+        slices_note_warming();
+    /* Of several such launches, the slowest stands for all. */
+    double further_ns = fmax(0, model_warming_ns(launch) - gpu.warming_ns);
+    gpu.warming_ns += further_ns;
     if (slices_gap_ns(gpu.now_ns) > 0)
-        take_time(slices_stretch(gpu.now_ns, model_warming_ns(launch)));
+        take_time(slices_stretch(gpu.now_ns, further_ns));
 }
 
 static double shared_limit_for(CUfunction function) {

@@ -57,8 +57,9 @@ double model_launch_clock_mhz(const Launch *launch) {
 double model_warming_ns(const Launch *launch) {
     const Workload *work = launch->work;
     double lines = (double)work->footprint / 128, gbps = profile()->read_gbps;
+    double latency_ns = 1e3 * profile()->dram_latency / model_launch_clock_mhz(launch);
     if (strcmp(work->kind, "sweep") == 0)
-        return lines * fmax(0.08, 64 / gbps);
+        return lines * fmax(latency_ns / (4.0 * launch->grid * launch->block), 64 / gbps);
     double laps = strcmp(work->kind, "chase_global") == 0 ? 2 : 1;
     return lines * fmax(launch->grid == 1 ? 0.9 * laps : 0, 256 / gbps);
 }

@@ -1,7 +1,8 @@
-// Shows roughly where L2 is full, by a mechanism that shares little with the latency curves. 2048
-// threads sweep the buffer in address order, each with four atomics in flight, so the time for each
-// is the inverse of a bandwidth. It rises once the buffer outgrows L2. The sweep enters each page
-// only once, so the TLB's reach makes no step of its own. The checksum counts the atomics.
+// Shows roughly where L2 is full, by a mechanism that shares little with the latency curves. One
+// warp on each of up to 64 SMs sweeps the buffer in address order, with four atomics in flight in
+// each thread. That is too few for the SM to be the limit. The time for each atomic is the inverse
+// of a bandwidth, and rises once the buffer outgrows L2. The sweep enters each page only once, so
+// missing the TLB costs it little. The checksum counts the atomics.
 //
 // It is the witness of L2's size: curve_loads.cu and curve_atomics.cu must find their step here.
 #include "line.cuh"
