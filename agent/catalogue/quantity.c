@@ -36,7 +36,7 @@ ASSERT_NAMES_END_AT(CLAIM_CHECK_NAMES, CLAIM_CHECK_MEMORY_SIZE);
     "tolerance_pct pick hold_s expect needs workloads reducer ways preconditions checks "          \
     "cross_checks claim beside counters methods sizes first_step step_height least_step "          \
     "least_rise requires elusive slower_is_no_doubt best_repeats follows_clock launch_ms "         \
-    "pilot_bytes try_all_above"
+    "pilot_bytes least_bytes try_all_above"
 
 enum { DEFAULT_REPEATS = 5, MAX_NAMES = 32 };
 
@@ -244,6 +244,8 @@ static void read_reduction(Quantity *quantity, Fields fields) {
     quantity->launch_ms = field_number_or(fields, "launch_ms", 0);
     if (quantity->launch_ms != 0) {
         quantity->pilot_bytes = formula_field(fields, "pilot_bytes", &quantity->mentions);
+        if (field(fields, "least_bytes"))
+            quantity->least_bytes = formula_field(fields, "least_bytes", &quantity->mentions);
         if (!is_rate || quantity->launch_ms < 0)
             error_set(fields.error, "\"launch_ms\" must be positive, and is only for a rate");
     }

@@ -153,7 +153,7 @@ typedef struct {
     /* If launch_ms is not 0, a bandwidth test is first run with the footprint `pilot_bytes`. Its
      * size is then chosen so that a launch lasts that long. */
     double launch_ms;
-    Formula pilot_bytes;
+    Formula pilot_bytes, least_bytes; /* the second may be absent */
     /* Above this value all methods are tried, even if the first two agree. It may be absent. */
     Formula try_all_above;
 

@@ -1,19 +1,17 @@
 /* A small launch, the pilot, gives a first rate. The real launches then get the size that lasts
- * "launch_ms" at that rate, up to the probe's default and half of the GPU's memory. If they turn
- * out far slower than the pilot, their size is halved until they are not. */
+ * "launch_ms" at that rate, from "least_bytes" up to the probe's default. If they turn out far
+ * slower than the pilot, their size is halved until they are not. */
 #include "agent/planner/search_duration.h"
 
 #include <math.h>
 
 #include "agent/analysis/check_run.h"
 #include "agent/catalogue/render.h"
-#include "agent/ledger/claims.h"
 
 enum { PILOT_REPEATS = 2 };
-/* The host's memory is so slow that a few percent of a buffer in it cost more than this. */
-static const double SPILLED_RATE = 0.75;
-/* The reported memory may be false, so it can shorten a launch only to this share of its time. */
-static const double LEAST_SHARE_OF_TIME = 0.25;
+/* The host's memory is so slow that a percent of a buffer in it costs more than this. The margin
+ * allows for a pilot that L2 has helped. */
+static const double SPILLED_RATE = 0.86;
 
 static double highest_rate(const Observation *observation) {
     double highest = NAN;
@@ -38,13 +36,6 @@ static double size_of(const SearchState *search, const Observation *observation)
 
 static double largest_size(const SearchState *search) {
     return search_bound(search, search->probe->size_parameter->fallback, INFINITY);
-}
-
-/* Returns the size that takes half of the reported memory, or NaN if none is reported. */
-static double size_within_memory(const SearchState *search) {
-    double bytes = fmin(claimed_number(search->ledger, SOURCE_DRIVER, "memory_bytes"),
-                        claimed_number(search->ledger, SOURCE_NVML, "memory_bytes"));
-    return bytes / 2 / search_bytes_per_size(search);
 }
 
 static void set_size(SearchState *search, double wanted) {
@@ -100,8 +91,9 @@ void duration_choose_size(SearchState *search) {
     if (last == pilot) {
         double pilot_ms = point_fact(&pilot->points[0], "operations") / highest_rate(pilot) / 1e6;
         double wanted = size_of(search, pilot) * search->quantity->launch_ms / pilot_ms;
-        double size = fmax(fmin(wanted, size_within_memory(search)), wanted * LEAST_SHARE_OF_TIME);
-        set_size(search, fmax(size, size_of(search, pilot)));
+        double least =
+            search_bound(search, search->quantity->least_bytes, 0) / search_bytes_per_size(search);
+        set_size(search, fmax(fmax(wanted, least), size_of(search, pilot)));
     } else if (duration_was_spilled(search, last)) {
         set_size(search, size_of(search, last) / 2);
         search_explain(search,

@@ -269,7 +269,7 @@ class Searches(CardCase):
             if seen["id"] == run.actions("read_vector")[-1]["id"]
             for each in seen["points"][0]["runs"]
         )
-        self.assertAlmostEqual(longest_ns, 8e6, delta=1e6)
+        self.assertAlmostEqual(longest_ns, 4e6, delta=5e5)
 
     def test_streams_stay_out_of_the_hosts_memory(self):
         gpu = {"memory_bytes": 6 << 30, "free_bytes": 14 << 30}
@@ -279,7 +279,7 @@ class Searches(CardCase):
         self.assertEqual(run.found, set())
         gpu = {
             "memory_bytes": 4 << 30,
-            "bias": slower(["read"], 1.1, min_footprint=4 << 30),
+            "bias": slower(["read"], 1.2, min_footprint=3 << 30),
             "free_bytes": 14 << 30,
         }
         self.assert_right(self.measure([READ], gpu=gpu), gpu)

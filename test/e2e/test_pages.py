@@ -143,7 +143,7 @@ class Markdown(PageCase):
         names, text = items_in(problems)[0]
         self.assertRegex(names, r"^l2_cache_size_kb\b")
         self.assertRegex(text, r"^disputed\b")
-        self.assert_mentions(text, run.target("l2_cache_size_kb")["estimates"][-1]["summary"])
+        self.assert_mentions(text, run.target("l2_cache_size_kb")["estimates"][2]["summary"])
         self.assertEqual(run.target("peak_fp32_tflops")["estimates"][0]["state"], "unsteady")
         self.assertRegex(rows["peak_fp32_tflops"][3], r"fma_chains [\d.]+ \((unsteady|noisy)\)")
         self.assertRegex(run.report.results, r"\*\*FP32[^*]*disputed")

@@ -156,7 +156,7 @@ class FromPipe(SimulatedCase):
         # Its own methods agree, so it is the clock that lowers its status.
         self.assert_status(run, name, "measured", "agreed")
         self.assertEqual(run.evidence["supporting"]["actual_boost_clock_mhz"]["status"], "measured")
-        self.assertRegex(run.target("shmem_latency_ns")["reasoning"], r"MHz.*clock.*\bmeasured\b")
+        self.assertRegex(run.target(name)["reasoning"], r"MHz.*clock.*\bmeasured\b")
 
     def test_a_sweep_of_ones_own(self):
         run = self.step(["sm_count"], "p blocks=512,768.5\np linger_us=1,2\nc\n")
