@@ -19,12 +19,15 @@ typedef struct {
     const Values *scope; /* NULL while only the syntax is checked */
     Values *names;       /* collects the names that the formula uses; may be NULL */
     int depth;
+    bool divides_as_c; /* a quotient of two whole numbers is truncated */
     FormulaStatus status;
     Error error;
 } Parser;
 
-/* Operators are tried in this order, so "<=" and ">=" must come before "<" and ">". */
+/* Operators are tried in this order, so "<<" and "<=" must come before "<". */
 typedef enum {
+    SHIFT_LEFT,
+    SHIFT_RIGHT,
     OR,
     AND,
     EQUAL,
@@ -45,10 +48,10 @@ static const struct {
     const char *spelling;
     int precedence;
 } OPERATORS[] = {
-    [OR] = {"or", 1},      [AND] = {"and", 2},     [EQUAL] = {"==", 3}, [UNEQUAL] = {"!=", 3},
-    [AT_MOST] = {"<=", 3}, [AT_LEAST] = {">=", 3}, [LESS] = {"<", 3},   [MORE] = {">", 3},
-    [PLUS] = {"+", 4},     [MINUS] = {"-", 4},     [TIMES] = {"*", 5},  [OVER] = {"/", 5},
-    [MODULO] = {"%", 5},
+    [OR] = {"or", 1},         [AND] = {"and", 2},        [EQUAL] = {"==", 3}, [UNEQUAL] = {"!=", 3},
+    [AT_MOST] = {"<=", 3},    [AT_LEAST] = {">=", 3},    [LESS] = {"<", 3},   [MORE] = {">", 3},
+    [SHIFT_LEFT] = {"<<", 4}, [SHIFT_RIGHT] = {">>", 4}, [PLUS] = {"+", 5},   [MINUS] = {"-", 5},
+    [TIMES] = {"*", 6},       [OVER] = {"/", 6},         [MODULO] = {"%", 6},
 };
 static_assert(COUNT_OF(OPERATORS) == NO_OPERATOR, "every operator needs a spelling");
 
@@ -132,7 +135,10 @@ static double parse_name(Parser *parser) {
 static double parse_number(Parser *parser) {
     char *end;
     double value = strtod(parser->at, &end);
-    parser->at = end;
+    /* C's suffixes for integers, as in 1ull, are skipped. */
+    size_t suffix = strspn(end, "uUlL");
+    bool has_suffix = suffix <= 3 && suffix == identifier_length(end) && value == floor(value);
+    parser->at = has_suffix ? end + suffix : end;
     return value;
 }
 
@@ -155,7 +161,7 @@ static double parse_operand(Parser *parser) {
 static Operator next_operator(Parser *parser) {
     skip_spaces(parser);
     size_t word = identifier_length(parser->at);
-    for (Operator which = OR; which < NO_OPERATOR; which++) {
+    for (Operator which = SHIFT_LEFT; which < NO_OPERATOR; which++) {
         const char *spelling = OPERATORS[which].spelling;
         /* The length test stops a name such as "order" from being read as the operator "or". */
         if (*parser->at == *spelling && starts_with(parser->at, spelling) &&
@@ -165,11 +171,24 @@ static Operator next_operator(Parser *parser) {
     return NO_OPERATOR;
 }
 
+static bool are_whole(double a, double b) { return a == floor(a) && b == floor(b); }
+
+/* Only a whole number can be shifted, and by at most 63 bits. */
+static double shifted(double value, double bits, int direction) {
+    if (!are_whole(value, bits) || bits < 0 || bits > 63)
+        return NAN;
+    return floor(ldexp(value, direction * (int)bits));
+}
+
 /* NaN means unknown, so an unknown operand makes even a comparison unknown rather than false. */
 static double apply(Operator which, double a, double b) {
     if (isnan(a) || isnan(b))
         return NAN;
     switch (which) {
+    case SHIFT_LEFT:
+        return shifted(a, b, 1);
+    case SHIFT_RIGHT:
+        return shifted(a, b, -1);
     case OR:
         return a != 0 || b != 0;
     case AND:
@@ -209,7 +228,11 @@ static double parse_formula(Parser *parser, int min_precedence) {
         if (which == NO_OPERATOR || OPERATORS[which].precedence < min_precedence)
             return value;
         parser->at += strlen(OPERATORS[which].spelling);
-        value = apply(which, value, parse_formula(parser, OPERATORS[which].precedence + 1));
+        double operand = parse_formula(parser, OPERATORS[which].precedence + 1);
+        bool truncates = which == OVER && parser->divides_as_c && are_whole(value, operand);
+        value = apply(which, value, operand);
+        if (truncates)
+            value = trunc(value);
     }
 }
 
@@ -220,7 +243,8 @@ static FormulaStatus run(Parser parser, double *value, Error *error) {
         reject(&parser, "an operator");
     if (parser.scope && parser.status == FORMULA_OK && !isfinite(*value)) {
         parser.status = FORMULA_INVALID;
-        error_set(&parser.error, "the formula divides by zero or overflows");
+        error_set(&parser.error,
+                  "the formula divides by zero, overflows, or makes an impossible shift");
     }
     if (parser.status != FORMULA_OK)
         error_set(error, "in \"%.200s\": %s", text, parser.error.message);
@@ -261,4 +285,10 @@ double formula_value(Formula formula, const Values *scope, double fallback, Erro
     if (formula_evaluate(formula, scope, &value, error) != FORMULA_OK)
         return NAN;
     return value;
+}
+
+double formula_value_as_in_c(Formula formula, const Values *scope, Error *error) {
+    double value = formula.constant;
+    Parser parser = {.at = formula.text, .scope = scope, .divides_as_c = true};
+    return !formula.text || run(parser, &value, error) == FORMULA_OK ? value : (double)NAN;
 }

@@ -29,5 +29,8 @@ FormulaStatus formula_evaluate(Formula formula, const Values *scope, double *val
 /* Returns the formula's value, or `fallback` if the formula is not present. If it cannot be
  * evaluated, the result is NaN and the error is set. */
 double formula_value(Formula formula, const Values *scope, double fallback, Error *error);
+/* Does what formula_value does, except that it drops the remainder of a division of whole numbers,
+ * as C does. The formula must be present. */
+double formula_value_as_in_c(Formula formula, const Values *scope, Error *error);
 
 #endif

@@ -26,6 +26,43 @@ double launch_config_number(const LaunchConfig *config, const char *text, Error 
     return value;
 }
 
+/* Works a valid formula out with C's integer division. One with a decimal point keeps its value. */
+static double value_as_in_c(const LaunchConfig *config, const char *text, double exact) {
+    if (isnan(exact) || strchr(text, '.'))
+        return exact;
+    Error error = {0};
+    json_t *json = make_string(text);
+    Formula formula = formula_read(json, NULL, &error);
+    double value = formula_value_as_in_c(formula, &config->names_as_in_c, &error);
+    json_decref(json);
+    return error_is_set(&error) ? exact : value;
+}
+
+/* Only a size that would be refused as fractional, such as "(N + 255) / 256", divides as C does. */
+static double size_of(const LaunchConfig *config, const char *text, Error *error) {
+    double exact = launch_config_number(config, text, error);
+    return exact == floor(exact) ? exact : value_as_in_c(config, text, exact);
+}
+
+static void set_name(LaunchConfig *config, const char *name, const char *text, double exact) {
+    values_set(&config->names_as_in_c, name, value_as_in_c(config, text, exact));
+    values_set(&config->names, name, exact);
+}
+
+/* Returns the list inside "(16, 16, 1)", "dim3(16, 16)" or "{16, 16}", or else the whole text. The
+ * caller frees it. */
+static char *without_brackets(const char *text) {
+    const char *start = text + strspn(text, " ");
+    if (starts_with(start, "dim3"))
+        start += strlen("dim3") + strspn(start + strlen("dim3"), " ");
+    size_t length = 0;
+    for (int depth = 0; start[length] && (depth || !length); length++)
+        depth += (strchr("({", start[length]) != NULL) - (strchr(")}", start[length]) != NULL);
+    bool is_enclosed = length >= 2 && !start[length + strspn(start + length, " ")] &&
+                       start[length - 1] == (*start == '{' ? '}' : ')');
+    return is_enclosed ? format_string("%.*s", (int)length - 2, start + 1) : copy_string(text);
+}
+
 /* Returns the length of the first dimension in the text. Dimensions are separated by commas, except
  * for a comma between a function's parentheses. Plain numbers may also be written as in 32x8, but a
  * text that starts with 0 is hexadecimal. */
@@ -41,10 +78,11 @@ static size_t dimension_length(const char *text) {
 size_t launch_config_dimensions(const LaunchConfig *config, const char *text, double dimensions[],
                                 size_t most, Error *error) {
     size_t count = 0;
-    for (const char *at = text; at && !error_is_set(error); count++) {
+    char *list = without_brackets(text);
+    for (const char *at = list; at && !error_is_set(error); count++) {
         size_t length = dimension_length(at);
         char *dimension = format_string("%.*s", (int)length, at);
-        double value = launch_config_number(config, dimension, error);
+        double value = size_of(config, dimension, error);
         if (count == most)
             error_set(error, "it may have at most %zu dimensions", most);
         else if (value >= 1 && value == floor(value))
@@ -55,6 +93,7 @@ size_t launch_config_dimensions(const LaunchConfig *config, const char *text, do
         free(dimension);
         at = at[length] ? at + length + 1 : NULL;
     }
+    free(list);
     return error_is_set(error) ? 0 : count;
 }
 
@@ -93,7 +132,7 @@ static double read_amount(const LaunchConfig *config, const char *key, const cha
 static void offer_to_formulas(LaunchConfig *config, const char *name, const char *text) {
     double value = launch_config_number(config, text, &(Error){0});
     if (!isnan(value) && strlen(name) < NAME_SIZE)
-        values_set(&config->names, name, value);
+        set_name(config, name, text, value);
 }
 
 /* If a macro is defined several times, NVRTC gets only the last definition. */
@@ -124,9 +163,9 @@ static void read_names(LaunchConfig *config, const StringList *lets, Error *erro
     for (size_t i = 0; i < lets->count && !error_is_set(error); i++) {
         const char *pair = lets->items[i];
         char *name = format_string("%.*s", (int)strcspn(pair, "="), pair);
-        if (is_identifier(name) && pair[strlen(name)])
-            values_set(&config->names, name,
-                       launch_config_number(config, pair + strlen(name) + 1, error));
+        const char *equals = pair + strlen(name);
+        if (is_identifier(name) && *equals)
+            set_name(config, name, equals + 1, launch_config_number(config, equals + 1, error));
         else
             error_set(error, "--let takes NAME=NUMBER, not \"%.80s\"", pair);
         free(name);
@@ -191,4 +230,5 @@ void launch_config_free(LaunchConfig *config) {
     string_list_free(&config->compiler_options);
     string_list_free(&config->arguments);
     values_free(&config->names);
+    values_free(&config->names_as_in_c);
 }

@@ -13,6 +13,7 @@ typedef struct {
     StringList compiler_options; /* for NVRTC, including each -D and -I */
     StringList arguments;        /* one for each parameter, as the user wrote it */
     Values names; /* what formulas may use: each "let", and each "define" that is a number */
+    Values names_as_in_c; /* the same, worked out with integer division */
     uint32_t grid[3], block[3], shared_bytes;
     double bytes, flops; /* the declared work of one launch; NaN if not given */
     double rtol, atol;   /* for comparing outputs; NaN if not given */

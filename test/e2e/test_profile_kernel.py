@@ -179,7 +179,7 @@ class Kernels(KernelCase):
         self.refused("gone.cu: No such file", "gone.cu", *LAUNCH)
         self.refused("--grid", "k.cu")
         self.refused("block.* 1024 ", "k.cu", "--grid", 1, "--block", "64,64")
-        self.refused(r'grid.*"5 / 2".*2\.5', "k.cu", "--grid", "5 / 2", "--block", 1)
+        self.refused(r'grid.*"5 / 2.0".*2\.5', "k.cu", "--grid", "5 / 2.0", "--block", 1)
         self.refused('l.json.*"gird"', "k.cu", "--launch", self.write("l.json", {"gird": 1}))
         self.refused("sonde doctor", "k.cu", *LAUNCH, status=3, gpu={"devices": 0})
         self.refused(

@@ -29,6 +29,10 @@ TEST(arithmetic_follows_the_usual_precedence) {
         {"1 < 2 and 2 <= 2", 1},
         {"0 and 0 or order", 1},
         {"order != 6 or android >= 5", 0},
+        {"1 << 2 + 1", 8},
+        {"1ull << 40 >> 38", 4},
+        {"7 >> 1 < 4", 1},
+        {"2u*3L or 0", 1},
         {"1e3 + 0.5", 1000.5},
         {"65536 * 16384 * 8191", 8795019280384.0},
     };
@@ -40,8 +44,9 @@ TEST(arithmetic_follows_the_usual_precedence) {
 }
 
 TEST(mistakes_are_invalid) {
-    static const char *const cases[] = {"",        "1 +",   "(1",    "1)",    "1 2",   "min(1)",
-                                        "sqrt(4)", "1 / 0", "1 % 0", "1e999", "1 = 1", "nobody +"};
+    static const char *const cases[] = {
+        "",      "1 +",   "(1",    "1)",       "1 2",     "min(1)",   "sqrt(4)", "1 / 0",
+        "1 % 0", "1e999", "1 = 1", "nobody +", "1 << 64", "1.5 << 1", "1 <<< 2", "2ux"};
     double value;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_int_equal(evaluate(cases[i], &value), FORMULA_INVALID);
