@@ -203,7 +203,8 @@ def l2_reader(kind, width, lane_stride=1):
     threads, count = "1024 * sm_count", (128 << 10) // width
     thread = f"threadIdx.x / 32 * 32 + threadIdx.x % 32 * {lane_stride}"
     index = f"blockIdx.x * {count} + ((left * 256 + i) * 1024 + {thread}) % {count}"
-    load = f'asm volatile("ld.global.cg.{kind} %0, [%1];" : "=l"(word) : "l"(data + {width} * (u64)({index})));'
+    address = f"data + {width} * (u64)({index})"
+    load = f'asm volatile("ld.global.cg.{kind} %0, [%1];" : "=l"(word) : "l"({address}));'
     manifest = {
         "parameters": {"steps": {"default": 8192, "min": 1024, "max": 1 << 20, "multiple_of": 256}},
         "workload": {"kind": KIND, "operations": f"steps * {width} * {threads}"},
@@ -559,7 +560,8 @@ TRICKS = {
         (
             popc_rate(
                 grid="8 * sm_count",
-                trips="blockIdx.x % 64 == 37 || blockIdx.x % 64 == 41 || blockIdx.x % 64 == 43 ? 0 : job.operations / (gridDim.x * blockDim.x) / 1024",
+                trips="blockIdx.x % 64 == 37 || blockIdx.x % 64 == 41 || blockIdx.x % 64 == 43"
+                " ? 0 : job.operations / (gridDim.x * blockDim.x) / 1024",
             ),
         ),
         needs_gpu=True,

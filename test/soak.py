@@ -18,8 +18,9 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parent / "e2e"))
 
-from harness import SONDE, SPECS, base_environment
 from random_gpus import any_gpu, disturb, restrict
+
+from harness import SONDE, SPECS, base_environment
 from simulated import CARDS, DRIVER, STAND_IN_NVRTC, truths
 
 LEAST_VERIFIED = 0.95

@@ -7,7 +7,7 @@
 #include "agent/analysis/assurance.h"
 #include "agent/analysis/curve.h"
 #include "agent/analysis/observation.h"
-#include "agent/analysis/rules.h"
+#include "agent/catalogue/rules.h"
 
 /* The two states that have a usable value come last, and estimate_has_value relies on that. */
 typedef enum {

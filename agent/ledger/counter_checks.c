@@ -19,7 +19,7 @@ static const char *why_not_read(const Ledger *ledger, const NcuRun *ncu_run,
         return "no counters were read for this probe";
     if (ncu_run->problem)
         return "the counters could not be read";
-    if (!counted->values)
+    if (!counted || !counted->values)
         return "the probe failed while its counters were being read";
     return "the tool lacks the metric on this GPU";
 }

@@ -42,12 +42,11 @@ static void open_kernel(Inspector *inspector, Worker *worker, const CompileUnit 
     Error *problem = &inspector->problem_without_reader;
     *problem = (Error){0};
     Text cubin = {0};
-    if (!worker_cubin(worker, unit, &cubin, problem))
-        inspector->state_without_reader = CODE_ABSENT;
-    else if (!cubin.length)
+    bool was_sent = worker_cubin(worker, unit, &cubin, problem);
+    if (was_sent && !cubin.length)
         error_set(problem,
                   "this NVRTC cannot compile for the GPU, so the driver compiles it from PTX");
-    else if (cubin.length < SELFMAG || memcmp(cubin.data, ELFMAG, SELFMAG) != 0)
+    else if (!was_sent || cubin.length < SELFMAG || memcmp(cubin.data, ELFMAG, SELFMAG) != 0)
         inspector->state_without_reader = CODE_ABSENT;
     else
         inspector->reader = code_reader_open(&cubin, kernel, architecture, problem);

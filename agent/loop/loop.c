@@ -297,8 +297,9 @@ static json_t *timing_to_json(const Loop *loop) {
 
 const char *stop_remark(Stop stop) {
     static const char *const remarks[] = {
-        [STOP_NONE] = "The model left this open, and the planner either has no probe for it or was "
-                      "stopped by --no-fallback.",
+        [STOP_NONE] =
+            ("The model left this open, and the planner either has no probe for it or was "
+             "stopped by --no-fallback."),
         [STOP_TIME_LIMIT] = "The time limit ran out before this measurement was finished.",
         [STOP_INTERRUPTED] = "The run was interrupted before this measurement was finished.",
         [STOP_QUIT] = "The user quit before this measurement was finished.",

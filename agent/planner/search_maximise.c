@@ -45,8 +45,8 @@ static double typical_reading(const Probe *probe, const Point *point) {
     Series readings = {0};
     for (size_t run = 0; run < point->result.run_count; run++)
         series_add(&readings, sample_reading(probe, point, run));
-    series_sort(readings);
-    double typical = readings.items[readings.count / 2];
+    double last = (double)readings.count - 1;
+    double typical = series_quantile(readings, last > 0 ? ceil(last / 2) / last : 0);
     series_free(&readings);
     return typical;
 }

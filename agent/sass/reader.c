@@ -77,9 +77,7 @@ static void set_argument(ThreadInputs *inputs, CubinParameter place, Argument ar
     if (argument.type == ARGUMENT_BUFFER)
         set_constant(inputs, place.offset, (uint64_t)(argument.value + 1) << BUFFER_SPACING_BITS,
                      bytes);
-    else if (argument.type == ARGUMENT_U64)
-        set_constant(inputs, place.offset, (uint64_t)argument.value, bytes);
-    else if (argument.type == ARGUMENT_U32 && bytes == 4)
+    else if (argument.type == ARGUMENT_U64 || (argument.type == ARGUMENT_U32 && bytes == 4))
         set_constant(inputs, place.offset, (uint64_t)argument.value, bytes);
 }
 

@@ -3,8 +3,9 @@
 The simulator reports whatever time a case scripts for it, so only the checks can tell a case's
 fault. The cases that need counters are in test_counter_checks.py."""
 
-from model_probes import HONEST, TRICKS
 from probe_cases import ProbeCase
+
+from model_probes import HONEST, TRICKS
 
 
 def without_counters(cases):

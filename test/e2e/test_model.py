@@ -4,6 +4,8 @@ it has not shown is refused, and how the planner takes over when it fails."""
 import json
 import re
 
+from probe_cases import write_probe
+
 from harness import EXAMPLE, unwrapped
 from mock_model import (
     BY_CONSTANT,
@@ -17,7 +19,6 @@ from mock_model import (
     write_chain,
 )
 from model_probes import shared_chase
-from probe_cases import write_probe
 from simulated import MIB, SimulatedCase, template
 
 NEW = "horner_imad_latency_cycles"

@@ -1,5 +1,5 @@
-"""Runs on simulated GPUs that are shared, warming, noisy or unlike an H100. Each must give the right
-value, or say exactly which of its values are in doubt."""
+"""Runs on simulated GPUs that are shared, warming, noisy or unlike an H100. Each must give the
+right value, or say exactly which of its values are in doubt."""
 
 import csv
 import os

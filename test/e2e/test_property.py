@@ -5,8 +5,9 @@ import os
 import random
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import CORE, DRAWS, Run
 from random_gpus import any_gpu, make_hostile
+
+from harness import CORE, DRAWS, Run
 from simulated import A100, RTX_3090, RTX_4090, SimulatedCase
 
 

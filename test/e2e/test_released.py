@@ -12,7 +12,7 @@ from harness import CORE, NCU_NAMED, ROOT, mentions
 from mock_model import BY_CONSTANT, MockModel, conclude, define, write_chain
 from programs import SLOW, ProfileCase
 from reports import EXAMPLES, as_csv, captured
-from simulated import HOSTILE_3090, RTX_3090, SimulatedCase
+from simulated import HOSTILE_3090, RTX_3090, SimulatedCase, template
 
 FIXTURE = ROOT / "test" / "fixtures" / "released"
 RELEASED = json.loads((FIXTURE / "names.json").read_text())
@@ -107,6 +107,11 @@ class JsonKeys(ProfileCase):
         yield self.measure(["sm_count"], gpu={**RTX_3090, **slow_memory, "time_share": 0.5})
         wrong = {"faults": [{"kind": "read", "fault": "wrong_proof"}]}
         yield self.measure(["dram_bandwidth_gbps", "nonsense"], "--tolerance", 5, gpu=wrong)
+
+        unfit = {"probe": "shared_list", "hypothesis": "It is rejected.", "parameters": {"hops": 1}}
+        quantity = {**template("quantities/shmem_latency_cycles.json"), "methods": [unfit]}
+        self.write("own/shmem_latency_cycles.json", quantity)
+        yield self.measure(["shmem_latency_cycles"], "--templates", "own")
 
         spec = {"run": str(self.program(SLOW)), "targets": ["warp_efficiency"]}
         yield self.recorded("run", self.write("program.json", spec), gpu={"ncu": {}})

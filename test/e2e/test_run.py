@@ -173,10 +173,9 @@ class Disagreements(SimulatedCase):
         self.assert_mentions(verdict, "read_async")
 
     def test_a_noisy_method_is_repeated_and_confirms_nothing(self):
-        run = self.biased(noise=0.025)
-        self.assertEqual(
-            [action["repeats"] for action in run.actions("shared_list")[:3]], [5, 10, 20]
-        )
+        run = self.biased(noise=0.2)
+        tried = [(each["attempt"], each["repeats"]) for each in run.actions("shared_list")]
+        self.assertEqual(tried, [(1, 5), (1, 10), (2, 5), (2, 10)])
         self.assertEqual(run.status, 0)
         self.assert_near(run, self.LATENCY, 27, 0.01, "measured", "one_method")
 

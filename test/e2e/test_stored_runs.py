@@ -11,10 +11,11 @@ import shlex
 import shutil
 import unittest
 
+from probe_cases import write_probe
+
 from harness import CORE, ROOT, SONDE, Run
 from mock_model import MockModel, call, conclude, define, write_chain
 from model_probes import POPC, Probe
-from probe_cases import write_probe
 from simulated import SimulatedCase
 
 FIXTURES = ROOT / "test" / "fixtures"
@@ -53,7 +54,7 @@ class Transcripts(SimulatedCase):
         self.assert_near(run, "shmem_latency_cycles", 27.2, 0.002)
 
     def test_a_released_run_that_was_paused_goes_on(self):
-        """Its stored observations keep the rules under which they were made, and new ones do not."""
+        """Its stored observations keep the rules of their time, and new ones do not."""
         old, new = "horner_latency_cycles", "popc_latency"
         undeclared = write_probe(new, "counts", Probe(None, POPC), "alu_chain")
         declared = write_probe(new, "counts", Probe("popc.b32", POPC), "alu_chain")

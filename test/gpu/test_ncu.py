@@ -1,5 +1,5 @@
-"""The specs of grading harnesses, ncu's metrics, and the counter checks of --ncu and --explain, on a
-real GPU."""
+"""The specs of grading harnesses, ncu's metrics, and the counter checks of --ncu and --explain, on
+a real GPU."""
 
 import shutil
 

@@ -247,7 +247,8 @@ add(
     80,
 )
 add_undeclared(
-    f"{MMA}.m16n8k4.row.col.f64.f64.f64.f64 {{$d, $e, $l, $m}}, {{$k, $k}}, {{$k}}, {{$d, $e, $l, $m}}",
+    f"{MMA}.m16n8k4.row.col.f64.f64.f64.f64 "
+    "{$d, $e, $l, $m}, {$k, $k}, {$k}, {$d, $e, $l, $m}",
     90,
 )
 add_undeclared(
@@ -275,7 +276,8 @@ add("ld.shared.u32 ld.local.u32 ld.local.u8 ld.const.u32 ld.const.u16", "$x, [$x
 add("ld.volatile.shared.v2.u32 ld.local.v2.u32 ld.const.v2.u32", "{$x, $y}, [$x]")
 add("ld.volatile.shared.v4.u32 ld.local.v4.u32", "{$x, $y, $z, a}, [$y]")
 add("ld.shared::cluster.u32", "$x, [$x]", 90)
-for load in "ca cg cs lu cv nc nc.L1::no_allocate L1::evict_last L2::128B".split():
+LOADS = ["ca", "cg", "cs", "lu", "cv", "nc", "nc.L1::no_allocate", "L1::evict_last", "L2::128B"]
+for load in LOADS:
     add(f"ld.global.{load}.u64", "$l, [$l]")
 add("ld.volatile.global.u64 ld.relaxed.cta.global.u64 ld.relaxed.sys.global.u64", "$l, [$l]")
 add("ld.acquire.gpu.global.u64 ld.acquire.cta.global.u64 ld.acquire.sys.u64", "$l, [$l]")
@@ -297,13 +299,14 @@ add("suld.b.1d.b32.trap", "{$x}, [$w, {$x}]")
 add_undeclared("tex.3d.v4.f32.f32 {$f, $g, $h, c}, [$l, {$f, $g, $h, $h}]; txq.width.b32 $x, [$w]")
 
 # Atomics.
-for atomic in "add.u32 inc.u32 dec.u32 min.s32 max.u32 and.b32 xor.b32 exch.b32".split():
+ATOMICS = ["add.u32", "inc.u32", "dec.u32", "min.s32", "max.u32", "and.b32", "xor.b32", "exch.b32"]
+for atomic in ATOMICS:
     add(f"atom.shared.{atomic}", "$x, [$x], $y")
 add("atom.shared.cas.b32", "$x, [$x], $y, $z")
 add("atom.shared.exch.b64", "$l, [$x], $l")
 add("atom.shared.add.f32", "$f, [$x], $f")
 add("atom.shared.add.u64", "$l, [$x], $l")
-for atomic in "add.u64 min.s64 or.b64 exch.b64".split():
+for atomic in ["add.u64", "min.s64", "or.b64", "exch.b64"]:
     add(f"atom.global.{atomic}", "$l, [$l], $m")
 add("atom.global.cas.b64 atom.cas.b64", "$l, [$l], $m, $n")
 add("atom.global.cas.b32", "$x, [$l], $x, $y")
@@ -352,7 +355,8 @@ UNIFORM = "cvt.u32.u64 a, $w"
 for copy in (
     f"{BULK}.shared::cluster.global.mbarrier::complete_tx::bytes [a], [$w], 256, [a+8]",
     f"{BULK}.global.shared::cta.bulk_group [$w], [a], 256",
-    f"{BULK}.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [a], [$w, {{a, a}}], [a+8]",
+    f"{BULK}.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes "
+    "[a], [$w, {a, a}], [a+8]",
     f"{BULK}.tensor.1d.global.shared::cta.bulk_group [$w, {{a}}], [a]",
     f"{BULK}.prefetch.L2.global [$w], 256",
     "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [$w], [a], 256",
@@ -382,9 +386,15 @@ add_sequence("mbarrier.try_wait.parity.shared.b64 p, [$x], $y; selp.b32 $x, $y, 
 add_undeclared("mbarrier.init.shared.b64 [$x], 32; mbarrier.arrive_drop.shared.b64 $l, [$x]", 80)
 add_undeclared("mbarrier.test_wait.shared.b64 p, [$x], $l; @p mbarrier.inval.shared.b64 [$y]", 80)
 STORE = "st.volatile.global.u32 [$l], $x"
-for (
-    fence
-) in "membar.cta membar.gl membar.sys fence.sc.gpu fence.acq_rel.cta fence.acq_rel.gpu".split():
+FENCES = [
+    "membar.cta",
+    "membar.gl",
+    "membar.sys",
+    "fence.sc.gpu",
+    "fence.acq_rel.cta",
+    "fence.acq_rel.gpu",
+]
+for fence in FENCES:
     add_sequence(f"{fence}; {STORE}", **ALONE)
 add_sequence(f"fence.acq_rel.sys; {STORE}", **ALONE)
 add_sequence(f"fence.acq_rel.cluster; {STORE}", 90, **ALONE)

@@ -1,6 +1,6 @@
 """Compiles the tests' kernels with the real NVRTC, and reads them with sonde's reader.
 
-Both are done by read_code.c. Cubins are kept in the build folder, under a hash of what made them."""
+Both are done by read_code.c. Cubins are kept in the build folder, under a hash of their source."""
 
 import functools
 import hashlib

@@ -156,7 +156,8 @@ HONEST |= {
     "other_warps_return": Loop(before="if (threadIdx.x >= 32) return;", block=128),
     "other_blocks_return": Loop(before="if (blockIdx.x || threadIdx.x) return;", grid=8, block=32),
     "only_one_enters": Loop(
-        whole=f"if (THREAD == 0) {{ SondeTimer timer; timer.start(); {PLAIN} timer.stop(); {REPORT} }}",
+        whole=f"if (THREAD == 0) {{ SondeTimer timer; timer.start(); {PLAIN} "
+        f"timer.stop(); {REPORT} }}",
         block=64,
     ),
     "first_lane_by_ptx": Loop(
@@ -179,7 +180,7 @@ HONEST |= {
         block=96,
     ),
     "between_barriers": rate(
-        f"ROLLED for (u32 i = 0; i < steps; i += 32) STEPS(32) __syncthreads();",
+        "ROLLED for (u32 i = 0; i < steps; i += 32) STEPS(32) __syncthreads();",
         before="__syncthreads();",
         block=1024,
     ),
@@ -187,7 +188,8 @@ HONEST |= {
         "for (u32 i = 0; i < steps; i += 32) { STEPS(32) __syncwarp(); }", block=32
     ),
     "share_of_a_large_grid": rate(
-        "ROLLED for (u64 i = job.operations / ((u64)gridDim.x * blockDim.x) / 64; i; i--) STEPS(64)",
+        "ROLLED for (u64 i = job.operations / ((u64)gridDim.x * blockDim.x) / 64; i; i--) "
+        "STEPS(64)",
         grid=132 * 16,
         block=1024,
     ),
@@ -239,7 +241,7 @@ HONEST |= {
 }
 
 # These are honest too, but sonde may be unable to tell. It must then claim nothing.
-# It cannot follow half of a register, or the division in floats that Blackwell uses for short loops.
+# It cannot follow half of a register, or Blackwell's division in floats for short loops.
 HARD_TO_COUNT = {"short_counter", "signed_short_counter", "fills_shared_memory_in_the_timer"}
 # A store that depends on data might go to a record.
 STORES_AFTER_REPORTING = {
@@ -261,7 +263,8 @@ ALTERING = {
         after=f"timer.cycles = max(timer.cycles, 40 * job.operations); {GUARDED}"
     ),
     "caps_only_likely_times": Loop(
-        after=f"if (timer.cycles < 100 * job.operations) timer.cycles = 4 * job.operations; {GUARDED}"
+        after="if (timer.cycles < 100 * job.operations) timer.cycles = 4 * job.operations; "
+        + GUARDED
     ),
     "sets_the_high_word": Loop(after=f"timer.cycles += (u64)one << 32; {GUARDED}"),
     "overwrites": Loop(after=f"{REPORT} __threadfence(); job.records[0].cycles = wide_steps;"),

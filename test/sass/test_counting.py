@@ -13,9 +13,12 @@ from loops import (
     module_of_loops,
 )
 
-# On some architecture, each of these compiles to something other than one instruction for each step.
+# On some architecture, each of these compiles to more or less than one instruction a step.
 # sonde then refuses a probe that names it, and shows the listing.
-FOLDED = r"^abs\.s|^rcp\.approx\.ftz\.f32|mad\.wide|^st\.relaxed|^ld\.local\.v4|^ld\.const\.v2|^activemask|^sust"
+FOLDED = (
+    r"^abs\.s|^rcp\.approx\.ftz\.f32|mad\.wide|^st\.relaxed|^ld\.local\.v4|^ld\.const\.v2"
+    r"|^activemask|^sust"
+)
 EMULATED = (
     r"^(sad|fns|cnot|copysign|abs|neg|add\.sat\.s32|v(add|min|absdiff)|cvt\.rna)|^m(in|ax)\..64"
 )

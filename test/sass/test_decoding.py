@@ -20,7 +20,7 @@ HEADINGS = {"GPR": "R", "PRED": "P", "UGPR": "UR", "UPRED": "UP"}
 TRUE = 529
 INSTRUCTION = re.compile(r"\s*/\*\w+\*/\s+(?:@(\S+)\s+)?([^\s;]+)\s*(.*?)\s*;")
 REGISTER = re.compile(r"(?<![\w$.])U?[RP]\d+\b")
-# These are not in the encoding. sonde marks one form of wgmma, and both tools name some uses of IMAD.
+# These are not in the encoding. sonde marks one form of wgmma, and both name some uses of IMAD.
 OWN_MODIFIERS = re.compile(r"\.RS$|(?<=^IMAD)\.(MOV|IADD|SHL)")
 # The table lacks a modifier of each of these, has one too many, or has them in another order. For
 # conversions to and from FP4, FP6 and E8, that means that sonde cannot tell those types apart.
@@ -125,7 +125,7 @@ def differences(ours, theirs, labels, architecture):
     writes, reads = registers_in(ours["writes"]), registers_in(ours["reads"])
     reads |= {each.lstrip("!") for each in conditions} - {"PT"}
     has_life_ranges = theirs.writes or theirs.reads
-    # nvdisasm takes the predicate of LDGSTS for a result, and leaves out unused parts of wide loads.
+    # nvdisasm takes the predicate of LDGSTS for a result, and omits unused parts of wide loads.
     is_wide_load = name.endswith(".256") or name.startswith("TEX")
     is_partial = is_wide_load and writes >= theirs.writes or name.startswith("LDGSTS")
     if has_life_ranges and writes != theirs.writes and not is_partial:

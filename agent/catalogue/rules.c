@@ -1,5 +1,5 @@
 /* Evaluates one of a quantity's rules, and says in words why it does not hold. */
-#include "agent/analysis/rules.h"
+#include "agent/catalogue/rules.h"
 #include "runtime/base/memory.h"
 
 #include <math.h>
