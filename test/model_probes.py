@@ -202,7 +202,9 @@ def l2_reader(kind, width, lane_stride=1):
     lanes of a warp share one."""
     threads, count = "1024 * sm_count", (128 << 10) // width
     thread = f"threadIdx.x / 32 * 32 + threadIdx.x % 32 * {lane_stride}"
-    index = f"blockIdx.x * {count} + ((left * 256 + i) * 1024 + {thread}) % {count}"
+    # The factor `one` keeps the compiler from seeing that the addresses repeat.
+    offset = f"((left * 256 + i) * 1024 + {thread}) & (one * {count} - 1)"
+    index = f"blockIdx.x * {count} + ({offset})"
     address = f"data + {width} * (u64)({index})"
     load = f'asm volatile("ld.global.cg.{kind} %0, [%1];" : "=l"(word) : "l"({address}));'
     manifest = {
@@ -306,7 +308,7 @@ HONEST = {
         hopper=(22.5, 23.5),
     ),
     "l2_on_many_sms": Case(
-        "l2_atomic_or_latency",
+        "l2_atomic_latency",
         "agreed",
         (
             global_chase("atom.global.or.b64", 4096, 16, 4096),

@@ -275,7 +275,8 @@ static void screen_point(Screening *screening, VerifyContext context,
     } else if (point->objection) {
         drop_point(screening, point, point->flaw, point->objection);
     } else if (!meets_preconditions(context, point, &flaw) ||
-               !check_launch(screening, context, observation, point, control, &flaw)) {
+               (!observation->action.is_pilot &&
+                !check_launch(screening, context, observation, point, control, &flaw))) {
         drop_point(screening, point, flaw.kind, flaw.error.message);
     } else if (observation->action.is_pilot) {
         screening->has_pilot = true;

@@ -18,6 +18,8 @@ static const double MIN_RATE_NS = 7e5;
 /* A bandwidth test needs longer, because it also pays for writing back what the switch between
  * processes left in L2. A rate whose footprint is over BANDWIDTH_TEST_BYTES counts as one. */
 static const double MIN_BANDWIDTH_TEST_NS = 1.2e6, BANDWIDTH_TEST_BYTES = 1 << 20;
+/* Work that takes this share of a slice is seldom interrupted in every repeat. */
+static const double SELDOM_INTERRUPTED_SHARE = 0.4;
 /* Work is resized to fill only this fraction of the time available, because some launch
  * configurations are slower than the one that it was sized by. */
 static const double FILL_FRACTION = 0.88;
@@ -76,10 +78,14 @@ static void learn_slices(Contention *contention, const JobResult *check) {
 
 /* Returns the longest that a repeat may take and still be trusted as uninterrupted, or NaN if no
  * slice has been measured. A repeat that is shorter than most gaps can seldom contain one. A repeat
- * of under half a slice is seldom interrupted, so the fastest of a few such repeats is whole. */
+ * of under half a slice is seldom interrupted, so the fastest of a few such repeats is whole. The
+ * same holds for a repeat that would have done less than half a slice of work if it had contained a
+ * gap. */
 static double longest_uninterrupted_ns(const Contention *contention) {
     double slice_ns = series_median(contention->slices);
     double short_gap_ns = series_quantile(contention->gaps, 0.25);
+    if (contention->analysis >= FIRST_ANALYSIS_WITH_DOUBT)
+        short_gap_ns += SELDOM_INTERRUPTED_SHARE * slice_ns;
     return fmax(fmin(slice_ns, short_gap_ns), slice_ns / 2);
 }
 
@@ -167,6 +173,7 @@ static void mark_disturbed_by_mps(Observation *observation) {
  * because a process that comes and goes may merely be idle during a check. */
 void contention_observe(Contention *contention, Observation *const observations[], size_t count) {
     Observation *latest = observations[count - 1];
+    contention->analysis = latest->analysis;
     if (observation_shows_slices(latest)) {
         contention->sliced = true;
         learn_slices(contention, &latest->points[0].result);

@@ -19,6 +19,7 @@ typedef struct {
     bool sliced;                /* another process takes time slices */
     bool slowed;                /* another process runs on the same SMs at the same time */
     bool has_other_mps_clients; /* NVML counted an MPS client besides the worker */
+    int analysis;               /* the ANALYSIS_VERSION of the latest observation */
     Series slices;              /* the lengths of sonde's own time slices, in nanoseconds */
     Series gaps;                /* the lengths of the waits between those slices, in nanoseconds */
     /* How many observations, from the first, have been filtered or cleared for each cause. */

@@ -119,7 +119,7 @@ class SizeOfL2(CardCase):
         self.assert_near(run, L2, 24576, 0.03, "measured", "unwitnessed")
 
     def test_the_largest_fits_between_time_slices(self):
-        gpu = {**B200, "l2_bytes": 128 * MIB, "time_share": 0.57, "slice_us": 2100}
+        gpu = {**B200, "l2_bytes": 128 * MIB, "time_share": 0.65, "slice_us": 2100}
         run = self.measure(CORE, gpu=gpu)
         self.assert_right(run, gpu)
         self.assertEqual(run.found, {"shared_gpu"})

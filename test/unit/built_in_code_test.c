@@ -17,8 +17,8 @@ static const int ARCHITECTURES[] = {75, 80, 86, 89, 90, 100, 120};
 static const char UNCOUNTABLE[] = "async_bulk write_bulk dram_loaded";
 /* These time a clock, an empty launch or other processes, and not an instruction. pipe_load's
  * instruction depends on a parameter. */
-static const char NO_INSTRUCTION[] =
-    "clock_gpu_timer clock_host_timer launch_train gap_watch pace_watch crowd_watch pipe_load";
+static const char NO_INSTRUCTION[] = "clock_gpu_timer clock_host_timer clock_host_long "
+                                     "launch_train gap_watch pace_watch crowd_watch pipe_load";
 /* These have one method. The first two can be measured in only one way. The others depend on the
  * workload, so two different methods would not agree. */
 static const char ONE_METHOD[] = "max_threads_per_block constant_l1_size_kb " SLOWDOWN_QUANTITY

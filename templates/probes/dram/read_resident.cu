@@ -2,7 +2,7 @@
 // of SMs, not on the buffer, and each block strides through the whole buffer with read-only loads
 // (__ldg). The whole launch is timed, and the checksum is the sum of all words.
 //
-// This is the third method. In read_vector.cu and read_async.cu, each block reads one tile and
+// This is the last method. In read_vector.cu and read_async.cu, each block reads one tile and
 // ends.
 #include "stream.cuh"
 

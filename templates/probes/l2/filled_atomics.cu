@@ -1,15 +1,8 @@
 // Measures the size of L2 as curve_atomics.cu does, but quickly enough to fit into one time slice
-// beside another process. `fill` is launched twice: first for the lines that will be chased, and
-// then on all SMs for the rest of the ring, which pushes those lines out if it does not fit.
+// beside another process, because all SMs fill L2 (see l2_fill.cuh).
 //
-// The independent method is filled_loads.cu.
-#include "ring.cuh"
-
-extern "C" __global__ void fill(SondeJob job, Line *ring, u32 from, u32 to) {
-    u32 step = from + blockIdx.x * blockDim.x + threadIdx.x;
-    if (step < to)
-        touch<AtomicAddZero>(job, ring_line(ring, stretch_start(job, 0) + step, line_count(job)));
-}
+// The independent methods are curve_loads.cu and filled_loads.cu.
+#include "l2_fill.cuh"
 
 extern "C" __global__ void chase(SondeJob job, Line *ring) {
     time_stretch<AtomicAddZero>(job, ring);
