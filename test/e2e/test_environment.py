@@ -346,7 +346,7 @@ class OtherProcesses(EnvironmentCase):
         self.assertEqual(self.assert_nothing_wrong(run, gpu), [])
 
     def test_a_process_that_comes_and_goes(self):
-        for after, until in ((0.3, 9), (0.5, 0.8), (0.9, 1.6), (1.1, 2)):
+        for after, until in ((0.3, 9), (0.5, 0.8), (0.7, 1), (0.9, 1.6)):
             gpu = {"time_share": 0.5, "shared_after_s": after, "shared_until_s": until}
             with self.subTest(gpu=gpu):
                 self.check(gpu, "shared_gpu", targets=CORE)
