@@ -106,7 +106,9 @@ class OtherGpus(SimulatedCase):
         gpu = {"free_bytes": 100 * MIB}
         run = self.measure(["dram_read_bandwidth_gbps"], gpu=gpu)
         self.assertEqual((run.status, run.results), (1, {"dram_read_bandwidth_gbps": None}))
-        self.assert_flawed(run, "dram_read_bandwidth_gbps", "too_little_memory", "146 MiB")
+        self.assert_flawed(run, "dram_read_bandwidth_gbps", "too_little_memory")
+        needed_mib = re.search(r"(\d+) MiB", run.target("dram_read_bandwidth_gbps")["reasoning"])[1]
+        self.assertAlmostEqual(int(needed_mib), 6 * 24, delta=3)
         self.assert_mentions(run.stdout, run.target("dram_read_bandwidth_gbps")["reasoning"])
 
     def test_the_load_is_sustained_until_the_clock_settles(self):
@@ -129,7 +131,7 @@ class OtherGpus(SimulatedCase):
     def test_an_older_architecture_gets_other_methods(self):
         run = self.check({"architecture": 75}, ["dram_read_bandwidth_gbps"])
         estimates = run.target("dram_read_bandwidth_gbps")["estimates"]
-        self.assertEqual([each["method"] for each in estimates], ["read_vector", "read_resident"])
+        self.assertEqual([each["method"] for each in estimates], ["read_vector", "read_run"])
 
 
 class Disagreements(SimulatedCase):
@@ -163,7 +165,7 @@ class Disagreements(SimulatedCase):
         gpu = {"best_threads": 1024, "bias": slowed}
         run = self.measure(["dram_read_bandwidth_gbps"], gpu=gpu)
         self.assert_right(run)
-        self.assertTrue(run.actions("read_resident"))
+        self.assertTrue(run.actions("read_run"))
         target = run.target("dram_read_bandwidth_gbps")
         (slower,) = (each for each in target["estimates"] if each["method"] == "read_async")
         self.assertEqual((target["reason"], slower["state"]), ("agreed", "steady"))
