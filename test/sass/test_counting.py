@@ -29,7 +29,7 @@ EXPANDED_ON = {
     75: re.compile(r"vote\.sync\.\w+\.pred"),
     110: re.compile(r"[su]16x2|relu\.s32|f32x2"),
 }
-# These branch on what only the GPU knows, so sonde must claim no count for them.
+# These branch on what only the GPU knows, so sonde must not claim that any of them runs.
 BRANCHING = re.compile(r"^barrier\.cluster")
 
 
@@ -68,7 +68,10 @@ class Counting:
         wrong = {}
         for chain, code in zip(chains.values(), module_of_chains(self.architecture).read(launches)):
             has_unknown_opcode = self.architecture < 90 and chain.step.startswith("mbarrier.arrive")
-            if BRANCHING.search(chain.step) or has_unknown_opcode:
+            if BRANCHING.search(chain.step):
+                self.assertEqual({each["executed"] for each in code["declared"]}, {0}, chain.step)
+                continue
+            if has_unknown_opcode:
                 self.assertNotEqual(code["state"], "counted", chain.step)
                 continue
             counts = [each["executed"] for each in code.get("declared", []) if not each["routine"]]
