@@ -275,6 +275,10 @@ CUresult device_elapsed_ns(const Device *device, CUevent from, CUevent to, int64
 }
 
 void device_close(Device *device) {
+    if (device->stamp_slots)
+        device->driver.cuMemFree(device->stamp_slots);
+    if (device->stamp_module)
+        device->driver.cuModuleUnload(device->stamp_module);
     compile_pool_stop(device->pool);
     compiler_close(device->compiler);
     json_decref(device->claims);
