@@ -174,9 +174,11 @@ class SondeCase(unittest.TestCase):
     def environment(self, **_):
         log = f"log_path={self.folder}/sanitizer"
         quicker = "malloc_context_size=6:quarantine_size_mb=16"
+        # LeakSanitizer can misjudge the size of NVRTC's thread-local storage, and then crashes.
+        no_tls = "intercept_tls_get_addr=0"
         return {
             **base_environment(),
-            "ASAN_OPTIONS": f"{log}:verify_asan_link_order=0:{quicker}",
+            "ASAN_OPTIONS": f"{log}:verify_asan_link_order=0:{no_tls}:{quicker}",
             "UBSAN_OPTIONS": f"{log}:print_stacktrace=1",
         }
 
