@@ -35,7 +35,7 @@ static Candidate busiest_loop(const Kernel *kernel, const Trace *trace) {
         const Instruction *instruction = &kernel->instructions[i];
         const Tally *tally = &trace->tallies[i];
         if (instruction->flow != FLOW_BRANCH || instruction->target > i ||
-            !(tally->taken + tally->conditional))
+            tally->taken + tally->conditional == 0)
             continue;
         double trips = issued(&trace->tallies[instruction->target]);
         if (trips > issued(tally) + 1)
