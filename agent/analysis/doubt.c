@@ -5,17 +5,11 @@
 
 #include <math.h>
 
-static bool is_in_a_precondition(const Quantity *quantity, const char *id) {
-    for (size_t i = 0; i < quantity->precondition_count; i++)
-        if (rule_names(&quantity->preconditions[i], id))
-            return true;
-    return false;
-}
-
 static bool bounds_are_enough(VerifyContext context, const Estimate *estimate, const char *id) {
     double low = values_get(&context.disputes->at_least, id);
     double high = values_get(&context.disputes->at_most, id);
-    return !isnan(low + high) && estimate->from && is_in_a_precondition(context.quantity, id) &&
+    return !isnan(low + high) && estimate->from &&
+           quantity_preconditions_name(context.quantity, id) &&
            point_would_meet_preconditions(context, estimate->from, id, low) &&
            point_would_meet_preconditions(context, estimate->from, id, high);
 }

@@ -61,9 +61,16 @@ bool cross_check_rests_on_claims(const CrossCheck *check) {
     return values_have(&check->named, CLAIMED_DRAM_PEAK);
 }
 
-bool rule_names(const Rule *rule, const char *name) {
+static bool rule_names(const Rule *rule, const char *name) {
     Values named = rule_values(rule, &(Values){0});
     bool has_it = values_have(&named, name);
     values_free(&named);
     return has_it;
+}
+
+bool quantity_preconditions_name(const Quantity *quantity, const char *id) {
+    for (size_t i = 0; i < quantity->precondition_count; i++)
+        if (rule_names(&quantity->preconditions[i], id))
+            return true;
+    return false;
 }

@@ -14,8 +14,8 @@ typedef struct {
 /* Returns each name in the rule's formula, with its value in the scope or else NaN. The caller
  * frees them. */
 Values rule_values(const Rule *rule, const Values *scope);
-/* Whether the rule's formula has this name. */
-bool rule_names(const Rule *rule, const char *name);
+/* Whether any of the quantity's preconditions names `id` in its formula. */
+bool quantity_preconditions_name(const Quantity *quantity, const char *id);
 
 /* Evaluates the rule and fills in `check`, whose `named` values the caller frees. Returns false if
  * the rule cannot be evaluated, usually because it names something that the scope lacks. */

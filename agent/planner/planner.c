@@ -7,6 +7,7 @@
 
 #include <math.h>
 
+#include "agent/catalogue/rules.h"
 #include "agent/common/embedded.h"
 #include "agent/ledger/claims.h"
 #include "agent/ledger/derived.h"
@@ -212,15 +213,14 @@ static bool investigate(Loop *loop, const Quantity *quantity, int depth) {
     return has_failed;
 }
 
-/* Returns a need that has no value, and without which no launch could meet the preconditions. */
-static const char *indispensable_missing_need(const Ledger *ledger, const Quantity *quantity) {
+/* Whether a need has no value, and no launch could meet the preconditions without it. */
+static bool lacks_indispensable_need(const Ledger *ledger, const Quantity *quantity) {
     for (size_t i = 0; i < quantity->needs.count; i++) {
         const char *id = quantity->needs.items[i];
-        for (size_t j = 0; j < quantity->precondition_count; j++)
-            if (!values_have(&ledger->known, id) && rule_names(&quantity->preconditions[j], id))
-                return id;
+        if (!values_have(&ledger->known, id) && quantity_preconditions_name(quantity, id))
+            return true;
     }
-    return NULL;
+    return false;
 }
 
 /* A derived quantity gets no such remark, because its verdict already lists its parts. */
@@ -266,7 +266,7 @@ static void measure(Loop *loop, const Quantity *quantity, int depth) {
     measure_needs(loop, quantity, depth);
     const char *unmet_requirement = quantity_lacking(quantity, &ledger->known);
     bool retried = false;
-    if (!unmet_requirement && !indispensable_missing_need(ledger, quantity))
+    if (!unmet_requirement && !lacks_indispensable_need(ledger, quantity))
         retried = try_methods(loop, quantity, depth);
     bool investigated = investigate(loop, quantity, depth);
     if (loop_stopped(loop) || is_settled(ledger, quantity))
