@@ -227,6 +227,14 @@ bool verdict_is_disturbed(const Verdict *verdict) {
     return verdict->witness.is_disturbed;
 }
 
+/* An estimate that did not sustain a load has a drift of NaN, and so does not count. */
+bool verdict_drifts(const Verdict *verdict, double allowed) {
+    for (size_t i = 0; i < verdict->estimate_count; i++)
+        if (fabs(verdict->estimates[i].drift) > allowed || verdict->estimates[i].is_unsettled)
+            return true;
+    return false;
+}
+
 double verdict_clock_mhz(const Verdict *verdict) {
     static const double LEAST_NS = 1e5; /* the GPU's timer may tick only once a microsecond */
     double cycles = 0, ns = 0;
@@ -269,14 +277,10 @@ static void apply_cross_checks(Verdict *verdict) {
     }
 }
 
-/* The limit is stricter under --sustain, where the user has asked for the settled value. An
- * estimate that did not sustain a load has a drift of NaN, and so does not count. */
+/* The limit is stricter under --sustain, where the user has asked for the settled value. */
 static bool is_drifting(VerifyContext context, const Verdict *verdict) {
     double allowed = context.tolerance * (context.sustain_s > 0 ? SETTLED_DRIFT : 1);
-    for (size_t i = 0; i < verdict->estimate_count; i++)
-        if (fabs(verdict->estimates[i].drift) > allowed || verdict->estimates[i].is_unsettled)
-            return true;
-    return false;
+    return verdict_drifts(verdict, allowed);
 }
 
 static void dispute(Verdict *verdict, VerdictReason reason, const char *cause) {

@@ -82,6 +82,8 @@ typedef struct {
 Verdict verify(VerifyContext context, const Observations *cited);
 /* Whether another process kept any of the methods from giving a stable value. */
 bool verdict_is_disturbed(const Verdict *verdict);
+/* Whether any method's readings drifted by more than the fraction `allowed`, or had not settled. */
+bool verdict_drifts(const Verdict *verdict, double allowed);
 /* Returns the mean clock at which the stable estimates' kernels ran, or NaN if their timers cover
  * too little time to tell. */
 double verdict_clock_mhz(const Verdict *verdict);

@@ -13,11 +13,9 @@
  * since confirmed a settled value. */
 static bool clock_drifts(const Ledger *ledger) {
     const Conclusion *clock = ledger_conclusion_on(ledger, CLOCK_QUANTITY);
-    for (size_t i = 0; clock && i < clock->verdict.estimate_count; i++)
-        if (fabs(clock->verdict.estimates[i].drift) > clock->quantity->tolerance ||
-            clock->verdict.estimates[i].is_unsettled)
-            return clock->verdict.status != STATUS_VERIFIED;
-    return false;
+    if (!clock || clock->verdict.status == STATUS_VERIFIED)
+        return false;
+    return verdict_drifts(&clock->verdict, clock->quantity->tolerance);
 }
 
 static bool has_disturbed_need(const Ledger *ledger, const Quantity *quantity) {
