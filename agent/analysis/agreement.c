@@ -25,7 +25,9 @@ typedef enum { TRUST_UNCHECKED, TRUST_CHECKED, TRUST_REVIEWED } Trust;
 static Trust trust_in(const Estimate *estimate) {
     if (is_unchecked(estimate))
         return TRUST_UNCHECKED;
-    return is_reviewed(estimate) || !estimate->has_code_rules ? TRUST_REVIEWED : TRUST_CHECKED;
+    if (is_reviewed(estimate) || !estimate_has_code_rules(estimate))
+        return TRUST_REVIEWED;
+    return TRUST_CHECKED;
 }
 
 static bool is_compared_by_code(const Estimate *estimate) {

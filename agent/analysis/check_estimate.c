@@ -449,7 +449,6 @@ Estimate estimate_from(VerifyContext context, const Action *action,
         observations_add(&estimate.observations, observations->items[i]);
         screen_observation(&screening, context, observations->items[i]);
         estimate.analysis = observations->items[i]->analysis;
-        estimate.has_code_rules = estimate.analysis >= FIRST_ANALYSIS_WITH_CODE;
     }
     estimate.assurance = screening.assurance;
     Flaw flaw = {0};
@@ -458,7 +457,7 @@ Estimate estimate_from(VerifyContext context, const Action *action,
         account_for_dropped(context, &estimate, &screening);
         estimate.listing = estimate.from ? estimate.from->code.listing : screening.flawed_listing;
         bool is_sound = estimate_has_value(&estimate) &&
-                        (!estimate.has_code_rules ||
+                        (!estimate_has_code_rules(&estimate) ||
                          settle_assurance(context, &estimate, screening.kept, &flaw));
         if (is_sound && !is_physically_possible(context, &estimate, &flaw) &&
             flaw.kind != FLAW_ABSENT)

@@ -33,7 +33,6 @@ typedef struct {
     Text account; /* clauses, joined by semicolons, on how the value was found or why not */
     Assurance assurance;
     int analysis;        /* the ANALYSIS_VERSION of its latest observation */
-    bool has_code_rules; /* its observations are from FIRST_ANALYSIS_WITH_CODE or later */
     const char *listing; /* the machine code of its timed loop, or NULL; it belongs to a point */
     const Point *from;   /* one of the points that the value rests on, or NULL */
     double mhz;          /* the core clock that the kernel saw */
@@ -56,6 +55,11 @@ typedef struct {
 
 static inline bool estimate_has_value(const Estimate *estimate) {
     return estimate->state >= ESTIMATE_NOISY;
+}
+
+/* Whether the rules on machine code apply, which they do not to observations of early versions. */
+static inline bool estimate_has_code_rules(const Estimate *estimate) {
+    return estimate->analysis >= FIRST_ANALYSIS_WITH_CODE;
 }
 
 typedef struct {

@@ -134,7 +134,7 @@ static double accounted_instructions(const Probe *probe, const Point *point) {
 static const Estimate *timed_lead(const Ledger *ledger, const Quantity *quantity) {
     const Conclusion *conclusion = ledger_conclusion(ledger, quantity);
     const Estimate *lead = conclusion ? conclusion->verdict.lead : NULL;
-    if (!lead || !lead->from || !lead->has_code_rules || !estimate_has_value(lead) ||
+    if (!lead || !lead->from || !estimate_has_code_rules(lead) || !estimate_has_value(lead) ||
         quantity->origin != ORIGIN_MEASURED || quantity_detects_contention(quantity))
         return NULL;
     bool times_work = probe_reads_latency(lead->probe) || probe_reads_rate(lead->probe);

@@ -184,7 +184,7 @@ static void describe_models_probes(const Conclusion *conclusion, Text *text) {
             (estimate == verdict->lead || estimate->state == ESTIMATE_STABLE))
             describe_models_probe(estimate, text);
     }
-    if (!verdict->lead->has_code_rules)
+    if (!estimate_has_code_rules(verdict->lead))
         text_add(text, " This recording holds no machine code, so what was timed is not known.");
 }
 

@@ -31,7 +31,7 @@ void put_if_known(json_t *object, const char *key, double value, int digits) {
 /* An estimate with no value has no launch that passed the checks, and so no assurance. */
 void put_assurance(json_t *json, const Estimate *estimate) {
     const Assurance *assurance = &estimate->assurance;
-    if (!estimate->has_code_rules || !estimate_has_value(estimate))
+    if (!estimate_has_code_rules(estimate) || !estimate_has_value(estimate))
         return;
     put_string(json, "assurance", ASSURANCE_NAMES[assurance->level]);
     if (assurance->timed.length)
