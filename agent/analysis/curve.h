@@ -1,6 +1,9 @@
 /* Finds the size of a cache in a curve of latency against footprint. The latency is flat while the
  * footprint fits in the cache, and steps up to a higher plateau once it does not. The analysis also
- * says where more points are needed to locate that step. */
+ * says where more points are needed to locate that step.
+ *
+ * Also finds the knee of a curve: the setting, such as a stride, beyond which the readings stop
+ * changing. A cache's line size shows itself in this way. */
 #ifndef SONDE_CURVE_H
 #define SONDE_CURVE_H
 
@@ -63,5 +66,13 @@ Bounds curve_bounds(const Curve *curve);
 /* Adds a clause such as "the latency is 277 from 256 KiB to 22 MiB, then 522 from ...". */
 void curve_describe(const Curve *curve, Text *text);
 void curve_free(Curve *curve);
+
+/* Returns the smallest setting from which all readings are close to the reading at the largest
+ * setting. Returns 0 if only the largest setting is, because then no plateau was reached.
+ *
+ * The curve is flat if its readings differ by less than the fraction `least_rise`. A flat curve
+ * gives 1 if the settings start at 1. Otherwise it gives 0, because the knee may lie below the
+ * smallest setting. The settings may be in any order. */
+double knee_of(Series settings, Series readings, double least_rise);
 
 #endif

@@ -4,7 +4,6 @@
  * the footprint. A fit is made once for each repeat, so that the fits' scatter shows the noise. */
 #include <math.h>
 
-#include "agent/analysis/knee.h"
 #include "agent/analysis/reducers.h"
 
 /* Turns one repeat's curve into a number. */

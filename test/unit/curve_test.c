@@ -1,7 +1,6 @@
 /* Tests how steps, plateaus and knees are found in latency curves, on measured and made-up points,
  * and the statistics that this builds on. A curve's points are pairs of MiB and cycles. */
 #include "agent/analysis/curve.h"
-#include "agent/analysis/knee.h"
 #include "test/unit/check.h"
 
 static const double MIB = 1 << 20;
