@@ -91,10 +91,6 @@ double verdict_clock_mhz(const Verdict *verdict);
 bool verdict_rests_on_model(const Verdict *verdict);
 /* Returns the first cross-check that the leading estimate fails, or NULL. */
 const CrossCheck *verdict_failed_check(const Verdict *verdict);
-/* Adds a sentence that names the estimate's probe, gives its value, and says how that was found. */
-void estimate_explain(const Estimate *estimate, const Unit *unit, Text *text);
-/* Adds a sentence for each estimate, and then the verdict's finding. */
-void verdict_explain(const Verdict *verdict, const Unit *unit, Text *text);
 void verdict_free(Verdict *verdict);
 
 #endif

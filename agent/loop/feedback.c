@@ -3,6 +3,7 @@
  * this moment. */
 #include "agent/loop/feedback.h"
 
+#include "agent/analysis/explain.h"
 #include "agent/ledger/verdicts.h"
 
 const char *feedback_id(FeedbackKind kind) {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "agent/analysis/check_run.h"
+#include "agent/analysis/explain.h"
 #include "agent/common/embedded.h"
 #include "agent/ledger/verdicts.h"
 #include "runtime/base/memory.h"

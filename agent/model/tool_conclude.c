@@ -1,6 +1,7 @@
 /* The tool conclude. The model only cites observations, and the verifier works out the value and
  * the status from them. The model cannot pick the evidence that suits it: the built-in probes are
  * run and cited too, and where there are none, all of its own stable estimates are cited. */
+#include "agent/analysis/explain.h"
 #include "agent/ledger/verdicts.h"
 #include "agent/model/save_templates.h"
 #include "agent/model/tools.h"

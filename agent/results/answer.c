@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "agent/analysis/explain.h"
 #include "agent/environment/sm_masked.h"
 #include "agent/ledger/counter_checks.h"
 
