@@ -1,20 +1,9 @@
 """Draws simulated GPUs, and hostile conditions for them, from a seeded random generator."""
 
-from simulated import MIB
+from simulated import CLAIMS, MIB
 
 # For each architecture: the FP32 lanes of an SM, and the KiB of shared memory after opting in.
 CHIPS = {75: (64, 64), 80: (64, 163), 86: (128, 99), 89: (128, 99), 90: (128, 227), 120: (128, 99)}
-CLAIMS = [
-    "sms",
-    "clock_khz",
-    "l2_bytes",
-    "shared_limit",
-    "shared_optin_limit",
-    "memory_clock_khz",
-    "bus_bits",
-    "major",
-    "minor",
-]
 
 
 def any_gpu(draw):

@@ -29,6 +29,19 @@ DEFAULT_GPU = {
     "shared_limit": 48 << 10,
     "shared_optin_limit": 227 << 10,
 }
+# Attributes that the simulated driver can lie about. random_gpus.py samples this list, so a change
+# to its length or order changes what a seed draws.
+CLAIMS = [
+    "sms",
+    "clock_khz",
+    "l2_bytes",
+    "shared_limit",
+    "shared_optin_limit",
+    "memory_clock_khz",
+    "bus_bits",
+    "major",
+    "minor",
+]
 
 
 # A value with one of these statuses is presented as right, so a test holds it to the truth.

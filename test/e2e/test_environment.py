@@ -4,21 +4,10 @@ driver that reports wrong values, or another process on it."""
 import time
 
 from harness import CORE, mentions
-from simulated import A100, HOSTILE_3090, MIB, RTX_3090, RTX_4090, SimulatedCase, truths
+from simulated import A100, CLAIMS, HOSTILE_3090, MIB, RTX_3090, RTX_4090, SimulatedCase, truths
 
 CLOCK, READ = "actual_boost_clock_mhz", "dram_read_bandwidth_gbps"
-ATTRIBUTES = [
-    "sms",
-    "clock_khz",
-    "l2_bytes",
-    "shared_limit",
-    "shared_optin_limit",
-    "memory_clock_khz",
-    "bus_bits",
-    "major",
-    "minor",
-    "mps",
-]
+ATTRIBUTES = [*CLAIMS, "mps"]
 
 
 class EnvironmentCase(SimulatedCase):
