@@ -10,6 +10,8 @@ rows=(
     "agent/cli"
     "agent/report"
     "agent/profile agent/compare"
+    "agent/check"
+    "agent/kernel"
     "agent/model"
     "agent/planner"
     "agent/loop"
@@ -21,6 +23,7 @@ rows=(
     "agent/sass"
     "agent/common"
     "llm"
+    "runtime/server"
     "runtime/gpu"
     "runtime/worker"
     "runtime/ncu"
@@ -55,8 +58,8 @@ objection_to() {
             echo "$to is not below $from"
         elif [[ $from == llm && $to != runtime/base ]]; then
             echo "llm may include only runtime/base"
-        elif [[ $to == runtime/gpu && $file != agent/commands/worker.c ]]; then
-            echo "runtime/gpu is the worker's side of the pipe"
+        elif [[ $to =~ ^runtime/(gpu|server)$ && $from != runtime/server && $file != agent/commands/worker.c ]]; then
+            echo "$to is the worker's side of the pipe"
         fi
         ;;
     esac

@@ -4,7 +4,7 @@
 #define SONDE_LAUNCH_OPTIONS_H
 
 #include "agent/cli/command_line.h"
-#include "agent/profile/launch_settings.h"
+#include "agent/kernel/launch_settings.h"
 
 /* The headings that these options have in --help. */
 #define LAUNCH_SECTION "Compiling and launching KERNEL.cu"

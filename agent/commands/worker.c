@@ -2,7 +2,7 @@
  * file under agent/ that reaches the code which runs on the GPU's side. */
 #include "agent/commands/worker.h"
 
-#include "runtime/gpu/server.h"
+#include "runtime/server/server.h"
 
 ExitStatus worker_main(CommandLine *line) {
     ExitStatus status;

@@ -4,9 +4,9 @@
 #ifndef SONDE_PROFILE_H
 #define SONDE_PROFILE_H
 
+#include "agent/check/evaluate.h"
 #include "agent/diagnose/diff.h"
 #include "agent/loop/run_dir.h"
-#include "agent/profile/evaluate.h"
 
 /* What both kinds of profile need. */
 typedef struct {

@@ -3,7 +3,7 @@
 #ifndef SONDE_PROFILE_KERNEL_H
 #define SONDE_PROFILE_KERNEL_H
 
-#include "agent/profile/launch_settings.h"
+#include "agent/kernel/launch_settings.h"
 #include "agent/profile/profile.h"
 
 typedef struct {

@@ -54,7 +54,7 @@ template <class SondeT> struct SondeSize<SondeT, decltype(void(sizeof(SondeT[1])
 };
 
 // A parameter's code packs its size, its element type and how it is passed: by value (0), by
-// pointer (1) or by pointer to const (2). agent/profile/build.c unpacks it.
+// pointer (1) or by pointer to const (2). agent/kernel/build.c unpacks it.
 template <class SondeT, int sonde_passing> struct SondeCoded {
     static constexpr unsigned long long sonde_code =
         (SondeSize<SondeT>::sonde_bytes * 16 + SondeLane<SondeT>::sonde_type) * 4 + sonde_passing;

@@ -1,8 +1,8 @@
 /* Reads the input as each kind of file that 'sonde profile' takes from a user: a .npy file, a
  * .safetensors file, a launch file, and CUDA source from which host code is removed. */
-#include "agent/profile/arguments.h"
-#include "agent/profile/array_file.h"
-#include "agent/profile/host_code.h"
+#include "agent/kernel/arguments.h"
+#include "agent/kernel/array_file.h"
+#include "agent/kernel/host_code.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "test/fuzz/fuzz.h"

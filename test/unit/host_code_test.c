@@ -1,5 +1,5 @@
 /* Checks which declarations blank_host_code removes from a CUDA source text, and which it keeps. */
-#include "agent/profile/host_code.h"
+#include "agent/kernel/host_code.h"
 #include "runtime/base/text.h"
 #include "test/unit/check.h"
 

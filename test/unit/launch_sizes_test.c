@@ -1,5 +1,5 @@
 /* Tests how the sizes of a launch are read, in sonde's own forms and in CUDA's. */
-#include "agent/profile/launch_config.h"
+#include "agent/kernel/launch_config.h"
 #include "runtime/base/memory.h"
 #include "test/unit/check.h"
 

@@ -3,8 +3,8 @@
 #ifndef SONDE_CANDIDATE_H
 #define SONDE_CANDIDATE_H
 
-#include "agent/profile/build.h"
-#include "agent/profile/launch_config.h"
+#include "agent/kernel/build.h"
+#include "agent/kernel/launch_config.h"
 
 typedef enum {
     CANDIDATE_NEW,       /* the version that is being examined */

@@ -3,8 +3,8 @@
 #ifndef SONDE_ARGUMENTS_H
 #define SONDE_ARGUMENTS_H
 
-#include "agent/profile/build.h"
-#include "agent/profile/launch_config.h"
+#include "agent/kernel/build.h"
+#include "agent/kernel/launch_config.h"
 
 /* The job's first kernel defines the buffers, and a second one must ask for the same. */
 bool benchmark_job_add_kernel(BenchmarkJob *job, const Build *build, const LaunchConfig *config,

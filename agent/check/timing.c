@@ -1,6 +1,6 @@
 /* Reduces the worker's timed launches to a median and quartiles, and works out the theoretical
  * occupancy from the number of blocks that the driver says an SM can hold. */
-#include "agent/profile/timing.h"
+#include "agent/check/timing.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Reads, merges and writes launch settings. Every value of a launch file is turned into the text
  * that the matching option would have, so that one parser serves both the file and the options. */
-#include "agent/profile/launch_settings.h"
+#include "agent/kernel/launch_settings.h"
 
 #include <string.h>
 

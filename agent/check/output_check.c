@@ -1,5 +1,5 @@
 /* The worker has already compared the elements. This adds up its counts over the buffers. */
-#include "agent/profile/output_check.h"
+#include "agent/check/output_check.h"
 
 #include <math.h>
 

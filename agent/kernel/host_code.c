@@ -1,7 +1,7 @@
 /* This is not a C++ parser. It splits the text into tokens, and finds where each declaration ends
  * by counting braces and parentheses. A declaration is device code if one of CUDA's keywords
  * appears anywhere in it. */
-#include "agent/profile/host_code.h"
+#include "agent/kernel/host_code.h"
 
 #include <ctype.h>
 #include <string.h>

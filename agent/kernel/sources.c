@@ -1,13 +1,13 @@
 /* Follows each #include that leads to a file beside the includer or in an include folder, and
  * rewrites it to that file's real path. NVRTC has none of the host's headers, so those get a stub.
  * Host code is removed only where the compiler's log shows that it fails. */
-#include "agent/profile/sources.h"
+#include "agent/kernel/sources.h"
 
 #include <errno.h>
 #include <string.h>
 
 #include "agent/common/embedded.h"
-#include "agent/profile/host_code.h"
+#include "agent/kernel/host_code.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/pattern.h"

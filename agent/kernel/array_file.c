@@ -1,6 +1,6 @@
 /* Both formats start with a header that gives the element type and the shape, and then hold the raw
  * data. In a .npy file the header is a Python dictionary, and in a .safetensors file it is JSON. */
-#include "agent/profile/array_file.h"
+#include "agent/kernel/array_file.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,13 +1,13 @@
 /* A parameter that is passed by value gets a number, converted to its own type. A pointer gets a
  * buffer, described either by a shape and a fill, or by an array file. Anything that the kernel
  * would misread is refused, and the error names the argument and its type. */
-#include "agent/profile/arguments.h"
+#include "agent/kernel/arguments.h"
 
 #include <errno.h>
 #include <math.h>
 #include <string.h>
 
-#include "agent/profile/array_file.h"
+#include "agent/kernel/array_file.h"
 #include "runtime/base/memory.h"
 
 enum { MOST_DIMENSIONS = 8 };

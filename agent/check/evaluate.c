@@ -1,12 +1,12 @@
 /* Sends the worker one benchmark job that holds both kernels, and turns its reply into timings and
  * an output check, or into an error that says which kernel failed and what may help. */
-#include "agent/profile/evaluate.h"
+#include "agent/check/evaluate.h"
 
 #include <math.h>
 
 #include "agent/common/stats.h"
 #include "agent/common/terminal.h"
-#include "agent/profile/arguments.h"
+#include "agent/kernel/arguments.h"
 
 #include "runtime/base/memory.h"
 

@@ -3,8 +3,8 @@
 #ifndef SONDE_EVALUATE_H
 #define SONDE_EVALUATE_H
 
-#include "agent/profile/output_check.h"
-#include "agent/profile/timing.h"
+#include "agent/check/output_check.h"
+#include "agent/check/timing.h"
 
 /* How the candidate compares with the reference. */
 typedef struct {

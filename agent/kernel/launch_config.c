@@ -1,6 +1,6 @@
 /* Checks a kernel's launch settings, and evaluates their formulas. The macros and the "let" names
  * are read first, because the sizes may use them. */
-#include "agent/profile/launch_config.h"
+#include "agent/kernel/launch_config.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -3,7 +3,7 @@
 #ifndef SONDE_BUILD_H
 #define SONDE_BUILD_H
 
-#include "agent/profile/sources.h"
+#include "agent/kernel/sources.h"
 #include "runtime/worker/benchmark_client.h"
 
 /* templates/harness/signature.cuh repeats these numbers. */

@@ -4,7 +4,7 @@
 #define SONDE_TIMING_H
 
 #include "agent/diagnose/kernel_groups.h"
-#include "agent/profile/candidate.h"
+#include "agent/kernel/candidate.h"
 
 /* What the driver reports about the GPU, which is needed to work out occupancy. NaN if unknown. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* Puts together the three steps that make a candidate: its launch configuration (launch_config.c),
  * its source files (sources.c) and the compile (build.c). */
-#include "agent/profile/candidate.h"
+#include "agent/kernel/candidate.h"
 
 #include "runtime/base/memory.h"
 

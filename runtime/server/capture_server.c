@@ -1,15 +1,15 @@
 /* Reads each request into the options of runtime/ncu/collect.h or run_under_ncu.h, and runs the
  * capture with a CaptureStream, which passes the results to the agent as they come. */
-#include "runtime/gpu/capture_server.h"
+#include "runtime/server/capture_server.h"
 
 #include <string.h>
 #include <unistd.h>
 
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
-#include "runtime/gpu/capture_stream.h"
-#include "runtime/gpu/run_under_ncu.h"
 #include "runtime/ncu/collect.h"
+#include "runtime/server/capture_stream.h"
+#include "runtime/server/run_under_ncu.h"
 #include "runtime/worker/transfer.h"
 
 static StringList field_exact_strings(Fields request, const char *key) {

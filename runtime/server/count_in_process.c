@@ -1,11 +1,11 @@
 /* Runs all but the last repeat of a job as usual. The last repeat is then run once for each pass
  * that the counters need, with all its untimed steps, so every pass finds the same caches. */
-#include "runtime/gpu/count_in_process.h"
+#include "runtime/server/count_in_process.h"
 
 #include "runtime/base/memory.h"
 #include "runtime/gpu/cupti.h"
 #include "runtime/gpu/execute.h"
-#include "runtime/gpu/run_under_ncu.h"
+#include "runtime/server/run_under_ncu.h"
 
 enum { MAX_PASSES = 64 };
 

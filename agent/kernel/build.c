@@ -1,7 +1,7 @@
 /* The file is compiled twice. The first compile lists its kernels. For the second, a template from
  * templates/harness/signature.cuh is appended, whose mangled name spells out the chosen kernel's
  * parameter types. A compile that fails on host code is repeated with that code left out. */
-#include "agent/profile/build.h"
+#include "agent/kernel/build.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* The stream remembers which launches and files it has sent, and on each update sends the rest, in
  * pieces. A thread watches standard input while the main thread is busy with ncu. */
-#include "runtime/gpu/capture_stream.h"
+#include "runtime/server/capture_stream.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -4,7 +4,7 @@
 #define SONDE_LAUNCH_CONFIG_H
 
 #include "agent/common/values.h"
-#include "agent/profile/launch_settings.h"
+#include "agent/kernel/launch_settings.h"
 
 typedef struct {
     char *kernel;   /* a regular expression that picks one of the file's kernels, or NULL */

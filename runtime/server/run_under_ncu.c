@@ -1,6 +1,6 @@
 /* The second worker is driven through the same client code that the agent uses. ncu starts with
  * profiling switched off, and that worker switches it on only around the launches of interest. */
-#include "runtime/gpu/run_under_ncu.h"
+#include "runtime/server/run_under_ncu.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,8 +9,8 @@
 #include "runtime/base/file.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
-#include "runtime/gpu/memory_file.h"
 #include "runtime/ncu/invocation.h"
+#include "runtime/server/memory_file.h"
 #include "runtime/worker/benchmark_client.h"
 
 enum { MAX_LOG_BYTES = 64 << 20 };

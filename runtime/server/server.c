@@ -1,6 +1,6 @@
 /* Reads one JSON request from each line of input, and calls its handler from the table REQUESTS. A
  * handler sends its own replies. If it sets the request's error, that is sent as the reply. */
-#include "runtime/gpu/server.h"
+#include "runtime/server/server.h"
 
 #include <errno.h>
 #include <string.h>
@@ -11,11 +11,11 @@
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "runtime/gpu/benchmark.h"
-#include "runtime/gpu/capture_server.h"
-#include "runtime/gpu/count_in_process.h"
 #include "runtime/gpu/execute.h"
-#include "runtime/gpu/memory_file.h"
-#include "runtime/gpu/run_under_ncu.h"
+#include "runtime/server/capture_server.h"
+#include "runtime/server/count_in_process.h"
+#include "runtime/server/memory_file.h"
+#include "runtime/server/run_under_ncu.h"
 #include "runtime/worker/transfer.h"
 
 typedef struct {
