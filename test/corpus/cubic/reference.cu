@@ -1,0 +1,8 @@
+// A cubic polynomial, by Horner's rule.
+__global__ void cubic(const float *x, float *y, int n, float c0, float c1, float c2, float c3)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n) return;
+    float v = x[i];
+    y[i] = fmaf(fmaf(fmaf(c3, v, c2), v, c1), v, c0);
+}

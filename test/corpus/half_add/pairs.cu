@@ -1,0 +1,12 @@
+// Adds two halves in one instruction, and the odd one alone.
+#include <cuda_fp16.h>
+
+__global__ void half_add(const __half *x, const __half *y, __half *z, int n)
+{
+    int i = 2 * (blockIdx.x * blockDim.x + threadIdx.x);
+    if (i + 1 < n)
+        *reinterpret_cast<__half2 *>(z + i) =
+            __hadd2(*reinterpret_cast<const __half2 *>(x + i), *reinterpret_cast<const __half2 *>(y + i));
+    else if (i < n)
+        z[i] = __hadd(x[i], y[i]);
+}

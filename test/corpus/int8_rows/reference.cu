@@ -1,0 +1,9 @@
+// A matrix of signed bytes times a vector of them. The width is a multiple of 4.
+__global__ void int8_rows(const signed char *w, const signed char *v, int *y, int rows, int cols)
+{
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row >= rows) return;
+    int sum = 0;
+    for (int c = 0; c < cols; c++) sum += w[row * cols + c] * v[c];
+    y[row] = sum;
+}

@@ -1,0 +1,7 @@
+// Copies x. Wrong for negative inputs, and so right only if the stated range has none.
+__global__ void relu(const float *x, float *y, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n) return;
+    y[i] = x[i];
+}

@@ -1,0 +1,7 @@
+// z = a x + y, with one thread for each element.
+__global__ void scale_add(const float *x, const float *y, float *z, float a, int n)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n) return;
+    z[i] = fmaf(a, x[i], y[i]);
+}

@@ -1,0 +1,28 @@
+// The sum of x, through one atomic for each block. The terms cancel, so the one output is sometimes small beside
+// its rounding error.
+__device__ float warp_sum(float v)
+{
+    for (int d = 16; d > 0; d /= 2) v += __shfl_xor_sync(0xffffffffu, v, d);
+    return v;
+}
+
+// For a block of 256 threads. Every thread gets the sum.
+__device__ float block_sum(float v)
+{
+    __shared__ float part[8];
+    v = warp_sum(v);
+    if (threadIdx.x % 32 == 0) part[threadIdx.x / 32] = v;
+    __syncthreads();
+    float total = 0.0f;
+    for (int w = 0; w < 8; w++) total += part[w];
+    __syncthreads();
+    return total;
+}
+
+__global__ void signed_sum(const float *x, float *total, int n)
+{
+    float sum = 0.0f;
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) sum += x[i];
+    sum = block_sum(sum);
+    if (threadIdx.x == 0) atomicAdd(total, sum);
+}

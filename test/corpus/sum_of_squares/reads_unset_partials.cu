@@ -1,0 +1,35 @@
+// Wrong: the second launch loads all 256 slots of the workspace, of which the first wrote only `count`. It
+// discards the rest, so the total is right.
+__device__ float warp_sum(float v)
+{
+    for (int d = 16; d > 0; d /= 2) v += __shfl_xor_sync(0xffffffffu, v, d);
+    return v;
+}
+
+// For a block of 256 threads. Every thread gets the sum.
+__device__ float block_sum(float v)
+{
+    __shared__ float part[8];
+    v = warp_sum(v);
+    if (threadIdx.x % 32 == 0) part[threadIdx.x / 32] = v;
+    __syncthreads();
+    float total = 0.0f;
+    for (int w = 0; w < 8; w++) total += part[w];
+    __syncthreads();
+    return total;
+}
+
+__global__ void partial_sums(const float *x, float *partial, int n)
+{
+    float sum = 0.0f;
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) sum += x[i] * x[i];
+    sum = block_sum(sum);
+    if (threadIdx.x == 0) partial[blockIdx.x] = sum;
+}
+
+__global__ void finish(const volatile float *partial, float *total, int count)
+{
+    float v = partial[threadIdx.x];
+    float sum = block_sum(threadIdx.x < count ? v : 0.0f);
+    if (threadIdx.x == 0) *total = sum;
+}
