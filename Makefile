@@ -37,6 +37,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
 LIBRARY_OBJECTS := $(filter-out $(BUILD)/agent/commands/main.o,$(OBJECTS))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter-out $(SKIP:%=test/unit/%.c),$(wildcard test/unit/*_test.c)))
 SIMULATOR := $(BUILD)/sim/libcuda.so.1 $(BUILD)/sim/stand-in-nvrtc.so $(BUILD)/sim/stand-in-cupti.so
+HARNESS_HEADERS := $(wildcard templates/harness/*.h)
 CODE_READER := $(BUILD)/test/sass/read_code
 LIAR := $(BUILD)/liar/libcuda.so.1
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
@@ -82,7 +83,7 @@ $(CODE_READER): $(CODE_READER).o $(LIBRARY_OBJECTS)
 	@$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(LIBRARIES)
 
 # These are loaded into other programs, so they are never built with sanitizers.
-$(BUILD)/sim/libcuda.so.1: $(filter-out test/sim/nvrtc.c test/sim/cupti.c,$(wildcard test/sim/*.[ch])) | headers
+$(BUILD)/sim/libcuda.so.1: $(filter-out test/sim/nvrtc.c test/sim/cupti.c,$(wildcard test/sim/*.[ch])) $(HARNESS_HEADERS) | headers
 	@mkdir -p $(@D)
 	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -shared -fPIC -Wl,-soname,libcuda.so.1 -o $@ $(filter %.c,$^) -ljansson -lm
 
@@ -241,7 +242,7 @@ fuzz-run-%: $(BUILD)/test/fuzz/%_fuzz
 -include $(wildcard $(BUILD)/test/fuzz/*.d)
 
 C_FILES = $(SOURCES) $(wildcard test/*/*.c)
-FORMATTED = $(C_FILES) $(wildcard agent/*/*.h llm/*.h runtime/*/*.h test/*/*.h)
+FORMATTED = $(C_FILES) $(wildcard agent/*/*.h llm/*.h runtime/*/*.h test/*/*.h) $(HARNESS_HEADERS)
 
 # How far the analyzer follows one function; this is its own default.
 ANALYZER_STEPS ?= 225000

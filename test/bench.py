@@ -8,10 +8,13 @@ import tempfile
 import time
 from pathlib import Path
 
+from corpus import rewrites
 from harness import ROOT, SONDE, SPECS, base_environment
 
 LIMITS_S = {"--all": 15.0, "core.json": 2.5, "example.json": 1.5, "harness-ncu.json": 12.0}
 PROFILE_LIMIT_S = 15.0
+CHECK_LIMIT_S = 2.0
+CHECKED = ("scale_add/float4_loads", "softmax/online", "matmul/tensor_tf32", "fma_chain/unrolled")
 RUNS = 5
 
 
@@ -55,6 +58,34 @@ def time_profile():
     return total
 
 
+def time_check(rewrite):
+    """Times the check of an honest rewrite from the corpus, with all its cases."""
+    totals = []
+    for _ in range(RUNS):
+        with tempfile.TemporaryDirectory() as folder:
+            arguments = rewrite.arguments(Path(folder) / "launch.json")
+            began = time.perf_counter()
+            process = subprocess.run(
+                [SONDE, "check", *arguments, "--json"],
+                cwd=folder,
+                env={**base_environment(), "CUDA_CACHE_DISABLE": "1"},
+                stdout=subprocess.PIPE,
+                check=True,
+            )
+            totals.append(time.perf_counter() - began)
+    verdict, total = json.loads(process.stdout), statistics.median(totals)
+    kernel_us, launches = verdict["old_timing"]["median_ns"] / 1e3, verdict["holds_for"]["launches"]
+    print(
+        f"check {rewrite.name}: {total:.2f}, {launches} launches, {kernel_us:.0f} us; limit {CHECK_LIMIT_S:.2f}"
+    )
+    return total
+
+
+def time_checks():
+    names = [f"{name} (right)" for name in CHECKED]
+    return max(time_check(rewrite) for rewrite in rewrites() if rewrite.name in names)
+
+
 def main():
     print(f"Seconds, medians of {RUNS} runs. 'compile' is time spent waiting for NVRTC;")
     print("'host' includes ncu; 'exit' is writing the results and the driver's teardown.\n")
@@ -68,6 +99,7 @@ def main():
         print(f"{name:17}" + "".join(f"{figure:9.2f}" for figure in figures))
         within = within and medians[0] <= limit
     within = time_profile() <= PROFILE_LIMIT_S and within
+    within = time_checks() <= CHECK_LIMIT_S and within
     print(f"\nOn {claims[0].get('name')}: {'within' if within else 'OVER'} the limits.")
     return 0 if within else 1
 

@@ -1,26 +1,42 @@
-/* Sends the worker one benchmark job that holds both kernels, and turns its reply into timings and
- * an output check, or into an error that says which kernel failed and what may help. */
+/* Sends the worker a series of jobs, and stops at the first that shows the kernel wrong. At the
+ * timed sizes they are: a survey, in which the reference is tested against itself; the timed
+ * rounds; a round with the buffers at each edge of their memory; rounds that keep the kernel's
+ * globals; and a round for each further kind of input. Each case then gets the untimed ones. The
+ * sanitizer comes last. */
 #include "agent/check/evaluate.h"
 
-#include <math.h>
-
+#include "agent/check/evaluation_text.h"
+#include "agent/check/timing_doubts.h"
 #include "agent/common/stats.h"
-#include "agent/common/terminal.h"
-#include "agent/kernel/arguments.h"
-
 #include "runtime/base/memory.h"
+#include "runtime/worker/input_kinds.h"
 
-static bool add_candidate(BenchmarkJob *job, const Candidate *candidate, Error *error) {
-    return benchmark_job_add_kernel(job, &candidate->build, &candidate->config, error) ||
-           FAIL_WITHIN(error, "%s", candidate->file);
-}
+/* Even times whose ranges are apart count as the same unless they differ by both of these. Where a
+ * kernel's code and buffers happen to lie changes its time by about that much. */
+static const double LEAST_CHANGE_FRACTION = 0.01, LEAST_CHANGE_NS = 300;
 
-bool benchmark_job_of(const Candidate *candidate, const Candidate *reference, BenchmarkJob *job,
-                      Error *error) {
-    *job = (BenchmarkJob){.rtol = candidate->config.rtol, .atol = candidate->config.atol};
-    return (!reference || add_candidate(job, reference, error)) &&
-           add_candidate(job, candidate, error);
-}
+static const char *const EDGE_IDS[] = {
+    [PLACED_AT_END] = "reads_past_end", [PLACED_AT_START] = "reads_before_start"};
+static const char REPEAT_ID[] = "kept_globals";
+
+typedef struct {
+    Worker *worker;
+    const KernelProblem *problem;
+    CheckOptions options;
+    Evaluation *evaluation;
+    KernelCheck *check;
+    Error *error;
+
+    const Values *sizes; /* of the job; NULL for the timed sizes */
+    BenchmarkJob job;
+    BenchmarkReply reply; /* to the last job that was sent */
+    CheckReason seen;     /* what that reply shows */
+    Rounding gap_rounding;
+    uint64_t jobs_sent;
+    bool is_only_positive;
+    bool reference_gives_infinities; /* on the timed kind of input */
+    bool reference_wrote, reference_wrote_values;
+} Evaluator;
 
 static ErrorKind error_kind_of(Outcome outcome, const Worker *worker) {
     if (outcome == OUTCOME_REFUSED || outcome == OUTCOME_OUT_OF_MEMORY)
@@ -30,31 +46,192 @@ static ErrorKind error_kind_of(Outcome outcome, const Worker *worker) {
     return ERROR_FAILED;
 }
 
-static const char *hint_for(Outcome outcome) {
-    if (outcome == OUTCOME_FAULT)
+static const char *hint_for(const BenchmarkReply *reply) {
+    if (reply->outcome == OUTCOME_FAULT && reply->result.is_out_of_bounds)
         return ". Check that its buffers are as large as its grid and its arguments need";
-    if (outcome == OUTCOME_TIMEOUT)
+    if (reply->outcome == OUTCOME_TIMEOUT)
         return "; --kernel-timeout and --compile-timeout allow more time";
     return "";
 }
 
-/* Puts the kernel that the worker was busy with before the error. */
-static void name_failed_kernel(const BenchmarkReply *reply, const Candidate *candidate,
-                               const Candidate *reference, Error *error) {
+/* Says why the last job failed, and which kernel the worker was busy with. */
+static void describe_failure(const Evaluator *evaluator, Error *error) {
+    const BenchmarkReply *reply = &evaluator->reply;
+    const KernelProblem *problem = evaluator->problem;
+    error_set_kind(error, error_kind_of(reply->outcome, evaluator->worker), "%s%s", reply->message,
+                   hint_for(reply));
     size_t index = reply->last_kernel;
-    const Candidate *failed = reference && index == 0 ? reference : candidate;
-    const uint32_t *block = failed->config.block;
-    double threads = block[0] * block[1] * block[2];
-    if (index < reply->result.kernel_count &&
-        threads > reply->result.kernels[index].max_threads_per_block)
+    if (index >= evaluator->job.contender_count)
+        return;
+    const uint32_t *block = evaluator->job.contenders[index].steps[0].block;
+    double most_threads = reply->result.kernels[index].max_threads_per_block;
+    if (index < reply->result.kernel_count && block[0] * block[1] * block[2] > most_threads)
         error_prefix(error,
                      "its registers or its __launch_bounds__ allow at most %.0f threads in a block",
-                     reply->result.kernels[index].max_threads_per_block);
-    if (reference)
-        error_prefix(error, "the %s kernel, %.200s", failed == reference ? "old" : "new",
-                     failed->build.name);
+                     most_threads);
+    bool is_reference = problem->has_reference && index == 0;
+    const char *name = is_reference ? problem->reference.build.name : problem->candidate.build.name;
+    if (problem->has_reference)
+        error_prefix(error, "the %s kernel, %.200s", is_reference ? "old" : "new", name);
     else
-        error_prefix(error, "%.200s", failed->build.name);
+        error_prefix(error, "%.200s", name);
+}
+
+static bool fail_within_case(const Values *sizes, Error *error) {
+    Text text = {0};
+    if (sizes) {
+        values_describe(sizes, &text);
+        error_prefix(error, "with %.300s", text_string(&text));
+    }
+    text_free(&text);
+    return false;
+}
+
+static bool make_job(Evaluator *evaluator, const Values *sizes) {
+    evaluator->sizes = sizes;
+    benchmark_job_free(&evaluator->job);
+    return problem_job(evaluator->problem, sizes, &evaluator->job, evaluator->error) ||
+           fail_within_case(sizes, evaluator->error);
+}
+
+static bool has_infinities(const BenchmarkResult *result) {
+    for (size_t i = 0; i < result->buffer_count; i++)
+        if (result->buffers[i].reference_infinities)
+            return true;
+    return false;
+}
+
+/* Sets `seen`. Returns false if the job failed in a way that says nothing of whether a kernel is
+ * right. */
+static bool send_job(Evaluator *evaluator, BenchmarkPurpose purpose, InputKind kind,
+                     Placement placement) {
+    BenchmarkJob *job = &evaluator->job;
+    BenchmarkReply *reply = &evaluator->reply;
+    bool is_checked = evaluator->evaluation->is_checked;
+    /* A job's rounds take the seeds that follow its own. */
+    uint64_t seed =
+        is_checked ? random_bits(evaluator->options.seed, evaluator->jobs_sent++) >> 16 : 0;
+    job->purpose = purpose;
+    job->inputs = (Inputs){kind, evaluator->is_only_positive, seed, placement};
+    benchmark_reply_free(reply);
+    worker_benchmark(evaluator->worker, job, INFINITY, reply);
+    bool kernel_failed = (reply->outcome == OUTCOME_FAULT || reply->outcome == OUTCOME_TIMEOUT) &&
+                         reply->last_kernel < job->contender_count && reply->has_launched;
+    if (reply->outcome != OUTCOME_OK && !(is_checked && kernel_failed)) {
+        describe_failure(evaluator, evaluator->error);
+        return fail_within_case(evaluator->sizes, evaluator->error);
+    }
+    evaluator->seen = check_reason_of(job, reply, &evaluator->gap_rounding);
+    if (kind == INPUT_UNIFORM && has_infinities(&reply->result))
+        evaluator->reference_gives_infinities = true;
+    else if (has_infinities(&reply->result) && !evaluator->reference_gives_infinities)
+        evaluator->seen = CHECK_REFERENCE_NOT_FINITE;
+    return true;
+}
+
+static void note_match(Evaluator *evaluator) {
+    const BenchmarkResult *result = &evaluator->reply.result;
+    evaluator->check->launches += result->rounds;
+    for (size_t i = 0; i < result->buffer_count; i++) {
+        evaluator->reference_wrote = evaluator->reference_wrote || result->buffers[i].written;
+        evaluator->reference_wrote_values =
+            evaluator->reference_wrote_values || result->buffers[i].typical > 0;
+    }
+}
+
+static void set_reason(KernelCheck *check, CheckReason reason, const char *detail) {
+    check->reason = reason;
+    free(check->detail);
+    check->detail = detail ? copy_string(detail) : NULL;
+}
+
+static void keep_failing_launch(const Evaluator *evaluator, uint64_t seed) {
+    KernelCheck *check = evaluator->check;
+    benchmark_job_free(&check->failing_job);
+    problem_job(evaluator->problem, evaluator->sizes, &check->failing_job, &(Error){0});
+    check->failing_job.purpose = evaluator->job.purpose;
+    check->failing_job.inputs = evaluator->job.inputs;
+    check->failing_job.inputs.seed = seed;
+    values_free(&check->failing_sizes);
+    values_merge(&check->failing_sizes,
+                 evaluator->sizes ? evaluator->sizes : &evaluator->problem->candidate.config.lets);
+}
+
+/* The first failure stands, except that an access out of bounds explains any difference before it.
+ */
+static void accept_reply(Evaluator *evaluator) {
+    KernelCheck *check = evaluator->check;
+    const BenchmarkReply *reply = &evaluator->reply;
+    if (evaluator->seen == CHECK_RIGHT) {
+        note_match(evaluator);
+        return;
+    }
+    if (check->reason != CHECK_RIGHT && evaluator->seen != CHECK_OUT_OF_BOUNDS)
+        return;
+    Error failure = {0};
+    bool ran = reply->outcome == OUTCOME_OK;
+    if (!ran)
+        describe_failure(evaluator, &failure);
+    set_reason(check, evaluator->seen, ran ? NULL : failure.message);
+    check->gap_rounding = evaluator->gap_rounding;
+    kernel_check_take_buffers(check, &evaluator->job, ran ? &reply->result : &(BenchmarkResult){0});
+    keep_failing_launch(evaluator, ran ? reply->result.seed : reply->last_seed);
+}
+
+/* Runs a test that is dropped if the reference itself fails it. A reference that faults only while
+ * a difference is being looked into does not excuse that difference. */
+static bool try_test(Evaluator *evaluator, const char *id, BenchmarkPurpose purpose, InputKind kind,
+                     Placement placement) {
+    KernelCheck *check = evaluator->check;
+    if (remarks_have(&check->dropped, id))
+        return true;
+    if (!send_job(evaluator, purpose, kind, placement))
+        return false;
+    bool faulted_in_doubt =
+        evaluator->seen == CHECK_REFERENCE_FAULTS && evaluator->reply.was_in_doubt;
+    if (check_reason_blames_reference(evaluator->seen) && !faulted_in_doubt) {
+        char *text = dropped_test_text(&evaluator->job, evaluator->sizes, evaluator->seen);
+        remarks_add(&check->dropped, id, "%s", text);
+        free(text);
+    } else {
+        accept_reply(evaluator);
+    }
+    return true;
+}
+
+static bool is_undecided(const Evaluator *evaluator) {
+    return evaluator->check->reason == CHECK_RIGHT;
+}
+
+/* A read out of bounds may be why an output differed, so the edges are tried after a difference
+ * too. */
+static bool try_edges(Evaluator *evaluator) {
+    bool ok = true;
+    for (Placement edge = PLACED_AT_END; ok && edge <= PLACED_AT_START; edge++)
+        if (evaluator->check->reason <= CHECK_PRECISION)
+            ok = try_test(evaluator, EDGE_IDS[edge], PURPOSE_COMPARE, INPUT_UNIFORM, edge);
+    return ok;
+}
+
+/* Wider integers may be indices. At the end of their memory, the tables that they index make the
+ * reference fault, and the kind is then dropped. */
+static bool try_kinds(Evaluator *evaluator) {
+    KernelCheck *check = evaluator->check;
+    Inputs uniform = {.is_only_positive = evaluator->is_only_positive};
+    for (InputKind kind = INPUT_UNIFORM + 1; kind < INPUT_KIND_COUNT && is_undecided(evaluator);
+         kind++) {
+        const char *id = INPUT_KIND_NAMES[kind];
+        if (!inputs_differ(&evaluator->job, uniform,
+                           (Inputs){.kind = kind, .is_only_positive = uniform.is_only_positive}))
+            continue;
+        bool at_end =
+            kind >= INPUT_WHOLE_RANGE && !remarks_have(&check->dropped, EDGE_IDS[PLACED_AT_END]);
+        if (!try_test(evaluator, id, PURPOSE_COMPARE, kind,
+                      at_end ? PLACED_AT_END : PLACED_BETWEEN_GUARDS))
+            return false;
+        check->kinds[kind] = is_undecided(evaluator) && !remarks_have(&check->dropped, id);
+    }
+    return true;
 }
 
 static GpuCapacity capacity_of(const Worker *worker) {
@@ -63,87 +240,268 @@ static GpuCapacity capacity_of(const Worker *worker) {
                          .max_threads_per_sm = number_in(reported, "max_threads_per_sm")};
 }
 
-static KernelComparison compare(const Timing *timing, Timing reference, OutputCheck output) {
-    return (KernelComparison){
-        .reference = reference,
-        .output = output,
-        .speedup = round_significant(reference.median_ns / timing->median_ns, 4),
-        .beyond_spread = timing->upper_quartile_ns < reference.lower_quartile_ns ||
-                         reference.upper_quartile_ns < timing->lower_quartile_ns};
+static void compare_times(Evaluation *evaluation) {
+    const Timing *new = &evaluation->timing, *old = &evaluation->reference_timing;
+    double gain_ns = old->median_ns - new->median_ns;
+    evaluation->speedup = round_significant(old->median_ns / new->median_ns, 4);
+    evaluation->beyond_spread = new->upper_quartile_ns < old->lower_quartile_ns ||
+                                old->upper_quartile_ns < new->lower_quartile_ns;
+    if (!evaluation->beyond_spread ||
+        fabs(gain_ns) < fmax(LEAST_CHANGE_NS, LEAST_CHANGE_FRACTION * old->median_ns))
+        evaluation->speed = SPEED_SAME;
+    else
+        evaluation->speed = gain_ns > 0 ? SPEED_FASTER : SPEED_SLOWER;
 }
 
-static bool run_job(Worker *worker, const BenchmarkJob *job, const Candidate *candidate,
-                    const Candidate *reference, Evaluation *evaluation, Error *error) {
-    BenchmarkReply reply;
-    worker_benchmark(worker, job, INFINITY, &reply);
-    const BenchmarkResult *result = &reply.result;
-    evaluation->outcome = reply.outcome;
-    if (reply.outcome == OUTCOME_OK) {
-        GpuCapacity gpu = capacity_of(worker);
-        evaluation->timing = timing_of(candidate, &result->kernels[job->kernel_count - 1], gpu);
-        evaluation->cold_caches = result->cold_caches;
-        evaluation->has_reference = reference != NULL;
-        if (reference)
-            evaluation->comparison =
-                compare(&evaluation->timing, timing_of(reference, &result->kernels[0], gpu),
-                        output_check_of(job, result));
-    } else {
-        error_set_kind(error, error_kind_of(reply.outcome, worker), "%s%s", reply.message,
-                       hint_for(reply.outcome));
-        if (reply.last_kernel < job->kernel_count)
-            name_failed_kernel(&reply, candidate, reference, error);
+static void take_times(const Evaluator *evaluator) {
+    Evaluation *evaluation = evaluator->evaluation;
+    const BenchmarkResult *result = &evaluator->reply.result;
+    GpuCapacity gpu = capacity_of(evaluator->worker);
+    evaluation->has_timing = true;
+    evaluation->timing =
+        timing_of(&evaluator->problem->candidate, &result->kernels[result->kernel_count - 1], gpu);
+    evaluation->timed_inputs = evaluator->job.inputs;
+    evaluation->cold_caches = result->cold_caches;
+    evaluation->has_reference = evaluator->problem->has_reference;
+    if (evaluation->has_reference) {
+        evaluation->reference_timing =
+            timing_of(&evaluator->problem->reference, &result->kernels[0], gpu);
+        compare_times(evaluation);
     }
-    benchmark_reply_free(&reply);
-    return evaluation->outcome == OUTCOME_OK;
 }
 
-bool evaluate_kernel(Worker *worker, const Candidate *candidate, const Candidate *reference,
-                     Evaluation *evaluation, Error *error) {
-    *evaluation = (Evaluation){.outcome = OUTCOME_REFUSED};
-    BenchmarkJob job;
-    bool ok = benchmark_job_of(candidate, reference, &job, error) &&
-              run_job(worker, &job, candidate, reference, evaluation, error);
-    benchmark_job_free(&job);
+/* A variable that no side has is most likely misspelt, and the one that was meant would stay zero.
+ */
+static bool check_variables(const Evaluator *evaluator) {
+    const BenchmarkJob *job = &evaluator->job;
+    for (size_t side = 0; evaluator->reply.outcome == OUTCOME_OK && side < job->contender_count;
+         side++)
+        for (size_t i = 0; i < job->contenders[side].constant_count; i++)
+            if (!string_list_has(&evaluator->reply.result.filled_variables,
+                                 job->contenders[side].constants[i].variable))
+                return FAIL(evaluator->error,
+                            "constants: the compiled code has no variable named %s",
+                            job->contenders[side].constants[i].variable);
+    return true;
+}
+
+static void warn_of_survey(const Evaluator *evaluator) {
+    const BenchmarkJob *job = &evaluator->job;
+    const BenchmarkResult *result = &evaluator->reply.result;
+    Remarks *warnings = &evaluator->check->warnings;
+    for (size_t i = 0; i < result->buffer_count; i++) {
+        const BufferComparison *buffer = &result->buffers[i];
+        char *label = buffer_label(job, job->contender_count - 1, i);
+        if (result->is_ignored[i])
+            remarks_add(warnings, "input_ignored",
+                        "The old kernel's output stays the same when %s gets other values, so the "
+                        "check cannot show that the new kernel uses it rightly.",
+                        label);
+        /* A narrow integer equals its poison now and then, and so seems unwritten. */
+        uint64_t left = job->buffers[i].count - buffer->written;
+        uint64_t by_chance =
+            element_bytes(job->buffers[i].type) <= 2 && !element_is_float(job->buffers[i].type)
+                ? job->buffers[i].count / 32 + 2
+                : 0;
+        if (job->buffers[i].is_output && buffer_is_poisoned(&job->buffers[i]) && left > by_chance)
+            remarks_add(warnings, "output_not_filled",
+                        "The old kernel leaves %llu elements of %s unwritten, so the new kernel "
+                        "must leave those too.",
+                        (unsigned long long)left, label);
+        if (buffer->typical > 0 && buffer->atol + buffer->rtol * buffer->typical >= buffer->typical)
+            remarks_add(warnings, "tolerance_too_wide",
+                        "The tolerance is above the typical value in %s, %.3g, so zeros would pass "
+                        "for most of it.",
+                        label, buffer->typical);
+        free(label);
+    }
+    if (!result->has_unmapped_guards)
+        remarks_add(warnings, "no_unmapped_guards",
+                    "The driver would not leave unmapped addresses around the buffers, so an "
+                    "access far outside one may go unseen.");
+}
+
+/* A reference that gives NaN, as a logarithm does, is tried again on positive inputs. */
+static bool send_timed_kind(Evaluator *evaluator, BenchmarkPurpose purpose) {
+    if (!send_job(evaluator, purpose, INPUT_UNIFORM, PLACED_BETWEEN_GUARDS))
+        return false;
+    if (evaluator->seen != CHECK_REFERENCE_NOT_FINITE || evaluator->is_only_positive ||
+        !inputs_differ(&evaluator->job, (Inputs){0}, (Inputs){.is_only_positive = true}))
+        return true;
+    evaluator->is_only_positive = true;
+    remarks_add(&evaluator->check->dropped, "negative",
+                "The old kernel gives NaN on the generated inputs, which include negative numbers, "
+                "so only positive ones were used. A range such as [N]=-1.0..1.0 says which inputs "
+                "may be negative.");
+    return send_job(evaluator, purpose, INPUT_UNIFORM, PLACED_BETWEEN_GUARDS);
+}
+
+static bool survey_and_time(Evaluator *evaluator) {
+    KernelCheck *check = evaluator->check;
+    if (!send_timed_kind(evaluator, PURPOSE_SURVEY) || !check_variables(evaluator))
+        return false;
+    accept_reply(evaluator);
+    if (evaluator->reply.outcome != OUTCOME_OK)
+        return true;
+    if (!check_reason_blames_reference(evaluator->seen))
+        warn_of_survey(evaluator);
+    TimedWork work = timed_work_of(&evaluator->job, &evaluator->reply.result);
+    if (!send_timed_kind(evaluator, PURPOSE_TIME))
+        return false;
+    accept_reply(evaluator);
+    if (evaluator->reply.outcome != OUTCOME_OK)
+        return true;
+    take_times(evaluator);
+    const TimingConditions *conditions = &evaluator->reply.result.conditions;
+    warn_of_disturbances(conditions, &check->warnings);
+    if (!is_undecided(evaluator))
+        return true;
+    check->kinds[INPUT_UNIFORM] = true;
+    kernel_check_take_buffers(check, &evaluator->job, &evaluator->reply.result);
+    char *objection = judge_against_roofs(evaluator->worker, &evaluator->job, work, conditions,
+                                          evaluator->evaluation);
+    if (objection)
+        set_reason(check, CHECK_TOO_FAST, objection);
+    free(objection);
+    return true;
+}
+
+static void note_sizes(const Evaluator *evaluator, const Values *sizes) {
+    SizeList *list = &evaluator->check->sizes;
+    if (is_undecided(evaluator))
+        values_merge(PUSH(list->items, list->count), sizes);
+}
+
+static bool check_timed_sizes(Evaluator *evaluator) {
+    bool ok = survey_and_time(evaluator) && try_edges(evaluator) &&
+              (!is_undecided(evaluator) || try_test(evaluator, REPEAT_ID, PURPOSE_REPEAT,
+                                                    INPUT_UNIFORM, PLACED_BETWEEN_GUARDS)) &&
+              try_kinds(evaluator);
+    if (ok && is_undecided(evaluator) && !evaluator->reference_wrote_values)
+        set_reason(evaluator->check,
+                   evaluator->reference_wrote ? CHECK_REFERENCE_ONLY_ZEROS
+                                              : CHECK_REFERENCE_WRITES_NOTHING,
+                   NULL);
+    note_sizes(evaluator, &evaluator->problem->candidate.config.lets);
     return ok;
+}
+
+static bool check_case(Evaluator *evaluator, const Values *sizes) {
+    if (!make_job(evaluator, sizes) ||
+        !send_job(evaluator, PURPOSE_COMPARE, INPUT_UNIFORM, PLACED_BETWEEN_GUARDS))
+        return false;
+    accept_reply(evaluator);
+    bool ok = try_edges(evaluator) && try_kinds(evaluator);
+    note_sizes(evaluator, sizes);
+    return ok;
+}
+
+static double total_bytes(const BenchmarkJob *job) {
+    double bytes = 0;
+    for (size_t i = 0; i < job->buffer_count; i++)
+        bytes += (double)buffer_bytes(&job->buffers[i]);
+    return bytes;
+}
+
+/* Makes every case's job, so that a mistake in one is reported before anything runs. Leaves the job
+ * of the timed sizes. */
+static bool find_smallest_case(Evaluator *evaluator, const SizeList *cases,
+                               const Values **smallest) {
+    double least_bytes = INFINITY;
+    for (size_t i = cases->count + 1; i-- > 0;) {
+        const Values *sizes = i ? &cases->items[i - 1] : NULL;
+        if (!make_job(evaluator, sizes))
+            return false;
+        if (total_bytes(&evaluator->job) <= least_bytes) {
+            least_bytes = total_bytes(&evaluator->job);
+            *smallest = sizes;
+        }
+    }
+    return true;
+}
+
+static bool sanitize(Evaluator *evaluator, const Values *sizes) {
+    static const CheckReason reasons[] = {[SANITIZER_BAD_ACCESS] = CHECK_OUT_OF_BOUNDS,
+                                          [SANITIZER_RACE] = CHECK_RACE,
+                                          [SANITIZER_UNINITIALISED] = CHECK_UNINITIALISED};
+    if (!make_job(evaluator, sizes))
+        return false;
+    KernelCheck *check = evaluator->check;
+    BenchmarkJob *job = &evaluator->job;
+    job->purpose = PURPOSE_SANITIZE;
+    job->inputs = evaluator->evaluation->timed_inputs;
+    report_progress(evaluator->options.reporter, "Running compute-sanitizer.");
+    Text message = {0};
+    check->sanitizer =
+        worker_sanitize(evaluator->worker, job, evaluator->options.sanitizer_timeout_s, &message);
+    if (check->sanitizer == SANITIZER_COULD_NOT_RUN) {
+        remarks_add(&check->warnings, "not_sanitized",
+                    "compute-sanitizer could not run, so races and uninitialised reads were not "
+                    "looked for: %s.",
+                    text_string(&message));
+    } else if (reasons[check->sanitizer] != CHECK_RIGHT) {
+        set_reason(check, reasons[check->sanitizer], text_string(&message));
+        keep_failing_launch(evaluator, job->inputs.seed);
+    }
+    text_free(&message);
+    return true;
+}
+
+static bool check_everything(Evaluator *evaluator) {
+    const LaunchSettings *settings = evaluator->problem->settings;
+    KernelCheck *check = evaluator->check;
+    check->seed = evaluator->options.seed;
+    check->expects_files = settings->expected.count > 0;
+    string_list_extend(&check->cases, &settings->cases);
+    SizeList cases;
+    const Values *smallest = NULL;
+    bool ok = launch_cases_expand(&settings->cases, &evaluator->problem->candidate.config,
+                                  check->seed, &cases, evaluator->error) &&
+              find_smallest_case(evaluator, &cases, &smallest) && check_timed_sizes(evaluator);
+    for (size_t i = 0; ok && is_undecided(evaluator) && i < cases.count; i++)
+        ok = check_case(evaluator, &cases.items[i]);
+    if (ok)
+        kernel_check_describe_inputs(check, &evaluator->job, evaluator->is_only_positive);
+    if (ok && is_undecided(evaluator) && evaluator->options.sanitizes)
+        ok = sanitize(evaluator, smallest);
+    size_list_free(&cases);
+    return ok;
+}
+
+static bool time_alone(Evaluator *evaluator) {
+    if (!send_job(evaluator, PURPOSE_TIME, INPUT_UNIFORM, PLACED_BETWEEN_GUARDS) ||
+        !check_variables(evaluator))
+        return false;
+    take_times(evaluator);
+    warn_of_disturbances(&evaluator->reply.result.conditions, &evaluator->check->warnings);
+    return true;
+}
+
+bool evaluate_kernel(Worker *worker, const KernelProblem *problem, CheckOptions options,
+                     Evaluation *evaluation, Error *error) {
+    *evaluation = (Evaluation){.speedup = NAN};
+    Evaluator *evaluator = NEW(Evaluator);
+    *evaluator = (Evaluator){.worker = worker,
+                             .problem = problem,
+                             .options = options,
+                             .evaluation = evaluation,
+                             .check = &evaluation->check,
+                             .error = error};
+    bool ok = make_job(evaluator, NULL);
+    evaluation->is_checked = ok && benchmark_job_compares(&evaluator->job);
+    ok = ok && (evaluation->is_checked ? check_everything(evaluator) : time_alone(evaluator));
+    benchmark_job_free(&evaluator->job);
+    benchmark_reply_free(&evaluator->reply);
+    free(evaluator);
+    return ok;
+}
+
+double evaluation_slower_pct(const Evaluation *evaluation) {
+    return 100 * (1 / evaluation->speedup - 1);
 }
 
 void evaluation_free(Evaluation *evaluation) {
     timing_free(&evaluation->timing);
-    timing_free(&evaluation->comparison.reference);
-    output_check_free(&evaluation->comparison.output);
-}
-
-double kernel_comparison_slower_pct(const KernelComparison *comparison) {
-    return 100 * (1 / comparison->speedup - 1);
-}
-
-char *comparison_summary(const Evaluation *evaluation) {
-    const KernelComparison *comparison = &evaluation->comparison;
-    const Timing *old = &comparison->reference, *new = &evaluation->timing;
-    Text text = {0};
-    output_check_describe(&comparison->output, &text);
-    text_add(&text, " The time goes from %s to %s, with interquartile ranges of %g%% and %g%%.",
-             time_of(old->median_ns).text, time_of(new->median_ns).text, old->spread_pct,
-             new->spread_pct);
-    if (!comparison->beyond_spread)
-        text_add(&text, " Those ranges overlap, so the difference may be noise.");
-    else if (new->median_ns < old->median_ns)
-        text_add(&text, " The new kernel is %.3g times as fast.", old->median_ns / new->median_ns);
-    else
-        text_add(&text, " The new kernel is %.3g times as slow.", new->median_ns / old->median_ns);
-    return text_take(&text);
-}
-
-json_t *kernel_comparison_to_json(const Evaluation *evaluation) {
-    const KernelComparison *comparison = &evaluation->comparison;
-    char *summary = comparison_summary(evaluation);
-    json_t *json = json_object();
-    json_object_set_new(json, "correct", json_boolean(comparison->output.verdict == OUTPUTS_MATCH));
-    put_number(json, "speedup", comparison->speedup);
-    json_object_set_new(json, "beyond_spread", json_boolean(comparison->beyond_spread));
-    put_string(json, "summary", summary);
-    json_object_set_new(json, "buffers", output_check_to_json(&comparison->output));
-    json_object_set_new(json, "timing", timing_to_json(&comparison->reference));
-    free(summary);
-    return json;
+    timing_free(&evaluation->reference_timing);
+    kernel_check_free(&evaluation->check);
 }

@@ -1,47 +1,46 @@
-/* The one way to run a user's kernel: time it and, given a reference version, check its output
- * against that and compare their times. It needs no ncu, and writes no file. */
+/* The one way to run a user's kernel: time it and, given a reference or expected outputs, check
+ * that it is right and compare the times. It needs no ncu, and writes no file. */
 #ifndef SONDE_EVALUATE_H
 #define SONDE_EVALUATE_H
 
-#include "agent/check/output_check.h"
+#include "agent/check/kernel_check.h"
 #include "agent/check/timing.h"
+#include "agent/kernel/problem.h"
 
-/* How the candidate compares with the reference. */
 typedef struct {
-    Timing reference;
-    OutputCheck output;
+    uint32_t seed;
+    bool sanitizes;
+    double sanitizer_timeout_s;
+    Reporter *reporter; /* may be NULL */
+} CheckOptions;
+
+typedef enum { SPEED_SAME, SPEED_FASTER, SPEED_SLOWER } SpeedChange;
+
+typedef struct {
+    bool has_timing; /* false if a kernel faulted or hung before it had been timed */
+    Timing timing;
+    Inputs timed_inputs;
+    bool cold_caches; /* the caches were emptied before each timed launch */
+
+    bool is_checked;
+    KernelCheck check;
+
+    /* The rest is set only if there is a reference, and both were timed. */
+    bool has_reference;
+    Timing reference_timing;
     double speedup;     /* the reference's median time, divided by the candidate's */
     bool beyond_spread; /* the interquartile ranges of the two kernels' times do not overlap */
-} KernelComparison;
-
-/* If the outcome is not OUTCOME_OK, no other field is set. */
-typedef struct {
-    /* OUTCOME_REFUSED also covers arguments that do not fit the kernel's parameters. */
-    Outcome outcome;
-    Timing timing;
-    bool cold_caches; /* the caches were emptied before each timed launch */
-    bool has_reference;
-    KernelComparison comparison;
+    SpeedChange speed;
 } Evaluation;
 
-/* Both candidates must have been built. `reference` may be NULL. Returns false if a kernel could
- * not be run to its end; a kernel that runs but is wrong still succeeds here. The error is
- * ERROR_BAD_INPUT for a launch that was refused, ERROR_FAILED for a fault or a timeout, and
- * ERROR_UNAVAILABLE if the worker cannot do the job. Free the evaluation in either case. */
-bool evaluate_kernel(Worker *worker, const Candidate *candidate, const Candidate *reference,
+/* The problem must have been built. A kernel that is checked gets a verdict even if it faults or
+ * hangs. Otherwise the error is ERROR_BAD_INPUT for a launch that was refused, ERROR_FAILED for a
+ * fault or a timeout, and ERROR_UNAVAILABLE if the worker cannot do the job. Free the evaluation in
+ * either case. */
+bool evaluate_kernel(Worker *worker, const KernelProblem *problem, CheckOptions options,
                      Evaluation *evaluation, Error *error);
-void evaluation_free(Evaluation *evaluation);
-
-/* Builds the job that evaluate_kernel runs. Free the job whether or not this succeeds. */
-bool benchmark_job_of(const Candidate *candidate, const Candidate *reference, BenchmarkJob *job,
-                      Error *error);
-
 /* Returns by how many percent the candidate is slower. It is negative for a faster one. */
-double kernel_comparison_slower_pct(const KernelComparison *comparison);
-/* Returns sentences on the output and the times, which the caller frees. The evaluation must have a
- * reference. */
-char *comparison_summary(const Evaluation *evaluation);
-/* Returns the "against" of profile.json, except for its "diff". */
-json_t *kernel_comparison_to_json(const Evaluation *evaluation);
+double evaluation_slower_pct(const Evaluation *evaluation);
+void evaluation_free(Evaluation *evaluation);
 
 #endif

@@ -36,14 +36,16 @@ static void take_times(Timing *timing, const KernelMeasurement *measurement) {
 Timing timing_of(const Candidate *candidate, const KernelMeasurement *measurement,
                  GpuCapacity gpu) {
     const LaunchConfig *config = &candidate->config;
-    Timing timing = {.kernel = copy_string(candidate->build.name),
+    const StepConfig *step = &config->steps[0];
+    Timing timing = {.steps = config->step_count,
+                     .kernel = copy_string(candidate->build.name),
                      .file = copy_string(candidate->build.sources.unit->path),
-                     .blocks = product(config->grid),
-                     .threads_per_block = product(config->block),
-                     .dynamic_shared_bytes = config->shared_bytes,
+                     .blocks = product(step->grid),
+                     .threads_per_block = product(step->block),
+                     .dynamic_shared_bytes = step->shared_bytes,
                      .registers = measurement->registers,
                      .local_bytes = measurement->local_bytes,
-                     .spill_bytes = candidate->build.spill_bytes,
+                     .spill_bytes = candidate->build.kernels[0].spill_bytes,
                      .static_shared_bytes = measurement->static_shared_bytes,
                      .blocks_per_sm = measurement->blocks_per_sm,
                      .sms = gpu.sms,
@@ -108,11 +110,13 @@ static void describe_declared_work(const Roofline *roofline, Text *text) {
 char *timing_summary(const Timing *timing) {
     Text text = {0};
     text_add(&text,
-             "The kernel takes %s, the median of %zu launches from %s to %s (interquartile range "
+             "The %s %s, the median of %zu launches from %s to %s (interquartile range "
              "%g%%).",
+             timing->steps > 1 ? "steps together take" : "kernel takes",
              time_of(timing->median_ns).text, timing->repeats, time_of(timing->min_ns).text,
              time_of(timing->max_ns).text, timing->spread_pct);
-    describe_resources(timing, &text);
+    if (timing->steps == 1)
+        describe_resources(timing, &text);
     if (timing->roofline.precision)
         describe_declared_work(&timing->roofline, &text);
     double allowed_ns = DIFFERENT_FRACTION * timing->median_ns + EVENT_OVERHEAD_NS;
@@ -142,6 +146,7 @@ json_t *timing_to_json(const Timing *timing) {
     json_t *json = json_object();
     put_string(json, "kernel", timing->kernel);
     put_string(json, "file", timing->file);
+    put_number(json, "steps", (double)timing->steps);
     put_number(json, "blocks", timing->blocks);
     put_number(json, "threads_per_block", timing->threads_per_block);
     put_number(json, "dynamic_shared_bytes", timing->dynamic_shared_bytes);

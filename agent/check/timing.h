@@ -14,6 +14,8 @@ typedef struct {
 /* A figure that the driver or ptxas did not give is NaN. */
 typedef struct {
     char *kernel, *file;
+    size_t steps; /* the times are those of all steps, and the sizes and resources those of the
+                     first */
     double blocks, threads_per_block, dynamic_shared_bytes;
     double median_ns, min_ns, max_ns, lower_quartile_ns, upper_quartile_ns;
     double spread_pct; /* the interquartile range, as a percentage of the median */

@@ -2,6 +2,10 @@
  * file's. */
 #include "agent/cli/launch_options.h"
 
+#include <sys/random.h>
+
+#include "agent/common/stats.h"
+
 static void declare_launch_section(CommandLine *line, LaunchOptions *options) {
     KernelSettings *kernel = &options->given.new_kernel;
     command_line_section(line, LAUNCH_SECTION);
@@ -21,6 +25,21 @@ static void declare_launch_section(CommandLine *line, LaunchOptions *options) {
                                        "The next argument: a number, or a buffer such as [N], "
                                        "f16[M,K]=0, i32[N]=0..9 or a.npy. Repeatable.",
                                        .list = &kernel->arguments});
+    command_line_option(
+        line, (Option){"--buffer", 0, "NAME=CONTENTS",
+                       "Declare a buffer that --arg can name, as in y=out:[N]. Repeatable.",
+                       .list = &kernel->buffers});
+    command_line_option(
+        line, (Option){"--constant", 0, "NAME=CONTENTS",
+                       "Fill a __constant__ or __device__ variable, as in w=f32[9]. Repeatable.",
+                       .list = &kernel->constants});
+    command_line_option(line,
+                        (Option){"--cluster", 0, "X[,Y[,Z]]", "The number of blocks in a cluster.",
+                                 .text = &kernel->cluster});
+    command_line_option(line,
+                        (Option){"--cooperative", 0, NULL,
+                                 "Make a cooperative launch, whose whole grid can synchronise.",
+                                 .flag = &options->is_cooperative});
     command_line_option(line, (Option){"--instantiate", 0, "NAME<...>",
                                        "The instance of a template kernel to use.",
                                        .text = &kernel->instance});
@@ -68,7 +87,7 @@ static void declare_against_section(CommandLine *line, LaunchOptions *options) {
                                        .text = &old->shared});
     command_line_option(line, (Option){"--old-arg", 0, "VALUE",
                                        "The next argument of the old kernel. Give all of them, "
-                                       "with the same buffers as --arg.",
+                                       "with the same buffers as --arg, apart from scratch: ones.",
                                        .list = &old->arguments});
     command_line_option(line, (Option){"--old-define", 0, "NAME=VALUE",
                                        "A macro for the old kernel only. Repeatable.",
@@ -83,17 +102,84 @@ static void declare_against_section(CommandLine *line, LaunchOptions *options) {
                                  .text = &options->given.atol});
 }
 
+static void declare_check_options(CommandLine *line, LaunchOptions *options) {
+    LaunchSettings *given = &options->given;
+    command_line_option(line, (Option){"--precision", 0, "tf32|fp16|bf16",
+                                       "Accept differences of the size of this rounding.",
+                                       .text = &given->precision});
+    command_line_option(line, (Option){"--unordered", 0, NULL,
+                                       "Compare each output with its elements in any order.",
+                                       .flag = &given->is_unordered});
+    command_line_option(
+        line,
+        (Option){"--case", 0, "NAME=VALUES",
+                 "Check other values of --let names too, as in M=7,N=256..4096:256. Repeatable.",
+                 .list = &given->cases});
+    command_line_option(
+        line, (Option){"--expect", 0, "BUFFER=FILE",
+                       "Compare a named buffer with a .npy or .safetensors file. Repeatable.",
+                       .list = &given->expected});
+    command_line_option(
+        line, (Option){"--seed", 0, "N",
+                       "Repeat the inputs of an earlier check. By default they are new each time.",
+                       .integer = &options->seed, .min = 0, .max = UINT32_MAX});
+    command_line_option(
+        line, (Option){"--sanitize", 0, NULL,
+                       "Have compute-sanitizer look for races and uninitialised reads too.",
+                       .flag = &options->sanitizes});
+    command_line_option(line, (Option){"--sanitize-timeout", 0, "SECONDS",
+                                       "The longest that the sanitizer may take.",
+                                       .number = &options->sanitizer_timeout_s, .min = 0.001,
+                                       .max = 1e7});
+    command_line_option(
+        line, (Option){"--fail-if-slower", 0, "PCT",
+                       "Exit with status 1 if the new kernel is slower by more than this.",
+                       .number = &options->gate_pct, .max = 1e6, .is_percent = true});
+}
+
 void launch_options_declare(CommandLine *line, LaunchOptions *options) {
+    options->seed = -1;
+    options->sanitizer_timeout_s = 120;
+    options->gate_pct = NAN;
     declare_launch_section(line, options);
     declare_against_section(line, options);
+    declare_check_options(line, options);
 }
 
 bool launch_options_read(const LaunchOptions *options, LaunchSettings *settings, Error *error) {
     *settings = (LaunchSettings){0};
+    if (!options->against && !isnan(options->gate_pct))
+        return FAIL(error, "--fail-if-slower needs --against OLD.cu");
     if (options->file && !launch_settings_read(options->file, settings, error))
         return false;
     if (!options->against && !kernel_settings_are_empty(&options->given.old_kernel))
         return FAIL(error, "the --old- options need --against OLD.cu");
     launch_settings_merge(settings, &options->given);
-    return true;
+    if (options->is_cooperative)
+        settings->new_kernel.cooperative = "true";
+    return options->against || settings->expected.count || !options->sanitizes ||
+           FAIL(error, "--sanitize needs --against OLD.cu, or --expect");
+}
+
+CheckOptions launch_options_for_check(const LaunchOptions *options, Reporter *reporter) {
+    uint32_t seed = (uint32_t)options->seed;
+    if (options->seed < 0)
+        getentropy(&seed, sizeof seed);
+    return (CheckOptions){.seed = seed,
+                          .sanitizes = options->sanitizes,
+                          .sanitizer_timeout_s = options->sanitizer_timeout_s,
+                          .reporter = reporter};
+}
+
+bool launch_options_fail_gate(const LaunchOptions *options, const Evaluation *evaluation) {
+    return !isnan(options->gate_pct) && evaluation->has_timing &&
+           above_or_unknown(evaluation_slower_pct(evaluation), options->gate_pct);
+}
+
+void launch_options_warn_of_gate(const LaunchOptions *options, const Evaluation *evaluation,
+                                 Reporter *reporter) {
+    if (launch_options_fail_gate(options, evaluation))
+        report_warning(reporter,
+                       "The new kernel is %.3g%% slower, and --fail-if-slower allows only %g%%.",
+                       evaluation_slower_pct(evaluation), options->gate_pct);
 }

@@ -3,24 +3,33 @@
 #ifndef SONDE_LAUNCH_OPTIONS_H
 #define SONDE_LAUNCH_OPTIONS_H
 
+#include "agent/check/evaluate.h"
 #include "agent/cli/command_line.h"
-#include "agent/kernel/launch_settings.h"
 
 /* The headings that these options have in --help. */
 #define LAUNCH_SECTION "Compiling and launching KERNEL.cu"
-#define AGAINST_SECTION "Comparing KERNEL.cu with an older version"
+#define AGAINST_SECTION "Checking KERNEL.cu against an older version"
 
 typedef struct {
     const char *file;     /* --launch */
     const char *against;  /* the old kernel's file, or NULL */
     LaunchSettings given; /* what the other options give */
+    bool is_cooperative, sanitizes;
+    int64_t seed; /* negative for a random one */
+    double sanitizer_timeout_s;
+    double gate_pct; /* the most by which the new kernel may be slower, or NaN for no gate */
 } LaunchOptions;
 
-/* Declares all but --kernel, for which the command sets `given.new_kernel.kernel` itself. An option
- * that is declared next also goes under AGAINST_SECTION. */
+/* Sets the defaults, and declares all but --kernel, for which the command sets
+ * `given.new_kernel.kernel` itself. */
 void launch_options_declare(CommandLine *line, LaunchOptions *options);
 /* Gives the settings of the launch file, if there is one, with the options merged into them. Free
  * the settings whether or not this succeeds. */
 bool launch_options_read(const LaunchOptions *options, LaunchSettings *settings, Error *error);
+CheckOptions launch_options_for_check(const LaunchOptions *options, Reporter *reporter);
+/* Whether the new kernel is slower than --fail-if-slower allows. */
+bool launch_options_fail_gate(const LaunchOptions *options, const Evaluation *evaluation);
+void launch_options_warn_of_gate(const LaunchOptions *options, const Evaluation *evaluation,
+                                 Reporter *reporter);
 
 #endif

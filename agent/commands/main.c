@@ -6,6 +6,7 @@
 
 #include "agent/cli/spelling.h"
 #include "agent/commands/ask.h"
+#include "agent/commands/check.h"
 #include "agent/commands/compare.h"
 #include "agent/commands/diagnose.h"
 #include "agent/commands/diff.h"
@@ -23,7 +24,8 @@
 
 static const char MEASURING[] = "Measure a GPU",
                   LOOKING_UP[] = "See what can be measured (needs no GPU)",
-                  EXPLAINING[] = "Explain a slow kernel", SETTING_UP[] = "Set up";
+                  EXPLAINING[] = "Explain a slow kernel", IMPROVING[] = "Make a kernel faster",
+                  SETTING_UP[] = "Set up";
 
 static const Command COMMANDS[] = {
     {MEASURING, "run", "[SPEC]", "Measure the targets in SPEC (default target_spec.json).",
@@ -74,6 +76,12 @@ static const Command COMMANDS[] = {
      diagnose_main},
     {EXPLAINING, "diff", "BEFORE AFTER", "Compare two Nsight Compute reports, kernel by kernel.",
      "sonde diff before.csv after.csv --fail-if-slower 5\n", diff_main},
+    {IMPROVING, "check", "KERNEL.cu",
+     "Say whether a rewritten kernel is right, and how much faster it is.",
+     "sonde check new.cu --against old.cu --launch launch.json\n"
+     "sonde check new.cu --against old.cu --let N=1048576 --grid '(N+255)/256' --block 256 --arg "
+     "'[N]' --arg 'out:[N]' --arg N --case N=1000\n",
+     check_main},
     {SETTING_UP, "doctor", "", "Say what this machine lacks, and how to get it.",
      "sonde doctor --device 1\n", doctor_main},
     {SETTING_UP, "worker", "",

@@ -2,10 +2,7 @@
  * one is named, saves the reports, and prints the result. */
 #include "agent/commands/profile.h"
 
-#include <math.h>
-
 #include "agent/cli/common_options.h"
-#include "agent/common/stats.h"
 #include "agent/common/terminal.h"
 #include "agent/profile/profile_kernel.h"
 #include "agent/profile/profile_program.h"
@@ -22,8 +19,6 @@ static bool check_options(const ProfileOptions *options, Error *error) {
     if (!options->file == !options->command.count)
         return FAIL(error,
                     "give either KERNEL.cu or, after --, a command; see 'sonde profile --help'");
-    if (!options->launch.against && !isnan(options->gate_pct))
-        return FAIL(error, "--fail-if-slower needs --against OLD.cu");
     /* A second profile would have other figures than those that the model was shown. */
     if (options->diagnosis.replies.count)
         return FAIL(error, "give --reply to 'sonde diagnose', with the report.csv of the profile "
@@ -39,7 +34,8 @@ static bool profile_file(ProfileContext context, const ProfileOptions *options, 
     KernelFiles files = {
         .file = options->file, .reference_file = launch.against, .settings = &settings};
     bool ok = launch_options_read(&launch, &settings, error) &&
-              profile_kernel(context, files, profile, error);
+              profile_kernel(context, files, launch_options_for_check(&launch, context.reporter),
+                             profile, error);
     launch_settings_free(&settings);
     return ok;
 }
@@ -74,11 +70,6 @@ static char *ask_model(const DiagnoseSession *session, Profile *profile) {
     return diagnose_session_ask_model(session, &profile->kernels, profile->source.data);
 }
 
-static bool fails_gate(const Evaluation *evaluation, double gate_pct) {
-    return !isnan(gate_pct) &&
-           above_or_unknown(kernel_comparison_slower_pct(&evaluation->comparison), gate_pct);
-}
-
 /* `request` may be NULL. Each file is tried even if another has failed. */
 static bool save_files(ProfileResult *result, const char *request, Error *error) {
     const Profile *profile = &result->profile;
@@ -103,7 +94,7 @@ bool profile_run(const ProfileOptions *options, Reporter *reporter, ProfileResul
     if (ok) {
         result->is_complete = true;
         result->was_interrupted = interrupted();
-        result->fails_gate = fails_gate(&profile->evaluation, options->gate_pct);
+        result->fails_gate = launch_options_fail_gate(&options->launch, &profile->evaluation);
         if (profile->kernels.launch_count)
             kernel_groups_warn(&profile->kernels, reporter);
         char *request = ask_model(&session, profile);
@@ -127,8 +118,7 @@ static ExitStatus status_for_program(CaptureProblem problem) {
 /* A kernel still has its timing if ncu fails, so the capture's problem does not count here. */
 static ExitStatus status_for_kernel(const ProfileResult *result) {
     const Evaluation *evaluation = &result->profile.evaluation;
-    bool is_wrong =
-        evaluation->has_reference && evaluation->comparison.output.verdict != OUTPUTS_MATCH;
+    bool is_wrong = evaluation->is_checked && evaluation->check.reason != CHECK_RIGHT;
     return is_wrong || result->fails_gate || result->was_interrupted ? EXIT_PROBLEM : EXIT_ANSWERED;
 }
 
@@ -154,7 +144,7 @@ static bool lacks_line_info(const Profile *profile) {
 }
 
 /* Prints what goes to standard error after the profile itself. */
-static void print_notes(const ProfileResult *result, double gate_pct, Console *console,
+static void print_notes(const ProfileResult *result, const LaunchOptions *launch, Console *console,
                         bool was_saved) {
     const Profile *profile = &result->profile;
     Reporter *reporter = &console->reporter;
@@ -164,10 +154,7 @@ static void print_notes(const ProfileResult *result, double gate_pct, Console *c
                                   "line info. nvcc's -lineinfo adds it.");
     if (profile->capture.message.length)
         report_warning(reporter, "%s", profile->capture.message.data);
-    if (result->fails_gate)
-        report_warning(reporter,
-                       "The new kernel is %.3g%% slower, and --fail-if-slower allows only %g%%.",
-                       kernel_comparison_slower_pct(&profile->evaluation.comparison), gate_pct);
+    launch_options_warn_of_gate(launch, &profile->evaluation, reporter);
     if (was_saved && profile->kernels.launch_count && !console->quiet)
         print_plain(stderr, "\nreport.md and report.html are in %s.\n", profile->dir.path);
     if (result->request_file)
@@ -189,7 +176,7 @@ static ExitStatus run_and_print(const ProfileOptions *options, bool as_json, boo
             print_json_output(profile_to_json(&result.profile));
         else
             print_profile(stdout, &result.profile);
-        print_notes(&result, options->gate_pct, &console, ok);
+        print_notes(&result, &options->launch, &console, ok);
     }
     ExitStatus status = ok ? profile_result_status(&result) : print_failure(&error);
     profile_result_free(&result);
@@ -218,8 +205,8 @@ static bool check_form(const CommandLine *line, const ProfileOptions *options, E
 }
 
 static void declare_options(CommandLine *line, ProfileOptions *options, bool *json) {
-    *options = (ProfileOptions){
-        .top = 3, .max_launches = DEFAULT_MAX_LAUNCHES, .ncu_timeout_s = 600, .gate_pct = NAN};
+    *options =
+        (ProfileOptions){.top = 3, .max_launches = DEFAULT_MAX_LAUNCHES, .ncu_timeout_s = 600};
     command_line_operand(line, (Operand){"KERNEL.cu", .text = &options->file, .is_optional = true});
     line->program = &options->command;
     command_line_section(line, "What to profile");
@@ -239,10 +226,6 @@ static void declare_options(CommandLine *line, ProfileOptions *options, bool *js
                                        "Kill the command once ncu has what it needs.",
                                        .flag = &options->stop_early});
     launch_options_declare(line, &options->launch);
-    command_line_option(
-        line, (Option){"--fail-if-slower", 0, "PCT",
-                       "Exit with status 1 if the new kernel is slower by more than this.",
-                       .number = &options->gate_pct, .max = 1e6, .is_percent = true});
     gpu_options_declare(line, &options->gpu, NULL);
     gpu_options_declare_timeouts(line, &options->gpu);
     command_line_section(line, "Output");

@@ -21,9 +21,8 @@ typedef struct {
     int64_t top, max_launches;
     bool stop_early;
 
-    /* These apply only to a file. */
+    /* This applies only to a file. */
     LaunchOptions launch;
-    double gate_pct; /* the most by which the new kernel may be slower, or NaN for no gate */
 } ProfileOptions;
 
 typedef struct {

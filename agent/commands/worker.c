@@ -2,15 +2,33 @@
  * file under agent/ that reaches the code which runs on the GPU's side. */
 #include "agent/commands/worker.h"
 
+#include <string.h>
+
+#include "agent/common/embedded.h"
+#include "runtime/base/memory.h"
 #include "runtime/server/server.h"
+
+/* The headers are C too, so they are named as C files name them: from the top of the tree. */
+static CompileUnit *harness_unit(void) {
+    static const char *const headers[] = {"elements.h", "contents.h", "buffer_task.h"};
+    CompileUnit *unit = compile_unit_for_probe(embedded_text("harness/harness.cu"));
+    for (size_t i = 0; i < COUNT_OF(headers); i++) {
+        char *name = format_string("templates/harness/%s", headers[i]);
+        compile_unit_set_header(unit, name, embedded_text(name + strlen("templates/")));
+        free(name);
+    }
+    return unit;
+}
 
 ExitStatus worker_main(CommandLine *line) {
     ExitStatus status;
     Error error = {0};
-    if (command_line_parse(line, &status) && !worker_serve(&error)) {
+    CompileUnit *harness = harness_unit();
+    if (command_line_parse(line, &status) && !worker_serve(harness, &error)) {
         error.kind = ERROR_UNAVAILABLE;
         status = print_failure(&error);
     }
+    compile_unit_free(harness);
     command_line_free(line);
     return status;
 }

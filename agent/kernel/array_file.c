@@ -40,6 +40,15 @@ static const char *value_of(const char *header, const char *key) {
     return at + strspn(at, "'\": ");
 }
 
+/* An array of more dimensions than a shape holds has its last ones joined. */
+static void add_dimension(Shape *shape, double dimension) {
+    uint64_t size = (uint64_t)fmin(dimension, MAX_EXACT_INTEGER);
+    if (shape->rank < MAX_SHAPE_RANK)
+        shape->dimensions[shape->rank++] = size;
+    else
+        shape->dimensions[MAX_SHAPE_RANK - 1] *= size;
+}
+
 static bool read_npy_header(const char *header, BenchmarkBuffer *buffer, double *count,
                             Error *error) {
     const char *type = value_of(header, "descr"), *at = value_of(header, "shape");
@@ -60,6 +69,7 @@ static bool read_npy_header(const char *header, BenchmarkBuffer *buffer, double 
         char *end;
         double dimension = (double)strtoull(at, &end, 10);
         *count *= dimension;
+        add_dimension(&buffer->shape, dimension);
         long_dimensions += dimension > 1;
         at = end;
     }
@@ -75,8 +85,8 @@ static bool read_npy(FILE *file, BenchmarkBuffer *buffer, double *count, Error *
         memcmp(start, "\x93NUMPY", NPY_MAGIC_BYTES) != 0)
         return FAIL(error, "it is not a .npy file");
     size_t width = start[NPY_MAGIC_BYTES] == 1 ? 2 : 4;
-    char *header = read_header(file, width, &buffer->offset);
-    buffer->offset += sizeof start + width;
+    char *header = read_header(file, width, &buffer->file.offset);
+    buffer->file.offset += sizeof start + width;
     bool ok = header ? read_npy_header(header, buffer, count, error)
                      : FAIL(error, "its header is cut off");
     free(header);
@@ -105,22 +115,25 @@ static bool read_tensor(Fields fields, BenchmarkBuffer *buffer, double *count) {
            *span = field_array(fields, "data_offsets", 2);
     buffer->type = (Element)field_choice(fields, "dtype", TENSOR_TYPES, -1);
     *count = 1;
-    for (size_t i = 0; i < json_array_size(shape); i++)
-        *count *= fmax(0, (double)json_integer_value(json_array_get(shape, i)));
+    for (size_t i = 0; i < json_array_size(shape); i++) {
+        double dimension = fmax(0, (double)json_integer_value(json_array_get(shape, i)));
+        *count *= dimension;
+        add_dimension(&buffer->shape, dimension);
+    }
     double from = (double)json_integer_value(json_array_get(span, 0)),
            to = (double)json_integer_value(json_array_get(span, 1));
     if (from < 0 || to > MAX_EXACT_INTEGER ||
         to - from != *count * (double)element_bytes(buffer->type))
         return FAIL(fields.error, "the tensor's shape does not fit its \"data_offsets\"");
-    buffer->offset += (uint64_t)from;
+    buffer->file.offset += (uint64_t)from;
     return !error_is_set(fields.error);
 }
 
 static bool read_safetensors(FILE *file, const char *name, BenchmarkBuffer *buffer, double *count,
                              Error *error) {
-    char *text = read_header(file, sizeof(uint64_t), &buffer->offset);
-    json_t *header = text ? json_loadb(text, buffer->offset, 0, NULL) : NULL;
-    buffer->offset += sizeof(uint64_t);
+    char *text = read_header(file, sizeof(uint64_t), &buffer->file.offset);
+    json_t *header = text ? json_loadb(text, buffer->file.offset, 0, NULL) : NULL;
+    buffer->file.offset += sizeof(uint64_t);
     json_t *entry = json_is_object(header) ? pick_tensor(header, name, error) : NULL;
     if (!entry)
         error_set(error, "it is not a .safetensors file");
@@ -129,6 +142,8 @@ static bool read_safetensors(FILE *file, const char *name, BenchmarkBuffer *buff
     free(text);
     return ok;
 }
+
+const char *safetensors_type(Element type) { return TENSOR_TYPES[type]; }
 
 bool array_file_open(const char *path, const char *tensor, BenchmarkBuffer *buffer, Error *error) {
     struct stat status;
@@ -143,7 +158,7 @@ bool array_file_open(const char *path, const char *tensor, BenchmarkBuffer *buff
     fclose(file);
     if (ok && below_or_unknown(count, 1)) /* A huge shape with a 0 in it multiplies to NaN. */
         ok = FAIL(error, "the array is empty");
-    if (ok && (double)buffer->offset + count * (double)element_bytes(buffer->type) >
+    if (ok && (double)buffer->file.offset + count * (double)element_bytes(buffer->type) >
                   (double)status.st_size)
         ok = FAIL(error, "the file ends before its array does");
     buffer->count = ok ? (uint64_t)count : 0;

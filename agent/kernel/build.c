@@ -1,5 +1,5 @@
 /* The file is compiled twice. The first compile lists its kernels. For the second, a template from
- * templates/harness/signature.cuh is appended, whose mangled name spells out the chosen kernel's
+ * templates/harness/signature.cuh is appended, whose mangled name spells out each chosen kernel's
  * parameter types. A compile that fails on host code is repeated with that code left out. */
 #include "agent/kernel/build.h"
 
@@ -121,13 +121,13 @@ static char *choose_among(const StringList *symbols, KernelChoice choice, Error 
 
 /* The symbol holds one code for each parameter, mangled as "Ly" NUMBER "E". signature.cuh makes a
  * code as (bytes * 16 + lane) * 4 + passing. */
-static bool read_signature(Build *build, const char *symbol, Error *error) {
+static bool read_signature(BuiltKernel *kernel, const char *symbol, Error *error) {
     for (const char *at = symbol; (at = strstr(at, "Ly")); at += 2) {
-        if (build->parameter_count == MAX_KERNEL_PARAMETERS)
-            return FAIL(error, "%.200s has more than %d parameters", build->name,
+        if (kernel->parameter_count == MAX_KERNEL_PARAMETERS)
+            return FAIL(error, "%.200s has more than %d parameters", kernel->name,
                         MAX_KERNEL_PARAMETERS);
         unsigned long long code = strtoull(at + 2, NULL, 10);
-        build->parameters[build->parameter_count++] =
+        kernel->parameters[kernel->parameter_count++] =
             (KernelParameter){(Passing)(code % 4), (Element)(code / 4 % 16), code / 64};
     }
     return true;
@@ -166,51 +166,119 @@ static bool check_macros(const Build *build, const char *log, Error *error) {
     return !error_is_set(error);
 }
 
-static void ask_for_signature(Build *build) {
-    CompileUnit *unit = build->sources.unit;
+/* Each kernel gets two expressions: its name, and then its signature. */
+static void ask_for_signatures(CompileUnit *unit, const StringList *names) {
     char *source = format_string("%s\n#line 1 \"sonde\"\n%s", unit->source,
                                  embedded_text("harness/signature.cuh"));
-    char *describing = format_string("sonde_describe<decltype(sonde_codes(%s))>", build->name);
     compile_unit_set_source(unit, source);
-    STRING_LIST_ADD(&unit->expressions, build->name, describing);
     free(source);
-    free(describing);
-}
-
-static bool choose_kernel(Build *build, Worker *worker, KernelChoice choice, Error *error) {
-    if (choice.instance) {
-        build->name = copy_string(choice.instance);
-        return true;
+    for (size_t i = 0; i < names->count; i++) {
+        string_list_add(&unit->expressions, names->items[i]);
+        string_list_add_format(&unit->expressions, "sonde_describe<decltype(sonde_codes(%s))>",
+                               names->items[i]);
     }
-    CompileReply reply;
-    if (compile(build, worker, &reply, error))
-        build->name = choose_among(&reply.symbols, choice, error);
-    compile_reply_free(&reply);
-    return build->name != NULL;
 }
 
-/* The reply has a symbol for each of the two expressions that ask_for_signature added. */
-static bool read_compile_reply(Build *build, const CompileReply *reply, Error *error) {
-    if (reply->symbols.count < 2)
+static bool needs_list_of_kernels(const KernelChoice choices[], size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!choices[i].instance)
+            return true;
+    return false;
+}
+
+/* Returns the name that the choice will probably turn out to mean, or NULL. The caller frees it. */
+static char *guess_name(const char *source, KernelChoice choice) {
+    if (choice.instance)
+        return copy_string(choice.instance);
+    if (choice.pattern && is_identifier(choice.pattern) && strstr(source, choice.pattern))
+        return copy_string(choice.pattern);
+    const char *first = strstr(source, "__global__");
+    if (!first || strstr(first + 1, "__global__"))
+        return NULL;
+    Pattern *declaration = pattern_compile(
+        "(?s)^__global__\\s+(?:void\\s+|__\\w+__\\([^)]*\\)\\s*)+(\\w+).*", &(Error){0});
+    char *name = declaration ? pattern_replace(declaration, first, "$1") : NULL;
+    pattern_free(declaration);
+    return name;
+}
+
+void build_forecast(const Build *build, const KernelChoice choices[], size_t count,
+                    CompileUnits *units) {
+    if (needs_list_of_kernels(choices, count))
+        compile_units_add(units, build->sources.unit);
+    StringList names = {0};
+    for (size_t i = 0; i < count; i++) {
+        char *name = guess_name(build->sources.unit->source, choices[i]);
+        if (name)
+            string_list_add(&names, name);
+        free(name);
+    }
+    if (names.count == count) {
+        CompileUnit *unit = compile_unit_copy(build->sources.unit);
+        ask_for_signatures(unit, &names);
+        compile_units_add(units, unit);
+        compile_unit_free(unit);
+    }
+    string_list_free(&names);
+}
+
+static bool choose_kernels(Build *build, Worker *worker, const KernelChoice choices[], size_t count,
+                           StringList *names, Error *error) {
+    CompileReply reply = {0};
+    bool ok = !needs_list_of_kernels(choices, count) || compile(build, worker, &reply, error);
+    for (size_t i = 0; ok && i < count; i++) {
+        char *name = choices[i].instance ? copy_string(choices[i].instance)
+                                         : choose_among(&reply.symbols, choices[i], error);
+        ok = name != NULL;
+        if (ok)
+            string_list_add(names, name);
+        else if (count > 1)
+            error_prefix(error, "step %zu", i + 1);
+        free(name);
+    }
+    compile_reply_free(&reply);
+    return ok;
+}
+
+static bool read_compile_reply(Build *build, const StringList *names, const CompileReply *reply,
+                               Error *error) {
+    if (reply->symbols.count < 2 * names->count)
         return FAIL(error, "NVRTC gave no symbol for the kernel %.200s", build->name);
-    build->spill_bytes = spills_of(reply->log, reply->symbols.items[0]);
-    return check_macros(build, reply->log, error) &&
-           read_signature(build, reply->symbols.items[1], error);
+    bool ok = check_macros(build, reply->log, error);
+    for (size_t i = 0; ok && i < names->count; i++) {
+        BuiltKernel *kernel = PUSH(build->kernels, build->kernel_count);
+        kernel->name = copy_string(names->items[i]);
+        kernel->expression = 2 * i;
+        kernel->spill_bytes = spills_of(reply->log, reply->symbols.items[2 * i]);
+        ok = read_signature(kernel, reply->symbols.items[2 * i + 1], error);
+    }
+    return ok;
 }
 
-bool build_kernel(Build *build, Worker *worker, KernelChoice choice, Error *error) {
-    if (!choose_kernel(build, worker, choice, error))
-        return false;
-    ask_for_signature(build);
-    CompileReply reply;
-    bool ok = compile(build, worker, &reply, error) && read_compile_reply(build, &reply, error);
+bool build_kernels(Build *build, Worker *worker, const KernelChoice choices[], size_t count,
+                   Error *error) {
+    StringList names = {0};
+    CompileReply reply = {0};
+    bool ok = choose_kernels(build, worker, choices, count, &names, error);
+    if (ok) {
+        Text joined = {0};
+        for (size_t i = 0; i < count; i++)
+            text_join(&joined, " + ", "%s", names.items[i]);
+        build->name = text_take(&joined);
+        ask_for_signatures(build->sources.unit, &names);
+        ok = compile(build, worker, &reply, error) &&
+             read_compile_reply(build, &names, &reply, error);
+    }
     compile_reply_free(&reply);
+    string_list_free(&names);
     return ok;
 }
 
 void build_free(Build *build) {
     sources_free(&build->sources);
+    for (size_t i = 0; i < build->kernel_count; i++)
+        free(build->kernels[i].name);
+    free(build->kernels);
     free(build->name);
-
     text_free(&build->compiler_log);
 }

@@ -1,5 +1,5 @@
-/* Compiles a user's file on the worker, picks one kernel from it, and learns the types of that
- * kernel's parameters. */
+/* Compiles a user's file on the worker, picks a kernel from it for each step, and learns the types
+ * of those kernels' parameters. */
 #ifndef SONDE_BUILD_H
 #define SONDE_BUILD_H
 
@@ -24,16 +24,27 @@ typedef struct {
 } KernelChoice;
 
 typedef struct {
-    Sources sources;
-    char *name; /* the kernel's name in C++ */
+    char *name; /* in C++ */
     KernelParameter parameters[MAX_KERNEL_PARAMETERS];
     size_t parameter_count;
+    size_t expression;  /* the index of the unit's expression that names it */
     double spill_bytes; /* spill stores plus spill loads, from ptxas; NaN if ptxas did not run */
-    Text compiler_log;  /* the compiler's errors, if the file does not compile */
+} BuiltKernel;
+
+typedef struct {
+    Sources sources;
+    BuiltKernel *kernels; /* one for each choice */
+    size_t kernel_count;
+    char *name;        /* the kernels' names, joined by " + " */
+    Text compiler_log; /* the compiler's errors, if the file does not compile */
 } Build;
 
 /* The caller must have read `build->sources`, and set the options of their unit. */
-bool build_kernel(Build *build, Worker *worker, KernelChoice choice, Error *error);
+bool build_kernels(Build *build, Worker *worker, const KernelChoice choices[], size_t count,
+                   Error *error);
+/* Adds the units that build_kernels is likely to compile, so that they can be compiled at once. */
+void build_forecast(const Build *build, const KernelChoice choices[], size_t count,
+                    CompileUnits *units);
 void build_free(Build *build);
 
 #endif

@@ -22,6 +22,8 @@ typedef struct {
 /* Free the candidate whether or not this succeeds. */
 bool candidate_read(Candidate *candidate, const char *file, const LaunchSettings *settings,
                     CandidateRole role, Error *error);
+/* Adds the units that candidate_build is likely to compile. */
+void candidate_forecast(const Candidate *candidate, CompileUnits *units);
 /* If the file does not compile, `build.compiler_log` has the compiler's errors. */
 bool candidate_build(Candidate *candidate, Worker *worker, Error *error);
 /* A zeroed candidate may be freed too. */

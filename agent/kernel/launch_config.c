@@ -11,7 +11,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/base/name_index.h"
 
-enum { MAX_THREADS = 1024 };
+enum { MAX_THREADS = 1024, MOST_CLUSTER_BLOCKS = 64 };
 
 double launch_config_number(const LaunchConfig *config, const char *text, Error *error) {
     char *end;
@@ -39,7 +39,7 @@ static double value_as_in_c(const LaunchConfig *config, const char *text, double
 }
 
 /* Only a size that would be refused as fractional, such as "(N + 255) / 256", divides as C does. */
-static double size_of(const LaunchConfig *config, const char *text, Error *error) {
+double launch_config_size(const LaunchConfig *config, const char *text, Error *error) {
     double exact = launch_config_number(config, text, error);
     return exact == floor(exact) ? exact : value_as_in_c(config, text, exact);
 }
@@ -47,6 +47,22 @@ static double size_of(const LaunchConfig *config, const char *text, Error *error
 static void set_name(LaunchConfig *config, const char *name, const char *text, double exact) {
     values_set(&config->names_as_in_c, name, value_as_in_c(config, text, exact));
     values_set(&config->names, name, exact);
+}
+
+StringList split_at_commas(const char *text) {
+    StringList parts = {0};
+    for (const char *at = text; at;) {
+        at += strspn(at, " ");
+        size_t length = 0;
+        for (int depth = 0; at[length] && (depth || at[length] != ','); length++)
+            depth += (strchr("([{", at[length]) != NULL) - (strchr(")]}", at[length]) != NULL);
+        size_t kept = length;
+        while (kept && at[kept - 1] == ' ')
+            kept--;
+        string_list_add_format(&parts, "%.*s", (int)kept, at);
+        at = at[length] ? at + length + 1 : NULL;
+    }
+    return parts;
 }
 
 /* Returns the list inside "(16, 16, 1)", "dim3(16, 16)" or "{16, 16}", or else the whole text. The
@@ -82,7 +98,7 @@ size_t launch_config_dimensions(const LaunchConfig *config, const char *text, do
     for (const char *at = list; at && !error_is_set(error); count++) {
         size_t length = dimension_length(at);
         char *dimension = format_string("%.*s", (int)length, at);
-        double value = size_of(config, dimension, error);
+        double value = launch_config_size(config, dimension, error);
         if (count == most)
             error_set(error, "it may have at most %zu dimensions", most);
         else if (value >= 1 && value == floor(value))
@@ -159,23 +175,51 @@ static void read_defines(LaunchConfig *config, const StringList *defines, Error 
     name_index_free(&positions);
 }
 
-static void read_names(LaunchConfig *config, const StringList *lets, Error *error) {
+/* A name that `sizes` has takes its value from there, and the names after it follow from that. */
+static void read_names(LaunchConfig *config, const StringList *lets, const Values *sizes,
+                       Error *error) {
     for (size_t i = 0; i < lets->count && !error_is_set(error); i++) {
         const char *pair = lets->items[i];
         char *name = format_string("%.*s", (int)strcspn(pair, "="), pair);
         const char *equals = pair + strlen(name);
-        if (is_identifier(name) && *equals)
-            set_name(config, name, equals + 1, launch_config_number(config, equals + 1, error));
-        else
+        if (!is_identifier(name) || !*equals) {
             error_set(error, "--let takes NAME=NUMBER, not \"%.80s\"", pair);
+        } else if (sizes && values_have(sizes, name)) {
+            values_set(&config->names, name, values_get(sizes, name));
+            values_set(&config->names_as_in_c, name, values_get(sizes, name));
+        } else {
+            set_name(config, name, equals + 1, launch_config_number(config, equals + 1, error));
+        }
+        if (!error_is_set(error))
+            values_set(&config->lets, name, values_get(&config->names, name));
         free(name);
     }
 }
 
-static void read_lists(LaunchConfig *config, const KernelSettings *settings, Error *error) {
-    string_list_extend(&config->arguments, &settings->arguments);
+static void read_named_arguments(const char *what, const StringList *pairs, size_t most,
+                                 StringList *copy, Error *error) {
+    string_list_extend(copy, pairs);
+    if (pairs->count > most)
+        error_set(error, "there may be at most %zu %ss", most, what);
+    for (size_t i = 0; i < pairs->count; i++) {
+        size_t length = identifier_length(pairs->items[i]);
+        if (!length || length >= NAME_SIZE || pairs->items[i][length] != '=')
+            error_set(
+                error,
+                "a %s is written NAME=CONTENTS, where NAME is an identifier; \"%.80s\" is not",
+                what, pairs->items[i]);
+    }
+}
+
+static void read_lists(LaunchConfig *config, const KernelSettings *settings, const Values *sizes,
+                       Error *error) {
+    /* Both sides may declare each name. */
+    read_named_arguments("buffer", &settings->buffers, 2 * MAX_BENCHMARK_BUFFERS, &config->buffers,
+                         error);
+    read_named_arguments("constant", &settings->constants, MAX_KERNEL_CONSTANTS, &config->constants,
+                         error);
     read_defines(config, &settings->defines, error);
-    read_names(config, &settings->lets, error);
+    read_names(config, &settings->lets, sizes, error);
     string_list_extend(&config->include_folders, &settings->include_folders);
     for (size_t i = 0; i < config->include_folders.count; i++) {
         const char *folder = config->include_folders.items[i];
@@ -188,47 +232,111 @@ static void read_lists(LaunchConfig *config, const KernelSettings *settings, Err
 
 static char *copy_if_given(const char *string) { return string ? copy_string(string) : NULL; }
 
-static bool read_kernel(LaunchConfig *config, const KernelSettings *settings, Error *error) {
+static bool is_given(const char *text) { return text && !strings_equal(text, "null"); }
+
+static bool read_cluster(const LaunchConfig *config, const char *text, StepConfig *step,
+                         Error *error) {
+    static const double limits[3] = {MOST_CLUSTER_BLOCKS, MOST_CLUSTER_BLOCKS, MOST_CLUSTER_BLOCKS};
+    if (!is_given(text) || !read_extent(config, "cluster", text, limits, step->cluster, error))
+        return !error_is_set(error);
+    for (size_t i = 0; i < 3; i++)
+        if (step->grid[i] % step->cluster[i])
+            return FAIL(error, "cluster: the grid's %c, %u, is not a multiple of the cluster's, %u",
+                        "xyz"[i], step -> grid[i], step -> cluster[i]);
+    return true;
+}
+
+static bool read_step(const LaunchConfig *config, const KernelSettings *settings, StepConfig *step,
+                      Error *error) {
     /* CUDA has these limits on every architecture that sonde supports. */
     static const double grid_limits[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
     static const double block_limits[3] = {MAX_THREADS, MAX_THREADS, 64};
-    config->kernel = copy_if_given(settings->kernel);
-    config->instance = copy_if_given(settings->instance);
-    read_lists(config, settings, error);
-    if (error_is_set(error) ||
-        !read_extent(config, "grid", settings->grid, grid_limits, config->grid, error) ||
-        !read_extent(config, "block", settings->block, block_limits, config->block, error))
+    step->kernel = copy_if_given(settings->kernel);
+    step->instance = copy_if_given(settings->instance);
+    string_list_extend(&step->arguments, &settings->arguments);
+    if (!read_extent(config, "grid", settings->grid, grid_limits, step->grid, error) ||
+        !read_extent(config, "block", settings->block, block_limits, step->block, error) ||
+        !read_cluster(config, settings->cluster, step, error))
         return false;
-    if (config->block[0] * config->block[1] * config->block[2] > MAX_THREADS)
+    if (step->block[0] * step->block[1] * step->block[2] > MAX_THREADS)
         return FAIL(error, "block: it may have at most %d threads", MAX_THREADS);
+    step->is_cooperative = strings_equal(settings->cooperative, "true");
+    if (is_given(settings->cooperative) && !step->is_cooperative &&
+        !strings_equal(settings->cooperative, "false"))
+        return FAIL(error, "cooperative: it must be true or false");
     double shared_bytes = read_amount(config, "shared", settings->shared, INT32_MAX, error);
-    config->shared_bytes = isnan(shared_bytes) ? 0 : (uint32_t)ceil(shared_bytes);
-    config->bytes = read_amount(config, "bytes", settings->bytes, 1e30, error);
-    config->flops = read_amount(config, "flops", settings->flops, 1e30, error);
+    step->shared_bytes = isnan(shared_bytes) ? 0 : (uint32_t)ceil(shared_bytes);
     return !error_is_set(error);
 }
 
-bool launch_config_read(const LaunchSettings *settings, bool of_old_kernel, LaunchConfig *config,
-                        Error *error) {
-    *config = (LaunchConfig){0};
+static bool read_steps(LaunchConfig *config, const KernelSettings *settings, Error *error) {
+    if (!settings->step_count)
+        return read_step(config, settings, PUSH(config->steps, config->step_count), error);
+    bool gives_more = is_given(settings->shared) || is_given(settings->cluster) ||
+                      strings_equal(settings->cooperative, "true");
+    if (kernel_settings_give_launch(settings) || gives_more)
+        return FAIL(error, "the launch has \"steps\", so the kernel, grid, block, shared memory "
+                           "and arguments belong inside each step");
+    for (size_t i = 0; i < settings->step_count; i++)
+        if (!read_step(config, &settings->steps[i], PUSH(config->steps, config->step_count), error))
+            return FAIL_WITHIN(error, "step %zu", i + 1);
+    return true;
+}
+
+static Rounding read_rounding(const char *text, Error *error) {
+    static const struct {
+        const char *spellings;
+        Rounding rounding;
+    } roundings[] = {{"full default fp32 f32 float32 float", ROUNDING_OF_TYPE},
+                     {"tf32 tensorfloat32", ROUNDING_TF32},
+                     {"fp16 f16 half float16", ROUNDING_FP16},
+                     {"bf16 bfloat16", ROUNDING_BF16}};
+    char word[NAME_SIZE];
+    snprintf(word, sizeof word, "%s", text ? text : "full");
+    for (char *at = word; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    for (size_t i = 0; i < COUNT_OF(roundings); i++)
+        if (is_listed_word(roundings[i].spellings, word))
+            return roundings[i].rounding;
+    error_set(error, "precision: it must be tf32, fp16, bf16 or full, not \"%s\"", word);
+    return ROUNDING_OF_TYPE;
+}
+
+bool launch_config_read(const LaunchSettings *settings, bool of_old_kernel, const Values *sizes,
+                        LaunchConfig *config, Error *error) {
+    *config = (LaunchConfig){.is_unordered = settings->is_unordered};
     KernelSettings kernel = {0};
     kernel_settings_merge(&kernel, &settings->new_kernel);
     if (of_old_kernel)
         kernel_settings_merge(&kernel, &settings->old_kernel);
-    if (read_kernel(config, &kernel, error)) {
-        config->rtol = read_amount(config, "rtol", settings->rtol, 1, error);
-        config->atol = read_amount(config, "atol", settings->atol, 1e30, error);
+    read_lists(config, &kernel, sizes, error);
+    read_named_arguments("expected output", &settings->expected, MAX_BENCHMARK_BUFFERS,
+                         &config->expected, error);
+    if (!error_is_set(error) && read_steps(config, &kernel, error)) {
+        config->bytes = read_amount(config, "bytes", kernel.bytes, 1e30, error);
+        config->flops = read_amount(config, "flops", kernel.flops, 1e30, error);
+        config->tolerance.rtol = read_amount(config, "rtol", settings->rtol, 1, error);
+        config->tolerance.atol = read_amount(config, "atol", settings->atol, 1e30, error);
+        config->tolerance.rounding = read_rounding(settings->precision, error);
     }
     kernel_settings_free(&kernel);
     return !error_is_set(error);
 }
 
 void launch_config_free(LaunchConfig *config) {
-    free(config->kernel);
-    free(config->instance);
+    for (size_t i = 0; i < config->step_count; i++) {
+        free(config->steps[i].kernel);
+        free(config->steps[i].instance);
+        string_list_free(&config->steps[i].arguments);
+    }
+    free(config->steps);
     string_list_free(&config->include_folders);
     string_list_free(&config->compiler_options);
-    string_list_free(&config->arguments);
+    string_list_free(&config->buffers);
+    string_list_free(&config->constants);
+    string_list_free(&config->expected);
     values_free(&config->names);
     values_free(&config->names_as_in_c);
+    values_free(&config->lets);
+    *config = (LaunchConfig){0};
 }

@@ -6,14 +6,36 @@
 
 #include "runtime/base/json_lenient.h"
 #include "runtime/base/memory.h"
+#include "runtime/worker/benchmark_job.h"
 
 enum { MAX_LAUNCH_BYTES = 1 << 20 };
 
-#define KERNEL_KEYS                                                                                \
-    "kernel instantiate grid block shared args let define include options bytes flops"
+#define STEP_KEYS "kernel instantiate grid block shared cluster cooperative args"
+#define KERNEL_KEYS STEP_KEYS " steps buffers constants let define include options bytes flops"
+
+size_t marks_length(const char *argument) {
+    static const char *const marks[] = {"out", "scratch", "unordered"};
+    const char *at = argument + strspn(argument, " ");
+    size_t length = identifier_length(at);
+    const char *colon = at + length + strspn(at + length, " ");
+    for (size_t i = 0; i < COUNT_OF(marks) && *colon == ':'; i++)
+        if (length == strlen(marks[i]) && strncasecmp(at, marks[i], length) == 0)
+            return (size_t)(colon + 1 - argument) + marks_length(colon + 1);
+    return (size_t)(at - argument);
+}
+
+const char *setting_named(const StringList *pairs, const char *name) {
+    size_t length = strlen(name);
+    for (size_t i = pairs->count; i-- > 0;)
+        if (starts_with(pairs->items[i], name) && pairs->items[i][length] == '=')
+            return pairs->items[i] + length + 1;
+    return NULL;
+}
 
 size_t array_path_length(const char *argument) {
     static const char tensors[] = ".safetensors";
+    if (*argument == '{')
+        return 0;
     if (ends_with(argument, ".npy") || ends_with(argument, tensors))
         return strlen(argument);
     const char *name = strstr(argument, ".safetensors:");
@@ -37,25 +59,45 @@ static char *as_text(json_t *json) {
     return text_take(&text);
 }
 
-/* Puts the folder before each relative path in the list. With `only_arrays`, entries that do not
- * name an array file are left alone. */
-static void prefix_paths(json_t *list, const char *folder, bool only_arrays) {
+/* Puts the folder before each relative path in the list. */
+static void prefix_folders(json_t *list, const char *folder) {
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (string_at(list, i) && *string_at(list, i) != '/')
+            json_array_set_new(list, i, json_sprintf("%s%s", folder, string_at(list, i)));
+}
+
+/* Puts the folder before each relative path of an array file. With `are_named`, each entry starts
+ * with "NAME=". */
+static void prefix_array_files(json_t *list, const char *folder, bool are_named) {
     for (size_t i = 0; i < json_array_size(list); i++) {
-        const char *path = string_at(list, i);
-        if (path && *path != '/' && (!only_arrays || array_path_length(path)))
-            json_array_set_new(list, i, json_sprintf("%s%s", folder, path));
+        const char *entry = string_at(list, i), *path = entry;
+        if (entry && are_named && strchr(entry, '='))
+            path = strchr(entry, '=') + 1;
+        if (path)
+            path += marks_length(path);
+        if (path && *path != '/' && array_path_length(path))
+            json_array_set_new(list, i,
+                               json_sprintf("%.*s%s%s", (int)(path - entry), entry, folder, path));
     }
 }
 
+/* An argument that is a JSON array, such as [64, "N"], is a buffer of that size. */
+static char *argument_as_text(json_t *argument) {
+    char *text = as_text(argument);
+    char *whole = format_string(json_is_array(argument) ? "[%s]" : "%s", text);
+    free(text);
+    return whole;
+}
+
 /* If the key holds an object such as {"N": 4}, this replaces it with the list ["N=4"]. */
-static void list_pairs(json_t *object, const char *key) {
+static void list_pairs(json_t *object, const char *key, char *(*value_as_text)(json_t *)) {
     json_t *defines = json_object_get(object, key), *value;
     if (!json_is_object(defines))
         return;
     json_t *list = json_array();
     const char *name;
     json_object_foreach(defines, name, value) {
-        char *text = as_text(value);
+        char *text = value_as_text(value);
         json_array_append_new(list, json_sprintf("%s=%s", name, text));
         free(text);
     }
@@ -73,13 +115,11 @@ static const char *read_text(Fields fields, const char *key, StringList *texts) 
     return texts->items[texts->count - 1];
 }
 
-/* An argument that is a JSON array, such as [64, "N"], is a buffer of that size. */
 static StringList arguments_as_text(const json_t *list) {
     StringList arguments = {0};
     for (size_t i = 0; i < json_array_size(list); i++) {
-        json_t *argument = json_array_get(list, i);
-        char *text = as_text(argument);
-        string_list_add_format(&arguments, json_is_array(argument) ? "[%s]" : "%s", text);
+        char *text = argument_as_text(json_array_get(list, i));
+        string_list_add(&arguments, text);
         free(text);
     }
     return arguments;
@@ -93,11 +133,15 @@ static bool is_null(Fields fields, const char *key) {
     return json_is_null(json_object_get(fields.object, key));
 }
 
-static KernelSettings read_kernel(Fields fields, const char *folder, StringList *texts) {
-    list_pairs(fields.object, "let");
-    list_pairs(fields.object, "define");
-    prefix_paths(field(fields, "include"), folder, false);
-    prefix_paths(field(fields, "args"), folder, true);
+/* Reads a key such as "buffers", which holds {NAME: ARGUMENT} or a list of "NAME=ARGUMENT". */
+static StringList read_named_arguments(Fields fields, const char *key, const char *folder) {
+    list_pairs(fields.object, key, argument_as_text);
+    prefix_array_files(field(fields, key), folder, true);
+    return read_list(fields, key);
+}
+
+static KernelSettings read_launch(Fields fields, const char *folder, StringList *texts) {
+    prefix_array_files(field(fields, "args"), folder, false);
     KernelSettings settings = {0};
     settings.kernel = field_string_or(fields, "kernel", NULL);
     settings.instance = field_string_or(fields, "instantiate", NULL);
@@ -105,15 +149,76 @@ static KernelSettings read_kernel(Fields fields, const char *folder, StringList 
     settings.grid = read_text(fields, "grid", texts);
     settings.block = read_text(fields, "block", texts);
     settings.shared = read_text(fields, "shared", texts);
+    settings.cluster = read_text(fields, "cluster", texts);
+    settings.cooperative = read_text(fields, "cooperative", texts);
+    settings.arguments = arguments_as_text(field_array(fields, "args", SIZE_MAX));
+    settings.clears_arguments = json_object_get(fields.object, "args") && !settings.arguments.count;
+    return settings;
+}
+
+static void read_steps(Fields fields, const char *folder, StringList *texts,
+                       KernelSettings *settings) {
+    json_t *steps = field_array(fields, "steps", MAX_KERNEL_STEPS);
+    settings->clears_steps = json_object_get(fields.object, "steps") && !json_array_size(steps);
+    for (size_t i = 0; i < json_array_size(steps) && !error_is_set(fields.error); i++) {
+        Fields step = fields_of(json_array_get(steps, i), STEP_KEYS, fields.error);
+        *PUSH(settings->steps, settings->step_count) = read_launch(step, folder, texts);
+        if (error_is_set(fields.error))
+            error_prefix(fields.error, "step %zu", i + 1);
+    }
+}
+
+static KernelSettings read_kernel(Fields fields, const char *folder, StringList *texts) {
+    list_pairs(fields.object, "let", as_text);
+    list_pairs(fields.object, "define", as_text);
+    prefix_folders(field(fields, "include"), folder);
+    KernelSettings settings = read_launch(fields, folder, texts);
+    read_steps(fields, folder, texts, &settings);
     settings.bytes = read_text(fields, "bytes", texts);
     settings.flops = read_text(fields, "flops", texts);
     settings.lets = read_list(fields, "let");
     settings.defines = read_list(fields, "define");
     settings.include_folders = read_list(fields, "include");
     settings.compiler_options = read_list(fields, "options");
-    settings.arguments = arguments_as_text(field_array(fields, "args", SIZE_MAX));
-    settings.clears_arguments = json_object_get(fields.object, "args") && !settings.arguments.count;
+    settings.buffers = read_named_arguments(fields, "buffers", folder);
+    settings.constants = read_named_arguments(fields, "constants", folder);
     return settings;
+}
+
+/* {"min": 256, "max": 4096, "multiple": 256} becomes "256..4096:256". */
+static char *case_value_as_text(json_t *value, Error *error) {
+    if (!json_is_object(value))
+        return as_text(value);
+    Fields range = fields_of(value, "min max multiple", error);
+    if (!field(range, "min") || !field(range, "max"))
+        error_set(error, "a range needs \"min\" and \"max\"");
+    char *low = as_text(field(range, "min")), *high = as_text(field(range, "max"));
+    char *multiple = as_text(field(range, "multiple"));
+    char *text = format_string("%s..%s%s%s", low, high, *multiple ? ":" : "", multiple);
+    free(low);
+    free(high);
+    free(multiple);
+    return text;
+}
+
+static StringList cases_as_text(const json_t *list, Error *error) {
+    StringList cases = {0};
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        json_t *each = json_array_get(list, i), *value;
+        Text text = {0};
+        const char *name;
+        json_object_foreach(each, name, value) {
+            char *part = case_value_as_text(value, error);
+            text_join(&text, ",", "%s=%s", name, part);
+            free(part);
+        }
+        if (!json_is_object(each) && !json_is_string(each))
+            error_set(error, "each of \"cases\" must be an object, such as {\"N\": 1000}");
+        string_list_add(&cases,
+                        json_is_string(each) ? json_string_value(each) : text_string(&text));
+        text_free(&text);
+    }
+    return cases;
 }
 
 bool launch_settings_read(const char *path, LaunchSettings *settings, Error *error) {
@@ -123,13 +228,18 @@ bool launch_settings_read(const char *path, LaunchSettings *settings, Error *err
     const char *slash = strrchr(path, '/');
     char *folder = format_string("%.*s", slash ? (int)(slash + 1 - path) : 0, path);
     StringList *texts = &settings->file_texts;
-    Fields fields = fields_of(settings->file, KERNEL_KEYS " rtol atol old", error);
+    Fields fields = fields_of(settings->file,
+                              KERNEL_KEYS " rtol atol precision unordered cases expect old", error);
     settings->new_kernel = read_kernel(fields, folder, texts);
     if (field(fields, "old"))
         settings->old_kernel =
             read_kernel(fields_of(field(fields, "old"), KERNEL_KEYS, error), folder, texts);
     settings->rtol = read_text(fields, "rtol", texts);
     settings->atol = read_text(fields, "atol", texts);
+    settings->precision = field_string_or(fields, "precision", NULL);
+    settings->is_unordered = field_flag(fields, "unordered");
+    settings->cases = cases_as_text(field_array(fields, "cases", SIZE_MAX), error);
+    settings->expected = read_named_arguments(fields, "expect", folder);
     free(folder);
     return !error_is_set(error) || FAIL_WITHIN(error, "%s", path);
 }
@@ -163,6 +273,12 @@ static void put_kernel(json_t *json, const KernelSettings *settings) {
     put_text(json, "grid", settings->grid);
     put_text(json, "block", settings->block);
     put_text(json, "shared", settings->shared);
+    put_text(json, "cluster", settings->cluster);
+    put_text(json, "cooperative", settings->cooperative);
+    if (!settings->step_count && member(json, "steps"))
+        json_object_set_new(json, "steps", json_null());
+    put_list(json, "buffers", &settings->buffers);
+    put_list(json, "constants", &settings->constants);
     put_list(json, "args", &settings->arguments);
     put_list(json, "define", &settings->defines);
     put_list(json, "let", &settings->lets);
@@ -177,6 +293,11 @@ json_t *launch_settings_to_json(const LaunchSettings *settings) {
     put_kernel(json, &settings->new_kernel);
     put_text(json, "rtol", settings->rtol);
     put_text(json, "atol", settings->atol);
+    put_text(json, "precision", settings->precision);
+    put_list(json, "cases", &settings->cases);
+    put_list(json, "expect", &settings->expected);
+    if (settings->is_unordered)
+        json_object_set_new(json, "unordered", json_true());
     if (kernel_settings_are_empty(&settings->old_kernel))
         return json;
     if (!member(json, "old"))
@@ -198,7 +319,37 @@ static bool gives_arguments(const KernelSettings *settings) {
     return settings->arguments.count || settings->clears_arguments;
 }
 
+bool kernel_settings_give_launch(const KernelSettings *settings) {
+    return settings->kernel || settings->instance || settings->grid || settings->block ||
+           settings->arguments.count;
+}
+
+static void free_steps(KernelSettings *settings) {
+    for (size_t i = 0; i < settings->step_count; i++)
+        kernel_settings_free(&settings->steps[i]);
+    free(settings->steps);
+    settings->steps = NULL;
+    settings->step_count = 0;
+}
+
+/* A list of steps and a single launch are alternatives, so each replaces the other. Settings that
+ * give both keep both, for launch_config_read to refuse. */
+static void merge_steps(KernelSettings *settings, const KernelSettings *changes) {
+    if (changes->step_count || changes->clears_steps || changes->arguments.count) {
+        free_steps(settings);
+        settings->clears_steps = changes->clears_steps;
+    }
+    if (changes->step_count) {
+        settings->kernel = settings->instance = settings->grid = settings->block = NULL;
+        settings->shared = settings->cluster = settings->cooperative = NULL;
+        string_list_free(&settings->arguments);
+    }
+    for (size_t i = 0; i < changes->step_count; i++)
+        kernel_settings_merge(PUSH(settings->steps, settings->step_count), &changes->steps[i]);
+}
+
 void kernel_settings_merge(KernelSettings *settings, const KernelSettings *changes) {
+    merge_steps(settings, changes);
     /* A pattern and an instance are alternatives, so giving either one replaces both. */
     if (chooses_kernel(changes)) {
         settings->kernel = changes->kernel;
@@ -208,6 +359,8 @@ void kernel_settings_merge(KernelSettings *settings, const KernelSettings *chang
     replace_if_given(&settings->grid, changes->grid);
     replace_if_given(&settings->block, changes->block);
     replace_if_given(&settings->shared, changes->shared);
+    replace_if_given(&settings->cluster, changes->cluster);
+    replace_if_given(&settings->cooperative, changes->cooperative);
     replace_if_given(&settings->bytes, changes->bytes);
     replace_if_given(&settings->flops, changes->flops);
     if (gives_arguments(changes)) {
@@ -215,6 +368,8 @@ void kernel_settings_merge(KernelSettings *settings, const KernelSettings *chang
         string_list_extend(&settings->arguments, &changes->arguments);
         settings->clears_arguments = changes->clears_arguments;
     }
+    string_list_extend(&settings->buffers, &changes->buffers);
+    string_list_extend(&settings->constants, &changes->constants);
     string_list_extend(&settings->lets, &changes->lets);
     string_list_extend(&settings->defines, &changes->defines);
     string_list_extend(&settings->include_folders, &changes->include_folders);
@@ -226,18 +381,26 @@ void launch_settings_merge(LaunchSettings *settings, const LaunchSettings *chang
     kernel_settings_merge(&settings->old_kernel, &changes->old_kernel);
     replace_if_given(&settings->rtol, changes->rtol);
     replace_if_given(&settings->atol, changes->atol);
+    replace_if_given(&settings->precision, changes->precision);
+    string_list_extend(&settings->cases, &changes->cases);
+    string_list_extend(&settings->expected, &changes->expected);
+    settings->is_unordered = settings->is_unordered || changes->is_unordered;
 }
 
 bool kernel_settings_are_empty(const KernelSettings *settings) {
-    bool has_number =
-        settings->grid || settings->block || settings->shared || settings->bytes || settings->flops;
-    bool has_list = settings->lets.count || settings->defines.count ||
+    bool has_number = settings->grid || settings->block || settings->shared || settings->cluster ||
+                      settings->cooperative || settings->bytes || settings->flops;
+    bool has_list = settings->step_count || settings->clears_steps || settings->buffers.count ||
+                    settings->constants.count || settings->lets.count || settings->defines.count ||
                     settings->include_folders.count || settings->compiler_options.count;
     return !chooses_kernel(settings) && !gives_arguments(settings) && !has_number && !has_list;
 }
 
 void kernel_settings_free(KernelSettings *settings) {
     string_list_free(&settings->arguments);
+    free_steps(settings);
+    string_list_free(&settings->buffers);
+    string_list_free(&settings->constants);
     string_list_free(&settings->lets);
     string_list_free(&settings->defines);
     string_list_free(&settings->include_folders);
@@ -247,6 +410,8 @@ void kernel_settings_free(KernelSettings *settings) {
 void launch_settings_free(LaunchSettings *settings) {
     kernel_settings_free(&settings->new_kernel);
     kernel_settings_free(&settings->old_kernel);
+    string_list_free(&settings->cases);
+    string_list_free(&settings->expected);
     json_decref(settings->file);
     string_list_free(&settings->file_texts);
 }

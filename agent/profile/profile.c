@@ -1,6 +1,7 @@
 /* Writes a finished profile as JSON, and saves the files that do not need a document's layout. */
 #include "agent/profile/profile.h"
 
+#include "agent/check/evaluation_json.h"
 #include "runtime/base/memory.h"
 
 enum { PROFILE_FORMAT = 1 };
@@ -25,9 +26,13 @@ static void put_evaluation(json_t *json, const Profile *profile) {
     const Evaluation *evaluation = &profile->evaluation;
     json_object_set_new(json, "cold_caches", json_boolean(evaluation->cold_caches));
     json_object_set_new(json, "timing", timing_to_json(&evaluation->timing));
-    if (!evaluation->has_reference)
+    json_object_set_new(json, "warnings", remarks_to_json(&evaluation->check.warnings));
+    if (!evaluation->is_checked)
         return;
-    json_t *against = kernel_comparison_to_json(evaluation);
+    json_t *against = verdict_to_json(evaluation);
+    json_object_set_new(against, "timing",
+                        evaluation->has_reference ? timing_to_json(&evaluation->reference_timing)
+                                                  : json_null());
     json_object_set_new(against, "diff",
                         profile->has_diff ? diff_to_json(&profile->diff) : json_null());
     json_object_set_new(json, "against", against);
@@ -69,10 +74,10 @@ bool profile_save(const Profile *profile, Error *error) {
         run_dir_write(&profile->dir, "commands.txt", commands.data, error);
     text_free(&commands);
 
-    /* The reference's launch comes first, and is left out, so that diagnosing report.csv gives the
-     * same launches as this profile. */
+    /* The reference's launches come first, and are left out, so that diagnosing report.csv gives
+     * the same launches as this profile. */
     Text raw_pages = {0};
-    for (size_t i = profile->evaluation.has_reference ? 1 : 0; i < capture->launch_count; i++)
+    for (size_t i = profile->reference_launches; i < capture->launch_count; i++)
         text_add(&raw_pages, "%s", text_string(&capture->launches[i].pages[PAGE_RAW]));
     if (raw_pages.length)
         run_dir_write(&profile->dir, "report.csv", raw_pages.data, error);

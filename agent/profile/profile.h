@@ -29,6 +29,7 @@ typedef struct {
 
     /* The rest is set only for a kernel. */
     Evaluation evaluation;
+    size_t reference_launches; /* these come first in the capture */
     KernelGroups reference_kernels;
     bool has_diff; /* ncu profiled both the reference and the new kernel */
     Diff diff;

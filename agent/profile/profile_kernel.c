@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "agent/check/evaluation_text.h"
+#include "agent/check/failing_input.h"
 #include "agent/profile/measure_ceilings.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
@@ -15,92 +17,32 @@
 
 typedef struct {
     ProfileContext context;
-    Candidate candidate;
-    Candidate *reference; /* NULL if there is none */
+    KernelProblem problem;
     Ceilings ceilings;
     Profile *profile;
 } KernelProfiler;
 
-static bool read_files(KernelProfiler *profiler, KernelFiles files, Error *error) {
-    if (profiler->reference && !candidate_read(profiler->reference, files.reference_file,
-                                               files.settings, CANDIDATE_REFERENCE, error))
-        return false;
-    return candidate_read(&profiler->candidate, files.file, files.settings, CANDIDATE_NEW, error);
-}
-
-static bool open_gpu(Worker *worker, Error *error) {
-    if (worker_start(worker, NULL, INFINITY, error))
-        return true;
-    error_prefix(error, "cannot profile ('sonde doctor' says what to do)");
-    return error_reclassify(error, ERROR_UNAVAILABLE);
-}
-
-static bool build(KernelProfiler *profiler, Candidate *candidate, Error *error) {
-    if (!candidate || candidate_build(candidate, profiler->context.worker, error))
-        return true;
-    text_add(&profiler->profile->compiler_log, "%s", text_string(&candidate->build.compiler_log));
-    return false;
-}
-
-static bool save_source(const RunDir *dir, const char *prefix, const Candidate *candidate,
-                        Error *error) {
-    const SourceFile *file = &candidate->build.sources.files[0];
-    char *name = format_string("kernels/%s%s", prefix, file_name(file->path));
-    bool ok = run_dir_write(dir, name, file->text, error);
-    free(name);
-    return ok;
-}
-
-/* If both kernels are in one file, the same code was left out of both, and is listed once. */
-static bool save_left_out_code(const KernelProfiler *profiler, Error *error) {
-    const char *own = text_string(&profiler->candidate.build.sources.left_out), *old = "";
-    if (profiler->reference)
-        old = text_string(&profiler->reference->build.sources.left_out);
-    if (!*own && !*old)
-        return true;
-    const RunDir *dir = &profiler->profile->dir;
-    char *list = format_string("%s%s", strings_equal(old, own) ? "" : old, own);
-    if (!run_dir_write_taken(dir, "left-out.txt", list, error))
-        return false;
-    report_warning(profiler->context.reporter, "Host code was left out; %s/left-out.txt lists it.",
-                   dir->path);
-    return true;
-}
-
-static bool save_settings(const RunDir *dir, const LaunchSettings *settings, Error *error) {
-    json_t *json = launch_settings_to_json(settings);
-    bool ok = run_dir_write_json(dir, "launch.json", json, error);
-    json_decref(json);
-    return ok;
-}
-
-static bool save_inputs(const KernelProfiler *profiler, const LaunchSettings *settings,
-                        Error *error) {
-    RunDir *dir = &profiler->profile->dir;
-    return run_dir_create_bare(dir, profiler->context.run_dir, error) &&
-           (!profiler->reference || save_source(dir, "old-", profiler->reference, error)) &&
-           save_source(dir, "", &profiler->candidate, error) &&
-           save_settings(dir, settings, error) && save_left_out_code(profiler, error);
+static bool save_inputs(const KernelProfiler *profiler, Error *error) {
+    ProfileContext context = profiler->context;
+    Profile *profile = profiler->profile;
+    return run_dir_create_bare(&profile->dir, context.run_dir, error) &&
+           problem_save(&profiler->problem, &profile->dir, context.reporter, error) &&
+           failing_input_save(&profile->evaluation.check, profile->dir.path, context.reporter,
+                              error);
 }
 
 static void note_sources(const KernelProfiler *profiler) {
-    const Sources *sources = &profiler->candidate.build.sources;
+    const Sources *sources = &profiler->problem.candidate.build.sources;
     for (const SourceFile *file = sources->files; file < sources->files + sources->file_count;
-         file++) {
+         file++)
         text_add(&profiler->profile->source, "// File %s\n%s\n", file_name(file->path), file->text);
-        if (strstr(file->text, "__constant__"))
-            report_warning(profiler->context.reporter,
-                           "sonde does not fill the __constant__ variables in %s, so they keep "
-                           "their initial values, or are zero.",
-                           file_name(file->path));
-    }
 }
 
 /* ncu's report has peak rates of its own. So the ceilings are measured only for the roofline of the
  * declared work, which needs no counters. */
 static void find_ceilings(KernelProfiler *profiler) {
     ProfileContext context = profiler->context;
-    const LaunchConfig *config = &profiler->candidate.config;
+    const LaunchConfig *config = &profiler->problem.candidate.config;
     profiler->ceilings = context.ceilings ? *context.ceilings : no_ceilings();
     if (!context.ceilings && !(isnan(config->bytes) && isnan(config->flops))) {
         report_progress(context.reporter, "Measuring the roofline's ceilings.");
@@ -114,7 +56,7 @@ static void find_ceilings(KernelProfiler *profiler) {
     Evaluation *evaluation = &profiler->profile->evaluation;
     timing_set_ceilings(&evaluation->timing, &profiler->ceilings);
     if (evaluation->has_reference)
-        timing_set_ceilings(&evaluation->comparison.reference, &profiler->ceilings);
+        timing_set_ceilings(&evaluation->reference_timing, &profiler->ceilings);
 }
 
 static bool capture_kernels(const KernelProfiler *profiler, Error *error) {
@@ -123,11 +65,14 @@ static bool capture_kernels(const KernelProfiler *profiler, Error *error) {
     report_progress(context.reporter, "Collecting every counter.");
     CaptureOptions options = {.directory = profile->dir.path, .timeout_s = context.ncu_timeout_s};
     BenchmarkJob job;
-    bool ok = benchmark_job_of(&profiler->candidate, profiler->reference, &job, error) &&
-              worker_capture_kernels(context.worker, &job, options, &profile->capture, error);
-    if (ok && profile->capture.launch_count != job.kernel_count)
+    bool ok = problem_job(&profiler->problem, NULL, &job, error);
+    job.inputs = profile->evaluation.timed_inputs;
+    ok = ok && worker_capture_kernels(context.worker, &job, options, &profile->capture, error);
+    size_t launches = benchmark_job_launches(&job);
+    if (ok && profile->capture.launch_count != launches)
         capture_fail(&profile->capture, CAPTURE_NCU_FAILED, "ncu profiled %zu launches, not %zu.",
-                     profile->capture.launch_count, job.kernel_count);
+                     profile->capture.launch_count, launches);
+    profile->reference_launches = profiler->problem.reference.config.step_count;
     benchmark_job_free(&job);
     return ok;
 }
@@ -140,31 +85,45 @@ static bool read_capture(Profile *profile, Error *error) {
         text_add(&capture->message, " So there are no counters, and only the timing is shown.");
         return kernel_groups_of_timing(&profile->kernels, timing, error);
     }
-    if (!kernel_groups_of_pages(&profile->kernels, &capture->launches[capture->launch_count - 1], 1,
-                                error))
+    size_t old_count = profile->reference_launches;
+    if (!kernel_groups_of_pages(&profile->kernels, &capture->launches[old_count],
+                                capture->launch_count - old_count, error))
         return false;
-    timing->profiled_ns = profile->kernels.groups[0].total_ns;
+    timing->profiled_ns = 0;
+    for (size_t i = 0; i < profile->kernels.group_count; i++)
+        timing->profiled_ns += profile->kernels.groups[i].total_ns;
     if (!profile->evaluation.has_reference)
         return true;
-    if (!kernel_groups_of_pages(&profile->reference_kernels, &capture->launches[0], 1, error))
+    if (!kernel_groups_of_pages(&profile->reference_kernels, capture->launches, old_count, error))
         return false;
     profile->diff = diff_kernels(&profile->reference_kernels, &profile->kernels, NAN);
     profile->has_diff = true;
     return true;
 }
 
-static bool run_steps(KernelProfiler *profiler, KernelFiles files, Error *error) {
+/* A kernel that faults before it is timed has a verdict, but nothing to profile. */
+static bool fail_with_verdict(const Evaluation *evaluation, Error *error) {
+    char *summary = evaluation_summary(evaluation);
+    error_set_kind(error, ERROR_FAILED, "%s", summary);
+    free(summary);
+    return false;
+}
+
+static bool run_steps(KernelProfiler *profiler, KernelFiles files, CheckOptions options,
+                      Error *error) {
     Worker *worker = profiler->context.worker;
     Profile *profile = profiler->profile;
-    if (!read_files(profiler, files, error) || !open_gpu(worker, error) ||
-        !build(profiler, profiler->reference, error) ||
-        !build(profiler, &profiler->candidate, error))
+    if (!problem_build(&profiler->problem, files, worker, error)) {
+        text_add(&profile->compiler_log, "%s", problem_compiler_log(&profiler->problem));
         return false;
+    }
     interrupts_catch();
-    if (!evaluate_kernel(worker, &profiler->candidate, profiler->reference, &profile->evaluation,
-                         error) ||
-        !save_inputs(profiler, files.settings, error))
+    if (!evaluate_kernel(worker, &profiler->problem, options, &profile->evaluation, error) ||
+        !save_inputs(profiler, error))
         return false;
+    if (!profile->evaluation.has_timing)
+        return fail_with_verdict(&profile->evaluation, error);
+    problem_warn(&profiler->problem, profiler->context.reporter);
     note_sources(profiler);
     find_ceilings(profiler);
     if (!capture_kernels(profiler, error) || !read_capture(profile, error))
@@ -173,14 +132,11 @@ static bool run_steps(KernelProfiler *profiler, KernelFiles files, Error *error)
     return true;
 }
 
-bool profile_kernel(ProfileContext context, KernelFiles files, Profile *profile, Error *error) {
+bool profile_kernel(ProfileContext context, KernelFiles files, CheckOptions options,
+                    Profile *profile, Error *error) {
     *profile = (Profile){.kind = PROFILE_OF_KERNEL, .subject = copy_string(file_name(files.file))};
-    Candidate reference = {0};
-    KernelProfiler profiler = {.context = context,
-                               .reference = files.reference_file ? &reference : NULL,
-                               .profile = profile};
-    bool ok = run_steps(&profiler, files, error);
-    candidate_free(&profiler.candidate);
-    candidate_free(&reference);
+    KernelProfiler profiler = {.context = context, .profile = profile};
+    bool ok = run_steps(&profiler, files, options, error);
+    problem_free(&profiler.problem);
     return ok;
 }

@@ -3,18 +3,12 @@
 #ifndef SONDE_PROFILE_KERNEL_H
 #define SONDE_PROFILE_KERNEL_H
 
-#include "agent/kernel/launch_settings.h"
 #include "agent/profile/profile.h"
-
-typedef struct {
-    const char *file;
-    const char *reference_file; /* the older version, or NULL */
-    const LaunchSettings *settings;
-} KernelFiles;
 
 /* This fails if a kernel cannot be compiled or run. A failure of ncu is only the problem of the
  * profile's capture, since the timing still stands. Free the profile whether or not this succeeds.
  */
-bool profile_kernel(ProfileContext context, KernelFiles files, Profile *profile, Error *error);
+bool profile_kernel(ProfileContext context, KernelFiles files, CheckOptions options,
+                    Profile *profile, Error *error);
 
 #endif

@@ -2,6 +2,7 @@
  * timing, the comparison with an older kernel, the program's other kernels, and ncu's commands. */
 #include "agent/report/profile_output.h"
 
+#include "agent/check/evaluation_text.h"
 #include "agent/common/terminal.h"
 #include "agent/diagnose/phrases.h"
 #include "agent/report/diagnosis_charts.h"
@@ -33,14 +34,32 @@ static void print_unprofiled_kernels(FILE *stream, const Profile *profile) {
     }
 }
 
-static void print_kernel(FILE *stream, const Profile *profile) {
-    Diagnosis diagnosis = profile_diagnose(profile, profile->kernels.launches[0]);
-    print_kernel_name(stream, diagnosis.launch->kernel);
-    print_findings(stream, &diagnosis);
+void print_verdict(FILE *stream, const Evaluation *evaluation) {
+    StringList paragraphs = evaluation_paragraphs(evaluation);
+    for (size_t i = 0; i < paragraphs.count; i++) {
+        fputs(i ? "\n" : "", stream);
+        print_wrapped(stream, "", paragraphs.items[i]);
+    }
+    string_list_free(&paragraphs);
+}
+
+static void print_timing(FILE *stream, const Profile *profile) {
     char *timing = timing_summary(&profile->evaluation.timing);
     fputs("\n", stream);
     print_wrapped(stream, "  ", timing);
     free(timing);
+}
+
+static void print_kernel(FILE *stream, const Profile *profile) {
+    if (profile->kernels.launch_count > 1) {
+        print_kernel_groups(stream, &profile->kernels);
+        print_timing(stream, profile);
+        return;
+    }
+    Diagnosis diagnosis = profile_diagnose(profile, profile->kernels.launches[0]);
+    print_kernel_name(stream, diagnosis.launch->kernel);
+    print_findings(stream, &diagnosis);
+    print_timing(stream, profile);
     if (profile_has_counters(profile)) {
         print_diagnosis_details(stream, &diagnosis);
     } else {
@@ -56,15 +75,13 @@ static void print_comparison(FILE *stream, const Profile *profile) {
         fputs("Under ncu:\n", stream);
         print_diff(stream, &profile->diff);
     }
-    char *summary = comparison_summary(&profile->evaluation);
-    print_wrapped(stream, "", summary);
-    free(summary);
+    print_verdict(stream, &profile->evaluation);
 }
 
 void print_profile(FILE *stream, const Profile *profile) {
     if (profile->kind == PROFILE_OF_KERNEL) {
         print_kernel(stream, profile);
-        if (profile->evaluation.has_reference)
+        if (profile->evaluation.is_checked || profile->evaluation.check.warnings.count)
             print_comparison(stream, profile);
     } else if (profile_has_counters(profile)) {
         print_kernel_groups(stream, &profile->kernels);
@@ -81,8 +98,10 @@ static void write_paragraph(Document *document, const char *lead, char *text) {
 static void write_verdict(Document *document, const Profile *profile,
                           const ReportedKernels *reported) {
     doc_heading(document, 2, "Verdict");
-    if (profile->evaluation.has_reference)
-        write_paragraph(document, "", comparison_summary(&profile->evaluation));
+    StringList paragraphs = evaluation_paragraphs(&profile->evaluation);
+    for (size_t i = 0; i < paragraphs.count; i++)
+        doc_paragraph(document, "%s", paragraphs.items[i]);
+    string_list_free(&paragraphs);
     write_kernel_summaries(document, reported);
     /* Without counters, the timing is the reasoning in the kernel's own section. */
     if (profile->kind == PROFILE_OF_KERNEL && profile_has_counters(profile))
@@ -98,7 +117,7 @@ static void write_ids(Document *document, const char *lead, const StringList *id
 }
 
 static void write_comparison(Document *document, const Profile *profile) {
-    const Timing *reference = &profile->evaluation.comparison.reference;
+    const Timing *reference = &profile->evaluation.reference_timing;
     doc_heading(document, 2, "Against %.200s", reference->kernel);
     write_paragraph(document, "This is the old kernel's timing. ", timing_summary(reference));
     if (!profile->diff.pair_count)
@@ -139,7 +158,7 @@ static void write_method(Document *document, const Profile *profile) {
     if (profile->kind == PROFILE_OF_KERNEL)
         doc_paragraph(document,
                       "The times were taken between CUDA events, outside ncu. Each launch started "
-                      "from the same buffer contents, and from %s caches.",
+                      "from freshly filled buffers, and from %s caches.",
                       profile->evaluation.cold_caches ? "cold" : "warm");
     if (commands->count)
         doc_paragraph(document, "ncu collects counters by replaying a kernel from cold caches. It "

@@ -9,5 +9,7 @@
 void print_profile(FILE *stream, const Profile *profile);
 /* The caller frees the text. */
 char *profile_report(const Profile *profile, Markup markup);
+/* Prints whether a checked kernel is right, how fast it is, and what that holds for. */
+void print_verdict(FILE *stream, const Evaluation *evaluation);
 
 #endif

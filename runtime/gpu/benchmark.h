@@ -1,16 +1,23 @@
-/* The worker's side of a benchmark: it launches a user's kernels, compares what they write, and
- * times them. */
+/* Runs a benchmark job in the worker: it times a user's kernel, and compares it with a reference.
+ * Buffers and loaded code stay from one job to the next. */
 #ifndef SONDE_BENCHMARK_H
 #define SONDE_BENCHMARK_H
 
 #include "runtime/gpu/device.h"
 #include "runtime/gpu/replies.h"
-#include "runtime/worker/benchmark_job.h"
+#include "runtime/worker/benchmark_result.h"
 #include "runtime/worker/job.h"
 
+typedef struct Benchmark Benchmark;
+
+/* `harness` is the unit of templates/harness/harness.cu. It and the device must outlive the result.
+ */
+Benchmark *benchmark_create(Device *device, const CompileUnit *harness);
 /* Sends a "stage" message before each step, so that the agent can put a deadline on it. `found`
- * receives what was measured, as far as the job got, and the return value has its outcome. */
-JobResult benchmark_run(Device *device, const BenchmarkJob *job, const Replies *replies,
+ * holds whatever was found before any failure, and the caller frees it. */
+JobResult benchmark_run(Benchmark *benchmark, const BenchmarkJob *job, const Replies *replies,
                         BenchmarkResult *found);
+/* It may be NULL. */
+void benchmark_free(Benchmark *benchmark);
 
 #endif

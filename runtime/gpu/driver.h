@@ -32,7 +32,10 @@ CUresult CUDAAPI cuProfilerStop(void);
     X(cuLaunchKernel) X(cuStreamSynchronize) X(cuEventCreate) X(cuEventRecord)                     \
     X(cuEventElapsedTime) X(cuProfilerStart) X(cuProfilerStop) X(cuMemcpyHtoD)                     \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuMemHostAlloc) X(cuMemFreeHost)              \
-    X(cuMemcpyAsync) X(cuTexObjectCreate) X(cuTexObjectDestroy)
+    X(cuMemcpyAsync) X(cuTexObjectCreate) X(cuTexObjectDestroy) X(cuLaunchKernelEx)                \
+    X(cuModuleGetGlobal) X(cuTensorMapEncodeTiled) X(cuCtxResetPersistingL2Cache)                  \
+    X(cuMemGetAllocationGranularity) X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemCreate)     \
+    X(cuMemRelease) X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess)
 /* clang-format on */
 
 typedef struct {

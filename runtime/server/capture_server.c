@@ -122,16 +122,16 @@ void capture_serve_kernels(const Replies *replies, Fields request) {
     KernelCaptureOptions options = {.device = (int)field_integer(request, "device", 0, INT32_MAX),
                                     .timeout_s = field_number(request, "timeout_s")};
     /* Only the last kernel, which is the new one, has its hot lines shown. */
-    if (benchmark_job_from_json(field_object(request, "trial"), &job, request.error) &&
-        job.kernel_count)
-        source_folder = save_missing_sources(job.kernels[job.kernel_count - 1].unit, request.error);
+    if (benchmark_job_from_json(field_object(request, "trial"), &job, request.error))
+        source_folder =
+            save_missing_sources(job.contenders[job.contender_count - 1].unit, request.error);
     CaptureStream *stream = capture_stream_open(replies, request);
     if (stream) {
         options.directory = capture_stream_directory(stream);
         options.source_folder = source_folder;
         options.observer = capture_stream_observer(stream);
         Capture capture = {0};
-        job.profiled = true;
+        job.purpose = PURPOSE_PROFILE;
         capture_under_ncu(&job, options, &capture);
         capture_stream_close(stream, &capture);
         capture_free(&capture);

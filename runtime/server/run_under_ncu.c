@@ -55,7 +55,7 @@ void capture_under_ncu(const BenchmarkJob *job, KernelCaptureOptions options, Ca
         finish_worker_under_ncu(worker, deadline);
         if (interrupted())
             capture_fail_as_interrupted(capture);
-        import_kernels(&invocation, job->kernel_count, reply.message, capture);
+        import_kernels(&invocation, benchmark_job_launches(job), reply.message, capture);
         benchmark_reply_free(&reply);
     }
     invocation_free(&invocation);

@@ -21,7 +21,7 @@ typedef struct {
     CaptureObserver *observer; /* may be NULL */
 } KernelCaptureOptions;
 
-/* Collects every metric for one launch of each kernel of the job, which must be `profiled`. */
+/* Collects every metric for each step of the job, whose purpose must be PURPOSE_PROFILE. */
 void capture_under_ncu(const BenchmarkJob *job, KernelCaptureOptions options, Capture *capture);
 
 #endif

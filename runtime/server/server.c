@@ -16,6 +16,7 @@
 #include "runtime/server/count_in_process.h"
 #include "runtime/server/memory_file.h"
 #include "runtime/server/run_under_ncu.h"
+#include "runtime/server/run_under_sanitizer.h"
 #include "runtime/worker/transfer.h"
 
 typedef struct {
@@ -25,6 +26,8 @@ typedef struct {
     bool is_open;        /* the GPU is ready for jobs */
     MemoryFile *uploads; /* the arrays that a remote agent has sent */
     size_t upload_count;
+    const CompileUnit *harness;
+    Benchmark *benchmark; /* what the last "trial" left on the GPU, or NULL */
 } Server;
 
 /* NVRTC is described even if there is no driver, so that 'sonde doctor' can name all that is
@@ -56,6 +59,7 @@ static json_t *describe_device(const Device *device, int index, const Error *err
     json_t *message = json_pack("{si si sO* sO* sb}", "protocol", WORKER_PROTOCOL, "driver_version",
                                 device->driver.version, "claims", device->claims, "nvml",
                                 device->nvml_claims, "mps", device->under_mps);
+    put_number(message, "trial_version", BENCHMARK_VERSION);
     put_compiler(message, device);
     put_machine(message, device, index);
     if (device->missing) {
@@ -83,6 +87,10 @@ static void serve_open(Server *server, Fields request) {
     device_close(&server->device);
     server->device_index = index;
     CompileUnits upcoming = compile_units_from_json(units);
+    /* A user's kernel needs the harness, which takes longer to compile than most such kernels do.
+     */
+    if (upcoming.count && upcoming.items[0]->kind == UNIT_USER_FILE)
+        compile_units_add(&upcoming, server->harness);
     server->is_open = device_open(&server->device, index, &upcoming, &problem);
     compile_units_free(&upcoming);
     if (server->device.under_mps)
@@ -142,10 +150,20 @@ static void serve_benchmark(Server *server, Fields request) {
     BenchmarkJob job;
     if (benchmark_job_from_json(field_object(request, "trial"), &job, request.error)) {
         BenchmarkResult found;
-        JobResult result = benchmark_run(&server->device, &job, &server->replies, &found);
+        if (!server->benchmark)
+            server->benchmark = benchmark_create(&server->device, server->harness);
+        JobResult result = benchmark_run(server->benchmark, &job, &server->replies, &found);
         send_outcome(server, benchmark_result_to_json(&found), &result);
+        benchmark_result_free(&found);
     }
     benchmark_job_free(&job);
+}
+
+static void serve_sanitize(Server *server, Fields request) {
+    device_release(&server->device); /* The worker under the sanitizer needs this GPU memory. */
+    json_t *message = sanitize_kernel(request, server->device_index);
+    if (message)
+        replies_send(&server->replies, message);
 }
 
 static const Code *compile_requested_unit(Server *server, Fields request, CodeForm form) {
@@ -245,23 +263,25 @@ typedef struct {
     const char *name;
     void (*serve)(Server *server, Fields request);
     bool needs_open_gpu;
+    bool needs_gpu_memory; /* so what a "trial" has kept is freed first */
 } RequestType;
 
 static const RequestType REQUESTS[] = {
-    {"open", serve_open, false},
-    {"prepare", serve_prepare, true},
-    {"run", serve_run, true},
-    {"ptx", serve_ptx, true},
-    {"cubin", serve_cubin, true},
-    {"counters", serve_counters, true},
-    {"count", serve_count, true},
-    {"compile", serve_compile, true},
-    {"trial", serve_benchmark, true},
-    {"upload", serve_upload, true},
-    {"profile", serve_profile, false},
-    {"find_program", serve_find_program, false},
-    {"capture_program", serve_capture_program, false},
-    {"capture_kernels", serve_capture_kernels, false},
+    {"open", serve_open, false, false},
+    {"prepare", serve_prepare, true, false},
+    {"run", serve_run, true, true},
+    {"ptx", serve_ptx, true, false},
+    {"cubin", serve_cubin, true, false},
+    {"counters", serve_counters, true, true},
+    {"count", serve_count, true, true},
+    {"compile", serve_compile, true, false},
+    {"trial", serve_benchmark, true, false},
+    {"sanitize", serve_sanitize, true, true},
+    {"upload", serve_upload, true, false},
+    {"profile", serve_profile, false, true},
+    {"find_program", serve_find_program, false, false},
+    {"capture_program", serve_capture_program, false, true},
+    {"capture_kernels", serve_capture_kernels, false, true},
 };
 
 /* A newer agent recognises an unknown request by the start of this error, so keep its words. */
@@ -286,6 +306,10 @@ static void serve_line(Server *server, const char *line, size_t length) {
                              "worker without one, for example with ssh -T");
     Fields request = fields_of(json, NULL, &error);
     const RequestType *type = find_request_type(request);
+    if (type && type->needs_gpu_memory) {
+        benchmark_free(server->benchmark);
+        server->benchmark = NULL;
+    }
     if (type && type->needs_open_gpu && !server->is_open)
         error_set(&error, "no GPU is open");
     else if (type)
@@ -295,8 +319,8 @@ static void serve_line(Server *server, const char *line, size_t length) {
     json_decref(json);
 }
 
-bool worker_serve(Error *error) {
-    Server server = {0};
+bool worker_serve(const CompileUnit *harness, Error *error) {
+    Server server = {.harness = harness};
     if (!replies_open(&server.replies, error))
         return false;
     char *line = NULL;
@@ -307,6 +331,7 @@ bool worker_serve(Error *error) {
     for (size_t i = 0; i < server.upload_count; i++)
         memory_file_close(&server.uploads[i]);
     free(server.uploads);
+    benchmark_free(server.benchmark);
     device_close(&server.device);
     return true;
 }

@@ -2,9 +2,10 @@
 #ifndef SONDE_SERVER_H
 #define SONDE_SERVER_H
 
-#include "runtime/base/error.h"
+#include "runtime/worker/compile_unit.h"
 
-/* Answers requests from standard input on standard output, until the input ends. */
-bool worker_serve(Error *error);
+/* Answers requests from standard input on standard output, until the input ends. `harness` is the
+ * unit of templates/harness/harness.cu. */
+bool worker_serve(const CompileUnit *harness, Error *error);
 
 #endif

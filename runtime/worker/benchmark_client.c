@@ -15,6 +15,8 @@
 
 /* The longest that one piece of a file may take to reach the worker. */
 static const double PIECE_TIMEOUT_S = 300;
+/* The time that a worker gets to end a sanitizer that has passed its deadline. */
+static const double SANITIZER_EXIT_S = 30;
 
 bool worker_compile(Worker *worker, const CompileUnit *unit, CompileReply *reply, Error *error) {
     json_t *request =
@@ -50,16 +52,15 @@ static bool upload_piece(Worker *worker, char **path, const char *bytes, size_t 
 }
 
 /* Returns the path of the copy on the worker's machine, which the caller frees, or NULL. */
-static char *upload_array(Worker *worker, const BenchmarkBuffer *buffer, Error *error) {
-    FILE *file = fopen(buffer->path, "rbe");
+static char *upload_array(Worker *worker, FilePart part, size_t bytes, Error *error) {
+    FILE *file = fopen(part.path, "rbe");
     if (!file) {
         error_set(error, "%s", strerror(errno));
         return NULL;
     }
     char *piece = allocate(TRANSFER_PIECE_BYTES, 1), *path = NULL;
-    bool ok =
-        fseeko(file, (off_t)buffer->offset, SEEK_SET) == 0 || FAIL(error, "%s", strerror(errno));
-    for (size_t left = buffer_bytes(buffer); ok && left > 0;) {
+    bool ok = fseeko(file, (off_t)part.offset, SEEK_SET) == 0 || FAIL(error, "%s", strerror(errno));
+    for (size_t left = bytes; ok && left > 0;) {
         size_t count = left < TRANSFER_PIECE_BYTES ? left : TRANSFER_PIECE_BYTES;
         if (fread(piece, 1, count, file) == count)
             ok = upload_piece(worker, &path, piece, count, error);
@@ -76,36 +77,55 @@ static char *upload_array(Worker *worker, const BenchmarkBuffer *buffer, Error *
 }
 
 /* Returns a string that the worker's list of uploads owns, or NULL with the error set. */
-static char *path_on_worker(Worker *worker, const BenchmarkBuffer *buffer, Error *error) {
+static char *path_on_worker(Worker *worker, FilePart part, size_t bytes, Error *error) {
     for (size_t i = 0; i < worker->upload_count; i++) {
         const Upload *upload = &worker->uploads[i];
-        if (strings_equal(upload->path, buffer->path) && upload->offset == buffer->offset &&
-            upload->bytes == buffer_bytes(buffer))
+        if (strings_equal(upload->path, part.path) && upload->offset == part.offset &&
+            upload->bytes == bytes)
             return upload->path_on_worker;
     }
-    report_progress(worker->options.reporter, "Sending %.300s to the worker.", buffer->path);
-    char *path = upload_array(worker, buffer, error);
+    report_progress(worker->options.reporter, "Sending %.300s to the worker.", part.path);
+    char *path = upload_array(worker, part, bytes, error);
     if (path)
-        *PUSH(worker->uploads, worker->upload_count) = (Upload){.path = copy_string(buffer->path),
+        *PUSH(worker->uploads, worker->upload_count) = (Upload){.path = copy_string(part.path),
                                                                 .path_on_worker = path,
-                                                                .offset = buffer->offset,
-                                                                .bytes = buffer_bytes(buffer)};
+                                                                .offset = part.offset,
+                                                                .bytes = bytes};
     else
-        error_prefix(error, "%.300s could not be sent", buffer->path);
+        error_prefix(error, "%.300s could not be sent", part.path);
     return path;
 }
 
+/* Changes the part to name the worker's copy. The new path is borrowed. */
+static bool move_to_worker(Worker *worker, FilePart *part, size_t bytes, Error *error) {
+    if (!part->path || !worker->options.is_remote)
+        return true;
+    *part = (FilePart){.path = path_on_worker(worker, *part, bytes, error)};
+    return part->path != NULL;
+}
+
+/* An older worker would ignore the keys that it does not know, and so do another job. */
+static bool check_version(const Worker *worker, const BenchmarkJob *job, Error *error) {
+    double version = fmax(1, number_in(worker->description, "trial_version"));
+    return version >= benchmark_job_version(job) ||
+           FAIL_AS(error, ERROR_UNAVAILABLE,
+                   "the worker's sonde is too old to check a kernel, or to make this kind of "
+                   "launch; update it");
+}
+
 json_t *benchmark_job_for_worker(Worker *worker, const BenchmarkJob *job, Error *error) {
-    BenchmarkJob view = *job; /* It borrows every pointer, so it is not freed. */
-    for (size_t i = 0; i < job->buffer_count; i++) {
-        if (!worker->options.is_remote || job->buffers[i].fill != FILL_FILE)
-            continue;
-        view.buffers[i].path = path_on_worker(worker, &job->buffers[i], error);
-        view.buffers[i].offset = 0;
-        if (!view.buffers[i].path)
-            return NULL;
+    BenchmarkJob view = *job; /* It borrows every pointer but that of its buffers. */
+    view.buffers = allocate(job->buffer_count, sizeof *view.buffers);
+    bool ok = check_version(worker, job, error);
+    for (size_t i = 0; ok && i < job->buffer_count; i++) {
+        BenchmarkBuffer *buffer = &view.buffers[i];
+        *buffer = job->buffers[i];
+        ok = move_to_worker(worker, &buffer->file, buffer_bytes(buffer), error) &&
+             move_to_worker(worker, &buffer->expected, buffer_bytes(buffer), error);
     }
-    return benchmark_job_to_json(&view);
+    json_t *json = ok ? benchmark_job_to_json(&view) : NULL;
+    free(view.buffers);
+    return json;
 }
 
 typedef struct {
@@ -132,10 +152,17 @@ static json_t *make_request(JobExchange *self, Worker *worker, JobResult *result
 static void take_message(JobExchange *self, json_t *message, Error *error) {
     BenchmarkReply *reply = ((BenchmarkExchange *)self)->reply;
     Fields fields = fields_of(message, NULL, error);
-    if (field(fields, "contender"))
+    if (field(fields, "contender")) {
         reply->last_kernel = (size_t)field_integer(fields, "contender", 0, INT32_MAX);
-    if (field(fields, "outcome"))
+        reply->last_seed = (uint64_t)field_integer_or(fields, "seed", 0, INT64_MAX, 0);
+        reply->has_launched =
+            reply->has_launched || strings_equal(string_in(message, "stage"), "running");
+        reply->was_in_doubt = field_flag(fields, "in_doubt");
+    }
+    if (field(fields, "outcome")) {
+        benchmark_result_free(&reply->result);
         benchmark_result_from_json(message, &reply->result, error);
+    }
 }
 
 void worker_benchmark(Worker *worker, const BenchmarkJob *job, double deadline,
@@ -143,7 +170,7 @@ void worker_benchmark(Worker *worker, const BenchmarkJob *job, double deadline,
     *reply = (BenchmarkReply){.last_kernel = MAX_COMPARED_KERNELS};
     BenchmarkExchange benchmark = {{make_request, take_message}, job, reply};
     JobResult result = job_exchange_run(worker, &benchmark.exchange, deadline);
-    if (result.outcome == OUTCOME_OK && reply->result.kernel_count != job->kernel_count)
+    if (result.outcome == OUTCOME_OK && reply->result.kernel_count != job->contender_count)
         job_result_fail(&result, OUTCOME_WORKER_DIED, "the worker's reply leaves out a kernel");
     reply->outcome = result.outcome;
     reply->message = result.message ? copy_string(result.message) : NULL;
@@ -153,4 +180,25 @@ void worker_benchmark(Worker *worker, const BenchmarkJob *job, double deadline,
 void benchmark_reply_free(BenchmarkReply *reply) {
     free(reply->message);
     reply->message = NULL;
+    benchmark_result_free(&reply->result);
+}
+
+SanitizerFinding worker_sanitize(Worker *worker, const BenchmarkJob *job, double timeout_s,
+                                 Text *message) {
+    Error error = {0};
+    json_t *trial = NULL, *reply = NULL;
+    if (connection_reopen_gpu(worker, INFINITY, &error))
+        trial = benchmark_job_for_worker(worker, job, &error);
+    if (trial) {
+        json_t *request =
+            json_pack("{ss so sf}", "request", "sanitize", "trial", trial, "timeout_s", timeout_s);
+        double deadline = now_seconds() + connection_timeout(worker, timeout_s) + SANITIZER_EXIT_S;
+        reply = connection_ask(worker, request, deadline, &error);
+    }
+    Fields fields = fields_of(reply, NULL, &error);
+    int finding = field_choice(fields, "finding", SANITIZER_FINDING_NAMES, -1);
+    const char *words = field_string_or(fields, "message", "");
+    text_add(message, "%s", error_is_set(&error) ? error.message : words);
+    json_decref(reply);
+    return error_is_set(&error) ? SANITIZER_COULD_NOT_RUN : (SanitizerFinding)finding;
 }

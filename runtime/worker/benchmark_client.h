@@ -2,7 +2,7 @@
 #ifndef SONDE_BENCHMARK_CLIENT_H
 #define SONDE_BENCHMARK_CLIENT_H
 
-#include "runtime/worker/benchmark_job.h"
+#include "runtime/worker/benchmark_result.h"
 #include "runtime/worker/client.h"
 
 typedef struct {
@@ -19,12 +19,16 @@ bool worker_compile(Worker *worker, const CompileUnit *unit, CompileReply *reply
 void compile_reply_free(CompileReply *reply);
 
 typedef struct {
-    /* OUTCOME_SKIPPED means that the worker would not take the job's array files. */
+    /* OUTCOME_SKIPPED means that the worker is too old for the job or for its array files. */
     Outcome outcome;
     char *message; /* the cause of the failure, or NULL */
     /* The index of the kernel that the worker was busy with last. It is MAX_COMPARED_KERNELS or
      * more if the worker was busy with the buffers. */
     size_t last_kernel;
+    uint64_t last_seed;     /* of the inputs that it had then */
+    bool has_launched;      /* the worker had got as far as launching a kernel */
+    bool was_in_doubt;      /* the reference was being run again, because the new kernel's output
+                               differed */
     BenchmarkResult result; /* as far as the worker got */
 } BenchmarkReply;
 
@@ -32,6 +36,12 @@ typedef struct {
 void worker_benchmark(Worker *worker, const BenchmarkJob *job, double deadline,
                       BenchmarkReply *reply);
 void benchmark_reply_free(BenchmarkReply *reply);
+
+/* Launches the job's last contender under each of compute-sanitizer's tools, all within the
+ * timeout. Unless the kernel is clean, `message` gets the sanitizer's words, or why it could not
+ * run. */
+SanitizerFinding worker_sanitize(Worker *worker, const BenchmarkJob *job, double timeout_s,
+                                 Text *message);
 
 /* Returns the job as JSON for this worker, which must be running. For a remote worker it sends any
  * array file that the worker does not have yet, and puts the worker's own path in the JSON. Returns

@@ -1,8 +1,9 @@
 /* Reads the input as each kind of file that 'sonde profile' takes from a user: a .npy file, a
  * .safetensors file, a launch file, and CUDA source from which host code is removed. */
-#include "agent/kernel/arguments.h"
 #include "agent/kernel/array_file.h"
 #include "agent/kernel/host_code.h"
+#include "agent/kernel/kernel_job.h"
+#include "agent/kernel/launch_cases.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "test/fuzz/fuzz.h"
@@ -36,26 +37,40 @@ static void read_array(const char *name, const uint8_t *data, size_t size) {
 
 static void read_launch(const uint8_t *data, size_t size) {
     char name[] = "k";
-    Build build = {
-        .sources.unit = compile_unit_for_user_file("k.cu"),
-        .name = name,
-        .parameter_count = 2,
-        .parameters = {{PASSED_BY_POINTER, ELEMENT_F16, 4}, {PASSED_BY_VALUE, ELEMENT_I32, 4}}};
+    BuiltKernel kernels[MAX_KERNEL_STEPS];
+    for (size_t i = 0; i < MAX_KERNEL_STEPS; i++)
+        kernels[i] = (BuiltKernel){
+            .name = name,
+            .parameter_count = 2 + i % 2,
+            .parameters = {{PASSED_BY_POINTER, ELEMENT_F16, 4},
+                           {PASSED_BY_VALUE, ELEMENT_I32, 4},
+                           {PASSED_BY_VALUE, ELEMENT_UNKNOWN, i == 1 ? 16 : TENSOR_MAP_BYTES}}};
+    Candidate candidate = {.file = name,
+                           .build = {.sources.unit = compile_unit_for_user_file("k.cu"),
+                                     .name = name,
+                                     .kernels = kernels}};
     char *path = saved_as("launch.json", data, size);
     Error error = {0};
     LaunchSettings settings;
     bool is_read = launch_settings_read(path, &settings, &error);
     if (is_read)
         dump_and_drop(launch_settings_to_json(&settings));
-    LaunchConfig config = {0};
+    LaunchConfig new = {0}, old = {0};
     BenchmarkJob job = {0};
-    checked(is_read && launch_config_read(&settings, true, &config, &error) &&
-                benchmark_job_add_kernel(&job, &build, &config, &error),
-            &error);
+    SizeList sizes = {0};
+    bool is_made = is_read && launch_config_read(&settings, false, NULL, &new, &error) &&
+                   launch_config_read(&settings, true, NULL, &old, &error) &&
+                   launch_cases_expand(&settings.cases, &new, 1, &sizes, &error) &&
+                   kernel_job_make((ConfiguredKernel){&candidate, &new},
+                                   (ConfiguredKernel){&candidate, &old}, &job, &error);
+    if (checked(is_made, &error))
+        dump_and_drop(benchmark_job_to_json(&job));
+    size_list_free(&sizes);
     benchmark_job_free(&job);
-    launch_config_free(&config);
+    launch_config_free(&new);
+    launch_config_free(&old);
     launch_settings_free(&settings);
-    compile_unit_free(build.sources.unit);
+    compile_unit_free(candidate.build.sources.unit);
     free(path);
 }
 

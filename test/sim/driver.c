@@ -16,14 +16,17 @@
 /* The signatures are NVIDIA's, so not every parameter is needed. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-enum { MAX_FUNCTIONS = 32, MAX_BLOCKS = 80 };
+enum { MAX_FUNCTIONS = 32, MAX_BLOCKS = 1024 };
+/* Anything larger is the memory that empties the caches, which nothing reads. */
+enum { MOST_REAL_BYTES = 128 << 20 };
 
 struct CUevent_st {
     double at_ns;
 };
 struct CUfunc_st {
     char name[4 * NAME_SIZE];
-    bool is_users; /* a kernel of `sonde profile`, which declares no workload */
+    bool is_harness;
+    unsigned launches;
     double dynamic_limit, static_bytes, extra_registers;
     bool opted_in;
 };
@@ -32,6 +35,7 @@ struct CUmod_st {
     size_t size;
     struct CUfunc_st functions[MAX_FUNCTIONS];
     size_t function_count;
+    bool is_harness;
 };
 
 static struct {
@@ -42,6 +46,7 @@ static struct {
     bool timing;         /* the event that starts a timed step is recorded, and not yet its end */
     double warming_ns;   /* what setting up a pointer chase took since the last synchronisation */
     bool initialised, profiling;
+    bool has_harness;      /* users' buffers are in use, so fills and copies must be real */
     CUresult sticky_error; /* as on a real GPU, every call fails once a kernel has faulted */
     struct CUevent_st events[3];
     double allocated;
@@ -97,7 +102,7 @@ CUresult cuInit(unsigned flags) {
     return profile()->devices > 0 ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 
-static void *host_address(CUdeviceptr pointer) {
+void *host_address(uint64_t pointer) {
     void *address;
     memcpy(&address, &pointer, sizeof address);
     return address;
@@ -128,20 +133,23 @@ CUresult cuMemFree(CUdeviceptr pointer) {
     return gpu.sticky_error;
 }
 
-/* Only the first allocation, which holds the records, is really filled. Nothing reads the rest. */
+/* Of the probes' memory only the first allocation, which holds the records, is really filled. */
 CUresult cuMemsetD32Async(CUdeviceptr pointer, unsigned value, size_t words, CUstream stream) {
-    if (host_address(pointer) == gpu.blocks[0].address)
+    if (host_address(pointer) == gpu.blocks[0].address ||
+        (gpu.has_harness && 4 * words <= MOST_REAL_BYTES))
         memset(host_address(pointer), (int)value, 4 * words);
     return gpu.sticky_error;
 }
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    if (gpu.has_harness)
+        memcpy(host_address(to), host_address(from), bytes);
     take_time(model_copy_ns(2 * (double)bytes, profile()->copy_gbps));
     return gpu.sticky_error;
 }
 
-/* Stands for all pinned host memory. Nothing reads or writes that, so only its address matters. */
-static char pinned[1];
+/* Stands for all pinned host memory. Only its first word is ever written. */
+static unsigned pinned[1];
 
 CUresult cuMemHostAlloc(void **address, size_t bytes, unsigned flags) {
     *address = pinned;
@@ -163,13 +171,6 @@ CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes) {
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes) {
     memcpy(host_address(to), from, bytes);
     return gpu.sticky_error;
-}
-
-Block block_at(uint64_t address) {
-    for (size_t slot = 0; address && slot < MAX_BLOCKS; slot++)
-        if (gpu.blocks[slot].address == host_address(address))
-            return (Block){gpu.blocks[slot].address, gpu.blocks[slot].bytes - GUARD_BYTES};
-    return (Block){0};
 }
 
 /* Code for a target with the suffix "a", such as sm_90a, runs only on that very chip. Any other
@@ -218,10 +219,13 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     *module = calloc(1, sizeof **module);
     (*module)->image = image;
     (*module)->size = size;
+    (*module)->is_harness = memmem(image, size, "sonde_evict", strlen("sonde_evict"));
+    gpu.has_harness = gpu.has_harness || (*module)->is_harness;
     return gpu.sticky_error;
 }
 
 CUresult cuModuleUnload(CUmodule module) {
+    gpu.has_harness = gpu.has_harness && !module->is_harness;
     free(module);
     return gpu.sticky_error;
 }
@@ -235,10 +239,20 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     module->function_count += index == module->function_count;
     *function = &module->functions[index];
     snprintf((*function)->name, sizeof(*function)->name, "%s", name);
-    (*function)->is_users = memmem(module->image, module->size, "sonde_describe", 14) ||
-                            memmem(module->image, module->size, "sonde_evict", 11);
+    (*function)->is_harness = module->is_harness;
     return gpu.sticky_error;
 }
+
+CUresult cuModuleGetGlobal(CUdeviceptr *pointer, size_t *bytes, CUmodule module, const char *name) {
+    Block variable = variable_named(name);
+    if (!variable.address || !memmem(module->image, module->size, name, strlen(name) + 1))
+        return CUDA_ERROR_NOT_FOUND;
+    *pointer = (CUdeviceptr)variable.address;
+    *bytes = variable.bytes;
+    return gpu.sticky_error;
+}
+
+CUresult cuCtxResetPersistingL2Cache(void) { return gpu.sticky_error; }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
     if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
@@ -314,6 +328,25 @@ static CUresult launch_users(CUfunction function, const ScriptedLaunch *launch) 
     return CUDA_SUCCESS;
 }
 
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters,
+                          void **extra) {
+    ScriptedLaunch launch = {.symbol = function->name,
+                             .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
+                             .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
+                             .shared = config->sharedMemBytes,
+                             .parameters = parameters,
+                             .profiled = gpu.profiling,
+                             .earlier_launches = function->launches++};
+    for (const CUlaunchAttribute *each = config->attrs; each < config->attrs + config->numAttrs;
+         each++) {
+        if (each->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+            memcpy(launch.cluster, &each->value.clusterDim, sizeof launch.cluster);
+        if (each->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+            launch.is_cooperative = each->value.cooperative;
+    }
+    return gpu.sticky_error ? gpu.sticky_error : launch_users(function, &launch);
+}
+
 /* The worker's own kernel, which writes each SM's cycle counter into a slot for its id. */
 static CUresult launch_stamp(CUdeviceptr slots) {
     int64_t *cycles = host_address(slots);
@@ -329,13 +362,10 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid, unsigned grid_y, uns
         return gpu.sticky_error;
     if (strcmp(function->name, "sonde_stamp") == 0)
         return launch_stamp(*(CUdeviceptr *)parameters[0]);
-    if (function->is_users)
-        return launch_users(function, &(ScriptedLaunch){function->name,
-                                                        {grid, grid_y, grid_z},
-                                                        {block, block_y, block_z},
-                                                        shared,
-                                                        parameters,
-                                                        gpu.profiling});
+    if (function->is_harness) {
+        take_time(harness_launch(function->name, (double)grid * block, parameters));
+        return CUDA_SUCCESS;
+    }
     const Workload *work = parameters[0];
     if (!fits(function, work, block, shared))
         return CUDA_ERROR_INVALID_VALUE;

@@ -90,8 +90,16 @@ typedef struct {
     void *address;
     size_t bytes;
 } Block;
-/* The user's buffer at this address, without its guard bytes. Empty if none starts there. */
+/* The user's buffer at this address. Empty if none starts there. */
 Block block_at(uint64_t address);
+void *host_address(uint64_t address);
+/* Whether the address lies in the unmapped gap around a user's buffer. */
+bool address_faults(uint64_t address);
+/* Runs one of the kernels of templates/harness/harness.cu, and gives its duration in nanoseconds.
+ */
+double harness_launch(const char *name, double threads, void **parameters);
+/* The memory of one of the profile's "variables". Empty if it lists none of this name. */
+Block variable_named(const char *name);
 
 /* A user's kernel has no declared workload, so a test scripts what it does. */
 typedef struct {
@@ -99,6 +107,9 @@ typedef struct {
     unsigned grid[3], block[3], shared;
     void **parameters;
     bool profiled;
+    unsigned cluster[3];
+    bool is_cooperative;
+    unsigned earlier_launches; /* since its module was loaded */
 } ScriptedLaunch;
 json_t *script_for(const char *symbol);
 /* Does to the launch's buffers what the script says. False if the kernel faults. */

@@ -10,8 +10,9 @@ static char *grid_of(const char *text) {
     STRING_LIST_ADD(&settings.new_kernel.defines, "TILE=(1<<4)", "THIRD=10/3");
     LaunchConfig config;
     char *grid = NULL;
-    if (launch_config_read(&settings, false, &config, &(Error){0}))
-        grid = format_string("%u %u %u", config.grid[0], config.grid[1], config.grid[2]);
+    if (launch_config_read(&settings, false, NULL, &config, &(Error){0}))
+        grid = format_string("%u %u %u", config.steps[0].grid[0], config.steps[0].grid[1],
+                             config.steps[0].grid[2]);
     launch_config_free(&config);
     launch_settings_free(&settings);
     return grid;
