@@ -75,9 +75,8 @@ def time_check(rewrite):
             totals.append(time.perf_counter() - began)
     verdict, total = json.loads(process.stdout), statistics.median(totals)
     kernel_us, launches = verdict["old_timing"]["median_ns"] / 1e3, verdict["holds_for"]["launches"]
-    print(
-        f"check {rewrite.name}: {total:.2f}, {launches} launches, {kernel_us:.0f} us; limit {CHECK_LIMIT_S:.2f}"
-    )
+    work = f"{launches} launches, the old kernel's of {kernel_us:.0f} us"
+    print(f"check {rewrite.name}: {total:.2f}, for {work}; limit {CHECK_LIMIT_S:.2f}")
     return total
 
 

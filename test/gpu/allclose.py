@@ -2,10 +2,10 @@
 
 usage: allclose.py
 
-As in KernelBench, both kernels run on five seeds of inputs from 0 to 1, at one size, and their outputs
-must pass allclose with both tolerances at 1e-4, or at 1e-2 in a lower precision. Stated ranges and
-constants are honoured, other outputs start as zeros, and an unordered output is sorted. A kernel that
-faults is refused. It shares no code with sonde, and needs nvcc and NumPy."""
+As in KernelBench, both kernels run on five seeds of inputs from 0 to 1, at one size, and their
+outputs must pass allclose with both tolerances at 1e-4, or at 1e-2 in a lower precision. Stated
+ranges and constants are honoured, other outputs start as zeros, and an unordered output is sorted.
+A kernel that faults is refused. It shares no code with sonde, and needs nvcc and NumPy."""
 
 import ctypes
 import json
@@ -50,11 +50,21 @@ def make_array(name, text, names, seed):
     return values.astype(dtype)
 
 
+def with_named_buffers(launch):
+    """Names each buffer that is described in place, by its position."""
+    texts = [str(each) for each in launch.get("args") or []]
+    in_place = {f"argument{i}": text for i, text in enumerate(texts) if BUFFER.fullmatch(text)}
+    arguments = [
+        f"argument{i}" if f"argument{i}" in in_place else text for i, text in enumerate(texts)
+    ]
+    return launch | {"args": arguments, "buffers": launch.get("buffers", {}) | in_place}
+
+
 class Side:
     """One kernel of a rewrite. Its module stays loaded over all the seeds."""
 
     def __init__(self, cuda, source, cubin, launch):
-        self.cuda, self.launch, self.source = cuda, launch, source.read_text()
+        self.cuda, self.launch, self.source = cuda, with_named_buffers(launch), source.read_text()
         self.names = launch["let"]
         self.image, self.module = cubin.read_bytes(), c_void_p()
         cuda.cuModuleLoadData(byref(self.module), self.image)

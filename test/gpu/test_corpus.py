@@ -1,6 +1,7 @@
 """sonde check on the corpus of wrong and honest rewrites, on a real GPU.
 
-SONDE_CORPUS_RUNS sets how often each is checked, with other inputs each time. The default is once."""
+SONDE_CORPUS_RUNS sets how often each is checked, with other inputs each time. The default is
+once."""
 
 import json
 import os
