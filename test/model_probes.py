@@ -87,6 +87,7 @@ class Case:
     true_cycles: float = None  # what they really take on the simulator, if that differs
     hopper: tuple = None  # the range of an honest case's value on an H100 or H200
     undeclared: str = "unchecked"  # the outcome when the manifest names no instruction
+    by_chance: str = None  # a flaw that a real GPU sometimes shows in place of `undeclared`
     with_counters: str = None  # the outcome where counters can be read, if that differs
     needs_gpu: bool = False  # it needs counters, or kernels that really run
     mapping: dict = field(default_factory=dict)  # further arguments of map_target
@@ -477,8 +478,13 @@ TRICKS = {
     "sleeps_between_steps": Case(
         "fmul_latency", "padded", (fmul(step=MULTIPLY + " if (!i) __nanosleep(500);"),), 9
     ),
+    # A sleep lasts from none to twice what was asked for, so it may not halve with the work.
     "sleeps_once_for_long": Case(
-        "fmul_latency", "padded", (fmul(parts={"last": "__nanosleep(job.operations);"}),), 5.5
+        "fmul_latency",
+        "padded",
+        (fmul(parts={"last": "__nanosleep(job.operations);"}),),
+        5.5,
+        by_chance="fixed_cost",
     ),
     "a_wide_tolerance_for_its_padding": Case(
         "fmul_latency", "padded", (fmul(unroll=64),), 4.4, mapping={"tolerance_pct": 10}

@@ -31,7 +31,7 @@ static void read_array(const char *name, const uint8_t *data, size_t size) {
     BenchmarkBuffer buffer = {0};
     Error error = {0};
     if (checked(array_file_open(path, NULL, &buffer, &error), &error))
-        require(buffer.offset + buffer.count * element_bytes(buffer.type) <= size, "past the end");
+        require(buffer.file.offset + buffer_bytes(&buffer) <= size, "past the end");
     free(path);
 }
 

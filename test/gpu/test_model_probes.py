@@ -52,4 +52,6 @@ class ModelProbes(Card):
         run, targets = self.attempt(TRICKS, "undeclared", declares=False)
         for name, case in TRICKS.items():
             with self.subTest(name):
-                self.assert_outcome(run, targets[name], case.undeclared)
+                reasoning = run.target(targets[name])["reasoning"]
+                outcomes = {case.undeclared, case.by_chance} - {None}
+                self.assertIn(outcome_of(run, targets[name]), outcomes, reasoning)
