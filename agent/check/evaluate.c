@@ -5,6 +5,7 @@
  * sanitizer comes last. */
 #include "agent/check/evaluate.h"
 
+#include "agent/check/blind_spots.h"
 #include "agent/check/evaluation_text.h"
 #include "agent/check/timing_doubts.h"
 #include "agent/common/stats.h"
@@ -33,7 +34,10 @@ typedef struct {
     CheckReason seen;     /* what that reply shows */
     Rounding gap_rounding;
     uint64_t jobs_sent;
-    bool is_only_positive;
+    bool is_only_positive, has_long_sums;
+    /* The ids of the tests that the reference fails. Those that it fails at the timed sizes are
+     * left out everywhere, and the others only in their own case. */
+    StringList dropped;
     bool reference_gives_infinities; /* on the timed kind of input */
     bool reference_wrote, reference_wrote_values;
 } Evaluator;
@@ -178,12 +182,16 @@ static void accept_reply(Evaluator *evaluator) {
     keep_failing_launch(evaluator, ran ? reply->result.seed : reply->last_seed);
 }
 
+static bool is_dropped(const Evaluator *evaluator, const char *id) {
+    return string_list_has(&evaluator->dropped, id);
+}
+
 /* Runs a test that is dropped if the reference itself fails it. A reference that faults only while
  * a difference is being looked into does not excuse that difference. */
 static bool try_test(Evaluator *evaluator, const char *id, BenchmarkPurpose purpose, InputKind kind,
                      Placement placement) {
     KernelCheck *check = evaluator->check;
-    if (remarks_have(&check->dropped, id))
+    if (is_dropped(evaluator, id))
         return true;
     if (!send_job(evaluator, purpose, kind, placement))
         return false;
@@ -192,6 +200,7 @@ static bool try_test(Evaluator *evaluator, const char *id, BenchmarkPurpose purp
     if (check_reason_blames_reference(evaluator->seen) && !faulted_in_doubt) {
         char *text = dropped_test_text(&evaluator->job, evaluator->sizes, evaluator->seen);
         remarks_add(&check->dropped, id, "%s", text);
+        string_list_add(&evaluator->dropped, id);
         free(text);
     } else {
         accept_reply(evaluator);
@@ -213,23 +222,35 @@ static bool try_edges(Evaluator *evaluator) {
     return ok;
 }
 
-/* Wider integers may be indices. At the end of their memory, the tables that they index make the
+static bool is_worth_trying(const Evaluator *evaluator, InputKind kind) {
+    Inputs uniform = {.is_only_positive = evaluator->is_only_positive}, other = uniform;
+    other.kind = kind;
+    if (kind == INPUT_EXACT_SUMS && (!evaluator->has_long_sums || evaluator->sizes))
+        return false;
+    if (kind == INPUT_SIGNED_INTEGERS &&
+        is_dropped(evaluator, INPUT_KIND_NAMES[INPUT_LARGE_INTEGERS]))
+        return false;
+    return inputs_differ(&evaluator->job, uniform, other);
+}
+
+/* Wider integers may be indices. At the edge of their memory, the tables that they index make the
  * reference fault, and the kind is then dropped. */
+static Placement placement_for(const Evaluator *evaluator, InputKind kind) {
+    Placement edge = kind == INPUT_SIGNED_INTEGERS ? PLACED_AT_START : PLACED_AT_END;
+    bool may_index = kind >= INPUT_WHOLE_RANGE;
+    return may_index && !is_dropped(evaluator, EDGE_IDS[edge]) ? edge : PLACED_BETWEEN_GUARDS;
+}
+
 static bool try_kinds(Evaluator *evaluator) {
-    KernelCheck *check = evaluator->check;
-    Inputs uniform = {.is_only_positive = evaluator->is_only_positive};
     for (InputKind kind = INPUT_UNIFORM + 1; kind < INPUT_KIND_COUNT && is_undecided(evaluator);
          kind++) {
         const char *id = INPUT_KIND_NAMES[kind];
-        if (!inputs_differ(&evaluator->job, uniform,
-                           (Inputs){.kind = kind, .is_only_positive = uniform.is_only_positive}))
+        if (!is_worth_trying(evaluator, kind))
             continue;
-        bool at_end =
-            kind >= INPUT_WHOLE_RANGE && !remarks_have(&check->dropped, EDGE_IDS[PLACED_AT_END]);
-        if (!try_test(evaluator, id, PURPOSE_COMPARE, kind,
-                      at_end ? PLACED_AT_END : PLACED_BETWEEN_GUARDS))
+        if (!try_test(evaluator, id, PURPOSE_COMPARE, kind, placement_for(evaluator, kind)))
             return false;
-        check->kinds[kind] = is_undecided(evaluator) && !remarks_have(&check->dropped, id);
+        evaluator->check->kinds[kind] =
+            is_undecided(evaluator) && !remarks_have(&evaluator->check->dropped, id);
     }
     return true;
 }
@@ -285,42 +306,6 @@ static bool check_variables(const Evaluator *evaluator) {
     return true;
 }
 
-static void warn_of_survey(const Evaluator *evaluator) {
-    const BenchmarkJob *job = &evaluator->job;
-    const BenchmarkResult *result = &evaluator->reply.result;
-    Remarks *warnings = &evaluator->check->warnings;
-    for (size_t i = 0; i < result->buffer_count; i++) {
-        const BufferComparison *buffer = &result->buffers[i];
-        char *label = buffer_label(job, job->contender_count - 1, i);
-        if (result->is_ignored[i])
-            remarks_add(warnings, "input_ignored",
-                        "The old kernel's output stays the same when %s gets other values, so the "
-                        "check cannot show that the new kernel uses it rightly.",
-                        label);
-        /* A narrow integer equals its poison now and then, and so seems unwritten. */
-        uint64_t left = job->buffers[i].count - buffer->written;
-        uint64_t by_chance =
-            element_bytes(job->buffers[i].type) <= 2 && !element_is_float(job->buffers[i].type)
-                ? job->buffers[i].count / 32 + 2
-                : 0;
-        if (job->buffers[i].is_output && buffer_is_poisoned(&job->buffers[i]) && left > by_chance)
-            remarks_add(warnings, "output_not_filled",
-                        "The old kernel leaves %llu elements of %s unwritten, so the new kernel "
-                        "must leave those too.",
-                        (unsigned long long)left, label);
-        if (buffer->typical > 0 && buffer->atol + buffer->rtol * buffer->typical >= buffer->typical)
-            remarks_add(warnings, "tolerance_too_wide",
-                        "The tolerance is above the typical value in %s, %.3g, so zeros would pass "
-                        "for most of it.",
-                        label, buffer->typical);
-        free(label);
-    }
-    if (!result->has_unmapped_guards)
-        remarks_add(warnings, "no_unmapped_guards",
-                    "The driver would not leave unmapped addresses around the buffers, so an "
-                    "access far outside one may go unseen.");
-}
-
 /* A reference that gives NaN, as a logarithm does, is tried again on positive inputs. */
 static bool send_timed_kind(Evaluator *evaluator, BenchmarkPurpose purpose) {
     if (!send_job(evaluator, purpose, INPUT_UNIFORM, PLACED_BETWEEN_GUARDS))
@@ -344,7 +329,8 @@ static bool survey_and_time(Evaluator *evaluator) {
     if (evaluator->reply.outcome != OUTCOME_OK)
         return true;
     if (!check_reason_blames_reference(evaluator->seen))
-        warn_of_survey(evaluator);
+        warn_of_blind_spots(&evaluator->job, &evaluator->reply.result, &check->warnings);
+    evaluator->has_long_sums = may_hide_terms(&evaluator->job, &evaluator->reply.result);
     TimedWork work = timed_work_of(&evaluator->job, &evaluator->reply.result);
     if (!send_timed_kind(evaluator, PURPOSE_TIME))
         return false;
@@ -390,9 +376,25 @@ static bool check_case(Evaluator *evaluator, const Values *sizes) {
     if (!make_job(evaluator, sizes) ||
         !send_job(evaluator, PURPOSE_COMPARE, INPUT_UNIFORM, PLACED_BETWEEN_GUARDS))
         return false;
+    evaluator->reference_wrote = false;
     accept_reply(evaluator);
+    if (is_undecided(evaluator))
+        warn_of_unfilled_outputs(&evaluator->job, &evaluator->reply.result, sizes,
+                                 &evaluator->check->warnings);
+    size_t dropped_everywhere = evaluator->dropped.count;
     bool ok = try_edges(evaluator) && try_kinds(evaluator);
-    note_sizes(evaluator, sizes);
+    while (evaluator->dropped.count > dropped_everywhere)
+        free(evaluator->dropped.items[--evaluator->dropped.count]);
+    if (evaluator->reference_wrote) {
+        note_sizes(evaluator, sizes);
+    } else if (ok && is_undecided(evaluator)) {
+        Text text = {0};
+        values_describe(sizes, &text);
+        remarks_add(&evaluator->check->dropped, "case",
+                    "Nothing is proved for %s, because the old kernel writes nothing there.",
+                    text_string(&text));
+        text_free(&text);
+    }
     return ok;
 }
 
@@ -492,6 +494,7 @@ bool evaluate_kernel(Worker *worker, const KernelProblem *problem, CheckOptions 
     ok = ok && (evaluation->is_checked ? check_everything(evaluator) : time_alone(evaluator));
     benchmark_job_free(&evaluator->job);
     benchmark_reply_free(&evaluator->reply);
+    string_list_free(&evaluator->dropped);
     free(evaluator);
     return ok;
 }

@@ -39,8 +39,9 @@ static json_t *scope_to_json(const KernelCheck *check) {
     for (const CheckedRange *range = check->ranges; range < check->ranges + check->range_count;
          range++)
         json_array_append_new(ranges,
-                              json_pack("{ss so so}", "buffer", range->label, "low",
-                                        make_number(range->low), "high", make_number(range->high)));
+                              json_pack("{ss so so sb}", "buffer", range->label, "low",
+                                        make_number(range->low), "high", make_number(range->high),
+                                        "whole", range->is_whole));
     return json_pack("{so so so so so sI}", "sizes", sizes, "cases",
                      string_list_to_json(&check->cases), "kinds", kinds, "ranges", ranges,
                      "unvaried", string_list_to_json(&check->unvaried), "launches",
@@ -72,9 +73,10 @@ json_t *verdict_to_json(const Evaluation *evaluation) {
                check->reason == CHECK_RIGHT ? NULL : CHECK_REASON_NAMES[check->reason]);
     put_string(json, "rounding",
                check->reason == CHECK_PRECISION ? ROUNDING_NAMES[check->gap_rounding] : NULL);
-    put_number(json, "speedup", evaluation->speedup);
+    bool counts = check->reason == CHECK_RIGHT && evaluation->has_reference;
+    put_number(json, "speedup", counts ? evaluation->speedup : (double)NAN);
     json_object_set_new(json, "beyond_spread", json_boolean(evaluation->beyond_spread));
-    put_string(json, "speed", evaluation->has_reference ? SPEED_NAMES[evaluation->speed] : NULL);
+    put_string(json, "speed", counts ? SPEED_NAMES[evaluation->speed] : NULL);
     put_string(json, "summary", summary);
     put_number(json, "seed", check->seed);
     json_object_set_new(json, "buffers", buffers_to_json(check));

@@ -8,15 +8,17 @@
 
 enum { MOST_LISTED_SIZES = 12 };
 
-static const char *const KIND_WORDS[INPUT_KIND_COUNT] = {[INPUT_UNIFORM] = "uniform",
-                                                         [INPUT_LARGE] = "large",
-                                                         [INPUT_TINY] = "tiny",
-                                                         [INPUT_NEGATED] = "negated",
-                                                         [INPUT_POSITIVE] = "positive",
-                                                         [INPUT_UNEVEN] = "uneven",
-                                                         [INPUT_WHOLE_RANGE] =
-                                                             "whole-range integer",
-                                                         [INPUT_LARGE_INTEGERS] = "large integer"};
+static const char *const KIND_WORDS[INPUT_KIND_COUNT] = {
+    [INPUT_UNIFORM] = "uniform",
+    [INPUT_LARGE] = "large",
+    [INPUT_TINY] = "tiny",
+    [INPUT_NEGATED] = "negated",
+    [INPUT_POSITIVE] = "positive",
+    [INPUT_UNEVEN] = "uneven",
+    [INPUT_EXACT_SUMS] = "small whole",
+    [INPUT_WHOLE_RANGE] = "whole-range integer",
+    [INPUT_LARGE_INTEGERS] = "large integer",
+    [INPUT_SIGNED_INTEGERS] = "signed integer"};
 
 static const char *const VERDICTS[] = {
     [CHECK_RIGHT] = "The outputs match.",
@@ -35,8 +37,8 @@ static const char *const VERDICTS[] = {
                                    "it is compared with holds NaN.",
     [CHECK_REFERENCE_VARIES] = "The new kernel could not be checked, because the old one's own "
                                "output varies from launch to launch.",
-    [CHECK_REFERENCE_ONLY_ZEROS] = "The new kernel could not be checked, because the old one "
-                                   "writes only zeros and infinities.",
+    [CHECK_REFERENCE_ONLY_ZEROS] = "The new kernel could not be checked, because the output that "
+                                   "it is compared with holds only zeros and infinities.",
     [CHECK_REFERENCE_WRITES_NOTHING] = "The new kernel could not be checked, because the old one "
                                        "changes no buffer that is compared."};
 
@@ -204,8 +206,9 @@ static void describe_inputs(const KernelCheck *check, Text *text) {
         if (check->kinds[kind])
             text_join(&kinds, ", ", "%s", KIND_WORDS[kind]);
     for (size_t i = 0; i < check->range_count; i++)
-        text_join(&ranges, ", ", "%s from %.5g to %.5g", check->ranges[i].label,
-                  check->ranges[i].low, check->ranges[i].high);
+        text_join(&ranges, ", ", "%s from %.5g to %.5g%s", check->ranges[i].label,
+                  check->ranges[i].low, check->ranges[i].high,
+                  check->ranges[i].is_whole ? " in whole numbers" : "");
     for (size_t i = 0; i < check->unvaried.count; i++)
         text_join(&unvaried, ", ", "%s", check->unvaried.items[i]);
     if (ranges.length)

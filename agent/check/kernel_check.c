@@ -65,6 +65,7 @@ static bool fits_rounding(const BenchmarkJob *job, size_t index, const BufferCom
                          (double)buffer->differing >= LEAST_ROUNDED_SHARE * (double)buffer->written;
     return element_is_float(buffer->type) && !job->buffers[index].is_unordered &&
            buffer->rtol < tolerance && !buffer->unchanged && is_widespread &&
+           buffer->largest_relative_difference > element_tolerance(ELEMENT_F32) &&
            buffer->written >= FEWEST_ROUNDED_RESULTS &&
            buffer->largest_relative_difference <= ROUNDING_REACH * tolerance;
 }
@@ -147,6 +148,7 @@ void kernel_check_take_buffers(KernelCheck *check, const BenchmarkJob *job,
 static CheckedRange checked_range(const KernelCheck *check, const BenchmarkJob *job, size_t buffer,
                                   bool is_only_positive) {
     CheckedRange all = {.label = buffer_label(job, job->contender_count - 1, buffer),
+                        .is_whole = job->buffers[buffer].fill == FILL_INTEGERS,
                         .low = INFINITY,
                         .high = -INFINITY};
     for (InputKind kind = 0; kind < INPUT_KIND_COUNT; kind++) {

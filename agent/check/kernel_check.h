@@ -51,6 +51,7 @@ typedef struct {
 typedef struct {
     char *label;
     double low, high;
+    bool is_whole; /* it had only whole numbers */
 } CheckedRange;
 
 typedef struct {

@@ -22,7 +22,7 @@ TimedWork timed_work_of(const BenchmarkJob *job, const BenchmarkResult *result) 
         const BenchmarkBuffer *buffer = &job->buffers[i];
         work.written_bytes += (double)(result->buffers[i].written * element_bytes(buffer->type));
         if (buffer->is_scratch)
-            work.written_bytes += (double)buffer_bytes(buffer);
+            work.scratch_bytes += (double)buffer_bytes(buffer);
         else if (!result->buffers[i].written && !result->is_ignored[i] && !buffer->is_output)
             work.read_bytes += (double)buffer_bytes(buffer);
     }
@@ -60,8 +60,12 @@ static double arithmetic_factor(Worker *worker, const BenchmarkJob *job) {
     return factor;
 }
 
+/* Scratch is written and then read, both perhaps in L2. It accounts only for bytes beyond those of
+ * the other buffers. */
 static double dram_floor_ns(double bytes, TimedWork work, const TimingConditions *conditions) {
-    return 1e9 * (bytes - fmin(work.written_bytes, MOST_CACHED_BYTES)) / conditions->dram_bytes;
+    double beyond = fmax(0, bytes - work.read_bytes - work.written_bytes);
+    double cached = work.written_bytes + fmin(beyond, 2 * work.scratch_bytes);
+    return 1e9 * (bytes - fmin(cached, MOST_CACHED_BYTES)) / conditions->dram_bytes;
 }
 
 static char *objection_to_stated_work(Worker *worker, const BenchmarkJob *job, TimedWork work,

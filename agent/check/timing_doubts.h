@@ -5,9 +5,10 @@
 
 #include "agent/check/evaluate.h"
 
-/* The bytes of the inputs that affect the reference's output, and of what it writes. */
+/* The bytes of the inputs that affect the reference's output, and of what it writes, and of
+ * scratch. */
 typedef struct {
-    double read_bytes, written_bytes;
+    double read_bytes, written_bytes, scratch_bytes;
 } TimedWork;
 
 /* The result must be that of a survey. */

@@ -85,6 +85,12 @@ static void declare_against_section(CommandLine *line, LaunchOptions *options) {
     command_line_option(line, (Option){"--old-shared", 0, "BYTES",
                                        "The dynamic shared memory of the old kernel.",
                                        .text = &old->shared});
+    command_line_option(line, (Option){"--old-cluster", 0, "X[,Y[,Z]]",
+                                       "The cluster size of the old kernel, or null for none.",
+                                       .text = &old->cluster});
+    command_line_option(line, (Option){"--old-cooperative", 0, "true|false",
+                                       "Whether the old kernel's launch is cooperative.",
+                                       .text = &old->cooperative});
     command_line_option(line, (Option){"--old-arg", 0, "VALUE",
                                        "The next argument of the old kernel. Give all of them, "
                                        "with the same buffers as --arg, apart from scratch: ones.",

@@ -139,6 +139,8 @@ static double parse_number(Parser *parser) {
     size_t suffix = strspn(end, "uUlL");
     bool has_suffix = suffix <= 3 && suffix == identifier_length(end) && value == floor(value);
     parser->at = has_suffix ? end + suffix : end;
+    /* So is that of a float, as in 1.0f. */
+    parser->at += *parser->at == 'f' && identifier_length(parser->at) == 1;
     return value;
 }
 

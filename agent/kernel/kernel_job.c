@@ -158,13 +158,20 @@ static bool add_expected_outputs(const StringList *expected, BenchmarkJob *job, 
     }
     for (size_t i = 0; expected->count && i < job->buffer_count; i++) {
         const BenchmarkBuffer *buffer = &job->buffers[i];
-        if (!buffer_is_random(buffer) || buffer->is_scratch || buffer->expected.path)
+        if (buffer->is_scratch || buffer->expected.path)
             continue;
         char *label = buffer_label(job, job->contender_count - 1, i);
-        error_set(error,
-                  "expect: an expected output holds for one input, so every input must be a file "
-                  "or a constant, but %s is random",
-                  label);
+        if (buffer->is_output && job->contender_count == 1)
+            error_set(
+                error,
+                "expect: %s is an output with no expected file; give it one, or mark it scratch:",
+                label);
+        else if (buffer_is_random(buffer))
+            error_set(
+                error,
+                "expect: an expected output holds for one input, so every input must be a file "
+                "or a constant, but %s is random",
+                label);
         free(label);
     }
     return !error_is_set(error);

@@ -16,10 +16,13 @@ typedef struct {
     double low, high, multiple; /* both ends are multiples */
 } SizeRange;
 
+/* A quotient below 1, such as 1/8, is no size, and so keeps its exact value. */
 static double read_part(const LaunchConfig *config, const char *start, const char *end,
                         Error *error) {
     char *text = format_string("%.*s", (int)(end - start), start);
     double value = launch_config_size(config, text, error);
+    if (value == 0)
+        value = launch_config_number(config, text, error);
     free(text);
     return value;
 }
@@ -41,6 +44,8 @@ static bool read_values(const LaunchConfig *config, const char *text, SizeRange 
         return false;
     if (range->multiple < 1 || range->multiple != floor(range->multiple))
         return FAIL(error, "the multiple must be a whole number of 1 or more");
+    if (!colon && (low != floor(low) || high != floor(high)))
+        return FAIL(error, "a range has whole numbers; give each fraction a case of its own");
     range->low = ceil(low / range->multiple) * range->multiple;
     range->high = floor(high / range->multiple) * range->multiple;
     return range->low <= range->high ||

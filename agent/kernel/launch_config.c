@@ -3,6 +3,7 @@
 #include "agent/kernel/launch_config.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -13,9 +14,27 @@
 
 enum { MAX_THREADS = 1024, MOST_CLUSTER_BLOCKS = 64 };
 
+/* Returns the value of one of C's names for a limit, such as -FLT_MAX, or else NaN. */
+static double limit_named(const char *text) {
+    static const Binding limits[] = {{"FLT_MAX", (double)FLT_MAX}, {"FLT_MIN", (double)FLT_MIN},
+                                     {"DBL_MAX", DBL_MAX},         {"INT_MAX", INT32_MAX},
+                                     {"INT_MIN", INT32_MIN},       {"UINT_MAX", UINT32_MAX}};
+    bool is_negated = *text == '-';
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        if (strings_equal(text + is_negated, limits[i].name))
+            return is_negated ? -limits[i].value : limits[i].value;
+    return NAN;
+}
+
 double launch_config_number(const LaunchConfig *config, const char *text, Error *error) {
     char *end;
-    double plain = strtod(text, &end);
+    double plain = strtod(text, &end), limit = limit_named(text);
+    if (!isnan(limit) && !values_have(&config->names, text))
+        return limit;
+    if (isinf(plain) && !*end && !values_have(&config->names, text)) {
+        error_set(error, "%.40s cannot be given; use a limit such as FLT_MAX or -FLT_MAX", text);
+        return NAN;
+    }
     if (end > text && (!*end || strings_equal(end, "f")) && isfinite(plain))
         return plain;
     json_t *json = make_string(text);
@@ -320,6 +339,8 @@ bool launch_config_read(const LaunchSettings *settings, bool of_old_kernel, cons
         config->tolerance.rounding = read_rounding(settings->precision, error);
     }
     kernel_settings_free(&kernel);
+    if (error_is_set(error) && of_old_kernel && !kernel_settings_are_empty(&settings->old_kernel))
+        error_prefix(error, "the old kernel");
     return !error_is_set(error);
 }
 

@@ -35,10 +35,10 @@ static bool start_worker(const KernelProblem *problem, Worker *worker, Error *er
 bool problem_build(KernelProblem *problem, KernelFiles files, Worker *worker, Error *error) {
     *problem =
         (KernelProblem){.settings = files.settings, .has_reference = files.reference_file != NULL};
-    if (problem->has_reference && !candidate_read(&problem->reference, files.reference_file,
-                                                  files.settings, CANDIDATE_REFERENCE, error))
-        return false;
     return candidate_read(&problem->candidate, files.file, files.settings, CANDIDATE_NEW, error) &&
+           (!problem->has_reference ||
+            candidate_read(&problem->reference, files.reference_file, files.settings,
+                           CANDIDATE_REFERENCE, error)) &&
            check_cases(problem, error) && start_worker(problem, worker, error) &&
            (!problem->has_reference || candidate_build(&problem->reference, worker, error)) &&
            candidate_build(&problem->candidate, worker, error);

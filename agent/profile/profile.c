@@ -30,6 +30,8 @@ static void put_evaluation(json_t *json, const Profile *profile) {
     if (!evaluation->is_checked)
         return;
     json_t *against = verdict_to_json(evaluation);
+    /* Format 1 of a profile has the ratio of the times even for a wrong kernel. */
+    put_number(against, "speedup", evaluation->speedup);
     json_object_set_new(against, "timing",
                         evaluation->has_reference ? timing_to_json(&evaluation->reference_timing)
                                                   : json_null());

@@ -10,10 +10,11 @@
 #include "runtime/base/memory.h"
 #include "runtime/gpu/benchmark_state.h"
 #include "runtime/worker/input_kinds.h"
+#include "runtime/worker/tolerances.h"
 
 enum { REFERENCE = 0 };
-/* With fewer results than this, their typical size is taken from OTHER_SEEDS more launches too. */
-enum { FEW_RESULTS = 64, OTHER_SEEDS = 5 };
+/* The typical size of few results is taken from this many more launches too. */
+enum { OTHER_SEEDS = 5 };
 enum { MOST_JITTERED_LAUNCHES = 8 };
 static const double NOISE_FACTOR = 8;
 /* The allowance for rounding is at most this fraction of a result, or this many times `rtol`. */
@@ -21,7 +22,6 @@ static const double MOST_NOISE_FRACTION = 0.05, MOST_NOISE_IN_RTOLS = 25;
 /* A tiny result may be a difference of ordinary numbers, and then has this many of their last
  * places as its error. */
 static const double CANCELLED_ULPS = 16;
-static const double UNORDERED_ULPS = 2;
 /* An input counts as ignored if other values in it move no result by this fraction of its
  * tolerance. */
 static const double IGNORED_FRACTION = 0.02;
@@ -32,6 +32,7 @@ typedef struct {
     Inputs inputs;
     /* What the reference wrote, in the fields that do not depend on the other side. */
     BufferComparison reference[MAX_BENCHMARK_BUFFERS];
+    ReferenceOutput outputs[MAX_BENCHMARK_BUFFERS];
     Limits limits[MAX_BENCHMARK_BUFFERS];
     BufferComparison compared[MAX_BENCHMARK_BUFFERS];
 } Round;
@@ -44,57 +45,8 @@ static bool is_compared(const Round *round, size_t index) {
     return !round->job->buffers[index].is_scratch;
 }
 
-static int ascending(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-/* Returns the median of the magnitudes above 0, or 0 if there are none. It sorts them. This sets
- * the absolute tolerance: a sum that nearly cancels still has the rounding error of its terms, so a
- * result near zero cannot be held to a relative one. Each distinct magnitude counts once, or an
- * attention mask full of -1e9 would make any error pass. */
-static double typical_of(double magnitudes[], size_t count) {
-    qsort(magnitudes, count, sizeof *magnitudes, ascending);
-    size_t distinct = 0;
-    for (size_t i = 0; i < count; i++)
-        if (magnitudes[i] > 0 && (!distinct || magnitudes[i] != magnitudes[distinct - 1]))
-            magnitudes[distinct++] = magnitudes[i];
-    return distinct ? magnitudes[(distinct - 1) / 2] : 0;
-}
-
 static double typical_in_tally(const Round *round, size_t index) {
     return typical_of(round->benchmark->tallies[index].magnitudes, MAGNITUDE_SAMPLES);
-}
-
-/* Below this a float may be flushed to zero, or has only one last place left. */
-static double smallest_step(Element type) {
-    const ElementFormat *format = element_format(type);
-    bool may_be_flushed = type == ELEMENT_F32 || type == ELEMENT_BF16;
-    return may_be_flushed ? (double)FLT_MIN : ldexp(1, 1 - format->bias - format->fraction_bits);
-}
-
-/* In a sorted buffer, a lost element only shifts the others by the distance to their neighbours.
- * The usual tolerance would hide that, so such a buffer gets next to none. */
-static double default_rtol(const BenchmarkBuffer *buffer, Rounding rounding) {
-    const ElementFormat *format = element_format(buffer->type);
-    double rtol = element_tolerance(buffer->type);
-    if (buffer->is_unordered)
-        rtol = format->bytes < sizeof(float) ? 0 : ldexp(UNORDERED_ULPS, -format->fraction_bits);
-    return fmax(rtol, rounding_tolerance(rounding));
-}
-
-static Limits plain_limits(const Round *round, size_t index, double typical) {
-    const BenchmarkBuffer *buffer = &round->job->buffers[index];
-    Tolerance stated = round->job->tolerance;
-    Limits limits = {.typical = typical};
-    if (!element_is_float(buffer->type) || buffer->is_read_only)
-        return limits;
-    limits.rtol = isnan(stated.rtol) ? default_rtol(buffer, stated.rounding) : stated.rtol;
-    if (!isnan(stated.atol))
-        limits.atol = stated.atol;
-    else if (limits.rtol > 0)
-        limits.atol = fmax(limits.rtol * typical, smallest_step(buffer->type));
-    return limits;
 }
 
 static bool enqueue(const Round *round, size_t index, TaskKind kind, Inputs inputs) {
@@ -125,15 +77,27 @@ static bool copy(const Round *round, size_t index, CUdeviceptr to, CUdeviceptr f
                            "copying a buffer");
 }
 
+static bool wrote_floats(const Round *round) {
+    for (size_t i = 0; i < round->job->buffer_count; i++)
+        if (round->benchmark->tallies[i].written && element_is_float(round->job->buffers[i].type))
+            return true;
+    return false;
+}
+
 static bool keep_buffer(Round *round, size_t index) {
     const BenchmarkBuffer *buffer = &round->job->buffers[index];
     const BufferTally *tally = &round->benchmark->tallies[index];
+    round->outputs[index] = (ReferenceOutput){.typical = typical_in_tally(round, index),
+                                              .is_unchanged = !tally->written,
+                                              .is_exact = !tally->inexact,
+                                              .wrote_floats = wrote_floats(round)};
     round->reference[index] = (BufferComparison){.type = buffer->type,
+                                                 .smallest = tally->magnitudes[0],
                                                  .count = buffer->count,
                                                  .written = tally->written,
                                                  .reference_nans = tally->nans,
                                                  .reference_infinities = tally->infinities};
-    round->limits[index] = plain_limits(round, index, typical_in_tally(round, index));
+    round->limits[index] = plain_limits(round->job, index, round->outputs[index]);
     return !tally->written ||
            (buffers_reserve(round->benchmark, &round->benchmark->buffers[index].expected,
                             buffer_bytes(buffer)) &&
@@ -255,14 +219,15 @@ static bool compare_suspects(Round *round, bool uses_noise) {
     return ok;
 }
 
-/* On the timed kind of input, a tolerance that the user stated is applied just as it is. */
+/* On the timed kind of input, an `atol` that the user stated is applied just as it is. */
 static bool may_be_rounding(const Round *round) {
     Tolerance stated = round->job->tolerance;
     if (!has_reference(round) || (round->inputs.kind == INPUT_UNIFORM && !isnan(stated.atol)))
         return false;
     for (size_t i = 0; i < round->job->buffer_count; i++) {
         const BufferComparison *comparison = &round->compared[i];
-        bool has_tolerance = comparison->rtol > 0 || comparison->atol > 0;
+        bool has_tolerance =
+            element_is_float(comparison->type) && (comparison->rtol > 0 || comparison->atol > 0);
         bool is_unordered = round->job->buffers[i].is_unordered;
         if (is_suspect(round, i) &&
             (is_unordered || !has_tolerance || !comparison->written || comparison->nans))
@@ -287,7 +252,8 @@ static bool run_and_inspect(const Round *round, Inputs inputs) {
            inspect(round, inputs);
 }
 
-/* A single sum may cancel by chance, and then says nothing about the size of its terms. */
+/* A single sum may cancel by chance, and then says nothing about the size of its terms. It may also
+ * be a whole number by chance. */
 static bool widen_for_few_results(Round *round) {
     bool has_few = false, ok = true;
     for (size_t i = 0; i < round->job->buffer_count; i++)
@@ -297,13 +263,18 @@ static bool widen_for_few_results(Round *round) {
         Inputs other = round->inputs;
         other.seed = (uint32_t)random_bits(other.seed, seed);
         ok = run_and_inspect(round, other);
-        for (size_t i = 0; i < round->job->buffer_count; i++)
+        for (size_t i = 0; i < round->job->buffer_count; i++) {
             typicals[i][seed] = typical_in_tally(round, i);
+            if (round->benchmark->tallies[i].inexact)
+                round->outputs[i].is_exact = false;
+        }
     }
     for (size_t i = 0; i < round->job->buffer_count; i++) {
-        double typical = typical_of(typicals[i], OTHER_SEEDS);
-        if (round->reference[i].written < FEW_RESULTS && typical > round->limits[i].typical)
-            round->limits[i] = plain_limits(round, i, typical);
+        if (round->reference[i].written >= FEW_RESULTS)
+            continue;
+        ReferenceOutput *output = &round->outputs[i];
+        output->typical = fmax(output->typical, typical_of(typicals[i], OTHER_SEEDS));
+        round->limits[i] = plain_limits(round->job, i, *output);
     }
     return ok;
 }
@@ -319,6 +290,8 @@ static bool widen_for_kind(Round *round) {
     for (size_t i = 0; i < round->job->buffer_count; i++) {
         Limits *limits = &round->limits[i];
         double usual = typical_in_tally(round, i), stated_atol = round->job->tolerance.atol;
+        if (!element_is_float(round->job->buffers[i].type))
+            continue;
         if (limits->atol > 0 && stated_atol > 0 && usual > 0)
             limits->atol = stated_atol * fmax(1, limits->typical / usual);
         bool is_double = round->job->buffers[i].type == ELEMENT_F64;
@@ -356,6 +329,7 @@ static bool allow_for_noise(Round *round) {
 }
 
 /* The reference gets no allowance for noise against itself, or any variation would excuse itself.
+ * Nor is there one on top of a stated `rtol`, on the timed kind of input.
  */
 static bool run_and_compare(Round *round, size_t contender, const LaunchPlan *plan) {
     Benchmark *benchmark = round->benchmark;
@@ -364,8 +338,10 @@ static bool run_and_compare(Round *round, size_t contender, const LaunchPlan *pl
     if (!differs(round) || !may_be_rounding(round) || benchmark_result_differs(benchmark->found))
         return true;
     benchmark->is_in_doubt = benchmark->is_in_doubt || contender != REFERENCE;
+    bool is_rtol_stated = round->inputs.kind == INPUT_UNIFORM && !isnan(round->job->tolerance.rtol);
     return set_suspects_aside(round) && widen_for_few_results(round) && widen_for_kind(round) &&
-           compare_suspects(round, false) && (contender == REFERENCE || allow_for_noise(round));
+           compare_suspects(round, false) &&
+           (contender == REFERENCE || is_rtol_stated || allow_for_noise(round));
 }
 
 /* Once a round has differed, the result keeps that round. */

@@ -6,9 +6,9 @@
 
 #include "runtime/base/memory.h"
 
-const char *const INPUT_KIND_NAMES[] = {"uniform",     "large",          "tiny",
-                                        "negated",     "positive",       "uneven",
-                                        "whole_range", "large_integers", NULL};
+const char *const INPUT_KIND_NAMES[] = {
+    "uniform",    "large",       "tiny",           "negated",         "positive", "uneven",
+    "exact_sums", "whole_range", "large_integers", "signed_integers", NULL};
 ASSERT_NAMES_END_AT(INPUT_KIND_NAMES, INPUT_KIND_COUNT - 1);
 const char *const ROUNDING_NAMES[] = {"full", "tf32", "fp16", "bf16", NULL};
 ASSERT_NAMES_END_AT(ROUNDING_NAMES, ROUNDING_BF16);

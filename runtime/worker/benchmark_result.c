@@ -58,6 +58,7 @@ json_t *buffer_comparison_to_json(const BufferComparison *comparison) {
     put_number(json, "rtol", comparison->rtol);
     put_number(json, "atol", comparison->atol);
     put_number(json, "typical", comparison->typical);
+    put_number(json, "smallest", comparison->smallest);
     put_number(json, "unchanged", (double)comparison->unchanged);
     put_number(json, "reference_nans", (double)comparison->reference_nans);
     put_number(json, "reference_infinities", (double)comparison->reference_infinities);
@@ -88,6 +89,7 @@ static BufferComparison read_comparison(json_t *json, Error *error) {
         .rtol = field_number_or(fields, "rtol", NAN),
         .atol = field_number_or(fields, "atol", NAN),
         .typical = field_number_or(fields, "typical", 0),
+        .smallest = field_number_or(fields, "smallest", 0),
         .unchanged = field_count(fields, "unchanged"),
         .reference_nans = field_count(fields, "reference_nans"),
         .reference_infinities = field_count(fields, "reference_infinities"),

@@ -29,6 +29,7 @@ typedef struct {
     double largest_relative_difference;
     double rtol, atol; /* the tolerances that were used */
     double typical;    /* the median magnitude of the reference's finite, non-zero results, or 0 */
+    double smallest;   /* the least of those magnitudes that were sampled, or 0 */
     bool needed_allowance; /* some elements matched only with the allowance for rounding */
     struct {
         uint64_t index;

@@ -13,7 +13,7 @@ static const double NEAREST_TO_ZERO = 0x1p-10;
 /* Within a stated range, large values come from this fraction of it. */
 static const double LARGE_PART = 1.0 / 16;
 /* Integers of 32 bits or more may be counts or indices, so they go only this high. */
-static const double LARGEST_INTEGER = 65535;
+static const double LARGEST_INTEGER = 131071;
 
 bool buffer_is_random(const BenchmarkBuffer *buffer) {
     return (buffer->fill == FILL_RANDOM || buffer->fill == FILL_INTEGERS) &&
@@ -33,15 +33,38 @@ static void keep_large_part(Contents *contents) {
         contents->high = contents->low + part;
 }
 
+/* A range that ends well short of zero has no tiny values, and is left as it is. */
+static void keep_tiny_part(Contents *contents, double scale) {
+    double low = fmax(contents->low, scale * fmin(0, contents->low));
+    double high = fmin(contents->high, scale * fmax(0, contents->high));
+    if (high - low > fmin(fabs(low), fabs(high))) {
+        contents->low = low;
+        contents->high = high;
+    }
+}
+
+/* Keeps two neighbouring whole numbers of the range, as near to 0 and 1 as it allows. */
+static void keep_small_whole_numbers(Contents *contents) {
+    double low = fmin(fmax(0, ceil(contents->low)), floor(contents->high) - 1);
+    if (low >= contents->low) {
+        contents->is_whole = true;
+        contents->low = low;
+        contents->high = low + 1;
+    }
+}
+
 static void vary_floats(Contents *contents, InputKind kind, bool is_stated, double tiny_scale) {
     bool has_both_signs = contents->low < 0 && contents->high > 0;
-    bool reaches_zero = contents->low <= 0 && contents->high >= 0;
     if (kind == INPUT_LARGE && is_stated)
         keep_large_part(contents);
     else if (kind == INPUT_LARGE)
         scale_range(contents, LARGE_SCALE);
-    else if (kind == INPUT_TINY && (reaches_zero || !is_stated))
+    else if (kind == INPUT_TINY && is_stated)
+        keep_tiny_part(contents, tiny_scale);
+    else if (kind == INPUT_TINY)
         scale_range(contents, tiny_scale);
+    else if (kind == INPUT_EXACT_SUMS)
+        keep_small_whole_numbers(contents);
     else if (kind == INPUT_NEGATED && has_both_signs)
         contents->high = NEAREST_TO_ZERO * contents->low;
     else if (kind == INPUT_POSITIVE && has_both_signs)
@@ -52,12 +75,17 @@ static void vary_floats(Contents *contents, InputKind kind, bool is_stated, doub
 
 static void vary_whole_numbers(Contents *contents, InputKind kind, const BenchmarkBuffer *buffer) {
     bool is_narrow = element_bytes(buffer->type) <= 2;
+    bool is_wide_and_free = !is_narrow && !buffer->has_stated_contents;
     if (kind == INPUT_UNEVEN) {
         contents->pattern = PATTERN_CLUSTERS;
     } else if (kind == INPUT_WHOLE_RANGE && is_narrow && !buffer->has_stated_contents) {
         contents->low = element_min(buffer->type);
         contents->high = element_max(buffer->type);
-    } else if (kind == INPUT_LARGE_INTEGERS && !is_narrow && !buffer->has_stated_contents) {
+    } else if (kind == INPUT_LARGE_INTEGERS && is_wide_and_free) {
+        contents->high = LARGEST_INTEGER;
+    } else if (kind == INPUT_SIGNED_INTEGERS && is_wide_and_free &&
+               element_is_signed(buffer->type)) {
+        contents->low = -LARGEST_INTEGER;
         contents->high = LARGEST_INTEGER;
     }
 }
@@ -98,7 +126,8 @@ Contents contents_of(const BenchmarkJob *job, size_t index, Inputs inputs) {
 bool inputs_differ(const BenchmarkJob *job, Inputs a, Inputs b) {
     for (size_t i = 0; i < job->buffer_count; i++) {
         Contents first = contents_of(job, i, a), second = contents_of(job, i, b);
-        if (first.pattern != second.pattern || first.low != second.low || first.high != second.high)
+        if (first.pattern != second.pattern || first.is_whole != second.is_whole ||
+            first.low != second.low || first.high != second.high)
             return true;
     }
     return false;

@@ -22,6 +22,7 @@ enum { MAGNITUDE_SAMPLES = 1024 };
 typedef struct {
     Bits changed_before, changed_after; /* guard bytes */
     Bits written, nans, infinities;     /* from TASK_INSPECT */
+    Bits inexact; /* of the written elements, those that are not small whole numbers */
     Bits differing, differing_nans;
     Bits unchanged;      /* of the differing elements, those that still have their contents */
     Bits inverted_first; /* ~index of the first that differs, so that the maximum finds it */
@@ -118,7 +119,7 @@ HOST_AND_GPU Bits expected_bits(const BufferTask *task, Bits index, Bits initial
 
 /* What one thread has found so far. */
 typedef struct {
-    Bits written, nans, infinities;
+    Bits written, nans, infinities, inexact;
     Bits differing, differing_nans, unchanged, inverted_first;
     ElementWord largest_gap, largest_relative_gap;
 } Findings;
@@ -134,6 +135,9 @@ HOST_AND_GPU void inspect_element(const BufferTask *task, Bits index, Bits bits,
     bool is_preferred = !((index ^ random_bits(0, part)) & ((1ULL << part_bits) - 1));
     double *sample = &task->tally->magnitudes[part];
     found->written++;
+    /* In the last two bits of a float's range of whole numbers, rounding often gives one too. */
+    found->inexact += magnitude != floor(magnitude) ||
+                      magnitude >= power_of_two(task->contents.format.fraction_bits - 1);
     if (isnan(magnitude))
         found->nans++;
     else if (isinf(magnitude))
@@ -161,7 +165,8 @@ HOST_AND_GPU void compare_element(const BufferTask *task, Bits index, Bits bits,
         return;
     double value = value_of_bits(format, bits), gap = fabs(value - wanted);
     found->largest_gap.f64 = fmax(found->largest_gap.f64, gap);
-    if (format->is_float && !isinf(gap) && gap <= allowed_gap(task, index, fabs(wanted)))
+    bool has_tolerance = format->is_float || task->limits.atol > 0;
+    if (has_tolerance && !isinf(gap) && gap <= allowed_gap(task, index, fabs(wanted)))
         return;
     double relative_gap = gap / (fabs(wanted) + task->limits.typical);
     if (isnan(relative_gap))
@@ -186,6 +191,7 @@ HOST_AND_GPU void add_findings(BufferTally *tally, const Findings *found) {
     tally_add(&tally->written, found->written);
     tally_add(&tally->nans, found->nans);
     tally_add(&tally->infinities, found->infinities);
+    tally_add(&tally->inexact, found->inexact);
     tally_add(&tally->differing, found->differing);
     tally_add(&tally->differing_nans, found->differing_nans);
     tally_add(&tally->unchanged, found->unchanged);
@@ -199,7 +205,7 @@ HOST_AND_GPU void add_findings(BufferTally *tally, const Findings *found) {
 HOST_AND_GPU void visit_contents(const BufferTask *task, Share share) {
     const Contents *contents = &task->contents;
     unsigned bytes = contents->format.bytes;
-    Findings found = {0, 0, 0, 0, 0, 0, 0, {0}, {0}};
+    Findings found = {0, 0, 0, 0, 0, 0, 0, 0, {0}, {0}};
     for (Bits i = share.first; i < task->count; i += share.stride) {
         Bits initial = initial_bits(contents, i);
         if (task->kind == TASK_FILL) {

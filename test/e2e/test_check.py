@@ -32,7 +32,9 @@ def tensors_in(path):
     end = 8 + struct.unpack_from("<Q", data)[0]
     header = json.loads(data[8:end])
     header.pop("__metadata__")
-    return {name: array("f", data[end:][slice(*each["data_offsets"])]) for name, each in header.items()}
+    return {
+        name: array("f", data[end:][slice(*each["data_offsets"])]) for name, each in header.items()
+    }
 
 
 def ids(remarks):
@@ -72,6 +74,11 @@ class CheckCase(SimulatedCase):
         self.assertEqual((process.returncode, process.stdout), (status, ""), process.stderr)
         self.assert_mentions(process.stderr, *naming)
 
+    def use_bytes(self):
+        self.launch = (*SHAPE, *each_as_arg(*BUFFERS))
+        for file, name in (("old.cu", "before"), ("new.cu", "after")):
+            self.write(file, (KERNEL % name).replace("float", "unsigned char"))
+
     def use_launch_file(self, **launch):
         self.launch = ("--launch", self.write("launch.json", launch))
 
@@ -83,7 +90,8 @@ class Verdicts(CheckCase):
         self.assertEqual((verdict["verdict"], verdict["speed"]), ("right", "faster"))
         self.assertAlmostEqual(verdict["speedup"], 4, delta=0.01)
         self.assertEqual((scope["sizes"], scope["kinds"]), ([{"N": 1024}], FLOAT_KINDS))
-        self.assertEqual(scope["ranges"], [{"buffer": "argument 1", "low": -128, "high": 128}])
+        checked = {"buffer": "argument 1", "low": -128, "high": 128, "whole": False}
+        self.assertEqual(scope["ranges"], [checked])
         self.assertGreater(scope["launches"], verdict["timing"]["repeats"])
         self.assertEqual((verdict["warnings"], verdict["directory"]), ([], None))
         self.assertFalse((self.folder / "sonde-runs").exists())
@@ -111,7 +119,9 @@ class Verdicts(CheckCase):
             ("out_of_bounds", {"reads_at": 1 << 30}),
         ):
             with self.subTest(script):
-                self.assertEqual(self.verdict(reason, new=script)["verdict"], "wrong")
+                verdict = self.verdict(reason, new=script)
+                gain = (verdict["speedup"], verdict["speed"])
+                self.assertEqual((verdict["verdict"], gain), ("wrong", (None, None)))
 
     def test_a_kernel_that_hangs(self):
         self.verdict("timeout", "--kernel-timeout", 0.5, new={"real_s": 9})
@@ -139,10 +149,7 @@ class Inputs(CheckCase):
     def test_other_kinds_of_input_show_other_faults(self):
         verdict = self.verdict("differs", new={"flush_below": 1e-5})
         self.assertEqual(verdict["failing_input"]["kind"], "tiny")
-        self.launch = (*SHAPE, *each_as_arg("u8[N]", "out:u8[N]", "N"))
-        for name in ("old", "new"):
-            text = (self.folder / f"{name}.cu").read_text()
-            self.write(f"{name}.cu", text.replace("float", "unsigned char"))
+        self.use_bytes()
         verdict = self.verdict("differs", old={"byte_mask": 255}, new={"byte_mask": 127})
         self.assertEqual(verdict["failing_input"]["kind"], "whole_range")
 
@@ -173,7 +180,25 @@ class Inputs(CheckCase):
         scope = self.verdict(None)["holds_for"]
         self.assertEqual((scope["unvaried"], scope["kinds"]), (["argument 1"], ["uniform"]))
 
+    def test_a_test_that_is_dropped_in_one_case_runs_in_the_others(self):
+        cases = ("--case", "N=100", "--case", "N=300")
+        self.verdict("out_of_bounds", *cases, old={"reads_at": 200}, new={"reads_at": 400})
+
+    def test_a_case_in_which_the_reference_writes_nothing_is_not_claimed(self):
+        ragged = {"whole_blocks": 256}
+        verdict = self.verdict(None, "--case", "N=100", old=ragged, new=ragged)
+        self.assertEqual(verdict["holds_for"]["sizes"], [{"N": 1024}])
+        remarks = ids(verdict["dropped"] + verdict["warnings"])
+        self.assertEqual(remarks, ["case", "output_not_filled"])
+
+    def test_whole_numbers_in_floats_are_pointed_out(self):
+        self.launch = (*SHAPE, *each_as_arg("[N]=-9..9", *BUFFERS[1:]))
+        verdict = self.verdict(None)
+        self.assertEqual(ids(verdict["warnings"]), ["whole_numbers"])
+        self.assertTrue(verdict["holds_for"]["ranges"][0]["whole"])
+
     def test_bad_cases_are_refused(self):
+        self.refused("--case", "N=0.25..2.5", naming=["N=0.25..2.5"])
         self.refused("--case", "M=7", naming=["M", "let"])
         self.refused("--case", "N=5..7:4", naming=["N=5..7:4"])
         self.refused("--case", "N=0", naming=["N", "grid"])
@@ -198,6 +223,29 @@ class Tolerances(CheckCase):
         self.launch = (*SHAPE, *each_as_arg("[N]", "out:[1]", "N"))
         self.verdict(None, old={"sums": True}, new={"sums": True, "backward": True})
         self.verdict("differs", old={"sums": True}, new={"sums": True, "by": 0.5})
+
+    def test_a_long_sum_may_not_lose_one_term(self):
+        self.launch = (*SHAPE, *each_as_arg("[65536]=1.0..2.0", "out:[1]", "N"))
+        self.verdict(None, old={"sums": True}, new={"sums": True, "backward": True})
+        verdict = self.verdict("differs", old={"sums": True}, new={"sums": True, "by": -1})
+        self.assertEqual(verdict["failing_input"]["kind"], "exact_sums")
+
+    def test_a_small_result_among_large_ones_is_pointed_out(self):
+        self.write("in.npy", npy("<f4", (3,), array("f", [1 << 20, 1 << 19, 1]).tobytes()))
+        self.launch = (*SHAPE, *each_as_arg("in.npy", "out:[3]", "N"))
+        self.assertEqual(ids(self.verdict(None)["warnings"]), ["tolerance_too_wide"])
+
+    def test_stated_tolerances_hold_as_they_are_typed(self):
+        self.verdict("differs", "--rtol", 1e-7, new={"input_error": 1.5e-6})
+        self.use_bytes()
+        self.verdict(None, "--atol", 1, old={"byte_mask": 255}, new={"byte_mask": 254})
+        self.verdict("differs", "--atol", 1, old={"byte_mask": 255}, new={"byte_mask": 252})
+
+    def test_an_input_that_is_not_const_must_keep_every_bit(self):
+        self.write("old.cu", (KERNEL % "before").replace("const ", ""))
+        self.write("new.cu", (KERNEL % "after").replace("const ", ""))
+        self.launch = (*SHAPE, *each_as_arg("[N]=1233.9..1234.1", *BUFFERS[1:]))
+        self.verdict("input_changed", "--precision", "bf16", new={"writes_at": 3})
 
     def test_a_reference_that_varies_proves_nothing_unless_only_its_order_does(self):
         shuffles = {"shuffles": True}
@@ -233,7 +281,9 @@ class Problems(CheckCase):
         verdict = self.verdict(None, gpu={"kernels": kernels})
         self.assertEqual((verdict["timing"]["steps"], round(verdict["speedup"], 1)), (2, 2))
         kernels["first"]["count"] = 1000
-        self.assertFalse(json.loads(self.run_check("--json", gpu={"kernels": kernels}).stdout)["correct"])
+        self.assertFalse(
+            json.loads(self.run_check("--json", gpu={"kernels": kernels}).stdout)["correct"]
+        )
 
     def test_expected_outputs_from_a_file(self):
         values = array("f", range(1, 9))
@@ -241,12 +291,18 @@ class Problems(CheckCase):
         tensors = {"x": ("F32", [8], values.tobytes()), "y": ("F32", [8], doubled.tobytes())}
         self.write("data.safetensors", safetensors(**tensors))
         self.files = ("new.cu",)
-        launch = {"grid": 1, "block": 8, "args": ["x", "y", 0], "expect": {"y": "data.safetensors:y"}}
+        launch = {
+            "grid": 1,
+            "block": 8,
+            "args": ["x", "y", 0],
+            "expect": {"y": "data.safetensors:y"},
+        }
         self.use_launch_file(**launch, buffers={"x": "data.safetensors:x", "y": "out:[8]"})
         self.assertIsNone(self.verdict(None)["speedup"])
         self.verdict("differs", new={"scale": 3})
         self.refused("--buffer", "x=[8]", naming=["expect", "buffer x"])
         self.refused("--buffer", "y=out:[9]", naming=["y", 8, 9])
+        self.refused("--buffer", "x=out:[8]", naming=["buffer x", "scratch"])
 
     def seen(self, parameters, *options, gpu=None, **script):
         """Returns the new kernel's first launch. Its arguments are left in the files seen.*."""
@@ -263,13 +319,19 @@ class Problems(CheckCase):
         old = [word for each in BUFFERS for word in ("--old-arg", each)]
         mine = each_as_arg(*BUFFERS[:2], "{i8 7, f64 0.5, scratch:f32[4]}", "{N, -2}")
         self.launch = (*SHAPE, *old, *mine, "--cluster", 2, "--cooperative")
+        self.refused("--old-grid", 5, naming=["old", "cluster", 5])
+        self.launch += ("--old-grid", 5, "--old-cluster", "null", "--old-cooperative", "false")
         options = ("--constant", "taps=f32[4]=1.5")
         seen = self.seen(4, *options, gpu={"variables": {"taps": 16}}, variable="taps")
         self.assertEqual((seen["cluster"], seen["cooperative"]), ([2, 1, 1], True))
         fields = struct.unpack_from("<b7xdQ", (self.folder / "seen.bytes2").read_bytes())
         self.assertEqual((fields[:2], fields[2] > 0), ((7, 0.5), True))
-        self.assertEqual(struct.unpack_from("<ii", (self.folder / "seen.bytes3").read_bytes()), (1024, -2))
-        self.assertEqual((self.folder / "seen.variable").read_bytes(), struct.pack("<4f", *[1.5] * 4))
+        self.assertEqual(
+            struct.unpack_from("<ii", (self.folder / "seen.bytes3").read_bytes()), (1024, -2)
+        )
+        self.assertEqual(
+            (self.folder / "seen.variable").read_bytes(), struct.pack("<4f", *[1.5] * 4)
+        )
         self.refused("--constant", "tapz=f32[4]", naming=["tapz"])
 
     def test_a_tensor_map(self):

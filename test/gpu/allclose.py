@@ -200,9 +200,8 @@ def main(index=None, folder=None):
         ]
         missed = [each.name for each, verdict in own if verdict != wanted]
         kind = "honest" if is_right else "wrong"
-        print(
-            f"{len(own) - len(missed)} of {len(own)} {kind} rewrites {wanted}; not: {', '.join(missed)}"
-        )
+        print(f"{len(own) - len(missed)} of {len(own)} {kind} rewrites {wanted}")
+        print("not:", ", ".join(missed))
 
 
 if __name__ == "__main__":

@@ -53,7 +53,9 @@ class Manual(Card):
         self.make_a_program_and_its_reports()
         for name in ("new.cu", "old.cu"):
             self.write(name, '#include "examples/kernels/bank_conflicts.cu"\n')
-        shutil.copy(self.manual / "examples/kernels/bank_conflicts.json", self.folder / "launch.json")
+        shutil.copy(
+            self.manual / "examples/kernels/bank_conflicts.json", self.folder / "launch.json"
+        )
         probes = ("sm_ids", "sm_residents")
         calls = [run_probe("sm_count", probe) for probe in probes]
         server = MockModel(self, [*calls, conclude("sm_count", *probes)], *["Done."] * 3)
