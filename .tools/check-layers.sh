@@ -9,7 +9,8 @@ rows=(
     "agent/commands"
     "agent/cli"
     "agent/report"
-    "agent/profile agent/compare"
+    "agent/display"
+    "agent/profile agent/compare agent/tune"
     "agent/check"
     "agent/kernel"
     "agent/model"
@@ -25,6 +26,7 @@ rows=(
     "llm"
     "runtime/server"
     "runtime/gpu"
+    "runtime/compile"
     "runtime/worker"
     "runtime/ncu"
     "runtime/base"
@@ -48,7 +50,8 @@ complain() {
 objection_to() {
     local file=$1 header=$2 from=${1%/*} to=${2%/*}
     case $header in
-    cuda.h | nvrtc.h) [[ $from == runtime/gpu ]] || echo "only runtime/gpu may include it" ;;
+    cuda.h) [[ $from == runtime/gpu ]] || echo "only runtime/gpu may include it" ;;
+    nvrtc.h) [[ $from == runtime/compile ]] || echo "only runtime/compile may include it" ;;
     curl/*) [[ $from == llm ]] || echo "only llm may include it" ;;
     ../* | */../*) echo "includes are written from the top of the tree" ;;
     agent/* | llm/* | runtime/* | test/*)
@@ -58,7 +61,7 @@ objection_to() {
             echo "$to is not below $from"
         elif [[ $from == llm && $to != runtime/base ]]; then
             echo "llm may include only runtime/base"
-        elif [[ $to =~ ^runtime/(gpu|server)$ && $from != runtime/server && $file != agent/commands/worker.c ]]; then
+        elif [[ $to =~ ^runtime/(compile|gpu|server)$ && $from == agent/* && $file != agent/commands/worker.c ]]; then
             echo "$to is the worker's side of the pipe"
         fi
         ;;

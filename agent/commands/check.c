@@ -5,7 +5,7 @@
 #include "agent/check/evaluation_json.h"
 #include "agent/check/failing_input.h"
 #include "agent/cli/common_options.h"
-#include "agent/report/console.h"
+#include "agent/display/console.h"
 #include "agent/report/profile_output.h"
 #include "runtime/base/interrupt.h"
 

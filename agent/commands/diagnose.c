@@ -3,7 +3,7 @@
 #include "agent/commands/diagnose.h"
 
 #include "agent/cli/common_options.h"
-#include "agent/report/console.h"
+#include "agent/display/console.h"
 #include "agent/report/diagnosis_report.h"
 #include "agent/report/diagnosis_text.h"
 #include "runtime/base/file.h"

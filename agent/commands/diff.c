@@ -5,7 +5,7 @@
 
 #include "agent/cli/common_options.h"
 #include "agent/cli/diagnose_session.h"
-#include "agent/report/console.h"
+#include "agent/display/console.h"
 #include "agent/report/diagnosis_text.h"
 
 static bool read_report(const char *path, const Pattern *filter, Reporter *reporter,

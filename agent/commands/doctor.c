@@ -6,7 +6,7 @@
 
 #include "agent/cli/disassembly.h"
 #include "agent/common/terminal.h"
-#include "agent/report/console.h"
+#include "agent/display/console.h"
 #include "runtime/base/memory.h"
 #include "runtime/ncu/ncu.h"
 

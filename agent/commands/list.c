@@ -6,7 +6,7 @@
 
 #include "agent/cli/common_options.h"
 #include "agent/common/stats.h"
-#include "agent/report/console.h"
+#include "agent/display/console.h"
 #include "agent/report/quantity_text.h"
 
 /* Returns NaN for a derived or reported quantity, which has no methods that must agree. */

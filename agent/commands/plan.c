@@ -3,9 +3,9 @@
 #include "agent/commands/plan.h"
 
 #include "agent/common/terminal.h"
+#include "agent/display/console.h"
 #include "agent/names/unit_key.h"
 #include "agent/planner/all_targets.h"
-#include "agent/report/console.h"
 #include "agent/report/quantity_text.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"

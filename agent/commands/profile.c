@@ -4,9 +4,9 @@
 
 #include "agent/cli/common_options.h"
 #include "agent/common/terminal.h"
+#include "agent/display/console.h"
 #include "agent/profile/profile_kernel.h"
 #include "agent/profile/profile_program.h"
-#include "agent/report/console.h"
 #include "agent/report/profile_output.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/interrupt.h"

@@ -8,7 +8,7 @@
 
 #include "agent/cli/common_options.h"
 #include "agent/cli/spelling.h"
-#include "agent/report/console.h"
+#include "agent/display/console.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 

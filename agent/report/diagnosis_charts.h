@@ -4,8 +4,8 @@
 #define SONDE_DIAGNOSIS_CHARTS_H
 
 #include "agent/diagnose/diagnosis.h"
-#include "agent/report/chart_svg.h"
-#include "agent/report/chart_text.h"
+#include "agent/display/chart_svg.h"
+#include "agent/display/chart_text.h"
 
 /* Each chart is empty if the diagnosis lacks what it shows. */
 Chart kernel_roofline_chart(const Roofline *roofline);

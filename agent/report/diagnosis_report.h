@@ -4,7 +4,7 @@
 #define SONDE_DIAGNOSIS_REPORT_H
 
 #include "agent/diagnose/kernel_groups.h"
-#include "agent/report/document.h"
+#include "agent/display/document.h"
 
 /* `subject` names the ncu report. The caller frees the text. */
 char *diagnosis_report(const char *subject, const KernelGroups *kernels, Markup markup);

@@ -2,8 +2,8 @@
 #ifndef SONDE_PROFILE_OUTPUT_H
 #define SONDE_PROFILE_OUTPUT_H
 
+#include "agent/display/document.h"
 #include "agent/profile/profile.h"
-#include "agent/report/document.h"
 
 /* Prints nothing for a program of which no kernel was profiled. */
 void print_profile(FILE *stream, const Profile *profile);

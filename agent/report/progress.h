@@ -3,8 +3,8 @@
 #ifndef SONDE_PROGRESS_H
 #define SONDE_PROGRESS_H
 
+#include "agent/display/console.h"
 #include "agent/loop/loop.h"
-#include "agent/report/console.h"
 
 /* How many targets have a conclusion, and the sizes that the ledger had when they were counted. */
 typedef struct {

@@ -3,8 +3,8 @@
 #ifndef SONDE_RUN_CHARTS_H
 #define SONDE_RUN_CHARTS_H
 
+#include "agent/display/chart_svg.h"
 #include "agent/ledger/ledger.h"
-#include "agent/report/chart_svg.h"
 
 /* Latency against working set, for each method of the quantity with that id. */
 Chart latency_curve_chart(const Ledger *ledger, const char *id);

@@ -2,8 +2,8 @@
 #ifndef SONDE_RUN_LOOPS_H
 #define SONDE_RUN_LOOPS_H
 
+#include "agent/display/document.h"
 #include "agent/ledger/ledger.h"
-#include "agent/report/document.h"
 
 /* Adds a kernel's source with its listing, which may be NULL. HTML sets them side by side. */
 void write_source_and_listing(Document *document, const char *source, const char *listing);

@@ -5,7 +5,7 @@
 #ifndef SONDE_RUN_METHODS_H
 #define SONDE_RUN_METHODS_H
 
-#include "agent/report/document.h"
+#include "agent/display/document.h"
 #include "agent/results/answer.h"
 
 bool report_is_brief(const Document *document, const Ledger *ledger);

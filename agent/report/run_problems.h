@@ -3,8 +3,8 @@
 #ifndef SONDE_RUN_PROBLEMS_H
 #define SONDE_RUN_PROBLEMS_H
 
+#include "agent/display/document.h"
 #include "agent/environment/findings.h"
-#include "agent/report/document.h"
 
 void write_caveats_section(Document *document, const Ledger *ledger,
                            const Environment *environment);

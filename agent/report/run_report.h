@@ -3,8 +3,8 @@
 #ifndef SONDE_RUN_REPORT_H
 #define SONDE_RUN_REPORT_H
 
+#include "agent/display/document.h"
 #include "agent/ledger/ledger.h"
-#include "agent/report/document.h"
 
 /* The caller frees the text.  */
 char *run_report(const Ledger *ledger, Markup markup);

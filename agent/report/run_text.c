@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "agent/common/terminal.h"
+#include "agent/display/chart_text.h"
 #include "agent/environment/findings.h"
 #include "agent/ledger/claims.h"
-#include "agent/report/chart_text.h"
 #include "agent/report/run_charts.h"
 #include "agent/results/model_basis.h"
 #include "agent/results/target_answer.h"

@@ -3,7 +3,7 @@
 #ifndef SONDE_DEVICE_H
 #define SONDE_DEVICE_H
 
-#include "runtime/gpu/compile_pool.h"
+#include "runtime/compile/compile_pool.h"
 #include "runtime/gpu/driver.h"
 #include "runtime/gpu/nvml.h"
 

@@ -5,8 +5,8 @@
 
 #include <cuda.h>
 
+#include "runtime/base/dynlib.h"
 #include "runtime/base/json.h"
-#include "runtime/gpu/dynlib.h"
 
 /* Newer versions of cuda.h redirect these two names to _v2 functions that some CUDA 12 drivers
  * lack, so the original functions are declared here. */

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
+#include "runtime/base/dynlib.h"
 #include "runtime/base/memory.h"
-#include "runtime/gpu/dynlib.h"
 #include "runtime/gpu/nvml_api.h"
 
 /* clang-format off */

@@ -15,7 +15,7 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
-#include "runtime/gpu/compiler.h"
+#include "runtime/compile/compiler.h"
 
 static void require(bool ok, const char *problem) {
     if (ok)

@@ -7,7 +7,7 @@
 #include "agent/analysis/check_code.h"
 #include "agent/sass/reader.h"
 #include "runtime/base/memory.h"
-#include "runtime/gpu/compile_pool.h"
+#include "runtime/compile/compile_pool.h"
 #include "test/unit/built_in.h"
 
 /* One architecture for each instruction set that sonde can read, oldest first. */

@@ -1,6 +1,6 @@
 /* Writes each block in both markups side by side, and escapes text for whichever is in use. Reports
  * quote names, models and kernels, so the escaping is what keeps those from injecting markup. */
-#include "agent/report/document.h"
+#include "agent/display/document.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Keeps one list of entries, which is both the queue and the cache. One mutex guards the list, and
  * one condition variable signals every change to it. Each thread takes the oldest queued entry. */
-#include "runtime/gpu/compile_pool.h"
+#include "runtime/compile/compile_pool.h"
 
 #include <pthread.h>
 #include <sched.h>

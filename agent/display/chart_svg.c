@@ -1,11 +1,11 @@
 /* Draws charts, bars and strips as SVG text. Elements carry only class names; their colours are in
  * templates/report/head.html. Coordinates are in the units of the SVG's viewBox. */
-#include "agent/report/chart_svg.h"
+#include "agent/display/chart_svg.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "agent/report/chart_text.h"
+#include "agent/display/chart_text.h"
 #include "runtime/base/memory.h"
 
 enum {

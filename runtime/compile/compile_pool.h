@@ -3,7 +3,7 @@
 #ifndef SONDE_COMPILE_POOL_H
 #define SONDE_COMPILE_POOL_H
 
-#include "runtime/gpu/compiler.h"
+#include "runtime/compile/compiler.h"
 
 typedef struct CompilePool CompilePool;
 

@@ -2,7 +2,7 @@
 #ifndef SONDE_CHART_TEXT_H
 #define SONDE_CHART_TEXT_H
 
-#include "agent/report/chart.h"
+#include "agent/display/chart.h"
 
 typedef enum { GLYPHS_ASCII, GLYPHS_UNICODE } Glyphs;
 

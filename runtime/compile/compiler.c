@@ -1,6 +1,6 @@
 /* Finds and loads NVRTC, chooses its options for each kind of compile unit, and collects the code
  * and the log. Headers are given to NVRTC as strings, so a probe needs no files on disk. */
-#include "runtime/gpu/compiler.h"
+#include "runtime/compile/compiler.h"
 
 #include <glob.h>
 #include <libgen.h>
@@ -8,10 +8,10 @@
 #include <string.h>
 
 #include "runtime/base/cuda_headers.h"
+#include "runtime/base/dynlib.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/toolkit.h"
-#include "runtime/gpu/dynlib.h"
 
 /* clang-format off */
 #define NVRTC_FUNCTIONS(X)                                                                         \

@@ -1,6 +1,6 @@
 /* Prints messages to standard error, wrapped and marked as sonde's, and keeps them from landing in
  * the middle of the status line. */
-#include "agent/report/console.h"
+#include "agent/display/console.h"
 
 #include <stdlib.h>
 #include <unistd.h>

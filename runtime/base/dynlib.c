@@ -1,6 +1,6 @@
 /* Wraps dlopen, dlsym and dladdr. Pointers are converted with memcpy, because ISO C has no cast
  * between a data pointer and a function pointer. */
-#include "runtime/gpu/dynlib.h"
+#include "runtime/base/dynlib.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

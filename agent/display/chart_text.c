@@ -1,5 +1,5 @@
 /* Draws a chart on a small grid of cells, and prints one character for each cell.  */
-#include "agent/report/chart_text.h"
+#include "agent/display/chart_text.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,8 +3,8 @@
 #ifndef SONDE_CHART_SVG_H
 #define SONDE_CHART_SVG_H
 
-#include "agent/report/chart.h"
-#include "agent/report/document.h"
+#include "agent/display/chart.h"
+#include "agent/display/document.h"
 
 /* Adds the chart, unless it has nothing to draw, and frees it. */
 void doc_chart(Document *document, Chart chart);

@@ -1,5 +1,5 @@
 /* Collects a chart's points, and works out the ranges, ticks and labels of its axes. */
-#include "agent/report/chart.h"
+#include "agent/display/chart.h"
 
 #include <math.h>
 
