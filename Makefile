@@ -7,7 +7,7 @@
 # make test-slurm the example sweep, under a Slurm that it starts on loopback
 # make fuzz       a short, seeded run of each fuzzer (FUZZ_RUNS=N, FUZZ_CC=CLANG)
 # make soak       10,000 hostile simulated GPUs (SOAK_GPUS=N), on which nothing wrong may be verified
-# make bench      host times for many quantities, runs and reports, then whole runs on a real GPU
+# make bench      host times and the tuner's search, then whole runs and tunings on a real GPU
 # make bundle     build/bundle, for a grader's machine; make test-bundle tries it
 # make install    under PREFIX (/usr/local) and DESTDIR; make uninstall takes it away
 # make dist       the source, as build/sonde-VERSION.tar.gz; make deb makes a Debian package
@@ -29,7 +29,7 @@ CUDA_INCLUDE := $(firstword $(foreach home,$(CUDA_HOME) $(CUDA_PATH) /usr/local/
 COMPILE_FLAGS := -std=c11 -D_GNU_SOURCE -ffp-contract=off -I. \
 	$(addprefix -isystem ,$(CUDA_INCLUDE)) $(WARNINGS)
 COMPILE = $(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP
-LIBRARIES := -ljansson -lcurl -lpcre2-8 -lm -ldl -pthread
+LIBRARIES := -ljansson -lcurl -lpcre2-8 -lz -lm -ldl -pthread
 
 SOURCES := $(sort $(wildcard agent/*/*.c llm/*.c runtime/*/*.c))
 TEMPLATES := $(sort $(shell find templates -type f ! -name README.md))
@@ -44,7 +44,7 @@ JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 # A GPU node may have no headers, only binaries that were built elsewhere.
 CAN_BUILD = $(shell $(CC) $(COMPILE_FLAGS) -DPCRE2_CODE_UNIT_WIDTH=8 \
-	$(addprefix -include ,jansson.h pcre2.h curl/curl.h nvrtc.h) -E - </dev/null \
+	$(addprefix -include ,jansson.h pcre2.h curl/curl.h zlib.h nvrtc.h) -E - </dev/null \
 	>/dev/null 2>&1 && echo yes)
 BUILD_IF_POSSIBLE = $(if $(CAN_BUILD),$(MAKE) $(JOBS) all $(LIAR) $(SIMULATOR),test -x $(BUILD)/sonde || $(MAKE) all)
 ONLY_PREBUILT = $(if $(CAN_BUILD),,$(wildcard $(BUILD)/sonde))
@@ -199,7 +199,9 @@ bench:
 	@SONDE_BUILD=$(BUILD) python3 test/bench_catalogue.py
 	@SONDE_BUILD=$(BUILD) python3 test/bench_compare.py
 	@SONDE_BUILD=$(BUILD) python3 test/bench_reader.py
+	@SONDE_BUILD=$(BUILD) python3 test/bench_search.py
 	@SONDE_BUILD=$(BUILD) python3 test/bench.py
+	@SONDE_BUILD=$(BUILD) python3 test/bench_tuner.py
 
 SOAK_GPUS ?= 10000
 
@@ -214,9 +216,11 @@ FUZZ_TARGETS ?= $(patsubst test/fuzz/%_fuzz.c,%,$(wildcard test/fuzz/*_fuzz.c))
 FUZZ_RUNS_report := 4000
 FUZZ_RUNS_reply := 4000
 FUZZ_RUNS_launch := 1500
+FUZZ_RUNS_tuning := 2000
 FUZZ_RUNS_spec := 30000
 FUZZ_RUNS_transcript := 2000
 FUZZ_SEEDS_spec := $(wildcard examples/specs/*.json)
+FUZZ_SEEDS_tuning := $(wildcard examples/tuning/*.json test/fixtures/tuning/*.json*)
 FUZZ_SEEDS_transcript := test/fixtures/format-1/transcript.jsonl
 # Loops over an empty array add 0 to NULL, which Clang's pointer-overflow check counts as a fault.
 FUZZ_SANITIZE := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize=pointer-overflow \

@@ -15,7 +15,7 @@ Version: $version
 Architecture: $architecture
 Maintainer: ${DEB_MAINTAINER:-The sonde project}
 Installed-Size: $(du -sk "$stage/usr" | cut -f 1)
-Depends: libc6 (>= ${glibc#GLIBC_}), libcurl4, libjansson4 (>= 2.13), libpcre2-8-0
+Depends: libc6 (>= ${glibc#GLIBC_}), libcurl4, libjansson4 (>= 2.13), libpcre2-8-0, zlib1g
 Suggests: libnvrtc12, nsight-compute
 Section: devel
 Priority: optional

@@ -61,6 +61,9 @@ The path of the NVRTC library, the NVML library or the ncu program. If one is se
 .BR BASE_MODEL ", " BASE_URL ", " API_KEY
 The name of a language model, the URL of its server, and the key for that server. A model is optional.
 .TP
+.BR SONDE_CACHE ", " SONDE_CACHE_MIB
+The folder of the cache of compiled code, and its size limit. A limit of 0 turns the cache off.
+.TP
 .B NO_COLOR
 If this is set, sonde prints no colours.
 .SH SEE ALSO

@@ -52,6 +52,7 @@ install_packages() {
     has_header jansson.h || packages+=(libjansson-dev)
     has_header curl/curl.h || packages+=(libcurl4-openssl-dev)
     has_header pcre2.h || packages+=(libpcre2-dev)
+    has_header zlib.h || packages+=(zlib1g-dev)
     if [[ $purpose == slurm ]]; then
         [[ -x /usr/sbin/slurmd && -x /usr/sbin/slurmctld ]] || packages+=(slurmctld slurmd slurm-client munge)
     fi

@@ -2,7 +2,7 @@
  * timed sizes they are: a survey, in which the reference is tested against itself; the timed
  * rounds; a round with the buffers at each edge of their memory; rounds that keep the kernel's
  * globals; and a round for each further kind of input. Each case then gets the untimed ones. The
- * sanitizer comes last. */
+ * sanitizer comes last. A screening is one job. */
 #include "agent/check/evaluate.h"
 
 #include "agent/check/blind_spots.h"
@@ -115,6 +115,12 @@ static bool send_job(Evaluator *evaluator, BenchmarkPurpose purpose, InputKind k
     /* A job's rounds take the seeds that follow its own. */
     uint64_t seed =
         is_checked ? random_bits(evaluator->options.seed, evaluator->jobs_sent++) >> 16 : 0;
+    const Screening *screening = evaluator->options.screening;
+    if (screening) {
+        seed = screening->seed;
+        job->give_up_ns = screening->give_up_ns;
+    }
+    job->most_rounds = purpose == PURPOSE_REPEAT ? 0 : evaluator->options.timed_launches;
     job->purpose = purpose;
     job->inputs = (Inputs){kind, evaluator->is_only_positive, seed, placement};
     benchmark_reply_free(reply);
@@ -283,7 +289,7 @@ static void take_times(const Evaluator *evaluator) {
         timing_of(&evaluator->problem->candidate, &result->kernels[result->kernel_count - 1], gpu);
     evaluation->timed_inputs = evaluator->job.inputs;
     evaluation->cold_caches = result->cold_caches;
-    evaluation->has_reference = evaluator->problem->has_reference;
+    evaluation->has_reference = evaluator->problem->has_reference && !evaluator->options.screening;
     if (evaluation->has_reference) {
         evaluation->reference_timing =
             timing_of(&evaluator->problem->reference, &result->kernels[0], gpu);
@@ -339,6 +345,9 @@ static bool survey_and_time(Evaluator *evaluator) {
         return true;
     take_times(evaluator);
     const TimingConditions *conditions = &evaluator->reply.result.conditions;
+    evaluator->evaluation->dram_roof = conditions->dram_bytes;
+    evaluator->evaluation->fp32_roof = conditions->fp32_flops;
+    evaluator->evaluation->buffer_bytes = work.read_bytes + work.written_bytes;
     warn_of_disturbances(conditions, &check->warnings);
     if (!is_undecided(evaluator))
         return true;
@@ -479,9 +488,26 @@ static bool time_alone(Evaluator *evaluator) {
     return true;
 }
 
+static bool screen(Evaluator *evaluator) {
+    evaluator->is_only_positive = evaluator->options.screening->is_only_positive;
+    if (!send_job(evaluator, PURPOSE_SCREEN, INPUT_UNIFORM, PLACED_BETWEEN_GUARDS))
+        return false;
+    accept_reply(evaluator);
+    if (is_undecided(evaluator))
+        take_times(evaluator);
+    return true;
+}
+
+static bool evaluate_job(Evaluator *evaluator) {
+    if (evaluator->options.screening)
+        return screen(evaluator);
+    return evaluator->evaluation->is_checked ? check_everything(evaluator) : time_alone(evaluator);
+}
+
 bool evaluate_kernel(Worker *worker, const KernelProblem *problem, CheckOptions options,
                      Evaluation *evaluation, Error *error) {
-    *evaluation = (Evaluation){.speedup = NAN};
+    *evaluation =
+        (Evaluation){.speedup = NAN, .dram_roof = NAN, .fp32_roof = NAN, .buffer_bytes = NAN};
     Evaluator *evaluator = NEW(Evaluator);
     *evaluator = (Evaluator){.worker = worker,
                              .problem = problem,
@@ -489,9 +515,9 @@ bool evaluate_kernel(Worker *worker, const KernelProblem *problem, CheckOptions 
                              .evaluation = evaluation,
                              .check = &evaluation->check,
                              .error = error};
-    bool ok = make_job(evaluator, NULL);
+    bool ok = make_job(evaluator, options.screening ? options.screening->sizes : NULL);
     evaluation->is_checked = ok && benchmark_job_compares(&evaluator->job);
-    ok = ok && (evaluation->is_checked ? check_everything(evaluator) : time_alone(evaluator));
+    ok = ok && evaluate_job(evaluator);
     benchmark_job_free(&evaluator->job);
     benchmark_reply_free(&evaluator->reply);
     string_list_free(&evaluator->dropped);

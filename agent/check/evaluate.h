@@ -7,8 +7,18 @@
 #include "agent/check/timing.h"
 #include "agent/kernel/problem.h"
 
+/* A tuner's quick evaluation: a few timed launches on one input, each of which is compared. */
+typedef struct {
+    const Values *sizes;   /* NULL for the timed sizes */
+    uint64_t seed;         /* see PURPOSE_SCREEN */
+    bool is_only_positive; /* as a whole evaluation of the same reference has found */
+    double give_up_ns;     /* unless it is 0, the launches stop if the first two are above it */
+} Screening;
+
 typedef struct {
     uint32_t seed;
+    unsigned timed_launches;    /* the most; 0 stands for MAX_TIMINGS */
+    const Screening *screening; /* NULL for the whole evaluation */
     bool sanitizes;
     double sanitizer_timeout_s;
     Reporter *reporter; /* may be NULL */
@@ -21,6 +31,9 @@ typedef struct {
     Timing timing;
     Inputs timed_inputs;
     bool cold_caches; /* the caches were emptied before each timed launch */
+    /* Only a whole check gives these three: the worker's quick measurements of the GPU's roofs, per
+     * second, and the bytes of the buffers that the reference reads and writes. */
+    double dram_roof, fp32_roof, buffer_bytes;
 
     bool is_checked;
     KernelCheck check;

@@ -17,7 +17,7 @@ static json_t *describe_tensor(const BenchmarkBuffer *buffer, size_t offset) {
         json_array_append_new(shape, json_integer((json_int_t)buffer->shape.dimensions[i]));
     return json_pack("{ss so s[II]}", "dtype", safetensors_type(buffer->type), "shape", shape,
                      "data_offsets", (json_int_t)offset,
-                     (json_int_t)(offset + buffer_bytes(buffer)));
+                     (json_int_t)offset + (json_int_t)buffer_bytes(buffer));
 }
 
 /* The header is padded with spaces, so that the data after it is aligned. */

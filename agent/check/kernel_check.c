@@ -150,7 +150,7 @@ static CheckedRange checked_range(const KernelCheck *check, const BenchmarkJob *
     CheckedRange all = {.label = buffer_label(job, job->contender_count - 1, buffer),
                         .is_whole = job->buffers[buffer].fill == FILL_INTEGERS,
                         .low = INFINITY,
-                        .high = -INFINITY};
+                        .high = -(double)INFINITY};
     for (InputKind kind = 0; kind < INPUT_KIND_COUNT; kind++) {
         if (!check->kinds[kind] || kind == INPUT_UNEVEN)
             continue;

@@ -21,8 +21,10 @@ static double product(const uint32_t extent[3]) {
 
 static void take_times(Timing *timing, const KernelMeasurement *measurement) {
     Series times = {0};
-    for (size_t i = 0; i < measurement->time_count; i++)
+    for (size_t i = 0; i < measurement->time_count; i++) {
+        timing->times_ns[i] = measurement->times_ns[i];
         series_add(&times, measurement->times_ns[i]);
+    }
     timing->min_ns = round(series_quantile(times, 0));
     timing->lower_quartile_ns = round(series_quantile(times, 0.25));
     timing->median_ns = round(series_quantile(times, 0.5));
@@ -140,6 +142,13 @@ bool kernel_groups_of_timing(KernelGroups *kernels, const Timing *timing, Error 
         {"sm__maximum_warps_per_active_cycle_pct", "", timing->theoretical_occupancy_pct},
     };
     return kernel_groups_of_values(kernels, timing->kernel, values, COUNT_OF(values), error);
+}
+
+json_t *timing_times_to_json(const Timing *timing) {
+    json_t *times = json_array();
+    for (size_t i = 0; i < timing->repeats; i++)
+        json_array_append_new(times, make_number(timing->times_ns[i]));
+    return times;
 }
 
 json_t *timing_to_json(const Timing *timing) {

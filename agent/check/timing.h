@@ -20,6 +20,7 @@ typedef struct {
     double median_ns, min_ns, max_ns, lower_quartile_ns, upper_quartile_ns;
     double spread_pct; /* the interquartile range, as a percentage of the median */
     size_t repeats;
+    double times_ns[MAX_TIMINGS];               /* of each of those */
     double registers, local_bytes, spill_bytes; /* for each thread */
     double static_shared_bytes;
     double blocks_per_sm, theoretical_occupancy_pct, sms;
@@ -36,6 +37,8 @@ char *timing_summary(const Timing *timing);
 /* Makes a report of one launch from the timing, so that the rules and the judge can use it when
  * there are no counters. Free the groups whether or not this succeeds. */
 bool kernel_groups_of_timing(KernelGroups *kernels, const Timing *timing, Error *error);
+/* Returns the time of each launch, as a list. */
+json_t *timing_times_to_json(const Timing *timing);
 json_t *timing_to_json(const Timing *timing);
 void timing_free(Timing *timing);
 

@@ -14,7 +14,12 @@ typedef struct {
 /* Sets the defaults, and declares --device and --worker. A command that can run on every GPU passes
  * the flag that "--device all" is to set; others pass NULL. */
 void gpu_options_declare(CommandLine *line, GpuOptions *options, bool *every_device);
+/* Does the same for a command that spreads its work over GPUs. Each --worker adds a command line to
+ * `workers`, and the member `worker` is not used. */
+void gpu_options_declare_several(CommandLine *line, GpuOptions *options, bool *every_device,
+                                 StringList *workers);
 void gpu_options_declare_timeouts(CommandLine *line, GpuOptions *options);
+WorkerOptions gpu_options_for_worker(const GpuOptions *options, Reporter *reporter);
 /* Creates the worker that the options describe, without starting it. */
 Worker *gpu_options_create_worker(const GpuOptions *options, Reporter *reporter);
 

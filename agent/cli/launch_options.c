@@ -108,6 +108,12 @@ static void declare_against_section(CommandLine *line, LaunchOptions *options) {
                                  .text = &options->given.atol});
 }
 
+void declare_sanitizer_timeout_option(CommandLine *line, double *timeout_s) {
+    command_line_option(line, (Option){"--sanitize-timeout", 0, "SECONDS",
+                                       "The longest that the sanitizer may take.",
+                                       .number = timeout_s, .min = 0.001, .max = 1e7});
+}
+
 static void declare_check_options(CommandLine *line, LaunchOptions *options) {
     LaunchSettings *given = &options->given;
     command_line_option(line, (Option){"--precision", 0, "tf32|fp16|bf16",
@@ -126,30 +132,32 @@ static void declare_check_options(CommandLine *line, LaunchOptions *options) {
                        "Compare a named buffer with a .npy or .safetensors file. Repeatable.",
                        .list = &given->expected});
     command_line_option(
-        line, (Option){"--seed", 0, "N",
-                       "Repeat the inputs of an earlier check. By default they are new each time.",
-                       .integer = &options->seed, .min = 0, .max = UINT32_MAX});
+        line,
+        (Option){"--seed", 0, "N",
+                 "Repeat the random choices of an earlier run. By default they are new each time.",
+                 .integer = &options->seed, .min = 0, .max = UINT32_MAX});
     command_line_option(
         line, (Option){"--sanitize", 0, NULL,
                        "Have compute-sanitizer look for races and uninitialised reads too.",
                        .flag = &options->sanitizes});
-    command_line_option(line, (Option){"--sanitize-timeout", 0, "SECONDS",
-                                       "The longest that the sanitizer may take.",
-                                       .number = &options->sanitizer_timeout_s, .min = 0.001,
-                                       .max = 1e7});
-    command_line_option(
-        line, (Option){"--fail-if-slower", 0, "PCT",
-                       "Exit with status 1 if the new kernel is slower by more than this.",
-                       .number = &options->gate_pct, .max = 1e6, .is_percent = true});
+    declare_sanitizer_timeout_option(line, &options->sanitizer_timeout_s);
 }
 
-void launch_options_declare(CommandLine *line, LaunchOptions *options) {
+void launch_options_declare_without_gate(CommandLine *line, LaunchOptions *options) {
     options->seed = -1;
-    options->sanitizer_timeout_s = 120;
+    options->sanitizer_timeout_s = DEFAULT_SANITIZER_TIMEOUT_S;
     options->gate_pct = NAN;
     declare_launch_section(line, options);
     declare_against_section(line, options);
     declare_check_options(line, options);
+}
+
+void launch_options_declare(CommandLine *line, LaunchOptions *options) {
+    launch_options_declare_without_gate(line, options);
+    command_line_option(
+        line, (Option){"--fail-if-slower", 0, "PCT",
+                       "Exit with status 1 if the new kernel is slower by more than this.",
+                       .number = &options->gate_pct, .max = 1e6, .is_percent = true});
 }
 
 bool launch_options_read(const LaunchOptions *options, LaunchSettings *settings, Error *error) {

@@ -10,6 +10,8 @@
 #define LAUNCH_SECTION "Compiling and launching KERNEL.cu"
 #define AGAINST_SECTION "Checking KERNEL.cu against an older version"
 
+enum { DEFAULT_SANITIZER_TIMEOUT_S = 120 };
+
 typedef struct {
     const char *file;     /* --launch */
     const char *against;  /* the old kernel's file, or NULL */
@@ -23,6 +25,9 @@ typedef struct {
 /* Sets the defaults, and declares all but --kernel, for which the command sets
  * `given.new_kernel.kernel` itself. */
 void launch_options_declare(CommandLine *line, LaunchOptions *options);
+/* Does the same, but leaves out --fail-if-slower. */
+void launch_options_declare_without_gate(CommandLine *line, LaunchOptions *options);
+void declare_sanitizer_timeout_option(CommandLine *line, double *timeout_s);
 /* Gives the settings of the launch file, if there is one, with the options merged into them. Free
  * the settings whether or not this succeeds. */
 bool launch_options_read(const LaunchOptions *options, LaunchSettings *settings, Error *error);

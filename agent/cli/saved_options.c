@@ -12,15 +12,23 @@
 enum { SETTINGS_FORMAT = 1, MAX_SETTINGS_BYTES = 1 << 20 };
 static const char SETTINGS_FILE[] = "settings.json";
 
-bool settings_save(const RunDir *dir, const SessionOptions *options, Error *error) {
-    json_t *settings = json_pack("{si sO}", "format", SETTINGS_FORMAT, "options", options->saved);
-    char *fingerprint = options->may_start_program ? directory_identity(dir->path) : NULL;
+static bool save(const RunDir *dir, json_t *options, bool is_sealed, Error *error) {
+    json_t *settings = json_pack("{si sO}", "format", SETTINGS_FORMAT, "options", options);
+    char *fingerprint = is_sealed ? directory_identity(dir->path) : NULL;
     if (fingerprint)
         put_string(settings, "seal", fingerprint);
     free(fingerprint);
     bool ok = run_dir_write_json(dir, SETTINGS_FILE, settings, error);
     json_decref(settings);
     return ok;
+}
+
+bool settings_save(const RunDir *dir, const SessionOptions *options, Error *error) {
+    return save(dir, options->saved, options->may_start_program, error);
+}
+
+bool settings_save_gpus(const RunDir *dir, const CommandLine *line, Error *error) {
+    return save(dir, line->saved, true, error);
 }
 
 static bool names_a_diagnosis(const char *name) {
@@ -98,14 +106,14 @@ static void drop_replaced_server(json_t *stored, EndpointChoice given) {
 }
 
 /* A stored command is started without asking only from the very directory that its user made. The
- * "seal" is that directory's fingerprint, which a copy does not share. */
-static void check_fingerprint(const char *directory, json_t *settings, SessionOptions *options,
+ * "seal" is that directory's fingerprint, which a copy does not share. Returns whether this is that
+ * directory. */
+static bool check_fingerprint(const char *directory, json_t *settings, const CommandLine *line,
                               Error *error) {
     char *fingerprint = directory_identity(directory);
     bool is_original = fingerprint && strings_equal(fingerprint, string_in(settings, "seal"));
     const char *worker = string_at(member(member(settings, "options"), "--worker"), 0);
-    options->may_start_program = options->may_start_program || is_original;
-    if (worker && !is_original && !options->gpu.worker.count)
+    if (worker && !is_original && !command_line_gave(line, "--worker"))
         error_set(
             error,
             "this directory is a copy, so its stored --worker command is not started. Give "
@@ -113,6 +121,7 @@ static void check_fingerprint(const char *directory, json_t *settings, SessionOp
             "again, with 'sonde worker' for this machine's GPU or with the stored command: %.300s",
             worker);
     free(fingerprint);
+    return is_original;
 }
 
 static bool apply_settings(const char *directory, json_t *settings, GivenOptions given,
@@ -122,7 +131,8 @@ static bool apply_settings(const char *directory, json_t *settings, GivenOptions
     json_t *stored = field_object(fields, "options");
     EndpointChoice *choice = &given.planning->model.choice;
     bool url_was_typed = choice->base_url != NULL;
-    check_fingerprint(directory, settings, given.session, error);
+    if (check_fingerprint(directory, settings, given.line, error))
+        given.session->may_start_program = true;
     drop_unusable_paths(stored, given, reporter);
     drop_replaced_server(stored, *choice);
     if (error_is_set(error) || !command_line_fill(given.line, stored, error))
@@ -131,16 +141,35 @@ static bool apply_settings(const char *directory, json_t *settings, GivenOptions
     return true;
 }
 
-bool settings_restore(const char *directory, GivenOptions given, Reporter *reporter, Error *error) {
+/* Returns NULL if there is no such file, or with the error set. */
+static json_t *read_settings(const char *directory, Error *error) {
     char *path = format_string("%s/%s", directory, SETTINGS_FILE);
     Text text = {0};
     json_t *settings = NULL;
     if (access(path, F_OK) == 0 && file_read(path, MAX_SETTINGS_BYTES, &text, error))
         settings = parse_json(path, text_string(&text), text.length, error);
-    if (settings && !apply_settings(directory, settings, given, reporter, error))
-        error_prefix(error, "%s", path);
-    json_decref(settings);
     text_free(&text);
     free(path);
+    return settings;
+}
+
+bool settings_restore(const char *directory, GivenOptions given, Reporter *reporter, Error *error) {
+    json_t *settings = read_settings(directory, error);
+    if (settings && !apply_settings(directory, settings, given, reporter, error))
+        error_prefix(error, "%s/%s", directory, SETTINGS_FILE);
+    json_decref(settings);
     return !error_is_set(error);
+}
+
+bool settings_restore_gpus(const char *directory, CommandLine *line, Error *error) {
+    json_t *settings = read_settings(directory, error);
+    if (!settings)
+        return !error_is_set(error);
+    Fields fields = fields_of(settings, NULL, error);
+    field_integer(fields, "format", 1, SETTINGS_FORMAT);
+    check_fingerprint(directory, settings, line, error);
+    bool ok =
+        !error_is_set(error) && command_line_fill(line, field_object(fields, "options"), error);
+    json_decref(settings);
+    return ok || FAIL_WITHIN(error, "%s/%s", directory, SETTINGS_FILE);
 }

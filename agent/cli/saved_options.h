@@ -19,4 +19,8 @@ typedef struct {
  * missing file is not an error. */
 bool settings_restore(const char *directory, GivenOptions given, Reporter *reporter, Error *error);
 
+/* These do the same for a command whose only saved options are those of its GPUs. */
+bool settings_save_gpus(const RunDir *dir, const CommandLine *line, Error *error);
+bool settings_restore_gpus(const char *directory, CommandLine *line, Error *error);
+
 #endif

@@ -18,6 +18,7 @@
 #include "agent/commands/resume.h"
 #include "agent/commands/run.h"
 #include "agent/commands/show.h"
+#include "agent/commands/tune.h"
 #include "agent/commands/worker.h"
 #include "agent/common/version.h"
 #include "runtime/base/memory.h"
@@ -41,7 +42,7 @@ static const Command COMMANDS[] = {
     {MEASURING, "step", "[SPEC]", "Measure as run does, but stop before each experiment.",
      "sonde step --target l2_cache_size_kb\n", step_main},
     {MEASURING, "resume", "RUN_DIR",
-     "Continue a run that was interrupted, or is waiting for a reply.",
+     "Continue a run or a tuning that was interrupted, or awaits a reply.",
      "sonde resume sonde-runs/20261225T120000Z\n", resume_main},
     {MEASURING, "replay", "TRANSCRIPT",
      "Recompute a recorded run's results, with no GPU or language model.",
@@ -82,6 +83,12 @@ static const Command COMMANDS[] = {
      "sonde check new.cu --against old.cu --let N=1048576 --grid '(N+255)/256' --block 256 --arg "
      "'[N]' --arg 'out:[N]' --arg N --case N=1000\n",
      check_main},
+    {IMPROVING, "tune", "[KERNEL.cu | T1.json]",
+     "Find the fastest values of a kernel's macros, and check them.",
+     "sonde tune sgemm.cu --launch sgemm.json\n"
+     "sonde tune scale.cu --launch scale.json -D BLOCK=64,128,256 -D T=float,float4\n"
+     "sonde tune --recorded cache.json --tries 50\n",
+     tune_main},
     {SETTING_UP, "doctor", "", "Say what this machine lacks, and how to get it.",
      "sonde doctor --device 1\n", doctor_main},
     {SETTING_UP, "worker", "",

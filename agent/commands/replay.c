@@ -6,6 +6,7 @@
 
 #include "agent/cli/common_options.h"
 #include "agent/cli/run_display.h"
+#include "agent/commands/tune_again.h"
 #include "agent/common/terminal.h"
 #include "agent/ledger/claims.h"
 #include "agent/ledger/transcript.h"
@@ -222,6 +223,8 @@ static ExitStatus print_replay(RunDisplay *display, const ReplayResult *result, 
 }
 
 ExitStatus replay_main(CommandLine *line) {
+    if (command_line_names_tuning(line))
+        return replay_tuning_main(line);
     ReplayOptions options = {0};
     bool step = false;
     command_line_operand(line, (Operand){"TRANSCRIPT", .text = &options.transcript});

@@ -8,6 +8,7 @@
 #include "agent/cli/common_options.h"
 #include "agent/cli/run_display.h"
 #include "agent/cli/saved_options.h"
+#include "agent/commands/tune_again.h"
 #include "agent/common/embedded.h"
 #include "agent/ledger/transcript.h"
 #include "agent/ledger/verdicts.h"
@@ -131,14 +132,6 @@ static StringList open_targets(const Ledger *ledger) {
     return names;
 }
 
-/* A killed run may have left half a line, or a whole event without its newline. */
-static bool mend_transcript(const RunDir *dir, const Transcript *transcript, Error *error) {
-    if (!run_dir_truncate(dir, transcript->file_bytes, error))
-        return false;
-    bool has_newline = transcript->text.data[transcript->text.length - 1] == '\n';
-    return has_newline || run_dir_append(dir, "\n", error);
-}
-
 static bool carry_on(RunSession *session, const Transcript *transcript, Error *error) {
     Loop *loop = &session->loop;
     StringList targets = open_targets(&loop->ledger);
@@ -146,7 +139,7 @@ static bool carry_on(RunSession *session, const Transcript *transcript, Error *e
     string_list_free(&targets);
     if (!is_open)
         return false;
-    if (!mend_transcript(&loop->dir, transcript, error) ||
+    if (!transcript_mend(transcript, loop->dir.transcript, error) ||
         !settings_save(&loop->dir, session->options, error))
         return error_reclassify(error, ERROR_FAILED);
     int card = loop->ledger.card;
@@ -202,6 +195,8 @@ static void declare_options(CommandLine *line, ResumeOptions *options, bool *ste
 }
 
 ExitStatus resume_main(CommandLine *line) {
+    if (command_line_names_tuning(line))
+        return resume_tuning_main(line);
     ResumeOptions options = {0};
     bool step = false;
     declare_options(line, &options, &step);

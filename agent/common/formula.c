@@ -2,6 +2,8 @@
  * grammar is:
  *   formula = operand (operator operand)*
  *   operand = NUMBER | NAME | NAME "(" formula ("," formula)? ")" | "(" formula ")" | "-" operand
+ *           | "!" operand
+ * A condition also has "not", quoted words as operands, and tests such as "x in [1, 2]".
  */
 #include "agent/common/formula.h"
 
@@ -20,16 +22,21 @@ typedef struct {
     Values *names;       /* collects the names that the formula uses; may be NULL */
     int depth;
     bool divides_as_c; /* a quotient of two whole numbers is truncated */
+    bool is_condition;
     FormulaStatus status;
     Error error;
 } Parser;
 
-/* Operators are tried in this order, so "<<" and "<=" must come before "<". */
+/* Operators are tried in this order, so "<<" and "<=" must come before "<", and "**" before "*". */
 typedef enum {
     SHIFT_LEFT,
     SHIFT_RIGHT,
+    POWER,
+    FLOOR_OVER,
     OR,
     AND,
+    C_OR,
+    C_AND,
     EQUAL,
     UNEQUAL,
     AT_MOST,
@@ -48,11 +55,15 @@ static const struct {
     const char *spelling;
     int precedence;
 } OPERATORS[] = {
-    [OR] = {"or", 1},         [AND] = {"and", 2},        [EQUAL] = {"==", 3}, [UNEQUAL] = {"!=", 3},
-    [AT_MOST] = {"<=", 3},    [AT_LEAST] = {">=", 3},    [LESS] = {"<", 3},   [MORE] = {">", 3},
-    [SHIFT_LEFT] = {"<<", 4}, [SHIFT_RIGHT] = {">>", 4}, [PLUS] = {"+", 5},   [MINUS] = {"-", 5},
-    [TIMES] = {"*", 6},       [OVER] = {"/", 6},         [MODULO] = {"%", 6},
+    [OR] = {"or", 1},          [AND] = {"and", 2},    [EQUAL] = {"==", 3},
+    [UNEQUAL] = {"!=", 3},     [AT_MOST] = {"<=", 3}, [AT_LEAST] = {">=", 3},
+    [LESS] = {"<", 3},         [MORE] = {">", 3},     [SHIFT_LEFT] = {"<<", 4},
+    [SHIFT_RIGHT] = {">>", 4}, [PLUS] = {"+", 5},     [MINUS] = {"-", 5},
+    [TIMES] = {"*", 6},        [OVER] = {"/", 6},     [MODULO] = {"%", 6},
+    [FLOOR_OVER] = {"//", 6},  [POWER] = {"**", 7},   [C_OR] = {"||", 1},
+    [C_AND] = {"&&", 2},
 };
+enum { COMPARISON_PRECEDENCE = 3 };
 static_assert(COUNT_OF(OPERATORS) == NO_OPERATOR, "every operator needs a spelling");
 
 static const Binding CONSTANTS[] = {{"KiB", 1 << 10}, {"MiB", 1 << 20}, {"GiB", 1 << 30}};
@@ -144,6 +155,29 @@ static double parse_number(Parser *parser) {
     return value;
 }
 
+static bool accept_word(Parser *parser, const char *word) {
+    skip_spaces(parser);
+    bool found = identifier_length(parser->at) == strlen(word) && starts_with(parser->at, word);
+    if (found)
+        parser->at += strlen(word);
+    return found;
+}
+
+double formula_word(const char *word) { return 0x1p52 + string_hash(word); }
+
+static double parse_quoted_word(Parser *parser) {
+    const char *end = strchr(parser->at + 1, *parser->at);
+    if (!end)
+        return reject(parser, "a closing quote");
+    char *word = format_string("%.*s", (int)(end - parser->at - 1), parser->at + 1);
+    double value = formula_word(word);
+    free(word);
+    parser->at = end + 1;
+    return value;
+}
+
+static double opposite(double truth) { return isnan(truth) ? truth : truth == 0; }
+
 static double parse_operand(Parser *parser) {
     double value;
     if (++parser->depth > MAX_DEPTH)
@@ -152,6 +186,12 @@ static double parse_operand(Parser *parser) {
         value = parse_up_to(parser, ")");
     else if (accept(parser, '-'))
         value = -parse_operand(parser);
+    else if (accept(parser, '!'))
+        value = opposite(parse_operand(parser));
+    else if (parser->is_condition && accept_word(parser, "not"))
+        value = opposite(parse_formula(parser, COMPARISON_PRECEDENCE));
+    else if (parser->is_condition && (*parser->at == '"' || *parser->at == '\''))
+        value = parse_quoted_word(parser);
     else if (isdigit((unsigned char)*parser->at))
         value = parse_number(parser);
     else
@@ -191,9 +231,15 @@ static double apply(Operator which, double a, double b) {
         return shifted(a, b, 1);
     case SHIFT_RIGHT:
         return shifted(a, b, -1);
+    case POWER:
+        return pow(a, b);
+    case FLOOR_OVER:
+        return b == 0 ? (double)NAN : floor(a / b);
     case OR:
+    case C_OR:
         return a != 0 || b != 0;
     case AND:
+    case C_AND:
         return a != 0 && b != 0;
     case EQUAL:
         return a == b;
@@ -223,18 +269,64 @@ static double apply(Operator which, double a, double b) {
     return NAN;
 }
 
+/* Reads "in [1, 2]" or "not in (1, 2)", if one follows, and replaces the value with its truth. */
+static bool parse_membership(Parser *parser, double *value) {
+    const char *start = parser->at;
+    bool is_negated = accept_word(parser, "not"), is_member = false;
+    if (!accept_word(parser, "in")) {
+        parser->at = start;
+        return false;
+    }
+    const char *closer = accept(parser, '[') ? "]" : ")";
+    if (*closer == ')' && !accept(parser, '('))
+        reject(parser, "a list in brackets");
+    if (++parser->depth > MAX_DEPTH)
+        reject(parser, "a less deeply nested formula");
+    do
+        is_member = parse_formula(parser, 1) == *value || is_member;
+    while (accept(parser, ','));
+    parser->depth--;
+    *value = accept(parser, *closer) ? is_member != is_negated : reject(parser, closer);
+    return true;
+}
+
+/* In a condition, a left side that decides "or" or "and" makes the right side irrelevant. */
+static double combine(const Parser *parser, Operator which, double a, double b) {
+    bool is_or = which == OR || which == C_OR, is_and = which == AND || which == C_AND;
+    if (parser->is_condition && !isnan(a) && ((is_or && a != 0) || (is_and && a == 0)))
+        return is_or;
+    bool truncates = which == OVER && parser->divides_as_c && are_whole(a, b);
+    return truncates ? trunc(apply(which, a, b)) : apply(which, a, b);
+}
+
+/* "**" groups from the right, so a row of them nests. */
+static double parse_right_side(Parser *parser, Operator which) {
+    if (which != POWER)
+        return parse_formula(parser, OPERATORS[which].precedence + 1);
+    double value = ++parser->depth > MAX_DEPTH ? reject(parser, "a less deeply nested formula")
+                                               : parse_formula(parser, OPERATORS[POWER].precedence);
+    parser->depth--;
+    return value;
+}
+
 static double parse_formula(Parser *parser, int min_precedence) {
-    double value = parse_operand(parser);
-    for (;;) {
+    double value = parse_operand(parser), last_operand = NAN;
+    for (bool follows_comparison = false;;) {
+        if (parser->is_condition && min_precedence <= COMPARISON_PRECEDENCE &&
+            parse_membership(parser, &value))
+            continue;
         Operator which = next_operator(parser);
         if (which == NO_OPERATOR || OPERATORS[which].precedence < min_precedence)
             return value;
         parser->at += strlen(OPERATORS[which].spelling);
-        double operand = parse_formula(parser, OPERATORS[which].precedence + 1);
-        bool truncates = which == OVER && parser->divides_as_c && are_whole(value, operand);
-        value = apply(which, value, operand);
-        if (truncates)
-            value = trunc(value);
+        double operand = parse_right_side(parser, which);
+        bool is_comparison = OPERATORS[which].precedence == COMPARISON_PRECEDENCE;
+        if (parser->is_condition && is_comparison && follows_comparison)
+            value = combine(parser, AND, value, apply(which, last_operand, operand));
+        else
+            value = combine(parser, which, value, operand);
+        follows_comparison = is_comparison;
+        last_operand = operand;
     }
 }
 
@@ -293,4 +385,16 @@ double formula_value_as_in_c(Formula formula, const Values *scope, Error *error)
     double value = formula.constant;
     Parser parser = {.at = formula.text, .scope = scope, .divides_as_c = true};
     return !formula.text || run(parser, &value, error) == FORMULA_OK ? value : (double)NAN;
+}
+
+bool condition_read(const char *text, Values *names, Error *error) {
+    double ignored;
+    return run((Parser){.at = text, .names = names, .is_condition = true}, &ignored, error) ==
+           FORMULA_OK;
+}
+
+bool condition_holds(const char *text, const Values *scope) {
+    Parser parser = {.at = text, .scope = scope, .is_condition = true};
+    double value = parse_formula(&parser, 1);
+    return !isnan(value) && value != 0;
 }

@@ -1,5 +1,5 @@
 /* Prints messages to standard error, wrapped and marked as sonde's, and keeps them from landing in
- * the middle of the status line. */
+ * the middle of the status line. Several threads may show messages and statuses. */
 #include "agent/display/console.h"
 
 #include <stdlib.h>
@@ -16,9 +16,11 @@ void console_clear_status(Console *console) {
 void console_show_status(Console *console, const char *text) {
     if (console->quiet)
         return;
+    flockfile(stderr);
     console_clear_status(console);
     print_plain(stderr, console->redraws ? "%.79s" : "%s\n", text);
     console->has_status_line = console->redraws;
+    funlockfile(stderr);
 }
 
 static void show_message(Reporter *self, MessageKind kind, const char *text) {
@@ -26,8 +28,10 @@ static void show_message(Reporter *self, MessageKind kind, const char *text) {
     if (kind == MESSAGE_PROGRESS && console->quiet)
         return;
     fflush(stdout);
+    flockfile(stderr);
     console_clear_status(console);
     print_wrapped(stderr, "sonde: ", text);
+    funlockfile(stderr);
 }
 
 Console console_open(bool quiet) {

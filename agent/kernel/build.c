@@ -37,13 +37,14 @@ static void keep_compiler_errors(Build *build, const char *log) {
 }
 
 /* Free the reply whether or not this succeeds. */
-static bool compile(Build *build, Worker *worker, CompileReply *reply, Error *error) {
+static bool compile(Build *build, Worker *worker, int most_compiles, CompileReply *reply,
+                    Error *error) {
     for (int compiles = 1;; compiles++) {
         if (!worker_compile(worker, build->sources.unit, reply, error))
             return worker_loss(worker) ? error_reclassify(error, ERROR_UNAVAILABLE) : false;
         if (reply->succeeded)
             return true;
-        if (compiles > MAX_COMPILES || !sources_work_around_errors(&build->sources, reply->log)) {
+        if (compiles >= most_compiles || !sources_work_around_errors(&build->sources, reply->log)) {
             keep_compiler_errors(build, reply->log);
             return FAIL(error, "it does not compile");
         }
@@ -148,7 +149,7 @@ static double spills_of(const char *log, const char *symbol) {
 
 /* If the file redefines a macro that -D gave, the kernel would use the file's value, while its
  * buffers and its grid were sized with the value from -D. */
-static bool check_macros(const Build *build, const char *log, Error *error) {
+static bool check_macros(Build *build, const char *log, Error *error) {
     const StringList *options = &build->sources.unit->options;
     for (size_t i = 0; i < options->count; i++) {
         if (!starts_with(options->items[i], "-D"))
@@ -163,20 +164,26 @@ static bool check_macros(const Build *build, const char *log, Error *error) {
                       length, name, length, name);
         free(warning);
     }
+    build->redefines_macro = error_is_set(error);
     return !error_is_set(error);
 }
 
 /* Each kernel gets two expressions: its name, and then its signature. */
-static void ask_for_signatures(CompileUnit *unit, const StringList *names) {
-    char *source = format_string("%s\n#line 1 \"sonde\"\n%s", unit->source,
-                                 embedded_text("harness/signature.cuh"));
-    compile_unit_set_source(unit, source);
-    free(source);
+void build_name_kernels(CompileUnit *unit, const StringList *names) {
+    string_list_free(&unit->expressions);
     for (size_t i = 0; i < names->count; i++) {
         string_list_add(&unit->expressions, names->items[i]);
         string_list_add_format(&unit->expressions, "sonde_describe<decltype(sonde_codes(%s))>",
                                names->items[i]);
     }
+}
+
+static void ask_for_signatures(CompileUnit *unit, const StringList *names) {
+    char *source = format_string("%s\n#line 1 \"sonde\"\n%s", unit->source,
+                                 embedded_text("harness/signature.cuh"));
+    compile_unit_set_source(unit, source);
+    free(source);
+    build_name_kernels(unit, names);
 }
 
 static bool needs_list_of_kernels(const KernelChoice choices[], size_t count) {
@@ -225,7 +232,8 @@ void build_forecast(const Build *build, const KernelChoice choices[], size_t cou
 static bool choose_kernels(Build *build, Worker *worker, const KernelChoice choices[], size_t count,
                            StringList *names, Error *error) {
     CompileReply reply = {0};
-    bool ok = !needs_list_of_kernels(choices, count) || compile(build, worker, &reply, error);
+    bool ok = !needs_list_of_kernels(choices, count) ||
+              compile(build, worker, MAX_COMPILES, &reply, error);
     for (size_t i = 0; ok && i < count; i++) {
         char *name = choices[i].instance ? copy_string(choices[i].instance)
                                          : choose_among(&reply.symbols, choices[i], error);
@@ -240,38 +248,47 @@ static bool choose_kernels(Build *build, Worker *worker, const KernelChoice choi
     return ok;
 }
 
-static bool read_compile_reply(Build *build, const StringList *names, const CompileReply *reply,
-                               Error *error) {
-    if (reply->symbols.count < 2 * names->count)
+static bool read_compile_reply(Build *build, const CompileReply *reply, Error *error) {
+    const StringList *expressions = &build->sources.unit->expressions;
+    if (reply->symbols.count < expressions->count)
         return FAIL(error, "NVRTC gave no symbol for the kernel %.200s", build->name);
+    build->digest = reply->digest;
     bool ok = check_macros(build, reply->log, error);
-    for (size_t i = 0; ok && i < names->count; i++) {
+    for (size_t i = 0; ok && i + 1 < expressions->count; i += 2) {
         BuiltKernel *kernel = PUSH(build->kernels, build->kernel_count);
-        kernel->name = copy_string(names->items[i]);
-        kernel->expression = 2 * i;
-        kernel->spill_bytes = spills_of(reply->log, reply->symbols.items[2 * i]);
-        ok = read_signature(kernel, reply->symbols.items[2 * i + 1], error);
+        kernel->name = copy_string(expressions->items[i]);
+        kernel->expression = i;
+        kernel->spill_bytes = spills_of(reply->log, reply->symbols.items[i]);
+        ok = read_signature(kernel, reply->symbols.items[i + 1], error);
     }
     return ok;
+}
+
+static bool compile_named(Build *build, Worker *worker, int most_compiles, Error *error) {
+    const StringList *expressions = &build->sources.unit->expressions;
+    Text joined = {0};
+    for (size_t i = 0; i < expressions->count; i += 2)
+        text_join(&joined, " + ", "%s", expressions->items[i]);
+    build->name = text_take(&joined);
+    CompileReply reply = {0};
+    bool ok = compile(build, worker, most_compiles, &reply, error) &&
+              read_compile_reply(build, &reply, error);
+    compile_reply_free(&reply);
+    return ok;
+}
+
+bool build_named_kernels(Build *build, Worker *worker, Error *error) {
+    return compile_named(build, worker, 1, error);
 }
 
 bool build_kernels(Build *build, Worker *worker, const KernelChoice choices[], size_t count,
                    Error *error) {
     StringList names = {0};
-    CompileReply reply = {0};
     bool ok = choose_kernels(build, worker, choices, count, &names, error);
-    if (ok) {
-        Text joined = {0};
-        for (size_t i = 0; i < count; i++)
-            text_join(&joined, " + ", "%s", names.items[i]);
-        build->name = text_take(&joined);
+    if (ok)
         ask_for_signatures(build->sources.unit, &names);
-        ok = compile(build, worker, &reply, error) &&
-             read_compile_reply(build, &names, &reply, error);
-    }
-    compile_reply_free(&reply);
     string_list_free(&names);
-    return ok;
+    return ok && compile_named(build, worker, MAX_COMPILES, error);
 }
 
 void build_free(Build *build) {

@@ -35,13 +35,19 @@ typedef struct {
     Sources sources;
     BuiltKernel *kernels; /* one for each choice */
     size_t kernel_count;
-    char *name;        /* the kernels' names, joined by " + " */
-    Text compiler_log; /* the compiler's errors, if the file does not compile */
+    char *name;           /* the kernels' names, joined by " + " */
+    Digest digest;        /* of the code */
+    bool redefines_macro; /* that is why the build failed */
+    Text compiler_log;    /* the compiler's errors, if the file does not compile */
 } Build;
 
 /* The caller must have read `build->sources`, and set the options of their unit. */
 bool build_kernels(Build *build, Worker *worker, const KernelChoice choices[], size_t count,
                    Error *error);
+/* Sets what a unit asks the compiler about these kernels. The unit must come from a built one. */
+void build_name_kernels(CompileUnit *unit, const StringList *names);
+/* Compiles a unit on which build_name_kernels was called, just as it is. */
+bool build_named_kernels(Build *build, Worker *worker, Error *error);
 /* Adds the units that build_kernels is likely to compile, so that they can be compiled at once. */
 void build_forecast(const Build *build, const KernelChoice choices[], size_t count,
                     CompileUnits *units);

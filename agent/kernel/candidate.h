@@ -6,6 +6,10 @@
 #include "agent/kernel/build.h"
 #include "agent/kernel/launch_config.h"
 
+/* With this option, the macros that templates/harness/launch_limits.cuh names set every kernel's
+ * __launch_bounds__ or its limit on registers. */
+#define LAUNCH_LIMITS_OPTION "--pre-include=sonde_launch_limits.cuh"
+
 typedef enum {
     CANDIDATE_NEW,       /* the version that is being examined */
     CANDIDATE_REFERENCE, /* the old version; the old kernel's settings override the others for it */
@@ -15,6 +19,7 @@ typedef struct {
     char *file; /* as the user named it */
     CandidateRole role;
     bool names_own_kernel; /* a reference's kernel was chosen for it, and not for the new version */
+    StringList template_parameters; /* macros that only its instances get, and not the compiler */
     LaunchConfig config;
     Build build;
 } Candidate;
@@ -26,6 +31,9 @@ bool candidate_read(Candidate *candidate, const char *file, const LaunchSettings
 void candidate_forecast(const Candidate *candidate, CompileUnits *units);
 /* If the file does not compile, `build.compiler_log` has the compiler's errors. */
 bool candidate_build(Candidate *candidate, Worker *worker, Error *error);
+/* Puts the value of each of `template_parameters` into the instances that the steps name, and takes
+ * its -D out of the options. */
+void candidate_bind_template_parameters(Candidate *candidate);
 /* A zeroed candidate may be freed too. */
 void candidate_free(Candidate *candidate);
 

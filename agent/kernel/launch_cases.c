@@ -9,7 +9,7 @@
 
 /* The ranges of a case are checked all at their low ends, all at their high ends, at two mixtures
  * of ends, and at this many random sizes. */
-enum { END_DRAWS = 4, RANDOM_DRAWS = 4 };
+enum { PLAIN_END_DRAWS = 2, END_DRAWS = 4, RANDOM_DRAWS = 4 };
 
 typedef struct {
     char name[NAME_SIZE];
@@ -71,7 +71,7 @@ static bool read_range(const LaunchConfig *config, const char *text, SizeRange *
 /* Half of the random sizes are drawn evenly, and half so that small ones are as likely as large. */
 static double draw_size(const SizeRange *range, size_t position, size_t draw, uint64_t seed) {
     if (draw < END_DRAWS) {
-        bool is_high = draw < 2 ? draw == 1 : (draw + position) % 2 == 1;
+        bool is_high = draw < PLAIN_END_DRAWS ? draw == 1 : (draw + position) % 2 == 1;
         return is_high ? range->high : range->low;
     }
     double choices = (range->high - range->low) / range->multiple + 1;
@@ -89,14 +89,14 @@ static bool is_listed(const SizeList *sizes, const LaunchConfig *config, const V
     return listed;
 }
 
-static bool expand_case(const char *text, const LaunchConfig *config, uint64_t seed,
+static bool expand_case(const char *text, const LaunchConfig *config, uint64_t seed, size_t draws,
                         SizeList *sizes, Error *error) {
     StringList parts = split_at_commas(text);
     SizeRange *ranges = allocate(parts.count, sizeof *ranges);
     bool ok = true;
     for (size_t i = 0; ok && i < parts.count; i++)
         ok = read_range(config, parts.items[i], &ranges[i], error);
-    for (size_t draw = 0; ok && draw < END_DRAWS + RANDOM_DRAWS; draw++) {
+    for (size_t draw = 0; ok && draw < draws; draw++) {
         Values drawn = {0};
         for (size_t i = 0; i < parts.count; i++)
             values_set(&drawn, ranges[i].name, draw_size(&ranges[i], i, draw, seed));
@@ -110,17 +110,27 @@ static bool expand_case(const char *text, const LaunchConfig *config, uint64_t s
     return ok || FAIL_WITHIN(error, "the case \"%.200s\"", text);
 }
 
-bool launch_cases_expand(const StringList *cases, const LaunchConfig *config, uint64_t seed,
-                         SizeList *sizes, Error *error) {
+static bool expand_all(const StringList *cases, const LaunchConfig *config, uint64_t seed,
+                       size_t draws, SizeList *sizes, Error *error) {
     *sizes = (SizeList){0};
     if (cases->count > MAX_LAUNCH_CASES)
         return FAIL(error, "there may be at most %d cases; a range covers many sizes in one",
                     MAX_LAUNCH_CASES);
     for (size_t i = 0; i < cases->count; i++)
         if (*cases->items[i] &&
-            !expand_case(cases->items[i], config, random_bits(seed, i), sizes, error))
+            !expand_case(cases->items[i], config, random_bits(seed, i), draws, sizes, error))
             return false;
     return true;
+}
+
+bool launch_cases_expand(const StringList *cases, const LaunchConfig *config, uint64_t seed,
+                         SizeList *sizes, Error *error) {
+    return expand_all(cases, config, seed, END_DRAWS + RANDOM_DRAWS, sizes, error);
+}
+
+bool launch_cases_ends(const StringList *cases, const LaunchConfig *config, SizeList *sizes,
+                       Error *error) {
+    return expand_all(cases, config, 0, PLAIN_END_DRAWS, sizes, error);
 }
 
 void size_list_free(SizeList *sizes) {

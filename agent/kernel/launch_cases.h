@@ -16,6 +16,9 @@ typedef struct {
  * gives the same sizes. Free the list whether or not this succeeds. */
 bool launch_cases_expand(const StringList *cases, const LaunchConfig *config, uint64_t seed,
                          SizeList *sizes, Error *error);
+/* Does the same, but takes only the two ends of a range. */
+bool launch_cases_ends(const StringList *cases, const LaunchConfig *config, SizeList *sizes,
+                       Error *error);
 void size_list_free(SizeList *sizes);
 
 #endif

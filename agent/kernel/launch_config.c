@@ -110,13 +110,24 @@ static size_t dimension_length(const char *text) {
     return length;
 }
 
+StringList split_dimensions(const char *text) {
+    StringList formulas = {0};
+    char *list = without_brackets(text);
+    for (const char *at = list; at;) {
+        size_t length = dimension_length(at);
+        string_list_add_format(&formulas, "%.*s", (int)length, at);
+        at = at[length] ? at + length + 1 : NULL;
+    }
+    free(list);
+    return formulas;
+}
+
 size_t launch_config_dimensions(const LaunchConfig *config, const char *text, double dimensions[],
                                 size_t most, Error *error) {
     size_t count = 0;
-    char *list = without_brackets(text);
-    for (const char *at = list; at && !error_is_set(error); count++) {
-        size_t length = dimension_length(at);
-        char *dimension = format_string("%.*s", (int)length, at);
+    StringList formulas = split_dimensions(text);
+    for (; count < formulas.count && !error_is_set(error); count++) {
+        const char *dimension = formulas.items[count];
         double value = launch_config_size(config, dimension, error);
         if (count == most)
             error_set(error, "it may have at most %zu dimensions", most);
@@ -125,10 +136,8 @@ size_t launch_config_dimensions(const LaunchConfig *config, const char *text, do
         else
             error_set(error, "\"%.80s\" is %g, but a whole number of 1 or more is needed",
                       dimension, value);
-        free(dimension);
-        at = at[length] ? at + length + 1 : NULL;
     }
-    free(list);
+    string_list_free(&formulas);
     return error_is_set(error) ? 0 : count;
 }
 
@@ -230,6 +239,17 @@ static void read_named_arguments(const char *what, const StringList *pairs, size
     }
 }
 
+/* An option's value may be a macro, as in --maxrregcount=REGISTERS. */
+static void add_option(LaunchConfig *config, const char *option, const StringList *defines) {
+    const char *equals = starts_with(option, "-D") ? NULL : strrchr(option, '=');
+    const char *value = equals && equals[1] ? setting_named(defines, equals + 1) : NULL;
+    if (value)
+        string_list_add_format(&config->compiler_options, "%.*s=%s", (int)(equals - option), option,
+                               value);
+    else
+        string_list_add(&config->compiler_options, option);
+}
+
 static void read_lists(LaunchConfig *config, const KernelSettings *settings, const Values *sizes,
                        Error *error) {
     /* Both sides may declare each name. */
@@ -246,7 +266,8 @@ static void read_lists(LaunchConfig *config, const KernelSettings *settings, con
             error_set(error, "%s: the include folder does not exist", folder);
         string_list_add_format(&config->compiler_options, "-I%s", folder);
     }
-    string_list_extend(&config->compiler_options, &settings->compiler_options);
+    for (size_t i = 0; i < settings->compiler_options.count; i++)
+        add_option(config, settings->compiler_options.items[i], &settings->defines);
 }
 
 static char *copy_if_given(const char *string) { return string ? copy_string(string) : NULL; }
@@ -341,6 +362,12 @@ bool launch_config_read(const LaunchSettings *settings, bool of_old_kernel, cons
     kernel_settings_free(&kernel);
     if (error_is_set(error) && of_old_kernel && !kernel_settings_are_empty(&settings->old_kernel))
         error_prefix(error, "the old kernel");
+    return !error_is_set(error);
+}
+
+bool launch_config_read_names(const LaunchSettings *settings, LaunchConfig *config, Error *error) {
+    *config = (LaunchConfig){0};
+    read_lists(config, &settings->new_kernel, NULL, error);
     return !error_is_set(error);
 }
 

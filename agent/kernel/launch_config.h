@@ -35,6 +35,8 @@ typedef struct {
  * succeeds. */
 bool launch_config_read(const LaunchSettings *settings, bool of_old_kernel, const Values *sizes,
                         LaunchConfig *config, Error *error);
+/* Reads only the names that formulas may use, and no launch. */
+bool launch_config_read_names(const LaunchSettings *settings, LaunchConfig *config, Error *error);
 void launch_config_free(LaunchConfig *config);
 
 /* Returns the value of a number or a formula, or NaN with the error set. */
@@ -44,6 +46,8 @@ double launch_config_size(const LaunchConfig *config, const char *text, Error *e
 /* Splits the text at each comma that is outside all brackets, and trims the spaces around each
  * part. The caller frees the list. */
 StringList split_at_commas(const char *text);
+/* Returns the formula of each dimension of a grid or a block. The caller frees the list. */
+StringList split_dimensions(const char *text);
 /* Reads up to `most` formulas, separated by commas, each of which must give a whole number of 1 or
  * more. Returns how many there are, or 0 with the error set. */
 size_t launch_config_dimensions(const LaunchConfig *config, const char *text, double dimensions[],

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "runtime/base/file.h"
 #include "runtime/base/json_lenient.h"
 #include "runtime/base/memory.h"
 #include "runtime/worker/benchmark_job.h"
@@ -221,15 +222,20 @@ static StringList cases_as_text(const json_t *list, Error *error) {
     return cases;
 }
 
-bool launch_settings_read(const char *path, LaunchSettings *settings, Error *error) {
-    *settings = (LaunchSettings){.file = read_lenient(path, MAX_LAUNCH_BYTES, error)};
-    if (!settings->file)
-        return false;
-    const char *slash = strrchr(path, '/');
-    char *folder = format_string("%.*s", slash ? (int)(slash + 1 - path) : 0, path);
+/* One condition may be given without a list around it. */
+static StringList read_conditions(Fields fields) {
+    if (json_is_string(field(fields, "require")))
+        json_object_set_new(fields.object, "require", json_pack("[O]", field(fields, "require")));
+    return read_list(fields, "require");
+}
+
+bool launch_settings_from_json(json_t *json, const char *folder, LaunchSettings *settings,
+                               Error *error) {
+    *settings = (LaunchSettings){.file = json};
     StringList *texts = &settings->file_texts;
-    Fields fields = fields_of(settings->file,
-                              KERNEL_KEYS " rtol atol precision unordered cases expect old", error);
+    Fields fields = fields_of(
+        settings->file, KERNEL_KEYS " rtol atol precision unordered cases expect old tune require",
+        error);
     settings->new_kernel = read_kernel(fields, folder, texts);
     if (field(fields, "old"))
         settings->old_kernel =
@@ -240,8 +246,28 @@ bool launch_settings_read(const char *path, LaunchSettings *settings, Error *err
     settings->is_unordered = field_flag(fields, "unordered");
     settings->cases = cases_as_text(field_array(fields, "cases", SIZE_MAX), error);
     settings->expected = read_named_arguments(fields, "expect", folder);
+    settings->conditions = read_conditions(fields);
+    field_object(fields, "tune");
+    return !error_is_set(error);
+}
+
+json_t *launch_file_read(const char *path, Error *error) {
+    return read_lenient(path, MAX_LAUNCH_BYTES, error);
+}
+
+char *folder_prefix_of(const char *path) {
+    return format_string("%.*s", (int)(file_name(path) - path), path);
+}
+
+bool launch_settings_read(const char *path, LaunchSettings *settings, Error *error) {
+    *settings = (LaunchSettings){0};
+    json_t *json = launch_file_read(path, error);
+    if (!json)
+        return false;
+    char *folder = folder_prefix_of(path);
+    bool ok = launch_settings_from_json(json, folder, settings, error);
     free(folder);
-    return !error_is_set(error) || FAIL_WITHIN(error, "%s", path);
+    return ok || FAIL_WITHIN(error, "%s", path);
 }
 
 /* Sets the key, unless it already has that value in another form, such as [256, 4] for "256,4". */
@@ -296,6 +322,7 @@ json_t *launch_settings_to_json(const LaunchSettings *settings) {
     put_text(json, "precision", settings->precision);
     put_list(json, "cases", &settings->cases);
     put_list(json, "expect", &settings->expected);
+    put_list(json, "require", &settings->conditions);
     if (settings->is_unordered)
         json_object_set_new(json, "unordered", json_true());
     if (kernel_settings_are_empty(&settings->old_kernel))
@@ -384,7 +411,24 @@ void launch_settings_merge(LaunchSettings *settings, const LaunchSettings *chang
     replace_if_given(&settings->precision, changes->precision);
     string_list_extend(&settings->cases, &changes->cases);
     string_list_extend(&settings->expected, &changes->expected);
+    string_list_extend(&settings->conditions, &changes->conditions);
     settings->is_unordered = settings->is_unordered || changes->is_unordered;
+}
+
+LaunchSettings launch_settings_defining(const LaunchSettings *base, const StringList *defines) {
+    LaunchSettings settings = {0};
+    launch_settings_merge(&settings, base);
+    StringList *all = &settings.new_kernel.defines;
+    string_list_free(all);
+    string_list_extend(all, defines);
+    for (size_t i = 0; i < base->new_kernel.defines.count; i++) {
+        const char *define = base->new_kernel.defines.items[i];
+        char *name = format_string("%.*s", (int)identifier_length(define), define);
+        if (!setting_named(defines, name))
+            string_list_add(all, define);
+        free(name);
+    }
+    return settings;
 }
 
 bool kernel_settings_are_empty(const KernelSettings *settings) {
@@ -412,6 +456,7 @@ void launch_settings_free(LaunchSettings *settings) {
     kernel_settings_free(&settings->old_kernel);
     string_list_free(&settings->cases);
     string_list_free(&settings->expected);
+    string_list_free(&settings->conditions);
     json_decref(settings->file);
     string_list_free(&settings->file_texts);
 }

@@ -29,6 +29,7 @@ typedef struct {
     const char *rtol, *atol, *precision;
     StringList cases;      /* each is a list such as "M=7,N=256..4096:256" */
     StringList expected;   /* each is BUFFER=FILE */
+    StringList conditions; /* "require". The values of "tune" stay in `file`. */
     bool is_unordered;     /* as if every buffer were marked unordered: */
     json_t *file;          /* the launch file, whose values are saved as it wrote them; or NULL */
     StringList file_texts; /* owns the single strings that came from that file */
@@ -37,11 +38,22 @@ typedef struct {
 /* Paths in the file are relative to the file, and are made relative to the current directory. Free
  * the settings whether or not this succeeds. */
 bool launch_settings_read(const char *path, LaunchSettings *settings, Error *error);
+/* Does the same for a file's JSON, which the settings take over. `folder` is put before each
+ * relative path, so it is empty or ends with a slash. */
+bool launch_settings_from_json(json_t *json, const char *folder, LaunchSettings *settings,
+                               Error *error);
+/* Returns the JSON of a launch file, or NULL. */
+json_t *launch_file_read(const char *path, Error *error);
+/* Returns a path up to its last slash, which the caller frees. */
+char *folder_prefix_of(const char *path);
 /* Returns the settings as a launch file. */
 json_t *launch_settings_to_json(const LaunchSettings *settings);
 /* What `changes` gives replaces what `settings` has, except that every list but the arguments and
  * the steps is appended. The single strings of `changes` must outlive `settings`. */
 void launch_settings_merge(LaunchSettings *settings, const LaunchSettings *changes);
+/* Returns settings that borrow from `base`, and have these macros in place of its own of the same
+ * names. They are defined first, so that the others can be worked out from them. */
+LaunchSettings launch_settings_defining(const LaunchSettings *base, const StringList *defines);
 void launch_settings_free(LaunchSettings *settings);
 
 /* Does what launch_settings_merge does, for one kernel. */

@@ -20,7 +20,7 @@ static bool check_cases(const KernelProblem *problem, Error *error) {
     return ok;
 }
 
-static bool start_worker(const KernelProblem *problem, Worker *worker, Error *error) {
+bool problem_start_worker(const KernelProblem *problem, Worker *worker, Error *error) {
     CompileUnits upcoming = {0};
     if (problem->has_reference)
         candidate_forecast(&problem->reference, &upcoming);
@@ -32,16 +32,25 @@ static bool start_worker(const KernelProblem *problem, Worker *worker, Error *er
     return ok || error_reclassify(error, ERROR_UNAVAILABLE);
 }
 
-bool problem_build(KernelProblem *problem, KernelFiles files, Worker *worker, Error *error) {
-    *problem =
-        (KernelProblem){.settings = files.settings, .has_reference = files.reference_file != NULL};
+bool problem_read(KernelProblem *problem, KernelFiles files, Error *error) {
+    *problem = (KernelProblem){.settings = files.settings,
+                               .reference_settings = files.settings,
+                               .has_reference = files.reference_file != NULL};
     return candidate_read(&problem->candidate, files.file, files.settings, CANDIDATE_NEW, error) &&
            (!problem->has_reference ||
             candidate_read(&problem->reference, files.reference_file, files.settings,
                            CANDIDATE_REFERENCE, error)) &&
-           check_cases(problem, error) && start_worker(problem, worker, error) &&
-           (!problem->has_reference || candidate_build(&problem->reference, worker, error)) &&
+           check_cases(problem, error);
+}
+
+bool problem_compile(KernelProblem *problem, Worker *worker, Error *error) {
+    return (!problem->has_reference || candidate_build(&problem->reference, worker, error)) &&
            candidate_build(&problem->candidate, worker, error);
+}
+
+bool problem_build(KernelProblem *problem, KernelFiles files, Worker *worker, Error *error) {
+    return problem_read(problem, files, error) && problem_start_worker(problem, worker, error) &&
+           problem_compile(problem, worker, error);
 }
 
 const char *problem_compiler_log(const KernelProblem *problem) {
@@ -56,7 +65,7 @@ bool problem_job(const KernelProblem *problem, const Values *sizes, BenchmarkJob
     ConfiguredKernel reference = {problem->has_reference ? &problem->reference : NULL, &old};
     bool ok = launch_config_read(problem->settings, false, sizes, &new, error) &&
               (!problem->has_reference ||
-               launch_config_read(problem->settings, true, sizes, &old, error)) &&
+               launch_config_read(problem->reference_settings, true, sizes, &old, error)) &&
               kernel_job_make((ConfiguredKernel){&problem->candidate, &new}, reference, job, error);
     launch_config_free(&new);
     launch_config_free(&old);

@@ -14,12 +14,18 @@ typedef struct {
 } KernelFiles;
 
 typedef struct {
-    const LaunchSettings *settings; /* borrowed */
+    /* Both are borrowed. They differ only for a tuner, whose reference keeps the untuned macros. */
+    const LaunchSettings *settings, *reference_settings;
     Candidate candidate, reference;
     bool has_reference;
 } KernelProblem;
 
-/* Reads the files, starts the worker and compiles. Free the problem whether or not this succeeds.
+/* Reads the files, and checks the settings. Free the problem whether or not this succeeds. */
+bool problem_read(KernelProblem *problem, KernelFiles files, Error *error);
+/* Starts the worker, unless it is running, and has it begin on the problem's compiles. */
+bool problem_start_worker(const KernelProblem *problem, Worker *worker, Error *error);
+bool problem_compile(KernelProblem *problem, Worker *worker, Error *error);
+/* Does those three. Free the problem whether or not this succeeds.
  */
 bool problem_build(KernelProblem *problem, KernelFiles files, Worker *worker, Error *error);
 /* Returns the compiler's errors after a build that failed, or "". */

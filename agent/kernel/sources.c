@@ -267,9 +267,21 @@ static bool apply_to_each_error(Sources *sources, const char *log, Remedy remedy
     return has_changed;
 }
 
+static bool define_macros_late(Sources *sources, const char *log) {
+    StringList *options = &sources->unit->options;
+    Pattern *pattern =
+        pattern_compile("(?m)^__nv_nvrtc_builtin_header\\.h\\(\\d+\\): error", &(Error){0});
+    bool helps =
+        pattern && pattern_finds(pattern, log) && !string_list_has(options, LATE_MACROS_OPTION);
+    pattern_free(pattern);
+    if (helps)
+        string_list_add(options, LATE_MACROS_OPTION);
+    return helps;
+}
+
 /* Stubs are tried first, because a missing header can cause errors in good device code. */
 bool sources_work_around_errors(Sources *sources, const char *log) {
-    return apply_to_each_error(sources, log, ADD_STUBS) ||
+    return define_macros_late(sources, log) || apply_to_each_error(sources, log, ADD_STUBS) ||
            apply_to_each_error(sources, log, REMOVE_HOST_CODE);
 }
 

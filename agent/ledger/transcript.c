@@ -2,9 +2,13 @@
  * one. Blank lines are skipped. Any other line that is not a valid event is an error. */
 #include "agent/ledger/transcript.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
 
+#include "agent/common/version.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 
@@ -21,14 +25,15 @@ static size_t line_length(const Text *text, size_t offset) {
 
 static bool is_blank(const char *line, size_t length) { return strspn(line, " \t\r") >= length; }
 
-static bool apply_line(const char *line, size_t length, Ledger *ledger, Error *error) {
+static bool apply_line(const char *line, size_t length, bool is_first, EventReader *reader,
+                       Error *error) {
     json_error_t problem;
     json_t *event = json_loadb(line, length, JSON_REJECT_DUPLICATES, &problem);
-    if (!event && ledger->start.event)
+    if (!event && !is_first)
         return FAIL(error, "the line is not JSON: %s", problem.text);
     if (!event)
         return FAIL(error, "the file is not a sonde transcript: %s", problem.text);
-    bool ok = ledger_apply(ledger, event, error);
+    bool ok = reader->take(reader, event, error);
     json_decref(event);
     return ok;
 }
@@ -49,7 +54,7 @@ static void drop_unfinished_line(Transcript *transcript) {
     json_decref(event);
 }
 
-static bool read_file(const char *file, Transcript *transcript, Ledger *ledger, Error *error) {
+static bool read_file(const char *file, Transcript *transcript, EventReader *reader, Error *error) {
     const Text *text = &transcript->text;
     if (!file_read(file, MAX_TRANSCRIPT_BYTES, &transcript->text, error))
         return false;
@@ -59,22 +64,55 @@ static bool read_file(const char *file, Transcript *transcript, Ledger *ledger, 
     transcript->file_bytes = is_regular ? (size_t)status.st_size : text->length;
     if (text->length)
         drop_unfinished_line(transcript);
+    size_t events = 0;
     for (size_t offset = 0, line = 1; offset < text->length; line++) {
         size_t length = line_length(text, offset);
         if (!is_blank(text->data + offset, length) &&
-            !apply_line(text->data + offset, length, ledger, error))
+            !apply_line(text->data + offset, length, events++ == 0, reader, error))
             return FAIL_WITHIN(error, "%s:%zu", file, line);
         offset += length + 1;
     }
-    return ledger->start.event || FAIL(error, "%s:1: the transcript is empty", file);
+    return events || FAIL(error, "%s:1: the transcript is empty", file);
+}
+
+bool transcript_read_events(const char *path, Transcript *transcript, EventReader *reader,
+                            Error *error) {
+    char *file = transcript_path(path);
+    *transcript = (Transcript){0};
+    bool ok = read_file(file, transcript, reader, error);
+    free(file);
+    return ok;
+}
+
+typedef struct {
+    EventReader reader;
+    Ledger *ledger;
+} LedgerReader;
+
+static bool apply_to_ledger(EventReader *self, json_t *event, Error *error) {
+    if (strings_equal(string_in(event, "event"), "tuning"))
+        return FAIL(error, "this is the transcript of 'sonde tune', which measures no quantity");
+    return ledger_apply(((LedgerReader *)self)->ledger, event, error);
 }
 
 bool transcript_read(const char *path, Transcript *transcript, Ledger *ledger, Error *error) {
-    char *file = transcript_path(path);
-    *transcript = (Transcript){0};
-    bool ok = read_file(file, transcript, ledger, error);
-    free(file);
-    return ok;
+    LedgerReader reader = {{apply_to_ledger}, ledger};
+    return transcript_read_events(path, transcript, &reader.reader, error);
+}
+
+bool transcript_mend(const Transcript *transcript, int descriptor, Error *error) {
+    bool has_newline = transcript->text.data[transcript->text.length - 1] == '\n';
+    return (ftruncate(descriptor, (off_t)transcript->file_bytes) == 0 &&
+            (has_newline || file_write_all(descriptor, "\n", 1))) ||
+           FAIL(error, "transcript.jsonl: %s", strerror(errno));
+}
+
+json_t *transcript_opening(const char *name, int format) {
+    char stamp[32];
+    struct tm now;
+    strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){time(NULL)}, &now));
+    return json_pack("{ss si ss ss}", "event", name, "format", format, "sonde", SONDE_VERSION,
+                     "time", stamp);
 }
 
 json_t *transcript_next(const Transcript *transcript, size_t *offset) {

@@ -5,9 +5,8 @@
 
 #include <stdarg.h>
 #include <string.h>
-#include <time.h>
 
-#include "agent/common/version.h"
+#include "agent/ledger/transcript.h"
 #include "agent/ledger/verdicts.h"
 #include "agent/loop/experiment.h"
 #include "agent/loop/feedback.h"
@@ -124,11 +123,9 @@ void loop_map_targets(Loop *loop) {
 
 /* Returns a "start" or "resume" event that holds the time and the versions of what writes it. */
 static json_t *opening_event(const char *name) {
-    char stamp[32];
-    struct tm now;
-    strftime(stamp, sizeof stamp, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){time(NULL)}, &now));
-    return json_pack("{ss si si ss ss}", "event", name, "format", TRANSCRIPT_FORMAT, "analysis",
-                     ANALYSIS_VERSION, "sonde", SONDE_VERSION, "time", stamp);
+    json_t *event = transcript_opening(name, TRANSCRIPT_FORMAT);
+    put_number(event, "analysis", ANALYSIS_VERSION);
+    return event;
 }
 
 static ExperimentRunner runner_of(Loop *loop) {

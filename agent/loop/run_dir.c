@@ -82,11 +82,6 @@ bool run_dir_open(RunDir *dir, const char *path, Error *error) {
     return open_transcript(dir, 0, error);
 }
 
-bool run_dir_truncate(const RunDir *dir, size_t length, Error *error) {
-    return ftruncate(dir->transcript, (off_t)length) == 0 ||
-           FAIL(error, "%s/transcript.jsonl: %s", dir->path, strerror(errno));
-}
-
 bool run_dir_append(const RunDir *dir, const char *line, Error *error) {
     return file_write_all(dir->transcript, line, strlen(line)) ||
            FAIL(error, "%s/transcript.jsonl: %s", dir->path, strerror(errno));

@@ -21,8 +21,6 @@ bool run_dir_create(RunDir *dir, const char *wanted, Error *error);
 bool run_dir_create_bare(RunDir *dir, const char *wanted, Error *error);
 /* Opens an earlier run's transcript for appending. Fails while another process is writing it. */
 bool run_dir_open(RunDir *dir, const char *path, Error *error);
-/* Cuts the transcript to `length` bytes, to drop a line that a killed run left unfinished. */
-bool run_dir_truncate(const RunDir *dir, size_t length, Error *error);
 bool run_dir_append(const RunDir *dir, const char *line, Error *error);
 /* Writes a file atomically. `name` is relative to the directory, and may include one subfolder. */
 bool run_dir_write(const RunDir *dir, const char *name, const char *content, Error *error);

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "runtime/base/memory.h"
 
@@ -32,6 +33,27 @@ bool file_read(const char *path, size_t limit, Text *content, Error *error) {
     bool ok = !ferror(file) || FAIL(error, "%s: %s", path, strerror(errno));
     if (!is_input)
         fclose(file);
+    if (ok && content->length > limit)
+        ok = FAIL(error, "%s: larger than the limit of %zu bytes", path, limit);
+    if (ok)
+        drop_byte_order_mark(content);
+    else
+        text_free(content);
+    return ok;
+}
+
+bool file_read_gzip(const char *path, size_t limit, Text *content, Error *error) {
+    gzFile file = gzopen(path, "rbe");
+    if (!file)
+        return FAIL(error, "%s: %s", path, strerror(errno));
+    char chunk[65536];
+    int count = 0;
+    while (content->length <= limit && (count = gzread(file, chunk, sizeof chunk)) > 0)
+        text_add_bytes(content, chunk, (size_t)count);
+    int status;
+    const char *cause = gzerror(file, &status); /* It starts with the path. */
+    bool ok = status == Z_OK || FAIL(error, "%s", cause);
+    gzclose(file);
     if (ok && content->length > limit)
         ok = FAIL(error, "%s: larger than the limit of %zu bytes", path, limit);
     if (ok)

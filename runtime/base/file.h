@@ -8,6 +8,8 @@
 /* Reads the whole file into `content`, without its UTF-8 byte order mark if it has one. A file of
  * more than `limit` bytes is an error. */
 bool file_read(const char *path, size_t limit, Text *content, Error *error);
+/* Reads a file that may be compressed with gzip. The limit is on its uncompressed bytes. */
+bool file_read_gzip(const char *path, size_t limit, Text *content, Error *error);
 /* Returns the path for an input file named on the command line, where "-" means standard input. */
 const char *input_path(const char *operand);
 /* Returns the last whole lines of the file that fit in `count` bytes. The text is empty if the file

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdint.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "runtime/base/memory.h"
 
@@ -216,4 +217,34 @@ bool is_listed_word(const char *words, const char *word) {
         at += span;
     }
     return false;
+}
+
+Digest digest_of(const char *bytes, size_t count) {
+    Digest digest;
+    const Bytef *data = (const Bytef *)bytes;
+    snprintf(digest.text, sizeof digest.text, "%08x%08x", (unsigned)crc32_z(0, data, count),
+             (unsigned)adler32_z(1, data, count));
+    return digest;
+}
+
+static const char *find_identifier(const char *text, const char *from, const char *name) {
+    for (const char *at = from; *name && (at = strstr(at, name)); at++) {
+        bool starts_word = at == text || !(isalnum((unsigned char)at[-1]) || at[-1] == '_');
+        if (starts_word && identifier_length(at) == strlen(name))
+            return at;
+    }
+    return NULL;
+}
+
+bool has_identifier(const char *text, const char *name) {
+    return find_identifier(text, text, name) != NULL;
+}
+
+char *replace_identifier(const char *text, const char *name, const char *replacement) {
+    Text result = {0};
+    const char *rest = text;
+    for (const char *at; (at = find_identifier(text, rest, name)); rest = at + strlen(name))
+        text_add(&result, "%.*s%s", (int)(at - rest), rest, replacement);
+    text_add(&result, "%s", rest);
+    return text_take(&result);
 }

@@ -54,10 +54,19 @@ bool is_listed_word(const char *words, const char *word);
 bool is_identifier(const char *string);
 /* Returns the length of the C identifier at the start of the string, or 0 if there is none. */
 size_t identifier_length(const char *string);
+/* Whether the text holds this name as a whole C identifier. */
+bool has_identifier(const char *text, const char *name);
+/* Returns a copy of the text with each such use replaced. The caller frees it. */
+char *replace_identifier(const char *text, const char *name, const char *replacement);
 /* Returns the Levenshtein distance between `a`, converted to lower case, and `b`. */
 size_t edit_distance(const char *a, const char *b);
 /* Returns the 32-bit FNV-1a hash. It tells texts apart, but is not a cryptographic hash. */
 uint32_t string_hash(const char *string);
+/* Sixteen hexadecimal digits that tell byte strings apart. It is not a cryptographic hash. */
+typedef struct {
+    char text[17];
+} Digest;
+Digest digest_of(const char *bytes, size_t count);
 
 /* The size of a buffer for the name of a probe, a quantity or a parameter, including its NUL. */
 enum { NAME_SIZE = 64 };

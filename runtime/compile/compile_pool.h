@@ -1,5 +1,5 @@
-/* Compiles units on background threads before they are needed, and caches the code of every unit
- * for the life of the pool. */
+/* Compiles units in the background before they are needed, and keeps their code. Each is first
+ * looked for in the cache on disk. One thread makes all the calls on a pool. */
 #ifndef SONDE_COMPILE_POOL_H
 #define SONDE_COMPILE_POOL_H
 
@@ -16,5 +16,24 @@ const Code *compile_pool_get(CompilePool *pool, const CompileUnit *unit, CodeTar
 /* Discards the queued units, waits for those being compiled, and frees the pool with all its code.
  */
 void compile_pool_stop(CompilePool *pool);
+
+/* The rest is for a tuner, which has many units of one kernel compiled by helper processes. It
+ * names each unit by a ticket, which is any number but 0. */
+
+typedef struct {
+    int driver_version;
+    double timeout_s; /* for one compile */
+    size_t most;      /* 0 for no limit */
+} HelperOptions;
+
+/* Starts a helper for about every core, and returns their number. */
+size_t compile_pool_start_helpers(CompilePool *pool, HelperOptions options);
+/* Queues a copy of the unit for a helper. This may free the code of much older tickets. */
+void compile_pool_submit(CompilePool *pool, uint64_t ticket, const CompileUnit *unit,
+                         CodeTarget target);
+
+/* Waits until some ticket's state is not TICKET_WAITING, or for `wait_s`, and gives each state. */
+void compile_pool_await(CompilePool *pool, const uint64_t tickets[], size_t count, double wait_s,
+                        TicketState states[]);
 
 #endif

@@ -6,12 +6,13 @@
 #include <libgen.h>
 #include <nvrtc.h>
 #include <string.h>
+#include <sys/stat.h>
 
-#include "runtime/base/cuda_headers.h"
 #include "runtime/base/dynlib.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/toolkit.h"
+#include "runtime/compile/cuda_headers.h"
 
 /* clang-format off */
 #define NVRTC_FUNCTIONS(X)                                                                         \
@@ -25,6 +26,8 @@ struct Compiler {
     NVRTC_FUNCTIONS(DECLARE_FUNCTION)
     int major, minor;
     char version[24];
+    char *path; /* of the library; NULL if the loader does not say */
+    StringList header_folders;
     int *architectures;
     size_t architecture_count;
 };
@@ -121,16 +124,22 @@ Compiler *compiler_open(int driver_version, Error *error) {
 #undef BIND
     if (!error_is_set(error) && !read_version_and_architectures(compiler))
         error_set(error, "it does not report its version and the architectures that it supports");
-    if (!error_is_set(error))
+    if (!error_is_set(error)) {
+        compiler->path = library_path_of((AnyFunction)compiler->nvrtcVersion);
+        compiler->header_folders = cuda_header_folders(compiler->path);
         return compiler;
+    }
     error_prefix(error, "this NVRTC cannot be used");
     compiler_close(compiler);
     return NULL;
 }
 
 void compiler_close(Compiler *compiler) {
-    if (compiler)
-        free(compiler->architectures);
+    if (!compiler)
+        return;
+    free(compiler->architectures);
+    free(compiler->path);
+    string_list_free(&compiler->header_folders);
     free(compiler);
 }
 
@@ -154,29 +163,47 @@ bool target_allows_specific_code(CodeTarget target) {
     return target.form == CODE_CUBIN && target.architecture >= 90 && !target.is_for_later_chip;
 }
 
+/* The built-in header is meant to see NDEBUG, and the reserved names that start with an underscore.
+ */
+static bool is_late_macro(const CompileUnit *unit, const char *option) {
+    return starts_with(option, "-D") && !starts_with(option, "-D_") &&
+           !starts_with(option, "-DNDEBUG") && string_list_has(&unit->options, LATE_MACROS_OPTION);
+}
+
+static char *late_macros_header(const CompileUnit *unit) {
+    Text text = {0};
+    for (size_t i = 0; i < unit->options.count; i++) {
+        if (!is_late_macro(unit, unit->options.items[i]))
+            continue;
+        const char *define = unit->options.items[i] + strlen("-D");
+        int length = (int)strcspn(define, "=");
+        text_add(&text, "#define %.*s %s\n", length, define,
+                 define[length] ? define + length + 1 : "1");
+    }
+    return text_take(&text);
+}
+
 static nvrtcResult create_program(const Compiler *compiler, const CompileUnit *unit,
                                   nvrtcProgram *program) {
-    const char **names = allocate(unit->header_count, sizeof *names);
-    const char **texts = allocate(unit->header_count, sizeof *texts);
+    const char **names = allocate(unit->header_count + 1, sizeof *names);
+    const char **texts = allocate(unit->header_count + 1, sizeof *texts);
     for (size_t i = 0; i < unit->header_count; i++) {
         names[i] = unit->headers[i].name;
         texts[i] = unit->headers[i].text;
     }
+    size_t count = unit->header_count;
+    char *macros = late_macros_header(unit);
+    if (string_list_has(&unit->options, LATE_MACROS_OPTION)) {
+        names[count] = strchr(LATE_MACROS_OPTION, '=') + 1;
+        texts[count++] = macros;
+    }
     const char *path = unit->kind == UNIT_USER_FILE ? unit->path : "probe.cu";
-    nvrtcResult status = compiler->nvrtcCreateProgram(program, unit->source, path,
-                                                      (int)unit->header_count, texts, names);
+    nvrtcResult status =
+        compiler->nvrtcCreateProgram(program, unit->source, path, (int)count, texts, names);
+    free(macros);
     free(names);
     free(texts);
     return status;
-}
-
-static void add_cuda_includes(const Compiler *compiler, StringList *options) {
-    char *library = library_path_of((AnyFunction)compiler->nvrtcVersion);
-    StringList folders = cuda_header_folders(library);
-    for (size_t i = 0; i < folders.count; i++)
-        string_list_add_format(options, "-I%s", folders.items[i]);
-    string_list_free(&folders);
-    free(library);
 }
 
 static bool is_at_least(const Compiler *compiler, int major, int minor) {
@@ -204,8 +231,15 @@ static StringList options_for(const Compiler *compiler, const CompileUnit *unit,
     if (unit->kind == UNIT_USER_FILE) {
         STRING_LIST_ADD(&options, "--generate-line-info", "--device-as-default-execution-space",
                         "--ptxas-options=-v");
-        string_list_extend(&options, &unit->options);
-        add_cuda_includes(compiler, &options);
+        /* The macros' header goes first, because another pre-included header may use them. */
+        if (string_list_has(&unit->options, LATE_MACROS_OPTION))
+            string_list_add(&options, LATE_MACROS_OPTION);
+        for (size_t i = 0; i < unit->options.count; i++)
+            if (!is_late_macro(unit, unit->options.items[i]) &&
+                !strings_equal(unit->options.items[i], LATE_MACROS_OPTION))
+                string_list_add(&options, unit->options.items[i]);
+        for (size_t i = 0; i < compiler->header_folders.count; i++)
+            string_list_add_format(&options, "-I%s", compiler->header_folders.items[i]);
         return options;
     }
     STRING_LIST_ADD(&options, "--std=c++17", "--no-source-include");
@@ -283,9 +317,22 @@ Code compiler_compile(const Compiler *compiler, const CompileUnit *unit, CodeTar
     return code;
 }
 
-void code_free(Code *code) {
-    free(code->image);
-    free(code->log);
-    json_decref(code->symbols);
-    *code = (Code){0};
+/* Installing another release changes a file's or a folder's time, even under the same path. */
+static json_t *describe_file(const char *path) {
+    struct stat status = {0};
+    if (path)
+        stat(path, &status);
+    return json_pack("[o I I I]", make_string(path), (json_int_t)status.st_size,
+                     (json_int_t)status.st_mtim.tv_sec, (json_int_t)status.st_mtim.tv_nsec);
+}
+
+json_t *compiler_describe(const Compiler *compiler, const CompileUnit *unit, CodeTarget target) {
+    StringList options = options_for(compiler, unit, target);
+    json_t *files = json_pack("[o]", describe_file(compiler->path));
+    for (size_t i = 0; unit->kind == UNIT_USER_FILE && i < compiler->header_folders.count; i++)
+        json_array_append_new(files, describe_file(compiler->header_folders.items[i]));
+    json_t *json = json_pack("{ss so so}", "nvrtc", compiler->version, "files", files, "options",
+                             string_list_to_json(&options));
+    string_list_free(&options);
+    return json;
 }

@@ -3,6 +3,7 @@
 #ifndef SONDE_COMPILER_H
 #define SONDE_COMPILER_H
 
+#include "runtime/compile/code.h"
 #include "runtime/worker/compile_unit.h"
 
 typedef struct Compiler Compiler;
@@ -14,15 +15,6 @@ typedef struct {
     CodeForm form;
     bool is_for_later_chip; /* as when an sm_121 runs sm_120's cubins, since NVRTC lacks its own */
 } CodeTarget;
-
-typedef struct {
-    char *image;        /* the cubin or the PTX; NULL if the unit did not compile */
-    size_t image_bytes; /* the size of a cubin; 0 for PTX, which is a string */
-    char *log;
-    /* For a user's file, the mangled name of each of the unit's expressions. If the unit has no
-     * expressions, the names of all its kernels. */
-    json_t *symbols;
-} Code;
 
 /* Loads NVRTC, preferring the major version whose code this driver can run. If SONDE_NVRTC is set,
  * only the library that it names is tried. */
@@ -41,6 +33,8 @@ bool target_allows_specific_code(CodeTarget target);
 
 /* Compiles a unit. Several threads may call this at the same time. */
 Code compiler_compile(const Compiler *compiler, const CompileUnit *unit, CodeTarget target);
-void code_free(Code *code);
+/* Returns what decides the code apart from the unit's own texts: the NVRTC library, the folders of
+ * CUDA's headers, and every option. */
+json_t *compiler_describe(const Compiler *compiler, const CompileUnit *unit, CodeTarget target);
 
 #endif

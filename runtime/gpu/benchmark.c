@@ -8,9 +8,9 @@
 #include "runtime/gpu/benchmark_state.h"
 #include "runtime/gpu/execute.h"
 
-enum { FEWEST_ROUNDS = 5 };
-/* After FEWEST_ROUNDS, a job stops once it has taken this long. */
-static const double TIMING_S = 1.5, REPEATING_S = 0.2;
+enum { FEWEST_ROUNDS = 5, FEWEST_SCREENING_ROUNDS = 2 };
+/* After its fewest rounds, a job stops once it has taken this long. */
+static const double TIMING_S = 1.5, REPEATING_S = 0.2, SCREENING_S = 0.2;
 
 bool benchmark_check(Benchmark *benchmark, CUresult code, const char *doing) {
     if (code == CUDA_ERROR_ILLEGAL_ADDRESS)
@@ -31,11 +31,15 @@ static bool time_alone(Benchmark *benchmark) {
     return contender_run(benchmark, 0, &plan);
 }
 
+static unsigned most_rounds(const BenchmarkJob *job) {
+    return job->most_rounds ? job->most_rounds : MAX_TIMINGS;
+}
+
 static bool run_rounds(Benchmark *benchmark, double enough_s) {
     double deadline = now_seconds() + enough_s;
     Inputs inputs = benchmark->job->inputs;
     bool compares = benchmark_job_compares(benchmark->job), ok = true;
-    for (int round = 0; ok && round < MAX_TIMINGS; round++, inputs.seed++) {
+    for (unsigned round = 0; ok && round < most_rounds(benchmark->job); round++, inputs.seed++) {
         if (round >= FEWEST_ROUNDS && now_seconds() >= deadline)
             break;
         ok = compares ? benchmark_round(benchmark, inputs) : time_alone(benchmark);
@@ -43,12 +47,38 @@ static bool run_rounds(Benchmark *benchmark, double enough_s) {
     return ok;
 }
 
+static bool prepare_eviction(Benchmark *benchmark) {
+    Harness *harness = &benchmark->harness;
+    bool ok = benchmark_check(benchmark, harness_prepare_eviction(harness), "clearing a buffer");
+    benchmark->found->cold_caches = harness->evicted != 0;
+    return ok;
+}
+
+static bool is_clear_loser(const Benchmark *benchmark) {
+    const BenchmarkJob *job = benchmark->job;
+    const double *times_ns = benchmark->found->kernels[job->contender_count - 1].times_ns;
+    return job->give_up_ns > 0 && fmin(times_ns[0], times_ns[1]) > job->give_up_ns;
+}
+
+static bool run_screening(Benchmark *benchmark) {
+    double deadline = now_seconds() + SCREENING_S;
+    kept_output_begin(benchmark);
+    bool ok = prepare_eviction(benchmark);
+    for (unsigned round = 0; ok && round < most_rounds(benchmark->job); round++) {
+        bool has_enough = round >= FEWEST_SCREENING_ROUNDS &&
+                          (is_clear_loser(benchmark) || now_seconds() >= deadline);
+        if (has_enough || benchmark_result_differs(benchmark->found))
+            break;
+        ok = benchmark_round(benchmark, benchmark->job->inputs);
+    }
+    kept_output_end(benchmark);
+    return ok;
+}
+
 static bool run_timed(Benchmark *benchmark) {
     Harness *harness = &benchmark->harness;
     TimingConditions *conditions = &benchmark->found->conditions;
-    bool ok = benchmark_check(benchmark, harness_prepare_eviction(harness), "clearing a buffer");
-    benchmark->found->cold_caches = harness->evicted != 0;
-    return ok &&
+    return prepare_eviction(benchmark) &&
            benchmark_check(benchmark, harness_watch(harness, conditions), "watching the GPU") &&
            run_rounds(benchmark, TIMING_S) &&
            benchmark_announce(benchmark, "preparing", NO_CONTENDER, 0) &&
@@ -86,6 +116,8 @@ static bool run_for_purpose(Benchmark *benchmark) {
         return run_for_profiler(benchmark);
     if (job->purpose == PURPOSE_TIME)
         return run_timed(benchmark);
+    if (job->purpose == PURPOSE_SCREEN)
+        return run_screening(benchmark);
     if (job->purpose == PURPOSE_REPEAT)
         return !benchmark->contenders[last].has_globals || run_rounds(benchmark, REPEATING_S);
     return benchmark_round(benchmark, job->inputs);
@@ -109,6 +141,8 @@ JobResult benchmark_run(Benchmark *benchmark, const BenchmarkJob *job, const Rep
     benchmark->result = &result;
     benchmark->found = found;
     benchmark->is_in_doubt = false;
+    if (job->purpose != PURPOSE_SCREEN)
+        kept_outputs_free(benchmark);
     bool ok = true;
     for (size_t i = 0; ok && i < job->contender_count; i++)
         ok = contender_load(benchmark, i);
@@ -124,6 +158,7 @@ void benchmark_free(Benchmark *benchmark) {
     for (size_t i = 0; i < MAX_COMPARED_KERNELS; i++)
         contender_unload(benchmark, i);
     buffers_free(benchmark);
+    kept_outputs_free(benchmark);
     harness_free(&benchmark->harness);
     free(benchmark);
 }

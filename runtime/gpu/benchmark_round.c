@@ -84,7 +84,7 @@ static bool wrote_floats(const Round *round) {
     return false;
 }
 
-static bool keep_buffer(Round *round, size_t index) {
+static void describe_output(Round *round, size_t index) {
     const BenchmarkBuffer *buffer = &round->job->buffers[index];
     const BufferTally *tally = &round->benchmark->tallies[index];
     round->outputs[index] = (ReferenceOutput){.typical = typical_in_tally(round, index),
@@ -98,15 +98,24 @@ static bool keep_buffer(Round *round, size_t index) {
                                                  .reference_nans = tally->nans,
                                                  .reference_infinities = tally->infinities};
     round->limits[index] = plain_limits(round->job, index, round->outputs[index]);
-    return !tally->written ||
+}
+
+static bool keep_buffer(Round *round, size_t index) {
+    describe_output(round, index);
+    return !round->reference[index].written ||
            (buffers_reserve(round->benchmark, &round->benchmark->buffers[index].expected,
-                            buffer_bytes(buffer)) &&
+                            buffer_bytes(&round->job->buffers[index])) &&
             sort_if_unordered(round, index) && enqueue(round, index, TASK_KEEP, round->inputs));
 }
 
 /* A file of expected output is treated as if the reference had written it. */
 static bool keep_reference(Round *round, const LaunchPlan *plan) {
     Benchmark *benchmark = round->benchmark;
+    if (kept_output_recall(benchmark)) {
+        for (size_t i = 0; i < round->job->buffer_count; i++)
+            describe_output(round, i);
+        return true;
+    }
     bool ok = has_reference(round) ? contender_run(benchmark, REFERENCE, plan)
                                    : buffers_fill(benchmark, plan);
     for (size_t i = 0; ok && i < round->job->buffer_count; i++) {
@@ -117,6 +126,8 @@ static bool keep_reference(Round *round, const LaunchPlan *plan) {
     ok = ok && inspect(round, round->inputs);
     for (size_t i = 0; ok && i < round->job->buffer_count; i++)
         ok = keep_buffer(round, i);
+    if (ok)
+        kept_output_fill(benchmark);
     return ok;
 }
 
@@ -428,7 +439,7 @@ static bool run_round(Round *round) {
     }
     if (is_survey && !(test_reference(round, false) && find_ignored_inputs(round)))
         return false;
-    plan.timing = is_timed ? &found->kernels[last] : NULL;
+    plan.timing = is_timed || purpose == PURPOSE_SCREEN ? &found->kernels[last] : NULL;
     plan.keeps_globals = purpose == PURPOSE_REPEAT;
     bool had_differed = benchmark_result_differs(found);
     if (!run_and_compare(round, last, &plan))

@@ -21,12 +21,23 @@ typedef struct {
 } DeviceBuffer;
 
 typedef struct {
-    const Code *code;
+    const Code *code; /* the pool may free it between jobs */
+    uint64_t serial;  /* of that code */
     CUmodule module;
     CUfunction functions[MAX_KERNEL_STEPS];
     bool has_globals;
     bool has_run; /* since it was loaded, so its globals may have changed */
 } LoadedContender;
+
+/* What the reference wrote for one seed, which a screening keeps for the next. */
+typedef struct {
+    uint64_t seed;
+    bool is_filled;
+    size_t buffer_count;
+    uint64_t element_counts[MAX_BENCHMARK_BUFFERS];
+    BufferTally *tallies;
+    GuardedMemory expected[MAX_BENCHMARK_BUFFERS];
+} KeptOutput;
 
 struct Benchmark {
     Device *device;
@@ -38,8 +49,11 @@ struct Benchmark {
     GuardedMemory tally_memory;
     BufferTally tallies[MAX_BENCHMARK_BUFFERS]; /* as they were last read from the GPU */
     Bits key;                                   /* scrambles the reference's output */
+    KeptOutput *kept_outputs;
+    size_t kept_count;
 
     /* These belong to the job at hand. */
+    KeptOutput *kept; /* NULL unless it is a screening */
     const BenchmarkJob *job;
     const Replies *replies;
     JobResult *result;
@@ -97,6 +111,17 @@ bool contender_launch_bare(Benchmark *benchmark, size_t index);
 /* Sets up the buffers, the globals, the caches and shared memory, launches its steps, waits for
  * them and checks the guard bytes. */
 bool contender_run(Benchmark *benchmark, size_t index, const LaunchPlan *plan);
+
+/* These are in kept_outputs.c. */
+
+/* Sets `kept` for the job's seed, and lends its memory to the buffers as their `expected`. */
+void kept_output_begin(Benchmark *benchmark);
+/* Notes that the buffers' `expected` now hold the output that `tallies` describes. */
+void kept_output_fill(Benchmark *benchmark);
+/* Sets `tallies` as they were then. Returns false if there is no such output. */
+bool kept_output_recall(Benchmark *benchmark);
+void kept_output_end(Benchmark *benchmark);
+void kept_outputs_free(Benchmark *benchmark);
 
 /* This is in benchmark_round.c. */
 

@@ -14,10 +14,6 @@ typedef struct {
     void *pointers[MAX_KERNEL_PARAMETERS];
 } PackedArguments;
 
-static size_t image_bytes(const Code *code) {
-    return code->image_bytes ? code->image_bytes : strlen(code->image);
-}
-
 /* A cubin keeps its writable variables in sections whose names start so. PTX declares them. */
 static bool has_globals(const Code *code) {
     if (!code->image_bytes)
@@ -73,14 +69,16 @@ void contender_unload(Benchmark *benchmark, size_t index) {
 static bool load_module(Benchmark *benchmark, size_t index, const Code *code) {
     LoadedContender *loaded = &benchmark->contenders[index];
     bool ok = true;
-    if (loaded->code != code || (loaded->has_globals && loaded->has_run)) {
+    if (loaded->serial != code->serial || (loaded->has_globals && loaded->has_run)) {
         contender_unload(benchmark, index);
         CUmodule module = NULL;
         ok = benchmark_check(benchmark, benchmark->driver->cuModuleLoadData(&module, code->image),
                              "loading the code");
         if (ok)
-            *loaded =
-                (LoadedContender){.code = code, .module = module, .has_globals = has_globals(code)};
+            *loaded = (LoadedContender){.code = code,
+                                        .serial = code->serial,
+                                        .module = module,
+                                        .has_globals = has_globals(code)};
     }
     for (size_t i = 0; ok && i < benchmark->job->contenders[index].step_count; i++)
         ok = find_step(benchmark, index, i);
@@ -128,7 +126,7 @@ bool contender_load(Benchmark *benchmark, size_t index) {
  * and "E". This tries each word of the code that ends so. */
 static CUresult find_mangled_variable(const Benchmark *benchmark, const LoadedContender *loaded,
                                       const char *name, CUdeviceptr *address, size_t *bytes) {
-    const char *image = loaded->code->image, *end = image + image_bytes(loaded->code);
+    const char *image = loaded->code->image, *end = image + code_bytes(loaded->code);
     char *ending = format_string("%zu%sE", strlen(name), name);
     CUresult code = CUDA_ERROR_NOT_FOUND;
     for (const char *at = image; code && (at = memmem(at, (size_t)(end - at), "_ZN", 3)); at++) {

@@ -198,7 +198,8 @@ static void prepare_empty_kernels(Device *device) {
     compile_unit_free(unit);
 }
 
-bool device_open(Device *device, int index, const CompileUnits *upcoming, Error *error) {
+bool device_open(Device *device, int index, const CompileUnits *upcoming, HelperOptions helpers,
+                 Error *error) {
     *device = (Device){.index = index, .missing = MISSING_DRIVER};
     CUdevice handle = 0;
     if (!driver_load(&device->driver, error) ||
@@ -209,6 +210,9 @@ bool device_open(Device *device, int index, const CompileUnits *upcoming, Error 
     device->pool = compile_pool_start(device->compiler);
     prepare_empty_kernels(device);
     device_prepare(device, upcoming);
+    helpers.driver_version = device->driver.version;
+    if (helpers.timeout_s > 0)
+        device->helper_count = compile_pool_start_helpers(device->pool, helpers);
     device->missing = MISSING_GPU;
     if (!make_context_and_query_nvml(device, handle, error))
         return false;

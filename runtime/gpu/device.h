@@ -16,6 +16,7 @@ typedef struct {
     CUcontext context;
     Compiler *compiler;
     CompilePool *pool;
+    size_t helper_count;
     CodeTarget target;            /* what all code for this GPU is compiled for */
     json_t *claims, *nvml_claims; /* the values that the driver and NVML report */
     json_t *health;               /* see nvml_health */
@@ -36,8 +37,10 @@ typedef struct {
 } Device;
 
 /* Opens the GPU with this index. The units in `upcoming` start compiling while the context is being
- * created. The caller must close the device, whether or not this succeeds. */
-bool device_open(Device *device, int index, const CompileUnits *upcoming, Error *error);
+ * created, and so do the pool's helpers start, unless their timeout is 0. The caller must
+ * close the device, whether or not this succeeds. */
+bool device_open(Device *device, int index, const CompileUnits *upcoming, HelperOptions helpers,
+                 Error *error);
 /* Starts compiling the units in the background. */
 void device_prepare(Device *device, const CompileUnits *units);
 /* Makes the arena at least this large. Growing it discards its contents. */

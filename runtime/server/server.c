@@ -10,9 +10,11 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
+#include "runtime/compile/compile_helper.h"
 #include "runtime/gpu/benchmark.h"
 #include "runtime/gpu/execute.h"
 #include "runtime/server/capture_server.h"
+#include "runtime/server/compile_ahead.h"
 #include "runtime/server/count_in_process.h"
 #include "runtime/server/memory_file.h"
 #include "runtime/server/run_under_ncu.h"
@@ -28,6 +30,7 @@ typedef struct {
     size_t upload_count;
     const CompileUnit *harness;
     Benchmark *benchmark; /* what the last "trial" left on the GPU, or NULL */
+    Compiler *compiler;   /* if this process is another worker's compile helper */
 } Server;
 
 /* NVRTC is described even if there is no driver, so that 'sonde doctor' can name all that is
@@ -66,6 +69,8 @@ static json_t *describe_device(const Device *device, int index, const Error *err
         put_string(message, "missing", parts[device->missing]);
         put_string(message, "error", error->message);
     } else {
+        if (device->helper_count)
+            put_number(message, "helpers", (double)device->helper_count);
         put_number(message, "architecture", device->target.architecture);
         put_string(message, "code", device->target.form == CODE_CUBIN ? "cubin" : "ptx");
     }
@@ -76,6 +81,9 @@ static void serve_open(Server *server, Fields request) {
     int64_t protocol = field_integer(request, "protocol", 0, INT32_MAX);
     int index = (int)field_integer_or(request, "device", 0, INT32_MAX, 0);
     json_t *units = field_array(request, "units", SIZE_MAX);
+    Fields wanted = {field_object(request, "helpers"), request.error};
+    HelperOptions helpers = {.timeout_s = field_number_or(wanted, "timeout_s", 0),
+                             .most = (size_t)field_integer_or(wanted, "most", 0, INT32_MAX, 0)};
     if (protocol != WORKER_PROTOCOL)
         error_set(request.error, "this worker speaks protocol %d, not %lld", WORKER_PROTOCOL,
                   (long long)protocol);
@@ -91,7 +99,7 @@ static void serve_open(Server *server, Fields request) {
      */
     if (upcoming.count && upcoming.items[0]->kind == UNIT_USER_FILE)
         compile_units_add(&upcoming, server->harness);
-    server->is_open = device_open(&server->device, index, &upcoming, &problem);
+    server->is_open = device_open(&server->device, index, &upcoming, helpers, &problem);
     compile_units_free(&upcoming);
     if (server->device.under_mps)
         outlast_parent(); /* Dying during a kernel could harm the other MPS clients. */
@@ -194,9 +202,25 @@ static void serve_cubin(Server *server, Fields request) {
 
 static void serve_compile(Server *server, Fields request) {
     const Code *code = compile_requested_unit(server, request, server->device.target.form);
-    if (code)
-        replies_send(&server->replies, json_pack("{so sO*}", "log", make_string(code->log),
-                                                 "symbols", code->symbols));
+    if (!code)
+        return;
+    json_t *message =
+        json_pack("{so sO*}", "log", make_string(code->log), "symbols", code->symbols);
+    if (code->image)
+        put_string(message, "digest", digest_of(code->image, code_bytes(code)).text);
+    replies_send(&server->replies, message);
+}
+
+static void serve_compile_ahead(Server *server, Fields request) {
+    json_t *message = compile_ahead(&server->device, request);
+    if (message)
+        replies_send(&server->replies, message);
+}
+
+static void serve_compile_for(Server *server, Fields request) {
+    json_t *message = compile_helper_answer(&server->compiler, request);
+    if (message)
+        replies_send(&server->replies, message);
 }
 
 /* Returns the earlier upload with this path or, if the path is NULL, a new one. */
@@ -275,6 +299,8 @@ static const RequestType REQUESTS[] = {
     {"counters", serve_counters, true, true},
     {"count", serve_count, true, true},
     {"compile", serve_compile, true, false},
+    {"compile_ahead", serve_compile_ahead, true, false},
+    {"compile_for", serve_compile_for, false, false},
     {"trial", serve_benchmark, true, false},
     {"sanitize", serve_sanitize, true, true},
     {"upload", serve_upload, true, false},
@@ -333,5 +359,6 @@ bool worker_serve(const CompileUnit *harness, Error *error) {
     free(server.uploads);
     benchmark_free(server.benchmark);
     device_close(&server.device);
+    compiler_close(server.compiler);
     return true;
 }

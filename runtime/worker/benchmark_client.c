@@ -15,6 +15,8 @@
 
 /* The longest that one piece of a file may take to reach the worker. */
 static const double PIECE_TIMEOUT_S = 300;
+/* The longest that a worker may take to accept the units of a list of tickets. */
+static const double TICKETS_TIMEOUT_S = 60;
 /* The time that a worker gets to end a sanitizer that has passed its deadline. */
 static const double SANITIZER_EXIT_S = 30;
 
@@ -28,6 +30,7 @@ bool worker_compile(Worker *worker, const CompileUnit *unit, CompileReply *reply
     *reply = (CompileReply){.succeeded = symbols != NULL,
                             .log = copy_string(field_string(fields, "log")),
                             .symbols = string_list_from_json(symbols)};
+    snprintf(reply->digest.text, sizeof reply->digest.text, "%s", string_or_empty(json, "digest"));
     json_decref(json);
     return !error_is_set(error);
 }
@@ -36,6 +39,30 @@ void compile_reply_free(CompileReply *reply) {
     free(reply->log);
     string_list_free(&reply->symbols);
     *reply = (CompileReply){0};
+}
+
+bool worker_compile_ahead(Worker *worker, Ticket tickets[], size_t count, double wait_s,
+                          Error *error) {
+    json_t *wanted = json_array();
+    for (size_t i = 0; i < count; i++) {
+        bool is_new = tickets[i].state == TICKET_UNKNOWN;
+        json_array_append_new(wanted,
+                              json_pack("{sI so*}", "ticket", (json_int_t)tickets[i].number, "unit",
+                                        is_new ? compile_unit_to_json(tickets[i].unit) : NULL));
+    }
+    json_t *request =
+        json_pack("{ss so sf}", "request", "compile_ahead", "wanted", wanted, "wait_s", wait_s);
+    double timeout_s = connection_timeout(worker, wait_s + TICKETS_TIMEOUT_S);
+    json_t *reply = connection_ask_with_retries(worker, request, timeout_s, INFINITY, error);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = string_at(member(reply, "states"), i);
+        tickets[i].state = TICKET_UNKNOWN;
+        for (TicketState state = TICKET_WAITING; state <= TICKET_READY; state++)
+            if (strings_equal(name, TICKET_STATE_NAMES[state]))
+                tickets[i].state = state;
+    }
+    json_decref(reply);
+    return !error_is_set(error);
 }
 
 /* Appends the bytes to the worker's file at `*path`. If `*path` is NULL, the worker makes a new

@@ -11,12 +11,26 @@ typedef struct {
     /* The mangled symbol of each of the unit's expressions. If the unit has no expressions, these
      * are the symbols of all its kernels. */
     StringList symbols;
+    Digest digest; /* of the code; empty if the worker gives none */
 } CompileReply;
 
 /* Returns false only if the worker failed; a unit that does not compile still gets a reply. Free
  * the reply in either case. */
 bool worker_compile(Worker *worker, const CompileUnit *unit, CompileReply *reply, Error *error);
 void compile_reply_free(CompileReply *reply);
+
+enum { MAX_TICKETS = 256 };
+/* A unit that is compiled ahead. Its number is not 0, and is used for no other unit. */
+typedef struct {
+    uint64_t number;
+    const CompileUnit *unit;
+    TicketState state;
+} Ticket;
+
+/* Sends the unit of each ticket that the worker does not know, waits up to `wait_s` for one to be
+ * compiled, and brings every state up to date. The worker must have `uses_compile_helpers`. */
+bool worker_compile_ahead(Worker *worker, Ticket tickets[], size_t count, double wait_s,
+                          Error *error);
 
 typedef struct {
     /* OUTCOME_SKIPPED means that the worker is too old for the job or for its array files. */

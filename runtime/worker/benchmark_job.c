@@ -94,7 +94,9 @@ static bool is_one_plain_launch(const Contender *contender) {
 
 int benchmark_job_version(const BenchmarkJob *job) {
     bool is_simple = !benchmark_job_compares(job) && is_one_plain_launch(&job->contenders[0]);
-    return is_simple ? 1 : BENCHMARK_VERSION;
+    if (job->purpose == PURPOSE_SCREEN)
+        return BENCHMARK_VERSION;
+    return is_simple ? 1 : CHECKING_VERSION;
 }
 
 void contender_free(Contender *contender) {

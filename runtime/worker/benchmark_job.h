@@ -9,8 +9,9 @@
 #include "runtime/worker/dtype.h"
 
 /* A worker says in its answer to "open" which version of this request it knows. Version 1 has only
- * one step, only numbers and buffers as arguments, and only a weak comparison. */
-enum { BENCHMARK_VERSION = 2 };
+ * one step, only numbers and buffers as arguments, and only a weak comparison. Version 2 lacks what
+ * a tuner needs. */
+enum { CHECKING_VERSION = 2, BENCHMARK_VERSION = 3 };
 
 enum { MAX_KERNEL_PARAMETERS = 64, MAX_COMPARED_KERNELS = 2, MAX_TIMINGS = 31 };
 enum { MAX_BENCHMARK_BUFFERS = 128, MAX_KERNEL_STEPS = 64, MAX_KERNEL_CONSTANTS = 32 };
@@ -140,7 +141,10 @@ typedef enum {
     PURPOSE_REPEAT,  /* several rounds, between which the kernel's global variables are not restored
                       */
     PURPOSE_PROFILE, /* each contender is launched once, with the profiler switched on */
-    PURPOSE_SANITIZE /* the last contender is launched once, on plain allocations */
+    PURPOSE_SANITIZE, /* the last contender is launched once, on plain allocations */
+    /* Rounds on one input, in which only the last contender is timed. The reference's output is
+     * kept for the next such job with the same seed, so other sizes need another seed. */
+    PURPOSE_SCREEN
 } BenchmarkPurpose;
 
 typedef struct {
@@ -150,6 +154,8 @@ typedef struct {
     BenchmarkPurpose purpose;
     Inputs inputs;
     Tolerance tolerance;
+    unsigned most_rounds; /* 0 stands for MAX_TIMINGS */
+    double give_up_ns; /* unless it is 0, a screening stops if its first two times are above it */
 } BenchmarkJob;
 
 size_t buffer_bytes(const BenchmarkBuffer *buffer);

@@ -10,8 +10,8 @@ ASSERT_NAMES_END_AT(FILL_NAMES, FILL_FILE);
 static const char *const PLACEMENT_NAMES[] = {"between_guards", "at_end", "at_start", NULL};
 ASSERT_NAMES_END_AT(PLACEMENT_NAMES, PLACED_AT_START);
 static const char *const PURPOSE_NAMES[] = {"time",    "survey",   "compare", "repeat",
-                                            "profile", "sanitize", NULL};
-ASSERT_NAMES_END_AT(PURPOSE_NAMES, PURPOSE_SANITIZE);
+                                            "profile", "sanitize", "screen",  NULL};
+ASSERT_NAMES_END_AT(PURPOSE_NAMES, PURPOSE_SCREEN);
 
 static json_t *shape_to_json(const Shape *shape) {
     json_t *json = json_array();
@@ -92,12 +92,14 @@ json_t *benchmark_job_to_json(const BenchmarkJob *job) {
     for (size_t i = 0; i < job->contender_count; i++)
         json_array_append_new(contenders, contender_to_json(&job->contenders[i]));
     Inputs inputs = job->inputs;
-    return json_pack(
-        "{so so so so ss ss ss sb sI ss}", "buffers", buffers, "contenders", contenders, "rtol",
-        make_number(job->tolerance.rtol), "atol", make_number(job->tolerance.atol), "precision",
-        ROUNDING_NAMES[job->tolerance.rounding], "purpose", PURPOSE_NAMES[job->purpose], "kind",
-        INPUT_KIND_NAMES[inputs.kind], "only_positive", inputs.is_only_positive, "seed",
-        (json_int_t)inputs.seed, "placement", PLACEMENT_NAMES[inputs.placement]);
+    return json_pack("{so so so so ss ss ss sb sI ss si so}", "buffers", buffers, "contenders",
+                     contenders, "rtol", make_number(job->tolerance.rtol), "atol",
+                     make_number(job->tolerance.atol), "precision",
+                     ROUNDING_NAMES[job->tolerance.rounding], "purpose",
+                     PURPOSE_NAMES[job->purpose], "kind", INPUT_KIND_NAMES[inputs.kind],
+                     "only_positive", inputs.is_only_positive, "seed", (json_int_t)inputs.seed,
+                     "placement", PLACEMENT_NAMES[inputs.placement], "most_rounds",
+                     (int)job->most_rounds, "give_up_ns", make_number(job->give_up_ns));
 }
 
 static uint64_t field_count_or(Fields fields, const char *key, int64_t fallback) {
@@ -227,7 +229,9 @@ bool benchmark_job_from_json(json_t *json, BenchmarkJob *job, Error *error) {
                    field_flag(fields, "only_positive"), field_count_or(fields, "seed", 0),
                    (Placement)field_choice(fields, "placement", PLACEMENT_NAMES, 0)},
         .tolerance = {field_number_or(fields, "rtol", NAN), field_number_or(fields, "atol", NAN),
-                      (Rounding)field_choice(fields, "precision", ROUNDING_NAMES, 0)}};
+                      (Rounding)field_choice(fields, "precision", ROUNDING_NAMES, 0)},
+        .most_rounds = (unsigned)field_integer_or(fields, "most_rounds", 0, MAX_TIMINGS, 0),
+        .give_up_ns = field_number_or(fields, "give_up_ns", 0)};
     for (size_t i = 0; i < json_array_size(buffers); i++)
         *PUSH(job->buffers, job->buffer_count) = read_buffer(item_of(fields, buffers, i));
     for (size_t i = 0; i < job->contender_count; i++)

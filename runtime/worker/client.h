@@ -20,6 +20,8 @@ typedef struct {
     /* The worker may be on another machine. It is not expected to see the agent's files, and a job
      * that gets no answer is tried again, because only the connection may have failed. */
     bool is_remote;
+    bool uses_compile_helpers; /* the worker starts a process for each core, to compile ahead */
+    unsigned most_helpers;     /* 0 for no limit */
 } WorkerOptions;
 
 typedef struct {

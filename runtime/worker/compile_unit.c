@@ -4,6 +4,9 @@
 
 #include "runtime/base/memory.h"
 
+const char *const TICKET_STATE_NAMES[] = {"unknown", "waiting", "ready", NULL};
+ASSERT_NAMES_END_AT(TICKET_STATE_NAMES, TICKET_READY);
+
 CompileUnit *compile_unit_for_probe(const char *source) {
     CompileUnit *unit = NEW(CompileUnit);
     *unit = (CompileUnit){.kind = UNIT_PROBE, .source = copy_string(source)};
@@ -76,6 +79,10 @@ const char *compile_unit_header(const CompileUnit *unit, const char *name) {
 }
 
 bool compile_units_equal(const CompileUnit *a, const CompileUnit *b) {
+    /* The options are compared first, because a tuner's units differ only in those. */
+    if (!string_lists_equal(&a->options, &b->options) ||
+        !string_lists_equal(&a->expressions, &b->expressions))
+        return false;
     if (a->kind != b->kind || a->is_specific != b->is_specific ||
         a->header_count != b->header_count || !strings_equal(a->source, b->source))
         return false;
@@ -84,8 +91,7 @@ bool compile_units_equal(const CompileUnit *a, const CompileUnit *b) {
     for (size_t i = 0; i < a->header_count; i++)
         if (!strings_equal(a->headers[i].text, compile_unit_header(b, a->headers[i].name)))
             return false;
-    return string_lists_equal(&a->options, &b->options) &&
-           string_lists_equal(&a->expressions, &b->expressions);
+    return true;
 }
 
 json_t *compile_unit_to_json(const CompileUnit *unit) {

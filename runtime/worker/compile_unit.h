@@ -10,6 +10,10 @@ typedef enum {
     UNIT_USER_FILE, /* it can include the toolkit's headers too, and gets line information */
 } CompileUnitKind;
 
+/* NVRTC applies -D to its own built-in header too, in which a macro such as T or width breaks a
+ * declaration. With this among a unit's options, the macros are defined only after that header. */
+#define LATE_MACROS_OPTION "--pre-include=sonde_late_macros.h"
+
 typedef struct {
     char *name, *text;
 } HeaderFile;
@@ -30,6 +34,10 @@ typedef struct {
     CompileUnit **items;
     size_t count;
 } CompileUnits;
+
+/* How far the worker has got with a unit that it was given ahead of time, under a ticket. */
+typedef enum { TICKET_UNKNOWN, TICKET_WAITING, TICKET_READY } TicketState;
+extern const char *const TICKET_STATE_NAMES[];
 
 CompileUnit *compile_unit_for_probe(const char *source);
 /* The new unit's source is empty until compile_unit_set_source is called. */

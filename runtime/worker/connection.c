@@ -145,6 +145,10 @@ bool connection_open_gpu(Worker *worker, const CompileUnits *upcoming, double de
     json_t *request = json_pack("{ss si si so*}", "request", "open", "protocol", WORKER_PROTOCOL,
                                 "device", worker->options.device, "units",
                                 upcoming ? compile_units_to_json(upcoming) : NULL);
+    if (worker->options.uses_compile_helpers)
+        json_object_set_new(request, "helpers",
+                            json_pack("{sf si}", "timeout_s", worker->options.compile_timeout_s,
+                                      "most", (int)worker->options.most_helpers));
     json_decref(worker->description);
     worker->description = connection_ask(
         worker, request, fmin(deadline, began + connection_start_timeout(worker)), error);

@@ -324,7 +324,7 @@ static CUresult launch_users(CUfunction function, const ScriptedLaunch *launch) 
         return CUDA_ERROR_INVALID_VALUE;
     if (!script_play(script, launch))
         gpu.sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
-    take_time(json_number_or(script, "ns", 1e5) * (1 + profile()->noise * uniform()));
+    take_time(script_ns(script, launch) * (1 + profile()->noise * uniform()));
     return CUDA_SUCCESS;
 }
 

@@ -184,6 +184,13 @@ static bool do_work(json_t *script, const ScriptedLaunch *launch) {
     return reach(script, "reads_at", from, false) && reach(script, "writes_at", from, true);
 }
 
+double script_ns(json_t *script, const ScriptedLaunch *launch) {
+    double threads = launch->block[0] * launch->block[1];
+    double ns = json_number_or(script, "ns", 1e5) +
+                json_number_or(script, "ns_per_block", 0) * launch->grid[0];
+    return ns * (1 + fabs(log2(threads / json_number_or(script, "best_block", threads))));
+}
+
 bool script_play(json_t *script, const ScriptedLaunch *launch) {
     const char *prefix = json_string_value(json_object_get(script, "keep"));
     const char *path = launch->profiled ? getenv("SIM_COUNTERS") : NULL;

@@ -113,6 +113,7 @@ typedef struct {
 } ScriptedLaunch;
 json_t *script_for(const char *symbol);
 /* Does to the launch's buffers what the script says. False if the kernel faults. */
+double script_ns(json_t *script, const ScriptedLaunch *launch);
 bool script_play(json_t *script, const ScriptedLaunch *launch);
 
 /* Ends sonde's time slice, as happens when it has no work queued. */

@@ -4,7 +4,7 @@
  *
  * pip users seldom have every package. For example, mma.h needs crt/mma.h, which does not come with
  * the runtime's headers. An installed toolkit is therefore searched last, for what is missing. */
-#include "runtime/base/cuda_headers.h"
+#include "runtime/compile/cuda_headers.h"
 
 #include <libgen.h>
 #include <unistd.h>
