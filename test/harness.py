@@ -178,6 +178,7 @@ class SondeCase(unittest.TestCase):
         no_tls = "intercept_tls_get_addr=0"
         return {
             **base_environment(),
+            "SONDE_CACHE": str(BUILD / "test-cache"),
             "ASAN_OPTIONS": f"{log}:verify_asan_link_order=0:{no_tls}:{quicker}",
             "UBSAN_OPTIONS": f"{log}:print_stacktrace=1",
         }

@@ -2,8 +2,8 @@
 #include <ftw.h>
 #include <libgen.h>
 
-#include "runtime/base/cuda_headers.h"
 #include "runtime/base/file.h"
+#include "runtime/compile/cuda_headers.h"
 #include "test/unit/check.h"
 
 static char *root;
