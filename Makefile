@@ -156,6 +156,7 @@ test-programs: all $(UNIT_TESTS) $(SIMULATOR) $(LIAR)
 
 # Test programs lie elsewhere than build/sonde, so they are told where its NVRTC is.
 test-built: export CUDA_HOME := $(abspath $(dir $(CUDA_INCLUDE)))
+test-built test-bundle test-sass: export SONDE_CACHE := $(abspath $(BUILD))/test-cache
 test-built: test-programs
 	@set -e; for program in $(UNIT_TESTS); do $$program; done
 	@SONDE_BUILD=$(BUILD) python3 test/run.py e2e $(SKIP:%=-%)

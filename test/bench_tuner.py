@@ -1,5 +1,6 @@
-"""Tunes the examples with sonde and with Kernel Tuner on a real GPU, with the same number of tries and
-nothing cached. It fails if sonde takes over a fifth of the time, or its winner is over 2% slower.
+"""Tunes the examples with sonde and with Kernel Tuner on a real GPU, with the same number of
+tries and nothing cached. It fails if sonde takes over a fifth of the time, or if its winner is
+over 2% slower.
 
 usage: bench_tuner.py [EXAMPLE...]"""
 

@@ -5,14 +5,20 @@
 #include <sys/random.h>
 
 #include "agent/common/stats.h"
+#include "runtime/base/memory.h"
+
+static const char LAUNCH_SECTION[] = "Launching KERNEL.cu",
+                  COMPILE_SECTION[] = "Compiling KERNEL.cu",
+                  AGAINST_SECTION[] = "Setting KERNEL.cu against an older version",
+                  CHECK_SECTION[] = "Checking its output";
 
 static void declare_launch_section(CommandLine *line, LaunchOptions *options) {
     KernelSettings *kernel = &options->given.new_kernel;
     command_line_section(line, LAUNCH_SECTION);
-    command_line_option(line,
-                        (Option){"--launch", 0, "FILE",
-                                 "Read the options of this section and the next from a JSON file.",
-                                 .text = &options->file});
+    command_line_option(
+        line, (Option){"--launch", 0, "FILE",
+                       "Read the options for launching, compiling and checking from a JSON file.",
+                       .text = &options->file});
     command_line_option(
         line, (Option){"--grid", 0, "X[,Y[,Z]]", "The number of blocks.", .text = &kernel->grid});
     command_line_option(line,
@@ -40,12 +46,23 @@ static void declare_launch_section(CommandLine *line, LaunchOptions *options) {
                         (Option){"--cooperative", 0, NULL,
                                  "Make a cooperative launch, whose whole grid can synchronise.",
                                  .flag = &options->is_cooperative});
-    command_line_option(line, (Option){"--instantiate", 0, "NAME<...>",
-                                       "The instance of a template kernel to use.",
-                                       .text = &kernel->instance});
     command_line_option(line, (Option){"--let", 0, "NAME=NUMBER",
                                        "Define a name for use in sizes. Repeatable.",
                                        .list = &kernel->lets});
+    command_line_option(line, (Option){"--bytes", 0, "N",
+                                       "The bytes that one launch moves, for the roofline.",
+                                       .text = &kernel->bytes});
+    command_line_option(line,
+                        (Option){"--flops", 0, "N",
+                                 "The floating-point operations of one launch, for the roofline.",
+                                 .text = &kernel->flops});
+}
+
+static void declare_compile_section(CommandLine *line, KernelSettings *kernel) {
+    command_line_section(line, COMPILE_SECTION);
+    command_line_option(line, (Option){"--instantiate", 0, "NAME<...>",
+                                       "The instance of a template kernel to use.",
+                                       .text = &kernel->instance});
     command_line_option(line, (Option){"--define", 'D', "NAME=VALUE",
                                        "Define a macro, which sizes may use too. Repeatable.",
                                        .list = &kernel->defines, .joins_letter = true});
@@ -56,13 +73,6 @@ static void declare_launch_section(CommandLine *line, LaunchOptions *options) {
         line, (Option){"--option", 0, "FLAG",
                        "Pass a flag to NVRTC, as in --option=--use_fast_math. Repeatable.",
                        .list = &kernel->compiler_options});
-    command_line_option(line, (Option){"--bytes", 0, "N",
-                                       "The bytes that one launch moves, for the roofline.",
-                                       .text = &kernel->bytes});
-    command_line_option(line,
-                        (Option){"--flops", 0, "N",
-                                 "The floating-point operations of one launch, for the roofline.",
-                                 .text = &kernel->flops});
 }
 
 static void declare_against_section(CommandLine *line, LaunchOptions *options) {
@@ -108,6 +118,15 @@ static void declare_against_section(CommandLine *line, LaunchOptions *options) {
                                  .text = &options->given.atol});
 }
 
+void declare_seed_option(CommandLine *line, LaunchOptions *options) {
+    options->seed = -1;
+    command_line_option(
+        line,
+        (Option){"--seed", 0, "N",
+                 "Repeat the random choices of an earlier run. By default they are new each time.",
+                 .integer = &options->seed, .min = 0, .max = UINT32_MAX});
+}
+
 void declare_sanitizer_timeout_option(CommandLine *line, double *timeout_s) {
     command_line_option(line, (Option){"--sanitize-timeout", 0, "SECONDS",
                                        "The longest that the sanitizer may take.",
@@ -116,6 +135,7 @@ void declare_sanitizer_timeout_option(CommandLine *line, double *timeout_s) {
 
 static void declare_check_options(CommandLine *line, LaunchOptions *options) {
     LaunchSettings *given = &options->given;
+    command_line_section(line, CHECK_SECTION);
     command_line_option(line, (Option){"--precision", 0, "tf32|fp16|bf16",
                                        "Accept differences of the size of this rounding.",
                                        .text = &given->precision});
@@ -132,32 +152,37 @@ static void declare_check_options(CommandLine *line, LaunchOptions *options) {
                        "Compare a named buffer with a .npy or .safetensors file. Repeatable.",
                        .list = &given->expected});
     command_line_option(
-        line,
-        (Option){"--seed", 0, "N",
-                 "Repeat the random choices of an earlier run. By default they are new each time.",
-                 .integer = &options->seed, .min = 0, .max = UINT32_MAX});
-    command_line_option(
         line, (Option){"--sanitize", 0, NULL,
                        "Have compute-sanitizer look for races and uninitialised reads too.",
                        .flag = &options->sanitizes});
     declare_sanitizer_timeout_option(line, &options->sanitizer_timeout_s);
 }
 
-void launch_options_declare_without_gate(CommandLine *line, LaunchOptions *options) {
-    options->seed = -1;
+void launch_options_declare_for_tuning(CommandLine *line, LaunchOptions *options) {
     options->sanitizer_timeout_s = DEFAULT_SANITIZER_TIMEOUT_S;
     options->gate_pct = NAN;
     declare_launch_section(line, options);
+    declare_compile_section(line, &options->given.new_kernel);
     declare_against_section(line, options);
     declare_check_options(line, options);
 }
 
 void launch_options_declare(CommandLine *line, LaunchOptions *options) {
-    launch_options_declare_without_gate(line, options);
+    launch_options_declare_for_tuning(line, options);
+    declare_seed_option(line, options);
     command_line_option(
         line, (Option){"--fail-if-slower", 0, "PCT",
                        "Exit with status 1 if the new kernel is slower by more than this.",
                        .number = &options->gate_pct, .max = 1e6, .is_percent = true});
+}
+
+const char *launch_option_given(const CommandLine *line) {
+    static const char *const sections[] = {LAUNCH_SECTION, COMPILE_SECTION, AGAINST_SECTION,
+                                           CHECK_SECTION};
+    const char *given = NULL;
+    for (size_t i = 0; !given && i < COUNT_OF(sections); i++)
+        given = command_line_gave_from(line, sections[i]);
+    return given;
 }
 
 bool launch_options_read(const LaunchOptions *options, LaunchSettings *settings, Error *error) {

@@ -6,10 +6,6 @@
 #include "agent/check/evaluate.h"
 #include "agent/cli/command_line.h"
 
-/* The headings that these options have in --help. */
-#define LAUNCH_SECTION "Compiling and launching KERNEL.cu"
-#define AGAINST_SECTION "Checking KERNEL.cu against an older version"
-
 enum { DEFAULT_SANITIZER_TIMEOUT_S = 120 };
 
 typedef struct {
@@ -25,9 +21,12 @@ typedef struct {
 /* Sets the defaults, and declares all but --kernel, for which the command sets
  * `given.new_kernel.kernel` itself. */
 void launch_options_declare(CommandLine *line, LaunchOptions *options);
-/* Does the same, but leaves out --fail-if-slower. */
-void launch_options_declare_without_gate(CommandLine *line, LaunchOptions *options);
+/* Does the same, but leaves out --fail-if-slower and --seed. */
+void launch_options_declare_for_tuning(CommandLine *line, LaunchOptions *options);
+void declare_seed_option(CommandLine *line, LaunchOptions *options);
 void declare_sanitizer_timeout_option(CommandLine *line, double *timeout_s);
+/* Returns the name of one of these options that was given, or NULL. */
+const char *launch_option_given(const CommandLine *line);
 /* Gives the settings of the launch file, if there is one, with the options merged into them. Free
  * the settings whether or not this succeeds. */
 bool launch_options_read(const LaunchOptions *options, LaunchSettings *settings, Error *error);

@@ -80,13 +80,12 @@ static const Command COMMANDS[] = {
     {IMPROVING, "check", "KERNEL.cu",
      "Say whether a rewritten kernel is right, and how much faster it is.",
      "sonde check new.cu --against old.cu --launch launch.json\n"
-     "sonde check new.cu --against old.cu --let N=1048576 --grid '(N+255)/256' --block 256 --arg "
-     "'[N]' --arg 'out:[N]' --arg N --case N=1000\n",
+     "sonde check new.cu --against old.cu --launch launch.json --case N=1000\n",
      check_main},
     {IMPROVING, "tune", "[KERNEL.cu | T1.json]",
      "Find the fastest values of a kernel's macros, and check them.",
      "sonde tune sgemm.cu --launch sgemm.json\n"
-     "sonde tune scale.cu --launch scale.json -D BLOCK=64,128,256 -D T=float,float4\n"
+     "sonde tune scale.cu --launch scale.json -D BLOCK=64,128,256\n"
      "sonde tune --recorded cache.json --tries 50\n",
      tune_main},
     {SETTING_UP, "doctor", "", "Say what this machine lacks, and how to get it.",

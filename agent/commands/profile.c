@@ -190,8 +190,7 @@ static const char *kernel_option_given(const CommandLine *line) {
     for (size_t i = 0; i < COUNT_OF(gpu_options); i++)
         if (command_line_gave(line, gpu_options[i]))
             return gpu_options[i];
-    const char *option = command_line_gave_from(line, LAUNCH_SECTION);
-    return option ? option : command_line_gave_from(line, AGAINST_SECTION);
+    return launch_option_given(line);
 }
 
 static bool check_form(const CommandLine *line, const ProfileOptions *options, Error *error) {

@@ -64,6 +64,7 @@ static void declare_options(CommandLine *line, TuneOptions *options) {
                                  "4096'. Repeatable.",
                                  .list = &given->conditions});
     tune_budget_declare(line, &options->budget);
+    declare_seed_option(line, &options->launch);
     command_line_option(
         line, (Option){"--recorded", 0, "FILE",
                        "Search the times in a Kernel Tuner cache or a T4 file, with no GPU.",
@@ -71,14 +72,13 @@ static void declare_options(CommandLine *line, TuneOptions *options) {
     command_line_option(line, (Option){"--ceilings", 0, "RUN_DIR",
                                        "Take the GPU's roofs from this run of sonde.",
                                        .text = &options->ceilings});
-    launch_options_declare_without_gate(line, &options->launch);
+    launch_options_declare_for_tuning(line, &options->launch);
 }
 
 /* A recording has no kernel to launch, and no conditions left to apply. */
 static bool check_suits_recording(const CommandLine *line, Error *error) {
-    static const char *const others[] = {"--kernel", "--require", "--against", "--case",
-                                         "--worker"};
-    const char *given = command_line_gave_from(line, LAUNCH_SECTION);
+    static const char *const others[] = {"--kernel", "--require", "--worker"};
+    const char *given = launch_option_given(line);
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (command_line_gave(line, others[i]))
             given = others[i];

@@ -1,5 +1,6 @@
-"""sonde check. The real NVRTC compiles each kernel, and the worker's own code fills and compares the
-buffers. SIM_GPU's "kernels" scripts what each kernel writes; test/gpu/test_corpus.py runs real ones."""
+"""sonde check. The real NVRTC compiles each kernel, and the worker's own code fills and compares
+the buffers. SIM_GPU's "kernels" scripts what each kernel writes; test/gpu/test_corpus.py runs real
+ones."""
 
 import json
 import struct

@@ -298,7 +298,11 @@ class TuneInputs(TuneCase):
         problem = {
             "ConfigurationSpace": {
                 "TuningParameters": [
-                    {"Name": "block_size_x", "Values": "[16] + [2**i for i in range(5, 9)]", "Default": 32},
+                    {
+                        "Name": "block_size_x",
+                        "Values": "[16] + [2**i for i in range(5, 9)]",
+                        "Default": 32,
+                    },
                     {"Name": "width", "Values": "[3]", "Default": 3},
                 ],
                 "Conditions": [{"Expression": "32 <= block_size_x * width // 3 <= 128"}],
@@ -315,12 +319,19 @@ class TuneInputs(TuneCase):
                 "ProblemSize": [1000],
                 "Arguments": [
                     {**vector, "Name": "in", "Size": "ProblemSize[0] + max(width) - 1"},
-                    {**vector, "Name": "out", "Size": 1000, "FillType": "Constant", "FillValue": 0.0, "AccessType": "WriteOnly"},
+                    {
+                        **vector,
+                        "Name": "out",
+                        "Size": 1000,
+                        "FillType": "Constant",
+                        "FillValue": 0.0,
+                        "AccessType": "WriteOnly",
+                    },
                     {**vector, "Name": "taps", "Size": "max(width)", "MemType": "Constant"},
                     {"Name": "n", "Type": "int32", "MemoryType": "Scalar", "FillValue": 7},
                 ],
             },
-        }  # fmt: skip
+        }
         script = {**DOUBLES, "best_block": 128, "keep": str(self.folder / "seen"), "parameters": 4}
         gpu = {"kernels": {"scale": script}, "variables": {"taps": 12}}
         file = self.write("t1/problem.json", problem)

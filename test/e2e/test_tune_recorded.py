@@ -1,5 +1,5 @@
-"""sonde tune --recorded, on made-up spaces in the shapes that other tuners write; and the replay of a
-tuning that an earlier release recorded."""
+"""sonde tune --recorded, on made-up spaces in the shapes that other tuners write; and the replay
+of a tuning that an earlier release recorded."""
 
 import gzip
 import itertools
