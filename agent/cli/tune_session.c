@@ -53,16 +53,38 @@ void tune_output_declare(CommandLine *line, TuneOutputOptions *options) {
                                        .text = &options->t4});
 }
 
+/* A path that was mistyped, or completed by the shell, must not cost the user a source file. So a
+ * file is replaced only if it is empty, or starts as such an output does. */
+static bool check_replaceable(const char *path, const char *start, Error *error) {
+    if (strings_equal(path, "-"))
+        return FAIL(error, "only -o can write to standard output");
+    if (!file_can_replace(path, error))
+        return false;
+    char present[64] = "";
+    FILE *file = file_is_stream(path) ? NULL : fopen(path, "rbe");
+    size_t length = file ? fread(present, 1, sizeof present - 1, file) : 0;
+    if (file)
+        fclose(file);
+    return !length || starts_with(present, start) ||
+           FAIL(error, "%s: it holds something other than such an output, so it is not replaced",
+                path);
+}
+
 bool tune_output_check(const TuneOutputOptions *options, const char *const inputs[], size_t count,
                        Error *error) {
-    const char *const outputs[] = {options->result, options->header, options->t4};
+    const char *const outputs[] = {strings_equal(options->result, "-") ? NULL : options->result,
+                                   options->header, options->t4};
+    const char *const starts[] = {"{", TUNING_HEADER_START, "{"};
     for (size_t i = 0; i < COUNT_OF(outputs); i++) {
-        if (!outputs[i] || (i == 0 && strings_equal(outputs[i], "-")))
+        if (!outputs[i])
             continue;
         for (size_t input = 0; input < count; input++)
             if (inputs[input] && files_are_same(outputs[i], inputs[input]))
                 return FAIL(error, "%s: is an input, so it cannot be an output too", outputs[i]);
-        if (!file_can_replace(outputs[i], error))
+        for (size_t other = 0; other < i; other++)
+            if (strings_equal(outputs[i], outputs[other]) && !file_is_stream(outputs[i]))
+                return FAIL(error, "%s: each output needs a file of its own", outputs[i]);
+        if (!check_replaceable(outputs[i], starts[i], error))
             return false;
     }
     return true;
@@ -142,8 +164,12 @@ static bool write_files(const TuneOutputOptions *options, const TuneResult *resu
     for (Markup markup = 0; dir->path && REPORT_FILES[markup]; markup++)
         run_dir_write_taken(dir, REPORT_FILES[markup], tuning_report(tuning, markup), error);
     const Try *best = tuning_best(tuning, ALL_CASES);
+    /* The header of a finished search is not given up for the best so far of another. */
+    bool keeps_header =
+        tuning->status != TUNING_FINISHED && options->header && access(options->header, F_OK) == 0;
     if (best)
-        write_both(dir, HEADER_FILE, options->header, tuning_header(tuning), error);
+        write_both(dir, HEADER_FILE, keeps_header ? NULL : options->header, tuning_header(tuning),
+                   error);
     else
         remove_winners_files(dir);
     json_t *launch = best ? tuning_launch_with(tuning, &best->configuration) : NULL;

@@ -2,8 +2,7 @@
  * grammar is:
  *   formula = operand (operator operand)*
  *   operand = NUMBER | NAME | NAME "(" formula ("," formula)? ")" | "(" formula ")" | "-" operand
- *           | "!" operand
- * A condition also has "not", quoted words as operands, and tests such as "x in [1, 2]".
+ *           | "!" operand | QUOTED_WORD
  */
 #include "agent/common/formula.h"
 
@@ -22,7 +21,6 @@ typedef struct {
     Values *names;       /* collects the names that the formula uses; may be NULL */
     int depth;
     bool divides_as_c; /* a quotient of two whole numbers is truncated */
-    bool is_condition;
     FormulaStatus status;
     Error error;
 } Parser;
@@ -63,7 +61,6 @@ static const struct {
     [FLOOR_OVER] = {"//", 6},  [POWER] = {"**", 7},   [C_OR] = {"||", 1},
     [C_AND] = {"&&", 2},
 };
-enum { COMPARISON_PRECEDENCE = 3 };
 static_assert(COUNT_OF(OPERATORS) == NO_OPERATOR, "every operator needs a spelling");
 
 static const Binding CONSTANTS[] = {{"KiB", 1 << 10}, {"MiB", 1 << 20}, {"GiB", 1 << 30}};
@@ -155,14 +152,6 @@ static double parse_number(Parser *parser) {
     return value;
 }
 
-static bool accept_word(Parser *parser, const char *word) {
-    skip_spaces(parser);
-    bool found = identifier_length(parser->at) == strlen(word) && starts_with(parser->at, word);
-    if (found)
-        parser->at += strlen(word);
-    return found;
-}
-
 double formula_word(const char *word) { return 0x1p52 + string_hash(word); }
 
 static double parse_quoted_word(Parser *parser) {
@@ -188,9 +177,7 @@ static double parse_operand(Parser *parser) {
         value = -parse_operand(parser);
     else if (accept(parser, '!'))
         value = opposite(parse_operand(parser));
-    else if (parser->is_condition && accept_word(parser, "not"))
-        value = opposite(parse_formula(parser, COMPARISON_PRECEDENCE));
-    else if (parser->is_condition && (*parser->at == '"' || *parser->at == '\''))
+    else if (*parser->at == '"' || *parser->at == '\'')
         value = parse_quoted_word(parser);
     else if (isdigit((unsigned char)*parser->at))
         value = parse_number(parser);
@@ -269,36 +256,6 @@ static double apply(Operator which, double a, double b) {
     return NAN;
 }
 
-/* Reads "in [1, 2]" or "not in (1, 2)", if one follows, and replaces the value with its truth. */
-static bool parse_membership(Parser *parser, double *value) {
-    const char *start = parser->at;
-    bool is_negated = accept_word(parser, "not"), is_member = false;
-    if (!accept_word(parser, "in")) {
-        parser->at = start;
-        return false;
-    }
-    const char *closer = accept(parser, '[') ? "]" : ")";
-    if (*closer == ')' && !accept(parser, '('))
-        reject(parser, "a list in brackets");
-    if (++parser->depth > MAX_DEPTH)
-        reject(parser, "a less deeply nested formula");
-    do
-        is_member = parse_formula(parser, 1) == *value || is_member;
-    while (accept(parser, ','));
-    parser->depth--;
-    *value = accept(parser, *closer) ? is_member != is_negated : reject(parser, closer);
-    return true;
-}
-
-/* In a condition, a left side that decides "or" or "and" makes the right side irrelevant. */
-static double combine(const Parser *parser, Operator which, double a, double b) {
-    bool is_or = which == OR || which == C_OR, is_and = which == AND || which == C_AND;
-    if (parser->is_condition && !isnan(a) && ((is_or && a != 0) || (is_and && a == 0)))
-        return is_or;
-    bool truncates = which == OVER && parser->divides_as_c && are_whole(a, b);
-    return truncates ? trunc(apply(which, a, b)) : apply(which, a, b);
-}
-
 /* "**" groups from the right, so a row of them nests. */
 static double parse_right_side(Parser *parser, Operator which) {
     if (which != POWER)
@@ -310,23 +267,17 @@ static double parse_right_side(Parser *parser, Operator which) {
 }
 
 static double parse_formula(Parser *parser, int min_precedence) {
-    double value = parse_operand(parser), last_operand = NAN;
-    for (bool follows_comparison = false;;) {
-        if (parser->is_condition && min_precedence <= COMPARISON_PRECEDENCE &&
-            parse_membership(parser, &value))
-            continue;
+    double value = parse_operand(parser);
+    for (;;) {
         Operator which = next_operator(parser);
         if (which == NO_OPERATOR || OPERATORS[which].precedence < min_precedence)
             return value;
         parser->at += strlen(OPERATORS[which].spelling);
         double operand = parse_right_side(parser, which);
-        bool is_comparison = OPERATORS[which].precedence == COMPARISON_PRECEDENCE;
-        if (parser->is_condition && is_comparison && follows_comparison)
-            value = combine(parser, AND, value, apply(which, last_operand, operand));
-        else
-            value = combine(parser, which, value, operand);
-        follows_comparison = is_comparison;
-        last_operand = operand;
+        bool truncates = which == OVER && parser->divides_as_c && are_whole(value, operand);
+        value = apply(which, value, operand);
+        if (truncates)
+            value = trunc(value);
     }
 }
 
@@ -385,16 +336,4 @@ double formula_value_as_in_c(Formula formula, const Values *scope, Error *error)
     double value = formula.constant;
     Parser parser = {.at = formula.text, .scope = scope, .divides_as_c = true};
     return !formula.text || run(parser, &value, error) == FORMULA_OK ? value : (double)NAN;
-}
-
-bool condition_read(const char *text, Values *names, Error *error) {
-    double ignored;
-    return run((Parser){.at = text, .names = names, .is_condition = true}, &ignored, error) ==
-           FORMULA_OK;
-}
-
-bool condition_holds(const char *text, const Values *scope) {
-    Parser parser = {.at = text, .scope = scope, .is_condition = true};
-    double value = parse_formula(&parser, 1);
-    return !isnan(value) && value != 0;
 }

@@ -33,13 +33,7 @@ double formula_value(Formula formula, const Values *scope, double fallback, Erro
  * as C does. The formula must be present. */
 double formula_value_as_in_c(Formula formula, const Values *scope, Error *error);
 
-/* A condition is a formula with Python's rules: "1 < x < 9" is two comparisons, "or" and "and" stop
- * at a left side that decides them, and there are "not", "in" and quoted words. This checks its
- * syntax, and adds the names that it uses. */
-bool condition_read(const char *text, Values *names, Error *error);
-/* The condition must have been read. One that divides by zero does not hold. */
-bool condition_holds(const char *text, const Values *scope);
-/* Returns the number that stands for a word in a condition's scope. */
+/* Returns the number that a quoted word stands for, so that words can be compared. */
 double formula_word(const char *word);
 
 #endif

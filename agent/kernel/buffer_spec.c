@@ -44,6 +44,22 @@ Element element_named(const char *text, size_t length) {
     return type;
 }
 
+Element vector_named(const char *name, size_t *lanes) {
+    size_t length = strlen(name);
+    Element element = element_named(name, length);
+    *lanes = 1;
+    if (element != ELEMENT_UNKNOWN || length < 2 || !strchr("234", name[length - 1]))
+        return element;
+    *lanes = (size_t)(name[length - 1] - '0');
+    return element_named(name, length - 1);
+}
+
+size_t type_bytes(const char *name) {
+    size_t lanes;
+    Element element = vector_named(name, &lanes);
+    return element == ELEMENT_UNKNOWN ? 0 : lanes * element_bytes(element);
+}
+
 bool check_fits(Element type, double value, Error *error) {
     bool is_in_range = value >= element_min(type) && value <= element_max(type);
     return (is_in_range && (element_is_float(type) || value == floor(value))) ||

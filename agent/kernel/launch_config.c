@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "agent/common/formula.h"
+#include "agent/kernel/buffer_spec.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/name_index.h"
@@ -26,6 +27,40 @@ static double limit_named(const char *text) {
     return NAN;
 }
 
+/* Returns the formula with sizeof(TYPE) worked out, and with each macro that is a word put in
+ * quotes if the formula compares words. The caller frees it. */
+static char *with_words(const LaunchConfig *config, const char *formula) {
+    Text text = {0};
+    for (const char *at = formula; *at;) {
+        size_t length = identifier_length(at);
+        bool is_size = starts_with(at, "sizeof(") && strchr(at, ')');
+        const char *start = is_size ? at + strlen("sizeof(") : at;
+        if (is_size)
+            length = strcspn(at, ")") + 1;
+        else if (strchr("'\"", *at) && strchr(at + 1, *at))
+            length = (size_t)(strchr(at + 1, *at) - at) + 1;
+        char *name = format_string("%.*s", (int)(at + length - is_size - start), start);
+        const char *word = *name ? setting_named(&config->words, name) : NULL;
+        size_t bytes = is_size ? type_bytes(word ? word : name) : 0;
+        if (bytes)
+            text_add(&text, "%zu", bytes);
+        else if (word && !is_size && strpbrk(formula, "'\"") && !values_have(&config->names, name))
+            text_add(&text, "'%s'", word);
+        else
+            text_add_bytes(&text, at, length ? length : 1);
+        at += length ? length : 1;
+        free(name);
+    }
+    return text_take(&text);
+}
+
+static json_t *formula_as_json(const LaunchConfig *config, const char *text) {
+    char *formula = with_words(config, text);
+    json_t *json = make_string(formula);
+    free(formula);
+    return json;
+}
+
 double launch_config_number(const LaunchConfig *config, const char *text, Error *error) {
     char *end;
     double plain = strtod(text, &end), limit = limit_named(text);
@@ -37,7 +72,7 @@ double launch_config_number(const LaunchConfig *config, const char *text, Error 
     }
     if (end > text && (!*end || strings_equal(end, "f")) && isfinite(plain))
         return plain;
-    json_t *json = make_string(text);
+    json_t *json = formula_as_json(config, text);
     Formula formula = formula_read(json, NULL, error);
     double value =
         error_is_set(error) ? (double)NAN : formula_value(formula, &config->names, NAN, error);
@@ -50,7 +85,7 @@ static double value_as_in_c(const LaunchConfig *config, const char *text, double
     if (isnan(exact) || strchr(text, '.'))
         return exact;
     Error error = {0};
-    json_t *json = make_string(text);
+    json_t *json = formula_as_json(config, text);
     Formula formula = formula_read(json, NULL, &error);
     double value = formula_value_as_in_c(formula, &config->names_as_in_c, &error);
     json_decref(json);
@@ -177,6 +212,8 @@ static void offer_to_formulas(LaunchConfig *config, const char *name, const char
     double value = launch_config_number(config, text, &(Error){0});
     if (!isnan(value) && strlen(name) < NAME_SIZE)
         set_name(config, name, text, value);
+    else if (*text)
+        string_list_add_format(&config->words, "%s=%s", name, text);
 }
 
 /* If a macro is defined several times, NVRTC gets only the last definition. */
@@ -385,6 +422,7 @@ void launch_config_free(LaunchConfig *config) {
     string_list_free(&config->expected);
     values_free(&config->names);
     values_free(&config->names_as_in_c);
+    string_list_free(&config->words);
     values_free(&config->lets);
     *config = (LaunchConfig){0};
 }

@@ -24,6 +24,7 @@ typedef struct {
     StringList buffers, constants, expected; /* each is NAME=ARGUMENT */
     Values names; /* what formulas may use: each "let", and each "define" that is a number */
     Values names_as_in_c; /* the same, worked out with integer division */
+    StringList words;     /* NAME=WORD, for each "define" that is no number */
     Values lets;          /* those of the names that the compiler does not see */
     double bytes, flops;  /* the declared work of all the steps; NaN if not given */
     Tolerance tolerance;

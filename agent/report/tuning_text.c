@@ -39,12 +39,7 @@ static bool is_shown(const Tuning *tuning, size_t parameter) {
 }
 
 char *tuning_short_name(const Tuning *tuning, const Try *attempt) {
-    Text name = {0};
-    for (size_t i = 0; i < tuning->parameters.count; i++)
-        if (is_shown(tuning, i))
-            text_join(&name, " ", "%s=%s", tuning->parameters.items[i].name,
-                      value_in(tuning, attempt, i));
-    return text_take(&name);
+    return configuration_name(&tuning->parameters, &attempt->configuration);
 }
 
 /* The names come from a transcript, so they are kept to one line. */
@@ -63,19 +58,20 @@ char *tuning_header(const Tuning *tuning) {
     const json_t *template_parameters =
         member(member(tuning->start, "source"), "template_parameters");
     Text text = {0};
-    text_add(&text, "// The fastest values that sonde tune found for ");
+    text_add(&text, TUNING_HEADER_START " for ");
     add_subject(tuning, &text);
     text_add(&text, ".\n%s#pragma once\n\n",
-             best->check || member(tuning->start, "recorded")
+             tuning->status == TUNING_FINISHED
                  ? ""
-                 : "// The search did not finish, so they have not had the whole check.\n");
+                 : "// The search did not finish, so they are only the best so far.\n");
     for (size_t i = 0; i < tuning->parameters.count; i++) {
         const char *name = tuning->parameters.items[i].name;
         if (strings_contain(template_parameters, name))
             text_add(&text, "// The template parameter %s is %s.\n", name,
                      value_in(tuning, best, i));
         else
-            text_add(&text, "#define %s %s\n", name, value_in(tuning, best, i));
+            text_add(&text, "#ifndef %s\n#define %s %s\n#endif\n", name, name,
+                     value_in(tuning, best, i));
     }
     return text_take(&text);
 }
@@ -102,6 +98,12 @@ char *tuning_overview(const Tuning *tuning) {
                       try_outcome_phrase(outcome));
     if (failures.length)
         text_add(&text, " Of those, %s.", failures.data);
+    if (tuning->status && isnan(all) && tries < tuning->budget.tries &&
+        isinf(tuning->budget.time_limit_s))
+        text_add(
+            &text,
+            " No more were found that meet the conditions, but there may be some: the space is "
+            "too large to go through. Leave out values that can never meet them.");
     text_free(&failures);
     return text_take(&text);
 }
@@ -118,7 +120,8 @@ static void describe_gain(const Tuning *tuning, const Try *best, Text *text) {
     if (!baseline)
         return;
     if (baseline->original == best->original)
-        text_add(text, " It is the untuned kernel.");
+        text_add(text, " It is the untuned kernel%s.",
+                 best->is_searched ? "" : ", which is outside the space");
     else if (baseline->outcome != TRY_OK)
         text_add(text, " The untuned one %s.", try_outcome_phrase(baseline->outcome));
     else if (!tuning_gain_is_beyond_spread(tuning))

@@ -5,6 +5,9 @@
 
 #include "agent/tune/tuning.h"
 
+/* Every header starts so, by which sonde knows a file that it may replace. */
+#define TUNING_HEADER_START "// The fastest values that sonde tune found"
+
 /* The caller frees what each of these returns. */
 
 /* Returns the try's macros as options for a compiler, quoted for a shell. */

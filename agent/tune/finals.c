@@ -9,10 +9,11 @@
 #include "agent/check/evaluation_text.h"
 #include "agent/tune/ranking.h"
 #include "runtime/base/clock.h"
+#include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 #include "templates/harness/contents.h"
 
-enum { FINALISTS = 4, FINALISTS_OF_A_CASE = 2, CHECKED_TIMED_LAUNCHES = 5 };
+enum { FINALISTS = 3, FINALISTS_OF_A_CASE = 2, CHECKED_TIMED_LAUNCHES = 5 };
 /* A finalist's time is at most this many times the best. */
 static const double FINALIST_FACTOR = 1.1;
 enum { FEWEST_TURNS = 3, MOST_TURNS = 5, LAUNCHES_A_TURN = 3 };
@@ -141,33 +142,59 @@ json_t *finals_pass_event(const Variant *variant, const Evaluation *evaluation) 
     return event;
 }
 
+/* Other GPUs may still be screening. */
+static bool record(const Finals *finals, json_t *event) {
+    pthread_mutex_lock(&finals->tuner->lock);
+    bool ok = tuner_record(finals->tuner, event, finals->error);
+    pthread_mutex_unlock(&finals->tuner->lock);
+    return ok;
+}
+
 static bool record_failure(Finals *finals, const Variant *variant) {
     finals->has_failure = true;
-    StringList defines =
-        configuration_defines(&finals->tuning->parameters, &variant->configuration);
-    Text text = {0};
-    for (size_t i = 0; i < defines.count; i++)
-        text_join(&text, " ", "%s", defines.items[i]);
-    report_progress(finals->tuner->watchers.reporter, "The finalist %s is out. %s",
-                    text_string(&text), variant->detail);
-    text_free(&text);
-    string_list_free(&defines);
-    return tuner_record(finals->tuner, variant_event(variant, "check"), finals->error);
+    char *name = configuration_name(&finals->tuning->parameters, &variant->configuration);
+    report_progress(finals->tuner->watchers.reporter, "The finalist %s is out. %s", name,
+                    variant->detail);
+    free(name);
+    return record(finals, variant_event(variant, "check"));
+}
+
+static bool check_variant(Finals *finals, Variant *variant, size_t try_index, bool sanitizes) {
+    CheckOptions options = finals_check_options(finals->tuner, try_index);
+    options.sanitizes = sanitizes;
+    Evaluation evaluation;
+    bool ok = variant_evaluate(variant, finals->gpu->worker, options, &evaluation, finals->error);
+    if (ok && variant->outcome == TRY_OK)
+        ok = record(finals, finals_pass_event(variant, &evaluation));
+    else if (ok)
+        ok = record_failure(finals, variant);
+    evaluation_free(&evaluation);
+    return ok;
 }
 
 static bool check_entrant(Finals *finals, const Entrant *entrant, bool sanitizes) {
-    CheckOptions options =
-        finals_check_options(finals->tuner, (size_t)(entrant->attempt - finals->tuning->tries));
-    options.sanitizes = sanitizes;
-    Evaluation evaluation;
-    bool ok = variant_evaluate(entrant->variant, finals->gpu->worker, options, &evaluation,
-                               finals->error);
-    if (ok && entrant->variant->outcome == TRY_OK)
-        ok = tuner_record(finals->tuner, finals_pass_event(entrant->variant, &evaluation),
-                          finals->error);
-    else if (ok)
-        ok = record_failure(finals, entrant->variant);
-    evaluation_free(&evaluation);
+    return check_variant(finals, entrant->variant,
+                         (size_t)(entrant->attempt - finals->tuning->tries), sanitizes);
+}
+
+bool finals_check_a_leader(TuningGpu *gpu, Error *error) {
+    Tuner *tuner = gpu->tuner;
+    Finals finals = {.tuner = tuner, .tuning = &tuner->result->tuning, .gpu = gpu, .error = error};
+    Variant *variant = NULL;
+    size_t index = 0;
+    pthread_mutex_lock(&tuner->lock);
+    enter_leaders(&finals, ALL_CASES, FINALISTS);
+    for (size_t i = 0; !variant && i < finals.count; i++) {
+        const Try *leader = finals.entrants[i].attempt;
+        index = (size_t)(leader - finals.tuning->tries);
+        if (!leader->check)
+            variant = variant_create(&tuner->base, &leader->configuration);
+    }
+    pthread_mutex_unlock(&tuner->lock);
+    bool ok = !variant || (variant_build(variant, gpu->worker, error) &&
+                           check_variant(&finals, variant, index, false));
+    variant_free(variant);
+    free(finals.entrants);
     return ok;
 }
 
@@ -217,7 +244,7 @@ static bool rematch(Finals *finals) {
     for (size_t i = 0; ok && !finals->has_failure && i < finals->tuning->cases.count; i++)
         ok = rematch_case(finals, i);
     if (ok && !finals->has_failure)
-        return tuner_record(finals->tuner, event, finals->error);
+        return record(finals, event);
     json_decref(event);
     return ok;
 }
@@ -245,6 +272,13 @@ static bool run_once(Finals *finals) {
     return ok && (finals->has_failure || sanitize_winner(finals));
 }
 
+static bool move_to_next_gpu(Finals *finals) {
+    tuner_lose_gpu(finals->gpu, finals->error);
+    *finals->error = (Error){0};
+    finals->gpu = tuner_first_gpu(finals->tuner, finals->error);
+    return finals->gpu != NULL;
+}
+
 bool finals_run(Tuner *tuner, Error *error) {
     Finals finals = {.tuner = tuner,
                      .tuning = &tuner->result->tuning,
@@ -257,7 +291,9 @@ bool finals_run(Tuner *tuner, Error *error) {
             break;
         finals.has_failure = false;
         ok = run_once(&finals);
-        has_winner = !finals.has_failure;
+        has_winner = ok && !finals.has_failure;
+        if (!ok && error->kind == ERROR_UNAVAILABLE && !interrupted())
+            ok = move_to_next_gpu(&finals);
         while (finals.count)
             variant_free(finals.entrants[--finals.count].variant);
     }

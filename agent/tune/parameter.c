@@ -55,8 +55,8 @@ static bool check_text(const char *text, Error *error) {
     if (strlen(text) > MAX_VALUE_BYTES)
         return FAIL(error, "a value may have at most %d bytes", MAX_VALUE_BYTES);
     for (const char *at = text; *at; at++)
-        if (iscntrl((unsigned char)*at) || *at == '\\' || starts_with(at, "/*"))
-            return FAIL(error, "a value may hold no control character, backslash or comment");
+        if (!isprint((unsigned char)*at) || *at == '\\' || starts_with(at, "/*"))
+            return FAIL(error, "a value must be printable ASCII, with no backslash or comment");
     return true;
 }
 
@@ -189,6 +189,17 @@ StringList configuration_defines(const TunedParameters *parameters,
                                parameter->values[configuration->choices[i]].text);
     }
     return defines;
+}
+
+char *configuration_name(const TunedParameters *parameters, const Configuration *configuration) {
+    Text name = {0};
+    for (size_t i = 0; i < parameters->count; i++) {
+        const TunedParameter *parameter = &parameters->items[i];
+        if (parameter->value_count > 1 || parameters->count == 1)
+            text_join(&name, " ", "%s=%s", parameter->name,
+                      parameter->values[configuration->choices[i]].text);
+    }
+    return text_take(&name);
 }
 
 bool configuration_is_searched(const TunedParameters *parameters,

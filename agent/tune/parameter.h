@@ -51,6 +51,9 @@ json_t *configuration_to_json(const TunedParameters *parameters,
 /* Returns "MACRO=VALUE" for each parameter. */
 StringList configuration_defines(const TunedParameters *parameters,
                                  const Configuration *configuration);
+/* Returns "MACRO=VALUE MACRO=VALUE" for the macros that have several values. The caller frees it.
+ */
+char *configuration_name(const TunedParameters *parameters, const Configuration *configuration);
 /* Whether each of its values is a searched one. */
 bool configuration_is_searched(const TunedParameters *parameters,
                                const Configuration *configuration);

@@ -5,6 +5,9 @@
 
 #include "runtime/base/memory.h"
 
+/* An untuned kernel outside the space wins if it takes less than this share of the best time. */
+static const double CLEARLY_FASTER = 0.99;
+
 static const Series *freshest_times(const Try *attempt) {
     return attempt->rematch ? attempt->rematch : attempt->times;
 }
@@ -51,7 +54,11 @@ static const Try *fastest(const Tuning *tuning, size_t which_case, bool only_fin
 const Try *tuning_best(const Tuning *tuning, size_t which_case) {
     if (tuning->status == TUNING_NO_WINNER)
         return NULL;
-    const Try *finalist = fastest(tuning, which_case, true);
+    const Try *finalist = fastest(tuning, which_case, true), *baseline = tuning_baseline(tuning);
+    if (finalist && baseline && baseline->is_allowed && baseline->rematch && baseline->check &&
+        try_time(tuning, baseline, which_case) <
+            CLEARLY_FASTER * try_time(tuning, finalist, which_case))
+        return baseline;
     return finalist ? finalist : fastest(tuning, which_case, false);
 }
 
@@ -83,7 +90,7 @@ RankedTry *tuning_ranking(const Tuning *tuning, size_t which_case) {
     RankedTry *ranking = allocate(tuning->searched_count + 1, sizeof *ranking);
     const Try *best = tuning_best(tuning, which_case);
     size_t count = 0;
-    if (best)
+    if (best && best->is_searched)
         ranking[count++] = (RankedTry){best, try_time(tuning, best, which_case)};
     size_t first_other = count;
     for (const Try *attempt = tuning->tries; attempt < tuning->tries + tuning->try_count; attempt++)

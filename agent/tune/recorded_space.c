@@ -17,17 +17,33 @@ enum { MAX_RECORDED_BYTES = 1 << 30 };
 /* Older versions of Kernel Tuner give a failure a time of 1e20. */
 static const double FAILURE_TIME = 1e19;
 
-/* Kernel Tuner closes its cache only when it finishes, and until then the file ends in a comma. */
+/* Python writes NaN and Infinity, which JSON lacks. Each becomes a 0, which is no time either. */
+static void replace_non_finite(Text *text) {
+    bool is_in_string = false;
+    for (char *at = text->data; at && *at; at++) {
+        if (is_in_string && *at == '\\' && at[1])
+            at++;
+        else if (*at == '"')
+            is_in_string = !is_in_string;
+        else if (!is_in_string && (starts_with(at, "NaN") || starts_with(at, "Infinity")))
+            *(char *)memset(at, ' ', identifier_length(at)) = '0';
+    }
+}
+
+/* Kernel Tuner closes its cache only when it finishes. Until then the file ends after an entry. */
 static json_t *parse_perhaps_unclosed(const char *path, Text *text, Error *error) {
     json_t *json = json_loadb(text_string(text), text->length, 0, NULL);
     if (json)
         return json;
-    size_t length = text->length;
-    while (length && strchr(" \t\r\n", text->data[length - 1]))
-        length--;
-    if (length && text->data[length - 1] == ',' && strstr(text->data, "\"cache\""))
-        text_add(text, "}}");
-    return parse_lenient(path, text, error);
+    replace_non_finite(text);
+    json = parse_lenient(path, text, error);
+    if (json || !strstr(text_string(text), "\"cache\""))
+        return json;
+    text_add(text, "}}");
+    json = parse_lenient(path, text, &(Error){0});
+    if (json)
+        *error = (Error){0};
+    return json;
 }
 
 static TryOutcome outcome_named(const char *word) {

@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "agent/tune/finals.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
@@ -16,7 +17,7 @@ static const double LOSING_FACTOR = 1.1;
 /* A pending try teaches the model nothing yet, so at most this share of the budget is pending. */
 static const double MOST_PENDING_SHARE = 0.25;
 enum { FEWEST_PENDING = 8 };
-static const double COMPILE_WAIT_S = 0.1, FINISHING_S = 3;
+static const double COMPILE_WAIT_S = 0.1, IDLE_WAIT_S = 0.01, FINISHING_S = 3;
 
 bool tuner_record(Tuner *tuner, json_t *event, Error *error) {
     put_number(event, "elapsed_s", round(1e3 * (now_seconds() - tuner->began_s)) / 1e3);
@@ -74,6 +75,8 @@ static bool record_try(Tuner *tuner, const Variant *variant, json_t *event, Erro
     bool is_searched = space_holds(&tuner->problem->space, &variant->configuration);
     if (!is_searched)
         json_object_set_new(event, "outside_space", json_true());
+    if (!is_searched && !space_allows(&tuner->problem->space, &variant->configuration))
+        json_object_set_new(event, "breaks_conditions", json_true());
     bool ok = tuner_record(tuner, event, error);
     if (ok && is_searched) {
         const Try *attempt = &tuning->tries[tuning->try_count - 1];
@@ -214,13 +217,22 @@ static bool must_stop(Tuner *tuner) {
     return stops;
 }
 
+/* Once nothing is left to start, the first GPU uses the wait for the last compiles to check the
+ * leaders. */
+static bool wait_for_compiler(TuningGpu *gpu, Error *error) {
+    bool has_time = gpu == gpu->tuner->gpus && gpu->pending < most_pending(gpu);
+    if (!send_tickets(gpu, has_time ? IDLE_WAIT_S : COMPILE_WAIT_S, error))
+        return false;
+    return !has_time || first_ready(gpu) < gpu->pending || finals_check_a_leader(gpu, error);
+}
+
 static bool screen_on(TuningGpu *gpu, Error *error) {
     while (!must_stop(gpu->tuner)) {
         if (!screening_compile_ahead(gpu, error))
             return false;
         if (!gpu->pending)
             break;
-        if (first_ready(gpu) == gpu->pending && !send_tickets(gpu, COMPILE_WAIT_S, error))
+        if (first_ready(gpu) == gpu->pending && !wait_for_compiler(gpu, error))
             return false;
         size_t index = first_ready(gpu);
         if (index == gpu->pending)
@@ -230,6 +242,14 @@ static bool screen_on(TuningGpu *gpu, Error *error) {
         variant_free(remove_pending(gpu, index));
     }
     return true;
+}
+
+void tuner_lose_gpu(TuningGpu *gpu, const Error *reason) {
+    const Tuner *tuner = gpu->tuner;
+    gpu->loss = *reason;
+    if (tuner->gpu_count > 1)
+        report_warning(tuner->watchers.reporter, "GPU %zu of %zu is left out: %s.",
+                       (size_t)(gpu - tuner->gpus) + 1, tuner->gpu_count, reason->message);
 }
 
 static void join_late(TuningGpu *gpu, Error *error) {
@@ -255,10 +275,7 @@ static void take_part(TuningGpu *gpu) {
     if (error.kind != ERROR_UNAVAILABLE)
         error_set_kind(&tuner->error, error.kind, "%s", error.message);
     else
-        gpu->loss = error;
-    if (error.kind == ERROR_UNAVAILABLE && tuner->gpu_count > 1)
-        report_warning(tuner->watchers.reporter, "GPU %zu of %zu is left out: %s.",
-                       (size_t)(gpu - tuner->gpus) + 1, tuner->gpu_count, error.message);
+        tuner_lose_gpu(gpu, &error);
     pthread_mutex_unlock(&tuner->lock);
 }
 

@@ -51,6 +51,8 @@ struct Tuner {
 /* Adds the elapsed time to the event, and records and releases it. */
 bool tuner_record(Tuner *tuner, json_t *event, Error *error);
 
+/* Takes the GPU out of the search, for this reason. */
+void tuner_lose_gpu(TuningGpu *gpu, const Error *reason);
 /* Returns the first GPU that has not been lost, or NULL with the error set. */
 TuningGpu *tuner_first_gpu(const Tuner *tuner, Error *error);
 /* The worker must have been started. */

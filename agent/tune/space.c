@@ -1,26 +1,29 @@
-/* Both listing and drawing give the parameters their values one at a time, and test each condition
- * as soon as its names have values. A failed test so rules out a whole branch. The parameters that
- * conditions name go first. Each walk has a limit on its steps. */
+/* Listing and drawing are one walk. It takes the parameters in turn, those that conditions name
+ * first, and halves the range of each until one value is left. After each halving it tests the
+ * conditions on the ranges that remain, and a failed test rules all of those out. A walk has a
+ * limit on its work. */
 #include "agent/tune/space.h"
 
 #include <math.h>
 
-#include "agent/common/formula.h"
 #include "runtime/base/memory.h"
 #include "templates/harness/contents.h"
 
 /* A space with at most this many configurations before restrictions is always listed. */
 enum { ALWAYS_LISTED = 30000 };
-/* A step gives a parameter a value, or tests a condition. */
-enum { MOST_LISTING_STEPS = 2000000, MOST_DRAWING_STEPS = 400, MOST_FIRST_DRAWS = 10000 };
+/* Work is counted in the nodes of the conditions that are tested. Listing may take about two
+ * seconds. */
+enum { MOST_LISTING_WORK = 300000000, DRAWING_WORK_A_NODE = 256 };
 /* A draw that fails this often takes one of the configurations that were found before. */
 enum { MOST_FAILED_DRAWS = 4 };
 
 typedef struct {
     Space *space;
     Configuration configuration;
+    Interval ranges[MAX_TUNED_PARAMETERS];
     Random *random; /* NULL to take the values in order, and list each configuration */
-    size_t steps_left, most_listed;
+    double work_left;
+    size_t most_listed;
 } Walk;
 
 size_t random_below(Random *random, size_t count) {
@@ -45,19 +48,29 @@ size_t space_add(Space *space, const Configuration *configuration) {
     return position;
 }
 
-static void bind(Space *space, size_t parameter, size_t choice) {
-    const TunedValue *value = &space->parameters->items[parameter].values[choice];
-    space->scope.items[parameter].value =
-        isnan(value->number) ? formula_word(value->text) : value->number;
+/* The values from `first` up to, but not including, `end` in a parameter's sorted list. */
+typedef struct {
+    size_t first, end;
+} Span;
+
+static Span whole_span(const Space *space, size_t parameter) {
+    return (Span){0, space->parameters->items[parameter].searched_count};
 }
 
-static bool passes_at(Walk *walk, size_t depth) {
+static void set_range(Walk *walk, size_t parameter, Span span) {
+    const SortedValue *sorted = walk->space->sorted[parameter];
+    walk->ranges[parameter] = (Interval){sorted[span.first].number, sorted[span.end - 1].number};
+}
+
+static bool may_pass(Walk *walk, size_t parameter) {
     const Space *space = walk->space;
-    for (size_t i = 0; i < space->condition_count; i++) {
-        if (space->conditions[i].depth != depth)
+    walk->work_left--;
+    for (const Condition *condition = space->conditions;
+         condition < space->conditions + space->condition_count; condition++) {
+        if (!condition->uses[parameter])
             continue;
-        walk->steps_left -= walk->steps_left > 0;
-        if (!condition_holds(space->conditions[i].text, &space->scope))
+        walk->work_left -= (double)condition->node_count;
+        if (!condition_may_hold(condition, walk->ranges))
             return false;
     }
     return true;
@@ -65,38 +78,57 @@ static bool passes_at(Walk *walk, size_t depth) {
 
 typedef enum { WALK_GOES_ON, WALK_FOUND, WALK_GAVE_UP } WalkEnd;
 
+static WalkEnd walk_from(Walk *walk, size_t depth);
+
+/* A draw takes each half first as often as its share of the values. */
+static WalkEnd walk_span(Walk *walk, size_t depth, Span span) {
+    size_t parameter = walk->space->order[depth], count = span.end - span.first;
+    if (walk->work_left <= 0)
+        return WALK_GAVE_UP;
+    set_range(walk, parameter, span);
+    if (!may_pass(walk, parameter))
+        return WALK_GOES_ON;
+    if (count == 1) {
+        walk->configuration.choices[parameter] = walk->space->sorted[parameter][span.first].choice;
+        return walk_from(walk, depth + 1);
+    }
+    Span halves[] = {{span.first, span.first + count / 2}, {span.first + count / 2, span.end}};
+    size_t first = walk->random && random_below(walk->random, count) >= count / 2;
+    WalkEnd end = walk_span(walk, depth, halves[first]);
+    return end == WALK_GOES_ON ? walk_span(walk, depth, halves[1 - first]) : end;
+}
+
 static WalkEnd walk_from(Walk *walk, size_t depth) {
     Space *space = walk->space;
-    if (!walk->steps_left)
-        return WALK_GAVE_UP;
-    walk->steps_left--;
-    if (!passes_at(walk, depth))
-        return WALK_GOES_ON;
     if (depth == space->parameters->count) {
         if (!walk->random)
             space_add(space, &walk->configuration);
         return walk->random || space->listed_count > walk->most_listed ? WALK_FOUND : WALK_GOES_ON;
     }
     size_t parameter = space->order[depth];
-    size_t count = space->parameters->items[parameter].searched_count;
-    size_t first = walk->random ? random_below(walk->random, count) : 0;
-    bool goes_down = walk->random && random_below(walk->random, 2);
-    WalkEnd end = WALK_GOES_ON;
-    for (size_t i = 0; i < count && end == WALK_GOES_ON; i++) {
-        size_t choice = (goes_down ? first + count - i : first + i) % count;
-        walk->configuration.choices[parameter] = (uint16_t)choice;
-        bind(space, parameter, choice);
-        end = walk_from(walk, depth + 1);
-    }
+    WalkEnd end = walk_span(walk, depth, whole_span(space, parameter));
+    set_range(walk, parameter, whole_span(space, parameter));
     return end;
 }
 
-static bool try_to_draw(Space *space, Random *random, size_t tries, Configuration *drawn) {
-    for (size_t i = 0; i < tries; i++) {
-        Walk walk = {.space = space,
-                     .random = random,
-                     .steps_left = MOST_DRAWING_STEPS + 2 * space->condition_count};
-        if (walk_from(&walk, 0) == WALK_FOUND) {
+static WalkEnd walk_space(Walk *walk) {
+    const Space *space = walk->space;
+    for (size_t i = 0; i < space->parameters->count; i++)
+        set_range(walk, i, whole_span(space, i));
+    for (size_t i = 0; i < space->condition_count; i++)
+        if (!condition_may_hold(&space->conditions[i], walk->ranges))
+            return WALK_GOES_ON;
+    return walk_from(walk, 0);
+}
+
+static bool try_to_draw(Space *space, Random *random, double most_work, Configuration *drawn) {
+    double nodes = (double)space->parameters->count;
+    for (size_t i = 0; i < space->condition_count; i++)
+        nodes += (double)space->conditions[i].node_count;
+    double work = DRAWING_WORK_A_NODE * nodes;
+    for (int i = 0; i < MOST_FAILED_DRAWS || i * work < most_work; i++) {
+        Walk walk = {.space = space, .random = random, .work_left = work};
+        if (walk_space(&walk) == WALK_FOUND) {
             *drawn = walk.configuration;
             return true;
         }
@@ -106,90 +138,79 @@ static bool try_to_draw(Space *space, Random *random, size_t tries, Configuratio
 
 Configuration space_draw(Space *space, Random *random) {
     Configuration drawn;
-    if (!space->is_complete && try_to_draw(space, random, MOST_FAILED_DRAWS, &drawn))
+    if (!space->is_complete && try_to_draw(space, random, 0, &drawn))
         return drawn;
     return space->listed[random_below(random, space->listed_count)];
 }
 
-bool space_holds(Space *space, const Configuration *configuration) {
-    if (space->is_complete)
-        return name_index_find(&space->positions,
-                               configuration_key(space->parameters, configuration).text,
-                               &(size_t){0});
-    if (!configuration_is_searched(space->parameters, configuration))
-        return false;
-    for (size_t i = 0; i < space->parameters->count; i++)
-        bind(space, i, configuration->choices[i]);
+bool space_allows(const Space *space, const Configuration *configuration) {
+    Interval values[MAX_TUNED_PARAMETERS];
+    for (size_t i = 0; i < space->parameters->count; i++) {
+        double number =
+            condition_number(&space->parameters->items[i].values[configuration->choices[i]]);
+        values[i] = (Interval){number, number};
+    }
     for (size_t i = 0; i < space->condition_count; i++)
-        if (!condition_holds(space->conditions[i].text, &space->scope))
+        if (!condition_may_hold(&space->conditions[i], values))
             return false;
     return true;
 }
 
-static void make_scope(Space *space) {
-    static const Binding truths[] = {{"true", 1}, {"True", 1}, {"false", 0}, {"False", 0}};
-    const TunedParameters *parameters = space->parameters;
-    for (size_t i = 0; i < parameters->count; i++)
-        values_set(&space->scope, parameters->items[i].name, 0);
-    for (size_t i = 0; i < COUNT_OF(truths); i++)
-        if (!values_have(&space->scope, truths[i].name))
-            values_set(&space->scope, truths[i].name, truths[i].value);
-    for (size_t i = 0; i < parameters->count; i++) {
-        for (size_t choice = 0; choice < parameters->items[i].value_count; choice++) {
-            const char *word = parameters->items[i].values[choice].text;
-            if (is_identifier(word) && !values_have(&space->scope, word))
-                values_set(&space->scope, word, formula_word(word));
+bool space_holds(const Space *space, const Configuration *configuration) {
+    if (space->is_complete)
+        return name_index_find(&space->positions,
+                               configuration_key(space->parameters, configuration).text,
+                               &(size_t){0});
+    return configuration_is_searched(space->parameters, configuration) &&
+           space_allows(space, configuration);
+}
+
+static int by_number(const void *a, const void *b) {
+    const SortedValue *first = a, *second = b;
+    if (first->number != second->number)
+        return first->number < second->number ? -1 : 1;
+    return first->choice - second->choice;
+}
+
+static SortedValue *sort_values(const TunedParameter *parameter) {
+    SortedValue *sorted = allocate(parameter->searched_count, sizeof *sorted);
+    for (size_t i = 0; i < parameter->searched_count; i++)
+        sorted[i] = (SortedValue){condition_number(&parameter->values[i]), (uint16_t)i};
+    qsort(sorted, parameter->searched_count, sizeof *sorted, by_number);
+    return sorted;
+}
+
+/* The pass after the last condition takes the parameters that none names. */
+static void choose_order(Space *space) {
+    bool is_ordered[MAX_TUNED_PARAMETERS] = {false};
+    size_t count = 0;
+    for (size_t pass = 0; pass <= space->condition_count; pass++) {
+        for (size_t i = 0; i < space->parameters->count; i++) {
+            if (is_ordered[i] ||
+                (pass < space->condition_count && !space->conditions[pass].uses[i]))
+                continue;
+            is_ordered[i] = true;
+            space->order[count++] = i;
         }
     }
 }
 
-/* Puts the parameters that the names include, or all if they are NULL, next in the order. Returns
- * the depth at which all of them have values. */
-static size_t put_in_order(Space *space, const Values *names, size_t *ordered) {
-    size_t depth = 0;
-    for (size_t i = 0; i < space->parameters->count; i++) {
-        if (names && !values_have(names, space->parameters->items[i].name))
-            continue;
-        size_t place = 0;
-        while (place < *ordered && space->order[place] != i)
-            place++;
-        if (place == *ordered)
-            space->order[(*ordered)++] = i;
-        if (place >= depth)
-            depth = place + 1;
-    }
-    return depth;
-}
-
-static bool add_condition(Space *space, const char *text, size_t *ordered, Error *error) {
-    Values names = {0};
-    bool ok = condition_read(text, &names, error);
-    for (size_t i = 0; ok && i < names.count; i++)
-        ok = values_have(&space->scope, names.items[i].name) ||
-             FAIL(error, "in \"%.200s\": %s is not a name from \"tune\", \"let\" or \"define\"",
-                  text, names.items[i].name);
-    if (ok)
-        *PUSH(space->conditions, space->condition_count) =
-            (Condition){copy_string(text), put_in_order(space, &names, ordered)};
-    values_free(&names);
-    return ok;
-}
-
 bool space_restrict(Space *space, const StringList *conditions, size_t budget, Error *error) {
-    make_scope(space);
-    size_t ordered = 0;
     for (size_t i = 0; i < conditions->count; i++)
-        if (!add_condition(space, conditions->items[i], &ordered, error))
+        if (!condition_compile(conditions->items[i], space->parameters,
+                               PUSH(space->conditions, space->condition_count), error))
             return false;
-    put_in_order(space, NULL, &ordered);
+    for (size_t i = 0; i < space->parameters->count; i++)
+        space->sorted[i] = sort_values(&space->parameters->items[i]);
+    choose_order(space);
     bool is_small = space_product(space->parameters) <= ALWAYS_LISTED;
     Walk walk = {.space = space,
-                 .steps_left = is_small ? SIZE_MAX : MOST_LISTING_STEPS,
+                 .work_left = MOST_LISTING_WORK,
                  .most_listed = is_small ? SIZE_MAX : budget};
-    space->is_complete = walk_from(&walk, 0) == WALK_GOES_ON;
+    space->is_complete = walk_space(&walk) == WALK_GOES_ON;
     Configuration drawn;
     if (!space->is_complete && !space->listed_count &&
-        try_to_draw(space, &(Random){0}, MOST_FIRST_DRAWS, &drawn))
+        try_to_draw(space, &(Random){0}, MOST_LISTING_WORK, &drawn))
         space_add(space, &drawn);
     if (space->listed_count)
         return true;
@@ -201,9 +222,10 @@ bool space_restrict(Space *space, const StringList *conditions, size_t budget, E
 
 void space_free(Space *space) {
     for (size_t i = 0; i < space->condition_count; i++)
-        free(space->conditions[i].text);
+        condition_free(&space->conditions[i]);
     free(space->conditions);
-    values_free(&space->scope);
+    for (size_t i = 0; i < MAX_TUNED_PARAMETERS; i++)
+        free(space->sorted[i]);
     free(space->listed);
     name_index_free(&space->positions);
     *space = (Space){0};

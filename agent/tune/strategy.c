@@ -5,6 +5,7 @@
 #include "agent/tune/strategy.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "agent/tune/surrogate.h"
 #include "runtime/base/memory.h"
@@ -25,6 +26,8 @@ enum { MOST_MODELLED_OF_ALL = 40 };
 enum { MOST_PENDING_SAMPLES = 48, MOST_SCORED_SAMPLES = MAX_SAMPLES - MOST_PENDING_SAMPLES };
 enum { BEST_SAMPLES = MOST_SCORED_SAMPLES / 2 };
 enum { MOST_REPEATED_DRAWS = 2000 };
+/* Beyond this many scores, each new one replaces one that is not among the best. */
+enum { MOST_KEPT_SCORES = 2048 };
 
 struct Strategy {
     Space *space;
@@ -34,7 +37,7 @@ struct Strategy {
     NameIndex taken;
     Sample *scored; /* best first */
     Configuration *pending;
-    size_t scored_count, pending_count;
+    size_t scored_count, pending_count, told_count;
     size_t learned_count; /* the scores that were known when the model last learned */
     size_t listed_taken;  /* the space's list has nothing free before this position */
 };
@@ -75,6 +78,13 @@ void strategy_tell(Strategy *strategy, const Configuration *configuration, doubl
         if (!strings_equal(key_of(strategy, &strategy->pending[i]).text, key.text))
             strategy->pending[kept++] = strategy->pending[i];
     strategy->pending_count = kept;
+    strategy->told_count++;
+    if (strategy->scored_count == MOST_KEPT_SCORES) {
+        size_t dropped =
+            BEST_SAMPLES + random_below(&strategy->random, MOST_KEPT_SCORES - BEST_SAMPLES);
+        memmove(&strategy->scored[dropped], &strategy->scored[dropped + 1],
+                (--strategy->scored_count - dropped) * sizeof *strategy->scored);
+    }
     Sample *place = PUSH(strategy->scored, strategy->scored_count);
     for (; place > strategy->scored && place[-1].value > score; place--)
         *place = place[-1];
@@ -106,9 +116,9 @@ static void fit_model(Strategy *strategy) {
     for (; pending < strategy->pending_count && pending < MOST_PENDING_SAMPLES; pending++)
         samples[count++].configuration = strategy->pending[strategy->pending_count - 1 - pending];
     /* Each further score says less, so the model learns more rarely. */
-    bool learns = all > strategy->learned_count + all / 32;
+    bool learns = strategy->told_count > strategy->learned_count + strategy->told_count / 32;
     if (learns)
-        strategy->learned_count = all;
+        strategy->learned_count = strategy->told_count;
     surrogate_fit(strategy->surrogate, samples, count, pending, learns);
     free(samples);
 }
@@ -117,7 +127,7 @@ static void consider(Choice *choice, const Configuration *candidate) {
     Strategy *strategy = choice->strategy;
     if (is_taken(strategy, candidate) || !space_holds(strategy->space, candidate))
         return;
-    size_t turn = (strategy->scored_count + strategy->pending_count) % COUNT_OF(DEVIATIONS);
+    size_t turn = (strategy->told_count + strategy->pending_count) % COUNT_OF(DEVIATIONS);
     double bound = surrogate_bound(strategy->surrogate, candidate, DEVIATIONS[turn], choice->bound);
     if (bound < choice->bound) {
         choice->best = *candidate;

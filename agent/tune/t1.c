@@ -127,27 +127,44 @@ static void read_space(Conversion *conversion, Fields space) {
     }
 }
 
+/* Kernel Tuner defines each size of the block and the grid as a macro. In C, "/" rounds down. */
+static void define_size(const Conversion *conversion, const char *what, size_t axis,
+                        const char *formula) {
+    char *name = format_string("%s_size_%c", what, "xyz"[axis]);
+    Text value = {0};
+    for (const char *at = formula; *at; at++)
+        if (!starts_with(at, "//"))
+            text_add_bytes(&value, at, 1);
+    if (!member(member(conversion->launch, "tune"), name) && !has_identifier(formula, name))
+        put_string(member(conversion->launch, "define"), name, text_string(&value));
+    text_free(&value);
+    free(name);
+}
+
 /* With a ProblemSize, the grid is that divided by GridDiv, or else by the block. */
 static json_t *grid_in(const Conversion *conversion, size_t axis, const char *block) {
     static const char *const divisor_keys[] = {"GridDivX", "GridDivY", "GridDivZ"};
-    const json_t *global = member(field(conversion->kernel, "GlobalSize"), AXES[axis]);
-    const json_t *size = problem_size(conversion, axis);
-    const json_t *divisors = field(conversion->kernel, divisor_keys[axis]);
-    bool uses_problem = size && (divisors || !global);
-    if (!uses_problem && !global)
-        return json_integer(1);
+    bool uses_problem = problem_size(conversion, 0) != NULL;
+    const json_t *size = uses_problem ? problem_size(conversion, axis)
+                                      : member(field(conversion->kernel, "GlobalSize"), AXES[axis]);
+    const json_t *divisors = uses_problem ? field(conversion->kernel, divisor_keys[axis]) : NULL;
     Text divisor = {0};
-    for (size_t i = 0; uses_problem && i < json_array_size(divisors); i++) {
+    for (size_t i = 0; i < json_array_size(divisors); i++) {
         char *factor = formula_of(conversion, json_array_get(divisors, i));
         text_join(&divisor, " * ", "(%s)", factor);
         free(factor);
     }
     bool counts_threads =
-        uses_problem ? !divisors : is_word(conversion->kernel.object, "GlobalSizeType", "OpenCL");
+        uses_problem || is_word(conversion->kernel.object, "GlobalSizeType", "OpenCL");
     if (!divisor.length)
         text_add(&divisor, "%s", counts_threads ? block : "1");
-    char *dividend = formula_of(conversion, uses_problem ? size : global);
-    json_t *grid = json_sprintf("ceil((%s) / (%s))", dividend, divisor.data);
+    char *dividend = size ? formula_of(conversion, size) : copy_string("1");
+    char *formula =
+        format_string("(((%s) + (%s) - 1) // (%s))", dividend, divisor.data, divisor.data);
+    json_t *grid = make_string(formula);
+    define_size(conversion, "block", axis, block);
+    define_size(conversion, "grid", axis, formula);
+    free(formula);
     free(dividend);
     text_free(&divisor);
     return grid;
@@ -175,12 +192,8 @@ static void read_shape(const Conversion *conversion) {
 /* A type such as float4 counts as four floats. */
 static void add_type_and_size(const Conversion *conversion, Fields argument, Text *text) {
     const char *type = field_string(argument, "Type");
-    size_t length = strlen(type), lanes = 1;
-    Element element = element_named(type, length);
-    if (element == ELEMENT_UNKNOWN && length > 1 && strchr("234", type[length - 1])) {
-        element = element_named(type, length - 1);
-        lanes = (size_t)(type[length - 1] - '0');
-    }
+    size_t lanes;
+    Element element = vector_named(type, &lanes);
     if (element == ELEMENT_UNKNOWN)
         error_set(argument.error, "sonde cannot fill a buffer of the type \"%.80s\"", type);
     if (!field(argument, "Size"))

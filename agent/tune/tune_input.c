@@ -73,10 +73,11 @@ static void merge_options(const LaunchSettings *given, LaunchSettings *settings,
 
 /* Returns the value that the file gives a macro just after "#ifndef" of it, or NULL. */
 static char *default_in_source(const Sources *sources, const char *name) {
-    char *source = format_string("(?s)\\A.*?#\\s*(?:ifndef\\s+%s\\b|if\\s*!\\s*defined\\W*%s\\b)[^"
-                                 "\\n]*\\n\\s*#\\s*define[ \\t]+%s[ "
-                                 "\\t]+([^\\r\\n\\\\]*?)[ \\t]*(?://|/\\*|\\r|\\n).*",
-                                 name, name, name);
+    char *source = format_string(
+        "(?s)\\A(?>/\\*.*?\\*/|//[^\\n]*|[^/#]+|.)*?" /* any code, with each comment as a whole */
+        "#\\s*(?:ifndef\\s+%s\\b|if\\s*!\\s*defined\\W*%s\\b)[^\\n]*\\n"
+        "\\s*#\\s*define[ \\t]+%s[ \\t]+([^\\r\\n\\\\]*?)[ \\t]*(?://|/\\*|\\r|\\n).*",
+        name, name, name);
     Pattern *pattern = pattern_compile(source, &(Error){0});
     char *value = NULL;
     for (size_t i = 0; pattern && !value && i < sources->file_count; i++)

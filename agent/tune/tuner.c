@@ -284,11 +284,14 @@ static bool tune_from_untuned(Tuner *tuner, const TuneRequest *request, const Tu
     return ok;
 }
 
-/* The first failure is the one to report, since the user knows of no other configuration. */
+/* The first failure is the one to report. Its configuration is named, since the user did not choose
+ * it. */
 static bool tune_from_any_untuned(Tuner *tuner, const TuneRequest *request, const TuneGpus *gpus,
                                   Error *error) {
     TuneResult *result = tuner->result;
-    size_t position = 0;
+    TuningProblem *problem = tuner->problem;
+    Configuration first = problem->untuned;
+    Random random = {0};
     for (int tries = 1;; tries++) {
         Error failure = {0};
         bool ok = tune_from_untuned(tuner, request, gpus, &failure);
@@ -300,10 +303,18 @@ static bool tune_from_any_untuned(Tuner *tuner, const TuneRequest *request, cons
         }
         reset_tuner(tuner);
         tuning_free(&result->tuning);
-        if (failure.kind == ERROR_UNAVAILABLE || tries == MOST_UNTUNED_TRIES ||
-            !tuning_problem_next_untuned(tuner->problem, &position))
+        if (failure.kind == ERROR_UNAVAILABLE || !tuning_problem_next_untuned(problem, &random))
             return false;
+        if (tries == MOST_UNTUNED_TRIES)
+            break;
     }
+    char *name = configuration_name(&problem->parameters, &first);
+    error_prefix(error,
+                 "none of %d configurations could serve as the untuned one, which \"define\" or -D "
+                 "may name. With %.300s",
+                 MOST_UNTUNED_TRIES, name);
+    free(name);
+    return false;
 }
 
 bool tune_kernel(TuneRequest request, TuneSession session, TuneResult *result, Error *error) {

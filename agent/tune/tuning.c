@@ -127,6 +127,7 @@ static void apply_try(Tuning *tuning, Fields fields) {
     Try *attempt = PUSH(tuning->tries, tuning->try_count);
     *attempt = (Try){.configuration = configuration,
                      .is_searched = !field_flag(fields, "outside_space"),
+                     .is_allowed = !field_flag(fields, "breaks_conditions"),
                      .was_dropped = field_flag(fields, "dropped"),
                      .registers = field_number_or(fields, "registers", NAN),
                      .spill_bytes = field_number_or(fields, "spill_bytes", NAN),

@@ -17,6 +17,7 @@ enum { TUNING_FORMAT = 1, DEFAULT_TRIES = 200, MAX_TRIES = 100000 };
 typedef struct {
     Configuration configuration;
     bool is_searched; /* false for an untuned configuration that is outside the space */
+    bool is_allowed;  /* it meets the conditions */
     TryOutcome outcome;
     char *reason,
         *detail;      /* the check's id for a failure, and the words for it; each may be NULL */

@@ -4,10 +4,9 @@
 
 #include <string.h>
 
-#include "agent/common/formula.h"
 #include "runtime/base/memory.h"
 
-enum { MAX_CONDITIONS = 1000, MAX_CONDITION_BYTES = 1 << 14 };
+enum { MAX_CONDITIONS = 1000, MAX_CONDITION_BYTES = 1 << 14, MOST_UNTUNED_DRAWS = 200 };
 
 static bool is_tuned(const TunedParameters *parameters, const char *name) {
     for (size_t i = 0; i < parameters->count; i++)
@@ -53,7 +52,7 @@ static bool restrict_space(TuningProblem *problem, const LaunchConfig *names, si
     if (settings->conditions.count > MAX_CONDITIONS)
         error_set(error, "it may have at most %d conditions", MAX_CONDITIONS);
     for (size_t i = 0; i < settings->conditions.count && !error_is_set(error); i++) {
-        bool ok = condition_read(settings->conditions.items[i], NULL, error);
+        bool ok = true;
         for (size_t which = 0; ok && which < problem->cases.count; which++) {
             const Values *sizes = which ? &problem->cases.items[which] : NULL;
             char *text = copy_string(settings->conditions.items[i]);
@@ -133,6 +132,23 @@ static bool read_untuned(TuningProblem *problem, const json_t *untuned, Error *e
     return true;
 }
 
+/* The values that the user gave are kept. Returns false unless that makes another configuration,
+ * which meets the conditions. */
+static bool take_for_untuned(TuningProblem *problem, const Configuration *offered) {
+    Configuration next = problem->untuned;
+    bool differs = false;
+    for (size_t i = 0; i < problem->parameters.count; i++) {
+        if (!problem->is_given[i] && next.choices[i] != offered->choices[i]) {
+            next.choices[i] = offered->choices[i];
+            differs = true;
+        }
+    }
+    if (!differs || !space_allows(&problem->space, &next))
+        return false;
+    problem->untuned = next;
+    return true;
+}
+
 bool tuning_problem_read(TuningProblem *problem, const json_t *launch, const char *folder,
                          const json_t *untuned, size_t tries, Error *error) {
     *problem = (TuningProblem){.space.parameters = &problem->parameters};
@@ -142,24 +158,18 @@ bool tuning_problem_read(TuningProblem *problem, const json_t *launch, const cha
         return FAIL_WITHIN(error, "tune");
     if (!read_untuned(problem, untuned, error) || !read_cases_and_space(problem, tries, error))
         return false;
-    if (!space_holds(&problem->space, &problem->untuned))
-        tuning_problem_next_untuned(problem, &(size_t){0});
+    if (!space_allows(&problem->space, &problem->untuned) &&
+        !take_for_untuned(problem, &problem->space.listed[0]))
+        tuning_problem_next_untuned(problem, &(Random){1, 0});
     return true;
 }
 
-bool tuning_problem_next_untuned(TuningProblem *problem, size_t *position) {
-    while (*position < problem->space.listed_count) {
-        const Configuration *listed = &problem->space.listed[(*position)++];
-        bool agrees = true, differs = false;
-        for (size_t i = 0; i < problem->parameters.count; i++) {
-            bool is_same = listed->choices[i] == problem->untuned.choices[i];
-            agrees = agrees && (is_same || !problem->is_given[i]);
-            differs = differs || !is_same;
-        }
-        if (agrees && differs) {
-            problem->untuned = *listed;
+/* Draws are spread over the space, so that they do not all share the value that fails. */
+bool tuning_problem_next_untuned(TuningProblem *problem, Random *random) {
+    for (int i = 0; i < MOST_UNTUNED_DRAWS; i++) {
+        Configuration drawn = space_draw(&problem->space, random);
+        if (take_for_untuned(problem, &drawn))
             return true;
-        }
     }
     return false;
 }

@@ -21,8 +21,8 @@ typedef struct {
 bool tuning_problem_read(TuningProblem *problem, const json_t *launch, const char *folder,
                          const json_t *untuned, size_t tries, Error *error);
 /* Gives the untuned configuration other values where the user chose none. Returns false if there
- * are no others. `position` starts at 0. */
-bool tuning_problem_next_untuned(TuningProblem *problem, size_t *position);
+ * are no others. */
+bool tuning_problem_next_untuned(TuningProblem *problem, Random *random);
 /* Returns settings that borrow from the problem's. */
 LaunchSettings tuning_problem_settings(const TuningProblem *problem,
                                        const Configuration *configuration);

@@ -1,13 +1,17 @@
-/* Splits the text outside brackets, and leaves the arithmetic to the evaluator of formulas.
- * Python's lists are read in these forms, and joined by "+": [A, B, ...]    range(...)
- * list(range(...))    [FORMULA for NAME in LIST if CONDITION] */
+/* Splits the text outside brackets, and leaves the arithmetic to the evaluators of formulas and of
+ * conditions. Python's lists may be joined by "+", and are read in these forms:
+ *
+ *     [A, B, ...] or (A, B, ...)
+ *     range(...) or list(range(...))
+ *     [FORMULA for NAME in LIST if CONDITION]
+ */
 #include "agent/tune/value_list.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "agent/common/formula.h"
-#include "agent/tune/parameter.h"
+#include "agent/tune/condition.h"
 #include "runtime/base/memory.h"
 
 enum { MAX_TEXT_BYTES = 1 << 16, MAX_NESTING = 8 };
@@ -93,24 +97,42 @@ static void add_range(const char *arguments, json_t *list, Error *error) {
 
 static void add_python_lists(const char *text, int depth, json_t *list, Error *error);
 
+/* The formula and the filter are compiled as conditions on one parameter, the loop's name. */
+static void add_results(const char *formula, const char *filter, const char *name,
+                        const json_t *source, json_t *list, Error *error) {
+    TunedParameter variable = {0};
+    snprintf(variable.name, sizeof variable.name, "%s", name);
+    TunedParameters parameters = {&variable, 1};
+    Condition result = {0}, test = {0};
+    bool ok = condition_compile(formula, &parameters, &result, error) &&
+              condition_compile(filter, &parameters, &test, error);
+    for (size_t i = 0; ok && i < json_array_size(source); i++) {
+        const json_t *item = json_array_get(source, i);
+        double number = json_is_string(item)
+                            ? value_of(json_string_value(item), &(Values){0}, &(Error){0})
+                            : json_number_value(item);
+        Interval value = {number, number};
+        ok = !isnan(number) || FAIL(error, "\"for\" can only go over numbers");
+        if (ok && condition_may_hold(&test, &value))
+            json_array_append_new(list, make_number(condition_value(&result, &value).low));
+    }
+    condition_free(&result);
+    condition_free(&test);
+}
+
 /* `loop` is what follows "for". */
 static void add_comprehension(const char *formula, const char *loop, int depth, json_t *list,
                               Error *error) {
     StringList filtered = split_outside(loop, " if ");
     StringList sides = split_outside(filtered.items[0], " in ");
-    const char *condition = filtered.count > 1 ? filtered.items[1] : "1";
     json_t *source = json_array();
     if (sides.count != 2 || filtered.count > 2 || !is_identifier(sides.items[0]))
         error_set(error, "expected [FORMULA for NAME in LIST]");
-    else if (condition_read(condition, NULL, error))
+    else
         add_python_lists(sides.items[1], depth + 1, source, error);
-    Values scope = {0};
-    for (size_t i = 0; i < json_array_size(source) && !error_is_set(error); i++) {
-        values_set(&scope, sides.items[0], json_number_value(json_array_get(source, i)));
-        if (condition_holds(condition, &scope))
-            json_array_append_new(list, make_number(value_of(formula, &scope, error)));
-    }
-    values_free(&scope);
+    if (!error_is_set(error))
+        add_results(formula, filtered.count > 1 ? filtered.items[1] : "1", sides.items[0], source,
+                    list, error);
     json_decref(source);
     string_list_free(&sides);
     string_list_free(&filtered);
@@ -136,6 +158,8 @@ static void add_python_lists(const char *text, int depth, json_t *list, Error *e
     for (size_t i = 0; i < terms.count && !error_is_set(error); i++) {
         char *items = inside(terms.items[i], "[", "]"),
              *range = inside(terms.items[i], "range(", ")");
+        if (!items)
+            items = inside(terms.items[i], "(", ")");
         char *converted = inside(terms.items[i], "list(", ")");
         if (items)
             add_bracketed(items, depth, list, error);
@@ -157,7 +181,11 @@ static void add_python_lists(const char *text, int depth, json_t *list, Error *e
 
 static bool is_python(const char *text) {
     const char *start = text + strspn(text, " ");
-    return *start == '[' || starts_with(start, "range(") || starts_with(start, "list(");
+    StringList parts = split_outside(start + (*start == '('), ",");
+    bool is_tuple = *start == '(' && parts.count > 1 &&
+                    ends_with(parts.items[parts.count - 1], ")") && !strchr(parts.items[0], ')');
+    string_list_free(&parts);
+    return is_tuple || *start == '[' || starts_with(start, "range(") || starts_with(start, "list(");
 }
 
 bool is_value_list(const char *text) {

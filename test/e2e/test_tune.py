@@ -25,6 +25,7 @@ LAUNCH = {
     "block": 256,
     "args": ["[N]", "out:[N]", "N"],
 }
+DEFAULT = "#ifndef TILE\n#define TILE %s\n#endif\n"
 DOUBLES = {"from": 0, "to": 1}
 
 
@@ -221,17 +222,24 @@ class TuneReferences(TuneCase):
         self.refused({13: 100, 2: 100}, naming=["unlucky"])
         self.assertFalse(self.directory.exists())
 
-    def test_without_define_the_first_configuration_that_works_is_the_untuned_one(self):
+    def test_without_define_a_configuration_that_works_is_the_untuned_one(self):
         result = self.tune({13: 1, 2: {"faults": True}, 3: 200, 4: 100}, launch={"define": {}})
-        self.assertEqual(result["baseline"]["parameters"], {"TILE": 3})
+        self.assertIn(result["baseline"]["parameters"]["TILE"], (3, 4))
         self.assertEqual(outcomes(result), {13: "compile_error", 2: "fault", 3: "ok", 4: "ok"})
 
     def test_the_files_own_default_is_the_untuned_one_even_outside_the_space(self):
-        self.write("k.cu", f"#ifndef TILE\n#define TILE 9 // rows\n#endif\n{KERNEL}")
+        self.write("k.cu", f"/*\n{DEFAULT % 1}*/\n{DEFAULT % '9 // rows'}{KERNEL}")
         tiles = {1: 200, 2: 100, 9: 300}
         result = self.tune(tiles, launch={"define": {}, "tune": {"TILE": [1, 2]}})
         self.assertEqual((result["baseline"]["parameters"], result["tries"]), ({"TILE": 9}, 2))
         self.assertAlmostEqual(result["speedup"], 3, delta=0.1)
+
+    def test_a_header_that_the_kernel_includes_is_kept_unless_something_is_faster(self):
+        self.write("k.cu", f'#if __has_include("best.h")\n#include "best.h"\n#endif\n{KERNEL}')
+        tiles = {1: 300, 2: 100, 3: 200, 4: 50}
+        for values, best in (([1, 2], 2), ([1, 3], 2), ([3, 4], 4)):
+            self.tune(tiles, "--header", "best.h", launch={"define": {}, "tune": {"TILE": values}})
+            self.assertIn(DEFAULT % best, (self.folder / "best.h").read_text())
 
     def test_a_macro_that_the_file_defines_itself_is_refused(self):
         self.write("k.cu", f"#define TILE 1\n{KERNEL}")
@@ -249,7 +257,18 @@ class TuneInputs(TuneCase):
             [(2, "float"), (2, "unsigned int"), (3, "float")],
         )
         self.assertEqual(result["best"]["parameters"], {"TILE": 3, "TYPE": "float"})
-        self.assertLess(result["speedup"], 0.6)
+        self.assertLess(result["speedup"], 0.6, "the untuned kernel breaks a condition")
+
+    def test_a_size_may_depend_on_a_word(self):
+        launch = {
+            "tune": {"V": ["float", "float4", "half2"]},
+            "let": {"N": 1024, "WIDTH": "sizeof(V) / 4"},
+            "require": "WIDTH > 1 or V != 'half2'",
+            "block": "128 / WIDTH * (1 + (V == 'float4'))",
+        }
+        result = self.tune({1: {"best_block": 64}}, launch=launch)
+        self.assertEqual((result["tries"], result["best"]["parameters"]), (2, {"V": "float4"}))
+        self.assertAlmostEqual(result["best"]["median_ns"], 1e5, delta=3e3)
 
     def test_a_template_parameter_may_have_the_name_that_is_tuned(self):
         self.write("k.cu", KERNEL.replace("<int T>", "<int TILE>").replace("[T]", "[TILE]"))
@@ -292,7 +311,7 @@ class TuneInputs(TuneCase):
             "t1/kernel.cu",
             "__constant__ float taps[3];\n"
             'extern "C" __global__ void scale(const float *in, float *out, float *t, int n) {\n'
-            "    out[0] = in[n] * taps[n] * block_size_x; }\n",
+            "    out[0] = in[n] * taps[n] * block_size_x * block_size_y * grid_size_x; }\n",
         )
         vector = {"Type": "float", "MemoryType": "Vector", "FillType": "Random"}
         problem = {
@@ -315,7 +334,7 @@ class TuneInputs(TuneCase):
                 "CompilerOptions": ["-std=c++11"],
                 "LocalSize": {"X": "block_size_x"},
                 "GlobalSize": {"X": "1"},
-                "GridDivX": ["block_size_x"],
+                "GridDivX": [],
                 "ProblemSize": [1000],
                 "Arguments": [
                     {**vector, "Name": "in", "Size": "ProblemSize[0] + max(width) - 1"},
@@ -357,7 +376,11 @@ class TuneInputs(TuneCase):
         for launch, name in mistakes:
             with self.subTest(launch):
                 self.refused({1: 1, 2: 1}, launch=launch, naming=[name], devices=0)
-        self.refused({1: 1}, "--header", "k.cu", naming=["k.cu"], devices=0)
+        self.write("own.h", "#define OWN 1\n")
+        for option in ("--header", "--t4", "-o"):
+            self.refused({1: 1}, option, "own.h", naming=["own.h"], devices=0)
+        self.refused({1: 1}, "-o", "launch.json", naming=["launch.json"], devices=0)
+        self.refused({1: 1}, "-o", "same", "--t4", "same", naming=["same"], devices=0)
         self.refused({1: 1}, naming=["doctor"], status=3, devices=0)
 
     def test_a_billion_points_are_searched_without_being_listed(self):
@@ -379,7 +402,9 @@ class TuneRecords(TuneCase):
             **{tile: {"ns": 1e5 + tile, "real_s": 0.05} for tile in range(2, 9)},
             9: 50,
         }
-        words = (*self.words(tiles, None), "--json")
+        earlier = "// The fastest values that sonde tune found for an earlier search.\n"
+        header = self.write("best.h", earlier)
+        words = (*self.words(tiles, None), "--json", "--header", header)
         environment = self.environment(gpu=self.gpu(tiles), real_nvrtc=True)
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         with subprocess.Popen(
@@ -394,6 +419,8 @@ class TuneRecords(TuneCase):
         self.assertEqual((process.returncode, stopped["status"]), (1, "unfinished"), stderr)
         self.assertLess(stopped["best"]["median_ns"], 1.1e5)
         self.assertEqual(stopped["outcomes"]["ok"], stopped["tries"])
+
+        self.assertEqual(header.read_text(), earlier)
 
         (self.folder / "k.cu").unlink()
         shutil.move(self.directory, self.folder / "moved")
@@ -438,6 +465,12 @@ class TuneOnSeveralGpus(TuneCase):
             (result["outcomes"]["ok"], result["best"]["parameters"]), (10, {"TILE": 10})
         )
         self.assertEqual({each["gpu"] for each in self.events("try")}, {0, 1})
+
+    def test_the_finals_move_to_another_gpu_if_the_first_is_lost(self):
+        until_rematch = """sed -u '/"most_rounds":3/Q'"""
+        self.write("once", f"[ -e used ] && exit 1\ntouch used\n{until_rematch} | {SONDE} worker\n")
+        result = self.tune({1: 200, 2: 100}, "--worker", "sh once", "--worker", f"{SONDE} worker")
+        self.assertEqual((result["best"]["parameters"], result["outcomes"]["ok"]), ({"TILE": 2}, 2))
 
     def test_workers_of_two_models_are_refused(self):
         other = f"""env SIM_GPU='{{"name": "Other GPU"}}' {SONDE} worker"""

@@ -74,6 +74,8 @@ class RecordedSpaces(SondeCase):
         shapes = {
             "gzip": gzip.compress(text.encode()),
             "unclosed": text.rstrip()[:-1].rstrip()[:-1].rstrip() + ",\n",
+            "unclosed without a comma": text.rstrip()[:-1].rstrip()[:-1],
+            "nan": text.replace('"time"', '"power": NaN, "rate": -Infinity, "time"'),
             "bom and crlf": ("\ufeff" + text.replace("\n", "\r\n")).encode(),
             "utf-16": text.encode("utf-16"),
             "t4": t4(cache()),

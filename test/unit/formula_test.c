@@ -37,6 +37,7 @@ TEST(arithmetic_follows_the_usual_precedence) {
         {"2 * 2 ** 3 ** 2", 1024},
         {"!0 && (0 || order)", 1},
         {"3 > 2 > 1", 0},
+        {"('a' == \"a\") + ('a' == 'b')", 1},
         {"1e3 + 0.5", 1000.5},
         {"65536 * 16384 * 8191", 8795019280384.0},
     };
@@ -69,40 +70,5 @@ TEST(an_unknown_name_is_never_hidden) {
     assert_int_equal(evaluate("1 or nobody", &value), FORMULA_UNKNOWN_NAME);
 }
 
-TEST(a_condition_follows_pythons_rules) {
-    static const struct {
-        const char *text;
-        bool holds;
-    } cases[] = {
-        {"3 > 2 > 1", true},
-        {"32 <= notch * 8 <= 40", false},
-        {"1 < 2 and 2 < notch < 7 < 8", true},
-        {"not notch == 5", true},
-        {"not notch == 6 or 1", true},
-        {"not (notch and 1)", false},
-        {"zero == 0 or 8 % zero == 0", true},
-        {"zero != 0 and 8 / zero > 1", false},
-        {"8 / zero > 1", false},
-        {"not 8 / zero > 1", false},
-        {"notch in [2, 3 + 3]", true},
-        {"notch + 1 not in (6, 7) or zero", false},
-        {"type == 'float4' && type != \"float\"", true},
-        {"type in ['half', 'float']", false},
-    };
-    Values scope = {0};
-    values_set(&scope, "notch", 6);
-    values_set(&scope, "zero", 0);
-    values_set(&scope, "type", formula_word("float4"));
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        assert_true(condition_read(cases[i].text, NULL, &(Error){0}));
-        assert_int_equal(condition_holds(cases[i].text, &scope), cases[i].holds);
-    }
-    values_free(&scope);
-    static const char *const mistakes[] = {"x in", "x in 3", "x in [1", "x == 'open", "not"};
-    for (size_t i = 0; i < COUNT_OF(mistakes); i++)
-        assert_false(condition_read(mistakes[i], NULL, &(Error){0}));
-}
-
-RUN_TESTS(CASE(a_condition_follows_pythons_rules), CASE(arithmetic_follows_the_usual_precedence),
-          CASE(mistakes_are_invalid), CASE(deep_nesting_is_refused),
-          CASE(an_unknown_name_is_never_hidden))
+RUN_TESTS(CASE(arithmetic_follows_the_usual_precedence), CASE(mistakes_are_invalid),
+          CASE(deep_nesting_is_refused), CASE(an_unknown_name_is_never_hidden))
