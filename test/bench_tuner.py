@@ -2,7 +2,9 @@
 tries and nothing cached. It fails if sonde takes over a fifth of the time, or if its winner is
 over 2% slower.
 
-usage: bench_tuner.py [EXAMPLE...]"""
+usage: bench_tuner.py [EXAMPLE...]
+
+Kernel Tuner needs about 1 minute for the reduction, 3 for the convolution and 4 for the SGEMM."""
 
 import importlib.util
 import json
@@ -30,7 +32,9 @@ def timed(*words):
         process = subprocess.run(
             list(map(str, words)), cwd=folder, env=environment, stdout=subprocess.PIPE, check=True
         )
-        return time.perf_counter() - began, json.loads(process.stdout)
+        seconds = time.perf_counter() - began
+    print(f"{seconds:6.1f} s: {' '.join(map(os.path.basename, map(str, words[:4])))}", flush=True)
+    return seconds, json.loads(process.stdout)
 
 
 def with_sonde(name, seed):

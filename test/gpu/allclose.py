@@ -114,7 +114,7 @@ class Side:
         return packed + bytes(8)
 
     def run_step(self, step):
-        name = step["kernel"]
+        name = step.get("kernel") or re.search(r"__global__ void (\w+)", self.source)[1]
         symbol = re.search(rb"_Z%d%s\w+" % (len(name), name.encode()), self.image)[0]
         parameters = re.search(rf"\b{name}\(([^)]*)\)", self.source)[1].split(",")
         packed = [
