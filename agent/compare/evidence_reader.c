@@ -81,7 +81,7 @@ static Text without_unneeded_keys(const char *text) {
 json_t *evidence_read_abridged(const char *path, Error *error) {
     Text whole = {0};
     json_t *json = NULL;
-    if (file_read(path, MAX_EVIDENCE_BYTES, &whole, error)) {
+    if (file_read_text(path, MAX_EVIDENCE_BYTES, &whole, error)) {
         const char *text = text_string(&whole);
         Text kept = without_unneeded_keys(text);
         json = json_loadb(kept.data, kept.length, 0, NULL);

@@ -58,7 +58,7 @@ static size_t metric_slot(Ruleset *ruleset, const char *name) {
     size_t slot = ruleset_slot(ruleset, name);
     if (slot == SIZE_MAX) {
         slot = add_slot(ruleset, (FactDefinition){.name = name});
-        name_index_set(&ruleset->wanted.ids, name, slot);
+        wanted_metrics_add(&ruleset->wanted, name, slot);
     }
     return slot;
 }
@@ -126,7 +126,7 @@ static bool read_facts_file(Ruleset *ruleset, Fields file) {
     Fields labels = {field_object(file, "labels"), error};
     json_object_foreach(labels.object, name, entry) {
         size_t slot = metric_slot(ruleset, field_string(labels, name));
-        name_index_set(&ruleset->wanted.ids, name, slot);
+        wanted_metrics_add(&ruleset->wanted, name, slot);
     }
     Fields quotes = {field_object(file, "quotes"), error};
     json_object_foreach(quotes.object, name, entry) {

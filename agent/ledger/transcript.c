@@ -56,7 +56,7 @@ static void drop_unfinished_line(Transcript *transcript) {
 
 static bool read_file(const char *file, Transcript *transcript, EventReader *reader, Error *error) {
     const Text *text = &transcript->text;
-    if (!file_read(file, MAX_TRANSCRIPT_BYTES, &transcript->text, error))
+    if (!file_read_text(file, MAX_TRANSCRIPT_BYTES, &transcript->text, error))
         return false;
     /* The file can be longer than the text, because file_read drops a byte order mark. */
     struct stat status;

@@ -35,7 +35,7 @@ static bool put_metrics(json_t *event, const LaunchPages *pages, const StringLis
                         Error *error) {
     WantedMetrics wanted = {.id_count = metrics->count};
     for (size_t i = 0; i < metrics->count; i++)
-        name_index_set(&wanted.ids, metrics->items[i], i);
+        wanted_metrics_add(&wanted, metrics->items[i], i);
     json_t *values = json_object(), *units = json_object();
     Report report;
     bool ok = report_from_pages(pages, 1, &wanted, &report, error);

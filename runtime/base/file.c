@@ -13,6 +13,8 @@
 
 #include "runtime/base/memory.h"
 
+enum { CHUNK_BYTES = 65536 };
+
 static void drop_byte_order_mark(Text *content) {
     if (content->length < 3 || !starts_with(content->data, "\xEF\xBB\xBF"))
         return;
@@ -20,21 +22,42 @@ static void drop_byte_order_mark(Text *content) {
     memmove(content->data, content->data + 3, content->length + 1);
 }
 
-bool file_read(const char *path, size_t limit, Text *content, Error *error) {
-    /* Opening /dev/stdin fails if standard input is a socket, so the open stream is used. */
-    bool is_input = strings_equal(path, "/dev/stdin");
-    FILE *file = is_input ? stdin : fopen(path, "rbe");
-    if (!file)
-        return FAIL(error, "%s: %s", path, strerror(errno));
-    char chunk[65536];
-    size_t count;
-    while (content->length <= limit && (count = fread(chunk, 1, sizeof chunk, file)) > 0)
-        text_add_bytes(content, chunk, count);
-    bool ok = !ferror(file) || FAIL(error, "%s: %s", path, strerror(errno));
-    if (!is_input)
-        fclose(file);
-    if (ok && content->length > limit)
-        ok = FAIL(error, "%s: larger than the limit of %zu bytes", path, limit);
+static bool too_large(const char *path, size_t limit, Error *error) {
+    return FAIL(error, "%s: larger than the limit of %zu bytes", path, limit);
+}
+
+/* Refuses a regular file by its size, before any of it is read. */
+static bool size_is_allowed(int descriptor, const char *path, size_t limit, Error *error) {
+    struct stat status;
+    bool has_size = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
+    return !has_size || (size_t)status.st_size <= limit || too_large(path, limit, error);
+}
+
+/* Text has few control characters. Single NULs are not counted, since UTF-16 is full of them. */
+static bool looks_binary(const char *bytes, size_t count) {
+    size_t controls = 0;
+    for (size_t i = 1; i < count; i++) {
+        if (bytes[i])
+            controls += (unsigned char)bytes[i] < ' ' && !strchr("\b\t\n\f\r\033", bytes[i]);
+        else
+            controls += !bytes[i - 1];
+    }
+    return controls > count / 20;
+}
+
+/* Adds a chunk that was read from the file. A file that must be text is judged by its first full
+ * chunk. A shorter file costs nothing to read, and its parser can say more about what is wrong. */
+static bool add_chunk(const char *path, size_t limit, bool must_be_text, const char *chunk,
+                      size_t count, Text *content, Error *error) {
+    if (must_be_text && !content->length && count == CHUNK_BYTES && looks_binary(chunk, count))
+        return FAIL(error, "%s: it holds binary data, where text is expected", path);
+    if (content->length + count > limit)
+        return too_large(path, limit, error);
+    text_add_bytes(content, chunk, count);
+    return true;
+}
+
+static bool finish_reading(bool ok, Text *content) {
     if (ok)
         drop_byte_order_mark(content);
     else
@@ -42,25 +65,52 @@ bool file_read(const char *path, size_t limit, Text *content, Error *error) {
     return ok;
 }
 
-bool file_read_gzip(const char *path, size_t limit, Text *content, Error *error) {
-    gzFile file = gzopen(path, "rbe");
+static bool read_uncompressed(const char *path, size_t limit, bool must_be_text, Text *content,
+                              Error *error) {
+    /* Opening /dev/stdin fails if standard input is a socket, so the open stream is used. */
+    bool is_input = strings_equal(path, "/dev/stdin");
+    FILE *file = is_input ? stdin : fopen(path, "rbe");
     if (!file)
         return FAIL(error, "%s: %s", path, strerror(errno));
-    char chunk[65536];
-    int count = 0;
-    while (content->length <= limit && (count = gzread(file, chunk, sizeof chunk)) > 0)
-        text_add_bytes(content, chunk, (size_t)count);
-    int status;
-    const char *cause = gzerror(file, &status); /* It starts with the path. */
-    bool ok = status == Z_OK || FAIL(error, "%s", cause);
+    char chunk[CHUNK_BYTES];
+    size_t count;
+    bool ok = size_is_allowed(fileno(file), path, limit, error);
+    while (ok && (count = fread(chunk, 1, sizeof chunk, file)) > 0)
+        ok = add_chunk(path, limit, must_be_text, chunk, count, content, error);
+    ok = ok && (!ferror(file) || FAIL(error, "%s: %s", path, strerror(errno)));
+    if (!is_input)
+        fclose(file);
+    return finish_reading(ok, content);
+}
+
+bool file_read(const char *path, size_t limit, Text *content, Error *error) {
+    return read_uncompressed(path, limit, false, content, error);
+}
+
+bool file_read_text(const char *path, size_t limit, Text *content, Error *error) {
+    return read_uncompressed(path, limit, true, content, error);
+}
+
+bool file_read_gzip(const char *path, size_t limit, Text *content, Error *error) {
+    bool is_input = strings_equal(path, "/dev/stdin");
+    int descriptor = is_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return FAIL(error, "%s: %s", path, strerror(errno));
+    gzFile file = gzdopen(descriptor, "rb");
+    if (!file) {
+        close(descriptor);
+        return FAIL(error, "%s: there is not enough memory to read it", path);
+    }
+    char chunk[CHUNK_BYTES];
+    int count, status;
+    bool ok = size_is_allowed(descriptor, path, limit, error);
+    while (ok && (count = gzread(file, chunk, sizeof chunk)) > 0)
+        ok = add_chunk(path, limit, true, chunk, (size_t)count, content, error);
+    const char *cause = gzerror(file, &status); /* It has the form "<fd:N>: cause". */
+    if (ok && status != Z_OK)
+        ok = FAIL(error, "%s:%s", path, cause + strcspn(cause, " "));
     gzclose(file);
-    if (ok && content->length > limit)
-        ok = FAIL(error, "%s: larger than the limit of %zu bytes", path, limit);
-    if (ok)
-        drop_byte_order_mark(content);
-    else
-        text_free(content);
-    return ok;
+    return finish_reading(ok, content);
 }
 
 Text file_tail(const char *path, size_t count) {
@@ -101,10 +151,14 @@ bool file_write_all(int descriptor, const char *bytes, size_t count) {
     return true;
 }
 
-static bool write_new(const char *path, int flags, const char *content) {
-    int descriptor = open(path, O_WRONLY | O_CLOEXEC | flags, 0666);
+/* If `replaced` is not NULL, the new file gets its permissions before it gets any content. */
+static bool write_new(const char *path, int flags, const struct stat *replaced,
+                      const char *content) {
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC | flags, replaced ? 0600 : 0666);
     if (descriptor < 0)
         return false;
+    if (replaced) /* A file system without permissions refuses this, which does no harm. */
+        fchmod(descriptor, replaced->st_mode & 0777);
     bool written = file_write_all(descriptor, content, strlen(content));
     return close(descriptor) == 0 && written;
 }
@@ -129,10 +183,14 @@ static char *follow_links(const char *path) {
 
 bool file_replace(const char *path, const char *content, Error *error) {
     if (file_is_stream(path))
-        return write_new(path, O_APPEND, content) || FAIL(error, "%s: %s", path, strerror(errno));
+        return write_new(path, O_APPEND, NULL, content) ||
+               FAIL(error, "%s: %s", path, strerror(errno));
     char *real = follow_links(path);
     char *draft = format_string("%s.%ld.tmp", real, (long)getpid());
-    bool ok = write_new(draft, O_CREAT | O_TRUNC | O_NOFOLLOW, content) && rename(draft, real) == 0;
+    struct stat status;
+    const struct stat *replaced = stat(real, &status) == 0 ? &status : NULL;
+    bool ok = write_new(draft, O_CREAT | O_TRUNC | O_NOFOLLOW, replaced, content) &&
+              rename(draft, real) == 0;
     if (!ok) {
         error_set(error, "%s: %s", path, strerror(errno));
         unlink(draft);

@@ -8,7 +8,10 @@
 /* Reads the whole file into `content`, without its UTF-8 byte order mark if it has one. A file of
  * more than `limit` bytes is an error. */
 bool file_read(const char *path, size_t limit, Text *content, Error *error);
-/* Reads a file that may be compressed with gzip. The limit is on its uncompressed bytes. */
+/* Reads like file_read, but refuses a large binary file after its first bytes. */
+bool file_read_text(const char *path, size_t limit, Text *content, Error *error);
+/* Reads like file_read_text a file that may be compressed with gzip. The limit is on its
+ * uncompressed bytes. */
 bool file_read_gzip(const char *path, size_t limit, Text *content, Error *error);
 /* Returns the path for an input file named on the command line, where "-" means standard input. */
 const char *input_path(const char *operand);
@@ -16,7 +19,8 @@ const char *input_path(const char *operand);
  * cannot be read. */
 Text file_tail(const char *path, size_t count);
 /* Replaces the file atomically, so that a reader sees either all of the old content or all of the
- * new. A device or a pipe cannot be replaced, so it is written to directly. */
+ * new. The file keeps its permissions. A device or a pipe cannot be replaced, so it is written to
+ * directly. */
 bool file_replace(const char *path, const char *content, Error *error);
 /* Checks, without changing anything, that file_replace could write to this path. */
 bool file_can_replace(const char *path, Error *error);

@@ -20,6 +20,7 @@ bool csv_read_row(char **at, char separator, Row *row) {
     bool quoted;
     row->count = 0;
     do {
+        from += strspn(from, " ");
         char *to = from;
         quoted = *from == '"';
         add_cell(row, to);
@@ -64,6 +65,13 @@ bool csv_read_source_row(char **at, size_t width, Row *row) {
         row->cells[i][-3] = '\0';
     *at = end + (*end != '\0');
     end[-1] = '\0';
+    return true;
+}
+
+bool row_is_empty(const Row *row) {
+    for (size_t i = 0; i < row->count; i++)
+        if (*row->cells[i])
+            return false;
     return true;
 }
 

@@ -18,6 +18,7 @@ bool csv_read_row(char **at, char separator, Row *row);
  * source code in which ncu does not escape quotes. If the line at `*at` is not such a row, this
  * returns false and leaves `*at` and the text unchanged. */
 bool csv_read_source_row(char **at, size_t width, Row *row);
+bool row_is_empty(const Row *row);
 void row_free(Row *row);
 
 #endif

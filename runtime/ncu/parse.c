@@ -8,6 +8,18 @@
 
 #include "runtime/base/memory.h"
 
+static void to_lower_case(char *text) {
+    for (; *text; text++)
+        *text = (char)tolower((unsigned char)*text);
+}
+
+void wanted_metrics_add(WantedMetrics *wanted, const char *name, size_t id) {
+    char *key = copy_string(name);
+    to_lower_case(key);
+    name_index_set(&wanted->ids, key, id);
+    free(key);
+}
+
 KernelLaunch *reader_add_launch(Reader *reader, const char *kernel) {
     KernelLaunch *launch = PUSH(reader->report->launches, reader->report->launch_count);
     *launch = (KernelLaunch){.kernel = kernel, .grid = NAN, .block = NAN, .invocations = 1};
@@ -42,6 +54,7 @@ Slot reader_slot(Reader *reader, const char *name, const char *unit) {
         return (Slot){0};
     memcpy(key, name, length);
     memcpy(key + length, "|%", sizeof "|%");
+    to_lower_case(key);
     Slot slot = {0};
     slot.is_wanted = *unit == '%' && name_index_find(&reader->wanted->ids, key, &slot.id);
     key[length] = '\0';
@@ -91,6 +104,13 @@ char *take_line(char **at) {
     return line;
 }
 
+const char *next_line(const char *line) {
+    line += strcspn(line, "\n");
+    return line + (*line != '\0');
+}
+
+bool is_blank_line(const char *line) { return line[strspn(line, " \t")] == '\n'; }
+
 char *trim_blanks(char *text) {
     text += strspn(text, " \t");
     char *end = text + strlen(text);
@@ -102,6 +122,39 @@ char *trim_blanks(char *text) {
 
 const char *find_in_line(const char *at, const char *text) {
     return memmem(at, strcspn(at, "\n"), text, strlen(text));
+}
+
+bool starts_with_title(const char *text, const char *title) {
+    for (; *title; text++, title++) {
+        bool is_gap = *title == ' ' && *text == '_';
+        if (!is_gap && tolower((unsigned char)*text) != tolower((unsigned char)*title))
+            return false;
+    }
+    return true;
+}
+
+bool is_title(const char *text, const char *title) {
+    return starts_with_title(text, title) && !text[strlen(title)];
+}
+
+bool names_kernel_column(const char *line) {
+    for (; *(line += strcspn(line, "KkFf\n")) && *line != '\n'; line++)
+        if (starts_with_title(line, "Kernel Name") || starts_with_title(line, "Function Name"))
+            return true;
+    return false;
+}
+
+const char *launch_heading_mark(const char *line) {
+    const char *mark = find_in_line(line, ", Context ");
+    if (mark && find_in_line(mark, ", Stream "))
+        return mark;
+    return find_in_line(line, ", Invocations ");
+}
+
+bool ends_with_two_decimals(const char *text) {
+    size_t length = strlen(text);
+    return length > 3 && strchr(".,", text[length - 3]) &&
+           strspn(text + length - 2, "0123456789") == 2;
 }
 
 char line_separator(const char *at) {

@@ -11,6 +11,8 @@ typedef struct {
     const WantedMetrics *wanted; /* NULL keeps every metric, in the unit that ncu printed */
     Locale locale;
     Row row;
+    bool lacks_last_newline;
+    bool is_cut_off; /* a parser has found that the text ends inside a row */
 } Reader;
 
 /* What to do with the cells of one metric. */
@@ -33,9 +35,22 @@ int architecture_of(const char *text);
 double percentage_of(const char *text);
 /* Ends the line at `*at` with a NUL, moves `*at` to the next line, and returns the first. */
 char *take_line(char **at);
+/* Returns the start of the next line, or the end of the text. */
+const char *next_line(const char *line);
+bool is_blank_line(const char *line);
 char *trim_blanks(char *text);
 /* Searches only as far as the end of the line that starts at `at`. */
 const char *find_in_line(const char *at, const char *text);
+/* Whether the text starts with the title, in any case, and with spaces or underscores. */
+bool starts_with_title(const char *text, const char *title);
+bool is_title(const char *text, const char *title);
+/* Whether the line holds the title of the column that names the kernel. */
+bool names_kernel_column(const char *line);
+/* If the line is the heading of a launch in a text page, returns where the details after the
+ * kernel's name begin. */
+const char *launch_heading_mark(const char *line);
+/* Whether the text ends with a decimal mark and two digits, as every fraction in a report does. */
+bool ends_with_two_decimals(const char *text);
 /* Returns the comma, semicolon or tab that separates the cells of the line at `at`. */
 char line_separator(const char *at);
 

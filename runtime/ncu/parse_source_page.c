@@ -264,6 +264,8 @@ bool parse_source_page(Reader *reader, char **at) {
         else if (csv_read_source_row(at, page.header.count, &reader->row) ||
                  csv_read_row(at, separator, &reader->row))
             take_row(&page);
+        else if (!**at && reader->lacks_last_newline)
+            reader->is_cut_off = true;
     }
     count_each_instruction_once(&page);
     row_free(&page.header);

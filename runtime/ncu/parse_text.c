@@ -7,14 +7,6 @@
 #include "runtime/base/memory.h"
 #include "runtime/ncu/parse.h"
 
-/* If the line is the heading of a launch, returns where the details after its name begin. */
-static const char *heading_mark(const char *line) {
-    const char *mark = find_in_line(line, ", Context ");
-    if (mark && find_in_line(mark, ", Stream "))
-        return mark;
-    return find_in_line(line, ", Invocations ");
-}
-
 static char *last_of(char *text, const char *part) {
     char *last = NULL;
     for (char *at = text; (at = strstr(at, part)); at++)
@@ -25,7 +17,8 @@ static char *last_of(char *text, const char *part) {
 /* A heading reads "NAME (GRID)x(BLOCK), Context 1, ..., CC 8.6". Older versions of ncu print "NAME,
  * DATE TIME, Context 1, ...". */
 static KernelLaunch *take_heading(Reader *reader, char *line) {
-    char *end = line + (heading_mark(line) - line), *invocations = strstr(end, "Invocations ");
+    char *end = line + (launch_heading_mark(line) - line),
+         *invocations = strstr(end, "Invocations ");
     char *capability = last_of(line, ", CC ");
     KernelLaunch *launch = reader_add_launch(reader, NULL);
     launch->architecture = capability ? architecture_of(capability + strlen(", CC ")) : 0;
@@ -97,24 +90,30 @@ static void take_row(Reader *reader, KernelLaunch *launch, char *line, bool is_s
 }
 
 static bool begins_advice(const char *line) {
-    static const char *const tags[] = {"OPT ", "WRN ", "INF ", "ERR "};
+    static const char *const tags[] = {"OPT", "WRN", "INF", "ERR"};
     line += strspn(line, " \t");
     for (size_t i = 0; i < COUNT_OF(tags); i++)
-        if (starts_with(line, tags[i]))
+        if (starts_with(line, tags[i]) && (line[3] == ' ' || line[3] == '\t'))
             return true;
     return false;
 }
 
-static bool continues_advice(const char *line) {
+static bool is_caption(const char *text) {
+    return starts_with(text, "Section:") || starts_with(text, "Table Name");
+}
+
+/* In a page that has kept its indentation, a line with none is the profiled program's. */
+static bool continues_advice(const char *line, bool is_indented) {
     const char *word = line + strspn(line, " \t\r");
-    return *word && *word != '\n' && word > line && !starts_with(word, "--") &&
-           !starts_with(word, "Section: ") && !begins_advice(line) && !heading_mark(line);
+    return *word && *word != '\n' && (word > line || !is_indented) && !starts_with(word, "--") &&
+           !starts_with(word, "==") && !is_caption(word) && !begins_advice(line) &&
+           !launch_heading_mark(line);
 }
 
 /* Reads the text of one of ncu's own rules, and joins its lines in place. */
-static void take_advice(KernelLaunch *launch, char *first, char **at) {
+static void take_advice(KernelLaunch *launch, char *first, bool is_indented, char **at) {
     char *text = trim_blanks(first + strlen("OPT")), *end = text + strlen(text);
-    while (continues_advice(*at)) {
+    while (continues_advice(*at, is_indented)) {
         char *line = trim_blanks(take_line(at));
         size_t length = strlen(line);
         *end++ = ' ';
@@ -132,19 +131,46 @@ static void take_advice(KernelLaunch *launch, char *first, char **at) {
     *PUSH(launch->advice, launch->advice_count) = advice;
 }
 
-bool parse_text(Reader *reader, char **at) {
-    if (!heading_mark(*at))
+/* What is known of the table that is being read. */
+typedef struct {
+    bool is_open;       /* rows may follow */
+    bool in_rows;       /* no blank line has followed the last rule */
+    size_t indentation; /* of the last rule */
+    size_t width;       /* of the last rule. A whole row is as wide, unless it was spaced anew. */
+} TextTable;
+
+/* Judges a last line that has no newline. It may also be a shell's prompt. */
+static bool is_cut_row(const TextTable *table, const char *line, size_t indentation) {
+    size_t length = strlen(line);
+    if (!table->in_rows || indentation != table->indentation || length == table->width ||
+        ends_with_two_decimals(line))
         return false;
-    bool is_summary = find_in_line(*at, ", Invocations ") != NULL, in_table = false;
+    return indentation > 0 || strchr("0123456789.,", line[length - 1]);
+}
+
+bool parse_text(Reader *reader, char **at) {
+    if (!launch_heading_mark(*at))
+        return false;
+    bool is_summary = find_in_line(*at, ", Invocations ") != NULL;
     KernelLaunch *launch = take_heading(reader, take_line(at));
-    while (**at && !heading_mark(*at) && **at != '"' && !starts_with(*at, "==")) {
+    TextTable table = {0};
+    while (**at && !launch_heading_mark(*at) && **at != '"' && !starts_with(*at, "==")) {
+        size_t indentation = strspn(*at, " \t");
         char *line = trim_blanks(take_line(at));
-        if (begins_advice(line))
-            take_advice(launch, line, at);
-        else if (in_table && *line && *line != '-')
+        bool is_last = !**at && reader->lacks_last_newline;
+        if (begins_advice(line)) {
+            table = (TextTable){0};
+            take_advice(launch, line, indentation > 0, at);
+        } else if (is_caption(line)) {
+            table = (TextTable){0};
+        } else if (starts_with(line, "---")) {
+            table = (TextTable){true, true, indentation, strlen(line)};
+        } else if (!*line) {
+            table.in_rows = false;
+        } else if (table.is_open && *line != '-') {
+            reader->is_cut_off = is_last && is_cut_row(&table, line, indentation);
             take_row(reader, launch, line, is_summary);
-        in_table = starts_with(line, "---") ||
-                   (in_table && !starts_with(line, "Section: ") && !begins_advice(line));
+        }
     }
     return true;
 }

@@ -70,7 +70,7 @@ static void rank_kernels(Ranking *ranking) {
 
 bool ranking_read(Ranking *ranking, Error *error) {
     WantedMetrics wanted = {.id_count = 1};
-    name_index_set(&wanted.ids, DURATION_METRIC, 0);
+    wanted_metrics_add(&wanted, DURATION_METRIC, 0);
     bool ok = report_parse(&wanted, &ranking->names, error) &&
               report_parse(&wanted, &ranking->symbols, error);
     if (ok && ranking->names.launch_count != ranking->symbols.launch_count)

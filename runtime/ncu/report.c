@@ -1,4 +1,4 @@
-/* Cleans a report's text, offers each line to the parser of each format, and converts the numbers
+/* Unwraps a report's text, offers each line to the parser of each format, and converts the numbers
  * once the whole file has shown its locale. An .ncu-rep is first turned into CSV by ncu. */
 #include "runtime/ncu/report.h"
 
@@ -7,41 +7,10 @@
 
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
-#include "runtime/base/utf16.h"
 #include "runtime/ncu/parse.h"
+#include "runtime/ncu/unwrap.h"
 
-static const size_t MAX_REPORT_BYTES = (size_t)8 << 30;
-
-/* Whether the carriage return at `at` can be dropped. The third case is the end of a cell that
- * holds a line from a source file that was saved on Windows. */
-static bool is_spare_return(const char *at) {
-    return starts_with(at, "\r\n") || starts_with(at, "\r\r") || starts_with(at, "\r\",");
-}
-
-/* Removes NULs, a terminal's colour codes, and the byte order marks that are left where files were
- * joined. Every kind of line ending becomes a newline. */
-static void clean(Text *text) {
-    char *to = text->data, *end = text->data + text->length;
-    for (const char *from = text->data; from < end;) {
-        size_t plain = strcspn(from, "\033\r\xEF");
-        if (to != from)
-            memmove(to, from, plain);
-        to += plain;
-        from += plain;
-        if (starts_with(from, "\033[")) {
-            from += 2 + strspn(from + 2, "0123456789;");
-            from += from < end;
-        } else if (starts_with(from, "\xEF\xBB\xBF")) {
-            from += 3;
-        } else if (from < end) {
-            if (*from && !is_spare_return(from))
-                *to++ = (char)(*from == '\r' ? '\n' : *from);
-            from++;
-        }
-    }
-    *to = '\0';
-    text->length = (size_t)(to - text->data);
-}
+static const size_t MAX_REPORT_BYTES = (size_t)2 << 30;
 
 static void convert_numbers(Report *report, char decimal_mark) {
     for (KernelLaunch *launch = report->launches; launch < report->launches + report->launch_count;
@@ -93,9 +62,9 @@ static void allocate_metric_types(Report *report, const WantedMetrics *wanted) {
 
 static bool parse_all_formats(Reader reader, Error *error) {
     Report *report = reader.report;
-    text_from_utf16(&report->text);
-    text_add(&report->text, "%s", ""); /* so that `data` is not NULL for an empty file */
-    clean(&report->text);
+    if (!unwrap_report(&report->text, error))
+        return false;
+    reader.lacks_last_newline = !ends_with(report->text.data, "\n");
     char *at = report->text.data;
     report->problem = ncu_problem_in(at, &report->complaints);
     bool ran_no_kernel = strstr(at, "No kernels were profiled") != NULL;
@@ -105,6 +74,10 @@ static bool parse_all_formats(Reader reader, Error *error) {
             !parse_source_page(&reader, &at) && !parse_text(&reader, &at))
             take_line(&at);
     row_free(&reader.row);
+    if (reader.is_cut_off)
+        return FAIL(error, "it ends in the middle of a table's row, so its last value may be "
+                           "incomplete. Copy or export it again. If that row is whole, end it with "
+                           "a newline; if the rest is lost, delete the row.");
     if (reader.wanted)
         convert_numbers(report, locale_decimal_mark(&reader.locale));
     else
@@ -223,7 +196,7 @@ bool report_read(const char *path, const WantedMetrics *wanted, Report *report, 
     const char *file = input_path(path);
     if (is_binary_report(file))
         return read_binary(file, wanted, report, error) || FAIL_WITHIN(error, "%s", path);
-    if (!file_read(file, MAX_REPORT_BYTES, &report->text, error))
+    if (!file_read_gzip(file, MAX_REPORT_BYTES, &report->text, error))
         return false;
     if (strings_equal(report->text.data, "NVR"))
         return FAIL(error, "%s: ncu cannot read an .ncu-rep from a pipe; give the file's path",

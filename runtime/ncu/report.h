@@ -79,6 +79,9 @@ typedef struct {
     size_t id_count;
 } WantedMetrics;
 
+/* Names are matched in any case. */
+void wanted_metrics_add(WantedMetrics *wanted, const char *name, size_t id);
+
 /* All the pages that ncu prints about one launch, as CSV. */
 typedef struct {
     Text pages[LAUNCH_PAGE_COUNT];

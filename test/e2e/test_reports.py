@@ -1,7 +1,10 @@
 """sonde must read the same numbers from every format, locale and encoding of an ncu report."""
 
 import csv
+import gzip
+import json
 import os
+import re
 import unittest
 from pathlib import Path
 
@@ -162,6 +165,110 @@ class Forms(ReportCase):
         process = self.sonde("diagnose", report, env={"SONDE_NCU": "/nonexistent"})
         self.assertEqual(process.returncode, 3)
         self.assertIn("SONDE_NCU", process.stderr)
+
+
+def prefixed(text, prefix):
+    return "".join(prefix(n) + line for n, line in enumerate(text.splitlines(keepends=True)))
+
+
+PREFIXES = {
+    "srun": lambda n: " 3: ",
+    "mpirun": lambda n: "[1,0]<stdout>:",
+    "a time": lambda n: f"2026-01-05T09:{n // 60 % 60:02}:{n % 60:02}.{n * 37:07}Z ",
+    "a job's log": lambda n: f"test\tRun ncu\t2026-01-05T09:00:{n % 60:02}.1Z ",
+    "a container": lambda n: "app-1  | ",
+    "a quotation": lambda n: "> ",
+    "line numbers": lambda n: f"{n + 1:6}\t",
+}
+
+
+def as_people_keep(clean, is_csv):
+    """Returns the ways in which a report is saved, each of which must read as the clean one."""
+    forms = {name: prefixed(clean, prefix) for name, prefix in PREFIXES.items()}
+    half = len(clean) // 2
+    outputs = [{"name": "stdout", "text": text} for text in (clean[:half], [clean[half:]])]
+    outputs.insert(1, {"name": "stderr", "text": ["a warning\n"]})
+    forms["notebook"] = json.dumps({"cells": [{"cell_type": "code", "outputs": outputs}]})
+    forms["gzip"] = gzip.compress(clean.encode())
+    forms["double-spaced"] = clean.replace("\n", "\n\n")
+    forms["no last newline"] = clean.rstrip("\n")
+    if is_csv:
+        forms["a space after each comma"] = clean.replace(",", ", ")
+    else:
+        forms["no-break spaces"] = clean.replace(" ", "\u00a0")
+        forms["tabs"] = re.sub(" {2,}", "\t", clean)
+        forms["no indentation"] = re.sub("(?m)^ +", "", clean)
+    return forms
+
+
+class AsPeopleKeepThem(ReportCase):
+    def assert_same(self, clean, forms):
+        truth = self.launches(clean)
+        self.assertTrue(truth[0]["duration_ns"])
+        for name, form in forms.items():
+            with self.subTest(name):
+                self.assertEqual(self.launches(form), truth)
+
+    def test_logs_notebooks_and_new_spacing(self):
+        advice = "\n    OPT   Est. Speedup: 21.5%\n          Do better,\n          and soon.\n\n"
+        self.assert_same(text_page() + advice, as_people_keep(text_page() + advice, False))
+        for clean in (details(), raw_page(("k<1, 2>", {DURATION: "1,234,500", MEMORY: 88.25}))):
+            self.assert_same(clean, as_people_keep(clean, True))
+
+    def test_the_lines_of_two_ranks_are_told_apart(self):
+        pages = text_page(), text_page("7.00", "1.00", "2.00")
+        pairs = enumerate(zip(*(page.splitlines() for page in pages)))
+        log = "".join(f"[10:00:{n:02}] 9: {a}\n[10:00:{n:02}] 10: {b}\n" for n, (a, b) in pairs)
+        self.assert_same("".join(pages), {"interleaved": log})
+
+    def test_rows_in_any_order_and_titles_in_any_case(self):
+        header, *first = csv.reader(details().splitlines())
+        second = [["10", *row[1:5], "1.00"] for row in first]
+        rows = first + second
+        by_metric = sorted(rows[::-1], key=lambda row: row[3])
+        snake_case = [title.lower().replace(" ", "_") for title in header]
+        self.assert_same(
+            as_csv([header, *rows]),
+            {
+                "sorted": as_csv([header, *by_metric]),
+                "capitals": as_csv([[title.upper() for title in header], *rows]),
+                "snake case": as_csv([snake_case, *rows], quoting=csv.QUOTE_MINIMAL),
+                "spaced separators": as_csv([header, *rows]).replace('","', '", "'),
+            },
+        )
+        twice = self.launches(as_csv([header, *rows, *rows]))
+        self.assertEqual([each["duration_ns"] for each in twice], [1234500, 1000] * 2)
+        header, units, row = ["ID", "Kernel Name", DURATION], ["", "", "ms"], ["0", "k", "2"]
+        self.assert_same(
+            as_csv([header, units, row]),
+            {
+                "units last": as_csv([header, row, units]),
+                "an empty row": as_csv([header, [""] * 3, units, row]),
+                "capitals": as_csv([[title.upper() for title in header], units, row]),
+            },
+        )
+
+    def test_a_file_that_ends_inside_a_row_is_refused(self):
+        export = f"ID,0\nFunction Name,k\n{COMPUTE} [%],12.50\n{MEMORY} [%],88.25\n"
+        raw = raw_page(("k", {MEMORY: 88.25, COMPUTE: 1}))
+        notebook = as_people_keep(text_page(), False)["notebook"]
+        for clean in (text_page(), re.sub(" +", " ", text_page()), details(), raw, export, notebook):
+            for kept in (1, 2, 4):
+                cut = self.write("report", clean[: clean.index("88.25") + kept])
+                process = self.sonde("diagnose", cut)
+                self.assertEqual(process.returncode, 2, (clean, kept))
+                self.assertRegex(process.stderr, "middle of a table's row|cut off")
+        whole_row = text_page()[: text_page().index("88.25") + 5]
+        self.assertEqual(figures(self.launch(whole_row)), TRUTH)
+
+    def test_a_huge_or_binary_file_is_refused_unread(self):
+        for size, cause in ((3 << 30, "larger than the limit"), (900 << 20, "binary data")):
+            path = self.write("zeros", "")
+            os.truncate(path, size)
+            for command in ("diagnose", "replay"):
+                process = self.sonde(command, path)
+                self.assertEqual(process.returncode, 2)
+                self.assertIn(cause, process.stderr)
 
 
 class OtherPeoplesReports(ReportCase):
