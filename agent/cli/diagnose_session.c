@@ -19,6 +19,12 @@ void declare_ceilings_option(CommandLine *line, DiagnosisOptions *options) {
                                        .text = &options->ceilings});
 }
 
+void declare_verbose_option(CommandLine *line, bool *verbose) {
+    command_line_option(line, (Option){"--verbose", 0, NULL,
+                                       "Also print the figures, the charts and ncu's own rules.",
+                                       .flag = verbose});
+}
+
 void judge_options_declare(CommandLine *line, DiagnosisOptions *options) {
     options->bottlenecks = options->causes = 2;
     options->fixes = 1;

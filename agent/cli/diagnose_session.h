@@ -15,9 +15,11 @@ typedef struct {
     ModelOptions model;
 } DiagnosisOptions;
 
-/* These two declare one option each, in the current section. */
+/* These three declare one option each, in the current section. */
 void declare_kernel_option(CommandLine *line, const char **kernel);
 void declare_ceilings_option(CommandLine *line, DiagnosisOptions *options);
+void declare_verbose_option(CommandLine *line, bool *verbose);
+
 void judge_options_declare(CommandLine *line, DiagnosisOptions *options);
 
 typedef struct {

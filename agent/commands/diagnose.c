@@ -32,7 +32,7 @@ void diagnose_result_free(DiagnoseResult *result) {
 }
 
 typedef struct {
-    bool json;
+    bool json, verbose;
     const char *html; /* a path, "-" for standard output, or NULL for no page */
 } OutputOptions;
 
@@ -49,6 +49,11 @@ static void print_json(const KernelGroups *kernels) {
         diagnosis_free(&diagnosis);
     }
     fputs("]}\n", stdout);
+}
+
+static void print_text(const KernelGroups *kernels, Verbosity verbosity) {
+    print_group_rows(stdout, kernels);
+    print_group_findings(stdout, kernels, verbosity);
 }
 
 static ExitStatus print_request(const char *request, bool as_json) {
@@ -75,7 +80,7 @@ static ExitStatus print_result(const DiagnoseResult *result, const char *report,
     else if (output.json)
         print_json(kernels);
     else
-        print_kernel_groups(stdout, kernels);
+        print_text(kernels, output.verbose ? VERBOSE : BRIEF);
     Error error = {0};
     ExitStatus status = EXIT_ANSWERED;
     if (page && !page_is_printed && !file_replace(output.html, page, &error)) {
@@ -112,6 +117,7 @@ ExitStatus diagnose_main(CommandLine *line) {
     declare_ceilings_option(line, &options.diagnosis);
     command_line_section(line, "Output");
     declare_json_option(line, &output.json);
+    declare_verbose_option(line, &output.verbose);
     command_line_option(
         line, (Option){"--html", 0, "[FILE.html]",
                        "Write a web page. With no file, it goes to standard output.",

@@ -1,5 +1,5 @@
 /* sonde doctor. It opens the GPU through a worker just as a run would, and reads from the worker's
- * answer which part was there and which was missing. */
+ * answer which part was there and which was missing. It then tries ncu and CUPTI. */
 #include "agent/commands/doctor.h"
 
 #include <math.h>
@@ -7,8 +7,10 @@
 #include "agent/cli/disassembly.h"
 #include "agent/common/terminal.h"
 #include "agent/display/console.h"
+#include "runtime/base/clock.h"
 #include "runtime/base/memory.h"
 #include "runtime/ncu/ncu.h"
+#include "runtime/worker/capture_client.h"
 
 static const char GET_DRIVER[] = "Install NVIDIA's driver (Ubuntu: sudo ubuntu-drivers install; "
                                  "Debian: sudo apt install nvidia-driver) and "
@@ -34,6 +36,10 @@ static const char WITHOUT_A_GPU[] =
     "With --worker 'ssh HOST sonde worker', sonde measures another machine's GPU. The commands "
     "list, plan, show, diagnose, diff, compare and replay need no GPU. Try replay on "
     "examples/h100, which an installed copy has under share/doc/sonde.";
+
+static const char EMPTY_KERNEL[] = "struct Workload { long long words[11]; };\n"
+                                   "extern \"C\" __global__ void empty(Workload) {}\n";
+static const double TRY_TIMEOUT_S = 60;
 
 /* The part that kept the worker from opening the GPU, as its answer names it under "missing". */
 typedef enum { MISSING_DRIVER, MISSING_GPU, MISSING_NVRTC, MISSING_NOTHING } MissingPart;
@@ -83,17 +89,68 @@ static void check_nvrtc(Checkup *checkup, Fields found, MissingPart missing, con
     text_free(&detail);
 }
 
-static void check_optional(Checkup *checkup, Fields found, bool ready) {
+static void check_nvml(Checkup *checkup, Fields found, bool ready) {
     if (ready && field(found, "nvml"))
         add_part(checkup, "nvml", PART_OK, "a second source of reported values", NULL);
     else if (ready)
         add_part(checkup, "nvml", PART_MISSING, "optional; libnvidia-ml.so.1 comes with the driver",
                  NULL);
-    if (field_flag(found, "ncu"))
-        add_part(checkup, "ncu", PART_OK, "reads hardware counters", NULL);
+}
+
+static json_t *empty_kernel_jobs(void) {
+    Job job = {
+        .unit = compile_unit_for_probe(EMPTY_KERNEL),
+        .workload = {.record_count = 1, .operations = 1, .kind = "launch"},
+        .steps = {{.timer = TIMER_EVENT, .kernel = "empty", .grid = 1, .block = 1, .times = 1}},
+        .step_count = 1,
+        .repeats = 1};
+    json_t *jobs = json_pack("[o]", job_to_json(&job));
+    job_free(&job);
+    return jobs;
+}
+
+/* Has the tool time the jobs, which it releases. Unless that works, `message` says why. */
+static NcuProblem try_counting(Worker *worker, CounterTool tool, json_t *jobs, Text *message) {
+    json_t *metrics = json_pack("[s]", DURATION_METRIC);
+    Error error = {0};
+    json_t *reply =
+        worker_count(worker, tool, jobs, metrics, now_seconds() + TRY_TIMEOUT_S, &error);
+    NcuProblem problem = NCU_FAILED;
+    if (reply)
+        problem = (NcuProblem)field_choice((Fields){reply, &error}, "problem", NCU_PROBLEM_NAMES,
+                                           NCU_FINE);
+    text_add(message, "optional; %s", reply ? string_or_empty(reply, "message") : error.message);
+    json_decref(reply);
+    json_decref(metrics);
+    json_decref(jobs);
+    return problem;
+}
+
+static void check_ncu_on_gpu(Checkup *checkup, Worker *worker) {
+    Text message = {0};
+    NcuProblem problem = try_counting(worker, COUNT_WITH_NCU, empty_kernel_jobs(), &message);
+    if (problem == NCU_FINE)
+        add_part(checkup, "ncu", PART_OK, "it read the counters of a kernel", NULL);
     else
+        add_part(checkup, "ncu", PART_BROKEN, message.data, ncu_cure(problem));
+    text_free(&message);
+}
+
+static void check_ncu(Checkup *checkup, Worker *worker, bool is_found) {
+    Capture capture = {0};
+    bool was_asked = worker_start_ncu(worker, &capture, &(Error){0});
+    char *detail = format_string("optional; %s", text_string(&capture.message));
+    if (was_asked && capture.problem)
+        add_part(checkup, "ncu", is_found ? PART_BROKEN : PART_MISSING, detail, NULL);
+    else if (!is_found)
         add_part(checkup, "ncu", PART_MISSING, "optional; it reads hardware counters",
                  ncu_cure(NCU_MISSING));
+    else if (checkup->can_measure)
+        check_ncu_on_gpu(checkup, worker);
+    else
+        add_part(checkup, "ncu", PART_OK, "it starts, but there is no GPU to try it on", NULL);
+    free(detail);
+    capture_free(&capture);
 }
 
 static const char *cure_for_cupti(NcuProblem problem) {
@@ -110,26 +167,15 @@ static void check_cupti(Checkup *checkup, Worker *worker) {
                  NULL);
         return;
     }
-    json_t *no_jobs = json_array(), *metrics = json_pack("[s]", DURATION_METRIC);
-    Error error = {0};
-    json_t *reply = worker_count(worker, COUNT_WITH_CUPTI, no_jobs, metrics, INFINITY, &error);
-    NcuProblem problem = NCU_FAILED;
-    if (reply)
-        problem = (NcuProblem)field_choice((Fields){reply, &error}, "problem", NCU_PROBLEM_NAMES,
-                                           NCU_FINE);
-    if (problem == NCU_FINE) {
+    Text message = {0};
+    NcuProblem problem = try_counting(worker, COUNT_WITH_CUPTI, json_array(), &message);
+    text_add(&message, ". %s", WITHOUT_CUPTI);
+    if (problem == NCU_FINE)
         add_part(checkup, "cupti", PART_OK, "reads hardware counters inside the worker", NULL);
-    } else {
-        char *detail =
-            format_string("optional; %s. %s",
-                          reply ? string_or_empty(reply, "message") : error.message, WITHOUT_CUPTI);
-        add_part(checkup, "cupti", problem == NCU_MISSING ? PART_MISSING : PART_BROKEN, detail,
-                 cure_for_cupti(problem));
-        free(detail);
-    }
-    json_decref(reply);
-    json_decref(metrics);
-    json_decref(no_jobs);
+    else
+        add_part(checkup, "cupti", problem == NCU_MISSING ? PART_MISSING : PART_BROKEN,
+                 message.data, cure_for_cupti(problem));
+    text_free(&message);
 }
 
 /* Step mode runs nvdisasm on this machine, even if the worker is on another. */
@@ -158,7 +204,8 @@ Checkup doctor_check(const GpuOptions *options, Reporter *reporter) {
         check_driver(&checkup, found, missing, &error);
         check_gpu(&checkup, found, missing, &error);
         check_nvrtc(&checkup, found, missing, &error);
-        check_optional(&checkup, found, checkup.can_measure);
+        check_nvml(&checkup, found, checkup.can_measure);
+        check_ncu(&checkup, worker, field_flag(found, "ncu"));
         check_cupti(&checkup, worker);
         check_nvdisasm(&checkup);
     } else {

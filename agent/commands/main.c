@@ -1,6 +1,7 @@
 /* The entry point: the table of commands, and the help that lists them. Each command declares and
  * parses its own options. */
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -163,6 +164,11 @@ static void occupy_closed_streams(void) {
             return;
 }
 
+static bool has_lost_its_reader(int descriptor) {
+    struct pollfd pipe_end = {.fd = descriptor};
+    return poll(&pipe_end, 1, 0) == 1 && (pipe_end.revents & POLLERR);
+}
+
 int main(int argc, char *argv[]) {
     occupy_closed_streams();
     json_use_checked_memory();
@@ -171,6 +177,8 @@ int main(int argc, char *argv[]) {
     signal(SIGXFSZ, SIG_IGN);
     ExitStatus status = run_command_line(argc, argv);
     if (status != EXIT_ANSWERED || (fflush(stdout) == 0 && !ferror(stdout)))
+        return (int)status;
+    if (has_lost_its_reader(STDOUT_FILENO)) /* The reader has all that it wants, as with head. */
         return (int)status;
     fputs("sonde: could not write to standard output\n", stderr);
     return EXIT_PROBLEM;

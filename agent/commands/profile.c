@@ -164,7 +164,11 @@ static void print_notes(const ProfileResult *result, const LaunchOptions *launch
                     result->request_file, profile->dir.path);
 }
 
-static ExitStatus run_and_print(const ProfileOptions *options, bool as_json, bool quiet) {
+typedef struct {
+    bool json, verbose;
+} OutputOptions;
+
+static ExitStatus run_and_print(const ProfileOptions *options, OutputOptions output, bool quiet) {
     Console console = console_open(quiet);
     ProfileResult result;
     Error error = {0};
@@ -172,10 +176,10 @@ static ExitStatus run_and_print(const ProfileOptions *options, bool as_json, boo
     if (result.profile.compiler_log.length)
         print_plain(stderr, "%s\n", result.profile.compiler_log.data);
     if (result.is_complete) {
-        if (as_json)
+        if (output.json)
             print_json_output(profile_to_json(&result.profile));
         else
-            print_profile(stdout, &result.profile);
+            print_profile(stdout, &result.profile, output.verbose ? VERBOSE : BRIEF);
         print_notes(&result, &options->launch, &console, ok);
     }
     ExitStatus status = ok ? profile_result_status(&result) : print_failure(&error);
@@ -203,7 +207,7 @@ static bool check_form(const CommandLine *line, const ProfileOptions *options, E
     return true;
 }
 
-static void declare_options(CommandLine *line, ProfileOptions *options, bool *json) {
+static void declare_options(CommandLine *line, ProfileOptions *options, OutputOptions *output) {
     *options =
         (ProfileOptions){.top = 3, .max_launches = DEFAULT_MAX_LAUNCHES, .ncu_timeout_s = 600};
     command_line_operand(line, (Operand){"KERNEL.cu", .text = &options->file, .is_optional = true});
@@ -228,20 +232,21 @@ static void declare_options(CommandLine *line, ProfileOptions *options, bool *js
     gpu_options_declare(line, &options->gpu, NULL);
     gpu_options_declare_timeouts(line, &options->gpu);
     command_line_section(line, "Output");
-    declare_json_option(line, json);
+    declare_json_option(line, &output->json);
+    declare_verbose_option(line, &output->verbose);
     declare_run_dir_option(line, &options->run_dir);
     judge_options_declare(line, &options->diagnosis);
 }
 
 ExitStatus profile_main(CommandLine *line) {
     ProfileOptions options;
-    bool json = false;
-    declare_options(line, &options, &json);
+    OutputOptions output = {0};
+    declare_options(line, &options, &output);
     ExitStatus status;
     if (command_line_parse(line, &status)) {
         Error error = {0};
         if (check_form(line, &options, &error))
-            status = run_and_print(&options, json, line->quiet);
+            status = run_and_print(&options, output, line->quiet);
         else
             status = print_failure(&error);
     }

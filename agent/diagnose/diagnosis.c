@@ -33,7 +33,17 @@ static bool has_exception(const RuleCase *rule_case, const double values[]) {
     return false;
 }
 
-static Ruling apply_rule(const DiagnosisRule *rule, const double values[]) {
+/* No fix can bring a launch below its floor. A fix that changes the arithmetic has its own. */
+static double saving_of(const RuleCase *rule_case, const Facts *facts) {
+    double saving_pct = derivation_value(&rule_case->saves, facts->values);
+    double floor_pct = rule_case->floor.formula.present
+                           ? derivation_value(&rule_case->floor, facts->values)
+                           : fact(facts, "floor_share");
+    return saving_pct > 100 - floor_pct ? 100 - floor_pct : saving_pct;
+}
+
+static Ruling apply_rule(const DiagnosisRule *rule, const Facts *facts) {
+    const double *values = facts->values;
     Ruling ruling = {.rule = rule};
     for (size_t i = 0; i < rule->case_count && !ruling.matched; i++) {
         const RuleCase *rule_case = &rule->cases[i];
@@ -42,7 +52,7 @@ static Ruling apply_rule(const DiagnosisRule *rule, const double values[]) {
         if (at_most_or_unknown(holds, 0) || has_exception(rule_case, values))
             continue;
         /* A bottleneck is reported even if the metrics to estimate its saving are missing. */
-        double saving_pct = derivation_value(&rule_case->saves, values);
+        double saving_pct = saving_of(rule_case, facts);
         if (is_limit(&ruling) || at_least_or_unknown(saving_pct, MIN_SAVING_PCT)) {
             ruling.matched = rule_case;
             ruling.saving_pct = isnan(saving_pct) ? saving_pct : fmin(fmax(saving_pct, 0), 99);
@@ -96,10 +106,16 @@ static Finding finding_of(const Diagnosis *diagnosis, const Ruling *ruling) {
     double saving_pct = round(ruling->saving_pct);
     Finding finding = {.rule = ruling->rule,
                        .rule_case = rule_case,
+                       .fixes = rule_case->fixes,
+                       .fix_count = rule_case->fix_count,
                        .cause = text_take(&cause),
                        .saving_pct = saving_pct,
                        .saving_ns = round(saving_pct / 100 * diagnosis->duration_ns),
                        .lines = blamed_lines_of(facts, rule_case)};
+    if (diagnosis->library.library) {
+        finding.fixes = library_fix_for(ruling->rule->id);
+        finding.fix_count = finding.fixes ? 1 : 0;
+    }
     for (size_t i = 0; i < rule_case->evidence_count; i++)
         facts_cite(facts, rule_case->evidence[i], &finding.evidence);
     return finding;
@@ -110,7 +126,7 @@ static void apply_rules(Diagnosis *diagnosis) {
     size_t count = ruleset->rule_count;
     Ruling *rulings = allocate(count, sizeof *rulings);
     for (size_t i = 0; i < count; i++) {
-        rulings[i] = apply_rule(&ruleset->rules[i], diagnosis->facts.values);
+        rulings[i] = apply_rule(&ruleset->rules[i], &diagnosis->facts);
         if (!rulings[i].was_checked)
             *PUSH(diagnosis->unchecked, diagnosis->unchecked_count) = rulings[i].rule;
     }
@@ -125,21 +141,42 @@ static void apply_rules(Diagnosis *diagnosis) {
     free(rulings);
 }
 
-static char *summary_of(const Diagnosis *diagnosis) {
-    size_t unchecked = diagnosis->unchecked_count;
-    if (diagnosis->finding_count) {
-        const Finding *first = &diagnosis->findings[0];
-        if (first->rule->kind == FINDING_BOTTLENECK)
-            return copy_string(first->cause);
-        return format_string("The kernel is at a limit of the hardware%s. %s",
-                             unchecked ? ", as far as this report shows" : "", first->cause);
+/* Adds what the report shows for the rules that lack some of their metrics. */
+static bool add_unrated(const Diagnosis *diagnosis, Text *text) {
+    size_t before = text->length;
+    for (size_t i = 0; i < diagnosis->unchecked_count; i++) {
+        const char *unrated = diagnosis->unchecked[i]->unrated;
+        Text sentence = {0};
+        if (unrated && facts_fill_in(&diagnosis->facts, unrated, &sentence))
+            text_join(text, " ", "%s", sentence.data);
+        text_free(&sentence);
     }
-    if (4 * unchecked > 3 * diagnosis->facts.ruleset->rule_count)
-        return copy_string("The report holds too few metrics to name a bottleneck.");
-    if (unchecked)
-        return copy_string("The metrics that the report holds show no bottleneck, and no unit of "
-                           "the GPU at its limit.");
-    return copy_string("No single bottleneck stands out, and no unit of the GPU is at its limit.");
+    return text->length > before;
+}
+
+static const char *why_no_finding(const Diagnosis *diagnosis) {
+    if (4 * diagnosis->unchecked_count > 3 * diagnosis->facts.ruleset->rule_count)
+        return "The report holds too few metrics to name a bottleneck.";
+    if (diagnosis->unchecked_count)
+        return "The metrics that the report holds show no bottleneck, and no unit of the GPU at "
+               "its limit.";
+    return "No single bottleneck stands out, and no unit of the GPU is at its limit.";
+}
+
+static char *summary_of(const Diagnosis *diagnosis) {
+    Text text = {0};
+    floor_describe(diagnosis->floor, diagnosis->duration_ns, &text);
+    if (!diagnosis->finding_count) {
+        if (!add_unrated(diagnosis, &text))
+            text_join(&text, " ", "%s", why_no_finding(diagnosis));
+        return text_take(&text);
+    }
+    const Finding *first = &diagnosis->findings[0];
+    if (first->rule->kind == FINDING_LIMIT)
+        text_join(&text, " ", "The kernel is at a limit of the hardware%s.",
+                  diagnosis->unchecked_count ? ", as far as this report shows" : "");
+    text_join(&text, " ", "%s", first->cause);
+    return text_take(&text);
 }
 
 static char *reasoning_of(const Diagnosis *diagnosis) {
@@ -164,13 +201,15 @@ static void add_hot_lines_and_timeline(Diagnosis *diagnosis) {
 
 Diagnosis diagnose_launch(const Ruleset *ruleset, const Report *report, const KernelLaunch *launch,
                           const Ceilings *ceilings) {
-    Facts facts = facts_of(ruleset, report, launch);
+    Facts facts = facts_of(ruleset, report, launch, ceilings->dram_bytes);
     Diagnosis diagnosis = {.launch = launch,
                            .facts = facts,
                            .duration_ns = fact(&facts, "duration"),
                            .compute_sol_pct = fact(&facts, "compute_sol"),
                            .memory_sol_pct = fact(&facts, "memory_sol"),
-                           .roofline = roofline_of(&facts, ceilings)};
+                           .roofline = roofline_of(&facts, ceilings),
+                           .floor = floor_of(&facts),
+                           .library = library_kernel_of(launch->kernel)};
     diagnosis.category = category_of(diagnosis.compute_sol_pct, diagnosis.memory_sol_pct);
     apply_rules(&diagnosis);
     diagnosis.summary = summary_of(&diagnosis);
@@ -196,8 +235,8 @@ bool diagnosis_checked(const Diagnosis *diagnosis, const DiagnosisRule *rule) {
 static json_t *finding_to_json(const Finding *finding) {
     static const char *const kinds[] = {[FINDING_BOTTLENECK] = "fault", [FINDING_LIMIT] = "limit"};
     json_t *fixes = json_array();
-    for (size_t i = 0; i < finding->rule_case->fix_count; i++) {
-        Fix fix = finding->rule_case->fixes[i];
+    for (size_t i = 0; i < finding->fix_count; i++) {
+        Fix fix = finding->fixes[i];
         json_array_append_new(fixes,
                               json_pack("{ss ss}", "fix", fix.text, "rationale", fix.rationale));
     }
@@ -240,6 +279,8 @@ json_t *diagnosis_to_json(const Diagnosis *diagnosis) {
     put_string(json, "category", CATEGORY_NAMES[diagnosis->category]);
     put_string(json, "summary", diagnosis->summary);
     put_string(json, "reasoning", diagnosis->reasoning);
+    json_object_set_new(json, "floor", floor_to_json(diagnosis->floor));
+    json_object_set_new(json, "library", library_kernel_to_json(&diagnosis->library));
     json_object_set_new(json, "roofline", roofline_to_json(&diagnosis->roofline));
     json_object_set_new(json, "findings", findings);
     json_object_set_new(json, "not_checked", unchecked);
@@ -261,6 +302,7 @@ void diagnosis_free(Diagnosis *diagnosis) {
     free(diagnosis->unchecked);
     free(diagnosis->summary);
     free(diagnosis->reasoning);
+    library_kernel_free(&diagnosis->library);
     hot_lines_free(&diagnosis->hot_lines);
     timeline_free(&diagnosis->timeline);
     facts_free(&diagnosis->facts);

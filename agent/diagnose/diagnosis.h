@@ -1,17 +1,22 @@
 /* Explains why one launch takes as long as it does, by applying the rules to its metrics. The rules
- * never see the kernel's name. */
+ * never see the kernel's name. It only decides whether the fixes are for a kernel's author or for
+ * the caller of a library. */
 #ifndef SONDE_DIAGNOSIS_H
 #define SONDE_DIAGNOSIS_H
 
+#include "agent/diagnose/floor.h"
 #include "agent/diagnose/hot_lines.h"
 #include "agent/diagnose/judge_verdict.h"
+#include "agent/diagnose/library.h"
 #include "agent/diagnose/roofline.h"
 #include "agent/diagnose/timeline.h"
 
 /* A rule that holds for the launch. */
 typedef struct {
     const DiagnosisRule *rule; /* has its id and its kind */
-    const RuleCase *rule_case; /* has its fixes */
+    const RuleCase *rule_case;
+    const Fix *fixes;
+    size_t fix_count;
     char *cause;
     EvidenceList evidence;
     double saving_pct,
@@ -28,6 +33,8 @@ typedef struct {
     char *summary;   /* the verdict, in a sentence or two */
     char *reasoning; /* the figures behind the verdict, as sentences; may be empty */
     Roofline roofline;
+    Floor floor;
+    LibraryKernel library;
     Finding *findings; /* bottlenecks with the largest saving first, and then limits */
     const DiagnosisRule **unchecked; /* the rules whose metrics the report lacks */
     size_t finding_count, unchecked_count;

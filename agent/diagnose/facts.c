@@ -37,13 +37,16 @@ static void take_metrics(Facts *facts) {
     }
 }
 
-Facts facts_of(const Ruleset *ruleset, const Report *report, const KernelLaunch *launch) {
+Facts facts_of(const Ruleset *ruleset, const Report *report, const KernelLaunch *launch,
+               double measured_dram_rate) {
     size_t count = ruleset->fact_count;
     Facts facts = {ruleset, report, launch, allocate(count, sizeof(double)),
                    allocate(count, sizeof(Derivation *))};
     for (size_t slot = 0; slot < count; slot++)
         facts.values[slot] = NAN;
     take_metrics(&facts);
+    set_if_unknown(&facts, ruleset_slot(ruleset, "sonde__dram_bytes.per_second"),
+                   measured_dram_rate);
     for (size_t slot = 0; slot < count; slot++) {
         const FactDefinition *definition = &ruleset->facts[slot];
         for (size_t i = 0; i < definition->derivation_count && isnan(facts.values[slot]); i++) {

@@ -24,7 +24,9 @@ typedef struct {
     size_t count;
 } EvidenceList;
 
-Facts facts_of(const Ruleset *ruleset, const Report *report, const KernelLaunch *launch);
+/* `measured_dram_rate` is the DRAM ceiling that sonde measured, in bytes a second, or NaN. */
+Facts facts_of(const Ruleset *ruleset, const Report *report, const KernelLaunch *launch,
+               double measured_dram_rate);
 /* Returns NaN for an unknown name too. */
 double fact(const Facts *facts, const char *name);
 /* Returns the launch's duration without working out the other facts, which is much faster. */

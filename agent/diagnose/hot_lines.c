@@ -41,7 +41,7 @@ static double pct_of(double part, double total) { return round_significant(100 *
 static double value_on_line(const Facts *facts, const Derivation *formula, const SourceLine *line) {
     KernelLaunch alone = {
         .grid = NAN, .block = NAN, .metrics = line->metrics, .metric_count = line->metric_count};
-    Facts own = facts_of(facts->ruleset, facts->report, &alone);
+    Facts own = facts_of(facts->ruleset, facts->report, &alone, NAN);
     double value = fmax(0, derivation_value(formula, own.values));
     facts_free(&own);
     return value;

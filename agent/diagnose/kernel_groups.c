@@ -57,9 +57,14 @@ static KernelGroup group_of(const TimedLaunch timed[], size_t count) {
 }
 
 static void group_launches(KernelGroups *kernels, const Pattern *filter) {
-    for (size_t i = 0; i < kernels->report.launch_count; i++)
-        if (!filter || pattern_finds(filter, kernels->report.launches[i].kernel))
-            *PUSH(kernels->launches, kernels->launch_count) = &kernels->report.launches[i];
+    for (size_t i = 0; i < kernels->report.launch_count; i++) {
+        const KernelLaunch *launch = &kernels->report.launches[i];
+        if (!filter || pattern_finds(filter, launch->kernel))
+            *PUSH(kernels->launches, kernels->launch_count) = launch;
+        else
+            kernels->other_kernels_ns +=
+                fmax(0, launch_duration_ns(kernels->ruleset, launch)) * launch->invocations;
+    }
     size_t count = kernels->launch_count;
     if (!count)
         return;

@@ -25,7 +25,7 @@ typedef struct {
     const KernelLaunch **launches; /* those that pass the filter, in the report's order */
     KernelGroup *groups;           /* the costliest first */
     size_t launch_count, group_count;
-    double other_kernels_ns; /* the program's time in kernels that the report leaves out */
+    double other_kernels_ns; /* the time in kernels that the report or the filter leaves out */
 } KernelGroups;
 
 /* Each of the next four functions fails if there is no launch. Free the groups in either case. */

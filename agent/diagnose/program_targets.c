@@ -29,8 +29,8 @@ static void add_finding(const Finding *finding, Text *text) {
         text_add(text, " It is at %s.", location);
         free(location);
     }
-    if (finding->rule_case->fix_count)
-        text_add(text, " Fix: %s", finding->rule_case->fixes[0].text);
+    if (finding->fix_count)
+        text_add(text, " Fix: %s", finding->fixes[0].text);
 }
 
 static void describe_whole_diagnosis(const Diagnosis *diagnosis, Text *text) {

@@ -9,7 +9,7 @@
 #include "agent/common/embedded.h"
 #include "runtime/base/memory.h"
 
-#define CASE_KEYS "when unless saves cause evidence fixes explains blame opcodes holds_up"
+#define CASE_KEYS "when unless saves floor cause evidence fixes explains blame opcodes holds_up"
 
 size_t ruleset_slot(const Ruleset *ruleset, const char *name) {
     size_t slot;
@@ -165,6 +165,7 @@ static RuleCase read_case(const Ruleset *ruleset, Fields own, Fields rule) {
     Error *error = own.error;
     RuleCase read = {.when = read_case_formula(ruleset, "when", own, rule),
                      .saves = read_case_formula(ruleset, "saves", own, rule),
+                     .floor = read_case_formula(ruleset, "floor", own, rule),
                      .blame = read_case_formula(ruleset, "blame", own, rule),
                      .holds_up = read_case_formula(ruleset, "holds_up", own, rule),
                      .cause = field_string(giver_of("cause", own, rule), "cause")};
@@ -203,12 +204,15 @@ static char *command_for_sections(const json_t *sections) {
 }
 
 static DiagnosisRule read_rule(const Ruleset *ruleset, json_t *json, Error *error) {
-    Fields fields = fields_of(json, "id limit sections tail_cause cases " CASE_KEYS, error);
+    Fields fields = fields_of(json, "id limit sections tail_cause unrated cases " CASE_KEYS, error);
     DiagnosisRule rule = {.id = field_identifier(fields, "id"),
                           .kind = field_flag(fields, "limit") ? FINDING_LIMIT : FINDING_BOTTLENECK,
                           .ncu_command =
                               command_for_sections(field_strings(fields, "sections", SIZE_MAX)),
-                          .tail_cause = field_string_or(fields, "tail_cause", NULL)};
+                          .tail_cause = field_string_or(fields, "tail_cause", NULL),
+                          .unrated = field_string_or(fields, "unrated", NULL)};
+    if (rule.unrated)
+        check_placeholders(ruleset, rule.unrated, error);
     json_t *cases = field_array(fields, "cases", SIZE_MAX);
     if (!json_array_size(cases))
         error_set(error, "it needs at least one entry in \"cases\"");

@@ -45,6 +45,7 @@ typedef struct {
     Derivation when;
     Derivation *unless; /* exceptions; one whose inputs are missing does not apply */
     Derivation saves;   /* the percentage of the launch's time that a fix could save */
+    Derivation floor;   /* the percentage that must remain; by default the fact "floor_share" */
     const char *cause;  /* a sentence, with {fact} for each value to fill in */
     size_t *evidence;   /* the slots of the facts to cite */
     Fix *fixes;
@@ -65,6 +66,8 @@ typedef struct {
     char *ncu_command; /* collects the metrics that the rule needs */
     /* If the finding can leave most SMs idle at the end of a launch, a clause that says why. */
     const char *tail_cause;
+    /* If the rule cannot be checked, a sentence on what the report does show, or NULL. */
+    const char *unrated;
     RuleCase *cases; /* the first that holds is used */
     size_t case_count;
 } DiagnosisRule;

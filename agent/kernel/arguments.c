@@ -282,14 +282,15 @@ static bool fail_for_argument_count(const BuiltKernel *kernel, const StepConfig 
     return false;
 }
 
-static bool add_step(Fitting fitting, const BuiltKernel *kernel, const StepConfig *config) {
+static bool add_step(Fitting fitting, const BuiltKernel *kernel, const StepConfig *config,
+                     bool syncs_grid) {
     if (config->arguments.count != kernel->parameter_count)
         return fail_for_argument_count(kernel, config, fitting.error);
     Contender *contender = &fitting.side->contender;
     KernelStep *step = PUSH(contender->steps, contender->step_count);
     *step = (KernelStep){.expression = kernel->expression,
                          .shared_bytes = config->shared_bytes,
-                         .is_cooperative = config->is_cooperative};
+                         .is_cooperative = config->is_cooperative || syncs_grid};
     memcpy(step->grid, config->grid, sizeof config->grid);
     memcpy(step->block, config->block, sizeof config->block);
     memcpy(step->cluster, config->cluster, sizeof config->cluster);
@@ -340,7 +341,7 @@ bool side_build(const Build *build, const LaunchConfig *config, const Side *othe
     *side = (Side){.contender.unit = compile_unit_copy(build->sources.unit)};
     Fitting fitting = {.config = config, .other = other, .side = side, .error = error};
     for (size_t i = 0; i < config->step_count; i++) {
-        if (add_step(fitting, &build->kernels[i], &config->steps[i]))
+        if (add_step(fitting, &build->kernels[i], &config->steps[i], build->grid_syncs >> i & 1))
             continue;
         if (config->step_count > 1)
             error_prefix(error, "step %zu", i + 1);

@@ -166,10 +166,13 @@ bool buffer_spec_read_file(const char *text, BenchmarkBuffer *buffer, Error *err
 }
 
 /* Whether the parameter may point at data of this type. Besides its own type, an integer pointer
- * may take others, because kernels often move raw data as bytes, unsigned words or vectors. */
+ * may take others, because kernels often move raw data as bytes, unsigned words or vectors.
+ * A vector of floats may take narrower data, as a float4 loads eight halves. */
 static bool may_hold(KernelParameter parameter, Element data) {
     size_t lane = element_bytes(parameter.lane), size = element_bytes(data);
     if (parameter.lane == data || parameter.lane == ELEMENT_UNKNOWN)
+        return true;
+    if (parameter.bytes > lane && size < lane)
         return true;
     bool is_raw =
         lane == 1 || parameter.bytes > lane || (!element_is_signed(parameter.lane) && size <= lane);

@@ -8,10 +8,14 @@
 #include <string.h>
 
 #include "agent/common/embedded.h"
+#include "runtime/base/clock.h"
+#include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/pattern.h"
 
 enum { MAX_COMPILES = 100, MOST_LOG_BYTES = 4000 };
+/* After this long, each further compile of a file is announced. */
+static const double SILENT_S = 1;
 
 static void keep_compiler_errors(Build *build, const char *log) {
     const Sources *sources = &build->sources;
@@ -39,7 +43,11 @@ static void keep_compiler_errors(Build *build, const char *log) {
 /* Free the reply whether or not this succeeds. */
 static bool compile(Build *build, Worker *worker, int most_compiles, CompileReply *reply,
                     Error *error) {
+    double began = now_seconds();
     for (int compiles = 1;; compiles++) {
+        if (now_seconds() - began > SILENT_S)
+            report_progress(worker_reporter(worker), "Compiling %s again, without its host code.",
+                            file_name(build->sources.unit->path));
         if (!worker_compile(worker, build->sources.unit, reply, error))
             return worker_loss(worker) ? error_reclassify(error, ERROR_UNAVAILABLE) : false;
         if (reply->succeeded)
@@ -257,6 +265,7 @@ static bool read_compile_reply(Build *build, const CompileReply *reply, Error *e
     for (size_t i = 0; ok && i + 1 < expressions->count; i += 2) {
         BuiltKernel *kernel = PUSH(build->kernels, build->kernel_count);
         kernel->name = copy_string(expressions->items[i]);
+        kernel->symbol = copy_string(reply->symbols.items[i]);
         kernel->expression = i;
         kernel->spill_bytes = spills_of(reply->log, reply->symbols.items[i]);
         ok = read_signature(kernel, reply->symbols.items[i + 1], error);
@@ -281,6 +290,31 @@ bool build_named_kernels(Build *build, Worker *worker, Error *error) {
     return compile_named(build, worker, 1, error);
 }
 
+static bool mentions_the_grid(const Sources *sources) {
+    for (size_t i = 0; i < sources->file_count; i++)
+        if (has_identifier(sources->files[i].text, "this_grid"))
+            return true;
+    return false;
+}
+
+/* A grid's barrier finds its workspace through %envreg2, which only a cooperative launch sets. */
+static bool syncs_grid(const char *ptx, const char *symbol) {
+    char *heading = format_string(".entry %s(", symbol);
+    const char *start = strstr(ptx, heading), *end = start ? strstr(start, "\n}") : NULL;
+    free(heading);
+    return end && memmem(start, (size_t)(end - start), "%envreg2", strlen("%envreg2"));
+}
+
+static bool find_grid_syncs(Build *build, Worker *worker, Error *error) {
+    if (!mentions_the_grid(&build->sources))
+        return true;
+    char *ptx = worker_ptx(worker, build->sources.unit, error);
+    for (size_t i = 0; ptx && i < build->kernel_count; i++)
+        build->grid_syncs |= (uint64_t)syncs_grid(ptx, build->kernels[i].symbol) << i;
+    free(ptx);
+    return !error_is_set(error);
+}
+
 bool build_kernels(Build *build, Worker *worker, const KernelChoice choices[], size_t count,
                    Error *error) {
     StringList names = {0};
@@ -288,13 +322,16 @@ bool build_kernels(Build *build, Worker *worker, const KernelChoice choices[], s
     if (ok)
         ask_for_signatures(build->sources.unit, &names);
     string_list_free(&names);
-    return ok && compile_named(build, worker, MAX_COMPILES, error);
+    return ok && compile_named(build, worker, MAX_COMPILES, error) &&
+           find_grid_syncs(build, worker, error);
 }
 
 void build_free(Build *build) {
     sources_free(&build->sources);
-    for (size_t i = 0; i < build->kernel_count; i++)
+    for (size_t i = 0; i < build->kernel_count; i++) {
         free(build->kernels[i].name);
+        free(build->kernels[i].symbol);
+    }
     free(build->kernels);
     free(build->name);
     text_free(&build->compiler_log);

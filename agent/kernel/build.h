@@ -25,6 +25,7 @@ typedef struct {
 
 typedef struct {
     char *name; /* in C++ */
+    char *symbol;
     KernelParameter parameters[MAX_KERNEL_PARAMETERS];
     size_t parameter_count;
     size_t expression;  /* the index of the unit's expression that names it */
@@ -35,6 +36,7 @@ typedef struct {
     Sources sources;
     BuiltKernel *kernels; /* one for each choice */
     size_t kernel_count;
+    uint64_t grid_syncs;  /* bit N is set if kernel N synchronises its whole grid */
     char *name;           /* the kernels' names, joined by " + " */
     Digest digest;        /* of the code */
     bool redefines_macro; /* that is why the build failed */

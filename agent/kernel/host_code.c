@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "runtime/base/memory.h"
+#include "runtime/base/name_index.h"
 #include "runtime/base/text.h"
 
 typedef struct {
@@ -157,4 +158,72 @@ static bool blank_among(Cursor cursor, const char *end, int line, bool are_membe
 
 bool blank_host_code(char *source, int line, LineSpan *blanked) {
     return blank_among((Cursor){source, 1}, source + strlen(source), line, false, blanked);
+}
+
+/* A macro or a qualifier of CUDA's before a function's name may make it device code. */
+static bool may_mark_the_device(const char *word, size_t length) {
+    bool has_lower_case = false;
+    for (size_t i = 0; i < length; i++)
+        has_lower_case = has_lower_case || islower((unsigned char)word[i]);
+    return starts_with(word, "__") || is_word(word, "constexpr") || (length > 1 && !has_lower_case);
+}
+
+typedef struct {
+    char name[NAME_SIZE]; /* empty if the declaration is not a function's */
+    bool is_plain;        /* nothing before the name could make it device code */
+} FunctionHead;
+
+static FunctionHead head_of(Cursor cursor, const char *end) {
+    FunctionHead head = {.is_plain = true};
+    for (; cursor.at < end && !strchr("({=", *cursor.at); skip_to_token(&cursor)) {
+        size_t length = identifier_length(cursor.at);
+        head.is_plain = head.is_plain && !may_mark_the_device(head.name, strlen(head.name));
+        snprintf(head.name, sizeof head.name, "%.*s", (int)length, cursor.at);
+        advance(&cursor, token_length(cursor.at));
+    }
+    return *cursor.at == '(' ? head : (FunctionHead){0};
+}
+
+/* Maps the name of each function that has been seen to one of these. */
+enum { IS_GONE, IS_DECLARED };
+
+static bool calls_what_is_gone(Cursor cursor, const char *end, const NameIndex *functions,
+                               const char *own_name) {
+    while (cursor.at < end) {
+        char name[NAME_SIZE];
+        snprintf(name, sizeof name, "%.*s", (int)identifier_length(cursor.at), cursor.at);
+        advance(&cursor, token_length(cursor.at));
+        skip_to_token(&cursor);
+        size_t state;
+        if (*name && strchr("(<", *cursor.at) && !strings_equal(name, own_name) &&
+            name_index_find(functions, name, &state) && state == IS_GONE)
+            return true;
+    }
+    return false;
+}
+
+/* C++ declares a name before its use, so one pass from the top is enough. Blanking keeps every
+ * offset, so a declaration of the original is at the same place in the source. */
+LineSpans blank_callers(const char *original, char *source) {
+    LineSpans blanked = {0};
+    NameIndex functions = {0};
+    char *copy = copy_string(original);
+    Cursor cursor = {copy, 1};
+    for (skip_to_token(&cursor); *cursor.at; skip_to_token(&cursor)) {
+        Cursor start = cursor, in_source = {source + (start.at - copy), start.line};
+        bool is_host_code = skip_declaration(&cursor), is_gone = *in_source.at == ' ';
+        FunctionHead head = head_of(start, cursor.at);
+        if (!is_gone && is_host_code && head.is_plain &&
+            calls_what_is_gone(start, cursor.at, &functions, head.name)) {
+            blank(in_source, source + (cursor.at - copy));
+            *PUSH(blanked.items, blanked.count) = (LineSpan){start.line, cursor.line};
+            is_gone = true;
+        }
+        /* A name stays usable while any of its overloads does. */
+        if (*head.name && (!is_gone || !name_index_find(&functions, head.name, &(size_t){0})))
+            name_index_set(&functions, head.name, is_gone ? IS_GONE : IS_DECLARED);
+    }
+    name_index_free(&functions);
+    free(copy);
+    return blanked;
 }

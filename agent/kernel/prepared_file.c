@@ -6,7 +6,8 @@
 PreparedFile prepared_file_of(const Candidate *candidate) {
     const Build *build = &candidate->build;
     PreparedFile prepared = {.file = copy_string(candidate->file),
-                             .unit = compile_unit_copy(build->sources.unit)};
+                             .unit = compile_unit_copy(build->sources.unit),
+                             .grid_syncs = build->grid_syncs};
     const StringList *options = &build->sources.unit->options;
     string_list_free(&prepared.unit->options);
     string_list_free(&prepared.unit->expressions);
@@ -27,6 +28,7 @@ bool prepared_file_vary(const PreparedFile *prepared, const LaunchSettings *sett
     if (config->step_count != prepared->kernels.count)
         return FAIL(error, "the launch has another number of steps than the file was built for");
     string_list_extend(&candidate->template_parameters, &prepared->template_parameters);
+    candidate->build.grid_syncs = prepared->grid_syncs;
     candidate_bind_template_parameters(candidate);
     CompileUnit *unit = candidate->build.sources.unit = compile_unit_copy(prepared->unit);
     string_list_free(&unit->options);
@@ -43,7 +45,8 @@ bool prepared_file_vary(const PreparedFile *prepared, const LaunchSettings *sett
 }
 
 json_t *prepared_file_to_json(const PreparedFile *prepared) {
-    return json_pack("{so so so so}", "file", make_string(prepared->file), "kernels",
+    return json_pack("{so sI so so so}", "file", make_string(prepared->file), "grid_syncs",
+                     (json_int_t)prepared->grid_syncs, "kernels",
                      string_list_to_json(&prepared->kernels), "template_parameters",
                      string_list_to_json(&prepared->template_parameters), "unit",
                      compile_unit_to_json(prepared->unit));
@@ -54,6 +57,7 @@ bool prepared_file_from_json(json_t *json, PreparedFile *prepared, Error *error)
     *prepared = (PreparedFile){
         .file = copy_string(field_string(fields, "file")),
         .kernels = string_list_from_json(field_strings(fields, "kernels", MAX_KERNEL_STEPS)),
+        .grid_syncs = (uint64_t)field_integer_or(fields, "grid_syncs", INT64_MIN, INT64_MAX, 0),
         .template_parameters =
             string_list_from_json(field_strings(fields, "template_parameters", SIZE_MAX))};
     prepared->unit = compile_unit_from_json(field_object(fields, "unit"), error);

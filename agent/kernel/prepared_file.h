@@ -10,6 +10,7 @@ typedef struct {
     CompileUnit *unit;  /* its options are only those that the build added */
     StringList kernels; /* the name that each step's kernel had */
     StringList template_parameters;
+    uint64_t grid_syncs; /* as in Build */
 } PreparedFile;
 
 /* The candidate must have been built. */

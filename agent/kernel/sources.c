@@ -66,9 +66,12 @@ static void add_stub(Sources *sources, const char *name, const json_t *rule) {
         const char *header = string_at(instead, i);
         text_add(&text, "#if __has_include(<%s>)\n#include <%s>\n", header, header);
         if (member(rule, "as_std"))
-            text_add(&text, "namespace std { using namespace cuda::std; }\n");
+            text_add(&text,
+                     "namespace cuda::std {}\nnamespace std { using namespace cuda::std; }\n");
         text_add(&text, "#endif\n");
     }
+    if (string_in(rule, "then"))
+        text_add(&text, "%s", embedded_text(string_in(rule, "then")));
     if (!string_list_has(&sources->stubbed, name))
         string_list_add(&sources->stubbed, name);
     compile_unit_set_header(sources->unit, name, text.data);
@@ -76,7 +79,8 @@ static void add_stub(Sources *sources, const char *name, const json_t *rule) {
 }
 
 /* NVRTC finds some of the toolkit's host headers, and then fails deep inside them without saying
- * which include led there. So those that headers.json lists get a stub before the first compile. */
+ * which include led there. And each header that it lacks would cost a failed compile. So those
+ * that headers.json lists get a stub before the first compile. */
 static void stub_if_listed(Gathering *gathering, const char *name) {
     const json_t *rules = member(embedded_table("harness/headers.json"), "headers"), *rule;
     for (size_t i = 0; (rule = json_array_get(rules, i)); i++) {
@@ -198,7 +202,8 @@ static bool stub_missing_header(Sources *sources, const char *message) {
  * at all. If an undefined identifier is one that the stub defines, the stub is included first. */
 static bool include_stub_for_identifier(Sources *sources, const char *message) {
     static const char mark[] = "identifier \"";
-    if (!starts_with(message, mark) || sources->stubbed.count)
+    static const char option[] = "--pre-include=stdint.h";
+    if (!starts_with(message, mark) || string_list_has(&sources->unit->options, option))
         return false;
     const char *name = message + strlen(mark);
     int length = (int)strcspn(name, "\"");
@@ -207,11 +212,15 @@ static bool include_stub_for_identifier(Sources *sources, const char *message) {
     bool is_in_stub = strstr(embedded_text(STUB), as_macro) || strstr(embedded_text(STUB), as_type);
     if (is_in_stub) {
         add_stub(sources, "stdint.h", NULL);
-        string_list_add(&sources->unit->options, "--pre-include=stdint.h");
+        string_list_add(&sources->unit->options, option);
     }
     free(as_macro);
     free(as_type);
     return is_in_stub;
+}
+
+static void note_left_out(Sources *sources, const char *path, LineSpan span, const char *why) {
+    text_add(&sources->left_out, "%s:%d-%d (%s)\n", file_name(path), span.first, span.last, why);
 }
 
 /* A failed static_assert is the file's own guard against a wrong macro, so it is never removed. */
@@ -220,16 +229,20 @@ static bool leave_out(Sources *sources, const char *path, int line, const char *
     bool is_main = strings_equal(path, unit->path);
     if (!has_file(sources, path) || starts_with(message, "static assertion failed"))
         return false;
-    char *text = copy_string(is_main ? unit->source : compile_unit_header(unit, path));
+    const char *original = is_main ? unit->source : compile_unit_header(unit, path);
+    char *text = copy_string(original);
     LineSpan span;
     bool blanked = blank_host_code(text, line, &span);
     if (blanked) {
+        note_left_out(sources, path, span, message);
+        LineSpans callers = blank_callers(original, text);
+        for (size_t i = 0; i < callers.count; i++)
+            note_left_out(sources, path, callers.items[i], "it calls host code");
+        free(callers.items);
         if (is_main)
             compile_unit_set_source(unit, text);
         else
             compile_unit_set_header(unit, path, text);
-        text_add(&sources->left_out, "%s:%d-%d (%s)\n", file_name(path), span.first, span.last,
-                 message);
     }
     free(text);
     return blanked;

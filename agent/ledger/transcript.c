@@ -72,7 +72,9 @@ static bool read_file(const char *file, Transcript *transcript, EventReader *rea
             return FAIL_WITHIN(error, "%s:%zu", file, line);
         offset += length + 1;
     }
-    return events || FAIL(error, "%s:1: the transcript is empty", file);
+    return events ||
+           FAIL(error, "%s:1: the transcript is empty, so the run never began; start it again",
+                file);
 }
 
 bool transcript_read_events(const char *path, Transcript *transcript, EventReader *reader,

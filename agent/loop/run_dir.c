@@ -16,6 +16,17 @@
 
 static const char DEFAULT_PARENT[] = "sonde-runs";
 
+/* A run that was killed before its first event has left at most its settings and an empty
+ * transcript. There is nothing to resume, so its folder may be used again. */
+static bool holds_nothing(DIR *listing, const char *name) {
+    if (strings_equal(name, ".") || strings_equal(name, ".."))
+        return true;
+    struct stat status;
+    return is_listed_word("transcript.jsonl settings.json", name) &&
+           fstatat(dirfd(listing), "transcript.jsonl", &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+           S_ISREG(status.st_mode) && status.st_size == 0;
+}
+
 bool run_dir_is_free(const char *wanted, Error *error) {
     if (!wanted)
         return true;
@@ -26,7 +37,7 @@ bool run_dir_is_free(const char *wanted, Error *error) {
         return FAIL(error, "%s: %s", wanted, strerror(errno));
     bool empty = true;
     for (const struct dirent *entry; empty && (entry = readdir(listing));)
-        empty = strings_equal(entry->d_name, ".") || strings_equal(entry->d_name, "..");
+        empty = holds_nothing(listing, entry->d_name);
     closedir(listing);
     return empty || FAIL(error,
                          "%s: is not empty, and a run directory is never overwritten; choose a new "
@@ -74,7 +85,9 @@ bool run_dir_create_bare(RunDir *dir, const char *wanted, Error *error) {
 }
 
 bool run_dir_create(RunDir *dir, const char *wanted, Error *error) {
-    return run_dir_create_bare(dir, wanted, error) && open_transcript(dir, O_CREAT | O_EXCL, error);
+    /* Another run may have used the folder before this one got the lock, so it is checked again. */
+    return run_dir_create_bare(dir, wanted, error) &&
+           open_transcript(dir, O_CREAT | O_NOFOLLOW, error) && run_dir_is_free(dir->path, error);
 }
 
 bool run_dir_open(RunDir *dir, const char *path, Error *error) {

@@ -13,6 +13,7 @@ Diagnosis profile_diagnose(const Profile *profile, const KernelLaunch *launch) {
     if (profile_has_counters(profile))
         return diagnosis;
     diagnosis.roofline = profile->evaluation.timing.roofline;
+    diagnosis.floor = floor_of_roofline(&diagnosis.roofline, diagnosis.duration_ns);
     free(diagnosis.reasoning);
     diagnosis.reasoning = timing_summary(&profile->evaluation.timing);
     if (!diagnosis.finding_count) {

@@ -31,9 +31,8 @@ static void write_finding(Document *document, const Finding *finding, size_t ran
         doc_item(document, "At", "%s: %s", location, line->text);
         free(location);
     }
-    const RuleCase *rule_case = finding->rule_case;
-    for (size_t i = 0; i < rule_case->fix_count; i++)
-        doc_item(document, "Fix", "%s %s", rule_case->fixes[i].text, rule_case->fixes[i].rationale);
+    for (size_t i = 0; i < finding->fix_count; i++)
+        doc_item(document, "Fix", "%s %s", finding->fixes[i].text, finding->fixes[i].rationale);
     write_evidence(document, finding->evidence);
 }
 
@@ -109,6 +108,10 @@ static void write_kernel(Document *document, const ReportedKernels *reported, si
     char *unchecked = unchecked_id_list(diagnosis);
     doc_heading(document, 2, "Kernel %zu: %s", index + 1, name);
     doc_paragraph(document, "%s. %s", cost, diagnosis->reasoning);
+    for (size_t i = 0; i < diagnosis->library.advice_count; i++) {
+        Fix fix = diagnosis->library.advice[i].fix;
+        doc_item(document, "For the caller", "%s %s", fix.text, fix.rationale);
+    }
     write_charts(document, diagnosis);
     write_timeline(document, diagnosis);
     for (size_t i = 0; i < diagnosis->finding_count; i++)
@@ -155,8 +158,7 @@ static void write_ranked_fix(Document *document, const RankedFix *fix) {
     doc_cell(document, "%zu", fix->kernel + 1);
     doc_cell(document, "%s", finding->rule->id);
     doc_cell(document, "%s", location);
-    doc_cell(document, "%s",
-             finding->rule_case->fix_count ? finding->rule_case->fixes[0].text : "");
+    doc_cell(document, "%s", finding->fix_count ? finding->fixes[0].text : "");
     free(location);
 }
 
@@ -188,7 +190,9 @@ void write_fix_ranking(Document *document, const ReportedKernels *reported) {
 
 void write_kernel_summaries(Document *document, const ReportedKernels *reported) {
     for (size_t i = 0; i < reported->count; i++) {
-        char *name = one_line(reported->kernels->groups[i].name, REPORTED_NAME_BYTES);
+        char *brief = short_kernel_name(reported->kernels->groups[i].name);
+        char *name = one_line(brief, REPORTED_NAME_BYTES);
+        free(brief);
         doc_item(document, *name ? name : NULL, "%s", reported->diagnoses[i].summary);
         free(name);
     }

@@ -1,6 +1,6 @@
-/* A kernel's findings come first, since they are the answer, and the figures behind them follow as
- * tables and charts. Names and source lines come from the user's report, so they go through
- * print_plain. */
+/* A table of the kernels comes first. Each kernel then has its floor and its findings, since they
+ * are the answer. The figures and charts behind them are printed only on request. Names and source
+ * lines come from the user's report, so they go through print_plain. */
 #include "agent/report/diagnosis_text.h"
 
 #include <math.h>
@@ -10,6 +10,7 @@
 #include "agent/common/terminal.h"
 #include "agent/diagnose/phrases.h"
 #include "agent/report/diagnosis_charts.h"
+#include "agent/report/kernel_table.h"
 #include "runtime/base/memory.h"
 
 enum {
@@ -30,7 +31,13 @@ static void print_cut(FILE *stream, const char *lead, const char *text) {
     free(line);
 }
 
-void print_kernel_name(FILE *stream, const char *name) { print_cut(stream, "", name); }
+void print_kernel_name(FILE *stream, const char *name) {
+    LibraryKernel known = library_kernel_of(name);
+    if (known.operation)
+        say(stream, "", "%s: %.200s", known.library, known.operation);
+    print_cut(stream, known.operation ? "  " : "", name);
+    library_kernel_free(&known);
+}
 
 /* Source code is wrapped and not cut, because the slow access may be at the end of the line. */
 static void print_source(FILE *stream, const char *lead, const char *text) {
@@ -39,14 +46,12 @@ static void print_source(FILE *stream, const char *lead, const char *text) {
     free(line);
 }
 
-/* These lines are not wrapped, so that a long metric name can be copied. */
+/* The metric is the last column, and is not wrapped, so that a long name can be copied. */
 static void print_evidence(FILE *stream, EvidenceList evidence) {
     for (const Evidence *each = evidence.items; each < evidence.items + evidence.count; each++) {
         int decimals = each->value == floor(each->value) ? 0 : 2;
-        print_plain(stream, "       %s = %.*f", each->metric, decimals, each->value);
-        if (each->unit && *each->unit)
-            print_plain(stream, " %s", each->unit);
-        fputs("\n", stream);
+        print_plain(stream, "     %12.*f %-10s %s\n", decimals, each->value,
+                    each->unit ? each->unit : "", each->metric);
     }
 }
 
@@ -68,15 +73,22 @@ static void print_finding(FILE *stream, const Finding *finding, size_t rank) {
         free(location);
     }
     print_evidence(stream, finding->evidence);
-    const RuleCase *rule_case = finding->rule_case;
-    for (size_t i = 0; i < rule_case->fix_count; i++)
-        print_fix(stream, rule_case->fixes[i].text, rule_case->fixes[i].rationale);
+    for (size_t i = 0; i < finding->fix_count; i++)
+        print_fix(stream, finding->fixes[i].text, finding->fixes[i].rationale);
 }
 
 void print_findings(FILE *stream, const Diagnosis *diagnosis) {
-    if (!diagnosis->finding_count) {
-        fputs("\n", stream);
+    Text floor = {0};
+    floor_describe(diagnosis->floor, diagnosis->duration_ns, &floor);
+    if (!diagnosis->finding_count)
         print_wrapped(stream, "  ", diagnosis->summary);
+    else if (floor.length)
+        print_wrapped(stream, "  ", floor.data);
+    text_free(&floor);
+    for (size_t i = 0; i < diagnosis->library.advice_count; i++) {
+        Fix fix = diagnosis->library.advice[i].fix;
+        fputs("\n", stream);
+        say(stream, "  Advice: ", "%s %s", fix.text, fix.rationale);
     }
     for (size_t i = 0; i < diagnosis->finding_count; i++)
         print_finding(stream, &diagnosis->findings[i], i + 1);
@@ -217,12 +229,14 @@ void print_model_verdict(FILE *stream, const JudgeVerdict *verdict) {
             verdict->dropped[i].reason);
 }
 
-void print_diagnosis_details(FILE *stream, const Diagnosis *diagnosis) {
+void print_diagnosis_details(FILE *stream, const Diagnosis *diagnosis, Verbosity verbosity) {
     print_hot_lines(stream, diagnosis->hot_lines);
-    print_figures(stream, &diagnosis->facts);
-    print_roofline(stream, &diagnosis->roofline);
-    print_timeline(stream, diagnosis);
-    print_advice(stream, diagnosis->launch);
+    if (verbosity == VERBOSE) {
+        print_figures(stream, &diagnosis->facts);
+        print_roofline(stream, &diagnosis->roofline);
+        print_timeline(stream, diagnosis);
+        print_advice(stream, diagnosis->launch);
+    }
     print_model_verdict(stream, diagnosis->verdict);
     if (diagnosis->unchecked_count) {
         char *ids = unchecked_id_list(diagnosis);
@@ -232,23 +246,32 @@ void print_diagnosis_details(FILE *stream, const Diagnosis *diagnosis) {
     }
 }
 
-void print_kernel_groups(FILE *stream, const KernelGroups *kernels) {
-    bool any_unchecked = false;
+void print_group_rows(FILE *stream, const KernelGroups *kernels) {
+    print_kernel_table_heading(stream);
     for (size_t i = 0; i < kernels->group_count && i < KERNELS_LISTED; i++) {
         const KernelGroup *group = &kernels->groups[i];
         Diagnosis diagnosis = kernel_groups_diagnose(kernels, group->typical);
-        if (i)
-            fputs("\n", stream);
+        print_kernel_row(stream, (KernelRow){.kernel = group->name,
+                                             .launches = group->launches,
+                                             .share_pct = kernel_groups_share_pct(kernels, group),
+                                             .launch_ns = diagnosis.duration_ns,
+                                             .diagnosis = &diagnosis});
+        diagnosis_free(&diagnosis);
+    }
+}
+
+void print_group_findings(FILE *stream, const KernelGroups *kernels, Verbosity verbosity) {
+    bool any_unchecked = false;
+    for (size_t i = 0; i < kernels->group_count && i < KERNELS_IN_FULL; i++) {
+        const KernelGroup *group = &kernels->groups[i];
+        Diagnosis diagnosis = kernel_groups_diagnose(kernels, group->typical);
+        fputs("\n", stream);
         print_kernel_name(stream, group->name);
         char *cost = group_cost_phrase(kernels, group, &diagnosis);
         print_wrapped(stream, "  ", cost);
         free(cost);
-        if (i < KERNELS_IN_FULL) {
-            print_findings(stream, &diagnosis);
-            print_diagnosis_details(stream, &diagnosis);
-        } else {
-            print_wrapped(stream, "  ", diagnosis.summary);
-        }
+        print_findings(stream, &diagnosis);
+        print_diagnosis_details(stream, &diagnosis, verbosity);
         any_unchecked = any_unchecked || diagnosis.unchecked_count;
         diagnosis_free(&diagnosis);
     }

@@ -4,17 +4,22 @@
 
 #include "agent/diagnose/diff.h"
 
-/* Prints the costliest kernels in full, and a summary of some more. */
-void print_kernel_groups(FILE *stream, const KernelGroups *kernels);
+/* VERBOSE adds the figures, the charts and the results of ncu's own rules. */
+typedef enum { BRIEF, VERBOSE } Verbosity;
+
+/* Prints the table of kernels. A caller may add rows to it. */
+void print_group_rows(FILE *stream, const KernelGroups *kernels);
+/* Prints the costliest kernels in full. */
+void print_group_findings(FILE *stream, const KernelGroups *kernels, Verbosity verbosity);
 void print_diff(FILE *stream, const Diff *diff);
 
 /* These print the parts of one diagnosis, for a caller that puts its own text between them. */
 void print_kernel_name(FILE *stream, const char *name);
-/* Prints the findings, or the summary if there are none. */
+/* Prints the floor and the findings, or the summary if there are none. */
 void print_findings(FILE *stream, const Diagnosis *diagnosis);
 /* Prints all that supports the findings: hot lines, tables, charts, and the opinions of ncu's rules
  * and of a model. */
-void print_diagnosis_details(FILE *stream, const Diagnosis *diagnosis);
+void print_diagnosis_details(FILE *stream, const Diagnosis *diagnosis, Verbosity verbosity);
 void print_model_verdict(FILE *stream, const JudgeVerdict *verdict);
 
 #endif

@@ -8,9 +8,10 @@
 #include "agent/report/diagnosis_charts.h"
 #include "agent/report/diagnosis_report.h"
 #include "agent/report/diagnosis_text.h"
+#include "agent/report/kernel_table.h"
 #include "runtime/base/memory.h"
 
-enum { UNPROFILED_PRINTED = 5, UNPROFILED_NAME_BYTES = 66, KERNELS_RANKED = 20 };
+enum { UNPROFILED_PRINTED = 7, KERNELS_RANKED = 20 };
 
 static bool was_profiled(const KernelGroups *kernels, const char *name) {
     for (size_t i = 0; i < kernels->group_count; i++)
@@ -19,19 +20,24 @@ static bool was_profiled(const KernelGroups *kernels, const char *name) {
     return false;
 }
 
-static void print_unprofiled_kernels(FILE *stream, const Profile *profile) {
+static void print_unprofiled_rows(FILE *stream, const Profile *profile) {
+    const Capture *capture = &profile->capture;
+    double all_ns = 0;
+    for (size_t i = 0; i < capture->kernel_count; i++)
+        all_ns += capture->kernels[i].total_ns;
     size_t shown = 0;
-    for (size_t i = 0; i < profile->capture.kernel_count && shown < UNPROFILED_PRINTED; i++) {
-        const KernelTotal *kernel = &profile->capture.kernels[i];
+    for (size_t i = 0; i < capture->kernel_count && shown < UNPROFILED_PRINTED; i++) {
+        const KernelTotal *kernel = &capture->kernels[i];
         if (was_profiled(&profile->kernels, kernel->name))
             continue;
-        if (!shown)
-            fputs("\nNot profiled (choose kernels with --kernel REGEX or --top N):\n", stream);
-        char *name = one_line(kernel->name, UNPROFILED_NAME_BYTES);
-        print_plain(stream, "  %9s  %s\n", time_of(kernel->total_ns).text, name);
-        free(name);
+        print_kernel_row(stream, (KernelRow){.kernel = kernel->name,
+                                             .launches = kernel->launches,
+                                             .share_pct = 100 * kernel->total_ns / all_ns,
+                                             .launch_ns = kernel->total_ns / kernel->launches});
         shown++;
     }
+    if (shown)
+        fputs("--kernel REGEX or --top N chooses which kernels are profiled.\n", stream);
 }
 
 void print_verdict(FILE *stream, const Evaluation *evaluation) {
@@ -50,20 +56,29 @@ static void print_timing(FILE *stream, const Profile *profile) {
     free(timing);
 }
 
-static void print_kernel(FILE *stream, const Profile *profile) {
+static void print_kernel(FILE *stream, const Profile *profile, Verbosity verbosity) {
     if (profile->kernels.launch_count > 1) {
-        print_kernel_groups(stream, &profile->kernels);
+        print_group_rows(stream, &profile->kernels);
+        print_group_findings(stream, &profile->kernels, verbosity);
         print_timing(stream, profile);
         return;
     }
     Diagnosis diagnosis = profile_diagnose(profile, profile->kernels.launches[0]);
+    print_kernel_table_heading(stream);
+    print_kernel_row(stream, (KernelRow){.kernel = diagnosis.launch->kernel,
+                                         .launches = 1,
+                                         .share_pct = 100,
+                                         .launch_ns = diagnosis.duration_ns,
+                                         .diagnosis = &diagnosis});
+    fputs("\n", stream);
     print_kernel_name(stream, diagnosis.launch->kernel);
     print_findings(stream, &diagnosis);
     print_timing(stream, profile);
     if (profile_has_counters(profile)) {
-        print_diagnosis_details(stream, &diagnosis);
+        print_diagnosis_details(stream, &diagnosis, verbosity);
     } else {
-        print_chart(stream, kernel_roofline_chart(&diagnosis.roofline));
+        if (verbosity == VERBOSE)
+            print_chart(stream, kernel_roofline_chart(&diagnosis.roofline));
         print_model_verdict(stream, diagnosis.verdict);
     }
     diagnosis_free(&diagnosis);
@@ -78,14 +93,15 @@ static void print_comparison(FILE *stream, const Profile *profile) {
     print_verdict(stream, &profile->evaluation);
 }
 
-void print_profile(FILE *stream, const Profile *profile) {
+void print_profile(FILE *stream, const Profile *profile, Verbosity verbosity) {
     if (profile->kind == PROFILE_OF_KERNEL) {
-        print_kernel(stream, profile);
+        print_kernel(stream, profile, verbosity);
         if (profile->evaluation.is_checked || profile->evaluation.check.warnings.count)
             print_comparison(stream, profile);
     } else if (profile_has_counters(profile)) {
-        print_kernel_groups(stream, &profile->kernels);
-        print_unprofiled_kernels(stream, profile);
+        print_group_rows(stream, &profile->kernels);
+        print_unprofiled_rows(stream, profile);
+        print_group_findings(stream, &profile->kernels, verbosity);
     }
 }
 

@@ -4,9 +4,10 @@
 
 #include "agent/display/document.h"
 #include "agent/profile/profile.h"
+#include "agent/report/diagnosis_text.h"
 
 /* Prints nothing for a program of which no kernel was profiled. */
-void print_profile(FILE *stream, const Profile *profile);
+void print_profile(FILE *stream, const Profile *profile, Verbosity verbosity);
 /* The caller frees the text. */
 char *profile_report(const Profile *profile, Markup markup);
 /* Prints whether a checked kernel is right, how fast it is, and what that holds for. */

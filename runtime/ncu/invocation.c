@@ -25,9 +25,20 @@ static void add_path_option(StringList *words, const char *option, const char *p
 
 char *capture_find_ncu(Capture *capture) {
     char *ncu = ncu_find();
-    if (!ncu)
-        capture_fail(capture, CAPTURE_NO_NCU, "ncu was not found. %s", ncu_cure(NCU_MISSING));
+    if (!ncu) {
+        char *why = ncu_why_missing();
+        capture_fail(capture, CAPTURE_NO_NCU, "%s. %s", why, ncu_cure(NCU_MISSING));
+        free(why);
+    }
     return ncu;
+}
+
+void capture_check_ncu_starts(const char *ncu, Capture *capture) {
+    Text complaint = {0};
+    if (!ncu_starts(ncu, &complaint))
+        capture_fail(capture, CAPTURE_NO_NCU, "%.300s does not start: %s %s", ncu,
+                     text_string(&complaint), ncu_cure(NCU_MISSING));
+    text_free(&complaint);
 }
 
 bool invocation_begin(Invocation *invocation, const char *directory, const char *name,
@@ -91,6 +102,8 @@ Text invocation_check_log(const Invocation *invocation, const char *output, Capt
     else if (is_in_output || has_ncu_error(text_string(&log)))
         capture_fail(capture, CAPTURE_NCU_FAILED, "ncu failed: %s %s", text_string(&complaint),
                      ncu_cure(problem));
+    else if (!capture->problem && !log.length && !invocation_has_report(invocation))
+        capture_check_ncu_starts(invocation->ncu, capture);
     text_free(&complaint);
     return log;
 }

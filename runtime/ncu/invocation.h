@@ -13,6 +13,8 @@ typedef struct {
 
 /* Like ncu_find, and records a problem in the capture if ncu is not found. */
 char *capture_find_ncu(Capture *capture);
+/* Records a problem in the capture unless ncu_starts. */
+void capture_check_ncu_starts(const char *ncu, Capture *capture);
 
 /* The run will write NAME.ncu-rep and NAME.log in the directory. Returns false if ncu is not found.
  * Free the invocation in either case. */

@@ -6,6 +6,8 @@
 #include <glob.h>
 #include <string.h>
 
+#include "runtime/base/child.h"
+#include "runtime/base/clock.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/program.h"
 #include "runtime/base/toolkit.h"
@@ -13,6 +15,7 @@
 const char *const NCU_PROBLEM_NAMES[] = {"none", "missing", "no_permission", "failed", NULL};
 
 enum { MAX_MESSAGE_BYTES = 600, MAX_METRIC_BYTES = 200 };
+static const double START_TIMEOUT_S = 20;
 
 static char *find_installed(void) {
     StringList toolkits = toolkit_folders();
@@ -38,6 +41,36 @@ char *ncu_find(void) {
         return program_find(chosen);
     char *found = program_find("ncu");
     return found ? found : find_installed();
+}
+
+char *ncu_why_missing(void) {
+    const char *chosen = getenv("SONDE_NCU");
+    if (chosen && *chosen)
+        return format_string("SONDE_NCU names %.300s, which is missing or cannot be run", chosen);
+    return copy_string("ncu was not found");
+}
+
+bool ncu_starts(const char *ncu, Text *complaint) {
+    StringList words = {0};
+    STRING_LIST_ADD(&words, "sh", "-c", "exec \"$0\" --version 2>&1", ncu);
+    Error error = {0};
+    Child *child = child_start(&words, &error);
+    string_list_free(&words);
+    if (!child) {
+        text_add(complaint, "%s", error.message);
+        return false;
+    }
+    child_hang_up(child);
+    double deadline = now_seconds() + START_TIMEOUT_S;
+    for (const char *line; child_read_line(child, deadline, &line) == CHILD_OK;)
+        if (complaint->length < MAX_MESSAGE_BYTES)
+            text_join(complaint, " ", "%.*s", MAX_MESSAGE_BYTES, line);
+    Text ending = {0};
+    bool ok = child_stop(child, 1, &ending);
+    if (!complaint->length)
+        text_add(complaint, "%s", text_string(&ending));
+    text_free(&ending);
+    return ok;
 }
 
 void ncu_begin_command(StringList *words, const char *ncu) {

@@ -15,6 +15,11 @@ extern const char *const NCU_PROBLEM_NAMES[];
 /* Returns the path of ncu, which the caller frees, or NULL. If $SONDE_NCU is set, only the program
  * that it names is considered. */
 char *ncu_find(void);
+/* Returns a clause that says why ncu_find gave NULL. The caller frees it. */
+char *ncu_why_missing(void);
+/* Whether ncu can print its version. The toolkit's ncu is a script, which is there even if Nsight
+ * Compute is not installed. If the result is false, `complaint` holds what it printed. */
+bool ncu_starts(const char *ncu, Text *complaint);
 /* Adds `ncu` and "--clock-control none". Every command that profiles must begin this way, because
  * by default ncu locks the GPU's clocks, and sonde never changes a GPU's settings. */
 void ncu_begin_command(StringList *words, const char *ncu);

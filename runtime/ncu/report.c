@@ -127,11 +127,15 @@ static void attach(Report *report, size_t first, size_t count, const WantedMetri
 static bool read_binary(const char *path, const WantedMetrics *wanted, Report *report,
                         Error *error) {
     char *ncu = ncu_find();
-    if (!ncu)
-        return FAIL_AS(error, ERROR_UNAVAILABLE,
-                       "only ncu can read an .ncu-rep file, and ncu was not found. %s Or export "
+    if (!ncu) {
+        char *why = ncu_why_missing();
+        error_set_kind(error, ERROR_UNAVAILABLE,
+                       "only ncu can read an .ncu-rep file, and %s. %s Or export "
                        "the report where it was made, with 'ncu --import FILE --csv --page raw'.",
-                       ncu_cure(NCU_MISSING));
+                       why, ncu_cure(NCU_MISSING));
+        free(why);
+        return false;
+    }
     Text details = {0};
     const Import imports[] = {{path, PAGE_RAW, EVERY_LAUNCH, &report->text},
                               {path, PAGE_DETAILS, EVERY_LAUNCH, &details}};

@@ -8,6 +8,7 @@
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "runtime/ncu/collect.h"
+#include "runtime/ncu/invocation.h"
 #include "runtime/server/capture_stream.h"
 #include "runtime/server/run_under_ncu.h"
 #include "runtime/worker/transfer.h"
@@ -57,7 +58,10 @@ void capture_serve_find_program(const Replies *replies, Fields request) {
     StringList command = field_command(request);
     if (!error_is_set(request.error)) {
         Capture capture = {0};
-        collect_can_start(&command, &capture);
+        char *ncu = collect_can_start(&command, &capture) ? ncu_find() : NULL;
+        if (ncu && field_flag(request, "start_ncu"))
+            capture_check_ncu_starts(ncu, &capture);
+        free(ncu);
         replies_send(replies, json_pack("{si so}", "protocol", WORKER_PROTOCOL, "status",
                                         capture_status_to_json(&capture)));
         capture_free(&capture);

@@ -129,18 +129,31 @@ static json_t *exact_strings_to_json(char *const strings[], size_t count) {
     return array;
 }
 
-bool worker_find_program(Worker *worker, const StringList *command, Capture *capture,
-                         Error *error) {
+static bool find_program(Worker *worker, const StringList *command, bool starts_ncu,
+                         Capture *capture, Error *error) {
     if (!connection_start(worker, error))
         return error_reclassify(error, ERROR_UNAVAILABLE);
-    json_t *request = json_pack("{ss so}", "request", "find_program", "command",
-                                exact_strings_to_json(command->items, command->count));
+    json_t *request = json_pack("{ss sb so}", "request", "find_program", "start_ncu", starts_ncu,
+                                "command", exact_strings_to_json(command->items, command->count));
     double deadline = now_seconds() + connection_start_timeout(worker);
     json_t *reply = connection_ask(worker, request, deadline, error);
     if (!error_is_set(error))
         capture_status_from_json(member(reply, "status"), capture, error);
     json_decref(reply);
     return !error_is_set(error) || error_reclassify(error, ERROR_UNAVAILABLE);
+}
+
+bool worker_find_program(Worker *worker, const StringList *command, Capture *capture,
+                         Error *error) {
+    return find_program(worker, command, false, capture, error);
+}
+
+bool worker_start_ncu(Worker *worker, Capture *capture, Error *error) {
+    StringList any_program = {0};
+    string_list_add(&any_program, "/bin/sh");
+    bool ok = find_program(worker, &any_program, true, capture, error);
+    string_list_free(&any_program);
+    return ok;
 }
 
 /* A worker is started without the variables that look like secrets, but the user's own program may

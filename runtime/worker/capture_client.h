@@ -26,6 +26,8 @@ typedef struct {
 /* Asks whether the worker's machine has the program and ncu. If one is missing, the capture gets
  * that as its problem. Returns false, with ERROR_UNAVAILABLE, if the worker cannot be asked. */
 bool worker_find_program(Worker *worker, const StringList *command, Capture *capture, Error *error);
+/* Asks in the same way whether ncu is there and starts. */
+bool worker_start_ncu(Worker *worker, Capture *capture, Error *error);
 
 /* The next two functions end the worker when they are done. Whatever goes wrong with ncu, the
  * program or the worker becomes the capture's problem. They return false, with ERROR_FAILED, only

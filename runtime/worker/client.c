@@ -90,6 +90,8 @@ json_t *worker_count(Worker *worker, CounterTool tool, json_t *jobs, json_t *met
                                        error);
 }
 
+Reporter *worker_reporter(const Worker *worker) { return worker->options.reporter; }
+
 bool worker_is_local(const Worker *worker) { return !worker->options.is_remote; }
 
 const char *worker_loss(const Worker *worker) {

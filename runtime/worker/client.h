@@ -57,6 +57,7 @@ typedef enum { COUNT_WITH_NCU, COUNT_WITH_CUPTI } CounterTool;
 json_t *worker_count(Worker *worker, CounterTool tool, json_t *jobs, json_t *metrics,
                      double deadline, Error *error);
 
+Reporter *worker_reporter(const Worker *worker);
 bool worker_is_local(const Worker *worker);
 /* Returns why a remote worker cannot be reached again, or NULL if it still can be. */
 const char *worker_loss(const Worker *worker);

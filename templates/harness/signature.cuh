@@ -27,6 +27,10 @@ SONDE_LANE(__half, 2)
 SONDE_LANE(__half2, 2)
 SONDE_LANE(__nv_bfloat16, 3)
 SONDE_LANE(__nv_bfloat162, 3)
+#ifdef SONDE_TORCH_TYPES
+SONDE_LANE(c10::Half, 2)
+SONDE_LANE(c10::BFloat16, 3)
+#endif
 SONDE_LANE(__nv_fp8_e4m3, 4)
 SONDE_LANE(__nv_fp8_e5m2, 5)
 SONDE_LANES(long long, longlong, 6)

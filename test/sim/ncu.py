@@ -37,6 +37,8 @@ def write_table(log, metrics, launches, bias):
 
 
 def main():
+    if sys.argv[1:] == ["--version"]:
+        sys.exit(print("Version 2025.1.0.0"))
     if {"--export", "--import"} & set(sys.argv):
         sys.exit(ncu_reports.main())
     parser = argparse.ArgumentParser()

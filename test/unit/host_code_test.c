@@ -1,4 +1,6 @@
 /* Checks which declarations blank_host_code removes from a CUDA source text, and which it keeps. */
+#include <string.h>
+
 #include "agent/kernel/host_code.h"
 #include "runtime/base/text.h"
 #include "test/unit/check.h"
@@ -42,5 +44,26 @@ TEST(braces_in_text_do_not_count) {
     assert_leaves("void f() { \"never ends", 1, "");
 }
 
-RUN_TESTS(CASE(only_the_declaration_on_the_line_goes), CASE(device_code_stays),
-          CASE(scopes_and_directives_stay), CASE(braces_in_text_do_not_count))
+TEST(callers_of_removed_code_go_at_once) {
+    static const char original[] = "int a() { host(); }\n"
+                                   "int b() { return a(); }\n"
+                                   "namespace n { int c(int x) { return b(); } }\n"
+                                   "DEVICE int d() { return b(); }\n"
+                                   "__device__ int c(float x);\n"
+                                   "int e() { return c(1.f); }\n"
+                                   "int f(int a) { return a; } // b()\n";
+    char *source = copy_string(original);
+    assert_true(blank_host_code(source, 1, &(LineSpan){0}));
+    LineSpans callers = blank_callers(original, source);
+    assert_int_equal(callers.count, 2);
+    assert_int_equal(callers.items[0].first, 2);
+    assert_int_equal(callers.items[1].first, 3);
+    assert_null(strstr(source, "int c(int"));
+    assert_non_null(strstr(source, strstr(original, "DEVICE")));
+    free(callers.items);
+    free(source);
+}
+
+RUN_TESTS(CASE(callers_of_removed_code_go_at_once), CASE(only_the_declaration_on_the_line_goes),
+          CASE(device_code_stays), CASE(scopes_and_directives_stay),
+          CASE(braces_in_text_do_not_count))
