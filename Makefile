@@ -31,9 +31,10 @@ COMPILE_FLAGS := -std=c11 -D_GNU_SOURCE -ffp-contract=off -I. \
 COMPILE = $(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -MMD -MP
 LIBRARIES := -ljansson -lcurl -lpcre2-8 -lz -lm -ldl -pthread
 
-SOURCES := $(sort $(wildcard agent/*/*.c llm/*.c runtime/*/*.c))
+INJECTION := runtime/injection/injection.c
+SOURCES := $(filter-out $(INJECTION),$(sort $(wildcard agent/*/*.c llm/*.c runtime/*/*.c)))
 TEMPLATES := $(sort $(shell find templates -type f ! -name README.md))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o $(BUILD)/injection-image.o
 LIBRARY_OBJECTS := $(filter-out $(BUILD)/agent/commands/main.o,$(OBJECTS))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter-out $(SKIP:%=test/unit/%.c),$(wildcard test/unit/*_test.c)))
 SIMULATOR := $(BUILD)/sim/libcuda.so.1 $(BUILD)/sim/stand-in-nvrtc.so $(BUILD)/sim/stand-in-cupti.so
@@ -73,7 +74,13 @@ $(BUILD)/embedded.c: $(TEMPLATES) $(shell find templates -type d) .tools/embed.s
 	@mkdir -p $(@D)
 	@sh .tools/embed.sh $(TEMPLATES) >$@
 
-$(BUILD)/embedded.o: $(BUILD)/embedded.c
+# This library is loaded into the programs that sonde profiles, so it is never built with sanitizers.
+$(BUILD)/injection-image.c: $(wildcard runtime/injection/*) .tools/embed-injection.sh
+	@mkdir -p $(@D)
+	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -s -shared -fPIC -o $(BUILD)/injection.so $(INJECTION) -ldl -pthread
+	@sh .tools/embed-injection.sh $(BUILD)/injection.so >$@
+
+$(BUILD)/embedded.o $(BUILD)/injection-image.o: %.o: %.c
 	@$(COMPILE) -c -o $@ $<
 
 $(BUILD)/test/unit/%_test: $(BUILD)/test/unit/%_test.o $(LIBRARY_OBJECTS)
@@ -83,7 +90,7 @@ $(CODE_READER): $(CODE_READER).o $(LIBRARY_OBJECTS)
 	@$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(LIBRARIES)
 
 # These are loaded into other programs, so they are never built with sanitizers.
-$(BUILD)/sim/libcuda.so.1: $(filter-out test/sim/nvrtc.c test/sim/cupti.c,$(wildcard test/sim/*.[ch])) $(HARNESS_HEADERS) | headers
+$(BUILD)/sim/libcuda.so.1: $(filter-out test/sim/nvrtc.c test/sim/cupti.c test/sim/activity.c,$(wildcard test/sim/*.[ch])) $(HARNESS_HEADERS) | headers
 	@mkdir -p $(@D)
 	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -shared -fPIC -Wl,-soname,libcuda.so.1 -o $@ $(filter %.c,$^) -ljansson -lm
 
@@ -91,7 +98,8 @@ $(BUILD)/sim/stand-in-nvrtc.so: test/sim/nvrtc.c | headers
 	@mkdir -p $(@D)
 	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
-$(BUILD)/sim/stand-in-cupti.so: test/sim/cupti.c $(BUILD)/sim/libcuda.so.1 runtime/gpu/cupti_api.h
+$(BUILD)/sim/stand-in-cupti.so: test/sim/cupti.c test/sim/activity.c $(BUILD)/sim/libcuda.so.1 \
+		runtime/gpu/cupti_api.h runtime/injection/activity_api.h
 	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $(filter-out %.h,$^) -ljansson
 
 # The empty library only gives its name to the link; the tests put the real driver under that name.
@@ -246,7 +254,7 @@ fuzz-run-%: $(BUILD)/test/fuzz/%_fuzz
 
 -include $(wildcard $(BUILD)/test/fuzz/*.d)
 
-C_FILES = $(SOURCES) $(wildcard test/*/*.c)
+C_FILES = $(SOURCES) $(INJECTION) $(wildcard test/*/*.c)
 FORMATTED = $(C_FILES) $(wildcard agent/*/*.h llm/*.h runtime/*/*.h test/*/*.h) $(HARNESS_HEADERS)
 
 # How far the analyzer follows one function; this is its own default.

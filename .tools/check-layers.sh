@@ -28,7 +28,8 @@ rows=(
     "runtime/gpu"
     "runtime/compile"
     "runtime/worker"
-    "runtime/ncu"
+    "runtime/program"
+    "runtime/ncu runtime/injection"
     "runtime/base"
 )
 most_modules=20

@@ -12,6 +12,7 @@ from corpus import rewrites
 from harness import ROOT, SONDE, SPECS, base_environment
 
 LIMITS_S = {"--all": 15.0, "core.json": 2.5, "example.json": 1.5, "harness-ncu.json": 12.0}
+FINDINGS_LIMIT_S = 2.5
 PROFILE_LIMIT_S = 15.0
 CHECK_LIMIT_S = 2.0
 CHECKED = ("scale_add/float4_loads", "softmax/online", "matmul/tensor_tf32", "fma_chain/unrolled")
@@ -40,21 +41,21 @@ def time_once(name):
     return [total, *parts, timing["total_s"] - sum(parts), leaving], evidence["driver_claims"]
 
 
-def time_profile():
+def time_profile(*options):
     """Times the profile of a .cu file with 0.5 GB of buffers, including measuring the ceilings."""
     kernel = ROOT / "examples" / "kernels" / "bank_conflicts.cu"
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
         process = subprocess.run(
-            [SONDE, "profile", kernel, "--launch", kernel.with_suffix(".json"), "--json"],
+            [SONDE, "profile", kernel, "--launch", kernel.with_suffix(".json"), "--json", *options],
             cwd=folder,
             env=base_environment(),
             stdout=subprocess.PIPE,
             check=True,
         )
         total = time.perf_counter() - began
-    counters = "with" if json.loads(process.stdout)["counters"] else "WITHOUT"
-    print(f"\nprofile {kernel.name}: {total:.2f}, {counters} counters; limit {PROFILE_LIMIT_S:.2f}")
+    source = json.loads(process.stdout).get("counters_from", "NOWHERE")
+    print(f"\nprofile {kernel.name}", *options, f": {total:.2f}, with counters from {source}")
     return total
 
 
@@ -98,6 +99,7 @@ def main():
         print(f"{name:17}" + "".join(f"{figure:9.2f}" for figure in figures))
         within = within and medians[0] <= limit
     within = time_profile() <= PROFILE_LIMIT_S and within
+    within = time_profile("--no-lines") <= FINDINGS_LIMIT_S and within
     within = time_checks() <= CHECK_LIMIT_S and within
     print(f"\nOn {claims[0].get('name')}: {'within' if within else 'OVER'} the limits.")
     return 0 if within else 1

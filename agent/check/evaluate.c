@@ -261,12 +261,6 @@ static bool try_kinds(Evaluator *evaluator) {
     return true;
 }
 
-static GpuCapacity capacity_of(const Worker *worker) {
-    const json_t *reported = member(worker_description(worker), "claims");
-    return (GpuCapacity){.sms = number_in(reported, "multiprocessor_count"),
-                         .max_threads_per_sm = number_in(reported, "max_threads_per_sm")};
-}
-
 static void compare_times(Evaluation *evaluation) {
     const Timing *new = &evaluation->timing, *old = &evaluation->reference_timing;
     double gain_ns = old->median_ns - new->median_ns;
@@ -283,7 +277,7 @@ static void compare_times(Evaluation *evaluation) {
 static void take_times(const Evaluator *evaluator) {
     Evaluation *evaluation = evaluator->evaluation;
     const BenchmarkResult *result = &evaluator->reply.result;
-    GpuCapacity gpu = capacity_of(evaluator->worker);
+    GpuCapacity gpu = gpu_capacity(evaluator->worker);
     evaluation->has_timing = true;
     evaluation->timing =
         timing_of(&evaluator->problem->candidate, &result->kernels[result->kernel_count - 1], gpu);

@@ -124,7 +124,8 @@ char *timing_summary(const Timing *timing) {
     double allowed_ns = DIFFERENT_FRACTION * timing->median_ns + EVENT_OVERHEAD_NS;
     if (fabs(timing->profiled_ns - timing->median_ns) > allowed_ns)
         text_add(&text,
-                 " Under ncu it took %s, and the findings describe that launch. Its blocks may "
+                 " With the counters on, it took %s, and the findings describe that launch. Its "
+                 "blocks may "
                  "have run on other SMs there, or the clock may have differed.",
                  time_of(timing->profiled_ns).text);
     return text_take(&text);
@@ -182,4 +183,10 @@ json_t *timing_to_json(const Timing *timing) {
 void timing_free(Timing *timing) {
     free(timing->kernel);
     free(timing->file);
+}
+
+GpuCapacity gpu_capacity(const Worker *worker) {
+    const json_t *reported = member(worker_description(worker), "claims");
+    return (GpuCapacity){.sms = number_in(reported, "multiprocessor_count"),
+                         .max_threads_per_sm = number_in(reported, "max_threads_per_sm")};
 }

@@ -11,6 +11,9 @@ typedef struct {
     double sms, max_threads_per_sm;
 } GpuCapacity;
 
+/* The worker must have opened its GPU. */
+GpuCapacity gpu_capacity(const Worker *worker);
+
 /* A figure that the driver or ptxas did not give is NaN. */
 typedef struct {
     char *kernel, *file;

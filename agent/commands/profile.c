@@ -11,7 +11,7 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
-#include "runtime/ncu/collect.h"
+#include "runtime/program/collect.h"
 
 #define PROGRAM_SECTION "Profiling a COMMAND"
 
@@ -19,6 +19,8 @@ static bool check_options(const ProfileOptions *options, Error *error) {
     if (!options->file == !options->command.count)
         return FAIL(error,
                     "give either KERNEL.cu or, after --, a command; see 'sonde profile --help'");
+    if (options->range && !*options->range)
+        return FAIL(error, "--range needs the name of an NVTX range, or " PROFILER_RANGE);
     /* A second profile would have other figures than those that the model was shown. */
     if (options->diagnosis.replies.count)
         return FAIL(error, "give --reply to 'sonde diagnose', with the report.csv of the profile "
@@ -48,12 +50,17 @@ static bool make_profile(const ProfileOptions *options, const DiagnoseSession *s
                               .run_dir = options->run_dir,
                               .ceilings = options->diagnosis.ceilings ? &session->ceilings : NULL,
                               .ncu_timeout_s = options->ncu_timeout_s,
-                              .reporter = session->reporter};
-    ProgramSelection program = {.command = &options->command,
-                                .filter = options->diagnosis.kernel,
-                                .top = (size_t)options->top,
-                                .max_launches = (size_t)options->max_launches,
-                                .stop_early = options->stop_early};
+                              .reporter = session->reporter,
+                              .observer = options->observer,
+                              .skips_lines = options->skips_lines};
+    ProgramSelection program = {
+        .command = &options->command,
+        .filter = options->diagnosis.kernel,
+        .top = (size_t)options->top,
+        .max_launches = (size_t)options->max_launches,
+        .choice = {options->range, options->has_skip, (size_t)options->skip},
+        .may_trace = !options->stop_early && !options->has_max_launches,
+        .stop_early = options->stop_early};
     bool ok = options->file ? profile_file(context, options, profile, error)
                             : profile_program(context, program, profile, error);
     worker_free(context.worker);
@@ -135,7 +142,7 @@ void profile_result_free(ProfileResult *result) {
 }
 
 static bool lacks_line_info(const Profile *profile) {
-    if (!profile_has_counters(profile))
+    if (!profile_has_counters(profile) || profile->is_from_cupti)
         return false;
     Diagnosis diagnosis = profile_diagnose(profile, profile->kernels.launches[0]);
     bool lacks = !diagnosis.hot_lines.count;
@@ -168,29 +175,50 @@ typedef struct {
     bool json, verbose;
 } OutputOptions;
 
-static ExitStatus run_and_print(const ProfileOptions *options, OutputOptions output, bool quiet) {
+/* Prints a kernel's findings as soon as there are any. */
+typedef struct {
+    ProfileObserver observer;
+    Verbosity verbosity;
+    char *shown; /* the first_findings_of what was printed, or NULL */
+} EarlyPrinter;
+
+static void print_early(ProfileObserver *self, const Profile *profile) {
+    EarlyPrinter *printer = (EarlyPrinter *)self;
+    print_profile(stdout, profile, printer->verbosity);
+    fflush(stdout);
+    printer->shown = first_findings_of(profile);
+}
+
+static ExitStatus run_and_print(ProfileOptions *options, OutputOptions output, bool quiet) {
     Console console = console_open(quiet);
     ProfileResult result;
     Error error = {0};
+    EarlyPrinter printer = {{print_early}, output.verbose ? VERBOSE : BRIEF, NULL};
+    options->observer = output.json ? NULL : &printer.observer;
     bool ok = profile_run(options, &console.reporter, &result, &error);
     if (result.profile.compiler_log.length)
         print_plain(stderr, "%s\n", result.profile.compiler_log.data);
     if (result.is_complete) {
         if (output.json)
             print_json_output(profile_to_json(&result.profile));
+        else if (printer.shown)
+            print_what_ncu_adds(stdout, &result.profile, printer.shown, printer.verbosity);
         else
-            print_profile(stdout, &result.profile, output.verbose ? VERBOSE : BRIEF);
+            print_profile(stdout, &result.profile, printer.verbosity);
         print_notes(&result, &options->launch, &console, ok);
     }
     ExitStatus status = ok ? profile_result_status(&result) : print_failure(&error);
     profile_result_free(&result);
+    free(printer.shown);
+    options->observer = NULL;
     return status;
 }
 
 /* Returns an option that was given and that applies only to KERNEL.cu, or NULL. A command picks its
  * own GPU and launches its own kernels, so of the GPU's options only --worker applies to it. */
 static const char *kernel_option_given(const CommandLine *line) {
-    static const char *const gpu_options[] = {"--device", "--kernel-timeout", "--compile-timeout"};
+    static const char *const gpu_options[] = {"--device", "--kernel-timeout", "--compile-timeout",
+                                              "--no-lines"};
     for (size_t i = 0; i < COUNT_OF(gpu_options); i++)
         if (command_line_gave(line, gpu_options[i]))
             return gpu_options[i];
@@ -218,12 +246,23 @@ static void declare_options(CommandLine *line, ProfileOptions *options, OutputOp
     command_line_option(
         line, (Option){"--time-limit", 0, "SECONDS", "The longest that one run of ncu may take.",
                        .number = &options->ncu_timeout_s, .min = 0.001, .max = 1e7});
+    command_line_option(
+        line, (Option){"--no-lines", 0, NULL,
+                       "For KERNEL.cu, stop at the findings, and do not run ncu for the hot lines.",
+                       .flag = &options->skips_lines});
     command_line_section(line, PROGRAM_SECTION);
     command_line_option(
         line, (Option){"--top", 0, "N", "How many of the costliest kernels to profile in full.",
                        .integer = &options->top, .min = 1, .max = MAX_COLLECTED_KERNELS});
+    command_line_option(line, (Option){"--range", 0, "NAME",
+                                       "Cover only this NVTX range, or that of " PROFILER_RANGE ".",
+                                       .text = &options->range});
+    command_line_option(line, (Option){"--skip", 0, "N",
+                                       "Leave out the first N launches, and no others. Default: "
+                                       "those before the steady state.",
+                                       .integer = &options->skip, .min = 0, .max = 1e9});
     command_line_option(line, (Option){"--max-launches", 0, "N",
-                                       "How many launches to time, in order to rank the kernels.",
+                                       "Time only this many launches, with ncu.",
                                        .integer = &options->max_launches, .min = 1, .max = 1e7});
     command_line_option(line, (Option){"--stop-early", 0, NULL,
                                        "Kill the command once ncu has what it needs.",
@@ -245,6 +284,8 @@ ExitStatus profile_main(CommandLine *line) {
     ExitStatus status;
     if (command_line_parse(line, &status)) {
         Error error = {0};
+        options.has_skip = command_line_gave(line, "--skip");
+        options.has_max_launches = command_line_gave(line, "--max-launches");
         if (check_form(line, &options, &error))
             status = run_and_print(&options, output, line->quiet);
         else

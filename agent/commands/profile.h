@@ -19,7 +19,11 @@ typedef struct {
 
     /* These apply only to a command. */
     int64_t top, max_launches;
-    bool stop_early;
+    const char *range;
+    int64_t skip;
+    bool has_skip, has_max_launches, stop_early;
+    bool skips_lines;
+    ProfileObserver *observer; /* may be NULL */
 
     /* This applies only to a file. */
     LaunchOptions launch;

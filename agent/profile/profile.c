@@ -1,6 +1,8 @@
 /* Writes a finished profile as JSON, and saves the files that do not need a document's layout. */
 #include "agent/profile/profile.h"
 
+#include <math.h>
+
 #include "agent/check/evaluation_json.h"
 #include "runtime/base/memory.h"
 
@@ -41,6 +43,13 @@ static void put_evaluation(json_t *json, const Profile *profile) {
     json_object_set_new(json, "against", against);
 }
 
+static void put_program(json_t *json, const Profile *profile) {
+    const Capture *capture = &profile->capture;
+    put_string(json, "command", profile->subject);
+    put_string(json, "timed_by", capture->timer ? LAUNCH_TIMER_NAMES[capture->timer] : NULL);
+    put_number(json, "idle_pct", capture->has_idle_pct ? round(capture->idle_pct) : (double)NAN);
+}
+
 json_t *profile_to_json(const Profile *profile) {
     json_t *launches = json_array();
     for (size_t i = 0; i < profile->kernels.launch_count; i++) {
@@ -50,11 +59,13 @@ json_t *profile_to_json(const Profile *profile) {
     }
     json_t *json = json_pack("{si so}", "format", PROFILE_FORMAT, "launches", launches);
     if (profile->kind == PROFILE_OF_PROGRAM)
-        put_string(json, "command", profile->subject);
+        put_program(json, profile);
     else
         put_evaluation(json, profile);
     const Capture *capture = &profile->capture;
     json_object_set_new(json, "counters", json_boolean(profile_has_counters(profile)));
+    if (profile_has_counters(profile))
+        put_string(json, "counters_from", profile->is_from_cupti ? "cupti" : "ncu");
     put_string(json, "problem", capture->problem ? CAPTURE_PROBLEM_NAMES[capture->problem] : NULL);
     put_string(json, "message", capture->message.data);
     json_object_set_new(json, "kernels", capture_kernels_to_json(capture));

@@ -8,19 +8,30 @@
 #include "agent/diagnose/diff.h"
 #include "agent/loop/run_dir.h"
 
+typedef struct Profile Profile;
+
+/* Sees a kernel's profile once it has findings from CUPTI's counters, before ncu is run for the hot
+ * lines. To give it state, embed it as the first member of a larger struct. */
+typedef struct ProfileObserver ProfileObserver;
+struct ProfileObserver {
+    void (*has_first_findings)(ProfileObserver *self, const Profile *profile);
+};
+
 /* What both kinds of profile need. */
 typedef struct {
-    Worker *worker;           /* need not have been started */
-    const char *run_dir;      /* the directory to create; NULL picks one under sonde-runs/ */
-    const Ceilings *ceilings; /* NULL if the user gave none */
-    double ncu_timeout_s;     /* for each run of ncu */
-    Reporter *reporter;       /* may be NULL */
+    Worker *worker;            /* need not have been started */
+    const char *run_dir;       /* the directory to create; NULL picks one under sonde-runs/ */
+    const Ceilings *ceilings;  /* NULL if the user gave none */
+    double ncu_timeout_s;      /* for each run of ncu */
+    Reporter *reporter;        /* may be NULL */
+    ProfileObserver *observer; /* may be NULL */
+    bool skips_lines;          /* ncu is not run on a kernel whose counters CUPTI has read */
 } ProfileContext;
 
 typedef enum { PROFILE_OF_PROGRAM, PROFILE_OF_KERNEL } ProfileKind;
 
 /* Its parts point into each other, so it must not be moved. */
-typedef struct {
+struct Profile {
     ProfileKind kind;
     char *subject; /* the command, quoted for a shell, or the name of the kernel's file */
     RunDir dir;    /* its path is NULL if a program's profile stopped before ncu was run */
@@ -29,13 +40,14 @@ typedef struct {
 
     /* The rest is set only for a kernel. */
     Evaluation evaluation;
+    bool is_from_cupti;        /* the capture has only the counters that CUPTI read */
     size_t reference_launches; /* these come first in the capture */
     KernelGroups reference_kernels;
     bool has_diff; /* ncu profiled both the reference and the new kernel */
     Diff diff;
     Text source;       /* the new kernel's files, to show to a model */
     Text compiler_log; /* the compiler's errors, if a file does not compile */
-} Profile;
+};
 
 bool profile_has_counters(const Profile *profile);
 /* Diagnoses one of the launches in `kernels`. With no counters, the timing supplies the reasoning

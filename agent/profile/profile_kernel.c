@@ -1,6 +1,7 @@
 /* The steps are: read the files, open the GPU, compile, and evaluate. Only then is the run
- * directory made. If the user declared the kernel's work, the ceilings are measured next. Last, the
- * worker launches each kernel once more under ncu. */
+ * directory made. If the user declared the kernel's work, the ceilings are measured next. The
+ * worker then reads the counters through CUPTI. Last, it launches each kernel once more under ncu,
+ * whose fuller report replaces those counters. */
 #include "agent/profile/profile_kernel.h"
 
 #include <math.h>
@@ -8,6 +9,7 @@
 
 #include "agent/check/evaluation_text.h"
 #include "agent/check/failing_input.h"
+#include "agent/check/quick_counters.h"
 #include "agent/profile/measure_ceilings.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"
@@ -59,20 +61,22 @@ static void find_ceilings(KernelProfiler *profiler) {
         timing_set_ceilings(&evaluation->reference_timing, &profiler->ceilings);
 }
 
-static bool capture_kernels(const KernelProfiler *profiler, Error *error) {
+static bool capture_kernels(const KernelProfiler *profiler, Capture *capture, Error *error) {
     ProfileContext context = profiler->context;
     Profile *profile = profiler->profile;
-    report_progress(context.reporter, "Collecting every counter.");
+    if (profile->is_from_cupti)
+        report_progress(context.reporter, "Finding the hot lines with ncu; --no-lines skips this.");
+    else
+        report_progress(context.reporter, "Collecting every counter.");
     CaptureOptions options = {.directory = profile->dir.path, .timeout_s = context.ncu_timeout_s};
     BenchmarkJob job;
     bool ok = problem_job(&profiler->problem, NULL, &job, error);
     job.inputs = profile->evaluation.timed_inputs;
-    ok = ok && worker_capture_kernels(context.worker, &job, options, &profile->capture, error);
+    ok = ok && worker_capture_kernels(context.worker, &job, options, capture, error);
     size_t launches = benchmark_job_launches(&job);
-    if (ok && profile->capture.launch_count != launches)
-        capture_fail(&profile->capture, CAPTURE_NCU_FAILED, "ncu profiled %zu launches, not %zu.",
-                     profile->capture.launch_count, launches);
-    profile->reference_launches = profiler->problem.reference.config.step_count;
+    if (ok && capture->launch_count != launches)
+        capture_fail(capture, CAPTURE_NCU_FAILED, "ncu profiled %zu launches, not %zu.",
+                     capture->launch_count, launches);
     benchmark_job_free(&job);
     return ok;
 }
@@ -80,11 +84,12 @@ static bool capture_kernels(const KernelProfiler *profiler, Error *error) {
 static bool read_capture(Profile *profile, Error *error) {
     Capture *capture = &profile->capture;
     Timing *timing = &profile->evaluation.timing;
-    if (capture->problem) {
-        capture_drop_launches(capture);
-        text_add(&capture->message, " So there are no counters, and only the timing is shown.");
+    diff_free(&profile->diff);
+    profile->diff = (Diff){0};
+    kernel_groups_free(&profile->kernels);
+    kernel_groups_free(&profile->reference_kernels);
+    if (!profile_has_counters(profile))
         return kernel_groups_of_timing(&profile->kernels, timing, error);
-    }
     size_t old_count = profile->reference_launches;
     if (!kernel_groups_of_pages(&profile->kernels, &capture->launches[old_count],
                                 capture->launch_count - old_count, error))
@@ -99,6 +104,49 @@ static bool read_capture(Profile *profile, Error *error) {
     profile->diff = diff_kernels(&profile->reference_kernels, &profile->kernels, NAN);
     profile->has_diff = true;
     return true;
+}
+
+/* If ncu has failed, the launches from CUPTI stay, beside ncu's problem and its commands. */
+static void take_capture_of_ncu(Profile *profile, Capture *of_ncu) {
+    Capture *capture = &profile->capture;
+    if (of_ncu->problem) {
+        capture_drop_launches(of_ncu);
+        of_ncu->launches = capture->launches;
+        of_ncu->launch_count = capture->launch_count;
+        *capture = (Capture){0};
+        text_add(&of_ncu->message,
+                 profile->is_from_cupti
+                     ? " So there are no hot lines."
+                     : " So there are no counters, and only the timing is shown.");
+    } else {
+        profile->is_from_cupti = false;
+    }
+    capture_free(capture);
+    *capture = *of_ncu;
+}
+
+static bool read_counters(KernelProfiler *profiler, Error *error) {
+    bool ok = read_capture(profiler->profile, error);
+    profiler->profile->kernels.ceilings = profiler->ceilings;
+    return ok;
+}
+
+static bool collect_counters(KernelProfiler *profiler, Error *error) {
+    ProfileContext context = profiler->context;
+    Profile *profile = profiler->profile;
+    profile->reference_launches = profiler->problem.reference.config.step_count;
+    profile->is_from_cupti = capture_quick_counters(
+        context.worker, &profiler->problem, profile->evaluation.timed_inputs, &profile->capture);
+    if (profile->is_from_cupti) {
+        if (!read_counters(profiler, error) || context.skips_lines)
+            return !error_is_set(error);
+        if (context.observer)
+            context.observer->has_first_findings(context.observer, profile);
+    }
+    Capture of_ncu = {0};
+    bool ok = capture_kernels(profiler, &of_ncu, error);
+    take_capture_of_ncu(profile, &of_ncu);
+    return ok && read_counters(profiler, error);
 }
 
 /* A kernel that faults before it is timed has a verdict, but nothing to profile. */
@@ -126,10 +174,7 @@ static bool run_steps(KernelProfiler *profiler, KernelFiles files, CheckOptions 
     problem_warn(&profiler->problem, profiler->context.reporter);
     note_sources(profiler);
     find_ceilings(profiler);
-    if (!capture_kernels(profiler, error) || !read_capture(profile, error))
-        return false;
-    profile->kernels.ceilings = profiler->ceilings;
-    return true;
+    return collect_counters(profiler, error);
 }
 
 bool profile_kernel(ProfileContext context, KernelFiles files, CheckOptions options,

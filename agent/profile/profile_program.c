@@ -8,6 +8,10 @@
 #include "runtime/base/shell_words.h"
 
 static void add_advice(Capture *capture, ProgramSelection program) {
+    if ((program.choice.range || program.choice.skip) && capture->kernel_count &&
+        capture->timer == TIMED_BY_UNKNOWN)
+        text_join(&capture->message, "\n",
+                  "The worker is an older sonde, which ignored --range and --skip.");
     if (capture->problem == CAPTURE_HUNG)
         text_add(&capture->message, " --time-limit allows more time.");
     if (capture->problem == CAPTURE_HUNG && !program.stop_early)

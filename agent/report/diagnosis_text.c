@@ -59,11 +59,7 @@ static void print_fix(FILE *stream, const char *text, const char *rationale) {
     say(stream, "     Fix: ", "%s %s", text, rationale);
 }
 
-static void print_finding(FILE *stream, const Finding *finding, size_t rank) {
-    char *title = finding_title(finding);
-    fprintf(stream, "\n  %zu. %s\n", rank, title);
-    free(title);
-    print_wrapped(stream, "     ", finding->cause);
+static void print_blamed_lines(FILE *stream, const Finding *finding) {
     for (size_t i = 0; i < finding->lines.count; i++) {
         const SourceLine *line = finding->lines.items[i].source;
         char *location = source_location(line);
@@ -72,6 +68,22 @@ static void print_finding(FILE *stream, const Finding *finding, size_t rank) {
         free(shown);
         free(location);
     }
+}
+
+void print_lines_of_findings(FILE *stream, const Diagnosis *diagnosis) {
+    for (size_t i = 0; i < diagnosis->finding_count; i++) {
+        if (diagnosis->findings[i].lines.count)
+            fprintf(stream, "  %zu. %s\n", i + 1, diagnosis->findings[i].rule->id);
+        print_blamed_lines(stream, &diagnosis->findings[i]);
+    }
+}
+
+static void print_finding(FILE *stream, const Finding *finding, size_t rank) {
+    char *title = finding_title(finding);
+    fprintf(stream, "\n  %zu. %s\n", rank, title);
+    free(title);
+    print_wrapped(stream, "     ", finding->cause);
+    print_blamed_lines(stream, finding);
     print_evidence(stream, finding->evidence);
     for (size_t i = 0; i < finding->fix_count; i++)
         print_fix(stream, finding->fixes[i].text, finding->fixes[i].rationale);

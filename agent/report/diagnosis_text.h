@@ -17,6 +17,8 @@ void print_diff(FILE *stream, const Diff *diff);
 void print_kernel_name(FILE *stream, const char *name);
 /* Prints the floor and the findings, or the summary if there are none. */
 void print_findings(FILE *stream, const Diagnosis *diagnosis);
+/* Prints only the source lines that each finding is about. */
+void print_lines_of_findings(FILE *stream, const Diagnosis *diagnosis);
 /* Prints all that supports the findings: hot lines, tables, charts, and the opinions of ncu's rules
  * and of a model. */
 void print_diagnosis_details(FILE *stream, const Diagnosis *diagnosis, Verbosity verbosity);

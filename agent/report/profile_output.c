@@ -40,6 +40,26 @@ static void print_unprofiled_rows(FILE *stream, const Profile *profile) {
         fputs("--kernel REGEX or --top N chooses which kernels are profiled.\n", stream);
 }
 
+/* Returns "" unless the GPU is mostly idle. The caller frees the text. */
+static char *idle_advice(const Capture *capture) {
+    if (!capture->has_idle_pct || capture->idle_pct <= 50)
+        return copy_string("");
+    return format_string(
+        "The GPU runs no kernel for %.0f%% of the time, so faster kernels would gain little. Look "
+        "at the host first: capture the step in a CUDA graph, fuse small operations, use a larger "
+        "batch, and avoid waiting for results or data in between.",
+        capture->idle_pct);
+}
+
+static void print_idle_advice(FILE *stream, const Capture *capture) {
+    char *advice = idle_advice(capture);
+    if (*advice) {
+        fputs("\n", stream);
+        print_wrapped(stream, "", advice);
+    }
+    free(advice);
+}
+
 void print_verdict(FILE *stream, const Evaluation *evaluation) {
     StringList paragraphs = evaluation_paragraphs(evaluation);
     for (size_t i = 0; i < paragraphs.count; i++) {
@@ -87,7 +107,7 @@ static void print_kernel(FILE *stream, const Profile *profile, Verbosity verbosi
 static void print_comparison(FILE *stream, const Profile *profile) {
     fputs("\n", stream);
     if (profile->has_diff) {
-        fputs("Under ncu:\n", stream);
+        fputs("By the counters:\n", stream);
         print_diff(stream, &profile->diff);
     }
     print_verdict(stream, &profile->evaluation);
@@ -101,7 +121,43 @@ void print_profile(FILE *stream, const Profile *profile, Verbosity verbosity) {
     } else if (profile_has_counters(profile)) {
         print_group_rows(stream, &profile->kernels);
         print_unprofiled_rows(stream, profile);
+        print_idle_advice(stream, &profile->capture);
         print_group_findings(stream, &profile->kernels, verbosity);
+    }
+}
+
+char *first_findings_of(const Profile *profile) {
+    Text ids = {0};
+    for (size_t i = 0; i < profile->kernels.launch_count; i++) {
+        Diagnosis diagnosis = profile_diagnose(profile, profile->kernels.launches[i]);
+        text_add(&ids, "%s,", diagnosis.finding_count ? diagnosis.findings[0].rule->id : "");
+        diagnosis_free(&diagnosis);
+    }
+    return text_take(&ids);
+}
+
+void print_what_ncu_adds(FILE *stream, const Profile *profile, const char *shown,
+                         Verbosity verbosity) {
+    char *now = first_findings_of(profile);
+    bool have_changed = !strings_equal(now, shown);
+    free(now);
+    if (have_changed)
+        fputs("\nncu's further metrics change the findings:\n", stream);
+    for (size_t i = 0; i < profile->kernels.group_count; i++) {
+        Diagnosis diagnosis = profile_diagnose(profile, profile->kernels.groups[i].typical);
+        if (have_changed || diagnosis.hot_lines.count) {
+            fputs("\n", stream);
+            print_kernel_name(stream, diagnosis.launch->kernel);
+        }
+        if (have_changed)
+            print_findings(stream, &diagnosis);
+        else
+            print_lines_of_findings(stream, &diagnosis);
+        if (profile->is_from_cupti)
+            print_model_verdict(stream, diagnosis.verdict);
+        else
+            print_diagnosis_details(stream, &diagnosis, verbosity);
+        diagnosis_free(&diagnosis);
     }
 }
 
@@ -118,6 +174,7 @@ static void write_verdict(Document *document, const Profile *profile,
     for (size_t i = 0; i < paragraphs.count; i++)
         doc_paragraph(document, "%s", paragraphs.items[i]);
     string_list_free(&paragraphs);
+    write_paragraph(document, "", idle_advice(&profile->capture));
     write_kernel_summaries(document, reported);
     /* Without counters, the timing is the reasoning in the kernel's own section. */
     if (profile->kind == PROFILE_OF_KERNEL && profile_has_counters(profile))
@@ -160,7 +217,8 @@ static void write_kernel_totals(Document *document, const Capture *capture) {
     doc_table(document, ">time|>launches|`kernel");
     for (size_t i = 0; i < capture->kernel_count && i < KERNELS_RANKED; i++) {
         const KernelTotal *kernel = &capture->kernels[i];
-        char *name = one_line(kernel->name, REPORTED_NAME_BYTES);
+        char *brief = short_kernel_name(kernel->name), *name = one_line(brief, REPORTED_NAME_BYTES);
+        free(brief);
         doc_cell(document, "%s", time_of(kernel->total_ns).text);
         doc_cell(document, "%.0f", kernel->launches);
         doc_cell(document, "%s", name);

@@ -52,7 +52,7 @@ Strategy *strategy_create(Space *space, uint64_t seed, bool tries_all) {
     Strategy *strategy = NEW(Strategy);
     *strategy = (Strategy){.space = space,
                            .surrogate = surrogate_create(space->parameters),
-                           .random = {seed},
+                           .random = {seed, 0},
                            .tries_all = tries_all};
     return strategy;
 }

@@ -95,6 +95,44 @@ static bool run_for_profiler(Benchmark *benchmark) {
     return ok;
 }
 
+static bool count_contender(Benchmark *benchmark, size_t index, Cupti *cupti, json_t *counters,
+                            Error *error) {
+    size_t steps = benchmark->job->contenders[index].step_count;
+    cupti_begin_reading(cupti, steps, error);
+    bool ok = true, needs_another = !error_is_set(error);
+    for (int pass = 0; ok && needs_another && pass < MAX_COUNTER_PASSES; pass++)
+        ok = contender_count_pass(benchmark, index, cupti, &needs_another, error);
+    if (!ok || needs_another)
+        return false;
+    json_t *launches = cupti_end_reading_of_launches(cupti, error);
+    for (size_t i = 0; i < json_array_size(launches); i++) {
+        KernelMeasurement resources = contender_resources(benchmark, index, i);
+        put_number(json_array_get(launches, i), "registers", resources.registers);
+        put_number(json_array_get(launches, i), "blocks_per_sm", resources.blocks_per_sm);
+    }
+    json_array_extend(counters, launches);
+    json_decref(launches);
+    return !error_is_set(error);
+}
+
+/* If CUPTI cannot be used, the job ends well but has no counters, and the agent turns to ncu. */
+static void run_for_counters(Benchmark *benchmark) {
+    Error error = {0};
+    Cupti *cupti =
+        cupti_open(benchmark->device, &benchmark->job->metrics, &(NcuProblem){0}, &error);
+    if (!cupti)
+        return;
+    json_t *counters = json_array();
+    bool ok = prepare_eviction(benchmark);
+    for (size_t i = 0; ok && i < benchmark->job->contender_count; i++)
+        ok = count_contender(benchmark, i, cupti, counters, &error);
+    cupti_close(cupti);
+    if (ok)
+        benchmark->found->counters = counters;
+    else
+        json_decref(counters);
+}
+
 static bool load_harness(Benchmark *benchmark) {
     Device *device = benchmark->device;
     const Code *code = compile_pool_get(device->pool, benchmark->harness_unit, device->target);
@@ -112,6 +150,10 @@ static bool run_for_purpose(Benchmark *benchmark) {
         return buffers_fill_from_host(benchmark) && contender_launch_bare(benchmark, last);
     if (!load_harness(benchmark))
         return false;
+    if (job->purpose == PURPOSE_PROFILE && job->metrics.count) {
+        run_for_counters(benchmark);
+        return benchmark->found->counters != NULL;
+    }
     if (job->purpose == PURPOSE_PROFILE)
         return run_for_profiler(benchmark);
     if (job->purpose == PURPOSE_TIME)

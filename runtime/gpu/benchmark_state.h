@@ -5,6 +5,7 @@
 #define SONDE_BENCHMARK_STATE_H
 
 #include "runtime/gpu/benchmark.h"
+#include "runtime/gpu/cupti.h"
 #include "runtime/gpu/guarded_memory.h"
 #include "runtime/gpu/harness.h"
 
@@ -106,6 +107,11 @@ bool buffers_check_guards(Benchmark *benchmark, size_t contender, const LaunchPl
 /* Compiles and loads the contender, and notes the resources that it uses. */
 bool contender_load(Benchmark *benchmark, size_t index);
 void contender_unload(Benchmark *benchmark, size_t index);
+KernelMeasurement contender_resources(const Benchmark *benchmark, size_t index, size_t step_index);
+/* Sets up the buffers and the caches, and launches its steps as one pass of a reading. A failure of
+ * CUPTI's goes to `error`, and is not the job's. */
+bool contender_count_pass(Benchmark *benchmark, size_t index, Cupti *cupti, bool *needs_another,
+                          Error *error);
 /* Launches its steps on the buffers as they are, and waits for them. */
 bool contender_launch_bare(Benchmark *benchmark, size_t index);
 /* Sets up the buffers, the globals, the caches and shared memory, launches its steps, waits for

@@ -92,9 +92,9 @@ static double attribute_of(const Benchmark *benchmark, CUfunction function,
     return code == CUDA_SUCCESS ? (double)value : (double)NAN;
 }
 
-static KernelMeasurement resources_of(const Benchmark *benchmark, size_t index) {
-    const KernelStep *step = &benchmark->job->contenders[index].steps[0];
-    CUfunction function = benchmark->contenders[index].functions[0];
+KernelMeasurement contender_resources(const Benchmark *benchmark, size_t index, size_t step_index) {
+    const KernelStep *step = &benchmark->job->contenders[index].steps[step_index];
+    CUfunction function = benchmark->contenders[index].functions[step_index];
     int blocks;
     CUresult code = benchmark->driver->cuOccupancyMaxActiveBlocksPerMultiprocessor(
         &blocks, function, (int)product(step->block), step->shared_bytes);
@@ -118,7 +118,8 @@ bool contender_load(Benchmark *benchmark, size_t index) {
         job_result_fail(benchmark->result, OUTCOME_COMPILE_ERROR, code->log);
     if (!code->image || !load_module(benchmark, index, code))
         return false;
-    benchmark->found->kernels[benchmark->found->kernel_count++] = resources_of(benchmark, index);
+    benchmark->found->kernels[benchmark->found->kernel_count++] =
+        contender_resources(benchmark, index, 0);
     return true;
 }
 
@@ -286,6 +287,22 @@ bool contender_launch_bare(Benchmark *benchmark, size_t index) {
     bool launched = enqueue_steps(benchmark, index);
     benchmark->driver->cuProfilerStop();
     return launched && finish(benchmark);
+}
+
+/* The caches are emptied as for a timed launch, but the GPU need not wait for the launch. */
+bool contender_count_pass(Benchmark *benchmark, size_t index, Cupti *cupti, bool *needs_another,
+                          Error *error) {
+    LaunchPlan plan = {.inputs = benchmark->job->inputs};
+    if (!buffers_fill(benchmark, &plan) || !fill_variables(benchmark, index) ||
+        !benchmark_check(benchmark, harness_hold(&benchmark->harness), "emptying the caches"))
+        return false;
+    harness_let_run(&benchmark->harness);
+    if (!finish(benchmark) || !benchmark_announce(benchmark, "running", index, plan.inputs.seed))
+        return false;
+    cupti_begin_pass(cupti, error);
+    bool ok = enqueue_steps(benchmark, index) && finish(benchmark);
+    *needs_another = cupti_end_pass(cupti, error);
+    return ok && benchmark_announce(benchmark, "preparing", index, plan.inputs.seed);
 }
 
 static bool launch_between_events(Benchmark *benchmark, size_t index) {

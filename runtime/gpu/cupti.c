@@ -1,6 +1,7 @@
-/* Uses CUPTI's range profiler, with one range for each reading. Its host side turns the names of
- * metrics into a configuration of counters, and later turns the counters into the metrics' values.
- * The worker replays the work itself, so the caches are in the same state in every pass. */
+/* Uses CUPTI's range profiler, with one range for each reading or for each launch. Its host side
+ * turns the names of metrics into a configuration of counters, and later turns the counters into
+ * the metrics' values. The worker replays the work itself, so the caches are in the same state in
+ * every pass. */
 #include "runtime/gpu/cupti.h"
 
 #include <math.h>
@@ -36,6 +37,7 @@ struct Cupti {
     StringList metrics; /* those that the chip has */
     CuptiHost *host;
     CuptiProfiler *profiler; /* NULL between readings */
+    size_t launches;         /* of the reading, if each has values of its own; otherwise 0 */
 };
 
 static bool check(Cupti *cupti, const char *function, CuptiResult result, Error *error) {
@@ -59,20 +61,11 @@ static Library *find_library(int driver_version, Error *error) {
     const char *chosen = getenv("SONDE_CUPTI");
     if (chosen && *chosen)
         return library_open(chosen, error);
-    StringList paths = {0}, toolkits = toolkit_folders();
-    for (int major = driver_version >= 13000 ? 13 : 12; major >= 12; major--) {
-        string_list_add_format(&paths, "libcupti.so.%d", major);
-        for (size_t i = 0; i < toolkits.count; i++) {
-            const char *toolkit = toolkits.items[i];
-            string_list_add_format(&paths, "%s/lib64/libcupti.so.%d", toolkit, major);
-            string_list_add_format(&paths, "%s/extras/CUPTI/lib64/libcupti.so.%d", toolkit, major);
-        }
-    }
+    StringList paths = cupti_candidates(driver_version >= 13000 ? 13 : 12);
     Library *library = NULL;
     for (size_t i = 0; !library && i < paths.count; i++)
         library = library_open(paths.items[i], &(Error){0});
     string_list_free(&paths);
-    string_list_free(&toolkits);
     if (!library)
         error_set(error, "libcupti.so.13 or .12 was not found");
     return library;
@@ -197,15 +190,17 @@ void cupti_close(Cupti *cupti) {
     free(cupti);
 }
 
-void cupti_begin_reading(Cupti *cupti, Error *error) {
+void cupti_begin_reading(Cupti *cupti, size_t launches, Error *error) {
+    size_t ranges = launches ? launches : 1;
+    cupti->launches = launches;
     if (!cupti->profiler && !enable(cupti, error))
         return;
     CuptiDataSize size = {CUPTI_HEADER(CuptiDataSize, data_bytes),
                           .profiler = cupti->profiler,
                           .metrics = (const char *const *)cupti->metrics.items,
                           .metric_count = cupti->metrics.count,
-                          .max_ranges = 1,
-                          .max_range_nodes = 1};
+                          .max_ranges = ranges,
+                          .max_range_nodes = (uint32_t)ranges};
     if (!CALL(cupti, cuptiRangeProfilerGetCounterDataSize, &size, error))
         return;
     free(cupti->data.bytes);
@@ -218,9 +213,9 @@ void cupti_begin_reading(Cupti *cupti, Error *error) {
                              .config = cupti->config.bytes,
                              .data_bytes = cupti->data.size,
                              .data = cupti->data.bytes,
-                             .range_mode = CUPTI_USER_RANGE,
+                             .range_mode = launches ? CUPTI_AUTO_RANGE : CUPTI_USER_RANGE,
                              .replay_mode = CUPTI_USER_REPLAY,
-                             .max_ranges_per_pass = 1,
+                             .max_ranges_per_pass = ranges,
                              .nesting_levels = 1,
                              .min_nesting_level = 1,
                              .target_nesting_level = 1};
@@ -232,36 +227,54 @@ void cupti_begin_pass(Cupti *cupti, Error *error) {
     CuptiCall start = plain_call(cupti);
     CuptiPushRange push = {CUPTI_HEADER(CuptiPushRange, name), .profiler = cupti->profiler,
                            .name = "timed step"};
-    if (CALL(cupti, cuptiRangeProfilerStart, &start, error))
+    if (CALL(cupti, cuptiRangeProfilerStart, &start, error) && !cupti->launches)
         (void)CALL(cupti, cuptiRangeProfilerPushRange, &push, error);
 }
 
 bool cupti_end_pass(Cupti *cupti, Error *error) {
     CuptiCall pop = plain_call(cupti);
     CuptiStop stop = {CUPTI_HEADER(CuptiStop, has_all_passes), .profiler = cupti->profiler};
-    return CALL(cupti, cuptiRangeProfilerPopRange, &pop, error) &&
+    return (cupti->launches || CALL(cupti, cuptiRangeProfilerPopRange, &pop, error)) &&
            CALL(cupti, cuptiRangeProfilerStop, &stop, error) && !stop.has_all_passes;
 }
 
-json_t *cupti_end_reading(Cupti *cupti, Error *error) {
+static json_t *values_of_range(Cupti *cupti, size_t range, Error *error) {
     const StringList *metrics = &cupti->metrics;
     double *numbers = allocate(metrics->count, sizeof *numbers);
-    CuptiDecode decode = {CUPTI_HEADER(CuptiDecode, dropped_ranges), .profiler = cupti->profiler};
     CuptiEvaluate evaluate = {CUPTI_HEADER(CuptiEvaluate, values),
                               .host = cupti->host,
                               .data = cupti->data.bytes,
                               .data_bytes = cupti->data.size,
+                              .range = range,
                               .metrics = (const char *const *)metrics->items,
                               .metric_count = metrics->count,
                               .values = numbers};
     json_t *values = NULL;
-    if (CALL(cupti, cuptiRangeProfilerDecodeData, &decode, error) &&
-        CALL(cupti, cuptiProfilerHostEvaluateToGpuValues, &evaluate, error))
+    if (CALL(cupti, cuptiProfilerHostEvaluateToGpuValues, &evaluate, error))
         values = json_object();
     for (size_t i = 0; values && i < metrics->count; i++)
         if (isfinite(numbers[i]))
             put_number(values, metrics->items[i], numbers[i]);
     free(numbers);
+    return values;
+}
+
+static bool decode(Cupti *cupti, Error *error) {
+    CuptiDecode call = {CUPTI_HEADER(CuptiDecode, dropped_ranges), .profiler = cupti->profiler};
+    return CALL(cupti, cuptiRangeProfilerDecodeData, &call, error);
+}
+
+json_t *cupti_end_reading(Cupti *cupti, Error *error) {
+    json_t *values = decode(cupti, error) ? values_of_range(cupti, 0, error) : NULL;
     disable(cupti);
     return values;
+}
+
+json_t *cupti_end_reading_of_launches(Cupti *cupti, Error *error) {
+    json_t *launches = json_array();
+    bool is_decoded = decode(cupti, error);
+    for (size_t i = 0; is_decoded && i < cupti->launches; i++)
+        json_array_append_new(launches, values_of_range(cupti, i, error));
+    disable(cupti);
+    return launches;
 }

@@ -8,6 +8,8 @@
 
 typedef struct Cupti Cupti;
 
+enum { MAX_COUNTER_PASSES = 64 };
+
 /* Prepares to read those of the metrics that this GPU has. On failure it returns NULL, and sets
  * both the problem and the error. If SONDE_CUPTI is set, only the library that it names is tried.
  */
@@ -18,12 +20,16 @@ void cupti_close(Cupti *cupti);
 
 /* A GPU has few counters, so one reading may take several passes over the same work. Call
  * cupti_begin_reading, put each pass between cupti_begin_pass and cupti_end_pass until that says
- * that it was the last, and then call cupti_end_reading. Each does nothing if the error is set. */
-void cupti_begin_reading(Cupti *cupti, Error *error);
+ * that it was the last, and then call cupti_end_reading. Each does nothing if the error is set.
+ * If `launches` is 0, all the work of a pass is counted together. Otherwise each pass makes that
+ * many launches, which are counted one by one. */
+void cupti_begin_reading(Cupti *cupti, size_t launches, Error *error);
 void cupti_begin_pass(Cupti *cupti, Error *error);
 /* Returns whether another pass is needed. */
 bool cupti_end_pass(Cupti *cupti, Error *error);
 /* Returns an object that maps each metric to its value, or NULL. */
 json_t *cupti_end_reading(Cupti *cupti, Error *error);
+/* Returns an array with such an object for each launch. It is incomplete if the error is set. */
+json_t *cupti_end_reading_of_launches(Cupti *cupti, Error *error);
 
 #endif

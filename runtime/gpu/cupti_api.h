@@ -14,6 +14,7 @@ enum {
     CUPTI_SUCCEEDED = 0,
     CUPTI_NO_PRIVILEGES = 35,
     CUPTI_NO_PRIVILEGES_WHEN_VIRTUALIZED = 40,
+    CUPTI_AUTO_RANGE = 1,  /* each launch is a range */
     CUPTI_USER_RANGE = 2,  /* the caller marks where a range of work begins and ends */
     CUPTI_USER_REPLAY = 3, /* the caller runs the work again for each pass */
 };

@@ -19,6 +19,8 @@ const char *const CAPTURE_PROBLEM_NAMES[] = {
     NULL,
 };
 
+const char *const LAUNCH_TIMER_NAMES[] = {"unknown", "ncu", "cupti", NULL};
+
 void capture_fail(Capture *capture, CaptureProblem problem, const char *format, ...) {
     if (capture->problem)
         return;
@@ -84,6 +86,9 @@ json_t *capture_status_to_json(const Capture *capture) {
     json_t *json = json_object();
     put_string(json, "problem", CAPTURE_PROBLEM_NAMES[capture->problem]);
     put_string(json, "message", text_string(&capture->message));
+    put_string(json, "timed_by", LAUNCH_TIMER_NAMES[capture->timer]);
+    if (capture->has_idle_pct)
+        put_number(json, "idle_pct", capture->idle_pct);
     json_object_set_new(json, "commands", string_list_to_json(&capture->commands));
     json_object_set_new(json, "kernels", capture_kernels_to_json(capture));
     return json;
@@ -96,6 +101,9 @@ bool capture_status_from_json(json_t *json, Capture *capture, Error *error) {
     const char *message = field_string(fields, "message");
     if (*message)
         text_add(&capture->message, "%s", message);
+    capture->timer = (LaunchTimer)field_choice(fields, "timed_by", LAUNCH_TIMER_NAMES, 0);
+    capture->has_idle_pct = field(fields, "idle_pct") != NULL;
+    capture->idle_pct = field_number_or(fields, "idle_pct", 0);
     capture->commands = string_list_from_json(field_strings(fields, "commands", SIZE_MAX));
     json_t *kernels = field_array(fields, "kernels", SIZE_MAX);
     for (size_t i = 0; i < json_array_size(kernels); i++) {

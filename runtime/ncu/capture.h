@@ -24,6 +24,10 @@ typedef struct {
     double launches, total_ns;
 } KernelTotal;
 
+/* What timed a program's launches. An older worker does not say. */
+typedef enum { TIMED_BY_UNKNOWN, TIMED_BY_NCU, TIMED_BY_CUPTI } LaunchTimer;
+extern const char *const LAUNCH_TIMER_NAMES[];
+
 /* A zeroed Capture is empty. It may hold launches even if it has a problem. */
 typedef struct {
     CaptureProblem problem;
@@ -32,6 +36,10 @@ typedef struct {
     KernelTotal *kernels; /* every kernel that the timing run saw, the costliest first */
     LaunchPages *launches;
     size_t kernel_count, launch_count;
+    LaunchTimer timer;
+    bool has_idle_pct;
+    double idle_pct; /* of the time from the first counted launch to the last, with no kernel
+                        running */
 } Capture;
 
 /* Sees a capture just before each run of ncu, so that it can pass on what there is so far. To give

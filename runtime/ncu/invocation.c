@@ -117,22 +117,27 @@ static bool holds_a_launch(const LaunchPages *launch) {
     return strstr(text_string(&launch->pages[PAGE_RAW]), "\n\"") != NULL;
 }
 
-size_t invocation_import(const Invocation *invocation, size_t count, Capture *capture) {
+void capture_fail_to_import(Capture *capture, const char *report, const Error *error) {
+    if (interrupted())
+        capture_fail_as_interrupted(capture);
+    else
+        capture_fail(capture, CAPTURE_NCU_FAILED, "%s: %s.", report, error->message);
+}
+
+size_t invocation_import_some(const Invocation *invocation, const size_t indices[], size_t count,
+                              Capture *capture) {
     if (!invocation_has_report(invocation))
         return 0;
     LaunchPages *launches = allocate(count, sizeof *launches);
     Import *imports = allocate(count * LAUNCH_PAGE_COUNT, sizeof *imports);
     for (size_t i = 0; i < count * LAUNCH_PAGE_COUNT; i++) {
         size_t launch = i / LAUNCH_PAGE_COUNT, page = i % LAUNCH_PAGE_COUNT;
-        imports[i] =
-            (Import){invocation->report, (Page)page, launch, &launches[launch].pages[page]};
+        imports[i] = (Import){invocation->report, (Page)page, indices[launch],
+                              &launches[launch].pages[page]};
     }
     Error error = {0};
-    bool imported = ncu_import(invocation->ncu, imports, count * LAUNCH_PAGE_COUNT, &error);
-    if (!imported && interrupted())
-        capture_fail_as_interrupted(capture);
-    else if (!imported)
-        capture_fail(capture, CAPTURE_NCU_FAILED, "%s: %s.", invocation->report, error.message);
+    if (!ncu_import(invocation->ncu, imports, count * LAUNCH_PAGE_COUNT, &error))
+        capture_fail_to_import(capture, invocation->report, &error);
     size_t before = capture->launch_count;
     for (size_t i = 0; i < count; i++) {
         if (holds_a_launch(&launches[i]))
@@ -143,6 +148,15 @@ size_t invocation_import(const Invocation *invocation, size_t count, Capture *ca
     free(imports);
     free(launches);
     return capture->launch_count - before;
+}
+
+size_t invocation_import(const Invocation *invocation, size_t count, Capture *capture) {
+    size_t *indices = allocate(count, sizeof *indices);
+    for (size_t i = 0; i < count; i++)
+        indices[i] = i;
+    size_t added = invocation_import_some(invocation, indices, count, capture);
+    free(indices);
+    return added;
 }
 
 void invocation_free(Invocation *invocation) {

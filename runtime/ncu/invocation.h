@@ -31,6 +31,10 @@ Text invocation_check_log(const Invocation *invocation, const char *output, Capt
 bool invocation_has_report(const Invocation *invocation);
 /* Adds up to `count` launches from the report to the capture, and returns how many it added. */
 size_t invocation_import(const Invocation *invocation, size_t count, Capture *capture);
+/* Does the same for the launches with these indices. */
+size_t invocation_import_some(const Invocation *invocation, const size_t indices[], size_t count,
+                              Capture *capture);
+void capture_fail_to_import(Capture *capture, const char *report, const Error *error);
 void invocation_free(Invocation *invocation);
 
 #endif

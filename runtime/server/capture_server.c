@@ -1,4 +1,4 @@
-/* Reads each request into the options of runtime/ncu/collect.h or run_under_ncu.h, and runs the
+/* Reads each request into the options of runtime/program/collect.h or run_under_ncu.h, and runs the
  * capture with a CaptureStream, which passes the results to the agent as they come. */
 #include "runtime/server/capture_server.h"
 
@@ -7,8 +7,8 @@
 
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
-#include "runtime/ncu/collect.h"
 #include "runtime/ncu/invocation.h"
+#include "runtime/program/collect.h"
 #include "runtime/server/capture_stream.h"
 #include "runtime/server/run_under_ncu.h"
 #include "runtime/worker/transfer.h"
@@ -78,6 +78,10 @@ void capture_serve_program(const Replies *replies, Fields request) {
         .filter = filter,
         .top = (size_t)field_integer(request, "top", 1, MAX_COLLECTED_KERNELS),
         .max_launches = (size_t)field_integer(request, "max_launches", 1, INT32_MAX),
+        .choice = {.range = field_string_or(request, "range", NULL),
+                   .has_skip = field(request, "skip") != NULL,
+                   .skip = (size_t)field_integer_or(request, "skip", 0, INT32_MAX, 0)},
+        .may_trace = field_flag(request, "trace"),
         .stop_early = field_flag(request, "stop_early"),
         .timeout_s = field_number(request, "timeout_s")};
     CaptureStream *stream = capture_stream_open(replies, request);

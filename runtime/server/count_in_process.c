@@ -7,8 +7,6 @@
 #include "runtime/gpu/execute.h"
 #include "runtime/server/run_under_ncu.h"
 
-enum { MAX_PASSES = 64 };
-
 typedef struct {
     StepWatcher watcher;
     Cupti *cupti;
@@ -40,11 +38,11 @@ static bool run_repeat(Execution *execution, unsigned round, bool is_kept) {
 static json_t *count_last_repeat(Execution *execution, Cupti *cupti, Error *error) {
     PassWatcher passes = {{begin_pass, end_pass}, cupti, error, true};
     execution->watcher = &passes.watcher;
-    cupti_begin_reading(cupti, error);
+    cupti_begin_reading(cupti, 0, error);
     bool ok = true;
     for (int pass = 0; ok && passes.needs_another_pass; pass++) {
-        if (pass == MAX_PASSES)
-            error_set(error, "these metrics need more than %d passes", MAX_PASSES);
+        if (pass == MAX_COUNTER_PASSES)
+            error_set(error, "these metrics need more than %d passes", MAX_COUNTER_PASSES);
         ok = run_repeat(execution, execution->job->repeats - 1, pass == 0) && !error_is_set(error);
     }
     execution->watcher = NULL;

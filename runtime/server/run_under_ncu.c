@@ -10,7 +10,7 @@
 #include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 #include "runtime/ncu/invocation.h"
-#include "runtime/server/memory_file.h"
+#include "runtime/program/memory_file.h"
 #include "runtime/worker/benchmark_client.h"
 
 enum { MAX_LOG_BYTES = 64 << 20 };

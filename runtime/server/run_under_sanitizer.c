@@ -10,7 +10,7 @@
 #include "runtime/base/pattern.h"
 #include "runtime/base/program.h"
 #include "runtime/base/toolkit.h"
-#include "runtime/server/memory_file.h"
+#include "runtime/program/memory_file.h"
 #include "runtime/worker/benchmark_client.h"
 
 enum { MAX_LOG_BYTES = 16 << 20, QUOTED_LINES = 3 };

@@ -114,6 +114,7 @@ void benchmark_job_free(BenchmarkJob *job) {
     for (size_t i = 0; i < job->buffer_count; i++)
         buffer_free(&job->buffers[i]);
     free(job->buffers);
+    string_list_free(&job->metrics);
     for (size_t i = 0; i < job->contender_count; i++)
         contender_free(&job->contenders[i]);
     *job = (BenchmarkJob){0};

@@ -154,6 +154,9 @@ typedef struct {
     BenchmarkPurpose purpose;
     Inputs inputs;
     Tolerance tolerance;
+    /* With PURPOSE_PROFILE, these are read through CUPTI, over as many launches as that takes. An
+     * older worker ignores them. */
+    StringList metrics;
     unsigned most_rounds; /* 0 stands for MAX_TIMINGS */
     double give_up_ns; /* unless it is 0, a screening stops if its first two times are above it */
 } BenchmarkJob;

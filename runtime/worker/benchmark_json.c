@@ -4,6 +4,7 @@
  * then. */
 #include "runtime/base/memory.h"
 #include "runtime/worker/benchmark_job.h"
+#include "runtime/worker/job.h"
 
 static const char *const FILL_NAMES[] = {"random", "integers", "constant", "file", NULL};
 ASSERT_NAMES_END_AT(FILL_NAMES, FILL_FILE);
@@ -92,14 +93,14 @@ json_t *benchmark_job_to_json(const BenchmarkJob *job) {
     for (size_t i = 0; i < job->contender_count; i++)
         json_array_append_new(contenders, contender_to_json(&job->contenders[i]));
     Inputs inputs = job->inputs;
-    return json_pack("{so so so so ss ss ss sb sI ss si so}", "buffers", buffers, "contenders",
-                     contenders, "rtol", make_number(job->tolerance.rtol), "atol",
-                     make_number(job->tolerance.atol), "precision",
-                     ROUNDING_NAMES[job->tolerance.rounding], "purpose",
-                     PURPOSE_NAMES[job->purpose], "kind", INPUT_KIND_NAMES[inputs.kind],
-                     "only_positive", inputs.is_only_positive, "seed", (json_int_t)inputs.seed,
-                     "placement", PLACEMENT_NAMES[inputs.placement], "most_rounds",
-                     (int)job->most_rounds, "give_up_ns", make_number(job->give_up_ns));
+    return json_pack(
+        "{so so so so ss ss ss sb sI ss si so so}", "buffers", buffers, "contenders", contenders,
+        "rtol", make_number(job->tolerance.rtol), "atol", make_number(job->tolerance.atol),
+        "precision", ROUNDING_NAMES[job->tolerance.rounding], "purpose",
+        PURPOSE_NAMES[job->purpose], "kind", INPUT_KIND_NAMES[inputs.kind], "only_positive",
+        inputs.is_only_positive, "seed", (json_int_t)inputs.seed, "placement",
+        PLACEMENT_NAMES[inputs.placement], "most_rounds", (int)job->most_rounds, "give_up_ns",
+        make_number(job->give_up_ns), "metrics", string_list_to_json(&job->metrics));
 }
 
 static uint64_t field_count_or(Fields fields, const char *key, int64_t fallback) {
@@ -230,6 +231,7 @@ bool benchmark_job_from_json(json_t *json, BenchmarkJob *job, Error *error) {
                    (Placement)field_choice(fields, "placement", PLACEMENT_NAMES, 0)},
         .tolerance = {field_number_or(fields, "rtol", NAN), field_number_or(fields, "atol", NAN),
                       (Rounding)field_choice(fields, "precision", ROUNDING_NAMES, 0)},
+        .metrics = string_list_from_json(field_strings(fields, "metrics", MAX_METRICS)),
         .most_rounds = (unsigned)field_integer_or(fields, "most_rounds", 0, MAX_TIMINGS, 0),
         .give_up_ns = field_number_or(fields, "give_up_ns", 0)};
     for (size_t i = 0; i < json_array_size(buffers); i++)

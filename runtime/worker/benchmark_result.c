@@ -139,6 +139,8 @@ json_t *benchmark_result_to_json(const BenchmarkResult *result) {
                              "filled_variables", string_list_to_json(&result->filled_variables));
     put_number(json, "rounds", (double)result->rounds);
     put_conditions(json, &result->conditions);
+    if (result->counters)
+        json_object_set(json, "counters", result->counters);
     return json;
 }
 
@@ -157,7 +159,8 @@ bool benchmark_result_from_json(json_t *json, BenchmarkResult *result, Error *er
                                 .cold_caches = field_flag(fields, "cold_caches"),
                                 .filled_variables = string_list_from_json(
                                     field_strings(fields, "filled_variables", SIZE_MAX)),
-                                .conditions = read_conditions(fields)};
+                                .conditions = read_conditions(fields),
+                                .counters = json_incref(field_array(fields, "counters", SIZE_MAX))};
     for (size_t i = 0; i < result->kernel_count; i++)
         result->kernels[i] = read_measurement(fields_of(json_array_get(kernels, i), NULL, error));
     for (size_t i = 0; i < result->buffer_count; i++) {
@@ -168,6 +171,8 @@ bool benchmark_result_from_json(json_t *json, BenchmarkResult *result, Error *er
 }
 
 void benchmark_result_free(BenchmarkResult *result) {
+    json_decref(result->counters);
+    result->counters = NULL;
     string_list_free(&result->filled_variables);
     string_list_free(&result->conditions.throttling);
 }

@@ -63,6 +63,9 @@ typedef struct {
     bool cold_caches;                       /* the caches were emptied before each timed launch */
     StringList filled_variables;            /* the constants that some contender has */
     TimingConditions conditions;
+    /* If the job names metrics: an object of their values for each step of each contender, or else
+     * NULL. Each also has the step's "registers" and "blocks_per_sm". */
+    json_t *counters;
 } BenchmarkResult;
 
 /* Whether any of the result's buffers has an element that differs. */

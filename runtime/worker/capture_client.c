@@ -180,6 +180,11 @@ bool worker_capture_program(Worker *worker, ProgramSelection program, CaptureOpt
         json_object_set_new(request, "filter", exact_string_to_json(program.filter));
     put_number(request, "top", (double)program.top);
     put_number(request, "max_launches", (double)program.max_launches);
+    if (program.choice.range)
+        put_string(request, "range", program.choice.range);
+    if (program.choice.has_skip)
+        put_number(request, "skip", (double)program.choice.skip);
+    json_object_set_new(request, "trace", json_boolean(program.may_trace));
     json_object_set_new(request, "stop_early", json_boolean(program.stop_early));
     return receive_capture(worker, request, options, capture, error);
 }

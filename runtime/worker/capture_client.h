@@ -5,6 +5,7 @@
 #define SONDE_CAPTURE_CLIENT_H
 
 #include "runtime/ncu/capture.h"
+#include "runtime/program/steady_state.h"
 #include "runtime/worker/benchmark_job.h"
 #include "runtime/worker/client.h"
 
@@ -20,7 +21,8 @@ typedef struct {
     const StringList *command;
     const char *filter; /* a regular expression, or NULL */
     size_t top, max_launches;
-    bool stop_early;
+    LaunchChoice choice;
+    bool may_trace, stop_early;
 } ProgramSelection;
 
 /* Asks whether the worker's machine has the program and ncu. If one is missing, the capture gets

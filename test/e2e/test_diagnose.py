@@ -1,6 +1,7 @@
 """The rules on real captures, the roofline, the model as judge, and sonde diff."""
 
 import json
+import statistics
 
 from harness import ROOT
 from mock_model import MockModel, Raw, call
@@ -111,13 +112,169 @@ class Rules(ReportCase):
         for pattern in ("nothing", "("):
             self.assertEqual(self.sonde("diagnose", report, "--kernel", pattern).returncode, 2)
 
+    def test_the_terminal_leads_with_a_table_and_keeps_figures_for_verbose(self):
+        report = self.write("r", as_csv(captured("bank_conflicts_slow")))
+        launch, brief = self.launch(report), self.sonde("diagnose", report).stdout
+        self.assertRegex(brief, r"^share .*\n +100% +1 +\d+ us +\d+ us +bank_conflicts +bank_c")
+        self.assertRegex(brief, r"(?s)DRAM allows.*\n  1\. bank_conflicts\b")
+        figures = (f"{launch[key]:.1f}%" for key in ("compute_sol_pct", "memory_sol_pct"))
+        row = r"(?m)^ .* {} .* {}$".format(*figures)
+        self.assertRegex(self.sonde("diagnose", report, "--verbose").stdout, row)
+        self.assertNotRegex(brief, row)
 
-def test_the_terminal_leads_with_the_finding_and_tabulates_the_figures(self):
-    report = self.write("r", as_csv(captured("bank_conflicts_slow")))
-    launch, lines = self.launch(report), self.sonde("diagnose", report).stdout.splitlines()
-    self.assertRegex(lines[3], r"^  1\. bank_conflicts\b")
-    figures = (f"{launch[key]:.1f}%" for key in ("compute_sol_pct", "memory_sol_pct"))
-    self.assertRegex("\n".join(lines[4:]), r"(?m)^ .* {} .* {}$".format(*figures))
+    def test_a_filter_does_not_change_the_shares(self):
+        report = self.write("r", raw_page(("a", {DURATION: 1000}), ("b", {DURATION: 3000})))
+        self.assertIn("(25% of the time)", self.sonde("diagnose", report, "--kernel", "a").stdout)
+
+
+def pipe(name):
+    return f"sm__pipe_{name}_cycles_active.avg.pct_of_peak_sustained_active"
+
+
+L1 = "l1tex__throughput.avg.pct_of_peak_sustained_active"
+ISSUE = "smsp__issue_active.avg.per_cycle_active"
+INSTRUCTIONS = "smsp__inst_executed.sum"
+FFMA, FADD, HFMA, HADD = (
+    f"smsp__sass_thread_inst_executed_op_{name}_pred_on.sum"
+    for name in ("ffma", "fadd", "hfma", "hadd")
+)
+GLOBAL_LOADS, SHARED_LOADS = (f"sass__inst_executed_{kind}_loads" for kind in ("global", "shared"))
+CONFLICTS = "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum"
+WAVEFRONTS = "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum"
+OCCUPANCY = "sm__warps_active.avg.pct_of_peak_sustained_active"
+THEORETICAL = "sm__maximum_warps_per_active_cycle_pct"
+
+
+class FromTheFloor(ReportCase):
+    def of(self, metrics, name="k"):
+        return self.launch(raw_page((name, metrics)))
+
+    def test_the_floor_is_the_higher_of_bytes_and_arithmetic(self):
+        launch = self.of({DURATION: 3e5, DRAM: 23})
+        self.assertEqual((launch["floor"]["ns"], launch["floor"]["counts_both"]), (75000, False))
+        self.assertRegex(launch["summary"], "^It takes 300 us; DRAM allows 75 us")
+        floor = self.of({DURATION: 3e5, DRAM: 23, pipe("tensor"): 50})["floor"]
+        self.assertEqual((floor["ns"], floor["bound"]), (150000, "compute"))
+        self.assertIsNone(self.of({DURATION: 3e5})["floor"])
+
+    def test_no_saving_goes_below_the_floor(self):
+        for launch in self.launches(EXAMPLES) + self.launches(CAPTURES / "h100-pytorch.csv"):
+            for finding in launch["findings"]:
+                if finding["id"] not in ("fp64", "no_tensor_cores"):
+                    left = 100 - launch["floor"]["share_pct"]
+                    self.assertLessEqual(finding["est_speedup_pct"], left + 0.6, launch["kernel"])
+        conflicted = {CONFLICTS: 5e5, WAVEFRONTS: 1e6, L1: 75}
+        (finding,) = self.of({**conflicted, pipe("tensor"): 68})["findings"]
+        self.assertEqual((finding["id"], finding["est_speedup_pct"]), ("bank_conflicts", 32))
+        self.assertEqual(faults(self.of({**conflicted, pipe("tensor"): 95})), [])
+
+    def test_estimates_are_near_what_the_fixes_saved(self):
+        found = {each["kernel"].split("(")[0]: each for each in self.launches(EXAMPLES)}
+        errors = []
+        for fault in PLANTED:
+            slow, fixed = found[f"{fault}_slow"], found[f"{fault}_fixed"]
+            saved = 100 * (1 - fixed["duration_ns"] / slow["duration_ns"])
+            errors.append(abs(slow["findings"][0]["est_speedup_pct"] - saved))
+        self.assertLess(statistics.median(errors), 5)
+
+    def test_too_many_loads_is_not_too_few(self):
+        busy = {**stalled("long_scoreboard", 0.5), INSTRUCTIONS: 1e6, pipe("fma"): 20, DRAM: 5}
+        for l1, in_global, in_shared, fault, words in (
+            (90, 4e5, 0, "too_many_loads", "mostly global"),
+            (90, 2e4, 4e5, "too_many_loads", "mostly from shared"),
+            (30, 4e5, 0, "memory_latency", "too few loads"),
+        ):
+            launch = self.of({**busy, L1: l1, GLOBAL_LOADS: in_global, SHARED_LOADS: in_shared})
+            self.assertEqual(faults(launch), [fault])
+            self.assertIn(words, launch["summary"])
+
+    def test_instructions_that_do_no_work(self):
+        busy = {ISSUE: 0.85, COMPUTE: 85, MEMORY: 9, INSTRUCTIONS: 1e6, GLOBAL_LOADS: 1e4, FADD: 0}
+        xu = "sm__inst_executed_pipe_xu.avg.pct_of_peak_sustained_active"
+        for more, words in (
+            ({FFMA: 0, xu: 50}, "divided"),
+            ({FFMA: 0, "smsp__inst_executed_op_branch.sum": 9e4}, "branches"),
+            ({FFMA: 32e4}, "indices"),
+        ):
+            (finding,) = self.of({**busy, **more})["findings"]
+            self.assertEqual(finding["id"], "excess_instructions")
+            self.assertIn(words, finding["cause"])
+        for useful in ({FFMA: 32 * 8e5}, {FFMA: 0}):  # the second hashes integers
+            self.assertEqual(faults(self.of({**busy, **useful})), [])
+
+    def test_data_that_is_read_several_times(self):
+        traffic = {
+            DURATION: 4e5,
+            DRAM: 80,
+            "dram__bytes_read.sum": 3e8,
+            "dram__bytes_write.sum": 1e8,
+            "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum": 1e8 / 32,
+        }
+        allocated = "profiler__replayer_bytes_mem_accessible.avg"
+        (finding,) = self.of({**traffic, allocated: 2e8})["findings"]
+        self.assertEqual((finding["id"], finding["est_speedup_pct"]), ("cache_misses", 50))
+        self.assertEqual(faults(self.of({**traffic, allocated: 4e8})), [])
+
+    def test_occupancy_is_named_only_as_a_cause(self):
+        waiting = {**stalled("long_scoreboard", 0.6), THEORETICAL: 100}
+        self.assertEqual(faults(self.of({**waiting, OCCUPANCY: 75})), ["memory_latency"])
+        self.assertEqual(faults(self.of({**waiting, OCCUPANCY: 20})), ["low_occupancy"])
+        at_peak = {COMPUTE: 91, MEMORY: 93, L1: 95, ISSUE: 0.2, THEORETICAL: 12.5, OCCUPANCY: 12}
+        self.assertEqual([each["id"] for each in self.of(at_peak)["findings"]], ["compute_bound"])
+
+    def test_a_half_instruction_used_as_a_move_is_no_arithmetic(self):
+        work = {DURATION: 1e5, "dram__bytes.sum": 1e8, INSTRUCTIONS: 1e6, "CC": "9.0"}
+        work |= {FFMA: 0, FADD: 32e4, HADD: 0}
+        for share, precision in ((0.02, "FP32"), (0.4, "FP16")):
+            roofline = self.of({**work, HFMA: 32e6 * share})["roofline"]
+            self.assertEqual(roofline["precision"], precision)
+
+    def test_a_few_metrics_say_what_they_can(self):
+        use = "smsp__sass_average_data_bytes_per_sector_mem_global_op_%s.pct"
+        launch = self.of({use % "ld": 100, use % "st": 25})
+        self.assertEqual(faults(launch), ["uncoalesced"])
+        self.assertIn("stores use only 25%", launch["summary"])
+        counted = "l1tex__t_%s_pipe_lsu_mem_global_op_ld.sum"
+        for sectors, found in ((32, ["uncoalesced"]), (16, [])):
+            launch = self.of({counted % "requests": 10, counted % "sectors": 10 * sectors})
+            self.assertEqual(faults(launch), found)
+        self.assertRegex(self.of({CONFLICTS: 7000})["summary"], f"7000 .*{WAVEFRONTS}")
+        full = {"smsp__sass_average_data_bytes_per_wavefront_mem_shared.pct": 100}
+        self.assertEqual(faults(self.of({CONFLICTS: 2e5, WAVEFRONTS: 1e6, **full})), [])
+        self.assertIn("L1, ", self.of({COMPUTE: 70, MEMORY: 70, L1: 92})["summary"])
+        labelled = {"Compute (SM) [%]": 20, "Stall Barrier": 6, "Stall Wait": 1, "Selected": 1}
+        self.assertIn("75% of their time at barriers", self.of(labelled)["summary"])
+
+    def test_a_library_kernel_gets_advice_for_its_caller(self):
+        waiting = stalled("long_scoreboard", 0.6)
+        cutlass = "void cutlass::Kernel2<cutlass_80_%s_128x64_tn_align%d>(T1::Params)"
+        for name, library, operation, advice in (
+            (cutlass % ("tensorop_s16816gemm_bf16", 1), "cuBLAS", "matrix product", ["pad"]),
+            (cutlass % ("tensorop_s16816gemm_bf16", 8), "cuBLAS", "matrix product", []),
+            (cutlass % ("simt_sgemm", 1), "cuBLAS", "matrix product", ["precision"]),
+            (
+                "void cudnn::ops::nchwToNhwcKernel<float>(T)",
+                "cuDNN",
+                "layout conversion",
+                ["layout"],
+            ),
+            (
+                "void at::native::k<4, at::native::CUDAFunctor_add<float>>(int)",
+                "PyTorch",
+                "add",
+                [],
+            ),
+            ("triton_poi_fused_add_gelu_3", "torch.compile", "add_gelu", []),
+        ):
+            launch = self.of(waiting, name)
+            found = launch["library"]
+            self.assertEqual((found["name"], found["operation"]), (library, operation))
+            self.assertEqual([each["id"] for each in found["advice"]], advice)
+            self.assertNotIn("thread", json.dumps(launch["findings"][0]["fixes"]))
+        for own in ("my_gemm_align1(float *)", "format::concat::softmax(float *)"):
+            launch = self.of(waiting, own)
+            self.assertIsNone(launch["library"])
+            self.assertIn("thread", json.dumps(launch["findings"][0]["fixes"]))
 
 
 class Roofline(ReportCase):

@@ -208,7 +208,8 @@ class LinesAndTimelines(ProfileCase):
     seen = {}  # noqa: RUF012
 
     def launch(self, symbol, stem, **pages):
-        profile = self.profile("--", self.program(symbol), gpu={"ncu": {"pages": {stem: pages}}})
+        gpu = {"ncu": {"pages": {stem: pages}}}
+        profile = self.profile("--verbose", "--", self.program(symbol), gpu=gpu)
         return profile["launches"][0]
 
     def timeline(self, stem, **rows):

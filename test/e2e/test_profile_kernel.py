@@ -159,6 +159,25 @@ class Kernels(KernelCase):
         self.profile("k.cu", *SHAPE, "--arg", "[1]", env=NO_NCU)
         self.assertRegex(self.process.stderr, "(?s)__constant__.*k.cu")
 
+    def test_files_written_for_pytorch_or_opengl(self):
+        for header, parameter, body, data in (
+            ('"ATen/ATen.h"', "at::Half *p", "*p += p[1] * 2;", "f16[8]"),
+            ("<torch/all.h>", "c10::BFloat16 *p", "*p = std::is_same_v<int, int>;", "bf16[8]"),
+            ("<cuda_gl_interop.h>", "float4 *p", "p->x = 1;", "f16[8]"),
+        ):
+            self.write("k.cu", f"#include {header}\n__global__ void k({parameter}) {{ {body} }}")
+            self.profile("k.cu", *SHAPE, "--arg", data, env=NO_NCU)
+        self.refused("f64.*misread", "k.cu", *SHAPE, "--arg", "f64[8]")
+
+    def test_a_kernel_that_synchronises_its_grid_is_launched_cooperatively(self):
+        kernel = "__global__ void %s(int *p) { *p = cooperative_groups::this_grid().%s; }\n"
+        both = kernel % ("plain", "size()") + kernel % ("whole", "size(); g()")
+        waits = "__device__ void g() { cooperative_groups::this_grid().sync(); }\n"
+        self.write("k.cu", "#include <cooperative_groups.h>\n" + waits + both)
+        for name, is_cooperative in (("whole", True), ("plain", False)):
+            seen = self.given(1, "k.cu", *SHAPE, "--arg", "[1]", "--kernel", name, name=name)
+            self.assertEqual(seen["cooperative"], is_cooperative)
+
     def test_the_files_own_guards_and_macros_hold(self):
         self.write("k.cu", "static_assert(N % 8 == 0);\n" + COPY % "k")
         self.refused("static assertion failed", "k.cu", *LAUNCH, "-DN=4")

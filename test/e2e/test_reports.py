@@ -252,7 +252,14 @@ class AsPeopleKeepThem(ReportCase):
         export = f"ID,0\nFunction Name,k\n{COMPUTE} [%],12.50\n{MEMORY} [%],88.25\n"
         raw = raw_page(("k", {MEMORY: 88.25, COMPUTE: 1}))
         notebook = as_people_keep(text_page(), False)["notebook"]
-        for clean in (text_page(), re.sub(" +", " ", text_page()), details(), raw, export, notebook):
+        for clean in (
+            text_page(),
+            re.sub(" +", " ", text_page()),
+            details(),
+            raw,
+            export,
+            notebook,
+        ):
             for kept in (1, 2, 4):
                 cut = self.write("report", clean[: clean.index("88.25") + kept])
                 process = self.sonde("diagnose", cut)

@@ -18,6 +18,37 @@ for _ in range(20):
     {work}
 torch.cuda.synchronize()
 """
+# A training step with an odd vocabulary. With a second argument it prints each kernel's share.
+TRAINING = """import sys, torch
+from torch import nn
+with torch.device("cuda"):
+    layers = nn.Embedding(30001, 512), nn.Linear(512, 512), nn.GELU(), nn.Linear(512, 30001)
+    net, ids = nn.Sequential(*layers).bfloat16(), torch.randint(30001, (4096,))
+optimizer = torch.optim.AdamW(net.parameters(), capturable=True)
+def loss():
+    return nn.functional.cross_entropy(net(ids).float(), ids)
+if sys.argv[1] == "compile":
+    loss = torch.compile(loss)
+def step():
+    optimizer.zero_grad()
+    loss().backward()
+    optimizer.step()
+if sys.argv[1] == "graph":
+    with torch.cuda.stream(torch.cuda.Stream()):
+        step()
+    torch.cuda.synchronize()
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        step()
+    step = graph.replay
+for _ in range(4):
+    step()
+if sys.argv[2:]:
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as seen:
+        step()
+        torch.cuda.synchronize()
+    times = [each.device_time_total for each in seen.key_averages() if "Mem" not in each.key[:3]]
+    print(sorted((100 * each / sum(times) for each in times), reverse=True))
+"""
 
 
 @unittest.skipUnless(shutil.which("ncu"), "ncu is not installed")
@@ -44,6 +75,13 @@ class Profiles(Card):
                 hottest = launch["hot_lines"][0]
                 self.assertEqual(launch["findings"][0]["id"], name)
                 self.assertTrue(words in hottest["text"], hottest)
+
+    def test_cuptis_counters_give_the_same_first_finding(self):
+        for name in FAULTY_LINES:
+            with self.subTest(name):
+                profile = self.example(name, "--no-lines")
+                self.assertEqual(profile["counters_from"], "cupti")
+                self.assertEqual(profile["launches"][0]["findings"][0]["id"], name)
 
     def test_an_imbalanced_kernel_shows_its_tail(self):
         (launch,) = self.example("imbalance")["launches"]
@@ -113,3 +151,18 @@ class Profiles(Card):
             launch = self.profile("--top", 1, "--", sys.executable, script)["launches"][0]
             self.assertEqual(launch["findings"][0]["id"], limit)
             self.assertIn(metric, launch["findings"][0]["evidence"][0]["metric"])
+
+    @unittest.skipUnless(importlib.util.find_spec("torch"), "PyTorch is not installed")
+    def test_a_training_step_has_the_shares_of_pytorchs_profiler(self):
+        script = self.write("train.py", TRAINING)
+        for mode in ("eager", "compile", "graph"):
+            with self.subTest(mode):
+                command = [sys.executable, script, mode]
+                truth = json.loads(subprocess.check_output([*command, "shares"]))
+                profile = self.profile("--top", 1, "--", *command)
+                self.assertEqual(profile["timed_by"], "cupti")
+                totals = [kernel["total_ns"] for kernel in profile["kernels"]]
+                for total, share in zip(totals[:3], truth):
+                    self.assertAlmostEqual(100 * total / sum(totals), share, delta=2)
+                advice = profile["launches"][0]["library"]["advice"]
+                self.assertIn("pad", [each["id"] for each in advice])

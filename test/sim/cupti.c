@@ -29,6 +29,8 @@ static struct CuptiProfiler {
     json_t *metrics;   /* those of the host that made the configuration */
     json_t *collected; /* the value of each metric whose pass has run */
     size_t pass;
+    size_t launch_ranges; /* 0 unless each launch is a range */
+    size_t ranges_read;   /* by earlier readings; the next range takes the next of "launches" */
     bool is_initialised, is_decoded;
 } profiler;
 
@@ -109,7 +111,8 @@ CuptiResult cuptiProfilerHostDeinitialize(CuptiHostClose *call) {
 CuptiResult cuptiProfilerHostConfigAddMetrics(CuptiAddMetrics *call) {
     for (size_t i = 0; i < call->metric_count; i++) {
         const char *metric = call->metrics[i];
-        if (counters_have(metric) && !is_listed(setting("lacks"), metric))
+        bool is_scripted = json_object_get(json_array_get(setting("launches"), 0), metric) != NULL;
+        if ((counters_have(metric) || is_scripted) && !is_listed(setting("lacks"), metric))
             json_array_append_new(call->host->metrics, json_string(metric));
         else
             call->host->is_broken = true;
@@ -136,8 +139,11 @@ CuptiResult cuptiProfilerHostEvaluateToGpuValues(CuptiEvaluate *call) {
         const char *metric = call->metrics[i];
         if (!is_listed(profiler.metrics, metric))
             return INVALID_METRIC;
-        call->values[i] = json_number_or(profiler.collected, metric, NAN) *
-                          json_number_or(setting("bias"), metric, 1);
+        json_t *values = profiler.collected;
+        if (profiler.launch_ranges)
+            values = json_array_get(setting("launches"), profiler.ranges_read + call->range);
+        call->values[i] =
+            json_number_or(values, metric, NAN) * json_number_or(setting("bias"), metric, 1);
     }
     return CUPTI_SUCCEEDED;
 }
@@ -164,8 +170,10 @@ CuptiResult cuptiRangeProfilerCounterDataImageInitialize(CuptiDataInit *call) {
 }
 
 CuptiResult cuptiRangeProfilerSetConfig(CuptiSetConfig *call) {
-    if (call->range_mode != CUPTI_USER_RANGE || call->replay_mode != CUPTI_USER_REPLAY)
+    if (call->replay_mode != CUPTI_USER_REPLAY)
         return INVALID_PARAMETER;
+    profiler.ranges_read += profiler.launch_ranges;
+    profiler.launch_ranges = call->range_mode == CUPTI_AUTO_RANGE ? call->max_ranges_per_pass : 0;
     profiler.pass = 0;
     return advance(__func__, ENABLED, CONFIGURED);
 }
@@ -175,6 +183,8 @@ CuptiResult cuptiRangeProfilerStart(CuptiCall *call) {
 }
 
 CuptiResult cuptiRangeProfilerPushRange(CuptiPushRange *call) {
+    if (profiler.launch_ranges)
+        return INVALID_OPERATION;
     json_decref(counters_take()); /* a launch before the range is not counted */
     return advance(__func__, STARTED, IN_RANGE);
 }

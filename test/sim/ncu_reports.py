@@ -1,8 +1,8 @@
 """The part of the stub ncu that writes reports and imports them. Its metrics come from an H100.
 
 The profiled program says what it launches by adding lines to the file that SIM_COUNTERS names. Each
-line has a kernel's symbol, and may have a duration in nanoseconds. The launch gets the metrics of
-the captured kernel whose name is part of the symbol.
+line has a kernel's symbol, and may have a duration in nanoseconds and then a grid. The launch gets
+the metrics of the captured kernel whose name is part of the symbol.
 
 SIM_GPU's "ncu" may also hold these keys. "pages" gives a kernel's "source" and "samples" pages, in
 place of the captured ones. "log" gives more lines for ncu's log. "real" gives the path of a real
@@ -47,7 +47,11 @@ def collect(options, settings):
     if options.kernel_name:
         assert options.kernel_name_base == "mangled" and options.kernel_name.startswith("regex:")
         launches = [each for each in launches if re.search(options.kernel_name[6:], each[0])]
-    launches = launches[options.launch_skip :][: options.launch_count]
+    if options.filter_mode == "per-launch-config":
+        shapes = [(each[0], each[2:]) for each in launches]
+        launches = [each for i, each in enumerate(launches) if shapes.index(shapes[i]) == i]
+    else:
+        launches = launches[options.launch_skip :][: options.launch_count]
     known = captures()["healthy_memory"]
     lines = settings.get("log", []) + [
         f"==ERROR== Failed to find metric regex:^{name}\\.(sum|min|max|avg|pct|ratio|max_rate)$"
@@ -88,7 +92,10 @@ def show(options, settings):
             cells["Kernel Name"] = (symbol, "")
         if ns:
             cells[DURATION] = (ns[0], "ns")
-        columns = list(cells) if report["full"] else ["ID", "Kernel Name", DURATION]
+        if ns[1:]:
+            cells.update({"Grid Size": (f"({ns[1]}, 1, 1)", ""), "Block Size": ("(256, 1, 1)", "")})
+        brief = ["ID", "Kernel Name", "Grid Size", "Block Size", DURATION]
+        columns = list(cells) if report["full"] else brief
         if not index:
             table.writerows([columns, [cells[column][1] for column in columns]])
         table.writerow([cells[column][0] for column in columns])
@@ -102,7 +109,8 @@ def main():
     parser.add_argument("--import", dest="imported")
     parser.add_argument("--launch-skip", type=int, default=0)
     parser.add_argument("--launch-count", type=int)
-    parser.add_argument("--csv", action="store_true")
+    for name in ("csv", "nvtx", "disable-profiler-start-stop"):
+        parser.add_argument(f"--{name}", action="store_true")
     for name in [
         "export",
         "log-file",
@@ -113,6 +121,8 @@ def main():
         "import-source",
         "source-folders",
         "kill",
+        "filter-mode",
+        "nvtx-include",
         "kernel-name",
         "kernel-name-base",
         "profile-from-start",

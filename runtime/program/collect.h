@@ -8,15 +8,18 @@
 #include "runtime/base/reporter.h"
 #include "runtime/base/string_list.h"
 #include "runtime/ncu/capture.h"
+#include "runtime/program/steady_state.h"
 
 enum { MAX_COLLECTED_KERNELS = 20, DEFAULT_MAX_LAUNCHES = 2000 };
 
 typedef struct {
     const StringList *command;
-    const char *directory;     /* receives ncu's reports and logs, and the program's output */
-    const Pattern *filter;     /* only kernels whose names match are profiled; may be NULL */
-    size_t top;                /* the most kernels to profile in full */
-    size_t max_launches;       /* the most launches to time in the first run */
+    const char *directory; /* receives ncu's reports and logs, and the program's output */
+    const Pattern *filter; /* only kernels whose names match are profiled; may be NULL */
+    size_t top;            /* the most kernels to profile in full */
+    LaunchChoice choice;
+    bool may_trace;            /* CUPTI may time the first run, in place of ncu */
+    size_t max_launches;       /* the most launches that ncu times in the first run */
     bool stop_early;           /* ncu kills the program once it has profiled enough launches */
     double timeout_s;          /* for each run of ncu */
     const StringList *metrics; /* to collect in addition to ncu's full set; may be NULL */

@@ -1,5 +1,5 @@
 /* A memory file is a memfd, reached through /proc. */
-#include "runtime/server/memory_file.h"
+#include "runtime/program/memory_file.h"
 
 #include <errno.h>
 #include <stdio.h>
