@@ -226,10 +226,12 @@ FUZZ_RUNS_report := 4000
 FUZZ_RUNS_reply := 4000
 FUZZ_RUNS_launch := 1500
 FUZZ_RUNS_tuning := 2000
+FUZZ_RUNS_optimization := 1500
 FUZZ_RUNS_spec := 30000
 FUZZ_RUNS_transcript := 2000
 FUZZ_SEEDS_spec := $(wildcard examples/specs/*.json)
 FUZZ_SEEDS_tuning := $(wildcard examples/tuning/*.json test/fixtures/tuning/*.json*)
+FUZZ_SEEDS_optimization := test/fixtures/optimization/format-1.jsonl
 FUZZ_SEEDS_transcript := test/fixtures/format-1/transcript.jsonl
 # Loops over an empty array add 0 to NULL, which Clang's pointer-overflow check counts as a fault.
 FUZZ_SANITIZE := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize=pointer-overflow \

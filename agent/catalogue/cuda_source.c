@@ -57,22 +57,26 @@ static bool word_at(const char *at, const char *word) {
     return identifier_length(at) == strlen(word) && starts_with(at, word);
 }
 
-/* Returns a copy of the name between the double quotes at `at`, or NULL if there is none. */
-static char *quoted_name(const char *at) {
-    if (*at != '"')
-        return NULL;
-    size_t length = strcspn(at + 1, "\"\n");
-    if (!length || at[length + 1] != '"')
-        return NULL;
-    return format_string("%.*s", (int)length, at + 1);
+/* Returns a copy of the name between the double quotes at `at`, or of a name with its angle
+ * brackets. Returns NULL if there is neither. */
+static char *included_name(const char *at) {
+    size_t length = *at ? strcspn(at + 1, *at == '<' ? ">\n" : "\"\n") : 0;
+    if (length && *at == '<' && at[length + 1] == '>')
+        return format_string("%.*s", (int)length + 2, at);
+    if (length && *at == '"' && at[length + 1] == '"' && at[1] != '<')
+        return format_string("%.*s", (int)length, at + 1);
+    return NULL;
 }
 
 /* `at` points to the operand of an #include. */
 static bool gather_include(const char *at, json_t *headers, json_t *used, Error *error) {
-    char *name = quoted_name(at);
+    char *name = included_name(at);
     json_t *text = name ? json_object_get(headers, name) : NULL;
-    bool ok = json_is_string(text) ||
-              FAIL(error, "only sonde's own headers may be included, as in #include \"sonde.cuh\"");
+    bool ok = json_is_string(text);
+    if (!ok && json_object_get(headers, "sonde.cuh"))
+        error_set(error, "only sonde's own headers may be included, as in #include \"sonde.cuh\"");
+    else if (!ok)
+        error_set(error, "only the listed headers may be included");
     if (ok && !json_object_get(used, name)) {
         json_object_set(used, name, text);
         ok = source_gather_headers(json_string_value(text), headers, used, error);
@@ -95,13 +99,13 @@ static bool check_directive(const char *at, bool leads_line, json_t *headers, js
         return gather_include(rest, headers, used, error);
     for (size_t i = 0; i < COUNT_OF(can_name_a_file); i++)
         if (word_at(at, can_name_a_file[i]))
-            return FAIL(error, "#%s is not allowed in a probe", can_name_a_file[i]);
+            return FAIL(error, "#%s is not allowed", can_name_a_file[i]);
     /* A line marker, as in # 1 "file", makes the compiler quote that file in its messages. */
     if (isdigit((unsigned char)*at) &&
         (leads_line || *skip_spaces(at + strspn(at, "0123456789")) == '"'))
-        return FAIL(error, "line markers are not allowed in a probe");
+        return FAIL(error, "line markers are not allowed");
     if (word_at(at, "pragma") && !word_at(rest, "unroll") && !word_at(rest, "once"))
-        return FAIL(error, "only #pragma unroll and #pragma once are allowed in a probe");
+        return FAIL(error, "only #pragma unroll and #pragma once are allowed");
     return true;
 }
 
@@ -130,7 +134,7 @@ bool source_gather_headers(const char *source, json_t *headers, json_t *used, Er
     char *text = splice_lines(source, error);
     for (size_t i = 0; i < COUNT_OF(forbidden); i++)
         if (strstr(text, forbidden[i]))
-            error_set(error, "%s is not allowed in a probe, even in a comment", forbidden[i]);
+            error_set(error, "%s is not allowed, even in a comment", forbidden[i]);
     for (const char *at = text; !error_is_set(error) && (at = strpbrk(at, "#%")); at++) {
         size_t mark = hash_sign_length(at);
         if (mark && !check_directive(at + mark, could_lead_line(text, at), headers, used, error))

@@ -6,7 +6,8 @@
 #include "runtime/base/json.h"
 
 /* Copies every header that the source includes, directly or not, from `headers` into `used`. Both
- * are JSON objects that map a file name to its text. Fails on any directive that could make NVRTC
+ * are JSON objects that map a file name to its text; a name in angle brackets allows that header of
+ * the toolkit. Fails on any directive that could make NVRTC
  * open a file, because NVRTC could quote that file in its log, and a model reads the log. */
 bool source_gather_headers(const char *source, json_t *headers, json_t *used, Error *error);
 /* Whether two sources differ only in comments, spacing, brackets, numbers and the identifiers that

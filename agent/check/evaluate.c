@@ -342,6 +342,7 @@ static bool survey_and_time(Evaluator *evaluator) {
     evaluator->evaluation->dram_roof = conditions->dram_bytes;
     evaluator->evaluation->fp32_roof = conditions->fp32_flops;
     evaluator->evaluation->buffer_bytes = work.read_bytes + work.written_bytes;
+    evaluator->evaluation->written_bytes = work.written_bytes;
     warn_of_disturbances(conditions, &check->warnings);
     if (!is_undecided(evaluator))
         return true;

@@ -31,9 +31,10 @@ typedef struct {
     Timing timing;
     Inputs timed_inputs;
     bool cold_caches; /* the caches were emptied before each timed launch */
-    /* Only a whole check gives these three: the worker's quick measurements of the GPU's roofs, per
-     * second, and the bytes of the buffers that the reference reads and writes. */
-    double dram_roof, fp32_roof, buffer_bytes;
+    /* Only a whole check gives these four: the worker's quick measurements of the GPU's roofs, per
+     * second, and the bytes of the buffers that the reference reads and writes, and writes alone.
+     */
+    double dram_roof, fp32_roof, buffer_bytes, written_bytes;
 
     bool is_checked;
     KernelCheck check;

@@ -98,11 +98,13 @@ static bool is_complete(const json_t *counters, size_t launches) {
 }
 
 bool capture_quick_counters(Worker *worker, const KernelProblem *problem, Inputs inputs,
-                            Capture *capture) {
+                            CountedSides sides, Capture *capture) {
     BenchmarkJob job;
     BenchmarkReply reply = {0};
     bool ok = problem_job(problem, NULL, &job, &(Error){0});
     if (ok) {
+        if (sides == COUNT_NEW_KERNEL)
+            benchmark_job_drop_reference(&job);
         job.purpose = PURPOSE_PROFILE;
         job.inputs = inputs;
         job.metrics =

@@ -6,9 +6,11 @@
 #include "agent/kernel/problem.h"
 #include "runtime/ncu/capture.h"
 
+typedef enum { COUNT_BOTH_KERNELS, COUNT_NEW_KERNEL } CountedSides;
+
 /* Adds a launch to the capture for each step, the reference's first. Each has only a raw page, in
  * ncu's form. Returns false, and adds none, if the counters cannot be read for any reason. */
 bool capture_quick_counters(Worker *worker, const KernelProblem *problem, Inputs inputs,
-                            Capture *capture);
+                            CountedSides sides, Capture *capture);
 
 #endif

@@ -2,6 +2,7 @@
  */
 #include "agent/cli/common_options.h"
 
+#include "agent/ledger/transcript.h"
 #include "runtime/base/memory.h"
 
 void target_options_declare(CommandLine *line, TargetOptions *options) {
@@ -46,6 +47,15 @@ void declare_run_dir_option(CommandLine *line, const char **directory) {
         line, (Option){"--run-dir", 0, "DIR",
                        "A new folder for the run's record. Default: one under sonde-runs/.",
                        .text = directory});
+}
+
+bool command_line_names_transcript(const CommandLine *line, const char *first_event) {
+    for (int i = 1; i < line->argc; i++) {
+        bool is_output = is_listed_word("-o --output --run-dir", line->argv[i - 1]);
+        if (!is_output && transcript_begins_with(line->argv[i], first_event))
+            return true;
+    }
+    return false;
 }
 
 void print_json_output(json_t *json) {

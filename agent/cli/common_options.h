@@ -24,6 +24,9 @@ void declare_templates_option(CommandLine *line, StringList *directories);
 void declare_json_option(CommandLine *line, bool *json);
 void declare_run_dir_option(CommandLine *line, const char **directory);
 
+/* Whether a word of the line, which has not been parsed, names a transcript of this kind. */
+bool command_line_names_transcript(const CommandLine *line, const char *first_event);
+
 /* Prints the JSON to standard output, and releases it. */
 void print_json_output(json_t *json);
 

@@ -151,10 +151,6 @@ static void declare_check_options(CommandLine *line, LaunchOptions *options) {
         line, (Option){"--expect", 0, "BUFFER=FILE",
                        "Compare a named buffer with a .npy or .safetensors file. Repeatable.",
                        .list = &given->expected});
-    command_line_option(
-        line, (Option){"--sanitize", 0, NULL,
-                       "Have compute-sanitizer look for races and uninitialised reads too.",
-                       .flag = &options->sanitizes});
     declare_sanitizer_timeout_option(line, &options->sanitizer_timeout_s);
 }
 
@@ -164,6 +160,18 @@ void launch_options_declare_for_tuning(CommandLine *line, LaunchOptions *options
     declare_launch_section(line, options);
     declare_compile_section(line, &options->given.new_kernel);
     declare_against_section(line, options);
+    declare_check_options(line, options);
+    command_line_option(
+        line, (Option){"--sanitize", 0, NULL,
+                       "Have compute-sanitizer look for races and uninitialised reads too.",
+                       .flag = &options->sanitizes});
+}
+
+void launch_options_declare_for_one_kernel(CommandLine *line, LaunchOptions *options) {
+    options->sanitizer_timeout_s = DEFAULT_SANITIZER_TIMEOUT_S;
+    options->gate_pct = NAN;
+    declare_launch_section(line, options);
+    declare_compile_section(line, &options->given.new_kernel);
     declare_check_options(line, options);
 }
 

@@ -23,6 +23,8 @@ typedef struct {
 void launch_options_declare(CommandLine *line, LaunchOptions *options);
 /* Does the same, but leaves out --fail-if-slower and --seed. */
 void launch_options_declare_for_tuning(CommandLine *line, LaunchOptions *options);
+/* Also leaves out --against, --sanitize and the options for an old kernel. */
+void launch_options_declare_for_one_kernel(CommandLine *line, LaunchOptions *options);
 void declare_seed_option(CommandLine *line, LaunchOptions *options);
 void declare_sanitizer_timeout_option(CommandLine *line, double *timeout_s);
 /* Returns the name of one of these options that was given, or NULL. */

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "runtime/base/file.h"
+
 void model_options_declare(CommandLine *line, ModelOptions *options) {
     *options = (ModelOptions){
         .output_tokens = 16000, .context_tokens = 60000, .retries = 5, .timeout_s = 600};
@@ -53,4 +55,12 @@ bool model_options_read(const ModelOptions *options, Endpoint *endpoint, ClientO
             return FAIL(error, "--extra-body must be a JSON object");
     }
     return endpoint_resolve(options->choice, endpoint, error);
+}
+
+bool reply_file_read(const char *path, Text *reply, Error *error) {
+    enum { MAX_REPLY_BYTES = 4 << 20 };
+    if (!file_read(input_path(path), MAX_REPLY_BYTES, reply, error))
+        return false;
+    return (reply->length && !memchr(reply->data, '\0', reply->length)) ||
+           FAIL(error, "%s: is empty, or not UTF-8 text", path);
 }

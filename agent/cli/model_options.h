@@ -18,5 +18,7 @@ void model_options_declare(CommandLine *line, ModelOptions *options);
  * release the client's `extra_body`. */
 bool model_options_read(const ModelOptions *options, Endpoint *endpoint, ClientOptions *client,
                         Error *error);
+/* Reads the file of --reply, in which a person has saved the model's answer. */
+bool reply_file_read(const char *path, Text *reply, Error *error);
 
 #endif

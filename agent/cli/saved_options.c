@@ -162,14 +162,22 @@ bool settings_restore(const char *directory, GivenOptions given, Reporter *repor
 }
 
 bool settings_restore_gpus(const char *directory, CommandLine *line, Error *error) {
+    return settings_restore_model(directory, line, &(EndpointChoice){0}, error);
+}
+
+bool settings_restore_model(const char *directory, CommandLine *line, EndpointChoice *choice,
+                            Error *error) {
     json_t *settings = read_settings(directory, error);
     if (!settings)
         return !error_is_set(error);
     Fields fields = fields_of(settings, NULL, error);
     field_integer(fields, "format", 1, SETTINGS_FORMAT);
     check_fingerprint(directory, settings, line, error);
-    bool ok =
-        !error_is_set(error) && command_line_fill(line, field_object(fields, "options"), error);
+    json_t *stored = field_object(fields, "options");
+    bool url_was_typed = choice->base_url != NULL;
+    drop_replaced_server(stored, *choice);
+    bool ok = !error_is_set(error) && command_line_fill(line, stored, error);
+    choice->url_is_stored = choice->base_url && !url_was_typed;
     json_decref(settings);
     return ok || FAIL_WITHIN(error, "%s/%s", directory, SETTINGS_FILE);
 }

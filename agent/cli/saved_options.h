@@ -22,5 +22,8 @@ bool settings_restore(const char *directory, GivenOptions given, Reporter *repor
 /* These do the same for a command whose only saved options are those of its GPUs. */
 bool settings_save_gpus(const RunDir *dir, const CommandLine *line, Error *error);
 bool settings_restore_gpus(const char *directory, CommandLine *line, Error *error);
+/* Does the same for a command that also has a model, whose options set `choice`. */
+bool settings_restore_model(const char *directory, CommandLine *line, EndpointChoice *choice,
+                            Error *error);
 
 #endif

@@ -13,6 +13,7 @@
 #include "agent/commands/diff.h"
 #include "agent/commands/doctor.h"
 #include "agent/commands/list.h"
+#include "agent/commands/optimize.h"
 #include "agent/commands/plan.h"
 #include "agent/commands/profile.h"
 #include "agent/commands/replay.h"
@@ -43,7 +44,7 @@ static const Command COMMANDS[] = {
     {MEASURING, "step", "[SPEC]", "Measure as run does, but stop before each experiment.",
      "sonde step --target l2_cache_size_kb\n", step_main},
     {MEASURING, "resume", "RUN_DIR",
-     "Continue a run or a tuning that was interrupted, or awaits a reply.",
+     "Continue a run or a search that was interrupted, or awaits a reply.",
      "sonde resume sonde-runs/20261225T120000Z\n", resume_main},
     {MEASURING, "replay", "TRANSCRIPT",
      "Recompute a recorded run's results, with no GPU or language model.",
@@ -89,6 +90,11 @@ static const Command COMMANDS[] = {
      "sonde tune scale.cu --launch scale.json -D BLOCK=64,128,256\n"
      "sonde tune --recorded cache.json --tries 50\n",
      tune_main},
+    {IMPROVING, "optimize", "KERNEL.cu",
+     "Have a model rewrite a kernel, and check and time each version.",
+     "sonde optimize sgemm.cu --launch sgemm.json --model NAME\n"
+     "sonde optimize sgemm.cu --launch sgemm.json --provider file\n",
+     optimize_main},
     {SETTING_UP, "doctor", "", "Say what this machine lacks, and how to get it.",
      "sonde doctor --device 1\n", doctor_main},
     {SETTING_UP, "worker", "",

@@ -6,6 +6,7 @@
 
 #include "agent/cli/common_options.h"
 #include "agent/cli/run_display.h"
+#include "agent/commands/optimize.h"
 #include "agent/commands/tune_again.h"
 #include "agent/common/terminal.h"
 #include "agent/ledger/claims.h"
@@ -223,7 +224,9 @@ static ExitStatus print_replay(RunDisplay *display, const ReplayResult *result, 
 }
 
 ExitStatus replay_main(CommandLine *line) {
-    if (command_line_names_tuning(line))
+    if (command_line_names_transcript(line, "optimization"))
+        return replay_optimization_main(line);
+    if (command_line_names_transcript(line, "tuning"))
         return replay_tuning_main(line);
     ReplayOptions options = {0};
     bool step = false;

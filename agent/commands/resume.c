@@ -8,6 +8,7 @@
 #include "agent/cli/common_options.h"
 #include "agent/cli/run_display.h"
 #include "agent/cli/saved_options.h"
+#include "agent/commands/optimize.h"
 #include "agent/commands/tune_again.h"
 #include "agent/common/embedded.h"
 #include "agent/ledger/transcript.h"
@@ -15,8 +16,6 @@
 #include "agent/planner/rerun.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
-
-enum { MAX_REPLY_BYTES = 4 << 20 };
 
 /* Without a model, nothing can be done for a name that is not understood, or for a quantity that a
  * model defined. */
@@ -56,10 +55,8 @@ static bool take_reply(RunSession *session, const char *path, Text *reply, Error
         return true;
     if (!strings_equal(session->endpoint.provider, "file") || !has_work_left(session))
         return FAIL(error, "this run is not waiting for a reply");
-    if (!file_read(input_path(path), MAX_REPLY_BYTES, reply, error))
+    if (!reply_file_read(path, reply, error))
         return false;
-    if (!reply->length || memchr(reply->data, '\0', reply->length))
-        return FAIL(error, "%s: is empty, or not UTF-8 text", path);
     /* The same reply again is a mistake if the run has paused for a new one. Otherwise the run was
      * stopped after it had recorded that reply, and the user is repeating the command. */
     if (is_repeat_of_last_reply(ledger, reply)) {
@@ -195,7 +192,9 @@ static void declare_options(CommandLine *line, ResumeOptions *options, bool *ste
 }
 
 ExitStatus resume_main(CommandLine *line) {
-    if (command_line_names_tuning(line))
+    if (command_line_names_transcript(line, "optimization"))
+        return resume_optimization_main(line);
+    if (command_line_names_transcript(line, "tuning"))
         return resume_tuning_main(line);
     ResumeOptions options = {0};
     bool step = false;

@@ -12,15 +12,6 @@
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 
-bool command_line_names_tuning(const CommandLine *line) {
-    for (int i = 1; i < line->argc; i++) {
-        bool is_output = is_listed_word("-o --output --run-dir", line->argv[i - 1]);
-        if (!is_output && is_tuning_transcript(line->argv[i]))
-            return true;
-    }
-    return false;
-}
-
 /* --tries is the new total, and --time-limit counts from now. Each lifts the other limit if that
  * has been reached, and --tries also lifts a time limit that has not. */
 static TuningBudget budget_for(const Tuning *tuning, const TuneBudgetOptions *options) {

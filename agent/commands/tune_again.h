@@ -5,8 +5,6 @@
 
 #include "agent/cli/command_line.h"
 
-/* Whether a word of the command line, which has not been parsed, names a tuning's transcript. */
-bool command_line_names_tuning(const CommandLine *line);
 ExitStatus resume_tuning_main(CommandLine *line);
 ExitStatus replay_tuning_main(CommandLine *line);
 

@@ -11,11 +11,6 @@
  * of ends, and at this many random sizes. */
 enum { PLAIN_END_DRAWS = 2, END_DRAWS = 4, RANDOM_DRAWS = 4 };
 
-typedef struct {
-    char name[NAME_SIZE];
-    double low, high, multiple; /* both ends are multiples */
-} SizeRange;
-
 /* A quotient below 1, such as 1/8, is no size, and so keeps its exact value. */
 static double read_part(const LaunchConfig *config, const char *start, const char *end,
                         Error *error) {
@@ -52,8 +47,7 @@ static bool read_values(const LaunchConfig *config, const char *text, SizeRange 
            FAIL(error, "no multiple of %.10g lies from %.10g to %.10g", range->multiple, low, high);
 }
 
-static bool read_range(const LaunchConfig *config, const char *text, SizeRange *range,
-                       Error *error) {
+bool size_range_read(const LaunchConfig *config, const char *text, SizeRange *range, Error *error) {
     size_t length = identifier_length(text);
     const char *equals = text + length + strspn(text + length, " ");
     if (!length || *equals != '=')
@@ -95,7 +89,7 @@ static bool expand_case(const char *text, const LaunchConfig *config, uint64_t s
     SizeRange *ranges = allocate(parts.count, sizeof *ranges);
     bool ok = true;
     for (size_t i = 0; ok && i < parts.count; i++)
-        ok = read_range(config, parts.items[i], &ranges[i], error);
+        ok = size_range_read(config, parts.items[i], &ranges[i], error);
     for (size_t draw = 0; ok && draw < draws; draw++) {
         Values drawn = {0};
         for (size_t i = 0; i < parts.count; i++)

@@ -12,6 +12,14 @@ typedef struct {
     size_t count;
 } SizeList;
 
+/* The values that a case gives one name. A single value is a range of one. */
+typedef struct {
+    char name[NAME_SIZE];
+    double low, high, multiple; /* both ends are multiples */
+} SizeRange;
+
+/* Reads one of the parts of a case, which are separated by commas. */
+bool size_range_read(const LaunchConfig *config, const char *text, SizeRange *range, Error *error);
 /* Lists the sizes to check, without repeats and without those of `config` itself. The same seed
  * gives the same sizes. Free the list whether or not this succeeds. */
 bool launch_cases_expand(const StringList *cases, const LaunchConfig *config, uint64_t seed,

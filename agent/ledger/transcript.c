@@ -126,3 +126,22 @@ json_t *transcript_next(const Transcript *transcript, size_t *offset) {
     }
     return event;
 }
+
+/* Only a regular file is looked into, since that would use up the start of a pipe. */
+bool transcript_begins_with(const char *path, const char *event) {
+    char *file = transcript_path(path), start[64] = "";
+    struct stat status;
+    FILE *stream = stat(file, &status) == 0 && S_ISREG(status.st_mode) ? fopen(file, "rbe") : NULL;
+    free(file);
+    if (!stream)
+        return false;
+    size_t length = fread(start, 1, sizeof start - 1, stream);
+    fclose(stream);
+    start[length] = '\0';
+    char *compact = format_string("\"event\":\"%s\"", event);
+    char *spaced = format_string("\"event\": \"%s\"", event);
+    bool found = strstr(start, compact) || strstr(start, spaced);
+    free(compact);
+    free(spaced);
+    return found;
+}

@@ -35,5 +35,7 @@ json_t *transcript_next(const Transcript *transcript, size_t *offset);
 /* Returns the path of the transcript in a run directory, or a copy of any other path. The caller
  * frees it. */
 char *transcript_path(const char *path);
+/* Whether the path is a transcript whose first event has this name, or a directory that has one. */
+bool transcript_begins_with(const char *path, const char *event);
 
 #endif

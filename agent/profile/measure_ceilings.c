@@ -18,12 +18,10 @@ static void ignore_verdict(LoopHooks *self, const Observation *observation, cons
     (void)self, (void)observation, (void)verdict;
 }
 
-static void measure(Loop *loop) {
+static void measure(Loop *loop, const StringList *quantities) {
     Spec spec = spec_empty();
-    StringList quantities = ceiling_quantities();
-    for (size_t i = 0; i < quantities.count; i++)
-        spec_add_target(&spec, quantities.items[i], &loop->error);
-    string_list_free(&quantities);
+    for (size_t i = 0; i < quantities->count; i++)
+        spec_add_target(&spec, quantities->items[i], &loop->error);
     CompileUnits upcoming = planner_forecast(loop, &spec.targets);
     worker_prepare(loop->worker, &upcoming);
     compile_units_free(&upcoming);
@@ -34,7 +32,8 @@ static void measure(Loop *loop) {
     spec_free(&spec);
 }
 
-bool ceilings_measure(Worker *worker, const char *directory, Ceilings *ceilings, Error *error) {
+bool measure_quietly(Worker *worker, const StringList *quantities, const char *directory,
+                     Error *error) {
     Catalogue catalogue;
     LoopHooks silent = {allow, ignore_verdict};
     Resolver *resolver =
@@ -46,7 +45,7 @@ bool ceilings_measure(Worker *worker, const char *directory, Ceilings *ceilings,
                  .began = now_seconds(),
                  .deadline = now_seconds() + TIME_LIMIT_S};
     if (resolver && run_dir_create(&loop.dir, directory, error))
-        measure(&loop);
+        measure(&loop, quantities);
     if (error_is_set(&loop.error))
         error_set_kind(error, ERROR_FAILED, "%s", loop.error.message);
     inspector_free(&loop.inspector);
@@ -54,5 +53,12 @@ bool ceilings_measure(Worker *worker, const char *directory, Ceilings *ceilings,
     run_dir_close(&loop.dir);
     resolver_close(resolver);
     catalogue_free(&catalogue);
-    return !error_is_set(error) && ceilings_read(directory, ceilings, error);
+    return !error_is_set(error);
+}
+
+bool ceilings_measure(Worker *worker, const char *directory, Ceilings *ceilings, Error *error) {
+    StringList quantities = ceiling_quantities();
+    bool ok = measure_quietly(worker, &quantities, directory, error);
+    string_list_free(&quantities);
+    return ok && ceilings_read(directory, ceilings, error);
 }

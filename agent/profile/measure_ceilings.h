@@ -6,6 +6,9 @@
 #include "runtime/worker/client.h"
 
 /* The run is recorded in `directory`, which a later command can name with --ceilings. */
+bool measure_quietly(Worker *worker, const StringList *quantities, const char *directory,
+                     Error *error);
+/* Does so for the quantities that give the ceilings, and reads those. */
 bool ceilings_measure(Worker *worker, const char *directory, Ceilings *ceilings, Error *error);
 
 #endif

@@ -135,8 +135,9 @@ static bool collect_counters(KernelProfiler *profiler, Error *error) {
     ProfileContext context = profiler->context;
     Profile *profile = profiler->profile;
     profile->reference_launches = profiler->problem.reference.config.step_count;
-    profile->is_from_cupti = capture_quick_counters(
-        context.worker, &profiler->problem, profile->evaluation.timed_inputs, &profile->capture);
+    profile->is_from_cupti =
+        capture_quick_counters(context.worker, &profiler->problem, profile->evaluation.timed_inputs,
+                               COUNT_BOTH_KERNELS, &profile->capture);
     if (profile->is_from_cupti) {
         if (!read_counters(profiler, error) || context.skips_lines)
             return !error_is_set(error);

@@ -85,9 +85,8 @@ static bool compile_together(const Finals *finals, size_t first, size_t count) {
     size_t waiting = 0;
     for (size_t i = first; i < first + count; i++)
         if (finals->entrants[i].variant->outcome == TRY_OK)
-            tickets[waiting++] =
-                (Ticket){++finals->gpu->last_ticket, variant_unit(finals->entrants[i].variant),
-                         TICKET_UNKNOWN};
+            tickets[waiting++] = (Ticket){
+                new_ticket_number(), variant_unit(finals->entrants[i].variant), TICKET_UNKNOWN};
     while (waiting) {
         if (!worker_compile_ahead(finals->gpu->worker, tickets, waiting, COMPILE_WAIT_S,
                                   finals->error))

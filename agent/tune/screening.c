@@ -4,6 +4,7 @@
 #include "agent/tune/screening.h"
 
 #include <math.h>
+#include <stdatomic.h>
 
 #include "agent/tune/finals.h"
 #include "runtime/base/clock.h"
@@ -186,6 +187,11 @@ static bool send_tickets(TuningGpu *gpu, double wait_s, Error *error) {
     return true;
 }
 
+uint64_t new_ticket_number(void) {
+    static atomic_ullong last;
+    return ++last;
+}
+
 bool screening_compile_ahead(TuningGpu *gpu, Error *error) {
     Configuration next;
     for (size_t most = most_pending(gpu);
@@ -194,7 +200,7 @@ bool screening_compile_ahead(TuningGpu *gpu, Error *error) {
         gpu->tickets[gpu->pending] = (Ticket){.state = TICKET_READY};
         if (variant->outcome == TRY_OK)
             gpu->tickets[gpu->pending] =
-                (Ticket){++gpu->last_ticket, variant_unit(variant), TICKET_UNKNOWN};
+                (Ticket){new_ticket_number(), variant_unit(variant), TICKET_UNKNOWN};
     }
     return send_tickets(gpu, 0, error);
 }
@@ -220,7 +226,8 @@ static bool must_stop(Tuner *tuner) {
 /* Once nothing is left to start, the first GPU uses the wait for the last compiles to check the
  * leaders. */
 static bool wait_for_compiler(TuningGpu *gpu, Error *error) {
-    bool has_time = gpu == gpu->tuner->gpus && gpu->pending < most_pending(gpu);
+    bool has_time =
+        gpu == gpu->tuner->gpus && !gpu->tuner->is_brief && gpu->pending < most_pending(gpu);
     if (!send_tickets(gpu, has_time ? IDLE_WAIT_S : COMPILE_WAIT_S, error))
         return false;
     return !has_time || first_ready(gpu) < gpu->pending || finals_check_a_leader(gpu, error);

@@ -1,5 +1,5 @@
 /* The search itself: on each GPU, configurations are compiled ahead, and each is screened as soon
- * as its code is ready. Only the modules of this folder include this header. */
+ * as its code is ready. */
 #ifndef SONDE_TUNING_SCREENING_H
 #define SONDE_TUNING_SCREENING_H
 
@@ -22,7 +22,6 @@ typedef struct {
     Variant *variants[MAX_AHEAD];
     Ticket tickets[MAX_AHEAD];
     size_t pending;
-    uint64_t last_ticket;
     Error loss; /* why it takes no further part */
     pthread_t thread;
 } TuningGpu;
@@ -36,6 +35,7 @@ struct Tuner {
     uint32_t seed;
     double sanitizer_timeout_s;
     json_t *untuned_check; /* the event of the untuned kernel's whole check, if it passed */
+    bool is_brief;         /* there are no finals, because the caller checks the leaders */
     bool is_only_positive; /* the reference needs positive inputs */
     double began_s;        /* as if the earlier parts of a resumed search had run just before */
 
@@ -60,6 +60,9 @@ const char *tuning_gpu_name(const Worker *worker);
 /* Fails unless the worker can tune, and has a GPU of this model. */
 bool tuning_gpu_check(const Worker *worker, const char *model, Error *error);
 
+/* Returns a number that no ticket of this process has had, since one worker may serve several
+ * searches. */
+uint64_t new_ticket_number(void);
 /* Takes as many configurations as the GPU's worker can compile at once, and sends them to it. */
 bool screening_compile_ahead(TuningGpu *gpu, Error *error);
 /* Builds and screens a variant in every case, and records its try. */

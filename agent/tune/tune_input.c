@@ -88,7 +88,7 @@ static char *default_in_source(const Sources *sources, const char *name) {
     return value;
 }
 
-static json_t *untuned_values(const json_t *launch, const Sources *sources) {
+json_t *untuned_values(const json_t *launch, const Sources *sources) {
     StringList defines = string_list_from_json(member(launch, "define"));
     json_t *untuned = json_object(), *values;
     const char *name;

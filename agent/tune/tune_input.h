@@ -4,6 +4,7 @@
 #define SONDE_TUNE_INPUT_H
 
 #include "agent/kernel/launch_settings.h"
+#include "agent/kernel/sources.h"
 #include "agent/tune/space.h"
 #include "agent/tune/tuning.h"
 #include "runtime/base/reporter.h"
@@ -27,6 +28,8 @@ typedef struct {
 
 /* Free the input whether or not this succeeds. */
 bool tune_input_read(TuneWishes wishes, Reporter *reporter, TuneInput *input, Error *error);
+/* Returns the values that the launch or the source gives to any of the launch's tuned macros. */
+json_t *untuned_values(const json_t *launch, const Sources *sources);
 /* `space` may be NULL, for the most tries that the input could mean. */
 TuningBudget tune_input_budget(const TuneInput *input, const Space *space);
 void tune_input_free(TuneInput *input);

@@ -125,9 +125,14 @@ static bool build_base(Tuner *tuner, Error *error) {
     json_t *against = member(tuning->start, "reference");
     base->problem = tuner->problem;
     base->has_reference = against || !tuner->problem->settings.expected.count;
-    base->reference_settings = tuning_problem_settings(tuner->problem, &tuning->untuned);
+    json_t *own_launch = member(tuning->start, "reference_launch");
+    if (own_launch)
+        launch_settings_from_json(json_deep_copy(own_launch), "", &base->reference_settings, error);
+    else
+        base->reference_settings = tuning_problem_settings(tuner->problem, &tuning->untuned);
     PreparedFile other = {0};
-    bool ok = prepared_file_from_json(member(tuning->start, "source"), &base->source, error) &&
+    bool ok = !error_is_set(error) &&
+              prepared_file_from_json(member(tuning->start, "source"), &base->source, error) &&
               (!against || prepared_file_from_json(against, &other, error));
     if (ok && base->has_reference)
         ok = prepared_file_vary(against ? &other : &base->source, &base->reference_settings,
@@ -384,6 +389,50 @@ bool tune_further(TuningBudget budget, bool sanitizes, TuneSession session, Tune
     close_tuner(&tuner);
     tuning_problem_free(&problem);
     return !error_is_set(error);
+}
+
+static bool begin_brief_search(Tuner *tuner, const BriefSearch *search, Error *error) {
+    TuneInput input = {
+        .launch = search->launch, .tries = NAN, .time_limit_s = NAN, .fraction = NAN};
+    TuneRequest request = {.input = &input, .seed = search->seed};
+    json_t *event = start_event(&request, tuner, search->built);
+    json_object_set(event, "reference_launch", search->reference_launch);
+    return tuning_record(&tuner->result->tuning, &tuner->result->dir, event, error);
+}
+
+bool tune_briefly(BriefSearch search, Worker *worker, TuneResult *result, Error *error) {
+    TuningProblem problem = {0};
+    TuningGpu gpu = {.worker = worker};
+    Tuner tuner = {.problem = &problem,
+                   .gpus = &gpu,
+                   .gpu_count = 1,
+                   .is_brief = true,
+                   .is_only_positive = search.is_only_positive,
+                   .began_s = now_seconds() - result->tuning.elapsed_s,
+                   .result = result};
+    gpu.tuner = &tuner;
+    gpu.helpers =
+        (size_t)fmin(MAX_AHEAD, fmax(1, number_in(worker_description(worker), "helpers")));
+    pthread_mutex_init(&tuner.lock, NULL);
+    bool ok = tuning_gpu_check(worker, tuning_gpu_name(worker), error) &&
+              tuning_problem_read(&problem, search.launch, "", search.untuned, search.budget.tries,
+                                  error) &&
+              (result->tuning.start || begin_brief_search(&tuner, &search, error)) &&
+              build_base(&tuner, error);
+    if (ok) {
+        result->tuning.budget = search.budget;
+        start_strategy(&tuner);
+        Variant *untuned = variant_create(&tuner.base, &result->tuning.untuned);
+        ok = screening_compile_ahead(&gpu, error) &&
+             (tuning_baseline(&result->tuning) || screening_try(&gpu, untuned, error)) &&
+             screening_run(&tuner, error) && tuner_first_gpu(&tuner, error);
+        variant_free(untuned);
+    }
+    reset_tuner(&tuner);
+    free(tuner.returned);
+    pthread_mutex_destroy(&tuner.lock);
+    tuning_problem_free(&problem);
+    return ok;
 }
 
 void tune_result_free(TuneResult *result) {

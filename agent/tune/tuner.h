@@ -3,6 +3,7 @@
 #define SONDE_TUNER_H
 
 #include "agent/diagnose/ceilings.h"
+#include "agent/kernel/problem.h"
 #include "agent/tune/tune_input.h"
 #include "agent/tune/tuning.h"
 #include "runtime/worker/client.h"
@@ -55,5 +56,20 @@ bool tune_kernel(TuneRequest request, TuneSession session, TuneResult *result, E
 bool tune_further(TuningBudget budget, bool sanitizes, TuneSession session, TuneResult *result,
                   Error *error);
 void tune_result_free(TuneResult *result);
+
+/* A search within another command's work, on that command's worker. */
+typedef struct {
+    const KernelProblem *built; /* in the untuned configuration, and found right */
+    json_t *launch;             /* of its candidate, with "tune" and with absolute paths */
+    json_t *untuned;            /* the values of the tuned macros with which it was built */
+    json_t *reference_launch;
+    TuningBudget budget; /* counts the tries of earlier calls too */
+    uint32_t seed;
+    bool is_only_positive; /* as its check has found */
+} BriefSearch;
+
+/* Screens configurations, but checks none in full and writes no file. Call it again with the same
+ * result and a larger budget to go on. The worker must have `uses_compile_helpers`. */
+bool tune_briefly(BriefSearch search, Worker *worker, TuneResult *result, Error *error);
 
 #endif

@@ -3,7 +3,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "runtime/base/memory.h"
 
@@ -247,20 +246,6 @@ static bool take_event(EventReader *self, json_t *event, Error *error) {
 bool tuning_read(const char *path, Transcript *transcript, Tuning *tuning, Error *error) {
     TuningReader reader = {{take_event}, tuning};
     return transcript_read_events(path, transcript, &reader.reader, error);
-}
-
-/* Only a regular file is looked into, since that would use up the start of a pipe. */
-bool is_tuning_transcript(const char *path) {
-    char *file = transcript_path(path), start[64] = "";
-    struct stat status;
-    FILE *stream = stat(file, &status) == 0 && S_ISREG(status.st_mode) ? fopen(file, "rbe") : NULL;
-    free(file);
-    if (!stream)
-        return false;
-    size_t length = fread(start, 1, sizeof start - 1, stream);
-    fclose(stream);
-    start[length] = '\0';
-    return strstr(start, "\"event\":\"tuning\"") || strstr(start, "\"event\": \"tuning\"");
 }
 
 void tuning_free(Tuning *tuning) {

@@ -68,8 +68,6 @@ bool tuning_record(Tuning *tuning, const RunDir *dir, json_t *event, Error *erro
 void tuning_put_budget(json_t *event, TuningBudget budget, bool sanitizes);
 /* `path` may be a run directory. Free the tuning and the transcript's text in either case. */
 bool tuning_read(const char *path, Transcript *transcript, Tuning *tuning, Error *error);
-/* Whether the path is a tuning's transcript, or a directory that has one. */
-bool is_tuning_transcript(const char *path);
 void tuning_free(Tuning *tuning);
 
 /* These return NULL if there is no such try. */

@@ -8,9 +8,9 @@
 #include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 
-enum { MOST_DETAIL_BYTES = 1000 };
+enum { MOST_DETAIL_BYTES = 2500 };
 
-static void fail_as(Variant *variant, TryOutcome outcome, const char *detail) {
+void variant_fail(Variant *variant, TryOutcome outcome, const char *detail) {
     variant->outcome = outcome;
     variant->detail = format_string("%.*s", MOST_DETAIL_BYTES, detail);
 }
@@ -27,7 +27,7 @@ Variant *variant_create(const VariantBase *base, const Configuration *configurat
     Error error = {0};
     if (!prepared_file_vary(&base->source, &variant->settings, CANDIDATE_NEW,
                             &variant->problem.candidate, &error))
-        fail_as(variant, TRY_REFUSED, error.message);
+        variant_fail(variant, TRY_REFUSED, error.message);
     return variant;
 }
 
@@ -41,11 +41,11 @@ bool variant_build(Variant *variant, Worker *worker, Error *error) {
     if (variant->outcome != TRY_OK || build_named_kernels(build, worker, &failure))
         return true;
     if (build->compiler_log.length) {
-        fail_as(variant, TRY_COMPILE_ERROR, build->compiler_log.data);
+        variant_fail(variant, TRY_COMPILE_ERROR, build->compiler_log.data);
         return true;
     }
     if (build->redefines_macro)
-        return FAIL(error, "%s: %s", variant->base->source.file, failure.message);
+        return FAIL(error, "%s: %s", variant->problem.candidate.file, failure.message);
     return FAIL_AS(error, ERROR_UNAVAILABLE, "%s", failure.message);
 }
 
@@ -68,12 +68,12 @@ bool variant_evaluate(Variant *variant, Worker *worker, CheckOptions options,
         return FAIL_AS(error, ERROR_UNAVAILABLE, "%s", failure.message);
     CheckReason reason = evaluation->check.reason;
     if (!has_verdict) {
-        fail_as(variant, failure.kind == ERROR_BAD_INPUT ? TRY_REFUSED : TRY_FAULT,
-                failure.message);
+        variant_fail(variant, failure.kind == ERROR_BAD_INPUT ? TRY_REFUSED : TRY_FAULT,
+                     failure.message);
     } else if (reason != CHECK_RIGHT) {
         evaluation->has_timing = false; /* The speed of a wrong kernel is of no interest. */
         char *summary = evaluation_summary(evaluation);
-        fail_as(variant, outcome_of(reason), summary);
+        variant_fail(variant, outcome_of(reason), summary);
         variant->reason = CHECK_REASON_NAMES[reason];
         free(summary);
     }

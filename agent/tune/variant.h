@@ -18,7 +18,7 @@ typedef struct {
 } VariantBase;
 
 typedef struct {
-    const VariantBase *base;
+    const VariantBase *base; /* NULL for one that is not part of a search */
     Configuration configuration;
     LaunchSettings settings;
     KernelProblem problem; /* its reference is borrowed */
@@ -29,6 +29,7 @@ typedef struct {
 
 /* It is refused at once if its launch cannot be worked out. */
 Variant *variant_create(const VariantBase *base, const Configuration *configuration);
+void variant_fail(Variant *variant, TryOutcome outcome, const char *detail);
 const CompileUnit *variant_unit(const Variant *variant);
 /* These two do nothing to a variant that has failed. They return false only for a failure that is
  * not the variant's own, such as a lost worker or an interrupt. */

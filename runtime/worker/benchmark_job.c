@@ -110,6 +110,15 @@ void contender_free(Contender *contender) {
     compile_unit_free(contender->unit);
 }
 
+void benchmark_job_drop_reference(BenchmarkJob *job) {
+    if (job->contender_count < MAX_COMPARED_KERNELS)
+        return;
+    contender_free(&job->contenders[0]);
+    job->contenders[0] = job->contenders[1];
+    job->contenders[1] = (Contender){0};
+    job->contender_count = 1;
+}
+
 void benchmark_job_free(BenchmarkJob *job) {
     for (size_t i = 0; i < job->buffer_count; i++)
         buffer_free(&job->buffers[i]);

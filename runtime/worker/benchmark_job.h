@@ -187,6 +187,8 @@ int benchmark_job_version(const BenchmarkJob *job);
 json_t *benchmark_job_to_json(const BenchmarkJob *job);
 /* Free the job whether or not this succeeds. */
 bool benchmark_job_from_json(json_t *json, BenchmarkJob *job, Error *error);
+/* Leaves only the last contender, and all the buffers. */
+void benchmark_job_drop_reference(BenchmarkJob *job);
 /* Leaves the job empty. */
 void benchmark_job_free(BenchmarkJob *job);
 
