@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 #include "runtime/base/memory.h"
 #include "runtime/base/text.h"
@@ -119,10 +120,11 @@ static double seconds_in(const char *word) {
     } times[] = {{"ns", "nsecond", 1e-9},
                  {"us", "usecond", 1e-6},
                  {"\xC2\xB5s", "\xC2\xB5second", 1e-6},
+                 {"\xCE\xBCs", "\xCE\xBCsecond", 1e-6},
                  {"ms", "msecond", 1e-3},
                  {"s", "second", 1}};
     for (size_t i = 0; i < COUNT_OF(times); i++)
-        if (strings_equal(word, times[i].brief) || strings_equal(word, times[i].full))
+        if (!strcasecmp(word, times[i].brief) || !strcasecmp(word, times[i].full))
             return times[i].seconds;
     return 0;
 }

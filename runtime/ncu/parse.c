@@ -60,13 +60,21 @@ Slot reader_slot(Reader *reader, const char *name, const char *unit) {
     key[length] = '\0';
     if (!slot.is_wanted)
         slot.is_wanted = name_index_find(&reader->wanted->ids, key, &slot.id);
-    if (slot.is_wanted)
-        slot.factor = unit_to_base(unit, reader->report->metric_types[slot.id].unit);
+    if (!slot.is_wanted)
+        return slot;
+    char *base = reader->report->metric_types[slot.id].unit;
+    slot.factor = unit_to_base(unit, base);
+    bool is_time = strings_equal(key, "duration") || starts_with(key, "gpu__time_");
+    slot.is_bare_time = is_time && !*unit;
+    slot.is_time_in_unknown_unit = is_time && *unit && !strings_equal(base, "ns");
     return slot;
 }
 
 void reader_take(Reader *reader, KernelLaunch *launch, Slot slot, const char *cell) {
     locale_count_vote(&reader->locale, cell);
+    /* A time with no unit is taken for nanoseconds only if it is whole. */
+    if (slot.is_time_in_unknown_unit || (slot.is_bare_time && fmod(number_read(cell, '\0'), 1) > 0))
+        reader->has_doubtful_time = true;
     if (slot.is_wanted)
         *PUSH(launch->metrics, launch->metric_count) = (Metric){slot.id, slot.factor, cell};
 }

@@ -12,12 +12,15 @@ typedef struct {
     Locale locale;
     Row row;
     bool lacks_last_newline;
-    bool is_cut_off; /* a parser has found that the text ends inside a row */
+    bool is_cut_off;        /* a parser has found that the text ends inside a row */
+    bool has_doubtful_time; /* a duration's unit is unknown */
 } Reader;
 
 /* What to do with the cells of one metric. */
 typedef struct {
     bool is_wanted, is_sampled;
+    bool is_bare_time,
+        is_time_in_unknown_unit; /* it is a duration with no unit; with a strange one */
     size_t id;
     double factor; /* converts a cell's value to the base unit */
 } Slot;

@@ -240,7 +240,9 @@ static void take_row(Table *table) {
     } else if (is_numbered(table)) {
         *PUSH(table->waiting, table->waiting_count) = *row;
         *row = (Row){0};
-    } else if (!table->slots && !*either_cell(table, KERNEL, FUNCTION) && !row_is_empty(row)) {
+    } else if (!*either_cell(table, KERNEL, FUNCTION) && !row_is_empty(row) &&
+               (!table->slots || !*cell_in(table, ID))) {
+        free(table->slots); /* Reports that were joined may each have their own units. */
         make_slots(table, row);
         take_waiting_rows(table);
     }

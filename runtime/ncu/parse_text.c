@@ -137,6 +137,7 @@ typedef struct {
     bool in_rows;       /* no blank line has followed the last rule */
     size_t indentation; /* of the last rule */
     size_t width;       /* of the last rule. A whole row is as wide, unless it was spaced anew. */
+    bool keeps_width;   /* an earlier row was that wide */
 } TextTable;
 
 /* Judges a last line that has no newline. It may also be a shell's prompt. */
@@ -146,6 +147,15 @@ static bool is_cut_row(const TextTable *table, const char *line, size_t indentat
         ends_with_two_decimals(line))
         return false;
     return indentation > 0 || strchr("0123456789.,", line[length - 1]);
+}
+
+/* A job that is killed leaves a short row, and then its scheduler's message at the margin. */
+static bool is_interrupted_row(const TextTable *table, const char *line, size_t indentation,
+                               const char *next) {
+    size_t length = strlen(line);
+    return table->in_rows && table->keeps_width && indentation &&
+           indentation == table->indentation && length < table->width &&
+           strchr("0123456789.,", line[length - 1]) && *next && !isspace((unsigned char)*next);
 }
 
 bool parse_text(Reader *reader, char **at) {
@@ -164,11 +174,14 @@ bool parse_text(Reader *reader, char **at) {
         } else if (is_caption(line)) {
             table = (TextTable){0};
         } else if (starts_with(line, "---")) {
-            table = (TextTable){true, true, indentation, strlen(line)};
+            table = (TextTable){true, true, indentation, strlen(line), table.keeps_width};
         } else if (!*line) {
             table.in_rows = false;
         } else if (table.is_open && *line != '-') {
-            reader->is_cut_off = is_last && is_cut_row(&table, line, indentation);
+            if (is_last ? is_cut_row(&table, line, indentation)
+                        : is_interrupted_row(&table, line, indentation, *at))
+                reader->is_cut_off = true;
+            table.keeps_width = table.keeps_width || strlen(line) == table.width;
             take_row(reader, launch, line, is_summary);
         }
     }

@@ -75,9 +75,12 @@ static bool parse_all_formats(Reader reader, Error *error) {
             take_line(&at);
     row_free(&reader.row);
     if (reader.is_cut_off)
-        return FAIL(error, "it ends in the middle of a table's row, so its last value may be "
+        return FAIL(error, "it breaks off in the middle of a table's row, so a value may be "
                            "incomplete. Copy or export it again. If that row is whole, end it with "
                            "a newline; if the rest is lost, delete the row.");
+    if (reader.has_doubtful_time)
+        return FAIL(error, "the unit of a kernel's duration is missing or unknown. Keep ncu's "
+                           "units, or export the report with --print-units base.");
     if (reader.wanted)
         convert_numbers(report, locale_decimal_mark(&reader.locale));
     else

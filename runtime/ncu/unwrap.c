@@ -12,6 +12,8 @@
 #include "runtime/ncu/line_prefix.h"
 #include "runtime/ncu/parse.h"
 
+enum { WIDEST_TERMINAL = 132 };
+
 /* Whether the carriage return at `at` can be dropped. The third case is the end of a cell that
  * holds a line from a source file that was saved on Windows. */
 static bool is_spare_return(const char *at) {
@@ -91,6 +93,45 @@ static bool keep_notebook_outputs(Text *text, Error *error) {
     return true;
 }
 
+/* Docker stores each line of a container's output as a JSON object. Other lines are kept. */
+static void keep_container_output(Text *text) {
+    Text output = {0};
+    text_add(&output, "%s", "");
+    for (const char *line = text->data; *line; line = next_line(line)) {
+        size_t length = (size_t)(next_line(line) - line);
+        json_t *entry = json_loadb(line, length, 0, NULL);
+        if (string_in(entry, "log"))
+            text_add(&output, "%s", string_in(entry, "log"));
+        else
+            text_add(&output, "%.*s", (int)length, line);
+        json_decref(entry);
+    }
+    text_free(text);
+    *text = output;
+}
+
+/* A terminal that wraps lines leaves none longer than its width. The rest of an indented line then
+ * starts at the margin, where a text page has only ncu's own messages, and a line of CSV is broken
+ * between a pair of quotes. Returns that width, or 0. */
+static size_t wrapping_width(const char *text) {
+    size_t width = 0, broken = 0;
+    for (const char *line = text; *line; line = next_line(line)) {
+        size_t length = strcspn(line, "\n");
+        const char *next = next_line(line);
+        if (length > width) {
+            width = length;
+            broken = 0;
+        }
+        if (length != width || !*next)
+            continue;
+        if (find_in_line(line, "\",\""))
+            broken += isalpha((unsigned char)*next) && line[length - 1] != '"';
+        else
+            broken += *line == ' ' && !strchr(" \n=", *next);
+    }
+    return broken >= 2 ? width : 0;
+}
+
 typedef struct {
     const char *line;  /* NULL if the text has no landmark */
     const char *start; /* where ncu's own text starts in that line */
@@ -119,6 +160,9 @@ static const char *csv_start_in(const char *line) {
     start = first_of(line, bare_source, COUNT_OF(bare_source));
     if (start && find_in_line(start, "Source") && find_in_line(start, "Sampl"))
         return start;
+    if (starts_with_title(line, "ID") && strchr(",;\t", line[strlen("ID")]) &&
+        names_kernel_column(line))
+        return line;
     start = first_of(line, bare, COUNT_OF(bare));
     bool is_gui_export = start && isdigit((unsigned char)start[strspn(start, "ID,;\t ")]);
     return start && (is_gui_export || names_kernel_column(line)) ? start : NULL;
@@ -187,7 +231,16 @@ bool unwrap_report(Text *text, Error *error) {
     text_add(text, "%s", ""); /* so that `data` is not NULL for an empty file */
     if (is_notebook(text->data) && !keep_notebook_outputs(text, error))
         return false;
+    if (starts_with(text->data, "{\"log\":"))
+        keep_container_output(text);
     clean_characters(text);
+    size_t width = wrapping_width(text->data);
+    bool is_report = width && (strstr(text->data, "Section: ") || find_landmark(text->data).line);
+    if (is_report && width <= WIDEST_TERMINAL)
+        return FAIL(error,
+                    "its lines were wrapped at %zu columns, which breaks names and numbers apart. "
+                    "Redirect ncu's output to a file instead.",
+                    width);
     Landmark landmark = find_landmark(text->data);
     if (landmark.line && remove_line_prefixes(text, landmark.line, landmark.start))
         landmark = find_landmark(text->data);

@@ -189,6 +189,8 @@ def as_people_keep(clean, is_csv):
     outputs = [{"name": "stdout", "text": text} for text in (clean[:half], [clean[half:]])]
     outputs.insert(1, {"name": "stderr", "text": ["a warning\n"]})
     forms["notebook"] = json.dumps({"cells": [{"cell_type": "code", "outputs": outputs}]})
+    lines = clean.splitlines(keepends=True)
+    forms["Docker's log"] = "".join(json.dumps({"log": line}) + "\n" for line in lines)
     forms["gzip"] = gzip.compress(clean.encode())
     forms["double-spaced"] = clean.replace("\n", "\n\n")
     forms["no last newline"] = clean.rstrip("\n")
@@ -226,6 +228,7 @@ class AsPeopleKeepThem(ReportCase):
         second = [["10", *row[1:5], "1.00"] for row in first]
         rows = first + second
         by_metric = sorted(rows[::-1], key=lambda row: row[3])
+        mixed_case = [["id", "PROCESS ID", *header[1:]], *([row[0], 7, *row[1:]] for row in rows)]
         snake_case = [title.lower().replace(" ", "_") for title in header]
         self.assert_same(
             as_csv([header, *rows]),
@@ -233,6 +236,7 @@ class AsPeopleKeepThem(ReportCase):
                 "sorted": as_csv([header, *by_metric]),
                 "capitals": as_csv([[title.upper() for title in header], *rows]),
                 "snake case": as_csv([snake_case, *rows], quoting=csv.QUOTE_MINIMAL),
+                "mixed case": as_csv(mixed_case, quoting=csv.QUOTE_MINIMAL),
                 "spaced separators": as_csv([header, *rows]).replace('","', '", "'),
             },
         )
@@ -267,6 +271,26 @@ class AsPeopleKeepThem(ReportCase):
                 self.assertRegex(process.stderr, "middle of a table's row|cut off")
         whole_row = text_page()[: text_page().index("88.25") + 5]
         self.assertEqual(figures(self.launch(whole_row)), TRUTH)
+
+    def test_a_duration_is_read_only_in_a_known_unit(self):
+        header, row = ["ID", "Kernel Name", DURATION], ["0", "k", "2.50"]
+        joined = [header, ["", "", "US"], row, ["", "", "ms"], row, ["", "", "\u03bcs"], row]
+        times = [each["duration_ns"] for each in self.launches(as_csv(joined))]
+        self.assertEqual(times, [2500, 2.5e6, 2500])
+        for rows in ([header, row], [header, ["", "", "ticks"], row]):
+            process = self.sonde("diagnose", self.write("report", as_csv(rows)))
+            self.assertEqual(process.returncode, 2)
+            self.assertIn("--print-units", process.stderr)
+
+    def test_a_page_that_a_terminal_or_a_scheduler_has_broken_is_refused(self):
+        page = text_page()
+        wrapped = re.sub(r"(?m)^(.{40})(?=.)", "\\1\n", page)
+        wrapped = re.sub(r"(?m)^(.{40})(?=.)", "\\1\n", wrapped)
+        killed = page[: page.index("88.25") + 1] + "\nslurmstepd: error: JOB 7 CANCELLED\n"
+        for text, cause in ((wrapped, "40 columns"), (killed, "table's row")):
+            process = self.sonde("diagnose", self.write("report", text))
+            self.assertEqual(process.returncode, 2)
+            self.assertIn(cause, process.stderr)
 
     def test_a_huge_or_binary_file_is_refused_unread(self):
         for size, cause in ((3 << 30, "larger than the limit"), (900 << 20, "binary data")):
