@@ -264,6 +264,19 @@ class FromTheFloor(ReportCase):
                 "add",
                 [],
             ),
+            (cutlass % ("tensorop_d884gemm", 1), "cuBLAS", "matrix product", []),
+            (
+                "void Kernel2<cutlass_75_s1688gemm_align1>(Params)",
+                "cuBLAS",
+                "matrix product",
+                ["pad"],
+            ),
+            (
+                "void vectorized_elementwise_kernel<4, CUDAFunctor_add<float>>(int)",
+                "PyTorch",
+                "add",
+                [],
+            ),
             ("triton_poi_fused_add_gelu_3", "torch.compile", "add_gelu", []),
         ):
             launch = self.of(waiting, name)
@@ -271,7 +284,13 @@ class FromTheFloor(ReportCase):
             self.assertEqual((found["name"], found["operation"]), (library, operation))
             self.assertEqual([each["id"] for each in found["advice"]], advice)
             self.assertNotIn("thread", json.dumps(launch["findings"][0]["fixes"]))
-        for own in ("my_gemm_align1(float *)", "format::concat::softmax(float *)"):
+        for own in (
+            "my_gemm_align1(float *)",
+            "format::concat::softmax(float *)",
+            "void my_norm<c10::Half>(at::PackedTensorAccessor<float>)",
+            "hopper_gemm(float *)",
+            "beats_cublas_and_cudnn(float *)",
+        ):
             launch = self.of(waiting, own)
             self.assertIsNone(launch["library"])
             self.assertIn("thread", json.dumps(launch["findings"][0]["fixes"]))
