@@ -46,7 +46,8 @@ static char *idle_advice(const Capture *capture) {
         return copy_string("");
     return format_string(
         "The GPU runs no kernel for %.0f%% of the time, so faster kernels would gain little. Look "
-        "at the host first: capture the step in a CUDA graph, fuse small operations, use a larger "
+        "at the host and at copies first: capture the step in a CUDA graph, fuse small operations, "
+        "use a larger "
         "batch, and avoid waiting for results or data in between.",
         capture->idle_pct);
 }

@@ -67,7 +67,6 @@ typedef int RegisterCallbacks(BufferRequested *requested, BufferCompleted *compl
 typedef int EnableActivity(uint32_t kind);
 typedef int NextRecord(uint8_t *buffer, size_t filled, ActivityRecord **record);
 typedef int FlushAll(uint32_t flags);
-typedef int FlushPeriod(uint32_t milliseconds);
 typedef int Subscribe(CuptiSubscriber **subscriber, DriverCallback *callback, void *own_data);
 typedef int EnableCallback(uint32_t enable, CuptiSubscriber *subscriber, uint32_t domain,
                            uint32_t id);

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,14 +21,15 @@ enum { BUFFER_BYTES = 4 << 20, FLUSH_MS = 250, NAME_SLOTS = 1 << 16 };
 typedef void (*AnyFunction)(void);
 
 static struct {
-    pthread_mutex_t lock;
+    pthread_mutex_t lock, flushing;
+    bool has_ended;
     void *cupti;
     int file;
     pid_t process;
     char *range;
     size_t record_count;
     uint64_t written_names[NAME_SLOTS]; /* hashes; a name that loses its slot is written again */
-} trace = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} trace = {.lock = PTHREAD_MUTEX_INITIALIZER, .flushing = PTHREAD_MUTEX_INITIALIZER};
 
 static AnyFunction cupti_function(const char *name) {
     void *address = trace.cupti ? dlsym(trace.cupti, name) : NULL;
@@ -112,11 +114,42 @@ static void note_profiler_call(void *own_data, uint32_t domain, uint32_t id,
                 id == CALLBACK_PROFILER_START);
 }
 
+/* Returns false once the last flush has been made, after which CUPTI may be gone. */
+static bool flush_records(bool is_last) {
+    FlushAll *flush = (FlushAll *)cupti_function("cuptiActivityFlushAll");
+    pthread_mutex_lock(&trace.flushing);
+    bool can_flush = flush && !trace.has_ended;
+    if (can_flush)
+        flush(is_last ? FLUSH_EVEN_UNFINISHED : 0);
+    trace.has_ended = trace.has_ended || is_last;
+    pthread_mutex_unlock(&trace.flushing);
+    return can_flush;
+}
+
+/* A program that is killed runs no exit handler, and CUPTI by itself hands over only full buffers.
+ */
+static void *flush_now_and_then(void *unused) {
+    do
+        usleep(FLUSH_MS * 1000);
+    while (flush_records(false));
+    return unused;
+}
+
+/* The thread must not take a signal that is meant for the program. */
+static void start_flushing(void) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, flush_now_and_then, NULL) == 0)
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
 /* A forked child inherits this handler, but not CUPTI's thread. */
 static void flush_at_exit(void) {
-    FlushAll *flush = (FlushAll *)cupti_function("cuptiActivityFlushAll");
-    if (flush && getpid() == trace.process)
-        flush(FLUSH_EVEN_UNFINISHED);
+    if (getpid() == trace.process && flush_records(true))
+        dprintf(trace.file, "E %d\n", trace.process);
 }
 
 static void watch_profiler_calls(void) {
@@ -146,7 +179,6 @@ static void start_tracing(void) {
     RegisterCallbacks *set_callbacks =
         (RegisterCallbacks *)cupti_function("cuptiActivityRegisterCallbacks");
     EnableActivity *enable = (EnableActivity *)cupti_function("cuptiActivityEnable");
-    FlushPeriod *set_period = (FlushPeriod *)cupti_function("cuptiActivityFlushPeriod");
     trace.process = getpid();
     trace.range = range ? strdup(range) : NULL;
     trace.file = path ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
@@ -158,8 +190,8 @@ static void start_tracing(void) {
         enable(ACTIVITY_DRIVER_CALL);
         enable(ACTIVITY_RUNTIME_CALL);
     }
-    if (set_period)
-        set_period(FLUSH_MS);
+    dprintf(trace.file, "B %d\n", trace.process);
+    start_flushing();
     watch_profiler_calls();
     atexit(flush_at_exit);
 }

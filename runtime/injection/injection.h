@@ -7,6 +7,7 @@
  *     P PID CALL 1|0                                          cudaProfilerStart or Stop
  *     C PID CALL TIME                                         a call of CUDA's
  *     M PID ID TIME 1|0                                       an NVTX range starts or ends
+ *     B PID, E PID                                            recording begins; it ends in order
  *     F PID                                                   further records were dropped
  *
  * CALL numbers a process's calls of CUDA in order. Times are in nanoseconds. C and M lines are

@@ -151,6 +151,8 @@ static void take_line(Reading *reading, char *line) {
         *PUSH(reading->markers.items, reading->markers.count) = event;
     else if (event.type == 'P' || event.type == 'C')
         *PUSH(reading->calls.items, reading->calls.count) = event;
+    else if (event.type == 'B' || event.type == 'E')
+        reading->list.abrupt_ends += event.type == 'B' ? 1 : -1;
     else if (event.type == 'F')
         reading->list.is_cut_short = true;
 }

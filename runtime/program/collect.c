@@ -64,10 +64,13 @@ typedef struct {
     bool is_by_shape; /* the first launch with each grid, block and amount of shared memory */
 } LaunchPick;
 
+static bool is_same_shape(const TimedLaunch *a, const TimedLaunch *b) {
+    return a->blocks == b->blocks && a->threads == b->threads;
+}
+
 /* Another grid or block counts for more than any difference in time. */
 static double distance(const TimedLaunch *a, const TimedLaunch *b) {
-    bool is_same_shape = a->blocks == b->blocks && a->threads == b->threads;
-    return !is_same_shape + fabs(a->ns - b->ns) / (a->ns + b->ns + 1);
+    return !is_same_shape(a, b) + fabs(a->ns - b->ns) / (a->ns + b->ns + 1);
 }
 
 /* Returns the index of the profiled launch that is most like the typical one, or SIZE_MAX. */
@@ -83,6 +86,18 @@ static size_t closest_launch(const LaunchList *profiled, const RankedKernel *wan
             closest = i;
     }
     return closest;
+}
+
+static void warn_of_other_shape(const TimedLaunch *profiled, const RankedKernel *kernel,
+                                Capture *capture) {
+    const TimedLaunch *typical = kernel->typical;
+    if (profiled->blocks && typical->blocks && !is_same_shape(profiled, typical))
+        text_join(&capture->message, "\n",
+                  "The profiled launch of %.200s has %.0f blocks of %.0f threads, but a typical "
+                  "one has %.0f of %.0f, so its findings may not apply. If an autotuner runs "
+                  "first, fix its choice and profile again.",
+                  kernel->names->name, profiled->blocks, profiled->threads, typical->blocks,
+                  typical->threads);
 }
 
 /* Adds to the capture one launch of each kernel that the report has, and returns how many. Each
@@ -102,6 +117,8 @@ static size_t import_launches(Collector *collector, const Invocation *invocation
             if (closest_launch(&profiled, &collector->ranking.kernels[rank]) != index)
                 continue;
             indices[count++] = index;
+            warn_of_other_shape(&profiled.launches[index], &collector->ranking.kernels[rank],
+                                capture);
             free(capture->kernels[rank].name);
             capture->kernels[rank].name =
                 copy_string(profiled.kernels[profiled.launches[index].kernel].name);
@@ -174,9 +191,11 @@ static void profile_set(Collector *collector, KernelSet kernels, LaunchPick pick
 static LaunchPick plan_run(const Collector *collector, KernelSet *kernels) {
     const Runner *runner = &collector->runner;
     bool runs_to_the_end = !runner->options->stop_early && runner->capture->problem != CAPTURE_HUNG;
+    bool is_users_choice = runner->options->choice.range || runner->options->choice.has_skip;
     for (;; kernels->count--) {
         LaunchShapes shapes = ranking_shapes(&collector->ranking, *kernels);
-        if (runs_to_the_end && shapes.has_discarded && shapes.count <= MAX_SHAPES)
+        bool would_miss = is_users_choice && shapes.starts_untypically;
+        if (runs_to_the_end && shapes.has_discarded && shapes.count <= MAX_SHAPES && !would_miss)
             return (LaunchPick){.is_by_shape = true};
         size_t skip = ranking_find_typical_launches(&collector->ranking, *kernels);
         if (skip != SIZE_MAX)

@@ -26,6 +26,7 @@ typedef struct {
     size_t kernel_count, launch_count;
     NameIndex symbols;
     bool calls_profiler; /* the program calls cudaProfilerStart or cudaProfilerStop */
+    int abrupt_ends;     /* processes that ended with no exit handlers, so that records were lost */
     bool is_cut_short;   /* the program made more launches than were recorded */
 } LaunchList;
 

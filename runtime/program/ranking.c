@@ -68,6 +68,10 @@ static const TimedLaunch *typical_for(const Ranking *ranking, KernelSet kernels,
     return NULL;
 }
 
+static bool takes_as_long(const TimedLaunch *launch, const TimedLaunch *typical) {
+    return fabs(launch->ns - typical->ns) <= TYPICAL_WITHIN * typical->ns;
+}
+
 static bool is_among(size_t kernel, const size_t kernels[], size_t count) {
     for (size_t i = 0; i < count; i++)
         if (kernels[i] == kernel)
@@ -88,8 +92,7 @@ size_t ranking_find_typical_launches(const Ranking *ranking, KernelSet kernels) 
         while (is_among(launch->kernel, met + met_count - length, length))
             length--;
         met[met_count++] = launch->kernel;
-        bool is_typical =
-            launch->is_counted && fabs(launch->ns - typical->ns) <= TYPICAL_WITHIN * typical->ns;
+        bool is_typical = launch->is_counted && takes_as_long(launch, typical);
         length = is_typical ? length + 1 : 0;
     }
     free(met);
@@ -102,13 +105,17 @@ LaunchShapes ranking_shapes(const Ranking *ranking, KernelSet kernels) {
     LaunchShapes shapes = {0};
     for (size_t i = 0; i < list->launch_count && shapes.count <= MAX_SHAPES; i++) {
         const TimedLaunch *launch = &list->launches[i];
-        if (!typical_for(ranking, kernels, launch))
+        const TimedLaunch *typical = typical_for(ranking, kernels, launch);
+        if (!typical)
             continue;
         size_t index = 0;
         while (index < shapes.count && !launches_are_alike(&seen[index], launch))
             index++;
-        if (index == shapes.count)
+        if (index == shapes.count) {
             seen[shapes.count++] = *launch;
+            if (launches_are_alike(launch, typical) && !takes_as_long(launch, typical))
+                shapes.starts_untypically = true;
+        }
         seen[index].is_counted = seen[index].is_counted || launch->is_counted;
     }
     for (size_t i = 0; i < shapes.count; i++)

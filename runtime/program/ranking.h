@@ -38,6 +38,7 @@ typedef struct {
     /* One of them is in no counted launch. An autotuner's trials are like that, and their number
      * differs from run to run. */
     bool has_discarded;
+    bool starts_untypically; /* the first launch with a kernel's typical shape takes another time */
 } LaunchShapes;
 enum { MAX_SHAPES = 32 };
 

@@ -9,7 +9,7 @@
 
 #include "runtime/base/memory.h"
 
-enum { FEWEST_STEADY_LAUNCHES = 6, FEWEST_FOR_IDLE = 20 };
+enum { FEWEST_STEADY_LAUNCHES = 6, FEWEST_FOR_IDLE = 20, RARE_GAPS = 3 };
 /* The launches after the steady state may take at most this fraction of its time. */
 static const double MOST_EPILOGUE = 0.1;
 
@@ -77,6 +77,33 @@ static bool is_rehearsed(const LaunchList *list, Span process, Span steady) {
     return false;
 }
 
+/* Warm-up and autotuning spend their time in the steady state's own kernels, and perhaps in one
+ * that empties the caches, which is always launched alike. Other work is the program's own. */
+static bool follows_other_work(const LaunchList *list, Span process, Span steady) {
+    typedef struct {
+        const TimedLaunch *first;
+        double ns;
+        bool varies, is_steady;
+    } Use;
+    Use *uses = allocate(list->kernel_count, sizeof *uses);
+    for (const TimedLaunch *launch = process.first; launch < steady.first + steady.count;
+         launch++) {
+        Use *use = &uses[launch->kernel];
+        use->first = use->first ? use->first : launch;
+        use->ns += launch->ns;
+        use->varies = use->varies || !launches_are_alike(use->first, launch);
+        use->is_steady = launch >= steady.first;
+    }
+    double own_ns = 0, other_ns = 0, flush_ns = 0;
+    for (const Use *use = uses; use < uses + list->kernel_count; use++) {
+        *(use->is_steady ? &own_ns : &other_ns) += use->ns;
+        if (!use->is_steady && !use->varies)
+            flush_ns = fmax(flush_ns, use->ns);
+    }
+    free(uses);
+    return other_ns - flush_ns > own_ns;
+}
+
 /* Tries longer and longer epilogues, while they are cheap, and keeps the repetition with the most
  * launches. So a few like launches at the very end do not pass for the steady state. Returns the
  * whole process if it has no warm-up to leave out. */
@@ -95,7 +122,9 @@ static Span steady_state_of(const LaunchList *list, Span process) {
         if (found.count > best.count)
             best = found;
     }
-    return best.count && is_rehearsed(list, process, best) ? best : process;
+    bool has_warm_up =
+        best.count && is_rehearsed(list, process, best) && !follows_other_work(list, process, best);
+    return has_warm_up ? best : process;
 }
 
 static Span process_from(const LaunchList *list, size_t first) {
@@ -151,10 +180,20 @@ static int by_start(const void *left, const void *right) {
     return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
+/* `longest` has the longest gaps so far, in descending order. */
+static void note_gap(double longest[RARE_GAPS + 1], double gap_ns) {
+    for (size_t i = 0; i <= RARE_GAPS; i++) {
+        double shorter = fmin(longest[i], gap_ns);
+        longest[i] = fmax(longest[i], gap_ns);
+        gap_ns = shorter;
+    }
+}
+
 /* A gap counts only between launches with no uncounted one between them, so the time between two
- * uses of a range is not idle time. */
+ * uses of a range is not idle time. The few longest, in which a program may load or compile
+ * something, count only as much as the next. */
 double idle_pct(const LaunchList *list) {
-    double busy_ns = 0, idle_ns = 0;
+    double busy_ns = 0, idle_ns = 0, longest[RARE_GAPS + 1] = {0};
     size_t counted = 0;
     for (size_t first = 0; first < list->launch_count && !isnan(list->launches->start_ns);) {
         Span process = process_from(list, first);
@@ -167,8 +206,10 @@ double idle_pct(const LaunchList *list) {
             if (!sorted[i].is_counted)
                 continue;
             double start = sorted[i].start_ns, end = start + sorted[i].ns;
-            if (i && sorted[i - 1].is_counted)
-                idle_ns += fmax(0, start - until);
+            if (i && sorted[i - 1].is_counted && start > until) {
+                idle_ns += start - until;
+                note_gap(longest, start - until);
+            }
             busy_ns += fmax(0, end - fmax(start, until));
             until = fmax(until, end);
             counted++;
@@ -176,5 +217,7 @@ double idle_pct(const LaunchList *list) {
         free(sorted);
         first += process.count;
     }
+    for (size_t i = 0; i < RARE_GAPS; i++)
+        idle_ns -= longest[i] - longest[RARE_GAPS];
     return counted >= FEWEST_FOR_IDLE ? 100 * idle_ns / (idle_ns + busy_ns) : (double)NAN;
 }

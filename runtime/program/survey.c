@@ -108,6 +108,10 @@ LaunchList survey_program(Runner *runner) {
     if (list.is_cut_short)
         text_join(&capture->message, "\n", "Only the program's first %zu launches were timed.",
                   list.launch_count);
+    if (list.abrupt_ends > 0 && !capture->problem)
+        text_join(&capture->message, "\n",
+                  "A process ended abruptly, as by _exit or a signal, so the launches of its last "
+                  "moments were not timed.");
     if (!choose_launches(&list, runner->options->choice, &capture->message))
         explain_no_launch(runner, &list);
     double idle = idle_pct(&list);

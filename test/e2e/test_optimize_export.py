@@ -28,7 +28,7 @@ cudaError_t __wrap_cudaLaunchKernelExC(const cudaLaunchConfig_t *c, const void *
            *(void **)values[0], *(void **)values[1], *(int *)values[2]);
     return cudaSuccess;
 }
-cudaError_t __wrap_cudaFuncSetAttribute(const void *, cudaFuncAttribute, int) { return cudaSuccess; }
+cudaError_t __wrap_cudaFuncSetAttribute(const void *, cudaFuncAttribute, int) { return {}; }
 cudaError_t __wrap_cudaMallocAsync(void **address, size_t bytes, cudaStream_t) {
     *address = (void *)0x300;
     return printf("malloc,%zu ", bytes), cudaSuccess;

@@ -22,7 +22,7 @@ class Programs(ProfileCase):
         return profile
 
     def test_a_long_run_is_timed_whole_and_without_ncu(self):
-        profile = self.traced([f"{PRODUCT} 3000", f"{SLOW} 1000", f"{FIXED} 10"] * 15000)
+        profile = self.traced([f"{PRODUCT} 3000 8", f"{SLOW} 1000 8", f"{FIXED} 10"] * 15000)
         self.assertEqual(self.totals, [(15000, 45e6), (15000, 15e6), (15000, 15e4)])
         self.assertEqual((profile["timed_by"], profile["idle_pct"]), ("cupti", 0))
         self.assertEqual((len(self.commands), profile["message"]), (1, None))
@@ -48,6 +48,27 @@ class Programs(ProfileCase):
     def test_an_earlier_phase_of_other_work_is_not_warm_up(self):
         self.traced([f"{PRODUCT} 9000"] * 30 + [f"{SLOW} 1000"] * 30)
         self.assertEqual(self.totals, [(30, 270000), (30, 30000)])
+
+    def test_a_few_like_launches_after_varied_work_are_no_steady_state(self):
+        varied = [line for n in range(1, 99) for line in (f"{PRODUCT} 9000 {n}", f"{ADD} 500 {n}")]
+        self.traced(varied + [f"{ADD} 500 7"] * 8)
+        self.assertEqual(self.totals, [(98, 882000), (106, 53000)])
+
+    def test_a_launch_outside_the_range_is_not_taken_for_one_of_its_shape(self):
+        lines = [f"{SLOW} 5 64", f"{SLOW} 9000 256", "push step", f"{SLOW} 1000 256", "pop"]
+        for options in (("--range", "step"), ("--skip", 2)):
+            self.assertEqual(self.traced(lines, *options)["launches"][0]["duration_ns"], 1000)
+
+    def test_a_trial_that_is_profiled_by_mistake_is_named_as_one(self):
+        trials = [f"{SLOW} 9000 {blocks}" for blocks in range(1000, 1050)]
+        steady = [f"{SLOW} 1000 256"] * 20
+        self.write("script.again", "\n".join(trials * 2 + steady))
+        self.assert_mentions(self.traced(trials + steady)["message"], "1000 blocks", "256")
+
+    def test_launches_before_an_abrupt_exit_are_kept(self):
+        profile = self.traced([f"{SLOW} 1000"] * 5 + ["_exit"])
+        self.assertEqual((profile["timed_by"], self.totals), ("cupti", [(5, 5000)]))
+        self.assert_mentions(profile["message"], "_exit")
 
     def test_ranges_and_skip(self):
         lines = [
@@ -79,7 +100,8 @@ class Programs(ProfileCase):
         self.assertEqual(self.traced([f"{ADD} 2000 1 18000"] * 100)["idle_pct"], 90)
         self.assertRegex(self.said, "no kernel for 90%.*CUDA graph")
         self.assertIn("CUDA graph", (self.directory / "report.md").read_text())
-        self.traced([f"{ADD} 2000 1 500"] * 100)
+        start_up = [f"{ADD} 2000", f"{ADD} 2000 1 900000000"]
+        self.assertEqual(self.traced(start_up + [f"{ADD} 2000 1 500"] * 100)["idle_pct"], 20)
         self.assertNotIn("CUDA graph", self.said)
 
     def test_ncu_does_the_timing_if_cupti_records_nothing(self):

@@ -1,6 +1,7 @@
 /* The part of the stand-in for CUPTI that records activity. It runs no kernel: test/sim/traced.py
  * tells it what a program does, through the functions whose names start with sim_. Like CUPTI, it
  * records only the kinds that are enabled, and hands the records over out of order. */
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,12 +57,20 @@ int cuptiActivityGetNextRecord(uint8_t *buffer, size_t filled, ActivityRecord **
     return 0;
 }
 
-int cuptiActivityFlushAll(uint32_t flags) {
-    (void)flags;
+static pthread_mutex_t buffer_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void hand_over(void) {
     if (cupti.buffer)
         cupti.complete(NULL, 0, cupti.buffer, cupti.size, cupti.filled);
     cupti.buffer = NULL;
     cupti.filled = 0;
+}
+
+int cuptiActivityFlushAll(uint32_t flags) {
+    (void)flags;
+    pthread_mutex_lock(&buffer_lock);
+    hand_over();
+    pthread_mutex_unlock(&buffer_lock);
     return 0;
 }
 
@@ -80,12 +89,14 @@ int cuptiEnableCallback(uint32_t enable, CuptiSubscriber *subscriber, uint32_t d
 static void add(Record record) {
     if (!(cupti.enabled_kinds >> record.any.kind & 1))
         return;
+    pthread_mutex_lock(&buffer_lock);
     if (cupti.filled + sizeof record > cupti.size)
-        cuptiActivityFlushAll(0);
+        hand_over();
     if (!cupti.buffer)
         cupti.request(&cupti.buffer, &cupti.size, &(size_t){0});
     memcpy(cupti.buffer + cupti.filled, &record, sizeof record);
     cupti.filled += sizeof record;
+    pthread_mutex_unlock(&buffer_lock);
 }
 
 void sim_launch(const char *name, int blocks, uint64_t ns, uint64_t gap_ns) {

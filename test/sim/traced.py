@@ -2,12 +2,13 @@
 """A CUDA program for the tests, which does what the lines of the file that it is given say.
 
 A line is `SYMBOL NS [BLOCKS [GAP_NS]]` for a launch, `push NAME` or `pop` for an NVTX range, or
-`start` or `stop` for the profiler. Like the CUDA driver, it loads the library that
+`start` or `stop` for the profiler, or `_exit`. Like the CUDA driver, it loads the library that
 CUDA_INJECTION64_PATH names. Under the stub ncu, it lists its launches in SIM_COUNTERS instead."""
 
 import ctypes
 import os
 import sys
+import time
 
 
 def tell_cupti(lines):
@@ -22,6 +23,9 @@ def tell_cupti(lines):
             cupti.sim_mark(index, ctypes.c_void_p(libc.strdup(" ".join(rest).encode())))
         elif word == "pop":
             cupti.sim_mark(ranges.pop(), None)
+        elif word == "_exit":
+            time.sleep(1)
+            os._exit(0)
         elif word in ("start", "stop"):
             cupti.sim_call_profiler(word == "start")
         else:
@@ -36,9 +40,12 @@ def main():
     if "CUDA_INJECTION64_PATH" in os.environ:
         tell_cupti(lines)
         return
+    if os.path.exists(sys.argv[1] + ".again"):  # what it does in later runs
+        with open(sys.argv[1] + ".again") as script:
+            lines = [line.split() for line in script]
     with open(os.environ["SIM_COUNTERS"], "a") as seen:
         for line in lines:
-            if line[0] not in ("push", "pop", "start", "stop"):
+            if line[0] not in ("push", "pop", "start", "stop", "_exit"):
                 print(*line[:3], file=seen)
 
 
