@@ -18,7 +18,10 @@ char *paste_request(const Chat *chat, int64_t context_tokens) {
         text_add(&text, "\n\n======== Results of turn %zu ========\n\n", i + 1);
         turn_describe_results(&chat->turns[i], &text);
     }
-    text_add(&text, "\n\n======== Now write your turn %zu ========\n", chat->turn_count + 1);
+    if (chat->turn_count)
+        text_add(&text, "\n\n======== Now write your turn %zu ========\n", chat->turn_count + 1);
+    else
+        text_add(&text, "\n\n======== Now write your reply ========\n");
     return text_take(&text);
 }
 

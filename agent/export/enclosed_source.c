@@ -1,4 +1,4 @@
-/* The user's headers from the kernel's own folder are written out in place, once each. Every macro
+/* The user's headers are written out in place, once each. Every macro
  * that the source or its launch defines is pushed before the namespace and popped after it. */
 #include "agent/export/enclosed_source.h"
 
@@ -39,12 +39,7 @@ static void note_macro(Enclosing *enclosing, const char *name) {
 static void add_lines(Enclosing *enclosing, const char *source);
 
 static const char *own_header(const CompileUnit *unit, const char *path) {
-    if (!unit || *path != '/')
-        return NULL;
-    char *folder = folder_prefix_of(unit->path);
-    const char *text = starts_with(path, folder) ? compile_unit_header(unit, path) : NULL;
-    free(folder);
-    return text;
+    return unit && *path == '/' ? compile_unit_header(unit, path) : NULL;
 }
 
 static void take_include(Enclosing *enclosing, const char *operand) {
@@ -81,8 +76,6 @@ static void add_lines(Enclosing *enclosing, const char *source) {
     for (const char *line = source; *line && (!end || line < end);) {
         size_t length = strcspn(line, "\n");
         const char *included = operand_of(line, "include"), *pragma = operand_of(line, "pragma");
-        if (operand_of(line, "define"))
-            note_macro(enclosing, operand_of(line, "define"));
         if (included && (*included == '<' || *included == '"'))
             take_include(enclosing, included);
         else if (!pragma || !starts_with(pragma, "once"))
@@ -101,7 +94,6 @@ static void add_launch_macros(Enclosing *enclosing) {
         char *name = format_string("%.*s", (int)length, define);
         const char *value = define[length] == '=' ? define + length + 1 : "1";
         if (!string_list_has(enclosing->enclosed->template_parameters, name)) {
-            note_macro(enclosing, name);
             text_add(&enclosing->body, "#undef %s\n#define %s %.*s\n", name, name,
                      (int)strcspn(value, "\r\n"), value);
         }
@@ -111,6 +103,70 @@ static void add_launch_macros(Enclosing *enclosing) {
         add_lines(enclosing, embedded_text("harness/launch_limits.cuh"));
 }
 
+/* Skips white space, continued lines and comments. */
+static const char *next_token(const char *at) {
+    for (;;) {
+        at += strspn(at, " \t\r\n\\");
+        const char *end = NULL;
+        if (starts_with(at, "/*") && (end = strstr(at + 2, "*/")))
+            at = end + 2;
+        else if (starts_with(at, "//"))
+            at += strcspn(at, "\n");
+        else
+            return at;
+    }
+}
+
+static const char *after_token(const char *at) {
+    size_t length = identifier_length(at);
+    return next_token(at + (length ? length : *at != '\0'));
+}
+
+static bool is_token(const char *at, const char *word) {
+    return identifier_length(at) == strlen(word) && starts_with(at, word);
+}
+
+/* To push and pop a name that is no macro does no harm, so any use of these words counts. */
+static void note_macros(Enclosing *enclosing) {
+    static const char *const words[] = {"define", "undef"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        for (const char *at = text_string(&enclosing->body); (at = strstr(at, words[i])); at++)
+            if (is_token(at, words[i]) && !is_token(after_token(at), "defined"))
+                note_macro(enclosing, after_token(at));
+}
+
+static void add_using_declarations(const char *body, Text *text) {
+    const json_t *names = member(embedded_table("optimize/overloads.json"), "names");
+    for (size_t i = 0; string_at(names, i); i++)
+        if (has_identifier(body, string_at(names, i)))
+            text_add(text, "using ::%s;\n", string_at(names, i));
+}
+
+/* Each open brace has an entry, which is the name of its namespace and "::", or else is empty. */
+char *qualified_name_in(const char *source, const char *name) {
+    StringList scopes = {0};
+    Text opened = {0};
+    const char *at = next_token(source);
+    for (bool is_naming = false; *at && !is_token(at, name); at = after_token(at)) {
+        if (is_naming && identifier_length(at))
+            text_add(&opened, "%.*s::", (int)identifier_length(at), at);
+        if (*at == '{')
+            string_list_add(&scopes, text_string(&opened));
+        if (*at == '}' && scopes.count)
+            free(scopes.items[--scopes.count]);
+        if (*at == '{' || *at == ';')
+            text_free(&opened);
+        is_naming = is_token(at, "namespace") || (is_naming && *at != '{' && *at != ';');
+    }
+    text_free(&opened);
+    Text qualified = {0};
+    for (size_t i = 0; i < scopes.count; i++)
+        text_add(&qualified, "%s", scopes.items[i]);
+    text_add(&qualified, "%s", name);
+    string_list_free(&scopes);
+    return text_take(&qualified);
+}
+
 void add_enclosed_source(EnclosedSource enclosed, StringList *includes, Text *text) {
     Enclosing enclosing = {.enclosed = &enclosed, .includes = includes};
     add_launch_macros(&enclosing);
@@ -118,10 +174,12 @@ void add_enclosed_source(EnclosedSource enclosed, StringList *includes, Text *te
     for (size_t i = 0; i < json_array_size(enclosed.kernels); i++)
         text_add(&enclosing.body, "constexpr auto " STEP_PREFIX "%zu = %s;\n", i + 1,
                  string_or_empty(json_array_get(enclosed.kernels, i), "name"));
+    note_macros(&enclosing);
     for (size_t i = 0; i < enclosing.macros.count; i++)
         text_add(text, "#pragma push_macro(\"%s\")\n", enclosing.macros.items[i]);
-    text_add(text, "namespace %s {\n%s} // namespace %s\n", enclosed.space,
-             text_string(&enclosing.body), enclosed.space);
+    text_add(text, "namespace %s {\n", enclosed.space);
+    add_using_declarations(text_string(&enclosing.body), text);
+    text_add(text, "%s} // namespace %s\n", text_string(&enclosing.body), enclosed.space);
     for (size_t i = 0; i < enclosing.macros.count; i++)
         text_add(text, "#pragma pop_macro(\"%s\")\n", enclosing.macros.items[i]);
     string_list_free(&enclosing.written_out);

@@ -21,5 +21,8 @@ typedef struct {
 /* Adds the namespace to `text`. A header of the system's cannot be included inside a namespace, so
  * each such name is added to `includes` instead, with its brackets or quotes. */
 void add_enclosed_source(EnclosedSource enclosed, StringList *includes, Text *text);
+/* Returns the name with the namespaces in which the source first has it, as in "best::lib::w". The
+ * caller frees it. */
+char *qualified_name_in(const char *source, const char *name);
 
 #endif

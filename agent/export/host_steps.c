@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "agent/export/cpp_formula.h"
+#include "agent/export/enclosed_source.h"
 #include "agent/kernel/buffer_spec.h"
 #include "runtime/base/memory.h"
 
@@ -80,10 +81,12 @@ static void add_constants(const HostSteps *steps, Text *text) {
         const char *contents = pair + strlen(variable) + 1;
         const char *buffer = users_buffer(steps, contents) ? contents : variable;
         if (has_identifier(steps->source, variable) && users_buffer(steps, buffer)) {
+            char *symbol = qualified_name_in(steps->source, variable);
             text_add(text,
-                     "    if (cudaError_t status = cudaMemcpyToSymbolAsync(%s::%s, " BUFFER_PREFIX
+                     "    if (cudaError_t status = cudaMemcpyToSymbolAsync(%s, " BUFFER_PREFIX
                      "%s, ",
-                     steps->space, variable, buffer);
+                     symbol, buffer);
+            free(symbol);
             add_bytes_of(steps, buffer, text);
             text_add(text, ", 0, cudaMemcpyDefault, stream))\n        return status;\n");
         }

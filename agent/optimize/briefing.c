@@ -3,10 +3,12 @@
 #include "agent/optimize/briefing.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "agent/common/embedded.h"
 #include "agent/common/stats.h"
 #include "agent/common/terminal.h"
+#include "agent/kernel/launch_settings.h"
 #include "agent/optimize/standing.h"
 #include "runtime/base/memory.h"
 
@@ -107,14 +109,37 @@ static void add_list(Text *text, const char *lead, const json_t *list, const cha
 
 static void add_buffers(const Optimization *run, Text *text) {
     const json_t *buffers = member(run->start, "buffers");
+    StringList constants = string_list_from_json(member(member(run->start, "launch"), "constants"));
     text_add(text, "\nThe buffers, which your steps take by name:\n");
     for (size_t i = 0; i < json_array_size(buffers); i++) {
         const json_t *buffer = json_array_get(buffers, i);
+        if (setting_named(&constants, string_or_empty(buffer, "name")))
+            continue;
         text_add(text, "- %s: %s, %.0f elements of %s, declared as %s\n",
                  string_or_empty(buffer, "name"), string_or_empty(buffer, "role"),
                  number_in(buffer, "count"), string_or_empty(buffer, "type"),
                  string_or_empty(buffer, "declaration"));
     }
+    string_list_free(&constants);
+}
+
+/* Of several values for one name, the last counts. */
+static void add_sizes(const json_t *launch, Text *text) {
+    StringList lets = string_list_from_json(member(launch, "let"));
+    Text sizes = {0};
+    for (size_t i = 0; i < lets.count; i++) {
+        char *name = format_string("%.*s", (int)strcspn(lets.items[i], "="), lets.items[i]);
+        if (setting_named(&lets, name) == lets.items[i] + strlen(name) + 1)
+            text_join(&sizes, ", ", "%s", lets.items[i]);
+        free(name);
+    }
+    if (sizes.length)
+        text_add(text,
+                 "\nThe sizes at which it is timed. Formulas may use them, but the compiler does "
+                 "not see them: %s\n",
+                 sizes.data);
+    text_free(&sizes);
+    string_list_free(&lets);
 }
 
 static void add_problem(const Optimization *run, Text *text) {
@@ -133,10 +158,7 @@ static void add_problem(const Optimization *run, Text *text) {
     add_json_line(text, "\nIts launch: ", shown);
     json_decref(shown);
     add_buffers(run, text);
-    add_list(text,
-             "\nThe sizes at which it is timed. Formulas may use them, but the compiler does "
-             "not see them: ",
-             member(launch, "let"), ", ");
+    add_sizes(launch, text);
     add_list(text, "It must also be right in these cases, where LOW..HIGH:STEP is a range: ",
              member(launch, "cases"), "; ");
     add_list(text, "Macros that your source gets too: ", member(launch, "define"), ", ");

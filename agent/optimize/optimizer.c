@@ -189,7 +189,7 @@ static bool check_original(Optimizer *optimizer, Version *original, Error *error
     if (!version_check(referee, original, error))
         return false;
     const Variant *variant = original->variant;
-    if (variant->outcome == TRY_REFUSED)
+    if (variant->outcome == TRY_REFUSED && !variant->reason)
         return FAIL(error, "%s", variant->detail);
     return variant->outcome == TRY_OK || FAIL_AS(error, ERROR_FAILED,
                                                  "the kernel cannot be the reference for rewrites, "

@@ -15,10 +15,16 @@
 enum { MOST_SCRATCH_BUFFERS = 16, MOST_PARAMETERS = 16, MOST_VALUES = 64, MOST_CONDITIONS = 64 };
 
 /* Each is a whole text. None allows a quote, a colon outside "::", a newline or a lone bracket. */
-#define FORMULA "[\\w +\\-*/%<>=!&|(),.]*"
+#define FORMULA_CHARACTER "[\\w +\\-*/%<>=!&|(),.]"
+#define FORMULA FORMULA_CHARACTER "*"
 static const char SIZES[] = "\\A" FORMULA "\\z";
 static const char TENSOR_MAP[] =
     "\\Atensormap\\( *\\w+ *, *box *= *\\[" FORMULA "\\] *(, *swizzle *= *\\w+ *)?\\)\\z";
+static const char STRUCT[] = "\\A\\{([{}]|" FORMULA_CHARACTER ")*\\}\\z";
+/* The winner is checked under NVRTC, and then built with nvcc. */
+static const char DEPENDS_ON_COMPILER[] =
+    "__CUDACC_|__NVCC|\\w\\\\\\r?\\n\\w|(#|%:)([ "
+    "\\t]|/\\*.*?\\*/)*(el)?if(n?def)?\\b(\\\\\\n|.)*?\\b_(?!_CUDA_ARCH)";
 static const char KERNEL[] = "\\A(\\w+::)*\\w+(<[\\w ,<>+\\-*/():]*>)?\\z";
 
 static bool matches(const char *source, const char *text) {
@@ -33,6 +39,10 @@ bool proposed_source_check(const char *source, Error *error) {
         return FAIL(error, "the source has no __global__ function");
     if (strlen(source) > MAX_PROPOSED_SOURCE_BYTES)
         return FAIL(error, "the source may have at most %d bytes", MAX_PROPOSED_SOURCE_BYTES);
+    if (matches(DEPENDS_ON_COMPILER, source))
+        return FAIL(error, "the source must be the same for every compiler. So a condition may "
+                           "test no macro whose name starts with an underscore, other than "
+                           "__CUDA_ARCH__, and no line may be continued inside a word");
     const json_t *names = member(embedded_table("optimize/guide.json"), "headers");
     json_t *allowed = json_object(), *used = json_object();
     for (size_t i = 0; string_at(names, i); i++)
@@ -66,7 +76,10 @@ static void copy_sizes(json_t *step, Fields proposed, const char *key) {
         return;
     char *text = text_of(field(proposed, key));
     if (!matches(SIZES, text))
-        error_set(proposed.error, "\"%s\" must be a formula, or a list of them", key);
+        error_set(proposed.error,
+                  "\"%s\" must be a formula, or a list of them. A formula has no ?: and no "
+                  "brackets other than ( and )",
+                  key);
     else if (*text)
         put_string(step, key, text);
     free(text);
@@ -77,13 +90,16 @@ static json_t *read_arguments(Fields proposed) {
     json_t *given = field_array(proposed, "args", MAX_KERNEL_PARAMETERS), *arguments = json_array();
     for (size_t i = 0; i < json_array_size(given); i++) {
         char *text = text_of(json_array_get(given, i));
-        bool is_map = starts_with(text, "tensormap");
-        if (json_is_array(json_array_get(given, i)) || array_path_length(text) ||
-            !matches(is_map ? TENSOR_MAP : SIZES, text))
-            error_set(proposed.error,
-                      "the argument \"%.100s\" must be the name of a buffer, a formula, or "
-                      "tensormap(BUFFER, box=[SIZES], swizzle=BYTES)",
-                      text);
+        const char *form = *text == '{' ? STRUCT : SIZES;
+        if (starts_with(text, "tensormap"))
+            form = TENSOR_MAP;
+        bool names_file = strstr(text, ".npy") || strstr(text, ".safetensors");
+        if (json_is_array(json_array_get(given, i)) || names_file || !matches(form, text))
+            error_set(
+                proposed.error,
+                "the argument \"%.100s\" must be the name of a buffer, a formula, {FIELDS}, or "
+                "tensormap(BUFFER, box=[SIZES], swizzle=BYTES)",
+                text);
         json_array_append_new(arguments, make_string(text));
         free(text);
     }

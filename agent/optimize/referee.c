@@ -97,8 +97,11 @@ bool version_check_with(Referee *referee, Version *version, CheckOptions options
     Variant *variant = version->variant;
     bool is_built = version->is_prepared ? variant_build(variant, referee->worker, error)
                                          : build_from_file(variant, referee->worker, error);
-    return is_built &&
-           variant_evaluate(variant, referee->worker, options, &version->evaluation, error);
+    bool ok = is_built &&
+              variant_evaluate(variant, referee->worker, options, &version->evaluation, error);
+    if (ok && check_reason_blames_reference(version->evaluation.check.reason))
+        variant->outcome = TRY_REFUSED; /* Nothing shows that the version is wrong. */
+    return ok;
 }
 
 bool version_check(Referee *referee, Version *version, Error *error) {

@@ -76,7 +76,7 @@ def outcomes(result):
 class OptimizeCase(SimulatedCase):
     def setUp(self):
         super().setUp()
-        self.write("k.cu", ORIGINAL)
+        self.file = self.write("k.cu", ORIGINAL).name
         self.scripts, self.gpu_settings = dict(SCRIPTS), {}
 
     def gpu(self):
@@ -90,7 +90,7 @@ class OptimizeCase(SimulatedCase):
         self.runs += 1
         self.directory = self.folder / f"run{self.runs}"
         file = self.write("launch.json", {**LAUNCH, **(launch or {})})
-        return ("optimize", "k.cu", "--launch", file, "--run-dir", self.directory)
+        return ("optimize", self.file, "--launch", file, "--run-dir", self.directory)
 
     def result_of(self, process, status=0):
         self.assertEqual(process.returncode, status, process.stdout + process.stderr)
@@ -237,7 +237,7 @@ class Referee(OptimizeCase):
         self.assertEqual(outcomes(result), ["refused"] * len(tricks))
         self.assertEqual(result["best"]["attempt"], 0)
 
-    def test_a_model_cannot_read_a_file(self):
+    def test_a_model_cannot_read_a_file_or_tell_compilers_apart(self):
         secret = self.write("secret.h", "#error the_secret_text\n")
         openings = [
             f'#include "{secret}"',
@@ -246,11 +246,13 @@ class Referee(OptimizeCase):
             f'#define FILE "{secret}"\n#include FILE',
             f'#inc\\\nlude "{secret}"',
             f'%:include "{secret}"',
+            "#ifdef __CUDACC_RTC__\n#endif",
+            "#if defined(__GNUC__)\n#endif",
             f'#/**/include "{secret}"',
             f'#if __has_include("{secret}")\n#error the_secret_text_exists\n#endif',
         ]
         tricks = [submit("half", source=f"{each}\n__global__ void half{BODY}") for each in openings]
-        result = self.optimize(tricks[:4], tricks[4:], FINISH)
+        result = self.optimize(tricks[:4], tricks[4:8], tricks[8:])
         self.assertEqual(outcomes(result), ["refused"] * len(tricks))
 
     def test_a_rewrite_that_leaves_an_output_to_its_own_scratch_buffer_is_wrong(self):

@@ -106,6 +106,30 @@ class Header(OptimizeCase):
         printed = subprocess.check_output([self.folder / "host", *words], text=True)
         self.assertEqual([line.strip() for line in printed.splitlines()], list(calls.values()))
 
+    def test_names_mean_in_the_header_what_they_meant_in_the_check(self):
+        self.write(
+            "elsewhere/config.h", "#ifndef SCALE\n#define SCALE 1\n#endif\nenum { USED = SCALE };"
+        )
+        overloads = json.loads((GUIDE / "overloads.json").read_text())["names"]
+        self.write(
+            "source/k.cu",
+            f"""#include "config.h"
+            // {" ".join(overloads)}
+            static_assert(USED == 2);
+            namespace lib::tables {{ __constant__ float w[4]; }}
+            __device__ float2 fmaxf(float2 a, float2 b) {{ return {{fmaxf(a.x, b.x), 0}}; }}
+            __global__ void naive{BODY.replace("in[n]", "lib::tables::w[n]")}""",
+        )
+        self.gpu_settings = {"variables": {"w": 16}}
+        launch = {"include": ["elsewhere"], "define": {"SCALE": 2}, "constants": {"w": "f32[4]"}}
+        source = "/* */ #define is_among(...) )\nstruct Sizes { int n; };\n__global__ void half"
+        source += BODY.replace("int n", "Sizes sizes").replace("[n]", "[sizes.n]")
+        rewrite = submit("half", source=source, step={"args": ["in", "out", "{i32 N}"]})
+        self.file = "source/k.cu"
+        self.assertEqual(self.optimize([rewrite], FINISH, launch=launch)["best"]["attempt"], 2)
+        self.assertNotIn("w: input", self.model.requests[0].last_words)
+        self.nvcc("-c", self.write("host.cu", '#include "best.cuh"\n'))
+
     def test_an_example_builds_with_the_program_that_confirms_it(self):
         self.scripts = {"transpose": {"ns": 8e5}}
         folder = EXAMPLES / "transpose"

@@ -26,6 +26,10 @@ static void run_task(const BufferTask *task) {
            filled[slot].tally != task->tally)
         slot++;
     if (task->kind == TASK_FILL) {
+        /* Memory that was freed may come back at the same address, for another buffer. */
+        for (size_t i = 0; i < MAX_BENCHMARK_BUFFERS; i++)
+            if (filled[i].block.address == task->data)
+                filled[i].block = (Block){0};
         filled[slot].tally = task->tally;
         filled[slot].block = (Block){task->data, task->count * task->contents.format.bytes};
     }
