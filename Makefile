@@ -3,6 +3,7 @@
 # make test       all tests that need no GPU, but for those named in SKIP
 # make test-gpu   the checks on a real GPU
 # make test-sass  the reader of machine code, against nvdisasm and against known counts
+# make test-pytorch --reference, with the PyTorch of PYTHON
 # make test-llm   a run driven by a small model under llama.cpp; downloads both
 # make test-slurm the example sweep, under a Slurm that it starts on loopback
 # make fuzz       a short, seeded run of each fuzzer (FUZZ_RUNS=N, FUZZ_CC=CLANG)
@@ -33,11 +34,12 @@ LIBRARIES := -ljansson -lcurl -lpcre2-8 -lz -lm -ldl -pthread
 
 INJECTION := runtime/injection/injection.c
 SOURCES := $(filter-out $(INJECTION),$(sort $(wildcard agent/*/*.c llm/*.c runtime/*/*.c)))
-TEMPLATES := $(sort $(shell find templates -type f ! -name README.md))
+TEMPLATES := $(sort $(shell find templates -type f ! -name README.md ! -name "*.pyc"))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded.o $(BUILD)/injection-image.o
 LIBRARY_OBJECTS := $(filter-out $(BUILD)/agent/commands/main.o,$(OBJECTS))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter-out $(SKIP:%=test/unit/%.c),$(wildcard test/unit/*_test.c)))
-SIMULATOR := $(BUILD)/sim/libcuda.so.1 $(BUILD)/sim/stand-in-nvrtc.so $(BUILD)/sim/stand-in-cupti.so
+SIMULATOR := $(BUILD)/sim/libcuda.so.1 $(BUILD)/sim/stand-in-nvrtc.so $(BUILD)/sim/stand-in-cupti.so \
+	$(BUILD)/sim/stand-in-cublas.so
 HARNESS_HEADERS := $(wildcard templates/harness/*.h)
 CODE_READER := $(BUILD)/test/sass/read_code
 LIAR := $(BUILD)/liar/libcuda.so.1
@@ -50,7 +52,7 @@ CAN_BUILD = $(shell $(CC) $(COMPILE_FLAGS) -DPCRE2_CODE_UNIT_WIDTH=8 \
 BUILD_IF_POSSIBLE = $(if $(CAN_BUILD),$(MAKE) $(JOBS) all $(LIAR) $(SIMULATOR),test -x $(BUILD)/sonde || $(MAKE) all)
 ONLY_PREBUILT = $(if $(CAN_BUILD),,$(wildcard $(BUILD)/sonde))
 
-.PHONY: all ready run test test-built test-programs test-gpu test-sass opcodes test-llm test-slurm test-bundle bundle bench setup lint format docs examples clean headers
+.PHONY: all ready run test test-built test-programs test-gpu test-sass test-pytorch opcodes test-llm test-slurm test-bundle bundle bench setup lint format docs examples clean headers
 .DELETE_ON_ERROR:
 .SECONDARY:
 MAKEFLAGS += --no-print-directory
@@ -90,7 +92,7 @@ $(CODE_READER): $(CODE_READER).o $(LIBRARY_OBJECTS)
 	@$(CC) $(LDFLAGS) $(SANITIZE) -o $@ $^ $(LIBRARIES)
 
 # These are loaded into other programs, so they are never built with sanitizers.
-$(BUILD)/sim/libcuda.so.1: $(filter-out test/sim/nvrtc.c test/sim/cupti.c test/sim/activity.c,$(wildcard test/sim/*.[ch])) $(HARNESS_HEADERS) | headers
+$(BUILD)/sim/libcuda.so.1: $(filter-out test/sim/nvrtc.c test/sim/cublas.c test/sim/cupti.c test/sim/activity.c,$(wildcard test/sim/*.[ch])) $(HARNESS_HEADERS) | headers
 	@mkdir -p $(@D)
 	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -shared -fPIC -Wl,-soname,libcuda.so.1 -o $@ $(filter %.c,$^) -ljansson -lm
 
@@ -101,6 +103,9 @@ $(BUILD)/sim/stand-in-nvrtc.so: test/sim/nvrtc.c | headers
 $(BUILD)/sim/stand-in-cupti.so: test/sim/cupti.c test/sim/activity.c $(BUILD)/sim/libcuda.so.1 \
 		runtime/gpu/cupti_api.h runtime/injection/activity_api.h
 	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $(filter-out %.h,$^) -ljansson
+
+$(BUILD)/sim/stand-in-cublas.so: test/sim/cublas.c $(BUILD)/sim/libcuda.so.1
+	@$(CC) $(COMPILE_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $^ -ljansson
 
 # The empty library only gives its name to the link; the tests put the real driver under that name.
 $(LIAR): test/liar/liar.c | headers
@@ -172,6 +177,12 @@ test-built: test-programs
 test-gpu:
 	@$(BUILD_IF_POSSIBLE)
 	@SONDE_BUILD=$(BUILD) python3 test/run.py gpu
+
+# PYTHON must have PyTorch.
+PYTHON ?= python3
+test-pytorch:
+	@$(MAKE) $(JOBS) all $(SIMULATOR)
+	@SONDE_BUILD=$(BUILD) $(PYTHON) test/run.py pytorch
 
 test-sass: setup
 	@$(MAKE) $(JOBS) $(CODE_READER)
@@ -268,10 +279,12 @@ lint:
 	printf '%s\n' $(C_FILES) | xargs -P $$(nproc) -I{} clang-tidy$(CLANG_VERSION) --quiet {} -- $(COMPILE_FLAGS) \
 		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_STEPS) 2>&1 \
 		| { ! grep -vE '^([0-9]| warnings? generated\.)*$$'; }
-	shellcheck .ci/run .tools/*.*sh examples/harness/run.sh examples/slurm/sweep.sbatch
-	ruff check --config test/ruff.toml test .tools
-	ruff format --config test/ruff.toml --check test .tools
+	shellcheck .ci/run .tools/*.*sh examples/harness/run.sh examples/pytorch/lora/run.sh examples/slurm/sweep.sbatch
+	ruff check --config test/ruff.toml test .tools templates examples
+	ruff format --config test/ruff.toml --check test .tools templates examples
 	mypy --strict .tools
+	mypy --strict --ignore-missing-imports --no-site-packages templates/pytorch
+	mypy --strict --ignore-missing-imports --no-site-packages --allow-subclassing-any --explicit-package-bases examples/pytorch
 
 docs: all
 	$(BUILD)/sonde list --json | python3 .tools/reference.py >docs/reference.md
@@ -291,7 +304,7 @@ examples: all
 
 format:
 	clang-format$(CLANG_VERSION) -i $(FORMATTED)
-	ruff format --config test/ruff.toml test .tools
+	ruff format --config test/ruff.toml test .tools templates examples
 
 clean:
 	rm -rf $(filter-out build/cuda% build/llama,$(wildcard build/*))

@@ -27,7 +27,7 @@ rows=(
     "llm"
     "runtime/server"
     "runtime/gpu"
-    "runtime/compile"
+    "runtime/compile runtime/python"
     "runtime/worker"
     "runtime/program"
     "runtime/ncu runtime/injection"

@@ -274,6 +274,23 @@ static void compare_times(Evaluation *evaluation) {
         evaluation->speed = gain_ns > 0 ? SPEED_FASTER : SPEED_SLOWER;
 }
 
+static void take_baselines(const BenchmarkResult *result, Evaluation *evaluation) {
+    static const char *const names[] = {"PyTorch in eager mode", "torch.compile"};
+    double *ns = evaluation->baseline_ns;
+    for (Baseline i = 0; i < BASELINE_COUNT; i++)
+        ns[i] = median_ns_of(&result->baselines[i]);
+    Baseline faster =
+        ns[BASELINE_COMPILED] < ns[BASELINE_EAGER] ? BASELINE_COMPILED : BASELINE_EAGER;
+    evaluation->has_reference = true;
+    evaluation->reference_timing = timing_of_baseline(
+        names[faster], string_or_empty(evaluation->module, "path"), &result->baselines[faster]);
+    compare_times(evaluation);
+    if (strings_equal(string_in(evaluation->module, "device"), "cpu"))
+        remarks_add(&evaluation->check.warnings, "cpu_baseline",
+                    "This PyTorch cannot use a GPU, so its times are the CPU's, and the speed-up "
+                    "says little.");
+}
+
 static void take_times(const Evaluator *evaluator) {
     Evaluation *evaluation = evaluator->evaluation;
     const BenchmarkResult *result = &evaluator->reply.result;
@@ -289,6 +306,9 @@ static void take_times(const Evaluator *evaluator) {
             timing_of(&evaluator->problem->reference, &result->kernels[0], gpu);
         compare_times(evaluation);
     }
+    if (evaluation->module && result->baselines[BASELINE_EAGER].time_count)
+        take_baselines(result, evaluation);
+    evaluation->library_ns = median_ns_of(&result->library);
 }
 
 /* A variable that no side has is most likely misspelt, and the one that was meant would stay zero.
@@ -434,6 +454,8 @@ static bool sanitize(Evaluator *evaluator, const Values *sizes) {
         return false;
     KernelCheck *check = evaluator->check;
     BenchmarkJob *job = &evaluator->job;
+    if (job->module) /* Python must not run under the sanitizer. */
+        benchmark_job_drop_reference(job);
     job->purpose = PURPOSE_SANITIZE;
     job->inputs = evaluator->evaluation->timed_inputs;
     report_progress(evaluator->options.reporter, "Running compute-sanitizer.");
@@ -458,6 +480,7 @@ static bool check_everything(Evaluator *evaluator) {
     KernelCheck *check = evaluator->check;
     check->seed = evaluator->options.seed;
     check->expects_files = settings->expected.count > 0;
+    check->has_module = settings->module != NULL;
     string_list_extend(&check->cases, &settings->cases);
     SizeList cases;
     const Values *smallest = NULL;
@@ -501,8 +524,13 @@ static bool evaluate_job(Evaluator *evaluator) {
 
 bool evaluate_kernel(Worker *worker, const KernelProblem *problem, CheckOptions options,
                      Evaluation *evaluation, Error *error) {
-    *evaluation =
-        (Evaluation){.speedup = NAN, .dram_roof = NAN, .fp32_roof = NAN, .buffer_bytes = NAN};
+    *evaluation = (Evaluation){.speedup = NAN,
+                               .dram_roof = NAN,
+                               .fp32_roof = NAN,
+                               .buffer_bytes = NAN,
+                               .baseline_ns = {NAN, NAN},
+                               .library_ns = NAN,
+                               .module = json_incref(problem->settings->module)};
     Evaluator *evaluator = NEW(Evaluator);
     *evaluator = (Evaluator){.worker = worker,
                              .problem = problem,
@@ -525,6 +553,7 @@ double evaluation_slower_pct(const Evaluation *evaluation) {
 }
 
 void evaluation_free(Evaluation *evaluation) {
+    json_decref(evaluation->module);
     timing_free(&evaluation->timing);
     timing_free(&evaluation->reference_timing);
     kernel_check_free(&evaluation->check);

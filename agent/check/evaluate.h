@@ -45,6 +45,11 @@ typedef struct {
     double speedup;     /* the reference's median time, divided by the candidate's */
     bool beyond_spread; /* the interquartile ranges of the two kernels' times do not overlap */
     SpeedChange speed;
+
+    /* With a module, `reference_timing` is that of the faster baseline. An unknown time is NaN. */
+    json_t *module;
+    double baseline_ns[BASELINE_COUNT];
+    double library_ns; /* of the steps that call cuBLAS, alone */
 } Evaluation;
 
 /* The problem must have been built. A kernel that is checked gets a verdict even if it faults or

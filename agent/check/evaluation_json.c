@@ -85,6 +85,16 @@ json_t *verdict_to_json(const Evaluation *evaluation) {
     json_object_set_new(json, "dropped", remarks_to_json(&check->dropped));
     json_object_set_new(json, "warnings", remarks_to_json(&check->warnings));
     put_string(json, "sanitizer", SANITIZER_FINDING_NAMES[check->sanitizer]);
+    put_number(json, "library_ns", evaluation->library_ns);
+    if (evaluation->module)
+        json_object_set_new(json, "pytorch",
+                            json_pack("{so so sO? sO? sO?}", "eager_ns",
+                                      make_number(evaluation->baseline_ns[BASELINE_EAGER]),
+                                      "compiled_ns",
+                                      make_number(evaluation->baseline_ns[BASELINE_COMPILED]),
+                                      "own_error", member(evaluation->module, "own_error"),
+                                      "device", member(evaluation->module, "device"), "version",
+                                      member(evaluation->module, "torch")));
     free(summary);
     return json;
 }

@@ -64,7 +64,7 @@ static void describe_match(const KernelCheck *check, Text *text) {
 
 static void describe_mismatch(const KernelCheck *check, const CheckedBuffer *buffer, Text *text) {
     const BufferComparison *comparison = &buffer->comparison;
-    const char *old = check->expects_files ? "the expected" : "the old";
+    const char *old = check->expects_files || check->has_module ? "the expected" : "the old";
     text_add(text, " In %s, %llu of %llu values differ", buffer->label,
              (unsigned long long)comparison->differing, (unsigned long long)comparison->count);
     if (comparison->rtol > 0 || comparison->atol > 0)
@@ -95,7 +95,7 @@ static void describe_cure(const KernelCheck *check, Text *text) {
     else if (check->reason == CHECK_REFERENCE_VARIES && !check->expects_files)
         text_add(text, " If only the order varies, give --unordered or mark the buffer unordered:. "
                        "If it is rounding, give a wider --rtol.");
-    else if (check->reason == CHECK_REFERENCE_NOT_FINITE)
+    else if (check->reason == CHECK_REFERENCE_NOT_FINITE && !check->has_module)
         text_add(text, " The inputs may be to blame: give each the range that the kernel is meant "
                        "for, as in [N]=0.5..2.0.");
 }
@@ -103,7 +103,7 @@ static void describe_cure(const KernelCheck *check, Text *text) {
 static void describe_random_ranges(const BenchmarkJob *job, Text *text) {
     Text ranges = {0};
     for (size_t i = 0; i < job->buffer_count && job->inputs.kind != INPUT_UNEVEN; i++) {
-        if (job->buffers[i].is_scratch || !buffer_is_random(&job->buffers[i]))
+        if (job->buffers[i].is_scratch || !buffer_is_random(&job->buffers[i]) || job->module)
             continue;
         Contents contents = contents_of(job, i, job->inputs);
         char *label = buffer_label(job, job->contender_count - 1, i);
@@ -179,6 +179,10 @@ char *evaluation_summary(const Evaluation *evaluation) {
     describe_cure(check, &text);
     if (evaluation->has_timing)
         describe_times(evaluation, &text);
+    if (evaluation->has_timing && evaluation->library_ns > 0)
+        text_add(&text, " cuBLAS takes %s of it, which is %.0f%%.",
+                 time_of(evaluation->library_ns).text,
+                 fmin(100, 100 * evaluation->library_ns / evaluation->timing.median_ns));
     return text_take(&text);
 }
 
@@ -211,7 +215,12 @@ static void describe_inputs(const KernelCheck *check, Text *text) {
                   check->ranges[i].is_whole ? " in whole numbers" : "");
     for (size_t i = 0; i < check->unvaried.count; i++)
         text_join(&unvaried, ", ", "%s", check->unvaried.items[i]);
-    if (ranges.length)
+    if (check->has_module)
+        text_add(text,
+                 " %zu launches were compared, on the module's own inputs and weights from new "
+                 "seeds, as these kinds: %s.",
+                 check->launches, text_string(&kinds));
+    else if (ranges.length)
         text_add(text, " %zu launches were compared, on these kinds of input: %s. They had %s.",
                  check->launches, text_string(&kinds), ranges.data);
     else
@@ -233,6 +242,25 @@ static void add_scope(const KernelCheck *check, StringList *paragraphs) {
     text_free(&text);
 }
 
+static void add_module(const Evaluation *evaluation, StringList *paragraphs) {
+    const double *ns = evaluation->baseline_ns;
+    double own_error = number_in(evaluation->module, "own_error");
+    Text text = {0};
+    text_add(&text, "The old time is that of %s. Eager mode takes %s, and ",
+             evaluation->reference_timing.kernel, time_of(ns[BASELINE_EAGER]).text);
+    if (isnan(ns[BASELINE_COMPILED]))
+        text_add(&text, "torch.compile could not be used.");
+    else
+        text_add(&text, "torch.compile %s.", time_of(ns[BASELINE_COMPILED]).text);
+    if (isnan(own_error))
+        text_add(&text, " The module does not run in float64, so its own result was expected.");
+    else
+        text_add(&text, " The module's own result is off from float64's by up to %.2g of a value.",
+                 own_error);
+    string_list_add(paragraphs, text.data);
+    text_free(&text);
+}
+
 StringList evaluation_paragraphs(const Evaluation *evaluation) {
     const KernelCheck *check = &evaluation->check;
     StringList paragraphs = {0};
@@ -242,6 +270,8 @@ StringList evaluation_paragraphs(const Evaluation *evaluation) {
         free(summary);
         if (check->reason == CHECK_RIGHT)
             add_scope(check, &paragraphs);
+        if (evaluation->module && evaluation->has_reference)
+            add_module(evaluation, &paragraphs);
     }
     if (check->failing_file)
         string_list_add_format(&paragraphs,

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "agent/kernel/array_file.h"
+#include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "runtime/worker/input_kinds.h"
 
@@ -78,9 +79,27 @@ static bool write_file(const BenchmarkJob *job, const Text *header, const char *
     return ok;
 }
 
+void failing_input_save_from_module(KernelCheck *check, Worker *worker, const char *directory) {
+    const BenchmarkJob *job = &check->failing_job;
+    char *folder = realpath(directory, NULL);
+    if (job->module && folder && !worker_is_remote(worker)) {
+        char *path = format_string("%s/failing-input.safetensors", folder);
+        json_t *request =
+            json_pack("{ss sO so sI ss sb}", "action", "run", "module", job->module, "file",
+                      make_string(path), "seed", (json_int_t)job->inputs.seed, "kind",
+                      INPUT_KIND_NAMES[job->inputs.kind], "with_inputs", true);
+        json_t *reply = worker_ask_python(worker, request, &(Error){0});
+        if (reply)
+            check->failing_file = format_string("%s/%s", directory, file_name(path));
+        json_decref(reply);
+        free(path);
+    }
+    free(folder);
+}
+
 bool failing_input_save(KernelCheck *check, const char *directory, Reporter *reporter,
                         Error *error) {
-    if (!check->failing_job.contender_count)
+    if (!check->failing_job.contender_count || check->failing_job.module)
         return true;
     size_t data_bytes = 0;
     Text header = make_header(check, &data_bytes);

@@ -102,6 +102,8 @@ static CheckReason kind_of_difference(const BenchmarkJob *job, const BenchmarkRe
 CheckReason check_reason_of(const BenchmarkJob *job, const BenchmarkReply *reply,
                             Rounding *gap_rounding) {
     const BenchmarkResult *result = &reply->result;
+    if (result->module_fails)
+        return CHECK_REFERENCE_FAULTS;
     if (reply->outcome != OUTCOME_OK) {
         if (reply->last_kernel + 1 < job->contender_count)
             return CHECK_REFERENCE_FAULTS;
@@ -138,7 +140,8 @@ void kernel_check_take_buffers(KernelCheck *check, const BenchmarkJob *job,
                                   .argument = argument_holding(&job->contenders[last], i),
                                   .is_poisoned = buffer_is_poisoned(&job->buffers[i]),
                                   .is_passed_to_reference =
-                                      last > 0 && argument_holding(&job->contenders[0], i),
+                                      job->module ||
+                                      (last > 0 && argument_holding(&job->contenders[0], i)),
                                   .comparison = result->buffers[i]};
         memcpy(buffer->name, job->buffers[i].name, sizeof buffer->name);
     }
@@ -166,7 +169,7 @@ void kernel_check_describe_inputs(KernelCheck *check, const BenchmarkJob *job,
                                   bool is_only_positive) {
     for (size_t i = 0; i < job->buffer_count; i++) {
         const BenchmarkBuffer *buffer = &job->buffers[i];
-        if (buffer->is_scratch || buffer_is_poisoned(buffer))
+        if (buffer->is_scratch || buffer_is_poisoned(buffer) || buffer->is_from_module)
             continue;
         if (buffer_is_random(buffer)) {
             if (check->kinds[INPUT_UNIFORM])

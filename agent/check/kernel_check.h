@@ -60,6 +60,7 @@ typedef struct {
     Rounding gap_rounding;  /* for CHECK_PRECISION, the rounding that the differences fit */
     CheckedBuffer *buffers; /* those that either side changed, in the launch that decided */
     size_t buffer_count;
+    bool has_module;    /* the reference is a PyTorch module */
     bool expects_files; /* some outputs are given by files */
     uint32_t seed;      /* from which all inputs and random sizes were drawn */
 

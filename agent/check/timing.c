@@ -65,12 +65,45 @@ Timing timing_of(const Candidate *candidate, const KernelMeasurement *measuremen
     return timing;
 }
 
+Timing timing_of_baseline(const char *name, const char *file,
+                          const KernelMeasurement *measurement) {
+    Timing timing = {.kernel = copy_string(name), .file = copy_string(file), .steps = 1};
+    double *unknown[] = {&timing.blocks,
+                         &timing.threads_per_block,
+                         &timing.dynamic_shared_bytes,
+                         &timing.registers,
+                         &timing.local_bytes,
+                         &timing.spill_bytes,
+                         &timing.static_shared_bytes,
+                         &timing.blocks_per_sm,
+                         &timing.theoretical_occupancy_pct,
+                         &timing.sms,
+                         &timing.declared_bytes,
+                         &timing.declared_flops,
+                         &timing.profiled_ns};
+    for (size_t i = 0; i < COUNT_OF(unknown); i++)
+        *unknown[i] = NAN;
+    take_times(&timing, measurement);
+    Ceilings none = no_ceilings();
+    timing_set_ceilings(&timing, &none);
+    return timing;
+}
+
+double median_ns_of(const KernelMeasurement *measurement) {
+    Timing timing = {.median_ns = NAN};
+    if (measurement->time_count)
+        take_times(&timing, measurement);
+    return timing.median_ns;
+}
+
 void timing_set_ceilings(Timing *timing, const Ceilings *ceilings) {
     timing->roofline = roofline_declared(timing->declared_bytes, timing->declared_flops,
                                          timing->median_ns, ceilings);
 }
 
 static void describe_resources(const Timing *timing, Text *text) {
+    if (isnan(timing->registers))
+        return;
     text_add(text, " A thread uses %.0f registers", timing->registers);
     if (timing->spill_bytes > 0)
         text_add(text, ", and its code spills and reloads %.0f bytes", timing->spill_bytes);

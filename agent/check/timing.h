@@ -34,6 +34,10 @@ typedef struct {
 
 /* The roofline has no ceilings until timing_set_ceilings is called. */
 Timing timing_of(const Candidate *candidate, const KernelMeasurement *measurement, GpuCapacity gpu);
+/* Has only the times. */
+Timing timing_of_baseline(const char *name, const char *file, const KernelMeasurement *measurement);
+/* Returns NaN if there are no times. */
+double median_ns_of(const KernelMeasurement *measurement);
 void timing_set_ceilings(Timing *timing, const Ceilings *ceilings);
 /* Returns a few sentences, which the caller frees. */
 char *timing_summary(const Timing *timing);

@@ -51,7 +51,8 @@ void warn_of_disturbances(const TimingConditions *conditions, Remarks *warnings)
 static double arithmetic_factor(Worker *worker, const BenchmarkJob *job) {
     char *ptx = worker_ptx(worker, job->contenders[job->contender_count - 1].unit, &(Error){0});
     double factor = 1;
-    if (!ptx || strstr(ptx, "mma."))
+    if (!ptx || strstr(ptx, "mma.") ||
+        contender_calls_library(&job->contenders[job->contender_count - 1]))
         factor = TENSOR_FACTOR;
     else if (strstr(ptx, "16x2") || strstr(ptx, "f32x2") || strstr(ptx, "dp4a") ||
              strstr(ptx, "dp2a"))

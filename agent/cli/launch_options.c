@@ -7,6 +7,8 @@
 #include "agent/common/stats.h"
 #include "runtime/base/memory.h"
 
+enum { DEFAULT_REFERENCE_TIMEOUT_S = 600 };
+
 static const char LAUNCH_SECTION[] = "Launching KERNEL.cu",
                   COMPILE_SECTION[] = "Compiling KERNEL.cu",
                   AGAINST_SECTION[] = "Setting KERNEL.cu against an older version",
@@ -118,6 +120,18 @@ static void declare_against_section(CommandLine *line, LaunchOptions *options) {
                                  .text = &options->given.atol});
 }
 
+void declare_reference_options(CommandLine *line, LaunchOptions *options) {
+    options->reference.timeout_s = DEFAULT_REFERENCE_TIMEOUT_S;
+    command_line_option(line, (Option){"--reference", 0, "FILE.py",
+                                       "Take the buffers, the expected outputs and the time to "
+                                       "beat from this PyTorch module or function.",
+                                       .text = &options->reference.file});
+    command_line_option(line, (Option){"--reference-timeout", 0, "SECONDS",
+                                       "The longest that Python may take over one request.",
+                                       .number = &options->reference.timeout_s, .min = 0.001,
+                                       .max = 1e7});
+}
+
 void declare_seed_option(CommandLine *line, LaunchOptions *options) {
     options->seed = -1;
     command_line_option(
@@ -195,7 +209,9 @@ const char *launch_option_given(const CommandLine *line) {
 
 bool launch_options_read(const LaunchOptions *options, LaunchSettings *settings, Error *error) {
     *settings = (LaunchSettings){0};
-    if (!options->against && !isnan(options->gate_pct))
+    if (options->against && options->reference.file)
+        return FAIL(error, "give either --against or --reference");
+    if (!options->against && !options->reference.file && !isnan(options->gate_pct))
         return FAIL(error, "--fail-if-slower needs --against OLD.cu");
     if (options->file && !launch_settings_read(options->file, settings, error))
         return false;
@@ -204,8 +220,8 @@ bool launch_options_read(const LaunchOptions *options, LaunchSettings *settings,
     launch_settings_merge(settings, &options->given);
     if (options->is_cooperative)
         settings->new_kernel.cooperative = "true";
-    return options->against || settings->expected.count || !options->sanitizes ||
-           FAIL(error, "--sanitize needs --against OLD.cu, or --expect");
+    return options->against || options->reference.file || settings->expected.count ||
+           !options->sanitizes || FAIL(error, "--sanitize needs --against OLD.cu, or --expect");
 }
 
 CheckOptions launch_options_for_check(const LaunchOptions *options, Reporter *reporter) {

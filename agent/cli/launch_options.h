@@ -5,12 +5,14 @@
 
 #include "agent/check/evaluate.h"
 #include "agent/cli/command_line.h"
+#include "agent/kernel/pytorch_module.h"
 
 enum { DEFAULT_SANITIZER_TIMEOUT_S = 120 };
 
 typedef struct {
-    const char *file;     /* --launch */
-    const char *against;  /* the old kernel's file, or NULL */
+    const char *file;    /* --launch */
+    const char *against; /* the old kernel's file, or NULL */
+    ModuleChoice reference;
     LaunchSettings given; /* what the other options give */
     bool is_cooperative, sanitizes;
     int64_t seed; /* negative for a random one */
@@ -25,6 +27,7 @@ void launch_options_declare(CommandLine *line, LaunchOptions *options);
 void launch_options_declare_for_tuning(CommandLine *line, LaunchOptions *options);
 /* Also leaves out --against, --sanitize and the options for an old kernel. */
 void launch_options_declare_for_one_kernel(CommandLine *line, LaunchOptions *options);
+void declare_reference_options(CommandLine *line, LaunchOptions *options);
 void declare_seed_option(CommandLine *line, LaunchOptions *options);
 void declare_sanitizer_timeout_option(CommandLine *line, double *timeout_s);
 /* Returns the name of one of these options that was given, or NULL. */

@@ -11,6 +11,7 @@
 #include "agent/common/line_diff.h"
 #include "agent/common/terminal.h"
 #include "agent/export/launcher.h"
+#include "agent/export/torch_extension.h"
 #include "agent/optimize/proposal.h"
 #include "agent/optimize/standing.h"
 #include "agent/report/optimization_output.h"
@@ -19,6 +20,20 @@
 #include "runtime/base/memory.h"
 
 enum { DEFAULT_TURNS = 8 };
+
+void declare_export_option(CommandLine *line, OptimizeOptions *options) {
+    command_line_option(line,
+                        (Option){"--export", 0, "torch",
+                                 "With --reference: write the result as a PyTorch extension too.",
+                                 .text = &options->export});
+}
+
+bool check_export_option(const OptimizeOptions *options, bool has_module, Error *error) {
+    if (options->export && !is_listed_word("torch pytorch", options->export))
+        return FAIL(error, "--export takes only torch");
+    return !options->export || has_module ||
+           FAIL(error, "--export torch needs --reference FILE.py");
+}
 
 void optimize_options_declare(CommandLine *line, OptimizeOptions *options) {
     *options = (OptimizeOptions){.turns = DEFAULT_TURNS, .tokens = NAN, .time_limit_s = NAN};
@@ -38,9 +53,42 @@ void optimize_options_declare(CommandLine *line, OptimizeOptions *options) {
     command_line_option(line, (Option){"--step", 0, NULL,
                                        "Show each rewrite as a diff, to be run, edited or skipped.",
                                        .flag = &options->step});
+    declare_export_option(line, options);
     model_options_declare(line, &options->model);
     gpu_options_declare(line, &options->gpu, NULL);
     gpu_options_declare_timeouts(line, &options->gpu);
+}
+
+static void write_code(const Optimization *run, const Attempt *best, const RunDir *dir,
+                       Error *error) {
+    json_t *launch = exported_launch(run, best), *text;
+    char *header = launcher_header(run, best, error);
+    run_dir_write(dir, "best.cu", attempt_source(run, best), error);
+    run_dir_write_json(dir, "best.json", launch, error);
+    if (header)
+        run_dir_write_taken(dir, "best.cuh", header, error);
+    json_t *files = run->budget.exports_torch && optimization_module(run)
+                        ? torch_extension_files(run, best, error)
+                        : NULL;
+    const char *name;
+    json_object_foreach(files, name, text) {
+        char *path = format_string("torch/%s", name);
+        run_dir_write(dir, path, json_string_value(text), error);
+        free(path);
+    }
+    json_decref(files);
+    json_decref(launch);
+}
+
+/* The only kernel that was right in the search may fail the final check. */
+static void remove_code(const RunDir *dir) {
+    static const char *const names[] = {"best.cu", "best.json", "best.cuh", "torch/extension.cu",
+                                        "torch/optimized.py"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        char *path = format_string("%s/%s", dir->path, names[i]);
+        unlink(path);
+        free(path);
+    }
 }
 
 static bool write_files(const OptimizeResult *result, Error *error) {
@@ -48,18 +96,15 @@ static bool write_files(const OptimizeResult *result, Error *error) {
     const RunDir *dir = &result->dir;
     if (!dir->path || !run->attempt_count)
         return true;
-    const Attempt *best = best_attempt(run);
-    json_t *summary = optimization_to_json(run, dir->path), *launch = exported_launch(run, best);
-    char *header = launcher_header(run, best, error);
-    run_dir_write(dir, "best.cu", attempt_source(run, best), error);
-    run_dir_write_json(dir, "best.json", launch, error);
-    if (header)
-        run_dir_write_taken(dir, "best.cuh", header, error);
+    json_t *summary = optimization_to_json(run, dir->path);
+    if (exported_attempt(run))
+        write_code(run, exported_attempt(run), dir, error);
+    else
+        remove_code(dir);
     run_dir_write_json(dir, "optimize.json", summary, error);
     for (Markup markup = 0; REPORT_FILES[markup]; markup++)
         run_dir_write_taken(dir, REPORT_FILES[markup], optimization_report(run, markup), error);
     json_decref(summary);
-    json_decref(launch);
     return !error_is_set(error);
 }
 
@@ -141,8 +186,10 @@ void replay_rewrites(const Optimization *run) {
 }
 
 OptimizeDisplay optimize_display_open(const CommandLine *line) {
-    return (OptimizeDisplay){
-        .watcher.note_event = note_event, .console = console_open(line->quiet), .line = line};
+    return (OptimizeDisplay){.watcher.note_event = note_event,
+                             .watcher.make_extension = torch_extension_files,
+                             .console = console_open(line->quiet),
+                             .line = line};
 }
 
 bool optimize_session_of(OptimizeDisplay *display, const OptimizeOptions *options,
@@ -186,14 +233,16 @@ static ExitStatus print_result(OptimizeDisplay *display, const OptimizeResult *r
                     directory, directory);
         return EXIT_PAUSED;
     }
-    if (result->dir.path && run->attempt_count)
+    bool has_code = run->attempt_count && exported_attempt(run);
+    if (result->dir.path && has_code)
         report_progress(reporter, "best.cu, best.json, best.cuh and the report are in %s.",
                         result->dir.path);
     if (run->end == SEARCH_GOES_ON)
         report_warning(reporter, "The search is not finished. 'sonde resume %s' carries it on.",
                        directory ? directory : "RUN_DIR");
-    return run->end == SEARCH_GOES_ON || run->end == STOPPED_AS_MODEL_FAILED ? EXIT_PROBLEM
-                                                                             : EXIT_ANSWERED;
+    bool is_unfinished = run->end == SEARCH_GOES_ON || run->end == STOPPED_AS_MODEL_FAILED;
+    bool has_bad_export = is_listed_word("differs failed", string_or_empty(run->export, "status"));
+    return is_unfinished || has_bad_export || !has_code ? EXIT_PROBLEM : EXIT_ANSWERED;
 }
 
 ExitStatus optimize_display_result(OptimizeDisplay *display, const OptimizeResult *result,

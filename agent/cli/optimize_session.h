@@ -14,7 +14,11 @@ typedef struct {
     bool skips_sanitizer, step;
     GpuOptions gpu;
     ModelOptions model;
+    const char *export; /* NULL, or a spelling of "torch" */
 } OptimizeOptions;
+
+void declare_export_option(CommandLine *line, OptimizeOptions *options);
+bool check_export_option(const OptimizeOptions *options, bool has_module, Error *error);
 
 void optimize_options_declare(CommandLine *line, OptimizeOptions *options);
 

@@ -25,8 +25,9 @@ json_t *check_result_to_json(const CheckResult *result) {
     return json;
 }
 
-static bool save(const CheckCommandOptions *options, const KernelProblem *problem,
-                 Reporter *reporter, CheckResult *result, Error *error) {
+static bool save(const CheckCommandOptions *options, const KernelProblem *problem, Worker *worker,
+                 CheckResult *result, Error *error) {
+    Reporter *reporter = worker_reporter(worker);
     KernelCheck *check = &result->evaluation.check;
     if (!options->run_dir && !check->failing_job.contender_count)
         return true;
@@ -34,6 +35,7 @@ static bool save(const CheckCommandOptions *options, const KernelProblem *proble
               problem_save(problem, &result->dir, reporter, error) &&
               failing_input_save(check, result->dir.path, reporter, error);
     if (ok) {
+        failing_input_save_from_module(check, worker, result->dir.path);
         json_t *json = check_result_to_json(result);
         ok = run_dir_write_json(&result->dir, "check.json", json, error);
         json_decref(json);
@@ -41,13 +43,14 @@ static bool save(const CheckCommandOptions *options, const KernelProblem *proble
     return ok || error_reclassify(error, ERROR_FAILED);
 }
 
-static bool check_files(const CheckCommandOptions *options, const LaunchSettings *settings,
+static bool check_files(const CheckCommandOptions *options, LaunchSettings *settings,
                         Reporter *reporter, CheckResult *result, Error *error) {
     Worker *worker = gpu_options_create_worker(&options->gpu, reporter);
     KernelFiles files = {
         .file = options->file, .reference_file = options->launch.against, .settings = settings};
-    KernelProblem problem;
-    bool ok = problem_build(&problem, files, worker, error);
+    KernelProblem problem = {0};
+    bool ok = module_add_to_settings(options->launch.reference, worker, settings, error) &&
+              problem_build(&problem, files, worker, error);
     text_add(&result->compiler_log, "%s", problem_compiler_log(&problem));
     if (ok) {
         problem_warn(&problem, reporter);
@@ -55,9 +58,10 @@ static bool check_files(const CheckCommandOptions *options, const LaunchSettings
         ok = evaluate_kernel(worker, &problem, launch_options_for_check(&options->launch, reporter),
                              &result->evaluation, error);
     }
-    worker_dismiss(worker);
+    if (!settings->module)
+        worker_dismiss(worker);
     result->is_complete = ok;
-    ok = ok && save(options, &problem, reporter, result, error);
+    ok = ok && save(options, &problem, worker, result, error);
     problem_free(&problem);
     worker_free(worker);
     return ok;
@@ -69,9 +73,10 @@ bool check_command_run(const CheckCommandOptions *options, Reporter *reporter, C
     LaunchSettings settings;
     bool ok = launch_options_read(&options->launch, &settings, error) &&
               run_dir_is_free(options->run_dir, error);
-    if (ok && !options->launch.against && !settings.expected.count)
-        ok =
-            FAIL(error, "give --against OLD.cu, or --expect BUFFER=FILE; see 'sonde check --help'");
+    if (ok && !options->launch.against && !options->launch.reference.file &&
+        !settings.expected.count)
+        ok = FAIL(error, "give --against OLD.cu, --reference FILE.py or --expect BUFFER=FILE; see "
+                         "'sonde check --help'");
     ok = ok && check_files(options, &settings, reporter, result, error);
     launch_settings_free(&settings);
     return ok;
@@ -114,6 +119,7 @@ ExitStatus check_main(CommandLine *line) {
     command_line_option(line, (Option){"--kernel", 0, "REGEX",
                                        "The name of the kernel, if the file has several.",
                                        .text = &options.launch.given.new_kernel.kernel});
+    declare_reference_options(line, &options.launch);
     launch_options_declare(line, &options.launch);
     gpu_options_declare(line, &options.gpu, NULL);
     gpu_options_declare_timeouts(line, &options.gpu);

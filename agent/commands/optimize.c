@@ -29,18 +29,25 @@ static bool run_new(const NewRunOptions *options, OptimizeDisplay *display, Opti
     const OptimizeOptions *search = &options->search;
     LaunchSettings settings = {0};
     OptimizeSession session;
+    bool has_module = options->launch.reference.file != NULL;
+    if (!options->file && !has_module)
+        return FAIL(error, "give KERNEL.cu, or --reference FILE.py; see 'sonde optimize --help'");
     bool ok = check_step(search, options->json, error) &&
+              check_export_option(search, has_module, error) &&
               run_dir_is_free(options->run_dir, error) &&
               launch_options_read(&options->launch, &settings, error) &&
               optimize_session_of(display, search, &session, error);
+    if (ok && !options->file && !display->endpoint.model)
+        ok = FAIL(error, "with no KERNEL.cu, a model must write the kernel; name one with --model");
     if (ok) {
         session.sanitizer_timeout_s = options->launch.sanitizer_timeout_s;
         OptimizeRequest request = {.file = options->file,
+                                   .reference = options->launch.reference,
                                    .settings = &settings,
                                    .run_dir = options->run_dir,
                                    .budget = {(size_t)search->turns, fmin(search->tokens, INFINITY),
                                               fmin(search->time_limit_s, INFINITY),
-                                              !search->skips_sanitizer},
+                                              !search->skips_sanitizer, search->export != NULL},
                                    .seed = launch_options_for_check(&options->launch, NULL).seed,
                                    .ceilings = options->ceilings};
         ok = optimize_kernel(request, session, result, error);
@@ -51,7 +58,7 @@ static bool run_new(const NewRunOptions *options, OptimizeDisplay *display, Opti
 
 ExitStatus optimize_main(CommandLine *line) {
     NewRunOptions options = {0};
-    command_line_operand(line, (Operand){"KERNEL.cu", .text = &options.file});
+    command_line_operand(line, (Operand){"KERNEL.cu", .text = &options.file, .is_optional = true});
     command_line_section(line, "What to optimize");
     command_line_option(line, (Option){"--kernel", 0, "REGEX",
                                        "The name of the kernel, if the file has several.",
@@ -59,6 +66,7 @@ ExitStatus optimize_main(CommandLine *line) {
     command_line_option(line, (Option){"--ceilings", 0, "RUN_DIR",
                                        "Take the GPU's figures from this run of sonde.",
                                        .text = &options.ceilings});
+    declare_reference_options(line, &options.launch);
     declare_seed_option(line, &options.launch);
     launch_options_declare_for_one_kernel(line, &options.launch);
     optimize_options_declare(line, &options.search);
@@ -96,6 +104,7 @@ static OptimizeBudget budget_for(const Optimization *run, const CommandLine *lin
     if (!isnan(options->time_limit_s))
         budget.time_limit_s = run->elapsed_s + options->time_limit_s;
     budget.sanitizes = budget.sanitizes && !options->skips_sanitizer;
+    budget.exports_torch = budget.exports_torch || options->export;
     return budget;
 }
 
@@ -136,6 +145,7 @@ static bool run_further(ResumeRunOptions *options, CommandLine *line, OptimizeDi
         check_step(&options->search, options->json, error) &&
         run_dir_open(&result->dir, options->directory, error) &&
         optimization_read(options->directory, &transcript, &result->run, error) &&
+        check_export_option(&options->search, optimization_module(run), error) &&
         settings_restore_model(options->directory, line, &options->search.model.choice, error) &&
         optimize_session_of(display, &options->search, &session, error) &&
         (!options->reply || take_reply(run, options->reply, &reply, &session, error));
@@ -187,6 +197,7 @@ ExitStatus replay_optimization_main(CommandLine *line) {
     command_line_option(line,
                         (Option){"--step", 0, NULL, "Show each rewrite and its outcome in turn.",
                                  .flag = &options.step});
+    declare_export_option(line, &options);
     declare_json_option(line, &as_json);
     declare_run_dir_option(line, &run_dir);
     ExitStatus status;
@@ -196,7 +207,9 @@ ExitStatus replay_optimization_main(CommandLine *line) {
         Transcript transcript = {0};
         Error error = {0};
         bool ok = check_step(&options, as_json, &error) &&
-                  optimization_read(path, &transcript, &result.run, &error);
+                  optimization_read(path, &transcript, &result.run, &error) &&
+                  check_export_option(&options, optimization_module(&result.run), &error);
+        result.run.budget.exports_torch = result.run.budget.exports_torch || options.export;
         if (ok && run_dir && run_dir_create(&result.dir, run_dir, &error))
             run_dir_append(&result.dir, text_string(&transcript.text), &error);
         if (ok && options.step)

@@ -14,16 +14,23 @@ static bool tune_file(const TuneOptions *options, TuneWishes wishes, uint32_t se
     if (options->launch.is_cooperative)
         given.new_kernel.cooperative = "true";
     wishes.settings = &given;
+    wishes.reference = options->launch.reference;
+    if (wishes.reference.file && options->launch.against)
+        return FAIL(error, "give either --against or --reference");
+    if (wishes.reference.file && !(wishes.worker = tune_first_worker(&session.gpus, error)))
+        return false;
     Ceilings ceilings;
     TuneInput input = {0};
     bool ok = (!options->ceilings || ceilings_read(options->ceilings, &ceilings, error)) &&
-              tune_input_read(wishes, session.watchers.reporter, &input, error) &&
-              tune_kernel((TuneRequest){.input = &input,
-                                        .run_dir = options->run_dir,
-                                        .seed = seed,
-                                        .sanitizes = !options->budget.skips_sanitizer,
-                                        .ceilings = options->ceilings ? &ceilings : NULL},
-                          session, result, error);
+              tune_input_read(wishes, session.watchers.reporter, &input, error);
+    if (wishes.worker)
+        worker_free(wishes.worker);
+    ok = ok && tune_kernel((TuneRequest){.input = &input,
+                                         .run_dir = options->run_dir,
+                                         .seed = seed,
+                                         .sanitizes = !options->budget.skips_sanitizer,
+                                         .ceilings = options->ceilings ? &ceilings : NULL},
+                           session, result, error);
     tune_input_free(&input);
     return ok;
 }
@@ -72,12 +79,13 @@ static void declare_options(CommandLine *line, TuneOptions *options) {
     command_line_option(line, (Option){"--ceilings", 0, "RUN_DIR",
                                        "Take the GPU's roofs from this run of sonde.",
                                        .text = &options->ceilings});
+    declare_reference_options(line, &options->launch);
     launch_options_declare_for_tuning(line, &options->launch);
 }
 
 /* A recording has no kernel to launch, and no conditions left to apply. */
 static bool check_suits_recording(const CommandLine *line, Error *error) {
-    static const char *const others[] = {"--kernel", "--require", "--worker"};
+    static const char *const others[] = {"--kernel", "--require", "--worker", "--reference"};
     const char *given = launch_option_given(line);
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (command_line_gave(line, others[i]))
@@ -99,7 +107,7 @@ ExitStatus tune_main(CommandLine *line) {
         TuneResult result = {0};
         Error error = {0};
         const char *const inputs[] = {options.file, options.recorded, options.launch.file,
-                                      options.launch.against};
+                                      options.launch.against, options.launch.reference.file};
         if ((!options.recorded || check_suits_recording(line, &error)) &&
             tune_output_check(&output, inputs, COUNT_OF(inputs), &error))
             tune_command_run(&options,

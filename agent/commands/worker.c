@@ -20,15 +20,29 @@ static CompileUnit *harness_unit(void) {
     return unit;
 }
 
+static json_t *python_modules(void) {
+    static const char *const names[] = {"sonde_problem", "sonde_description", "sonde_timing",
+                                        "sonde_verification", "sonde_child"};
+    json_t *modules = json_array();
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        char *path = format_string("pytorch/%s.py", names[i]);
+        json_array_append_new(modules, json_pack("[ss]", names[i], embedded_text(path)));
+        free(path);
+    }
+    return modules;
+}
+
 ExitStatus worker_main(CommandLine *line) {
     ExitStatus status;
     Error error = {0};
     CompileUnit *harness = harness_unit();
-    if (command_line_parse(line, &status) && !worker_serve(harness, &error)) {
+    json_t *modules = python_modules();
+    if (command_line_parse(line, &status) && !worker_serve(harness, modules, &error)) {
         error.kind = ERROR_UNAVAILABLE;
         status = print_failure(&error);
     }
     compile_unit_free(harness);
+    json_decref(modules);
     command_line_free(line);
     return status;
 }

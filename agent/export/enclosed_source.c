@@ -172,8 +172,9 @@ void add_enclosed_source(EnclosedSource enclosed, StringList *includes, Text *te
     add_launch_macros(&enclosing);
     add_lines(&enclosing, enclosed.source);
     for (size_t i = 0; i < json_array_size(enclosed.kernels); i++)
-        text_add(&enclosing.body, "constexpr auto " STEP_PREFIX "%zu = %s;\n", i + 1,
-                 string_or_empty(json_array_get(enclosed.kernels, i), "name"));
+        if (!step_is_gemm(&enclosed.config->steps[i]))
+            text_add(&enclosing.body, "constexpr auto " STEP_PREFIX "%zu = %s;\n", i + 1,
+                     string_or_empty(json_array_get(enclosed.kernels, i), "name"));
     note_macros(&enclosing);
     for (size_t i = 0; i < enclosing.macros.count; i++)
         text_add(text, "#pragma push_macro(\"%s\")\n", enclosing.macros.items[i]);

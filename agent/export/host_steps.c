@@ -184,6 +184,12 @@ static void add_extent(const HostSteps *steps, const char *setting, Text *text) 
     string_list_free(&dimensions);
 }
 
+static const char *gemm_type(Element element) {
+    static const char *const types[ELEMENT_UNKNOWN] = {
+        [ELEMENT_F64] = "64F", [ELEMENT_F16] = "16F", [ELEMENT_BF16] = "16BF"};
+    return types[element] ? types[element] : "32F";
+}
+
 static void add_step(const HostSteps *steps, size_t index, Text *text) {
     const KernelSettings *whole = &steps->settings->new_kernel;
     const KernelSettings *step = whole->step_count ? &whole->steps[index] : whole;
@@ -199,6 +205,16 @@ static void add_step(const HostSteps *steps, size_t index, Text *text) {
             add_argument(steps, arguments->items[i], &list);
         }
         free(variable);
+    }
+    if (step_is_gemm(&steps->config->steps[index]) && arguments->count) {
+        text_add(
+            text,
+            "    if (cudaError_t status = gemm(CUDA_R_%s, %s, stream%s))\n        return status;\n",
+            gemm_type(element_of(steps, arguments->items[0])),
+            steps->config->tolerance.rounding == ROUNDING_OF_TYPE ? "false" : "true",
+            text_string(&list));
+        text_free(&list);
+        return;
     }
     text_add(text, "    if (cudaError_t status = run(\n            %s::" STEP_PREFIX "%zu, {",
              steps->space, index + 1);
@@ -227,5 +243,12 @@ bool launch_has_tensor_map(const LaunchConfig *config) {
         for (size_t i = 0; i < step->arguments.count; i++)
             if (starts_with(step->arguments.items[i], "tensormap"))
                 return true;
+    return false;
+}
+
+bool launch_has_gemm(const LaunchConfig *config) {
+    for (size_t i = 0; i < config->step_count; i++)
+        if (step_is_gemm(&config->steps[i]))
+            return true;
     return false;
 }

@@ -20,5 +20,6 @@ typedef struct {
  */
 void add_host_steps(const HostSteps *steps, Text *text);
 bool launch_has_tensor_map(const LaunchConfig *config);
+bool launch_has_gemm(const LaunchConfig *config);
 
 #endif

@@ -2,30 +2,17 @@
  * from others. Inside, every name has a prefix, so that none can meet one of the header's own. */
 #include "agent/export/launcher.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "agent/common/embedded.h"
 #include "agent/export/cpp_formula.h"
 #include "agent/export/host_steps.h"
+#include "agent/export/launcher_parts.h"
 #include "agent/kernel/buffer_spec.h"
 #include "agent/kernel/launch_cases.h"
 #include "agent/kernel/prepared_file.h"
 #include "runtime/base/memory.h"
-
-typedef struct {
-    const char *space;
-    const Attempt *attempt;
-    LaunchSettings settings;
-    LaunchConfig config;
-} Side;
-
-typedef struct {
-    const Optimization *run;
-    const json_t *buffers;
-    PreparedFile original_source;
-    Side original, best;
-    Values inputs; /* the "let" names that the caller gives */
-} Launcher;
 
 static bool read_side(Side *side, Error *error) {
     json_t *launch = json_deep_copy(side->attempt->launch);
@@ -93,11 +80,7 @@ static void add_list(const Launcher *launcher, ListForm form, Text *text) {
     text_add(text, form == AS_PARAMETERS ? "cudaStream_t stream = nullptr" : "stream");
 }
 
-static void begin_function(const Launcher *launcher, const Side *side, const char *declarator,
-                           Text *text) {
-    text_add(text, "\ninline %s(", declarator);
-    add_list(launcher, AS_PARAMETERS, text);
-    text_add(text, ") {\n    using namespace detail;\n");
+void launcher_add_lets(const Launcher *launcher, const Side *side, Text *text) {
     const Values *lets = &side->config.lets;
     for (const Binding *let = lets->items; let < lets->items + lets->count; let++) {
         text_add(text, "    [[maybe_unused]] const Number " LET_PREFIX "%s = ", let->name);
@@ -107,6 +90,14 @@ static void begin_function(const Launcher *launcher, const Side *side, const cha
             add_cpp_number(&side->config, formula_of(side, let->name), text);
         text_add(text, ";\n");
     }
+}
+
+static void begin_function(const Launcher *launcher, const Side *side, const char *declarator,
+                           Text *text) {
+    text_add(text, "\ninline %s(", declarator);
+    add_list(launcher, AS_PARAMETERS, text);
+    text_add(text, ") {\n    using namespace detail;\n");
+    launcher_add_lets(launcher, side, text);
 }
 
 /* A name that the case leaves out has the value that its own formula gives. */
@@ -186,10 +177,12 @@ static void add_dispatch(const Launcher *launcher, Text *text) {
     add_list(launcher, AS_ARGUMENTS, &arguments);
     text_add(text, "\ninline cudaError_t launch(");
     add_list(launcher, AS_PARAMETERS, text);
-    text_add(text,
-             ") {\n    if (is_checked(%s))\n        return launch_best(%s);\n"
-             "    return launch_original(%s);\n}\n",
-             arguments.data, arguments.data, arguments.data);
+    text_add(text, ") {\n    if (is_checked(%s))\n        return launch_best(%s);\n",
+             arguments.data, arguments.data);
+    if (optimization_module(launcher->run))
+        text_add(text, "    return cudaErrorInvalidValue;\n}\n");
+    else
+        text_add(text, "    return launch_original(%s);\n}\n", arguments.data);
     text_free(&arguments);
 }
 
@@ -201,21 +194,36 @@ static void add_comment(Text *text, const char *lead, const char *line) {
     text_add(text, "\n");
 }
 
-static void add_opening(const Launcher *launcher, const char *space, bool has_map, Text *text) {
-    const Attempt *attempt = launcher->best.attempt;
-    const json_t *paragraphs = member(attempt->rematch, "paragraphs");
+static bool has_tensor_map(const Launcher *launcher) {
+    return launch_has_tensor_map(&launcher->original.config) ||
+           launch_has_tensor_map(&launcher->best.config);
+}
+
+static bool has_gemm(const Launcher *launcher) {
+    return launch_has_gemm(&launcher->original.config) || launch_has_gemm(&launcher->best.config);
+}
+
+static void add_opening(const Launcher *launcher, Text *text) {
     double architecture = number_in(launcher->run->start, "architecture");
-    text_add(text,
-             "// Written by 'sonde optimize'. %s::launch runs the new version of the kernel at the "
-             "sizes for\n"
-             "// which it has been checked, and the original at any other. It cannot test the "
-             "buffers' values,\n"
-             "// or that they do not overlap.\n//\n",
-             space);
+    char *space = launcher_namespace(launcher->run);
+    text_add(
+        text,
+        "// Written by 'sonde optimize'. %s::launch runs the new version of the kernel at the "
+        "sizes for\n"
+        "// which it has been checked, and %s at any other. It cannot test the buffers' values,\n"
+        "// or that they do not overlap.\n//\n",
+        space, optimization_module(launcher->run) ? "gives an error" : "the original");
+    free(space);
     const char *suffix = architecture >= 90 ? "a" : "";
     text_add(text,
-             "// Compile with: nvcc -std=c++17 -gencode=arch=compute_%.0f%s,code=sm_%.0f%s%s\n",
-             architecture, suffix, architecture, suffix, has_map ? " -lcuda" : "");
+             "// Compile with: nvcc -std=c++17 -gencode=arch=compute_%.0f%s,code=sm_%.0f%s%s%s\n",
+             architecture, suffix, architecture, suffix, has_tensor_map(launcher) ? " -lcuda" : "",
+             has_gemm(launcher) ? " -lcublas" : "");
+}
+
+void launcher_add_verdict(const Launcher *launcher, Text *text) {
+    const Attempt *attempt = launcher->best.attempt;
+    const json_t *paragraphs = member(attempt->rematch, "paragraphs");
     const StringList *options = &launcher->original.settings.new_kernel.compiler_options;
     for (size_t i = 0; i < options->count; i++)
         add_comment(text, "It was checked with the option ", options->items[i]);
@@ -238,62 +246,89 @@ char *launcher_namespace(const Optimization *run) {
     for (const char *colons;
          (colons = strstr(kernel, "::")) && !memchr(kernel, '<', (size_t)(colons - kernel));)
         kernel = colons + strlen("::");
-    return format_string("sonde_%.*s", (int)identifier_length(kernel), kernel);
+    char *space = format_string("sonde_%.*s", (int)strcspn(kernel, "< "), kernel);
+    for (char *at = space; *at; at++)
+        if (!isalnum((unsigned char)*at))
+            *at = '_';
+    return space;
 }
 
-static char *header_of(const Launcher *launcher) {
+void launcher_add_code(const Launcher *launcher, const char *host, Text *text) {
     StringList includes = {0};
-    Text original = {0}, best = {0}, text = {0};
-    add_namespace(launcher, &launcher->original, &includes, &original);
+    Text original = {0}, best = {0};
+    bool has_original = !optimization_module(launcher->run), has_map = has_tensor_map(launcher);
+    if (has_original)
+        add_namespace(launcher, &launcher->original, &includes, &original);
     add_namespace(launcher, &launcher->best, &includes, &best);
-    bool has_map = launch_has_tensor_map(&launcher->original.config) ||
-                   launch_has_tensor_map(&launcher->best.config);
     char *space = launcher_namespace(launcher->run);
-    add_opening(launcher, space, has_map, &text);
-    text_add(&text,
-             "#pragma once\n\n#include <cfloat>\n#include <cmath>\n#include <cstdint>\n"
-             "#include <cstring>\n#include <initializer_list>\n#include <type_traits>\n\n"
-             "#include <cuda_runtime.h>\n%s",
-             has_map ? "#include <cuda.h>\n" : "");
+    text_add(
+        text,
+        "#include <cfloat>\n#include <cmath>\n#include <cstdint>\n#include <cstring>\n#include "
+        "<initializer_list>\n#include <map>\n#include <optional>\n#include <type_traits>\n\n"
+        "#include <cuda_runtime.h>\n%s",
+        has_map ? "#include <cuda.h>\n" : "");
     for (size_t i = 0; i < includes.count; i++)
-        text_add(&text, "#if __has_include(%s)\n#include %s\n#endif\n", includes.items[i],
+        text_add(text, "#if __has_include(%s)\n#include %s\n#endif\n", includes.items[i],
                  includes.items[i]);
-    text_add(&text,
-             "\nnamespace %s {\nnamespace {\n%s%s\nnamespace detail {\n%s%s} // namespace detail\n",
-             space, original.data, best.data, embedded_text("optimize/launcher.cuh"),
-             has_map ? embedded_text("optimize/tensor_map.cuh") : "");
-    add_launch_function(launcher, &launcher->original, original.data, &text);
-    add_launch_function(launcher, &launcher->best, best.data, &text);
-    add_is_checked(launcher, &text);
-    add_dispatch(launcher, &text);
-    text_add(&text, "\n} // namespace\n} // namespace %s\n", space);
+    text_add(
+        text,
+        "\n#pragma nv_diagnostic push\n#pragma nv_diag_suppress 177 // Not every function is "
+        "used.\n"
+        "namespace %s {\nnamespace {\n%s%s\nnamespace detail {\n%s\n%s%s} // namespace detail\n",
+        space, text_string(&original), best.data, embedded_text("optimize/launcher.cuh"), host,
+        has_map ? embedded_text("optimize/tensor_map.cuh") : "");
+    if (has_original)
+        add_launch_function(launcher, &launcher->original, original.data, text);
+    add_launch_function(launcher, &launcher->best, best.data, text);
+    add_is_checked(launcher, text);
+    add_dispatch(launcher, text);
+    text_add(text, "\n} // namespace\n} // namespace %s\n#pragma nv_diagnostic pop\n", space);
     free(space);
     text_free(&original);
     text_free(&best);
     string_list_free(&includes);
-    return text_take(&text);
 }
 
-char *launcher_header(const Optimization *run, const Attempt *attempt, Error *error) {
-    Launcher launcher = {
-        .run = run,
-        .buffers = member(run->start, "buffers"),
-        .original = {.space = "original", .attempt = &run->attempts[ORIGINAL_ATTEMPT]},
-        .best = {.space = "best", .attempt = attempt}};
-    char *header = NULL;
-    if (prepared_file_from_json(member(run->start, "source"), &launcher.original_source, error) &&
-        read_side(&launcher.original, error) && read_side(&launcher.best, error)) {
-        launcher.inputs = inputs_of(&launcher.original);
-        header = header_of(&launcher);
-    }
-    Side *sides[] = {&launcher.original, &launcher.best};
+bool launcher_open(Launcher *launcher, const Optimization *run, const Attempt *attempt,
+                   Error *error) {
+    const Attempt *original = optimization_module(run) ? attempt : &run->attempts[ORIGINAL_ATTEMPT];
+    *launcher = (Launcher){.run = run,
+                           .buffers = member(run->start, "buffers"),
+                           .original = {.space = "original", .attempt = original},
+                           .best = {.space = "best", .attempt = attempt}};
+    bool ok = (original->source || prepared_file_from_json(member(run->start, "source"),
+                                                           &launcher->original_source, error)) &&
+              read_side(&launcher->original, error) && read_side(&launcher->best, error);
+    if (ok)
+        launcher->inputs = inputs_of(&launcher->original);
+    return ok;
+}
+
+void launcher_close(Launcher *launcher) {
+    Side *sides[] = {&launcher->original, &launcher->best};
     for (size_t i = 0; i < COUNT_OF(sides); i++) {
         launch_config_free(&sides[i]->config);
         launch_settings_free(&sides[i]->settings);
     }
-    values_free(&launcher.inputs);
-    prepared_file_free(&launcher.original_source);
-    return header;
+    values_free(&launcher->inputs);
+    prepared_file_free(&launcher->original_source);
+}
+
+char *launcher_header(const Optimization *run, const Attempt *attempt, Error *error) {
+    Launcher launcher;
+    Text text = {0};
+    if (launcher_open(&launcher, run, attempt, error)) {
+        bool calls_cublas = has_gemm(&launcher);
+        char *host = format_string("%s%s", embedded_text("optimize/scratch.cuh"),
+                                   calls_cublas ? embedded_text("optimize/gemm.cuh") : "");
+        add_opening(&launcher, &text);
+        launcher_add_verdict(&launcher, &text);
+        text_add(&text, "#pragma once\n\n%s", calls_cublas ? "#include <cublas_v2.h>\n" : "");
+        launcher_add_code(&launcher, host, &text);
+        free(host);
+    }
+    launcher_close(&launcher);
+    return text.data;
 }
 
 json_t *exported_launch(const Optimization *run, const Attempt *attempt) {
@@ -307,7 +342,7 @@ json_t *exported_launch(const Optimization *run, const Attempt *attempt) {
         if (value && !json_equal(value, member(launch, keys[i])))
             json_object_set(old, keys[i], value);
     }
-    if (json_object_size(old))
+    if (json_object_size(old) && !optimization_module(run))
         json_object_set(launch, "old", old);
     json_decref(old);
     return launch;

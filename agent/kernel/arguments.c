@@ -290,7 +290,8 @@ static bool add_step(Fitting fitting, const BuiltKernel *kernel, const StepConfi
     KernelStep *step = PUSH(contender->steps, contender->step_count);
     *step = (KernelStep){.expression = kernel->expression,
                          .shared_bytes = config->shared_bytes,
-                         .is_cooperative = config->is_cooperative || syncs_grid};
+                         .is_cooperative = config->is_cooperative || syncs_grid,
+                         .is_gemm = step_is_gemm(config)};
     memcpy(step->grid, config->grid, sizeof config->grid);
     memcpy(step->block, config->block, sizeof config->block);
     memcpy(step->cluster, config->cluster, sizeof config->cluster);

@@ -66,6 +66,16 @@ void candidate_bind_template_parameters(Candidate *candidate) {
     config->compiler_options = kept;
 }
 
+static void declare_gemm_if_used(const LaunchConfig *config, CompileUnit *unit) {
+    for (size_t i = 0; i < config->step_count; i++) {
+        if (step_is_gemm(&config->steps[i])) {
+            string_list_add(&unit->options, "--pre-include=sonde_gemm.cuh");
+            compile_unit_set_header(unit, "sonde_gemm.cuh", embedded_text("harness/gemm.cuh"));
+            return;
+        }
+    }
+}
+
 bool candidate_read(Candidate *candidate, const char *file, const LaunchSettings *settings,
                     CandidateRole role, Error *error) {
     bool is_reference = role == CANDIDATE_REFERENCE;
@@ -84,6 +94,7 @@ bool candidate_read(Candidate *candidate, const char *file, const LaunchSettings
     if (string_list_has(&config->compiler_options, LAUNCH_LIMITS_OPTION))
         compile_unit_set_header(sources->unit, strchr(LAUNCH_LIMITS_OPTION, '=') + 1,
                                 embedded_text("harness/launch_limits.cuh"));
+    declare_gemm_if_used(config, sources->unit);
     return true;
 }
 

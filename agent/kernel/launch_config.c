@@ -323,6 +323,10 @@ static bool read_cluster(const LaunchConfig *config, const char *text, StepConfi
     return true;
 }
 
+bool step_is_gemm(const StepConfig *step) {
+    return strings_equal(step->kernel, GEMM_KERNEL) || strings_equal(step->instance, GEMM_KERNEL);
+}
+
 static bool read_step(const LaunchConfig *config, const KernelSettings *settings, StepConfig *step,
                       Error *error) {
     /* CUDA has these limits on every architecture that sonde supports. */
@@ -331,8 +335,11 @@ static bool read_step(const LaunchConfig *config, const KernelSettings *settings
     step->kernel = copy_if_given(settings->kernel);
     step->instance = copy_if_given(settings->instance);
     string_list_extend(&step->arguments, &settings->arguments);
-    if (!read_extent(config, "grid", settings->grid, grid_limits, step->grid, error) ||
-        !read_extent(config, "block", settings->block, block_limits, step->block, error) ||
+    bool is_gemm = step_is_gemm(step);
+    if (!read_extent(config, "grid", is_gemm ? "1" : settings->grid, grid_limits, step->grid,
+                     error) ||
+        !read_extent(config, "block", is_gemm ? "1" : settings->block, block_limits, step->block,
+                     error) ||
         !read_cluster(config, settings->cluster, step, error))
         return false;
     if (step->block[0] * step->block[1] * step->block[2] > MAX_THREADS)
@@ -379,6 +386,12 @@ static Rounding read_rounding(const char *text, Error *error) {
     return ROUNDING_OF_TYPE;
 }
 
+static void read_tolerance(LaunchConfig *config, const LaunchSettings *settings, Error *error) {
+    config->tolerance.rtol = read_amount(config, "rtol", settings->rtol, 1, error);
+    config->tolerance.atol = read_amount(config, "atol", settings->atol, 1e30, error);
+    config->tolerance.rounding = read_rounding(settings->precision, error);
+}
+
 bool launch_config_read(const LaunchSettings *settings, bool of_old_kernel, const Values *sizes,
                         LaunchConfig *config, Error *error) {
     *config = (LaunchConfig){.is_unordered = settings->is_unordered};
@@ -392,9 +405,7 @@ bool launch_config_read(const LaunchSettings *settings, bool of_old_kernel, cons
     if (!error_is_set(error) && read_steps(config, &kernel, error)) {
         config->bytes = read_amount(config, "bytes", kernel.bytes, 1e30, error);
         config->flops = read_amount(config, "flops", kernel.flops, 1e30, error);
-        config->tolerance.rtol = read_amount(config, "rtol", settings->rtol, 1, error);
-        config->tolerance.atol = read_amount(config, "atol", settings->atol, 1e30, error);
-        config->tolerance.rounding = read_rounding(settings->precision, error);
+        read_tolerance(config, settings, error);
     }
     kernel_settings_free(&kernel);
     if (error_is_set(error) && of_old_kernel && !kernel_settings_are_empty(&settings->old_kernel))
@@ -405,6 +416,16 @@ bool launch_config_read(const LaunchSettings *settings, bool of_old_kernel, cons
 bool launch_config_read_names(const LaunchSettings *settings, LaunchConfig *config, Error *error) {
     *config = (LaunchConfig){0};
     read_lists(config, &settings->new_kernel, NULL, error);
+    return !error_is_set(error);
+}
+
+bool launch_config_read_problem(const LaunchSettings *settings, LaunchConfig *config,
+                                Error *error) {
+    if (launch_config_read_names(settings, config, error)) {
+        config->bytes = read_amount(config, "bytes", settings->new_kernel.bytes, 1e30, error);
+        config->flops = read_amount(config, "flops", settings->new_kernel.flops, 1e30, error);
+        read_tolerance(config, settings, error);
+    }
     return !error_is_set(error);
 }
 

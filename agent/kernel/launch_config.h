@@ -7,6 +7,9 @@
 #include "agent/kernel/launch_settings.h"
 #include "runtime/worker/benchmark_job.h"
 
+/* A step with this kernel is a call of cuBLAS, and needs no grid or block. */
+#define GEMM_KERNEL "cublas_gemm"
+
 typedef struct {
     char *kernel;         /* a regular expression that picks one of the file's kernels, or NULL */
     char *instance;       /* an instance of a template, such as "gemm<float, 64>", or NULL */
@@ -38,6 +41,9 @@ bool launch_config_read(const LaunchSettings *settings, bool of_old_kernel, cons
                         LaunchConfig *config, Error *error);
 /* Reads only the names that formulas may use, and no launch. */
 bool launch_config_read_names(const LaunchSettings *settings, LaunchConfig *config, Error *error);
+/* Also reads the work and the tolerances. */
+bool launch_config_read_problem(const LaunchSettings *settings, LaunchConfig *config, Error *error);
+bool step_is_gemm(const StepConfig *step);
 void launch_config_free(LaunchConfig *config);
 
 /* Returns the value of a number or a formula, or NaN with the error set. */

@@ -234,8 +234,8 @@ bool launch_settings_from_json(json_t *json, const char *folder, LaunchSettings 
     *settings = (LaunchSettings){.file = json};
     StringList *texts = &settings->file_texts;
     Fields fields = fields_of(
-        settings->file, KERNEL_KEYS " rtol atol precision unordered cases expect old tune require",
-        error);
+        settings->file,
+        KERNEL_KEYS " rtol atol precision unordered cases expect old tune require module", error);
     settings->new_kernel = read_kernel(fields, folder, texts);
     if (field(fields, "old"))
         settings->old_kernel =
@@ -247,12 +247,16 @@ bool launch_settings_from_json(json_t *json, const char *folder, LaunchSettings 
     settings->cases = cases_as_text(field_array(fields, "cases", SIZE_MAX), error);
     settings->expected = read_named_arguments(fields, "expect", folder);
     settings->conditions = read_conditions(fields);
+    settings->module = json_incref(field_object(fields, "module"));
     field_object(fields, "tune");
     return !error_is_set(error);
 }
 
+/* Only a record may hold a module. A launch file alone must never make sonde run Python code. */
 json_t *launch_file_read(const char *path, Error *error) {
-    return read_lenient(path, MAX_LAUNCH_BYTES, error);
+    json_t *json = read_lenient(path, MAX_LAUNCH_BYTES, error);
+    json_object_del(json, "module");
+    return json;
 }
 
 char *folder_prefix_of(const char *path) {
@@ -323,6 +327,8 @@ json_t *launch_settings_to_json(const LaunchSettings *settings) {
     put_list(json, "cases", &settings->cases);
     put_list(json, "expect", &settings->expected);
     put_list(json, "require", &settings->conditions);
+    if (settings->module)
+        json_object_set(json, "module", settings->module);
     if (settings->is_unordered)
         json_object_set_new(json, "unordered", json_true());
     if (kernel_settings_are_empty(&settings->old_kernel))
@@ -412,6 +418,8 @@ void launch_settings_merge(LaunchSettings *settings, const LaunchSettings *chang
     string_list_extend(&settings->cases, &changes->cases);
     string_list_extend(&settings->expected, &changes->expected);
     string_list_extend(&settings->conditions, &changes->conditions);
+    if (!settings->module)
+        settings->module = json_incref(changes->module);
     settings->is_unordered = settings->is_unordered || changes->is_unordered;
 }
 
@@ -458,5 +466,6 @@ void launch_settings_free(LaunchSettings *settings) {
     string_list_free(&settings->expected);
     string_list_free(&settings->conditions);
     json_decref(settings->file);
+    json_decref(settings->module);
     string_list_free(&settings->file_texts);
 }

@@ -31,6 +31,7 @@ typedef struct {
     StringList expected;   /* each is BUFFER=FILE */
     StringList conditions; /* "require". The values of "tune" stay in `file`. */
     bool is_unordered;     /* as if every buffer were marked unordered: */
+    json_t *module;        /* what pytorch_module.h adds, or NULL */
     json_t *file;          /* the launch file, whose values are saved as it wrote them; or NULL */
     StringList file_texts; /* owns the single strings that came from that file */
 } LaunchSettings;

@@ -6,6 +6,7 @@
 
 #include "agent/kernel/kernel_job.h"
 #include "agent/kernel/launch_cases.h"
+#include "agent/kernel/pytorch_module.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 
@@ -63,10 +64,13 @@ bool problem_job(const KernelProblem *problem, const Values *sizes, BenchmarkJob
     *job = (BenchmarkJob){0};
     LaunchConfig new = {0}, old = {0};
     ConfiguredKernel reference = {problem->has_reference ? &problem->reference : NULL, &old};
-    bool ok = launch_config_read(problem->settings, false, sizes, &new, error) &&
-              (!problem->has_reference ||
-               launch_config_read(problem->reference_settings, true, sizes, &old, error)) &&
-              kernel_job_make((ConfiguredKernel){&problem->candidate, &new}, reference, job, error);
+    bool ok =
+        launch_config_read(problem->settings, false, sizes, &new, error) &&
+        (!problem->has_reference ||
+         launch_config_read(problem->reference_settings, true, sizes, &old, error)) &&
+        kernel_job_make((ConfiguredKernel){&problem->candidate, &new}, reference, job, error) &&
+        (!problem->settings->module ||
+         module_add_to_job(problem->settings->module, &new, job, error));
     launch_config_free(&new);
     launch_config_free(&old);
     return ok;
@@ -97,7 +101,11 @@ static bool save_left_out_code(const KernelProblem *problem, const RunDir *dir, 
 
 static bool save_settings(const RunDir *dir, const LaunchSettings *settings, Error *error) {
     json_t *json = launch_settings_to_json(settings);
-    bool ok = run_dir_write_json(dir, "launch.json", json, error);
+    json_object_del(json, "module");
+    bool ok =
+        run_dir_write_json(dir, "launch.json", json, error) &&
+        (!settings->module ||
+         run_dir_write(dir, "reference.py", string_or_empty(settings->module, "source"), error));
     json_decref(json);
     return ok;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "agent/optimize/findings.h"
+#include "agent/optimize/module_original.h"
 #include "agent/optimize/original.h"
 #include "agent/optimize/proposal.h"
 #include "agent/optimize/search_state.h"
@@ -77,6 +78,10 @@ static void put_skipped(json_t *event, const char *why) {
     json_object_set_new(event, "skipped", json_true());
 }
 
+static bool is_right(const Version *version) {
+    return version->variant && version->variant->outcome == TRY_OK;
+}
+
 static bool tune_original(Optimizer *optimizer, Error *error) {
     Referee *referee = &optimizer->referee;
     json_t *event = attempt_event();
@@ -96,7 +101,15 @@ static bool tune_original(Optimizer *optimizer, Error *error) {
               version_tune(referee, &version, &search, ORIGINAL, &is_improved, error));
         put_search(&search, event);
     }
-    if (is_improved) {
+    bool is_users_only_kernel =
+        optimization_module(&optimizer->result->run) && referee->source.unit;
+    if (is_users_only_kernel && !is_right(&version)) {
+        version_free(&version);
+        json_object_del(event, "parameters");
+        version = version_of_prepared(referee, &referee->source, referee->launch);
+        ok = ok && version_check(referee, &version, error);
+    }
+    if (ok && (is_improved || is_users_only_kernel)) {
         version_put_outcome(&version, event);
         diagnose_with_cupti(referee, &version, event);
     } else {
@@ -114,9 +127,21 @@ static bool tune_original(Optimizer *optimizer, Error *error) {
     return optimizer_record(optimizer, event, error);
 }
 
+static bool record_module(Optimizer *optimizer, Error *error) {
+    report_progress(optimizer->session.reporter,
+                    "Timing the module, in eager mode and under torch.compile.");
+    json_t *event = attempt_event();
+    bool ok = put_module_times(&optimizer->result->run, optimizer->referee.worker, event, error) &&
+              optimizer_record(optimizer, json_incref(event), error);
+    json_decref(event);
+    return ok;
+}
+
 bool attempt_original(Optimizer *optimizer, Version *original, Error *error) {
     Referee *referee = &optimizer->referee;
     const Optimization *run = &optimizer->result->run;
+    if (!run->attempt_count && optimization_module(run) && !record_module(optimizer, error))
+        return false;
     if (!run->attempt_count && !original->variant) {
         *original = version_of_prepared(referee, &referee->source, referee->launch);
         if (!version_check(referee, original, error))
@@ -243,10 +268,6 @@ static void shorten_paths(const Version *version, json_t *event, const char *key
     }
 }
 
-static bool is_right(const Version *version) {
-    return version->variant && version->variant->outcome == TRY_OK;
-}
-
 static void put_results(const Optimizer *optimizer, const Rewrite *rewrite, const Version *version,
                         json_t *event) {
     version_put_outcome(version, event);
@@ -278,7 +299,8 @@ static bool take_first_look(Optimizer *optimizer, Rewrite *rewrite, Version *ver
 static bool look_further(Optimizer *optimizer, Rewrite *rewrite, Version *version, Error *error) {
     const Optimization *run = &optimizer->result->run;
     VersionSearch *search = &rewrite->search;
-    if (version->evaluation.timing.median_ns > NEAR_THE_LEAD * attempt_ns(run, best_attempt(run)))
+    const Attempt *leader = exported_attempt(run);
+    if (leader && version->evaluation.timing.median_ns > NEAR_THE_LEAD * attempt_ns(run, leader))
         return true;
     size_t tries = search->result.tuning.searched_count;
     bool is_improved = false;

@@ -146,7 +146,11 @@ static void add_problem(const Optimization *run, Text *text) {
     static const char *const launch_keys[] = {"kernel", "instantiate", "grid", "block",
                                               "shared", "cluster",     "args", "steps"};
     const json_t *files = member(run->start, "files"), *launch = member(run->start, "launch");
+    const json_t *module = optimization_module(run);
     text_add(text, "\n# The kernel: %s\n", string_or_empty(run->start, "kernel"));
+    if (module)
+        text_add(text, "\n%s\n```python\n%.*s\n```\n", embedded_text("optimize/module.md"),
+                 MOST_FILE_BYTES, string_or_empty(module, "source"));
     for (size_t i = 0; i < json_array_size(files) && i < MOST_FILES; i++) {
         text_add(text, "\n%s:\n", string_or_empty(json_array_get(files, i), "name"));
         add_code(text, string_or_empty(json_array_get(files, i), "text"));
@@ -155,7 +159,8 @@ static void add_problem(const Optimization *run, Text *text) {
     for (size_t i = 0; i < COUNT_OF(launch_keys); i++)
         if (member(launch, launch_keys[i]))
             json_object_set(shown, launch_keys[i], member(launch, launch_keys[i]));
-    add_json_line(text, "\nIts launch: ", shown);
+    if (json_array_size(files))
+        add_json_line(text, "\nIts launch: ", shown);
     json_decref(shown);
     add_buffers(run, text);
     add_sizes(launch, text);
@@ -223,6 +228,11 @@ static void add_outcome(const Optimization *run, const Attempt *attempt, Text *t
                  attempt->expected_speedup, attempt->based_on,
                  attempt_ns(run, &run->attempts[attempt->based_on]) / ns);
     text_add(text, ".\n");
+    if (!attempt->kernels)
+        return;
+    if (member(attempt->event, "library_ns"))
+        text_add(text, "cuBLAS takes %s of it. The counters see an empty kernel in its place.\n",
+                 time_of(number_in(attempt->event, "library_ns")).text);
     if (json_object_size(attempt->parameters)) {
         text_add(text, "The best of %zu configurations: ", attempt->tries);
         add_parameter_values(text, attempt->parameters);
@@ -294,7 +304,9 @@ char *briefing_task(const Optimization *run) {
     Text text = {0};
     add_gpu(run, &text);
     add_problem(run, &text);
-    text_add(&text, "\n## Attempt 0: the user's kernel\n\n");
+    text_add(&text, "\n## Attempt 0: %s\n\n",
+             optimization_module(run) ? "the faster of eager PyTorch and torch.compile"
+                                      : "the user's kernel");
     add_outcome(run, &run->attempts[ORIGINAL_ATTEMPT], &text);
     if (run->attempts[TUNED_ATTEMPT].outcome == TRY_OK) {
         text_add(&text, "\n## Attempt 1: the user's kernel, tuned\n\n");

@@ -76,7 +76,8 @@ static bool beats(const Attempt *attempt, const Attempt *holder) {
            (!holder->rematch || is_clearly_faster(attempt->rematch_times, holder->rematch_times));
 }
 
-/* A rematch may fail, or show a slower time, and another rewrite may then lead. */
+/* A rematch may fail, or show a slower time, and another rewrite may then lead. A kernel that loses
+ * to a module is checked too, since it is still handed on. */
 bool choose_winner(Optimizer *optimizer, SearchEnd end, Error *error) {
     const Optimization *run = &optimizer->result->run;
     const Attempt *winner = &run->attempts[ORIGINAL_ATTEMPT],
@@ -87,7 +88,8 @@ bool choose_winner(Optimizer *optimizer, SearchEnd end, Error *error) {
         winner = tuned;
     const Attempt *leader = best_rewrite(run, NULL);
     for (int checked = 0; checked < MOST_FINALISTS && leader && !leader->rematch &&
-                          attempt_ns(run, leader) < attempt_ns(run, winner);
+                          (attempt_ns(run, leader) < attempt_ns(run, winner) ||
+                           (optimization_module(run) && winner != tuned));
          checked++) {
         if (!hold_rematch(optimizer, leader, error))
             return false;

@@ -28,7 +28,8 @@ static OptimizeBudget read_budget(Fields fields) {
     return (OptimizeBudget){.turns = (size_t)field_integer(fields, "turns", 0, MOST_TURNS),
                             .tokens = field_number_or(fields, "tokens", INFINITY),
                             .time_limit_s = field_number_or(fields, "time_limit_s", INFINITY),
-                            .sanitizes = field_flag(fields, "sanitize")};
+                            .sanitizes = field_flag(fields, "sanitize"),
+                            .exports_torch = field_flag(fields, "export_torch")};
 }
 
 void optimization_put_budget(json_t *event, OptimizeBudget budget) {
@@ -36,14 +37,16 @@ void optimization_put_budget(json_t *event, OptimizeBudget budget) {
     put_number(event, "tokens", budget.tokens);
     put_number(event, "time_limit_s", budget.time_limit_s);
     json_object_set_new(event, "sanitize", json_boolean(budget.sanitizes));
+    json_object_set_new(event, "export_torch", json_boolean(budget.exports_torch));
 }
 
 static void apply_start(Optimization *run, Fields fields) {
     field_integer(fields, "format", 1, OPTIMIZATION_FORMAT);
     field_string(fields, "kernel");
     json_t *files = field_array(fields, "files", SIZE_MAX);
-    if (!field_object(fields, "launch") || !field_object(fields, "source") ||
-        !string_in(json_array_get(files, 0), "text"))
+    bool has_module = string_in(member(field(fields, "launch"), "module"), "source") != NULL;
+    bool has_kernel = field_object(fields, "source") && string_in(json_array_get(files, 0), "text");
+    if (!field_object(fields, "launch") || !(has_kernel || has_module))
         error_set(fields.error, "it needs a \"launch\", a \"source\" and its \"files\"");
     run->budget = read_budget(fields);
     if (!error_is_set(fields.error))
@@ -151,7 +154,15 @@ static void apply_end(Optimization *run, Fields fields) {
     }
 }
 
+static void apply_export(Optimization *run, Fields fields) {
+    field_string(fields, "status");
+    json_decref(run->export);
+    run->export = json_incref(fields.object);
+}
+
 static void apply_resume(Optimization *run, Fields fields) {
+    json_decref(run->export);
+    run->export = NULL;
     run->budget = read_budget(fields);
     if (run->end != SEARCH_GOES_ON)
         run->replies_at_extension = run->reply_count;
@@ -165,7 +176,8 @@ bool optimization_apply(Optimization *run, json_t *event, Error *error) {
         bool is_part_of_turn;
     } events[] = {{"attempt", apply_attempt, true}, {"improved", apply_improvement, true},
                   {"reply", apply_reply, false},    {"rematch", apply_rematch, false},
-                  {"resume", apply_resume, false},  {"end", apply_end, false}};
+                  {"resume", apply_resume, false},  {"end", apply_end, false},
+                  {"export", apply_export, false}};
     Fields fields = fields_of(event, NULL, error);
     const char *name = field_string(fields, "event");
     if (!run->start && !strings_equal(name, "optimization"))
@@ -209,13 +221,20 @@ bool optimization_read(const char *path, Transcript *transcript, Optimization *r
     return transcript_read_events(path, transcript, &reader.reader, error);
 }
 
+const json_t *optimization_module(const Optimization *run) {
+    return member(member(run->start, "launch"), "module");
+}
+
 const char *attempt_source(const Optimization *run, const Attempt *attempt) {
     if (attempt->source)
         return attempt->source;
+    if (attempt->number == ORIGINAL_ATTEMPT && optimization_module(run))
+        return string_or_empty(optimization_module(run), "source");
     return string_or_empty(json_array_get(member(run->start, "files"), 0), "text");
 }
 
 void optimization_free(Optimization *run) {
+    json_decref(run->export);
     for (size_t i = 0; i < run->attempt_count; i++) {
         json_decref(run->attempts[i].event);
         json_decref(run->attempts[i].rematch);

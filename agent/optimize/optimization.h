@@ -46,7 +46,7 @@ typedef struct {
 typedef struct {
     size_t turns;
     double tokens, time_limit_s; /* INFINITY for no limit */
-    bool sanitizes;
+    bool sanitizes, exports_torch;
 } OptimizeBudget;
 
 typedef enum {
@@ -80,7 +80,8 @@ typedef struct {
     json_t *latest_reply;        /* the event that `model` points into */
     double tokens, elapsed_s;
     SearchEnd end;
-    size_t winner; /* valid once the search has ended */
+    json_t *export; /* the "export" event, or NULL */
+    size_t winner;  /* valid once the search has ended */
 } Optimization;
 
 bool optimization_apply(Optimization *run, json_t *event, Error *error);
@@ -94,6 +95,9 @@ void optimization_free(Optimization *run);
 
 /* Returns NaNs for anything but an object with the three times. */
 Times times_from_json(const json_t *json);
+/* Returns the PyTorch module that is the original, or NULL. The second attempt is then the user's
+ * kernel, if there is one. */
+const json_t *optimization_module(const Optimization *run);
 /* Returns the text of the user's file, or the model's source. */
 const char *attempt_source(const Optimization *run, const Attempt *attempt);
 

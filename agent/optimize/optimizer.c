@@ -8,6 +8,7 @@
 #include "agent/common/embedded.h"
 #include "agent/optimize/briefing.h"
 #include "agent/optimize/card_figures.h"
+#include "agent/optimize/module_original.h"
 #include "agent/optimize/original.h"
 #include "agent/optimize/search_state.h"
 #include "agent/optimize/standing.h"
@@ -110,6 +111,21 @@ static SearchEnd converse(Optimizer *optimizer, Error *error) {
     return STOPPED_AS_MODEL_FAILED;
 }
 
+static bool test_extension(Optimizer *optimizer, Error *error) {
+    const Optimization *run = &optimizer->result->run;
+    const Attempt *attempt = exported_attempt(run);
+    if (!run->budget.exports_torch || !attempt)
+        return true;
+    json_t *files = optimizer->session.watcher->make_extension(run, attempt, error);
+    if (!files)
+        return false;
+    report_progress(optimizer->session.reporter,
+                    "Building the extension, and comparing it with the module.");
+    json_t *event = verify_extension(run, attempt, files, optimizer->referee.worker);
+    json_decref(files);
+    return optimizer_record(optimizer, event, error);
+}
+
 static bool search(Optimizer *optimizer, Version *original, Error *error) {
     interrupts_catch();
     Error failure = {0};
@@ -118,8 +134,8 @@ static bool search(Optimizer *optimizer, Version *original, Error *error) {
         !optimizer->has_quit)
         end = optimizer->session.model.endpoint->model ? converse(optimizer, &failure)
                                                        : STOPPED_WITHOUT_MODEL;
-    if (end != SEARCH_GOES_ON)
-        choose_winner(optimizer, end, &failure);
+    if (end != SEARCH_GOES_ON && choose_winner(optimizer, end, &failure))
+        test_extension(optimizer, &failure);
     if (!interrupted())
         *error = failure;
     return !error_is_set(error);
@@ -191,6 +207,11 @@ static bool check_original(Optimizer *optimizer, Version *original, Error *error
     const Variant *variant = original->variant;
     if (variant->outcome == TRY_REFUSED && !variant->reason)
         return FAIL(error, "%s", variant->detail);
+    if (variant->outcome != TRY_OK && variant->settings.module)
+        return FAIL_AS(error, ERROR_FAILED,
+                       "the kernel fails the check against the module; leave it out to have the "
+                       "model write the first one. %s",
+                       variant->detail);
     return variant->outcome == TRY_OK || FAIL_AS(error, ERROR_FAILED,
                                                  "the kernel cannot be the reference for rewrites, "
                                                  "because it fails a check against itself. %s",
@@ -215,14 +236,24 @@ static Worker *create_worker(OptimizeSession session) {
     return worker_create(session.worker);
 }
 
+static json_t *describe(OptimizeRequest request, Worker *worker, Text *compiler_log, Error *error) {
+    if (!module_add_to_settings(request.reference, worker, request.settings, error))
+        return NULL;
+    json_t *start = request.file ? describe_original(request.file, request.settings, worker,
+                                                     compiler_log, error)
+                                 : describe_without_kernel(request.settings, worker);
+    if (start && request.settings->module)
+        put_module_problem(start, error);
+    return start;
+}
+
 bool optimize_kernel(OptimizeRequest request, OptimizeSession session, OptimizeResult *result,
                      Error *error) {
     *result = (OptimizeResult){0};
     Optimizer optimizer = {.session = session, .result = result, .began_s = now_seconds()};
     Worker *worker = create_worker(session);
     Version original = {0};
-    json_t *start =
-        describe_original(request.file, request.settings, worker, &result->compiler_log, error);
+    json_t *start = describe(request, worker, &result->compiler_log, error);
     if (start) {
         put_number(start, "seed", request.seed);
         optimization_put_budget(start, request.budget);
@@ -233,10 +264,11 @@ bool optimize_kernel(OptimizeRequest request, OptimizeSession session, OptimizeR
             card_figures_read(request.ceilings, string_in(member(start, "claims"), "name"), error);
     bool ok = !error_is_set(error) && tuning_gpu_check(worker, tuning_gpu_name(worker), error) &&
               referee_open(&optimizer.referee, start, worker, error) &&
-              check_original(&optimizer, &original, error) &&
+              (!request.file || check_original(&optimizer, &original, error)) &&
               run_dir_create(&result->dir, request.run_dir, error);
     if (ok) {
-        put_work(start, &original);
+        if (!request.settings->module)
+            put_work(start, &original);
         figures = figures ? figures : measure_roofs(&optimizer);
         json_object_set(start, "figures", figures);
     }

@@ -2,7 +2,7 @@
 #ifndef SONDE_OPTIMIZER_H
 #define SONDE_OPTIMIZER_H
 
-#include "agent/kernel/launch_settings.h"
+#include "agent/kernel/pytorch_module.h"
 #include "agent/optimize/optimization.h"
 #include "llm/dialogue.h"
 #include "runtime/worker/client.h"
@@ -33,6 +33,8 @@ struct OptimizeWatcher {
      * is about, or NULL. It saves the best so far, and returns false if it cannot. */
     bool (*note_event)(OptimizeWatcher *self, const OptimizeResult *result, const Attempt *attempt,
                        Error *error);
+    /* Returns the texts of a PyTorch extension for the attempt, by their files' names, or NULL. */
+    json_t *(*make_extension)(const Optimization *run, const Attempt *attempt, Error *error);
     /* It is NULL for an unattended run. */
     ReviewDecision (*review)(OptimizeWatcher *self, const PendingRewrite *rewrite);
 };
@@ -46,9 +48,10 @@ typedef struct {
 } OptimizeSession;
 
 typedef struct {
-    const char *file;
-    const LaunchSettings *settings;
-    const char *run_dir; /* NULL for the default */
+    const char *file; /* may be NULL if there is a module */
+    ModuleChoice reference;
+    LaunchSettings *settings; /* the module is added to them */
+    const char *run_dir;      /* NULL for the default */
     OptimizeBudget budget;
     uint32_t seed;
     const char *ceilings; /* a run of sonde with this GPU's figures, or NULL to measure them */

@@ -197,18 +197,30 @@ static json_t *tuning_launch(const json_t *launch, const json_t *given, const So
     return tuned;
 }
 
+static json_t *opening_event(const Worker *worker) {
+    json_t *event = transcript_opening("optimization", OPTIMIZATION_FORMAT);
+    const json_t *description = worker_description(worker);
+    put_string(event, "gpu", tuning_gpu_name(worker));
+    put_number(event, "architecture", number_in(description, "architecture"));
+    json_object_set(event, "claims", member(description, "claims"));
+    return event;
+}
+
+json_t *describe_without_kernel(const LaunchSettings *settings, const Worker *worker) {
+    json_t *event = opening_event(worker), *launch = settings_as_launch(settings);
+    json_object_set_new(launch, "buffers", string_list_to_json(&settings->new_kernel.buffers));
+    json_object_set_new(event, "launch", launch);
+    return event;
+}
+
 static json_t *event_of(const KernelProblem *built, const json_t *given, const json_t *untuned,
                         const Worker *worker, Error *error) {
     const Candidate *candidate = &built->candidate;
     json_t *launch = with_absolute_paths(with_named_buffers(untuned, candidate), error);
     if (!launch)
         return NULL;
-    json_t *event = transcript_opening("optimization", OPTIMIZATION_FORMAT);
-    const json_t *description = worker_description(worker);
+    json_t *event = opening_event(worker);
     put_string(event, "kernel", candidate->build.name);
-    put_string(event, "gpu", tuning_gpu_name(worker));
-    put_number(event, "architecture", number_in(description, "architecture"));
-    json_object_set(event, "claims", member(description, "claims"));
     json_object_set_new(event, "tuning", tuning_launch(launch, given, &candidate->build.sources));
     json_object_update_new(event, json_pack("{so so so}", "launch", launch, "files",
                                             files_to_json(&candidate->build.sources), "source",

@@ -10,6 +10,8 @@
  * errors. */
 json_t *describe_original(const char *file, const LaunchSettings *settings, Worker *worker,
                           Text *compiler_log, Error *error);
+/* Does so for a module alone. The worker must be running. */
+json_t *describe_without_kernel(const LaunchSettings *settings, const Worker *worker);
 /* Returns a copy of a launch in which these macros have these values, and nothing is tuned. */
 json_t *launch_with_values(const json_t *launch, json_t *values);
 /* Returns the values with which a search of this launch starts, or NULL with the error set. `given`

@@ -35,8 +35,8 @@ static bool matches(const char *source, const char *text) {
 }
 
 bool proposed_source_check(const char *source, Error *error) {
-    if (!strstr(source, "__global__"))
-        return FAIL(error, "the source has no __global__ function");
+    if (!*source)
+        return FAIL(error, "the source is missing");
     if (strlen(source) > MAX_PROPOSED_SOURCE_BYTES)
         return FAIL(error, "the source may have at most %d bytes", MAX_PROPOSED_SOURCE_BYTES);
     if (matches(DEPENDS_ON_COMPILER, source))
@@ -116,7 +116,7 @@ static json_t *read_step(json_t *json, Error *error) {
     static const char *const size_keys[] = {"grid", "block", "shared", "cluster"};
     for (size_t i = 0; i < COUNT_OF(size_keys); i++)
         copy_sizes(step, proposed, size_keys[i]);
-    if (!member(step, "grid") || !member(step, "block"))
+    if (!strings_equal(kernel, GEMM_KERNEL) && (!member(step, "grid") || !member(step, "block")))
         error_set(error, "it needs a \"grid\" and a \"block\"");
     if (field_flag(proposed, "cooperative"))
         json_object_set_new(step, "cooperative", json_true());
@@ -225,7 +225,7 @@ static json_t *with_parameters_listed(json_t *proposal) {
 json_t *proposed_launch(json_t *proposal, const json_t *original, Error *error) {
     static const char *const kept[] = {"let",    "define", "buffers", "constants", "cases",
                                        "expect", "rtol",   "atol",    "precision", "unordered",
-                                       "bytes",  "flops",  "options"};
+                                       "bytes",  "flops",  "options", "module"};
     json_t *listed = with_parameters_listed(proposal), *launch = json_object();
     Fields fields = fields_of(listed, "steps scratch parameters require", error);
     for (size_t i = 0; i < COUNT_OF(kept); i++)

@@ -19,6 +19,9 @@ bool referee_open(Referee *referee, const json_t *start, Worker *worker, Error *
     *referee = (Referee){.worker = worker,
                          .launch = member(start, "launch"),
                          .seed = (uint32_t)json_integer_value(member(start, "seed"))};
+    if (member(referee->launch, "module"))
+        return !member(start, "source") ||
+               prepared_file_from_json(member(start, "source"), &referee->source, error);
     return prepared_file_from_json(member(start, "source"), &referee->source, error) &&
            launch_settings_from_json(json_deep_copy(referee->launch), "", &referee->settings,
                                      error) &&
@@ -38,8 +41,10 @@ static Version version_with(const Referee *referee, const json_t *launch, Error 
     variant->problem = (KernelProblem){.settings = &variant->settings,
                                        .reference_settings = &referee->settings,
                                        .reference = referee->reference,
-                                       .has_reference = true};
-    launch_settings_from_json(json_deep_copy(launch), "", &variant->settings, mistake);
+                                       .has_reference = !member(referee->launch, "module")};
+    json_t *whole = json_deep_copy(launch);
+    json_object_set(whole, "module", member(referee->launch, "module"));
+    launch_settings_from_json(whole, "", &variant->settings, mistake);
     return (Version){.variant = variant, .launch = json_deep_copy(launch)};
 }
 
@@ -186,7 +191,7 @@ void version_search_free(VersionSearch *search) {
     *search = (VersionSearch){0};
 }
 
-static json_t *times_to_json(const Timing *timing) {
+json_t *times_to_json(const Timing *timing) {
     return json_pack("{so so so}", "median_ns", make_number(timing->median_ns), "lower_quartile_ns",
                      make_number(timing->lower_quartile_ns), "upper_quartile_ns",
                      make_number(timing->upper_quartile_ns));
@@ -206,9 +211,13 @@ void version_put_outcome(const Version *version, json_t *event) {
         json_array_append_new(kernels,
                               json_pack("{so sb}", "name", make_string(build->kernels[i].name),
                                         "syncs_grid", (int)(build->grid_syncs >> i & 1)));
+    json_t *launch = json_copy(version->launch);
+    json_object_del(launch, "module"); /* The first event has it. */
+    if (evaluation->library_ns > 0)
+        put_number(event, "library_ns", evaluation->library_ns);
     json_object_update_new(event,
-                           json_pack("{sO so so so}", "launch", version->launch, "kernels", kernels,
-                                     "times", times_to_json(&evaluation->timing), "original_times",
+                           json_pack("{so so so so}", "launch", launch, "kernels", kernels, "times",
+                                     times_to_json(&evaluation->timing), "original_times",
                                      times_to_json(&evaluation->reference_timing)));
     json_object_set_new(event, "template_parameters",
                         string_list_to_json(&variant->problem.candidate.template_parameters));

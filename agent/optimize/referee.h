@@ -59,6 +59,7 @@ bool version_tune(Referee *referee, Version *version, VersionSearch *search, Tun
                   bool *is_improved, Error *error);
 void version_search_free(VersionSearch *search);
 
+json_t *times_to_json(const Timing *timing);
 /* Puts what was found into an "attempt", an "improved" or a "rematch" event. */
 void version_put_outcome(const Version *version, json_t *event);
 void version_free(Version *version);

@@ -10,7 +10,8 @@ static const double LEAST_GAIN = 0.02;
 
 /* The original is timed beside each attempt that has a rematch. That beside the winner counts. */
 static double original_ns(const Optimization *run) {
-    const json_t *rematch = run->end ? run->attempts[run->winner].rematch : NULL;
+    const Attempt *winner = run->end ? &run->attempts[run->winner] : NULL;
+    const json_t *rematch = winner ? winner->rematch : NULL;
     double beside_winner = times_from_json(member(rematch, "original_times")).median;
     return beside_winner > 0 ? beside_winner : run->attempts[ORIGINAL_ATTEMPT].times.median;
 }
@@ -31,6 +32,18 @@ const Attempt *best_attempt(const Optimization *run) {
         if (attempt_ns(run, &run->attempts[i]) < attempt_ns(run, best))
             best = &run->attempts[i];
     return best;
+}
+
+const Attempt *exported_attempt(const Optimization *run) {
+    const Attempt *best = best_attempt(run), *fastest = NULL;
+    if (best->number != ORIGINAL_ATTEMPT || !optimization_module(run))
+        return best;
+    for (const Attempt *each = run->attempts + TUNED_ATTEMPT;
+         each < run->attempts + run->attempt_count; each++)
+        if (each->outcome == TRY_OK && (!run->end || each->rematch) &&
+            (!fastest || attempt_ns(run, each) < attempt_ns(run, fastest)))
+            fastest = each;
+    return fastest;
 }
 
 static size_t line_of_attack(const Optimization *run, const Attempt *attempt) {
@@ -97,9 +110,12 @@ size_t attempts_in_last_turn(const Optimization *run) {
     return count;
 }
 
+/* A module does not count, so that the first kernels gain on each other even while they lose to it.
+ */
 static double best_ns_after(const Optimization *run, size_t turn) {
     double best = INFINITY;
-    for (size_t i = 0; i < run->attempt_count; i++)
+    for (size_t i = optimization_module(run) ? TUNED_ATTEMPT : ORIGINAL_ATTEMPT;
+         i < run->attempt_count; i++)
         if (run->attempts[i].turn <= turn)
             best = fmin(best, attempt_ns(run, &run->attempts[i]));
     return best;

@@ -13,6 +13,9 @@
 double attempt_ns(const Optimization *run, const Attempt *attempt);
 /* Returns the winner, or until there is one the fastest attempt so far. NULL if there is none. */
 const Attempt *best_attempt(const Optimization *run);
+/* Returns the attempt whose code is handed on, or NULL. That is the best one, unless a module is:
+ * it is then the fastest kernel that is right, and at the end one that has had the final check. */
+const Attempt *exported_attempt(const Optimization *run);
 /* Returns the fastest rewrite that is right and is not `other`, or NULL. If `other` is not NULL, it
  * must also be from another line of attack: one that started from the user's kernel by itself. */
 const Attempt *best_rewrite(const Optimization *run, const Attempt *other);

@@ -66,6 +66,17 @@ static const char *end_sentence(SearchEnd end) {
 static void add_winner_sentence(const Optimization *run, Text *text) {
     const Attempt *best = best_attempt(run);
     const char *role = run->end ? "wins" : "leads, but has not had the final check";
+    if (!exported_attempt(run)) {
+        text_add(text, "No kernel has passed the check.");
+        return;
+    }
+    if (best->number == ORIGINAL_ATTEMPT && optimization_module(run)) {
+        text_add(text,
+                 "Nothing is clearly faster than PyTorch. The fastest kernel, attempt %zu, has "
+                 "%.3g times its speed.",
+                 exported_attempt(run)->number, speedup_of(run, exported_attempt(run)));
+        return;
+    }
     if (best->number == ORIGINAL_ATTEMPT) {
         text_add(text, "Nothing is clearly faster than the original%s.",
                  run->end ? ", so it is kept" : " yet");
@@ -95,8 +106,29 @@ static void add_remaining_findings(const Attempt *best, StringList *paragraphs) 
     }
 }
 
+static void add_export(const Optimization *run, StringList *paragraphs) {
+    const json_t *export = run->export;
+    if (!run->budget.exports_torch || !run->end || !exported_attempt(run))
+        return;
+    if (!strings_equal(string_in(export, "status"), "verified")) {
+        bool differs = strings_equal(string_in(export, "status"), "differs");
+        string_list_add_format(
+            paragraphs, "The extension in torch/ %s: %s.",
+            differs ? "is WRONG" : "could not be built and compared with the module",
+            export ? string_or_empty(export, "summary") : "that needs a live run");
+        return;
+    }
+    string_list_add_format(
+        paragraphs,
+        "The extension in torch/ was built, and matches the module on new inputs, in a CUDA graph "
+        "too. In PyTorch it takes %s, against %s in eager mode and %s under torch.compile.",
+        time_or_dash(number_in(export, "extension_ns")).text,
+        time_or_dash(number_in(export, "eager_ns")).text,
+        time_or_dash(number_in(export, "compiled_ns")).text);
+}
+
 static StringList verdict_of(const Optimization *run) {
-    const Attempt *best = best_attempt(run);
+    const Attempt *best = exported_attempt(run) ? exported_attempt(run) : best_attempt(run);
     StringList paragraphs = {0};
     Text text = {0};
     add_winner_sentence(run, &text);
@@ -112,6 +144,11 @@ static StringList verdict_of(const Optimization *run) {
     if (run->end && best->rematch && !run->budget.sanitizes)
         string_list_add(&paragraphs,
                         "compute-sanitizer was not run, so a race may have been missed.");
+    double library_ns = number_in(best->rematch, "library_ns");
+    if (library_ns > 0)
+        string_list_add_format(&paragraphs, "cuBLAS takes %.0f%% of the new time.",
+                               fmin(100, 100 * library_ns / attempt_ns(run, best)));
+    add_export(run, &paragraphs);
     add_remaining_findings(best, &paragraphs);
     return paragraphs;
 }
@@ -217,9 +254,10 @@ json_t *optimization_to_json(const Optimization *run, const char *directory) {
         json_object_set_new(json, i ? versions[i].name : "baseline",
                             version_to_json(run, versions[i].attempt));
     put_number(json, "floor_ns", round(work_floor(run).ns));
-    json_object_set(json, "verdict",
-                    member(best->rematch, "verdict") ? member(best->rematch, "verdict")
-                                                     : json_null());
+    const Attempt *exported = exported_attempt(run);
+    json_object_update_new(json, json_pack("{sO? sO?}", "verdict",
+                                           exported ? member(exported->rematch, "verdict") : NULL,
+                                           "export", run->export));
     json_object_update_new(json,
                            json_pack("{so so so}", "attempts", attempts, "turns",
                                      turns_to_json(run), "directory", make_string(directory)));

@@ -165,6 +165,7 @@ json_t *tuning_launch_with(const Tuning *tuning, const Configuration *configurat
     json_t *launch = json_deep_copy(member(tuning->start, "launch"));
     if (!launch)
         return NULL;
+    json_object_del(launch, "module");
     LaunchSettings given = {.new_kernel.defines = string_list_from_json(member(launch, "define"))};
     StringList defines = configuration_defines(&tuning->parameters, configuration);
     LaunchSettings tuned = launch_settings_defining(&given, &defines);

@@ -178,7 +178,8 @@ bool tune_input_read(TuneWishes wishes, Reporter *reporter, TuneInput *input, Er
         json_t *tune = json_object();
         json_object_update(tune, member(settings.file, "tune"));
         merge_options(wishes.settings, &settings, tune);
-        ok = make_launch(&settings, tune, reporter, input, error);
+        ok = module_add_to_settings(wishes.reference, wishes.worker, &settings, error) &&
+             make_launch(&settings, tune, reporter, input, error);
         json_decref(tune);
     }
     launch_settings_free(&settings);

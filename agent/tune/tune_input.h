@@ -4,6 +4,7 @@
 #define SONDE_TUNE_INPUT_H
 
 #include "agent/kernel/launch_settings.h"
+#include "agent/kernel/pytorch_module.h"
 #include "agent/kernel/sources.h"
 #include "agent/tune/space.h"
 #include "agent/tune/tuning.h"
@@ -16,6 +17,8 @@ typedef struct {
     /* What the options give. A macro with a list of values among them is tuned. */
     const LaunchSettings *settings;
     double tries, time_limit_s; /* each is NaN if it was not given */
+    ModuleChoice reference;
+    Worker *worker; /* describes that module; NULL if there is none */
 } TuneWishes;
 
 typedef struct {

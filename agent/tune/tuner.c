@@ -18,23 +18,32 @@ enum { MAX_TUNING_GPUS = 256 };
 /* Where the user has not chosen the untuned configuration, at most this many are tried for it. */
 enum { MOST_UNTUNED_TRIES = 8 };
 
-static bool add_gpu(Tuner *tuner, WorkerOptions options, const char *command, Error *error) {
+static Worker *create_worker(WorkerOptions options, const char *command, Error *error) {
     StringList words = {0};
-    bool ok = (tuner->gpu_count < MAX_TUNING_GPUS ||
-               FAIL(error, "a search may use at most %d GPUs", MAX_TUNING_GPUS)) &&
-              (!command || command_split(command, &words, error) || FAIL_WITHIN(error, "--worker"));
+    bool ok = !command || command_split(command, &words, error) || FAIL_WITHIN(error, "--worker");
     options.command = command ? &words : NULL;
     options.is_remote = command != NULL;
-    options.uses_compile_helpers = true;
-    if (ok)
-        *PUSH(tuner->gpus, tuner->gpu_count) =
-            (TuningGpu){.tuner = tuner, .worker = worker_create(options)};
+    Worker *worker = ok ? worker_create(options) : NULL;
     string_list_free(&words);
-    return ok;
+    return worker;
+}
+
+static bool add_gpu(Tuner *tuner, WorkerOptions options, const char *command, Error *error) {
+    if (tuner->gpu_count == MAX_TUNING_GPUS)
+        return FAIL(error, "a search may use at most %d GPUs", MAX_TUNING_GPUS);
+    options.uses_compile_helpers = true;
+    Worker *worker = create_worker(options, command, error);
+    if (worker)
+        *PUSH(tuner->gpus, tuner->gpu_count) = (TuningGpu){.tuner = tuner, .worker = worker};
+    return worker != NULL;
 }
 
 static const char *command_at(const TuneGpus *gpus, size_t index) {
     return index < gpus->commands->count ? gpus->commands->items[index] : NULL;
+}
+
+Worker *tune_first_worker(const TuneGpus *gpus, Error *error) {
+    return create_worker(gpus->options, command_at(gpus, 0), error);
 }
 
 static bool open_tuner(Tuner *tuner, const TuneSession *session, TuneResult *result, Error *error) {
@@ -117,14 +126,15 @@ static void close_tuner(Tuner *tuner) {
     pthread_mutex_destroy(&tuner->lock);
 }
 
-/* The reference is the file of --against. Without one it is the untuned kernel, unless files say
- * what the output must be. */
+/* The reference is the file of --against. Without one it is the untuned kernel, unless files or a
+ * module say what the output must be. */
 static bool build_base(Tuner *tuner, Error *error) {
     const Tuning *tuning = &tuner->result->tuning;
     VariantBase *base = &tuner->base;
     json_t *against = member(tuning->start, "reference");
     base->problem = tuner->problem;
-    base->has_reference = against || !tuner->problem->settings.expected.count;
+    base->has_reference =
+        against || !(tuner->problem->settings.expected.count || tuner->problem->settings.module);
     json_t *own_launch = member(tuning->start, "reference_launch");
     if (own_launch)
         launch_settings_from_json(json_deep_copy(own_launch), "", &base->reference_settings, error);

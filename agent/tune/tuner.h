@@ -55,6 +55,8 @@ bool tune_kernel(TuneRequest request, TuneSession session, TuneResult *result, E
 /* Carries on the tuning of a result whose transcript has been read and opened for appending. */
 bool tune_further(TuningBudget budget, bool sanitizes, TuneSession session, TuneResult *result,
                   Error *error);
+/* Returns a worker for the first of the GPUs, or NULL with the error set. */
+Worker *tune_first_worker(const TuneGpus *gpus, Error *error);
 void tune_result_free(TuneResult *result);
 
 /* A search within another command's work, on that command's worker. */

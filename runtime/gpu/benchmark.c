@@ -75,12 +75,25 @@ static bool run_screening(Benchmark *benchmark) {
     return ok;
 }
 
+static bool time_library(Benchmark *benchmark) {
+    size_t last = benchmark->job->contender_count - 1;
+    LaunchPlan plan = {.inputs = benchmark->job->inputs,
+                       .is_only_library = true,
+                       .timing = &benchmark->found->library};
+    bool ok = true;
+    for (int round = 0;
+         ok && round < FEWEST_ROUNDS && contender_calls_library(&benchmark->job->contenders[last]);
+         round++)
+        ok = contender_run(benchmark, last, &plan);
+    return ok;
+}
+
 static bool run_timed(Benchmark *benchmark) {
     Harness *harness = &benchmark->harness;
     TimingConditions *conditions = &benchmark->found->conditions;
     return prepare_eviction(benchmark) &&
            benchmark_check(benchmark, harness_watch(harness, conditions), "watching the GPU") &&
-           run_rounds(benchmark, TIMING_S) &&
+           run_rounds(benchmark, TIMING_S) && time_library(benchmark) &&
            benchmark_announce(benchmark, "preparing", NO_CONTENDER, 0) &&
            benchmark_check(benchmark, harness_watch(harness, conditions), "watching the GPU") &&
            benchmark_check(benchmark, harness_measure_roofs(harness, conditions),
@@ -165,11 +178,12 @@ static bool run_for_purpose(Benchmark *benchmark) {
     return benchmark_round(benchmark, job->inputs);
 }
 
-Benchmark *benchmark_create(Device *device, const CompileUnit *harness) {
+Benchmark *benchmark_create(Device *device, const CompileUnit *harness, Python *python) {
     Benchmark *benchmark = NEW(Benchmark);
     benchmark->device = device;
     benchmark->driver = &device->driver;
     benchmark->harness_unit = harness;
+    benchmark->python = python;
     getentropy(&benchmark->key, sizeof benchmark->key);
     return benchmark;
 }
@@ -183,12 +197,17 @@ JobResult benchmark_run(Benchmark *benchmark, const BenchmarkJob *job, const Rep
     benchmark->result = &result;
     benchmark->found = found;
     benchmark->is_in_doubt = false;
+    if (!job->module)
+        module_forget_inputs(benchmark);
     if (job->purpose != PURPOSE_SCREEN)
         kept_outputs_free(benchmark);
     bool ok = true;
     for (size_t i = 0; ok && i < job->contender_count; i++)
         ok = contender_load(benchmark, i);
-    if (ok && buffers_prepare(benchmark))
+    ok = ok && buffers_prepare(benchmark);
+    for (size_t i = 0; ok && i < job->contender_count; i++)
+        ok = contender_warm_library(benchmark, i);
+    if (ok)
         run_for_purpose(benchmark);
     benchmark->result = NULL;
     return result;
@@ -201,6 +220,8 @@ void benchmark_free(Benchmark *benchmark) {
         contender_unload(benchmark, i);
     buffers_free(benchmark);
     kept_outputs_free(benchmark);
+    module_forget_inputs(benchmark);
+    gemm_close(benchmark->gemm);
     harness_free(&benchmark->harness);
     free(benchmark);
 }

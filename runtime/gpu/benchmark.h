@@ -5,6 +5,7 @@
 
 #include "runtime/gpu/device.h"
 #include "runtime/gpu/replies.h"
+#include "runtime/python/python.h"
 #include "runtime/worker/benchmark_result.h"
 #include "runtime/worker/job.h"
 
@@ -12,7 +13,7 @@ typedef struct Benchmark Benchmark;
 
 /* `harness` is the unit of templates/harness/harness.cu. It and the device must outlive the result.
  */
-Benchmark *benchmark_create(Device *device, const CompileUnit *harness);
+Benchmark *benchmark_create(Device *device, const CompileUnit *harness, Python *python);
 /* Sends a "stage" message before each step, so that the agent can put a deadline on it. `found`
  * holds whatever was found before any failure, and the caller frees it. */
 JobResult benchmark_run(Benchmark *benchmark, const BenchmarkJob *job, const Replies *replies,

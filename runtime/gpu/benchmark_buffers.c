@@ -200,12 +200,17 @@ static Inputs inputs_for(const LaunchPlan *plan, size_t index) {
     return inputs;
 }
 
+void buffers_place(Benchmark *benchmark, Placement placement) {
+    for (size_t i = 0; i < benchmark->job->buffer_count; i++)
+        benchmark->buffers[i].address =
+            benchmark->buffers[i].memory.start + offset_in_memory(benchmark, i, placement);
+}
+
 bool buffers_fill(Benchmark *benchmark, const LaunchPlan *plan) {
     const BenchmarkJob *job = benchmark->job;
-    bool ok = true;
+    bool ok = !job->module || module_load_inputs(benchmark, plan->inputs);
+    buffers_place(benchmark, plan->inputs.placement);
     for (size_t i = 0; ok && i < job->buffer_count; i++) {
-        DeviceBuffer *own = &benchmark->buffers[i];
-        own->address = own->memory.start + offset_in_memory(benchmark, i, plan->inputs.placement);
         BufferTask task = buffer_task(benchmark, i, TASK_FILL, inputs_for(plan, i));
         if (plan->jitter_seed) {
             task.contents.jitter = jitter_for(job, &job->buffers[i], plan->inputs);

@@ -12,7 +12,7 @@
 #include "runtime/worker/input_kinds.h"
 #include "runtime/worker/tolerances.h"
 
-enum { REFERENCE = 0 };
+typedef enum { REFERENCE, NEW_KERNEL } Side;
 /* The typical size of few results is taken from this many more launches too. */
 enum { OTHER_SEEDS = 5 };
 enum { MOST_JITTERED_LAUNCHES = 8 };
@@ -38,7 +38,14 @@ typedef struct {
 } Round;
 
 static bool has_reference(const Round *round) {
-    return round->job->contender_count == MAX_COMPARED_KERNELS;
+    return round->job->module || round->job->contender_count == MAX_COMPARED_KERNELS;
+}
+
+static bool run_side(const Round *round, Side side, const LaunchPlan *plan) {
+    if (side == REFERENCE && round->job->module)
+        return module_run(round->benchmark, plan);
+    return contender_run(round->benchmark, side == REFERENCE ? 0 : round->job->contender_count - 1,
+                         plan);
 }
 
 static bool is_compared(const Round *round, size_t index) {
@@ -116,8 +123,8 @@ static bool keep_reference(Round *round, const LaunchPlan *plan) {
             describe_output(round, i);
         return true;
     }
-    bool ok = has_reference(round) ? contender_run(benchmark, REFERENCE, plan)
-                                   : buffers_fill(benchmark, plan);
+    bool ok =
+        has_reference(round) ? run_side(round, REFERENCE, plan) : buffers_fill(benchmark, plan);
     for (size_t i = 0; ok && i < round->job->buffer_count; i++) {
         const DeviceBuffer *own = &benchmark->buffers[i];
         ok = !round->job->buffers[i].expected.path ||
@@ -259,8 +266,7 @@ static bool set_suspects_aside(const Round *round) {
 }
 
 static bool run_and_inspect(const Round *round, Inputs inputs) {
-    return contender_run(round->benchmark, REFERENCE, &(LaunchPlan){.inputs = inputs}) &&
-           inspect(round, inputs);
+    return run_side(round, REFERENCE, &(LaunchPlan){.inputs = inputs}) && inspect(round, inputs);
 }
 
 /* A single sum may cancel by chance, and then says nothing about the size of its terms. It may also
@@ -330,8 +336,8 @@ static bool allow_for_noise(Round *round) {
     for (size_t i = 0; ok && i < round->job->buffer_count; i++)
         ok = !is_suspect(round, i) || clear_noise(round, i);
     for (uint64_t launch = 1; ok && differs(round) && launch <= MOST_JITTERED_LAUNCHES; launch++) {
-        ok = contender_run(round->benchmark, REFERENCE,
-                           &(LaunchPlan){.inputs = round->inputs, .jitter_seed = launch});
+        ok = run_side(round, REFERENCE,
+                      &(LaunchPlan){.inputs = round->inputs, .jitter_seed = launch});
         for (size_t i = 0; ok && i < round->job->buffer_count; i++)
             ok = !is_suspect(round, i) || enqueue(round, i, TASK_ADD_NOISE, round->inputs);
         ok = ok && compare_suspects(round, true);
@@ -342,17 +348,17 @@ static bool allow_for_noise(Round *round) {
 /* The reference gets no allowance for noise against itself, or any variation would excuse itself.
  * Nor is there one on top of a stated `rtol`, on the timed kind of input.
  */
-static bool run_and_compare(Round *round, size_t contender, const LaunchPlan *plan) {
+static bool run_and_compare(Round *round, Side side, const LaunchPlan *plan) {
     Benchmark *benchmark = round->benchmark;
-    if (!contender_run(benchmark, contender, plan) || !compare_buffers(round))
+    if (!run_side(round, side, plan) || !compare_buffers(round))
         return false;
     if (!differs(round) || !may_be_rounding(round) || benchmark_result_differs(benchmark->found))
         return true;
-    benchmark->is_in_doubt = benchmark->is_in_doubt || contender != REFERENCE;
+    benchmark->is_in_doubt = benchmark->is_in_doubt || side != REFERENCE;
     bool is_rtol_stated = round->inputs.kind == INPUT_UNIFORM && !isnan(round->job->tolerance.rtol);
     return set_suspects_aside(round) && widen_for_few_results(round) && widen_for_kind(round) &&
            compare_suspects(round, false) &&
-           (contender == REFERENCE || is_rtol_stated || allow_for_noise(round));
+           (side == REFERENCE || is_rtol_stated || allow_for_noise(round));
 }
 
 /* Once a round has differed, the result keeps that round. */
@@ -407,7 +413,7 @@ static bool find_ignored_inputs(Round *round) {
             round->reference[input].written)
             continue;
         LaunchPlan plan = {.inputs = round->inputs, .reseeded_buffer = input + 1};
-        ok = contender_run(round->benchmark, REFERENCE, &plan) && compare_buffers(round);
+        ok = run_side(round, REFERENCE, &plan) && compare_buffers(round);
         round->benchmark->found->is_ignored[input] = !has_other_results(round, input);
     }
     return ok;
@@ -442,7 +448,7 @@ static bool run_round(Round *round) {
     plan.timing = is_timed || purpose == PURPOSE_SCREEN ? &found->kernels[last] : NULL;
     plan.keeps_globals = purpose == PURPOSE_REPEAT;
     bool had_differed = benchmark_result_differs(found);
-    if (!run_and_compare(round, last, &plan))
+    if (!run_and_compare(round, NEW_KERNEL, &plan))
         return false;
     if (had_differed)
         return true;

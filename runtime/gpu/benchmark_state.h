@@ -6,6 +6,7 @@
 
 #include "runtime/gpu/benchmark.h"
 #include "runtime/gpu/cupti.h"
+#include "runtime/gpu/gemm.h"
 #include "runtime/gpu/guarded_memory.h"
 #include "runtime/gpu/harness.h"
 
@@ -52,6 +53,9 @@ struct Benchmark {
     Bits key;                                   /* scrambles the reference's output */
     KeptOutput *kept_outputs;
     size_t kept_count;
+    Python *python;
+    char *module_inputs; /* tells which of a module's inputs and outputs the buffers' files hold */
+    Gemm *gemm;          /* NULL until a step calls cuBLAS */
 
     /* These belong to the job at hand. */
     KeptOutput *kept; /* NULL unless it is a screening */
@@ -69,6 +73,7 @@ typedef struct {
     size_t reseeded_buffer;    /* counting from 1, a buffer that gets other values; 0 for none */
     uint64_t jitter_seed;      /* if not 0, float inputs are changed by about their rounding */
     bool keeps_globals;        /* they are left as the contender's last launch left them */
+    bool is_only_library;      /* only the steps that call cuBLAS are launched */
     KernelMeasurement *timing; /* gets the launch's time; may be NULL */
 } LaunchPlan;
 
@@ -93,6 +98,7 @@ BufferTask buffer_task(const Benchmark *benchmark, size_t index, TaskKind kind, 
 /* Returns a task that compares the buffer's `suspect`. */
 BufferTask buffer_task_on_suspect(const Benchmark *benchmark, size_t index, Inputs inputs);
 bool buffers_enqueue(Benchmark *benchmark, BufferTask task);
+void buffers_place(Benchmark *benchmark, Placement placement);
 /* Places and fills every buffer. */
 bool buffers_fill(Benchmark *benchmark, const LaunchPlan *plan);
 /* Fills every buffer from the host, and leaves those that would be poisoned uninitialised. */
@@ -117,6 +123,17 @@ bool contender_launch_bare(Benchmark *benchmark, size_t index);
 /* Sets up the buffers, the globals, the caches and shared memory, launches its steps, waits for
  * them and checks the guard bytes. */
 bool contender_run(Benchmark *benchmark, size_t index, const LaunchPlan *plan);
+
+/* Makes its calls of cuBLAS once, since cuBLAS loads its kernels on first use. */
+bool contender_warm_library(Benchmark *benchmark, size_t index);
+
+/* These are in module_reference.c. */
+
+/* Puts the module's inputs in the buffers' `file`, and its outputs in their `expected_file`. */
+bool module_load_inputs(Benchmark *benchmark, Inputs inputs);
+void module_forget_inputs(Benchmark *benchmark);
+/* Leaves the buffers as if the job's module had been launched on them. */
+bool module_run(Benchmark *benchmark, const LaunchPlan *plan);
 
 /* These are in kept_outputs.c. */
 

@@ -255,12 +255,33 @@ static CUresult launch_step(const Driver *driver, CUfunction function, const Ker
     return driver->cuLaunchKernelEx(&config, function, arguments, NULL);
 }
 
-static bool enqueue_steps(Benchmark *benchmark, size_t index) {
+static bool enqueue_gemm(Benchmark *benchmark, const KernelStep *step) {
+    CUdeviceptr addresses[3] = {0};
+    for (size_t i = 0; i < COUNT_OF(addresses) && i < step->argument_count; i++)
+        if (step->arguments[i].field_count && step->arguments[i].fields[0].is_buffer)
+            addresses[i] = benchmark->buffers[step->arguments[i].fields[0].value].address;
+    Error error = {0};
+    if (!benchmark->gemm)
+        benchmark->gemm = gemm_open(&error);
+    if (benchmark->gemm && gemm_enqueue(benchmark->gemm, benchmark->job, step, addresses, &error))
+        return true;
+    job_result_fail(benchmark->result, OUTCOME_REFUSED, error.message);
+    return false;
+}
+
+/* A profiler expects one kernel for each step, so it gets an empty one in place of cuBLAS's. */
+static bool enqueue_steps(Benchmark *benchmark, size_t index, bool is_only_library) {
     const Contender *contender = &benchmark->job->contenders[index];
     LoadedContender *loaded = &benchmark->contenders[index];
     bool ok = true;
     loaded->has_run = true;
     for (size_t i = 0; ok && i < contender->step_count; i++) {
+        bool calls_library =
+            contender->steps[i].is_gemm && benchmark->job->purpose != PURPOSE_PROFILE;
+        if (calls_library)
+            ok = enqueue_gemm(benchmark, &contender->steps[i]);
+        if (calls_library || is_only_library)
+            continue;
         char doing[48] = "launching";
         if (contender->step_count > 1)
             snprintf(doing, sizeof doing, "launching step %zu", i + 1);
@@ -279,12 +300,22 @@ static bool finish(Benchmark *benchmark) {
     return benchmark_check(benchmark, benchmark->driver->cuStreamSynchronize(NULL), "running");
 }
 
+/* What it computes does not matter, so the buffers are not filled. */
+bool contender_warm_library(Benchmark *benchmark, size_t index) {
+    const BenchmarkJob *job = benchmark->job;
+    if (!contender_calls_library(&job->contenders[index]) || job->purpose == PURPOSE_SANITIZE)
+        return true;
+    buffers_place(benchmark, job->inputs.placement);
+    return benchmark_announce(benchmark, "preparing", index, job->inputs.seed) &&
+           enqueue_steps(benchmark, index, true) && finish(benchmark);
+}
+
 bool contender_launch_bare(Benchmark *benchmark, size_t index) {
     if (!fill_variables(benchmark, index) || !finish(benchmark) ||
         !benchmark_announce(benchmark, "running", index, benchmark->job->inputs.seed))
         return false;
     benchmark->driver->cuProfilerStart();
-    bool launched = enqueue_steps(benchmark, index);
+    bool launched = enqueue_steps(benchmark, index, false);
     benchmark->driver->cuProfilerStop();
     return launched && finish(benchmark);
 }
@@ -300,19 +331,19 @@ bool contender_count_pass(Benchmark *benchmark, size_t index, Cupti *cupti, bool
     if (!finish(benchmark) || !benchmark_announce(benchmark, "running", index, plan.inputs.seed))
         return false;
     cupti_begin_pass(cupti, error);
-    bool ok = enqueue_steps(benchmark, index) && finish(benchmark);
+    bool ok = enqueue_steps(benchmark, index, false) && finish(benchmark);
     *needs_another = cupti_end_pass(cupti, error);
     return ok && benchmark_announce(benchmark, "preparing", index, plan.inputs.seed);
 }
 
-static bool launch_between_events(Benchmark *benchmark, size_t index) {
+static bool launch_between_events(Benchmark *benchmark, size_t index, bool is_only_library) {
     const Device *device = benchmark->device;
     if (!benchmark_check(benchmark, harness_hold(&benchmark->harness), "emptying the caches"))
         return false;
     bool ok =
         benchmark_check(benchmark, benchmark->driver->cuEventRecord(device->began, NULL),
                         "timing") &&
-        enqueue_steps(benchmark, index) &&
+        enqueue_steps(benchmark, index, is_only_library) &&
         benchmark_check(benchmark, benchmark->driver->cuEventRecord(device->ended, NULL), "timing");
     harness_let_run(&benchmark->harness);
     return ok && finish(benchmark);
@@ -334,7 +365,7 @@ bool contender_run(Benchmark *benchmark, size_t index, const LaunchPlan *plan) {
             load_module(benchmark, index, benchmark->contenders[index].code)) &&
            buffers_fill(benchmark, plan) && fill_variables(benchmark, index) && finish(benchmark) &&
            benchmark_announce(benchmark, "running", index, seed) &&
-           launch_between_events(benchmark, index) &&
+           launch_between_events(benchmark, index, plan->is_only_library) &&
            benchmark_announce(benchmark, "preparing", index, seed) &&
            (!plan->timing || note_time(benchmark, plan->timing)) &&
            buffers_check_guards(benchmark, index, plan);

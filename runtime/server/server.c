@@ -29,6 +29,7 @@ typedef struct {
     MemoryFile *uploads; /* the arrays that a remote agent has sent */
     size_t upload_count;
     const CompileUnit *harness;
+    Python python;
     Benchmark *benchmark; /* what the last "trial" left on the GPU, or NULL */
     Compiler *compiler;   /* if this process is another worker's compile helper */
 } Server;
@@ -99,6 +100,7 @@ static void serve_open(Server *server, Fields request) {
      */
     if (upcoming.count && upcoming.items[0]->kind == UNIT_USER_FILE)
         compile_units_add(&upcoming, server->harness);
+    server->python.device = index;
     server->is_open = device_open(&server->device, index, &upcoming, helpers, &problem);
     compile_units_free(&upcoming);
     if (server->device.under_mps)
@@ -159,12 +161,23 @@ static void serve_benchmark(Server *server, Fields request) {
     if (benchmark_job_from_json(field_object(request, "trial"), &job, request.error)) {
         BenchmarkResult found;
         if (!server->benchmark)
-            server->benchmark = benchmark_create(&server->device, server->harness);
+            server->benchmark = benchmark_create(&server->device, server->harness, &server->python);
         JobResult result = benchmark_run(server->benchmark, &job, &server->replies, &found);
         send_outcome(server, benchmark_result_to_json(&found), &result);
         benchmark_result_free(&found);
     }
     benchmark_job_free(&job);
+}
+
+static void serve_python(Server *server, Fields request) {
+    json_t *asked = field_object(request, "python"), *answer = NULL;
+    Error failure = {0};
+    if (asked && python_send(&server->python, json_incref(asked), &failure))
+        answer = python_receive(&server->python, INFINITY, &failure);
+    replies_send(&server->replies,
+                 answer ? json_pack("{so}", "answer", answer)
+                        : json_pack("{so sb}", "failure", make_string(failure.message),
+                                    "is_missing", failure.kind == ERROR_UNAVAILABLE));
 }
 
 static void serve_sanitize(Server *server, Fields request) {
@@ -302,6 +315,7 @@ static const RequestType REQUESTS[] = {
     {"compile_ahead", serve_compile_ahead, true, false},
     {"compile_for", serve_compile_for, false, false},
     {"trial", serve_benchmark, true, false},
+    {"python", serve_python, true, false},
     {"sanitize", serve_sanitize, true, true},
     {"upload", serve_upload, true, false},
     {"profile", serve_profile, false, true},
@@ -345,8 +359,8 @@ static void serve_line(Server *server, const char *line, size_t length) {
     json_decref(json);
 }
 
-bool worker_serve(const CompileUnit *harness, Error *error) {
-    Server server = {.harness = harness};
+bool worker_serve(const CompileUnit *harness, const json_t *python_modules, Error *error) {
+    Server server = {.harness = harness, .python.modules = python_modules};
     if (!replies_open(&server.replies, error))
         return false;
     char *line = NULL;
@@ -358,6 +372,7 @@ bool worker_serve(const CompileUnit *harness, Error *error) {
         memory_file_close(&server.uploads[i]);
     free(server.uploads);
     benchmark_free(server.benchmark);
+    python_stop(&server.python);
     device_close(&server.device);
     compiler_close(server.compiler);
     return true;

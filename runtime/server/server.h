@@ -6,6 +6,6 @@
 
 /* Answers requests from standard input on standard output, until the input ends. `harness` is the
  * unit of templates/harness/harness.cu. */
-bool worker_serve(const CompileUnit *harness, Error *error);
+bool worker_serve(const CompileUnit *harness, const json_t *python_modules, Error *error);
 
 #endif

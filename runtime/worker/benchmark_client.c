@@ -17,8 +17,8 @@
 static const double PIECE_TIMEOUT_S = 300;
 /* The longest that a worker may take to accept the units of a list of tickets. */
 static const double TICKETS_TIMEOUT_S = 60;
-/* The time that a worker gets to end a sanitizer that has passed its deadline. */
-static const double SANITIZER_EXIT_S = 30;
+/* The time that a worker gets to end a sanitizer, or a Python, that has passed its deadline. */
+static const double SANITIZER_EXIT_S = 30, PYTHON_EXIT_S = 30;
 
 bool worker_compile(Worker *worker, const CompileUnit *unit, CompileReply *reply, Error *error) {
     json_t *request =
@@ -228,4 +228,20 @@ SanitizerFinding worker_sanitize(Worker *worker, const BenchmarkJob *job, double
     text_add(message, "%s", error_is_set(&error) ? error.message : words);
     json_decref(reply);
     return error_is_set(&error) ? SANITIZER_COULD_NOT_RUN : (SanitizerFinding)finding;
+}
+
+json_t *worker_ask_python(Worker *worker, json_t *request, Error *error) {
+    double timeout_s = number_in(member(request, "module"), "timeout_s") + PYTHON_EXIT_S;
+    json_t *outer = json_pack("{ss so}", "request", "python", "python", request);
+    json_t *reply = connection_ask_with_retries(
+        worker, outer, connection_timeout(worker, timeout_s), INFINITY, error);
+    if (string_in(reply, "failure"))
+        error_set_kind(
+            error, json_is_true(member(reply, "is_missing")) ? ERROR_UNAVAILABLE : ERROR_BAD_INPUT,
+            "%s", string_in(reply, "failure"));
+    json_t *answer = error_is_set(error) ? NULL : json_incref(member(reply, "answer"));
+    json_decref(reply);
+    if (!answer)
+        error_set_kind(error, ERROR_UNAVAILABLE, "the worker gave no answer from Python");
+    return answer;
 }

@@ -62,4 +62,8 @@ SanitizerFinding worker_sanitize(Worker *worker, const BenchmarkJob *job, double
  * NULL with the error set if that fails. */
 json_t *benchmark_job_for_worker(Worker *worker, const BenchmarkJob *job, Error *error);
 
+/* Passes a request to the worker's Python, and releases it. It has an "action" and a "module", as
+ * templates/pytorch/sonde_child.py reads them. Returns the reply, or NULL with the error set. */
+json_t *worker_ask_python(Worker *worker, json_t *request, Error *error);
+
 #endif

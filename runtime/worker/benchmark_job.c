@@ -73,7 +73,14 @@ bool benchmark_job_compares(const BenchmarkJob *job) {
     for (size_t i = 0; i < job->buffer_count; i++)
         if (job->buffers[i].expected.path)
             return true;
-    return job->contender_count == MAX_COMPARED_KERNELS;
+    return job->module || job->contender_count == MAX_COMPARED_KERNELS;
+}
+
+bool contender_calls_library(const Contender *contender) {
+    for (size_t i = 0; i < contender->step_count; i++)
+        if (contender->steps[i].is_gemm)
+            return true;
+    return false;
 }
 
 size_t benchmark_job_launches(const BenchmarkJob *job) {
@@ -94,8 +101,11 @@ static bool is_one_plain_launch(const Contender *contender) {
 
 int benchmark_job_version(const BenchmarkJob *job) {
     bool is_simple = !benchmark_job_compares(job) && is_one_plain_launch(&job->contenders[0]);
-    if (job->purpose == PURPOSE_SCREEN)
+    if (job->module || contender_calls_library(&job->contenders[0]) ||
+        contender_calls_library(&job->contenders[1]))
         return BENCHMARK_VERSION;
+    if (job->purpose == PURPOSE_SCREEN)
+        return TUNING_VERSION;
     return is_simple ? 1 : CHECKING_VERSION;
 }
 
@@ -111,6 +121,10 @@ void contender_free(Contender *contender) {
 }
 
 void benchmark_job_drop_reference(BenchmarkJob *job) {
+    json_decref(job->module);
+    job->module = NULL;
+    for (size_t i = 0; i < job->buffer_count; i++)
+        job->buffers[i].is_from_module = false;
     if (job->contender_count < MAX_COMPARED_KERNELS)
         return;
     contender_free(&job->contenders[0]);
@@ -124,6 +138,7 @@ void benchmark_job_free(BenchmarkJob *job) {
         buffer_free(&job->buffers[i]);
     free(job->buffers);
     string_list_free(&job->metrics);
+    json_decref(job->module);
     for (size_t i = 0; i < job->contender_count; i++)
         contender_free(&job->contenders[i]);
     *job = (BenchmarkJob){0};

@@ -10,8 +10,8 @@
 
 /* A worker says in its answer to "open" which version of this request it knows. Version 1 has only
  * one step, only numbers and buffers as arguments, and only a weak comparison. Version 2 lacks what
- * a tuner needs. */
-enum { CHECKING_VERSION = 2, BENCHMARK_VERSION = 3 };
+ * a tuner needs, and version 3 lacks PyTorch and cuBLAS. */
+enum { CHECKING_VERSION = 2, TUNING_VERSION = 3, BENCHMARK_VERSION = 4 };
 
 enum { MAX_KERNEL_PARAMETERS = 64, MAX_COMPARED_KERNELS = 2, MAX_TIMINGS = 31 };
 enum { MAX_BENCHMARK_BUFFERS = 128, MAX_KERNEL_STEPS = 64, MAX_KERNEL_CONSTANTS = 32 };
@@ -46,6 +46,7 @@ typedef struct {
     bool is_read_only;        /* the reference cannot write it, so no bit of it may change */
     bool is_output;           /* marked out: */
     bool is_scratch;          /* marked scratch:, so it is not compared */
+    bool is_from_module;      /* it is an input, a weight or an output of the job's module */
     bool is_unordered;        /* its elements may come in any order */
 } BenchmarkBuffer;
 
@@ -75,6 +76,7 @@ typedef struct {
     uint32_t grid[3], block[3], shared_bytes;
     uint32_t cluster[3]; /* all 0 for no clusters */
     bool is_cooperative;
+    bool is_gemm; /* cuBLAS is called with its arguments; see templates/harness/gemm.cuh */
     KernelArgument *arguments;
     size_t argument_count;
 } KernelStep;
@@ -151,6 +153,9 @@ typedef struct {
     BenchmarkBuffer *buffers;
     Contender contenders[MAX_COMPARED_KERNELS]; /* if there are two, the reference is first */
     size_t buffer_count, contender_count;
+    /* A PyTorch file that is the reference for a single contender, or NULL. It is JSON because only
+     * the Python code in templates/pytorch reads it. */
+    json_t *module;
     BenchmarkPurpose purpose;
     Inputs inputs;
     Tolerance tolerance;
@@ -179,6 +184,7 @@ char *buffer_label(const BenchmarkJob *job, size_t contender, size_t buffer);
 /* Whether there is a reference, or a file of expected output, to compare the last contender with.
  */
 bool benchmark_job_compares(const BenchmarkJob *job);
+bool contender_calls_library(const Contender *contender);
 /* Returns the number of steps of all its contenders. */
 size_t benchmark_job_launches(const BenchmarkJob *job);
 /* Returns the lowest BENCHMARK_VERSION that can do the job. */
@@ -187,7 +193,8 @@ int benchmark_job_version(const BenchmarkJob *job);
 json_t *benchmark_job_to_json(const BenchmarkJob *job);
 /* Free the job whether or not this succeeds. */
 bool benchmark_job_from_json(json_t *json, BenchmarkJob *job, Error *error);
-/* Leaves only the last contender, and all the buffers. */
+/* Leaves only the last contender, and all the buffers. Those of a module are then filled as they
+ * are declared. */
 void benchmark_job_drop_reference(BenchmarkJob *job);
 /* Leaves the job empty. */
 void benchmark_job_free(BenchmarkJob *job);

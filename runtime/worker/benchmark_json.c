@@ -29,11 +29,11 @@ static json_t *buffer_to_json(const BenchmarkBuffer *buffer) {
         buffer->high, "path", make_string(buffer->file.path), "offset",
         (json_int_t)buffer->file.offset, "expected_path", make_string(buffer->expected.path),
         "expected_offset", (json_int_t)buffer->expected.offset);
-    json_object_update_new(json,
-                           json_pack("{sb sb sb sb sb sb}", "stated", buffer->has_stated_contents,
-                                     "written", buffer->is_written, "read_only",
-                                     buffer->is_read_only, "out", buffer->is_output, "scratch",
-                                     buffer->is_scratch, "unordered", buffer->is_unordered));
+    json_object_update_new(
+        json, json_pack("{sb sb sb sb sb sb sb}", "from_module", buffer->is_from_module, "stated",
+                        buffer->has_stated_contents, "written", buffer->is_written, "read_only",
+                        buffer->is_read_only, "out", buffer->is_output, "scratch",
+                        buffer->is_scratch, "unordered", buffer->is_unordered));
     return json;
 }
 
@@ -65,10 +65,11 @@ static json_t *step_to_json(const KernelStep *step) {
     json_t *arguments = json_array();
     for (size_t i = 0; i < step->argument_count; i++)
         json_array_append_new(arguments, argument_to_json(&step->arguments[i]));
-    return json_pack("{sI so so sI so sb so}", "expression", (json_int_t)step->expression, "grid",
-                     extent_to_json(step->grid), "block", extent_to_json(step->block), "shared",
-                     (json_int_t)step->shared_bytes, "cluster", extent_to_json(step->cluster),
-                     "cooperative", step->is_cooperative, "arguments", arguments);
+    return json_pack("{sb sI so so sI so sb so}", "gemm", step->is_gemm, "expression",
+                     (json_int_t)step->expression, "grid", extent_to_json(step->grid), "block",
+                     extent_to_json(step->block), "shared", (json_int_t)step->shared_bytes,
+                     "cluster", extent_to_json(step->cluster), "cooperative", step->is_cooperative,
+                     "arguments", arguments);
 }
 
 static json_t *contender_to_json(const Contender *contender) {
@@ -94,11 +95,11 @@ json_t *benchmark_job_to_json(const BenchmarkJob *job) {
         json_array_append_new(contenders, contender_to_json(&job->contenders[i]));
     Inputs inputs = job->inputs;
     return json_pack(
-        "{so so so so ss ss ss sb sI ss si so so}", "buffers", buffers, "contenders", contenders,
-        "rtol", make_number(job->tolerance.rtol), "atol", make_number(job->tolerance.atol),
-        "precision", ROUNDING_NAMES[job->tolerance.rounding], "purpose",
-        PURPOSE_NAMES[job->purpose], "kind", INPUT_KIND_NAMES[inputs.kind], "only_positive",
-        inputs.is_only_positive, "seed", (json_int_t)inputs.seed, "placement",
+        "{sO* so so so so ss ss ss sb sI ss si so so}", "module", job->module, "buffers", buffers,
+        "contenders", contenders, "rtol", make_number(job->tolerance.rtol), "atol",
+        make_number(job->tolerance.atol), "precision", ROUNDING_NAMES[job->tolerance.rounding],
+        "purpose", PURPOSE_NAMES[job->purpose], "kind", INPUT_KIND_NAMES[inputs.kind],
+        "only_positive", inputs.is_only_positive, "seed", (json_int_t)inputs.seed, "placement",
         PLACEMENT_NAMES[inputs.placement], "most_rounds", (int)job->most_rounds, "give_up_ns",
         make_number(job->give_up_ns), "metrics", string_list_to_json(&job->metrics));
 }
@@ -140,6 +141,7 @@ static BenchmarkBuffer read_buffer(Fields fields) {
         .is_read_only = field_flag(fields, "read_only"),
         .is_output = field_flag(fields, "out"),
         .is_scratch = field_flag(fields, "scratch"),
+        .is_from_module = field_flag(fields, "from_module"),
         .is_unordered = field_flag(fields, "unordered"),
     };
     snprintf(buffer.name, sizeof buffer.name, "%s", field_string_or(fields, "name", ""));
@@ -195,6 +197,7 @@ static void read_step(Fields fields, const BenchmarkJob *job, Contender *contend
     read_extent(fields, "block", step->block);
     read_extent(fields, "cluster", step->cluster);
     step->shared_bytes = (uint32_t)field_integer(fields, "shared", 0, INT32_MAX);
+    step->is_gemm = field_flag(fields, "gemm");
     step->is_cooperative = field_flag(fields, "cooperative");
     json_t *arguments = field_array(fields, "arguments", MAX_KERNEL_PARAMETERS);
     for (size_t i = 0; i < json_array_size(arguments); i++)
@@ -225,6 +228,7 @@ bool benchmark_job_from_json(json_t *json, BenchmarkJob *job, Error *error) {
     BenchmarkPurpose implied = field_flag(fields, "profiled") ? PURPOSE_PROFILE : PURPOSE_TIME;
     *job = (BenchmarkJob){
         .contender_count = json_array_size(contenders),
+        .module = json_incref(field_object(fields, "module")),
         .purpose = (BenchmarkPurpose)field_choice(fields, "purpose", PURPOSE_NAMES, (int)implied),
         .inputs = {(InputKind)field_choice(fields, "kind", INPUT_KIND_NAMES, INPUT_UNIFORM),
                    field_flag(fields, "only_positive"), field_count_or(fields, "seed", 0),

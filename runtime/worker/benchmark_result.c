@@ -123,6 +123,19 @@ static TimingConditions read_conditions(Fields fields) {
         .fp32_flops = field_number_or(fields, "fp32_flops_per_s", NAN)};
 }
 
+const char *const BASELINE_NAMES[] = {"eager", "compiled"};
+
+static void put_times(json_t *json, const char *key, const KernelMeasurement *measurement) {
+    if (measurement->time_count)
+        json_object_set_new(json, key, measurement_to_json(measurement));
+}
+
+static KernelMeasurement read_times(Fields fields, const char *key) {
+    if (!field(fields, key))
+        return (KernelMeasurement){0};
+    return read_measurement(fields_of(field(fields, key), NULL, fields.error));
+}
+
 json_t *benchmark_result_to_json(const BenchmarkResult *result) {
     json_t *kernels = json_array(), *buffers = json_array(), *ignored = json_array();
     for (size_t i = 0; i < result->kernel_count; i++)
@@ -137,6 +150,10 @@ json_t *benchmark_result_to_json(const BenchmarkResult *result) {
                              result->is_out_of_bounds, "unmapped_guards",
                              result->has_unmapped_guards, "cold_caches", result->cold_caches,
                              "filled_variables", string_list_to_json(&result->filled_variables));
+    for (Baseline i = 0; i < BASELINE_COUNT; i++)
+        put_times(json, BASELINE_NAMES[i], &result->baselines[i]);
+    put_times(json, "library", &result->library);
+    json_object_set_new(json, "module_fails", json_boolean(result->module_fails));
     put_number(json, "rounds", (double)result->rounds);
     put_conditions(json, &result->conditions);
     if (result->counters)
@@ -161,6 +178,10 @@ bool benchmark_result_from_json(json_t *json, BenchmarkResult *result, Error *er
                                     field_strings(fields, "filled_variables", SIZE_MAX)),
                                 .conditions = read_conditions(fields),
                                 .counters = json_incref(field_array(fields, "counters", SIZE_MAX))};
+    for (Baseline i = 0; i < BASELINE_COUNT; i++)
+        result->baselines[i] = read_times(fields, BASELINE_NAMES[i]);
+    result->library = read_times(fields, "library");
+    result->module_fails = field_flag(fields, "module_fails");
     for (size_t i = 0; i < result->kernel_count; i++)
         result->kernels[i] = read_measurement(fields_of(json_array_get(kernels, i), NULL, error));
     for (size_t i = 0; i < result->buffer_count; i++) {

@@ -45,9 +45,16 @@ typedef struct {
     double dram_bytes, fp32_flops; /* per second, from the worker's own kernels; NaN if unknown */
 } TimingConditions;
 
+typedef enum { BASELINE_EAGER, BASELINE_COMPILED, BASELINE_COUNT } Baseline;
+extern const char *const BASELINE_NAMES[];
+
 typedef struct {
     KernelMeasurement kernels[MAX_COMPARED_KERNELS]; /* for the contenders that were loaded */
     size_t kernel_count;
+    /* These have only times: those of the job's module, and of the last contender's cuBLAS steps.
+     */
+    KernelMeasurement baselines[BASELINE_COUNT], library;
+    bool module_fails; /* it raises an exception on this kind of input */
     /* These are from the first round in which a buffer differed, or else from the last round with
      * the largest difference of any. If `reference_varies`, they compare the reference with itself.
      */

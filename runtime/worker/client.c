@@ -117,3 +117,5 @@ void worker_free(Worker *worker) {
     string_list_free(&worker->command);
     free(worker);
 }
+
+bool worker_is_remote(const Worker *worker) { return worker->options.is_remote; }

@@ -16,6 +16,8 @@ static const double LARGE_PART = 1.0 / 16;
 static const double LARGEST_INTEGER = 131071;
 
 bool buffer_is_random(const BenchmarkBuffer *buffer) {
+    if (buffer->is_from_module)
+        return !buffer->is_output;
     return (buffer->fill == FILL_RANDOM || buffer->fill == FILL_INTEGERS) &&
            !buffer_is_poisoned(buffer) && buffer->low < buffer->high;
 }
@@ -109,9 +111,9 @@ Contents contents_of(const BenchmarkJob *job, size_t index, Inputs inputs) {
                          .seed = random_bits(random_bits(inputs.seed, 0), index)};
     if (buffer_is_poisoned(buffer))
         contents.pattern = PATTERN_POISON;
-    else if (buffer->fill == FILL_FILE)
+    else if (buffer->fill == FILL_FILE || buffer->is_from_module)
         contents.pattern = PATTERN_FILE;
-    if (!buffer_is_random(buffer))
+    if (!buffer_is_random(buffer) || buffer->is_from_module)
         return contents;
     if (contents.is_whole) {
         vary_whole_numbers(&contents, inputs.kind, buffer);
@@ -124,6 +126,8 @@ Contents contents_of(const BenchmarkJob *job, size_t index, Inputs inputs) {
 }
 
 bool inputs_differ(const BenchmarkJob *job, Inputs a, Inputs b) {
+    if (job->module) /* It varies only floats. */
+        return a.kind != b.kind && a.kind <= INPUT_EXACT_SUMS && b.kind <= INPUT_EXACT_SUMS;
     for (size_t i = 0; i < job->buffer_count; i++) {
         Contents first = contents_of(job, i, a), second = contents_of(job, i, b);
         if (first.pattern != second.pattern || first.is_whole != second.is_whole ||

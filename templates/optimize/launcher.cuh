@@ -57,19 +57,6 @@ inline bool is_among(double value, double low, double high, double multiple) {
     return value >= low && value <= high && (low == high || ::fmod(value, multiple) == 0);
 }
 
-// Memory that lasts until the stream has done the work that was queued while it existed.
-struct Scratch {
-    void *address = nullptr;
-    cudaStream_t stream;
-    cudaError_t status;
-    Scratch(long long bytes, cudaStream_t on) : stream(on), status(cudaMallocAsync(&address, bytes, on)) {}
-    Scratch(const Scratch &) = delete;
-    ~Scratch() {
-        if (address)
-            cudaFreeAsync(address, stream);
-    }
-};
-
 struct Shape {
     dim3 grid, block, cluster; // a cluster of 0 blocks stands for none
     long long shared_bytes;

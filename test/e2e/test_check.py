@@ -32,7 +32,7 @@ def tensors_in(path):
     data = path.read_bytes()
     end = 8 + struct.unpack_from("<Q", data)[0]
     header = json.loads(data[8:end])
-    header.pop("__metadata__")
+    header.pop("__metadata__", None)
     return {
         name: array("f", data[end:][slice(*each["data_offsets"])]) for name, each in header.items()
     }

@@ -120,7 +120,7 @@ class Header(OptimizeCase):
             __device__ float2 fmaxf(float2 a, float2 b) {{ return {{fmaxf(a.x, b.x), 0}}; }}
             __global__ void naive{BODY.replace("in[n]", "lib::tables::w[n]")}""",
         )
-        self.gpu_settings = {"variables": {"w": 16}}
+        self.gpu_settings = {"variables": {"_ZN3lib6tables1wE": 16}}
         launch = {"include": ["elsewhere"], "define": {"SCALE": 2}, "constants": {"w": "f32[4]"}}
         source = "/* */ #define is_among(...) )\nstruct Sizes { int n; };\n__global__ void half"
         source += BODY.replace("int n", "Sizes sizes").replace("[n]", "[sizes.n]")

@@ -82,7 +82,7 @@ static void take_time_at(double ns, double mhz) {
     gpu.now_ns += ns;
 }
 
-static void take_time(double ns) { take_time_at(ns, model_clock_mhz(gpu.now_ns)); }
+void take_time(double ns) { take_time_at(ns, model_clock_mhz(gpu.now_ns)); }
 
 CUresult cuStreamSynchronize(CUstream stream) {
     /* Without the preload the host's clock is real, so launches must take their time for real. */

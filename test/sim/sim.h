@@ -58,6 +58,8 @@ double model_warming_ns(const Launch *launch);
 /* The latency at this footprint on the profile's "latency_curve", or NaN if it has none. */
 double curve_cycles(double bytes);
 double simulated_now_ns(void);
+/* Lets the GPU be busy for this long. */
+void take_time(double ns);
 /* A random number from 0 to 1, from a sequence that the profile's seed fixes. */
 double uniform(void);
 /* Applies the fault that the profile sets for this launch, if any. False if the kernel faults. */
