@@ -19,6 +19,8 @@ _sonde() {
         choices=$("$program" list 2>/dev/null | grep '^[a-z]')
     elif [[ $option == --provider ]]; then
         choices="openai anthropic gemini deepseek ollama vllm llamacpp file"
+    elif [[ $option == --protocol ]]; then
+        choices="chat responses messages"
     elif [[ $word == -* ]]; then
         choices=$("$program" help "${COMP_WORDS[1]}" 2>/dev/null | sed -nE 's/^  (-., )?(--[a-z-]+).*/\2/p')
     fi

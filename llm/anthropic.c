@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "llm/protocol.h"
+#include "runtime/base/memory.h"
 
 static json_t *offer_tools(const Chat *chat) {
     json_t *tools = json_array();
@@ -16,11 +17,23 @@ static json_t *offer_tools(const Chat *chat) {
     return tools;
 }
 
-static void add_turn(json_t *messages, const Turn *turn, const Dialect *dialect) {
+/* A thinking block is valid only after the very prompt and messages that preceded it. */
+static json_t *message_to_resend(const Turn *turn, bool keeps_thinking) {
+    json_t *blocks = member(turn->message, "content"), *kept = json_array();
+    for (size_t i = 0; i < json_array_size(blocks); i++)
+        if (keeps_thinking ||
+            !ends_with(string_or_empty(json_array_get(blocks, i), "type"), "thinking"))
+            json_array_append(kept, json_array_get(blocks, i));
+    return json_pack("{ss so}", "role", "assistant", "content", kept);
+}
+
+static void add_turn(json_t *messages, const Turn *turn, const Dialect *dialect,
+                     bool keeps_thinking) {
     bool is_resendable = turn_is_resendable(turn, &ANTHROPIC_PROTOCOL, dialect);
-    json_t *message = is_resendable ? turn->message : NULL;
+    json_t *message = is_resendable ? message_to_resend(turn, keeps_thinking) : NULL;
     if (!message || !turn->native) {
         add_turn_as_text(messages, turn, message);
+        json_decref(message);
         return;
     }
     json_t *results = json_array();
@@ -29,7 +42,7 @@ static void add_turn(json_t *messages, const Turn *turn, const Dialect *dialect)
                                                  "tool_use_id", make_string(call->id), "content",
                                                  make_string(call->result ? call->result : "-"),
                                                  "is_error", call->failed));
-    json_array_append(messages, message);
+    json_array_append_new(messages, message);
     json_array_append_new(messages, json_pack("{ss so}", "role", "user", "content", results));
     if (turn->follow_up && *turn->follow_up)
         add_user_text(messages, turn->follow_up);
@@ -38,7 +51,7 @@ static void add_turn(json_t *messages, const Turn *turn, const Dialect *dialect)
 static json_t *build_request(const Chat *chat, size_t first_turn, const Dialect *dialect) {
     json_t *messages = json_pack("[o]", task_prompt(chat, first_turn));
     for (size_t i = first_turn; i < chat->turn_count; i++)
-        add_turn(messages, &chat->turns[i], dialect);
+        add_turn(messages, &chat->turns[i], dialect, i >= dialect->first_reasoning_turn);
     /* "cache_control" asks the server to cache the prompt, most of which the next turn repeats. */
     return json_pack("{so sI so so so* s{ss}}", "model", make_string(dialect->model), "max_tokens",
                      (json_int_t)dialect->cap, "system", system_prompt(chat, dialect), "messages",
@@ -90,4 +103,49 @@ static bool read_reply(json_t *body, size_t turn_number, Turn *turn, Error *erro
     return true;
 }
 
-const Protocol ANTHROPIC_PROTOCOL = {"anthropic", "v1/messages", build_request, read_reply};
+/* A call's input arrives as pieces of JSON, which `read_block` parses. */
+static void take_block_delta(Stream *stream, json_t *block, json_t *delta) {
+    static const char *const joined[] = {"text", "thinking", "signature"};
+    for (size_t i = 0; i < COUNT_OF(joined); i++)
+        stream_append(stream, block, joined[i], member(delta, joined[i]));
+    if (*string_or_empty(delta, "partial_json"))
+        stream_append(stream, block, "input", member(delta, "partial_json"));
+}
+
+static void take_event(Stream *stream, json_t *event) {
+    const char *type = string_or_empty(event, "type");
+    json_t *body = stream->body;
+    char *index = format_string("%g", number_in(event, "index"));
+    if (strings_equal(type, "message_start")) {
+        json_object_set_new(body, "content", json_array());
+        json_object_set_new(body, "usage", json_object());
+        merge_object(member(body, "usage"), member(member(event, "message"), "usage"), 0);
+    } else if (strings_equal(type, "content_block_start")) {
+        json_object_update(stream_part(stream, member(body, "content"), index),
+                           member(event, "content_block"));
+    } else if (strings_equal(type, "content_block_delta")) {
+        take_block_delta(stream, member(stream->parts, index), member(event, "delta"));
+    } else if (strings_equal(type, "message_delta")) {
+        const char *key;
+        json_t *count;
+        json_object_set(body, "stop_reason", member(member(event, "delta"), "stop_reason"));
+        json_object_foreach(member(event, "usage"), key, count) {
+            if (!json_is_null(count))
+                json_object_set(member(body, "usage"), key, count);
+        }
+    }
+    stream->is_closed = strings_equal(type, "message_stop");
+    free(index);
+}
+
+const Protocol ANTHROPIC_PROTOCOL = {.name = "anthropic",
+                                     .title = "messages",
+                                     .path = "v1/messages",
+                                     .key_header = "x-api-key: ",
+                                     .version_header = "anthropic-version: 2023-06-01",
+                                     .cap_name = "max_tokens",
+                                     .essential_keys = "model messages system tools",
+                                     .stream_keys = "{\"stream\": true}",
+                                     .request = build_request,
+                                     .read = read_reply,
+                                     .take_event = take_event};

@@ -28,16 +28,27 @@ void call_set_problem(ToolCall *call, const char *problem) {
     call->problem = copy_string(problem);
 }
 
+/* Returns a copy of JSON with "\ufffd" for each "\u0000". The caller frees it. */
+static char *without_nuls(const char *json) {
+    char *copy = copy_string(json);
+    for (char *at = copy; (at = strchr(at, '\\')) && at[1]; at += 2)
+        if (starts_with(at, "\\u0000"))
+            memcpy(at + 2, (char[]){'f', 'f', 'f', 'd'}, 4);
+    return copy;
+}
+
 void call_set_arguments(ToolCall *call, json_t *arguments) {
     const char *text = json_string_value(arguments);
     if (!arguments || json_is_null(arguments) || (text && !text[strspn(text, " \t\r\n")]))
         return;
     Error error = {0};
     json_t *value;
-    if (text)
-        value = parse_json("the arguments are not JSON", text, strlen(text), &error);
+    char *clean = text ? without_nuls(text) : NULL;
+    if (clean)
+        value = parse_json("the arguments are not JSON", clean, strlen(clean), &error);
     else
         value = json_incref(arguments);
+    free(clean);
     if (json_is_object(value))
         json_object_update(call->arguments, value);
     else
@@ -152,17 +163,29 @@ static size_t turn_bytes(const Turn *turn) {
 }
 
 /* Only whole turns are left out, so a tool call is never sent without its result. */
-size_t chat_first_fitting(const Chat *chat, int64_t tokens) {
+ChatWindow chat_window(const Chat *chat, int64_t tokens) {
     Text tools = {0};
     text_add_json(&tools, chat->tools);
-    size_t bytes = strlen(chat->system) + strlen(chat->task) + tools.length;
-    size_t first = chat->turn_count;
+    int64_t room =
+        tokens - estimate_tokens(strlen(chat->system) + strlen(chat->task) + tools.length);
     text_free(&tools);
-    while (first > 0) {
-        bytes += turn_bytes(&chat->turns[first - 1]);
-        if (first < chat->turn_count && estimate_tokens(bytes) > tokens)
-            break;
-        first--;
+    ChatWindow window = {0};
+    size_t bytes = 0;
+    for (size_t newest = 0; newest < chat->turn_count; newest++) {
+        bytes += turn_bytes(&chat->turns[newest]);
+        if (estimate_tokens(bytes) <= room)
+            continue;
+        while (window.first < newest && estimate_tokens(bytes) > room / 2) {
+            bytes -= turn_bytes(&chat->turns[window.first++]);
+            window.cut_before = newest + 1;
+        }
     }
-    return first;
+    return window;
+}
+
+json_t *parse_with_nuls(const char *text) {
+    char *clean = without_nuls(text);
+    json_t *json = json_loads(clean, 0, NULL);
+    free(clean);
+    return json;
 }

@@ -67,9 +67,16 @@ void chat_describe_task(const Chat *chat, size_t first, Text *text);
 void turn_describe_reply(const Turn *turn, Text *text);
 /* Appends the result of each call, and then the follow-up. */
 void turn_describe_results(const Turn *turn, Text *text);
-/* Returns the index of the oldest turn that can be sent if the request is to stay within about
- * `tokens`. The newest turn is always included. */
-size_t chat_first_fitting(const Chat *chat, int64_t tokens);
+/* Which turns of a long conversation are sent. */
+typedef struct {
+    size_t first;      /* the index of the oldest */
+    size_t cut_before; /* the index of the turn whose request was the first to begin there */
+} ChatWindow;
+/* Keeps a request within about `tokens`, and always has the newest turn. Half of the room is freed
+ * at once, so that the requests after it begin alike, and a server can cache them. */
+ChatWindow chat_window(const Chat *chat, int64_t tokens);
+/* Parses a server's JSON, or returns NULL. A NUL in a string becomes the replacement character. */
+json_t *parse_with_nuls(const char *text);
 /* Estimates how many tokens a text of this length takes. */
 int64_t estimate_tokens(size_t bytes);
 

@@ -9,8 +9,10 @@
 typedef struct Client Client;
 
 typedef struct {
-    int retries;            /* how many times a failed request is sent again */
-    double timeout_s;       /* the longest wait for one reply */
+    int retries;           /* how many times a failed request is sent again */
+    double timeout_s;      /* the longest wait for one reply */
+    double idle_timeout_s; /* the longest silence while a stream is awaited */
+    bool streams;
     int64_t output_tokens;  /* the most tokens in one reply */
     int64_t context_tokens; /* the most tokens in one request; older turns are left out to fit */
     json_t *extra_body;     /* merged into each request; it may be NULL, and the caller owns it */

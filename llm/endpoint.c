@@ -89,19 +89,48 @@ static const Provider *provider_for_model(const char *model) {
     return OPENAI;
 }
 
-/* Appends the protocol's path to the base URL, without repeating a "/v1" or a whole path that the
- * base already ends with. */
-static char *join_url(const char *base, const Protocol *protocol) {
-    Text url = {0};
-    text_add(&url, "%s", base);
-    while (url.length && url.data[url.length - 1] == '/')
-        url.data[--url.length] = '\0';
+/* A "/v1" that the base ends with is not repeated. */
+char *endpoint_url(const Endpoint *endpoint, const Protocol *protocol) {
     const char *path = protocol->path;
-    if (starts_with(path, "v1/") && ends_with(url.data, "/v1"))
+    if (starts_with(path, "v1/") && ends_with(endpoint->base_url, "/v1"))
         path += strlen("v1/");
-    if (!ends_with(url.data, protocol->path))
-        text_add(&url, "/%s", path);
-    return text_take(&url);
+    return format_string("%s/%s", endpoint->base_url, path);
+}
+
+/* Sets `base_url`. Returns the protocol whose whole path the given URL ends with, or NULL. */
+static const Protocol *take_base_url(const char *given, Endpoint *endpoint) {
+    char *url = endpoint->base_url = copy_string(given);
+    while (ends_with(url, "/"))
+        url[strlen(url) - 1] = '\0';
+    for (const Protocol *const *each = PROTOCOLS; *each; each++) {
+        size_t length = strlen(url) - strlen((*each)->path);
+        if (ends_with(url, (*each)->path) && length > strlen("https://") &&
+            url[length - 1] == '/') {
+            url[length - 1] = '\0';
+            return *each;
+        }
+    }
+    return NULL;
+}
+
+static const Protocol *named_protocol(const char *name, Error *error) {
+    for (const Protocol *const *each = PROTOCOLS; *each; each++)
+        if (strcasecmp(name, (*each)->title) == 0)
+            return *each;
+    error_set(error, "--protocol must be chat, responses or messages");
+    return NULL;
+}
+
+static void choose_protocol(EndpointChoice choice, const Provider *provider, const char *base,
+                            Endpoint *endpoint, Error *error) {
+    const Protocol *chosen = take_base_url(base, endpoint);
+    if (choice.protocol)
+        chosen = named_protocol(choice.protocol, error);
+    endpoint->protocol = chosen ? chosen : provider->protocol;
+    endpoint->may_change_protocol =
+        !chosen && provider->protocol == &OPENAI_PROTOCOL && !choice.uses_chat_keys;
+    if (endpoint->may_change_protocol && has_origin(OPENAI->url, endpoint->origin))
+        endpoint->protocol = &RESPONSES_PROTOCOL;
 }
 
 /* Returns a copy of an environment variable's value without the white space around it, or NULL. A
@@ -164,15 +193,14 @@ static void build_headers(Endpoint *endpoint, const char *key_variable, Error *e
     } openai_extras[] = {{"OPENAI_ORG_ID", "OpenAI-Organization"},
                          {"OPENAI_PROJECT_ID", "OpenAI-Project"}};
     size_t count = 0;
-    bool anthropic = endpoint->protocol == &ANTHROPIC_PROTOCOL;
     *PUSH(endpoint->headers, count) = copy_string("Content-Type: application/json");
-    if (anthropic)
-        *PUSH(endpoint->headers, count) = copy_string("anthropic-version: 2023-06-01");
+    if (endpoint->protocol->version_header)
+        *PUSH(endpoint->headers, count) = copy_string(endpoint->protocol->version_header);
     endpoint->key = header_value(key_variable, error);
-    bool bearer = !anthropic || strings_equal(key_variable, "ANTHROPIC_AUTH_TOKEN");
+    bool is_token = strings_equal(key_variable, "ANTHROPIC_AUTH_TOKEN");
     if (endpoint->key)
-        *PUSH(endpoint->headers, count) =
-            format_string("%s%s", bearer ? "Authorization: Bearer " : "x-api-key: ", endpoint->key);
+        *PUSH(endpoint->headers, count) = format_string(
+            "%s%s", is_token ? BEARER_HEADER : endpoint->protocol->key_header, endpoint->key);
     /* The ids of an OpenAI account go only where that account's key goes. */
     bool has_openai_key = strings_equal(key_variable, OPENAI->key_variable);
     for (size_t i = 0; has_openai_key && i < COUNT_OF(openai_extras); i++) {
@@ -211,9 +239,8 @@ static bool resolve_server(EndpointChoice choice, Endpoint *endpoint, Error *err
     if (!choice.provider && (choice.base_url || variable("BASE_URL")))
         provider = provider_for_origin(url.origin);
     endpoint->provider = provider->name;
-    endpoint->protocol = provider->protocol;
-    endpoint->url = join_url(base, provider->protocol);
     endpoint->origin = url.origin;
+    choose_protocol(choice, provider, base, endpoint, error);
     endpoint->loopback = url.loopback;
     endpoint->caps_completion_tokens = has_origin(OPENAI->url, url.origin);
     build_headers(endpoint, key_variable_for(choice, provider, url), error);
@@ -234,10 +261,11 @@ bool endpoint_resolve(EndpointChoice choice, Endpoint *endpoint, Error *error) {
     }
     if (endpoint->model)
         return resolve_server(choice, endpoint, error);
-    if (choice.provider || choice.base_url)
-        return FAIL(error,
-                    "a provider or a base URL was given, but no model; name one with --model "
-                    "or BASE_MODEL");
+    if (choice.provider || choice.base_url || choice.protocol)
+        return FAIL(
+            error,
+            "a provider, a protocol or a base URL was given, but no model; name one with --model "
+            "or BASE_MODEL");
     return true;
 }
 
@@ -263,7 +291,7 @@ void endpoint_free(Endpoint *endpoint) {
     for (char **header = endpoint->headers; header && *header; header++)
         free(*header);
     free(endpoint->headers);
-    free(endpoint->url);
+    free(endpoint->base_url);
     free(endpoint->origin);
     free(endpoint->key);
     *endpoint = (Endpoint){0};

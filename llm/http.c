@@ -10,10 +10,16 @@
 #include <strings.h>
 #include <time.h>
 
+#include "runtime/base/clock.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 
-enum { MAX_BODY_BYTES = 8 << 20, CONNECT_TIMEOUT_S = 5, KEEP_ALIVE_S = 60 };
+enum {
+    MAX_BODY_BYTES = 8 << 20,
+    MAX_STREAM_BYTES = 256 << 20,
+    CONNECT_TIMEOUT_S = 5,
+    KEEP_ALIVE_S = 60
+};
 
 struct Http {
     CURL *curl; /* reused for every request, so that the connection stays open */
@@ -21,7 +27,12 @@ struct Http {
 
 /* The state that libcurl's callbacks share during one request. */
 typedef struct {
+    CURL *curl;
+    const HttpRequest *request;
     HttpResponse *response;
+    size_t received_bytes;
+    double heard_s; /* when the last byte came */
+    bool is_idle;
     double precise_wait_s; /* from the retry-after-ms header, or NaN */
     double wait_s;         /* from the Retry-After header, or NaN */
 } Exchange;
@@ -80,10 +91,17 @@ Http *http_open(Error *error) {
 }
 
 static size_t take_body(char *bytes, size_t size, size_t count, void *context) {
-    Text *body = &((Exchange *)context)->response->body;
-    if (body->length + size * count > MAX_BODY_BYTES)
+    Exchange *exchange = context;
+    HttpListener *listener = exchange->request->listener;
+    long status = 0;
+    curl_easy_getinfo(exchange->curl, CURLINFO_RESPONSE_CODE, &status);
+    exchange->heard_s = now_seconds();
+    exchange->received_bytes += size * count;
+    bool is_stream = status == 200 && listener->take(listener, bytes, size * count);
+    if (exchange->received_bytes > (is_stream ? MAX_STREAM_BYTES : MAX_BODY_BYTES))
         return 0;
-    text_add_bytes(body, bytes, size * count);
+    if (!is_stream)
+        text_add_bytes(&exchange->response->body, bytes, size * count);
     return size * count;
 }
 
@@ -134,10 +152,13 @@ static size_t take_header(char *bytes, size_t size, size_t count, void *context)
     return size * count;
 }
 
-static int stop_if_interrupted(void *context, curl_off_t to_receive, curl_off_t received,
-                               curl_off_t to_send, curl_off_t sent) {
-    (void)context, (void)to_receive, (void)received, (void)to_send, (void)sent;
-    return interrupted();
+static int stop_if_unwanted(void *context, curl_off_t to_receive, curl_off_t received,
+                            curl_off_t to_send, curl_off_t sent) {
+    (void)to_receive, (void)received, (void)to_send, (void)sent;
+    Exchange *exchange = context;
+    HttpListener *listener = exchange->request->listener;
+    exchange->is_idle = now_seconds() - exchange->heard_s > exchange->request->idle_timeout_s;
+    return interrupted() || exchange->is_idle || !listener->keeps_listening(listener);
 }
 
 static void configure(CURL *curl, HttpRequest request, Exchange *exchange) {
@@ -147,8 +168,7 @@ static void configure(CURL *curl, HttpRequest request, Exchange *exchange) {
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "sonde");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
-    /* The timeout covers the whole transfer. An idle timeout would never fire on a busy server that
-     * keeps the connection alive by sending blank lines. */
+    /* The idle timeout alone would never end the wait for a server that sends only blank lines. */
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)fmax(1, request.timeout_s * 1e3));
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPIDLE, (long)KEEP_ALIVE_S);
@@ -158,13 +178,19 @@ static void configure(CURL *curl, HttpRequest request, Exchange *exchange) {
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, exchange);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, exchange);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, stop_if_interrupted);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, stop_if_unwanted);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, exchange);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 }
 
 bool http_post(Http *http, HttpRequest request, HttpResponse *response, Error *error) {
     *response = (HttpResponse){0};
-    Exchange exchange = {response, NAN, NAN};
+    Exchange exchange = {.curl = http->curl,
+                         .request = &request,
+                         .response = response,
+                         .heard_s = now_seconds(),
+                         .precise_wait_s = NAN,
+                         .wait_s = NAN};
     /* An empty Expect header stops libcurl from waiting for "100 Continue" before a large body. */
     struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
     for (char *const *header = request.headers; *header; header++)
@@ -179,7 +205,15 @@ bool http_post(Http *http, HttpRequest request, HttpResponse *response, Error *e
         response->advice = ADVICE_GIVE_UP;
     /* libcurl reports a write error when take_body rejects a body that is too large. */
     if (code == CURLE_WRITE_ERROR)
-        return FAIL(error, "the reply is too large; the limit is %d MiB", MAX_BODY_BYTES >> 20);
+        return FAIL(error, "the reply is too large; the limit is %d MiB, or %d for a stream",
+                    MAX_BODY_BYTES >> 20, MAX_STREAM_BYTES >> 20);
+    if (exchange.is_idle)
+        return FAIL(error, "the server was silent for %g s; --model-idle-timeout allows more",
+                    request.idle_timeout_s);
+    response->took_too_long = code == CURLE_OPERATION_TIMEDOUT && response->status;
+    if (response->took_too_long)
+        return FAIL(error, "the reply was not finished after %.3g s; --model-timeout allows more",
+                    request.timeout_s);
     return code == CURLE_OK || FAIL(error, "%s", curl_easy_strerror(code));
 }
 

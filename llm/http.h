@@ -16,12 +16,23 @@ bool url_parse(const char *text, Url *url, Error *error);
 
 typedef struct Http Http;
 
+/* Sees a body of status 200 as it arrives. To give it state, embed it as the first member of a
+ * larger struct. */
+typedef struct HttpListener HttpListener;
+struct HttpListener {
+    /* Returns true once it knows that it keeps all that matters, and the response need not. */
+    bool (*take)(HttpListener *self, const char *bytes, size_t count);
+    /* This is called at least once a second, and returns false if no more bytes are wanted. */
+    bool (*keeps_listening)(HttpListener *self);
+};
+
 typedef struct {
     const char *url;
     char *const *headers; /* lines of the form "Name: value", ending with NULL */
     const char *body;
     bool bypass_proxy;
-    double timeout_s;
+    double timeout_s, idle_timeout_s; /* for the whole transfer; with no byte of it */
+    HttpListener *listener;
 } HttpRequest;
 
 /* Whether a request should be retried, whatever its status. The advice comes from the server's
@@ -34,6 +45,7 @@ typedef struct {
     Text request_id; /* the server's id for the request, which its support staff can look up */
     double wait_s;   /* the wait that the server asks for before a retry, or NaN */
     RetryAdvice advice;
+    bool took_too_long; /* `timeout_s` passed */
 } HttpResponse;
 
 Http *http_open(Error *error);

@@ -67,12 +67,7 @@ static void read_call(json_t *entry, size_t turn_number, Turn *turn) {
     ensure_call_id(turn, call, turn_number);
     put_string(entry, "id", call->id);
     put_string(entry, "type", "function");
-    if (call->problem || !json_is_string(arguments) || !json_object_size(call->arguments)) {
-        Text json = {0};
-        text_add_json(&json, call->arguments);
-        put_string(function, "arguments", json.data);
-        text_free(&json);
-    }
+    repair_arguments(function, call);
 }
 
 static void read_calls(json_t *message, size_t turn_number, Turn *turn) {
@@ -118,4 +113,82 @@ static bool read_reply(json_t *body, size_t turn_number, Turn *turn, Error *erro
     return true;
 }
 
-const Protocol OPENAI_PROTOCOL = {"openai", "chat/completions", build_request, read_reply};
+static json_t *child_of(json_t *object, const char *key, json_t *(*create)(void)) {
+    json_t *empty = create(), *present = json_object_get(object, key);
+    if (!present || json_typeof(present) != json_typeof(empty))
+        json_object_set(object, key, empty);
+    json_decref(empty);
+    return json_object_get(object, key);
+}
+
+/* Some servers give every call the index 0, or none. A new id then tells that a call begins. */
+static json_t *call_for(Stream *stream, json_t *calls, const json_t *delta) {
+    char *key = format_string("%g", number_in(delta, "index"));
+    const char *id = string_or_empty(delta, "id"),
+               *known = string_or_empty(member(stream->parts, key), "id");
+    if (*id && *known && !strings_equal(id, known))
+        json_object_del(stream->parts, key);
+    json_t *call = stream_part(stream, calls, key);
+    free(key);
+    return call;
+}
+
+static void take_call_delta(Stream *stream, json_t *calls, json_t *delta) {
+    json_t *call = call_for(stream, calls, delta),
+           *function = child_of(call, "function", json_object), *value;
+    const char *key;
+    json_object_foreach(delta, key, value) {
+        bool is_blank = json_is_null(value) || strings_equal(json_string_value(value), "");
+        if (!is_blank && !is_listed_word("index function", key))
+            json_object_set(call, key, value);
+    }
+    const json_t *given = member(delta, "function");
+    if (*string_or_empty(given, "name"))
+        json_object_set(function, "name", member(given, "name"));
+    if (json_is_object(member(given, "arguments")))
+        json_object_set(function, "arguments", member(given, "arguments"));
+    stream_append(stream, function, "arguments", member(given, "arguments"));
+}
+
+/* Every string is joined, and every list extended, so each server's own field for reasoning is. */
+static void take_delta(Stream *stream, json_t *message, json_t *delta) {
+    const char *key;
+    json_t *value;
+    json_object_foreach(delta, key, value) {
+        if (strings_equal(key, "tool_calls")) {
+            for (size_t i = 0; i < json_array_size(value); i++)
+                take_call_delta(stream, child_of(message, key, json_array),
+                                json_array_get(value, i));
+        } else if (json_is_string(value) && !strings_equal(key, "role")) {
+            stream_append(stream, message, key, value);
+        } else if (json_is_array(value)) {
+            json_array_extend(child_of(message, key, json_array), value);
+        } else if (!json_is_null(value) || !json_object_get(message, key)) {
+            json_object_set(message, key, value);
+        }
+    }
+}
+
+static void take_event(Stream *stream, json_t *event) {
+    json_t *choice = stream_part(stream, child_of(stream->body, "choices", json_array), "choice");
+    json_t *given = json_array_get(member(event, "choices"), 0);
+    if (given)
+        take_delta(stream, child_of(choice, "message", json_object), member(given, "delta"));
+    json_object_set(choice, "finish_reason", member(given, "finish_reason"));
+    json_object_set(choice, "error", member(given, "error"));
+    json_object_set(stream->body, "usage", member(event, "usage"));
+    stream->is_closed = member(event, "is_done") || member(given, "error");
+}
+
+const Protocol OPENAI_PROTOCOL = {
+    .name = "openai",
+    .title = "chat",
+    .path = "chat/completions",
+    .key_header = BEARER_HEADER,
+    .cap_name = "max_tokens",
+    .other_cap_name = "max_completion_tokens",
+    .essential_keys = "model messages tools",
+    .stream_keys = "{\"stream_options\": {\"include_usage\": true}, \"stream\": true}",
+    .request = build_request,
+    .read = read_reply,
+    .take_event = take_event};

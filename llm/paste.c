@@ -6,7 +6,7 @@
 #include "runtime/base/memory.h"
 
 char *paste_request(const Chat *chat, int64_t context_tokens) {
-    size_t first = chat_first_fitting(chat, context_tokens);
+    size_t first = chat_window(chat, context_tokens).first;
     Text text = {0};
     text_add(&text, "%s", chat->system);
     chat_describe_tools(chat, &text);

@@ -4,6 +4,9 @@
 
 #include "runtime/base/memory.h"
 
+const Protocol *const PROTOCOLS[] = {&OPENAI_PROTOCOL, &RESPONSES_PROTOCOL, &ANTHROPIC_PROTOCOL,
+                                     NULL};
+
 static json_t *take_as_string(Text *text) {
     json_t *string = make_string(text_string(text));
     text_free(text);
@@ -32,7 +35,7 @@ bool turn_is_resendable(const Turn *turn, const Protocol *protocol, const Dialec
 void add_user_text(json_t *messages, const char *text) {
     json_t *last = json_array_get(messages, json_array_size(messages) - 1);
     json_t *content = json_object_get(last, "content");
-    if (strings_equal(string_in(last, "role"), "assistant")) {
+    if (!is_listed_word("user tool", string_or_empty(last, "role"))) {
         json_array_append_new(messages,
                               json_pack("{ss so}", "role", "user", "content", make_string(text)));
     } else if (json_is_array(content)) {
@@ -67,6 +70,15 @@ void ensure_call_id(Turn *turn, ToolCall *call, size_t turn_number) {
         return;
     free(call->id);
     call->id = format_string("call_%zu_%td", turn_number, call - turn->calls + 1);
+}
+
+void repair_arguments(json_t *holder, const ToolCall *call) {
+    if (!call->problem && string_in(holder, "arguments") && json_object_size(call->arguments))
+        return;
+    Text json = {0};
+    text_add_json(&json, call->arguments);
+    put_string(holder, "arguments", json.data);
+    text_free(&json);
 }
 
 /* The upper limit lets a protocol add several counts and still fit in the transcript's 32 bits. */

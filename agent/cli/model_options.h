@@ -9,8 +9,8 @@ typedef struct {
     EndpointChoice choice;
     const char *extra_body;
     int64_t output_tokens, context_tokens, retries;
-    double timeout_s;
-    bool text_tools;
+    double timeout_s, idle_timeout_s;
+    bool text_tools, never_streams;
 } ModelOptions;
 
 void model_options_declare(CommandLine *line, ModelOptions *options);

@@ -103,6 +103,8 @@ static void drop_replaced_server(json_t *stored, EndpointChoice given) {
         json_object_del(stored, "--provider");
     if (is_other_provider)
         json_object_del(stored, "--base-url");
+    if (is_other_provider || (given.base_url && !strings_equal(given.base_url, url)))
+        json_object_del(stored, "--protocol");
 }
 
 /* A stored command is started without asking only from the very directory that its user made. The

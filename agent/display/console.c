@@ -25,7 +25,11 @@ void console_show_status(Console *console, const char *text) {
 
 static void show_message(Reporter *self, MessageKind kind, const char *text) {
     Console *console = (Console *)self;
-    if (kind == MESSAGE_PROGRESS && console->quiet)
+    if (kind == MESSAGE_STATUS && console->redraws && *text)
+        console_show_status(console, text);
+    else if (kind == MESSAGE_STATUS)
+        console_clear_status(console);
+    if (kind == MESSAGE_STATUS || (kind == MESSAGE_PROGRESS && console->quiet))
         return;
     fflush(stdout);
     flockfile(stderr);

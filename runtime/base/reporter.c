@@ -26,3 +26,10 @@ void report_warning(Reporter *reporter, const char *format, ...) {
     report(reporter, MESSAGE_WARNING, format, arguments);
     va_end(arguments);
 }
+
+void report_status(Reporter *reporter, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    report(reporter, MESSAGE_STATUS, format, arguments);
+    va_end(arguments);
+}

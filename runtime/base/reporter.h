@@ -8,6 +8,7 @@
 typedef enum {
     MESSAGE_PROGRESS, /* the --quiet option hides messages of this kind */
     MESSAGE_WARNING,
+    MESSAGE_STATUS, /* the next one replaces it, so only a terminal shows it; "" erases it */
 } MessageKind;
 
 /* To give a reporter state, embed it as the first member of a larger struct. */
@@ -19,5 +20,6 @@ struct Reporter {
 /* A NULL reporter discards the message. */
 void report_progress(Reporter *reporter, const char *format, ...) PRINTF_LIKE(2);
 void report_warning(Reporter *reporter, const char *format, ...) PRINTF_LIKE(2);
+void report_status(Reporter *reporter, const char *format, ...) PRINTF_LIKE(2);
 
 #endif

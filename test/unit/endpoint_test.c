@@ -5,7 +5,9 @@
 static void expect(EndpointChoice choice, const char *url, const char *key) {
     Endpoint endpoint;
     assert_true(endpoint_resolve(choice, &endpoint, &(Error){0}));
-    assert_string_equal(endpoint.url, url);
+    char *posted_to = endpoint_url(&endpoint, endpoint.protocol);
+    assert_string_equal(posted_to, url);
+    free(posted_to);
     assert_string_equal(endpoint.key ? endpoint.key : "none", key);
     endpoint_free(&endpoint);
 }
@@ -17,10 +19,19 @@ static void set_provider_keys(void) {
     setenv("DEEPSEEK_API_KEY", "deepseek", 1);
 }
 
+TEST(only_openais_own_url_starts_with_responses) {
+    set_provider_keys();
+    const char *chat = "https://api.openai.com/v1/chat/completions";
+    expect((EndpointChoice){.model = "any", .uses_chat_keys = true}, chat, "openai");
+    expect((EndpointChoice){.model = "any", .protocol = "Chat"}, chat, "openai");
+    expect((EndpointChoice){.model = "any", .base_url = chat}, chat, "openai");
+    expect((EndpointChoice){.model = "any", .provider = "vllm", .protocol = "responses"},
+           "http://localhost:8000/v1/responses", "none");
+}
+
 TEST(each_provider_gets_its_own_key) {
     set_provider_keys();
-    expect((EndpointChoice){.model = "any"}, "https://api.openai.com/v1/chat/completions",
-           "openai");
+    expect((EndpointChoice){.model = "any"}, "https://api.openai.com/v1/responses", "openai");
     expect((EndpointChoice){.model = "claude-any"}, "https://api.anthropic.com/v1/messages",
            "anthropic");
     expect((EndpointChoice){.model = "any", .base_url = "https://API.deepseek.com/"},
@@ -50,5 +61,6 @@ TEST(a_hosted_provider_without_a_key_is_known_to_lack_it) {
     endpoint_free(&endpoint);
 }
 
-RUN_TESTS(CASE(each_provider_gets_its_own_key), CASE(another_host_gets_no_providers_key),
+RUN_TESTS(CASE(only_openais_own_url_starts_with_responses), CASE(each_provider_gets_its_own_key),
+          CASE(another_host_gets_no_providers_key),
           CASE(a_hosted_provider_without_a_key_is_known_to_lack_it))
