@@ -18,7 +18,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/^.define SONDE_VERSION "\(.*\)"/\1/p' agent/common/version.h)
 SPEC ?= examples/specs/core.json
-TEST_MODEL ?= HuggingFaceTB/SmolLM2-1.7B-Instruct
+TEST_MODEL ?= HuggingFaceTB/SmolLM3-3B
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 	-Wmissing-prototypes -Wold-style-definition -Wformat=2 -Wundef -Wvla -Wwrite-strings
@@ -183,6 +183,19 @@ PYTHON ?= python3
 test-pytorch:
 	@$(MAKE) $(JOBS) all $(SIMULATOR)
 	@SONDE_BUILD=$(BUILD) $(PYTHON) test/run.py pytorch
+
+# Each major version of the MCP client gets a folder of its own.
+CLIENTS := build/python-clients
+$(CLIENTS)/installed:
+	python3 -m pip install --quiet --upgrade --target $(CLIENTS)/mcp-1 mcp==1.30.0
+	python3 -m pip install --quiet --upgrade --target $(CLIENTS)/mcp-2 mcp==2.4.1 openai==3.76.1 anthropic==2.25.0
+	@touch $@
+
+.PHONY: test-clients
+test-clients: $(CLIENTS)/installed
+	@$(MAKE) $(JOBS) all $(SIMULATOR)
+	@SONDE_BUILD=$(BUILD) PYTHONPATH=$(CLIENTS)/mcp-2 python3 test/run.py clients
+	@SONDE_BUILD=$(BUILD) PYTHONPATH=$(CLIENTS)/mcp-1 python3 test/run.py clients OfficialClient
 
 test-sass: setup
 	@$(MAKE) $(JOBS) $(CODE_READER)

@@ -7,7 +7,7 @@ cd "${1:-$(dirname "$0")/..}"
 # From the top down. Folders in one row may not include each other.
 rows=(
     "agent/commands"
-    "agent/cli"
+    "agent/cli agent/mcp"
     "agent/report"
     "agent/display agent/export"
     "agent/optimize"

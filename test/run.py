@@ -1,6 +1,6 @@
 """Runs one folder of tests, with its test classes spread over a pool of processes.
 
-usage: run.py e2e|pytorch|sass|gpu|llm|slurm|bundle [WORD...]
+usage: run.py e2e|pytorch|clients|sass|gpu|llm|slurm|bundle [WORD...]
 
 A WORD selects the tests that have it in their name, and -WORD leaves such tests out."""
 
@@ -21,7 +21,7 @@ def flatten(suite):
 
 
 def select(folder, words):
-    if folder == "pytorch":  # It runs on the simulated GPU too.
+    if folder in ("pytorch", "clients"):  # They run on the simulated GPU too.
         sys.path.append(str(HERE / "e2e"))
     tests = flatten(unittest.defaultTestLoader.discover(HERE / folder))
     wanted = [word for word in words if not word.startswith("-")] or [""]

@@ -13,6 +13,7 @@
 #include "agent/commands/diff.h"
 #include "agent/commands/doctor.h"
 #include "agent/commands/list.h"
+#include "agent/commands/mcp.h"
 #include "agent/commands/optimize.h"
 #include "agent/commands/plan.h"
 #include "agent/commands/profile.h"
@@ -90,13 +91,17 @@ static const Command COMMANDS[] = {
      "sonde tune scale.cu --launch scale.json -D BLOCK=64,128,256\n"
      "sonde tune --recorded cache.json --tries 50\n",
      tune_main},
-    {IMPROVING, "optimize", "KERNEL.cu",
+    {IMPROVING, "optimize", "[KERNEL.cu]",
      "Have a model rewrite a kernel, and check and time each version.",
      "sonde optimize sgemm.cu --launch sgemm.json --model NAME\n"
-     "sonde optimize sgemm.cu --launch sgemm.json --provider file\n",
+     "sonde optimize sgemm.cu --launch sgemm.json --provider file\n"
+     "sonde optimize --reference module.py --model NAME --export torch\n",
      optimize_main},
     {SETTING_UP, "doctor", "", "Say what this machine lacks, and how to get it.",
      "sonde doctor --device 1\n", doctor_main},
+    {SETTING_UP, "mcp", "[FOLDER...]",
+     "Serve a coding agent, with paths confined to these folders.",
+     "claude mcp add --transport stdio sonde -- sonde mcp\n", mcp_main},
     {SETTING_UP, "worker", "",
      "Serve GPU requests on the standard streams. sonde starts this itself.",
      "sonde run --worker 'ssh node7 sonde worker'\n", worker_main},

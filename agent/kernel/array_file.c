@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "agent/common/stats.h"
+#include "agent/kernel/confinement.h"
 #include "runtime/base/memory.h"
 
 enum { MAX_HEADER_BYTES = 100 << 20, NPY_MAGIC_BYTES = 6 };
@@ -149,6 +150,8 @@ bool array_file_open(const char *path, const char *tensor, BenchmarkBuffer *buff
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return FAIL(error, "%s: is not a regular file", path);
+    if (!path_check_confined(path, error))
+        return false;
     FILE *file = fopen(path, "rbe");
     if (!file)
         return FAIL(error, "%s: %s", path, strerror(errno));

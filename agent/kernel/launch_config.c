@@ -9,6 +9,7 @@
 
 #include "agent/common/formula.h"
 #include "agent/kernel/buffer_spec.h"
+#include "agent/kernel/confinement.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/name_index.h"
@@ -299,12 +300,13 @@ static void read_lists(LaunchConfig *config, const KernelSettings *settings, con
     string_list_extend(&config->include_folders, &settings->include_folders);
     for (size_t i = 0; i < config->include_folders.count; i++) {
         const char *folder = config->include_folders.items[i];
-        if (!directory_exists(folder))
+        if (path_check_confined(folder, error) && !directory_exists(folder))
             error_set(error, "%s: the include folder does not exist", folder);
         string_list_add_format(&config->compiler_options, "-I%s", folder);
     }
     for (size_t i = 0; i < settings->compiler_options.count; i++)
-        add_option(config, settings->compiler_options.items[i], &settings->defines);
+        if (option_check_confined(settings->compiler_options.items[i], error))
+            add_option(config, settings->compiler_options.items[i], &settings->defines);
 }
 
 static char *copy_if_given(const char *string) { return string ? copy_string(string) : NULL; }

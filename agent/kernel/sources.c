@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "agent/common/embedded.h"
+#include "agent/kernel/confinement.h"
 #include "agent/kernel/host_code.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
@@ -135,6 +136,7 @@ static void gather(Gathering *gathering, const char *path, int depth) {
                   "it includes more than %d files, or nests them more than %d deep", MAX_FILES,
                   MAX_DEPTH);
     if (error_is_set(gathering->error) || has_file(sources, path) ||
+        !path_check_confined(path, gathering->error) ||
         !file_read(path, MAX_FILE_BYTES, &read, gathering->error))
         return;
     text_from_utf16(&read);
