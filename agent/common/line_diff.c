@@ -14,6 +14,7 @@ static const size_t MOST_PAIRS = (size_t)1 << 24;
 typedef struct {
     char mark; /* ' ', '-' or '+' */
     size_t old_line, new_line;
+    const char *text;
 } Edit;
 
 static StringList lines_of(const char *text) {
@@ -54,7 +55,7 @@ static Edit *edits_between(const StringList *old, const StringList *new, size_t 
             else if (lengths[i * width + j + 1] > lengths[(i + 1) * width + j])
                 mark = '+';
         }
-        *PUSH(edits, *count) = (Edit){mark, i, j};
+        *PUSH(edits, *count) = (Edit){mark, i, j, mark == '+' ? new->items[j] : old->items[i]};
         i += mark != '+';
         j += mark != '-';
     }
@@ -70,8 +71,7 @@ static bool is_near_a_change(const Edit edits[], size_t count, size_t index) {
     return false;
 }
 
-static void add_hunk(Text *text, const Edit edits[], size_t count, const StringList *old,
-                     const StringList *new) {
+static void add_hunk(Text *text, const Edit edits[], size_t count) {
     size_t old_count = 0, new_count = 0;
     for (size_t i = 0; i < count; i++) {
         old_count += edits[i].mark != '+';
@@ -80,8 +80,7 @@ static void add_hunk(Text *text, const Edit edits[], size_t count, const StringL
     text_add(text, "@@ -%zu,%zu +%zu,%zu @@\n", edits->old_line + (old_count > 0), old_count,
              edits->new_line + (new_count > 0), new_count);
     for (const Edit *edit = edits; edit < edits + count; edit++)
-        text_add(text, "%c%s\n", edit->mark,
-                 edit->mark == '+' ? new->items[edit->new_line] : old->items[edit->old_line]);
+        text_add(text, "%c%s\n", edit->mark, edit->text);
 }
 
 char *line_diff(const char *before, const char *after) {
@@ -94,7 +93,7 @@ char *line_diff(const char *before, const char *after) {
         while (to < count && is_near_a_change(edits, count, to))
             to++;
         if (to > from)
-            add_hunk(&text, edits + from, to - from, &old, &new);
+            add_hunk(&text, edits + from, to - from);
         from = to;
     }
     free(edits);

@@ -130,12 +130,12 @@ json_t *module_at_sizes(const json_t *module, const LaunchConfig *config) {
     return copy;
 }
 
-static BenchmarkBuffer *buffer_named(const BenchmarkJob *job, const char *name) {
-    for (BenchmarkBuffer *buffer = job->buffers; buffer < job->buffers + job->buffer_count;
-         buffer++)
-        if (strings_equal(buffer->name, name))
-            return buffer;
-    return NULL;
+/* Returns the count of the buffers if none has this name. */
+static size_t buffer_index(const BenchmarkJob *job, const char *name) {
+    size_t index = 0;
+    while (index < job->buffer_count && !strings_equal(job->buffers[index].name, name))
+        index++;
+    return index;
 }
 
 bool module_add_to_job(const json_t *module, const LaunchConfig *config, BenchmarkJob *job,
@@ -146,11 +146,11 @@ bool module_add_to_job(const json_t *module, const LaunchConfig *config, Benchma
     for (size_t i = 0; i < json_array_size(tensors); i++) {
         const json_t *tensor = json_array_get(tensors, i);
         const char *name = string_or_empty(tensor, "name");
-        BenchmarkBuffer *buffer = buffer_named(job, name);
+        size_t index = buffer_index(job, name);
         text_join(&names, ", ", "%s", name);
-        if (buffer) {
-            buffer->is_from_module = true;
-            buffer->is_read_only = !is_output(tensor);
+        if (index < job->buffer_count) {
+            job->buffers[index].is_from_module = true;
+            job->buffers[index].is_read_only = !is_output(tensor);
         } else if (is_output(tensor)) {
             missing = name;
         }

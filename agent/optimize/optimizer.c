@@ -267,7 +267,7 @@ bool optimize_kernel(OptimizeRequest request, OptimizeSession session, OptimizeR
               (!request.file || check_original(&optimizer, &original, error)) &&
               run_dir_create(&result->dir, request.run_dir, error);
     if (ok) {
-        if (!request.settings->module)
+        if (original.variant && !request.settings->module)
             put_work(start, &original);
         figures = figures ? figures : measure_roofs(&optimizer);
         json_object_set(start, "figures", figures);

@@ -48,11 +48,12 @@ static Figure share_of(const Optimization *run, const Attempt *attempt) {
 static Figure time_or_dash(double ns) { return isnan(ns) ? figure_of(NAN) : time_of(ns); }
 
 static const char *end_sentence(SearchEnd end) {
+    static const char without_model[] =
+        "No model was named, so the kernel was only tuned and diagnosed. With --model NAME, a "
+        "model rewrites it, which can remove the bottlenecks that no parameter does.";
     static const char *const sentences[] = {
         [SEARCH_GOES_ON] = "The search is not finished.",
-        [STOPPED_WITHOUT_MODEL] =
-            "No model was named, so the kernel was only tuned and diagnosed. With --model NAME, a "
-            "model rewrites it, which can remove the bottlenecks that no parameter does.",
+        [STOPPED_WITHOUT_MODEL] = without_model,
         [STOPPED_AT_ROOF] = "The search ended within 5% of the roof.",
         [STOPPED_ON_PLATEAU] = "The search ended because three turns gained less than 2%.",
         [STOPPED_BY_MODEL] = "The search ended because the model saw no further gain.",

@@ -55,7 +55,7 @@ static const char *option_value(const StringList *options, size_t index, const c
                                 const char *long_name) {
     const char *option = options->items[index];
     const char *name = starts_with(option, long_name) ? long_name : short_name;
-    if (!name || !starts_with(option, name))
+    if (!option || !name || !starts_with(option, name))
         return NULL;
     const char *value = option + strlen(name) + strspn(option + strlen(name), "= ");
     return !*value && index + 1 < options->count ? options->items[index + 1] : value;

@@ -91,7 +91,7 @@ static size_t closest_launch(const LaunchList *profiled, const RankedKernel *wan
 static void warn_of_other_shape(const TimedLaunch *profiled, const RankedKernel *kernel,
                                 Capture *capture) {
     const TimedLaunch *typical = kernel->typical;
-    if (profiled->blocks && typical->blocks && !is_same_shape(profiled, typical))
+    if (profiled->blocks > 0 && typical->blocks > 0 && !is_same_shape(profiled, typical))
         text_join(&capture->message, "\n",
                   "The profiled launch of %.200s has %.0f blocks of %.0f threads, but a typical "
                   "one has %.0f of %.0f, so its findings may not apply. If an autotuner runs "

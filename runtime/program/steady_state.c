@@ -201,7 +201,7 @@ double idle_pct(const LaunchList *list) {
         for (size_t i = 0; i < process.count; i++)
             sorted[i] = process.first[i];
         qsort(sorted, process.count, sizeof *sorted, by_start);
-        double until = -INFINITY;
+        double until = -HUGE_VAL;
         for (size_t i = 0; i < process.count; i++) {
             if (!sorted[i].is_counted)
                 continue;

@@ -243,7 +243,8 @@ class Servers(WireCase):
                 if len(json.dumps(request.body)) / 4 + request.body["max_tokens"] <= 16384:
                     return step
                 return refusal(
-                    "This model's maximum context length is 16384 tokens. However, you requested 16000 output tokens and your prompt contains at least 385 input tokens.",
+                    "This model's maximum context length is 16384 tokens. However, you requested "
+                    "16000 output tokens and your prompt contains at least 385 input tokens.",
                     param="input_tokens",
                 )
 
