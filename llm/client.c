@@ -20,6 +20,8 @@ static const double LONGEST_WAIT_S = 120;
 static const double CLOSING_S = 0.5, STATUS_EVERY_S = 0.25;
 /* In a small context window, at least this share is kept for the reply. */
 static const double LEAST_REPLY_SHARE = 0.25;
+/* A server may count more tokens in a request than were estimated. */
+static const double MARGIN_STEP = 0.5, MOST_MARGIN = 1;
 
 struct Client {
     const Endpoint *endpoint;
@@ -108,6 +110,20 @@ static json_t *parse_redacted(const Client *client, const char *text) {
     return body;
 }
 
+/* The key may be whole only once the text's parts are joined and the arguments are parsed. */
+static void redact_turn(const Client *client, Turn *turn) {
+    char *text = endpoint_redact(client->endpoint, text_string(&turn->text));
+    text_free(&turn->text);
+    text_add(&turn->text, "%s", text);
+    free(text);
+    for (size_t i = 0; i < turn->call_count; i++) {
+        char *arguments = dump_line(turn->calls[i].arguments);
+        json_object_clear(turn->calls[i].arguments);
+        json_object_update_new(turn->calls[i].arguments, parse_redacted(client, arguments));
+        free(arguments);
+    }
+}
+
 static void finish_turn(Client *client, const Attempt *attempt, json_t *body, Turn *turn) {
     turn->protocol = copy_string(client->protocol->name);
     /* Some servers label a reply as complete even though it reached the token limit. */
@@ -130,6 +146,7 @@ static void finish_turn(Client *client, const Attempt *attempt, json_t *body, Tu
     turn->tokens_estimated = turn->tokens_estimated || client->lost_tokens;
     client->lost_tokens = 0;
     recover_calls(turn, attempt->chat->tools);
+    redact_turn(client, turn);
 }
 
 /* Leaves out the older half of the turns that were sent. Returns false if no turn was sent. */
@@ -156,6 +173,11 @@ static bool make_room(Client *client, const Attempt *attempt, Refusal refusal) {
         report_progress(client->reporter,
                         "The model has a context of %lld tokens, so its replies are kept shorter.",
                         (long long)limit);
+        return true;
+    }
+    bool can_shrink = (double)asked > LEAST_REPLY_SHARE * (double)dialect->context_limit;
+    if (dialect->context_limit && can_shrink && dialect->prompt_margin < MOST_MARGIN) {
+        dialect->prompt_margin += MARGIN_STEP;
         return true;
     }
     return shorten_history(client, attempt);
@@ -237,7 +259,8 @@ static Next read_stream(Client *client, Attempt *attempt, Turn *turn) {
         next = read_body(client, attempt, text, turn);
         free(text);
     } else {
-        error_set(&attempt->problem, "the reply's stream broke off, or was damaged");
+        error_set(&attempt->problem,
+                  "the reply's stream broke off, or was damaged; --no-stream avoids streams");
         bool was_writing = attempt->response.took_too_long && attempt->stream.generated_bytes;
         if (was_writing || attempt->response.advice == ADVICE_GIVE_UP)
             next = NEXT_GIVE_UP;
@@ -284,7 +307,8 @@ static void choose_turns(Client *client, Attempt *attempt) {
 static void fit_reply_into_context(const Dialect *dialect, json_t *request) {
     char *body = dump_line(request);
     double limit = (double)dialect->context_limit;
-    double room = fmax(limit - (double)estimate_tokens(strlen(body)), LEAST_REPLY_SHARE * limit);
+    double prompt = (1 + dialect->prompt_margin) * (double)estimate_tokens(strlen(body));
+    double room = fmax(limit - prompt, LEAST_REPLY_SHARE * limit);
     if (number_in(request, dialect->cap_name) > room)
         json_object_set_new(request, dialect->cap_name, json_integer((json_int_t)room));
     free(body);
@@ -326,7 +350,8 @@ static Next try_once(Client *client, Attempt *attempt, double deadline, Turn *tu
         return read_stream(client, attempt, turn);
     if (answered)
         return read_body(client, attempt, text_string(&attempt->response.body), turn);
-    return attempt->response.advice == ADVICE_GIVE_UP ? NEXT_GIVE_UP : NEXT_RETRY;
+    bool is_too_slow = !streams && attempt->response.took_too_long;
+    return is_too_slow || attempt->response.advice == ADVICE_GIVE_UP ? NEXT_GIVE_UP : NEXT_RETRY;
 }
 
 /* Waits before a retry. Returns false if the retries or the time have run out, or on an interrupt.

@@ -210,7 +210,9 @@ bool http_post(Http *http, HttpRequest request, HttpResponse *response, Error *e
     if (exchange.is_idle)
         return FAIL(error, "the server was silent for %g s; --model-idle-timeout allows more",
                     request.idle_timeout_s);
-    response->took_too_long = code == CURLE_OPERATION_TIMEDOUT && response->status;
+    long sent_bytes = 0;
+    curl_easy_getinfo(http->curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
+    response->took_too_long = code == CURLE_OPERATION_TIMEDOUT && sent_bytes > 0;
     if (response->took_too_long)
         return FAIL(error, "the reply was not finished after %.3g s; --model-timeout allows more",
                     request.timeout_s);

@@ -161,6 +161,9 @@ static void take_delta(Stream *stream, json_t *message, json_t *delta) {
                                 json_array_get(value, i));
         } else if (json_is_string(value) && !strings_equal(key, "role")) {
             stream_append(stream, message, key, value);
+        } else if (json_is_array(value) && strings_equal(key, "content")) {
+            for (size_t i = 0; i < json_array_size(value); i++)
+                stream_append(stream, message, key, member(json_array_get(value, i), "text"));
         } else if (json_is_array(value)) {
             json_array_extend(child_of(message, key, json_array), value);
         } else if (!json_is_null(value) || !json_object_get(message, key)) {

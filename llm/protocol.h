@@ -16,6 +16,7 @@ typedef struct {
     bool bare_history;    /* the server rejects reasoning fields in replies that are sent back */
     size_t first_reasoning_turn; /* the reasoning of earlier turns followed another prompt */
     int64_t context_limit;       /* the most tokens in a request and its reply, or 0 if unknown */
+    double prompt_margin;        /* the share that is added to the estimate of a request's tokens */
 } Dialect;
 
 typedef struct {

@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import subprocess
+import time
 
 from test_providers import ALL, ARGUMENTS, FIRST, KEY, REST, WireCase, first_call, refusal
 
@@ -252,6 +253,27 @@ class Servers(WireCase):
 
         sent = self.succeed(vllm([FIRST]), vllm([FIRST]), vllm(REST))
         self.assertGreaterEqual(sent[2]["max_tokens"], 4096)
+
+    def test_a_small_context_that_counts_more_tokens_than_were_estimated(self):
+        def answer(request):
+            if len(json.dumps(request.body)) / 2.2 + request.body["max_tokens"] <= 16384:
+                return ALL
+            return refusal("This model's maximum context length is 16384 tokens.")
+
+        self.succeed(answer, answer, answer)
+
+    def test_a_slow_reply_that_is_not_streamed_is_asked_for_once(self):
+        options = ("--no-stream", "--model-timeout", 0.3)
+        self.give_up(["--model-timeout"], lambda _: time.sleep(1) or ALL, options=options)
+
+    def test_content_in_parts_is_joined_and_a_key_in_it_is_blotted_out(self):
+        parts = [[{"type": "text", "text": each}] for each in (KEY[:5], KEY[5:])]
+        pieces = ["", [{"type": "thinking", "thinking": []}], *parts, json.dumps(FIRST)]
+        chunks = (json.dumps({"choices": [{"delta": {"content": each}}]}) for each in pieces)
+        stream = Raw("".join(f"data: {each}\n\n" for each in (*chunks, "[DONE]")))
+        escaped = json.dumps({"target": KEY}).replace(KEY, f"\\u{ord(KEY[0]):04x}{KEY[1:]}")
+        self.succeed(stream, first_call(arguments=escaped), REST, env={"API_KEY": KEY})
+        self.assertNotIn(KEY, json.dumps(self.run_.events()))
 
     def test_a_wait_in_the_body_is_kept(self):
         self.succeed(Raw([refusal("Quota", details=[{}, {"retryDelay": "1.4s"}]).body], 429), ALL)
