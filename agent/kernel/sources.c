@@ -109,6 +109,8 @@ static const char *rewrite_include(Gathering *gathering, const char *path, const
         text_add(text, "%.*s\"%s\"", (int)(opening - line), line, found);
         gather(gathering, found, depth + 1);
     } else {
+        if (*name == '/' || strstr(name, "../")) /* NVRTC would follow it. */
+            path_check_confined(name, gathering->error);
         stub_if_listed(gathering, name);
         if (*opening == '"')
             string_list_add(&gathering->sources->missing, name);

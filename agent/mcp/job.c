@@ -24,7 +24,7 @@ static _Noreturn void become_command(const ToolJob *job, int messages) {
     char **words = allocate(job->words.count + 1, sizeof *words);
     memcpy(words, job->words.items, job->words.count * sizeof *words);
     signal(SIGINT, SIG_DFL); /* A client may have started the server with it ignored. */
-    process_exec(words, process_environment_without_keys(), streams);
+    process_exec(words, environ, streams);
 }
 
 void job_start(ToolJob *job) {

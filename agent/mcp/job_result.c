@@ -21,9 +21,26 @@ static bool is_listed(const json_t *list, const char *word) {
     return false;
 }
 
+static size_t most_items(const json_t *tool) {
+    return member(tool, "most_items") ? (size_t)number_in(tool, "most_items") : MOST_ITEMS;
+}
+
+static void name_cut_lists(const json_t *tool, json_t *result, json_t *structured, Text *text) {
+    json_t *lengths = json_object(), *list;
+    const char *key;
+    json_object_foreach(result, key, list) {
+        if (json_array_size(list) <= most_items(tool) || is_listed(member(tool, "drops"), key))
+            continue;
+        json_object_set_new(lengths, key, json_integer((json_int_t)json_array_size(list)));
+        text_add(text,
+                 "Only the first %zu of %zu %s are shown. The file in whole_result has all.\n",
+                 most_items(tool), json_array_size(list), key);
+    }
+    json_object_set_new(structured, "cut_from", lengths);
+}
+
 static void trim(const json_t *tool, json_t *json) {
-    size_t most = member(tool, "most_items") ? (size_t)number_in(tool, "most_items") : MOST_ITEMS;
-    while (json_array_size(json) > most)
+    while (json_array_size(json) > most_items(tool))
         json_array_remove(json, json_array_size(json) - 1);
     for (size_t i = 0; i < json_array_size(json); i++)
         trim(tool, json_array_get(json, i));
@@ -195,6 +212,7 @@ static bool put_outcome(const ToolJob *job, json_t *structured, Text *text) {
     if (!has_failed)
         result = member(job->tool, "converses") ? read_conversation(job, path, text)
                                                 : read_result(job, path);
+    name_cut_lists(job->tool, result, structured, text);
     trim(job->tool, result);
     if (job->is_cancelled)
         text_add(text, "Job %zu was cancelled.\n", job->number);

@@ -83,6 +83,8 @@ static bool fits(const json_t *value, const json_t *schema) {
               has_type(value, string_at(type, 1));
     for (size_t i = 0; ok && i < json_array_size(value); i++)
         ok = fits(json_array_get(value, i), member(schema, "items"));
+    for (size_t i = 0; ok && string_at(member(schema, "required"), i); i++)
+        ok = member(value, string_at(member(schema, "required"), i)) != NULL;
     return ok && (!json_is_array(value) ||
                   (json_array_size(value) && json_array_size(value) <= MOST_ITEMS));
 }
@@ -99,9 +101,10 @@ bool tool_check_arguments(const json_t *tool, json_t *arguments, Error *error) {
         if (!argument)
             return FAIL(error, "this tool has no argument named %.80s", name);
         if (!json_is_null(value) && !fits(value, argument))
-            return FAIL(error,
-                        "%s has the wrong type, or is a list that is empty or has over %d items",
-                        name, MOST_ITEMS);
+            return FAIL(
+                error,
+                "%s does not fit its schema, or is a list that is empty or has over %d items", name,
+                MOST_ITEMS);
     }
     for (size_t i = 0; string_at(required, i); i++)
         if (!member(arguments, string_at(required, i)))
@@ -146,11 +149,29 @@ static void add_launch(Building *building, const json_t *given) {
     free(here);
 }
 
+/* A reply's text is searched only for the calls that a model has, so any other would be lost. */
+static void check_call_name(const json_t *call, Error *error) {
+    json_t *known = json_loads(embedded_text("prompts/tools.json"), 0, NULL);
+    Text names = {0};
+    bool is_known = false;
+    for (size_t i = 0; i < json_array_size(known); i++) {
+        const char *name = string_or_empty(json_array_get(known, i), "name");
+        is_known = is_known || strings_equal(name, string_in(call, "name"));
+        text_join(&names, ", ", "%s", name);
+    }
+    if (!is_known)
+        error_set(error, "no call was run, since \"%.80s\" is not one of these: %s",
+                  string_or_empty(call, "name"), text_string(&names));
+    text_free(&names);
+    json_decref(known);
+}
+
 /* The first line tells this reply from the last, which may have had the same calls. */
 static void add_reply(Building *building, const json_t *calls) {
     Text text = {0};
     text_add(&text, "Job %s.\n", file_name(building->places.folder));
     for (size_t i = 0; i < json_array_size(calls); i++) {
+        check_call_name(json_array_get(calls, i), building->error);
         text_add_json(&text, json_array_get(calls, i));
         text_add(&text, "\n");
     }

@@ -9,6 +9,7 @@ from mcp_cases import CHECK, ENDLESS, LAUNCH, OLD, PROBES, TARGET, McpCase
 
 from mcp_client import META, STATELESS, McpClient
 from mock_model import write_chain
+from programs import SLOW
 
 SM_COUNT = {"targets": ["sm_count"]}
 PING = {"jsonrpc": "2.0", "method": "ping"}
@@ -114,6 +115,7 @@ class McpFolders(McpCase):
             self.write(f"work/{name}", (self.folder / name).read_text())
         secret = self.write("work2/secret.h", "#error hunter2\n")
         self.write("work/includes.cu", '#include "../work2/secret.h"\n__global__ void k() {}\n')
+        self.write("work/angled.cu", f"#include <{secret}>\n")
         (self.folder / "work/link.cu").symlink_to(secret)
         from_file = {**LAUNCH, "args": [str(self.write("work2/a.npy", "")), "out:[N]", "N"]}
         changes = [
@@ -121,6 +123,7 @@ class McpFolders(McpCase):
             {"file": str(secret)},
             {"file": "link.cu"},
             {"file": "includes.cu"},
+            {"file": "angled.cu"},
             {"against": f"../{OLD}"},
             {"launch": "../launch.json"},
             {"launch": {**LAUNCH, "include": ["../work2"]}},
@@ -147,6 +150,17 @@ class McpJobs(McpCase):
     def test_a_wrong_kernel_is_a_result_and_not_an_error(self):
         job = McpClient(self).finish("check", **{**CHECK, "file": "wrong.cu"})
         self.assertEqual((job["status"], job["exit_status"]), ("finished", 1))
+
+    def test_a_list_that_is_cut_says_so(self):
+        client = McpClient(self)
+        job = client.finish("diagnose", report="a.csv")
+        self.assertEqual((len(job["result"]["launches"]), job["cut_from"]["launches"]), (8, 33))
+        self.assert_mentions(client.text, 33, "whole_result")
+
+    def test_a_program_keeps_its_environment(self):
+        self.program(SLOW, then='echo "$HF_TOKEN" >token')
+        McpClient(self, env={"HF_TOKEN": "abc"}).finish("profile_program", command=["./app"])
+        self.assertEqual((self.folder / "token").read_text(), "abc\n")
 
     def test_the_gpu_serves_one_job_at_a_time(self):
         client = McpClient(self, "--wait", 0.2)
@@ -194,6 +208,11 @@ class McpJobs(McpCase):
         client = McpClient(self)
         begun = client.finish("begin_probe", target=TARGET)["job"]
         self.assert_mentions(client.text, "write_probe", TARGET)
+        for stray, named in (
+            ({"name": "write_prob", "arguments": {}}, "write_prob"),
+            ({}, "calls"),
+        ):
+            self.assert_mentions(client.refusal("run_probe", begun_by=begun, calls=[stray]), named)
         folded = write_chain(TARGET, "folded", "x += one")
         job = client.finish("run_probe", begun_by=begun, calls=[PROBES[0], folded])
         self.assertEqual(job["exit_status"], 4)
