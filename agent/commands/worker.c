@@ -21,8 +21,8 @@ static CompileUnit *harness_unit(void) {
 }
 
 static json_t *python_modules(void) {
-    static const char *const names[] = {"sonde_problem", "sonde_description", "sonde_timing",
-                                        "sonde_verification", "sonde_child"};
+    static const char *const names[] = {"sonde_sizes",  "sonde_problem",      "sonde_description",
+                                        "sonde_timing", "sonde_verification", "sonde_child"};
     json_t *modules = json_array();
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         char *path = format_string("pytorch/%s.py", names[i]);

@@ -226,8 +226,8 @@ static bool checked_large_inputs(const Extension *extension) {
 }
 
 static json_t *settings_of(const Extension *extension, const char *space, const char *code) {
-    static const char *const kept[] = {"entry",    "arguments",  "sizes",
-                                       "readings", "init_sizes", "same_in_training"};
+    static const char *const kept[] = {"entry",    "arguments", "sizes",
+                                       "readings", "path",      "same_in_training"};
     json_t *weights = json_object(), *largest = json_object();
     for (size_t i = 0; i < json_array_size(extension->tensors); i++) {
         const json_t *tensor = json_array_get(extension->tensors, i);
@@ -274,9 +274,10 @@ json_t *torch_extension_files(const Optimization *run, const Attempt *attempt, E
     if (launcher_open(&extension.launcher, run, attempt, error) &&
         (extension.first || FAIL(error, "the module takes no tensor"))) {
         char *space = launcher_namespace(run), *code = cuda_file(&extension, space);
-        files = json_pack("{so so ss}", "extension.cu", make_string(code), "optimized.py",
+        files = json_pack("{so so ss ss}", "extension.cu", make_string(code), "optimized.py",
                           python_file(settings_of(&extension, space, code)), "reference.py",
-                          string_or_empty(extension.module, "source"));
+                          string_or_empty(extension.module, "source"), "sonde_sizes.py",
+                          embedded_text("pytorch/sonde_sizes.py"));
         free(code);
         free(space);
     }

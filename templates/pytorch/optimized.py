@@ -21,15 +21,20 @@ SETTINGS = json.loads(r"""@SETTINGS@""")
 FOLDER = Path(__file__).resolve().parent
 
 
-def import_reference() -> Any:
-    spec = importlib.util.spec_from_file_location("sonde_reference", FOLDER / "reference.py")
+def import_sizes_module() -> Any:
+    spec = importlib.util.spec_from_file_location("sonde_sizes", FOLDER / "sonde_sizes.py")
     assert spec and spec.loader
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
 
 
-reference = import_reference()
+def reference_with(sizes: dict[str, float], name: str) -> Any:
+    source = (FOLDER / "reference.py").read_text(encoding="utf-8")
+    return import_sizes_module().run_with_sizes(source, SETTINGS["path"], sizes, name)
+
+
+reference = reference_with(SETTINGS["sizes"], SETTINGS["name"] + "_reference")
 built: list[Any] = []
 
 
@@ -58,19 +63,44 @@ def size_in(size: str, tensors: dict[str, torch.Tensor]) -> float:
     return float((length - reading["offset"]) / reading["slope"])
 
 
-def is_built_as_checked(model: Any, tensors: dict[str, torch.Tensor]) -> bool:
-    """The constructor's arguments must be the checked ones, or sizes that the tensors have too."""
-    checked = list(getattr(reference, "get_init_inputs", list)())
-    if model.sonde_keywords or len(model.sonde_arguments) != len(checked):
+def is_like(given: Any, usual: Any, again: Any) -> bool:
+    """`usual` and `again` come from two calls of get_init_inputs. A tensor in which they differ is
+    a weight, so only its shape counts."""
+    if type(given).__qualname__ != type(usual).__qualname__:
         return False
-    for value, usual, size in zip(model.sonde_arguments, checked, SETTINGS["init_sizes"]):
-        if size in SETTINGS["readings"]:
-            usual = size_in(size, tensors)
-        elif size:
-            usual = SETTINGS["sizes"][size]
-        if isinstance(value, torch.Tensor) or value != usual:
-            return False
-    return bool(SETTINGS["same_in_training"] or not model.training)
+    if isinstance(usual, torch.Tensor):
+        is_weight = not torch.equal(usual, again)
+        return given.shape == usual.shape and (is_weight or torch.equal(given.cpu(), usual.cpu()))
+    if isinstance(usual, (list, tuple)):
+        return len(given) == len(usual) and all(map(is_like, given, usual, again))
+    if isinstance(usual, dict):
+        return given.keys() == usual.keys() and all(
+            is_like(given[k], usual[k], again[k]) for k in usual
+        )
+    if hasattr(usual, "__qualname__"):
+        return bool(given.__qualname__ == usual.__qualname__)
+    if hasattr(usual, "__dict__"):
+        return is_like(vars(given), vars(usual), vars(again))
+    return bool(given == usual)
+
+
+def has_checked_arguments(model: Any, sizes: dict[str, float]) -> bool:
+    with torch.random.fork_rng(
+        [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+    ):
+        is_usual = sizes.items() <= SETTINGS["sizes"].items()
+        file = reference if is_usual else reference_with(SETTINGS["sizes"] | sizes, "sonde_resized")
+        usual, again = (list(getattr(file, "get_init_inputs", list)()) for _ in range(2))
+    return not model.sonde_keywords and is_like(list(model.sonde_arguments), usual, again)
+
+
+def is_built_as_checked(model: Any, tensors: dict[str, torch.Tensor]) -> bool:
+    """The constructor's arguments must be those that the file gives at these tensors' sizes."""
+    sizes = {size: size_in(size, tensors) for size in SETTINGS["readings"]}
+    key = tuple(sizes.values())
+    if key not in model.sonde_verdicts:
+        model.sonde_verdicts[key] = has_checked_arguments(model, sizes)
+    return bool(model.sonde_verdicts[key] and (SETTINGS["same_in_training"] or not model.training))
 
 
 def has_checked_values(tensors: dict[str, torch.Tensor]) -> bool:
@@ -129,6 +159,7 @@ if SETTINGS["entry"] == "Model":
         def __init__(self, *arguments: Any, **keywords: Any):
             super().__init__(*arguments, **keywords)
             self.sonde_arguments, self.sonde_keywords = arguments, keywords
+            self.sonde_verdicts: dict[tuple[float, ...], bool] = {}
 
         def forward(self, *arguments: Any, **keywords: Any) -> Any:
             operands = None if keywords else operands_if_supported(self, list(arguments))

@@ -18,7 +18,7 @@ from typing import Any
 import torch
 
 from sonde_description import describe
-from sonde_problem import Instance, Mistake, Problem, is_float, jittered
+from sonde_problem import Instance, Mistake, Problem, allow_tf32, is_float, jittered
 from sonde_timing import Baselines
 from sonde_verification import verify
 
@@ -68,12 +68,8 @@ def outputs_for(problem: Problem, instance: Instance, request: Json) -> list[tor
     return instance.outputs() if is_own else instance.expected_outputs()
 
 
-def allow_tf32(is_allowed: bool) -> None:
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = is_allowed
-
-
 @functools.lru_cache(maxsize=1)
-def baselines_for(problem_as_json: str, allows_tf32: bool) -> Baselines:
+def baselines_for(problem_as_json: str) -> Baselines:
     problem = Problem(**json.loads(problem_as_json))
     return Baselines(problem.instance(0), problem.device)
 
@@ -83,12 +79,13 @@ def answer(request: Json) -> Json:
     device = f"cuda:{request['device']}" if torch.cuda.is_available() else "cpu"
     if device != "cpu":
         torch.cuda.set_device(device)
-    problem = Problem(module["path"], module["source"], module["sizes"], device)
-    allow_tf32(action in ("time", "verify") and module["allows_tf32"])
+    allows_tf32 = action in ("time", "verify") and module["allows_tf32"]
+    problem = Problem(module["path"], module["source"], module["sizes"], device, allows_tf32)
+    allow_tf32(allows_tf32)
     if action == "describe":
         return describe(problem)
     if action in ("time", "verify"):
-        baselines = baselines_for(json.dumps(vars(problem)), module["allows_tf32"])
+        baselines = baselines_for(json.dumps(vars(problem)))
         if action == "verify":
             return verify(problem, baselines, request)
         return {**baselines.times_ns(request["rounds"]), "compile_error": baselines.compile_error}

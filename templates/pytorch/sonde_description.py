@@ -46,12 +46,12 @@ def dimensions_of(tensors: dict[str, torch.Tensor]) -> Dimensions:
     return {(key, i): size for key, each in tensors.items() for i, size in enumerate(each.shape)}
 
 
-def observe(problem: Problem, sizes: Sizes) -> tuple[Dimensions, list[Any]] | None:
-    """Returns the dimensions and the constructor's arguments, unless the sizes are refused."""
+def observe(problem: Problem, sizes: Sizes) -> Dimensions | None:
+    """Returns the dimensions, unless the sizes are refused."""
     for device in ("meta", problem.device):
         try:
             instance = replace(problem, sizes=sizes, device=device).instance(0)
-            return dimensions_of(with_outputs(instance)), instance.init_arguments
+            return dimensions_of(with_outputs(instance))
         except Exception:
             continue
     return None
@@ -66,7 +66,7 @@ class Fit:
     def __init__(self, problem: Problem, sizes: Sizes, dimensions: Dimensions):
         self.sizes, self.dimensions = sizes, dimensions
         self.seen: list[tuple[Sizes, Dimensions]] = []
-        self.doubled: dict[str, tuple[Dimensions, list[Any]]] = {}
+        self.doubled: dict[str, Dimensions] = {}
         for name in (name for name, value in sizes.items() if isinstance(value, int) and value > 0):
             for factor in (2, 3):
                 found = self.look(problem, {name: factor * sizes[name]})
@@ -74,15 +74,15 @@ class Fit:
                     self.doubled[name] = found
         self.look(problem, {name: 2 * sizes[name] for name in self.doubled})
 
-    def look(self, problem: Problem, changes: Sizes) -> tuple[Dimensions, list[Any]] | None:
+    def look(self, problem: Problem, changes: Sizes) -> Dimensions | None:
         found = observe(problem, self.sizes | changes)
-        if not found or found[0].keys() != self.dimensions.keys():
+        if not found or found.keys() != self.dimensions.keys():
             return None
-        self.seen.append((self.sizes | changes, found[0]))
+        self.seen.append((self.sizes | changes, found))
         return found
 
     def slopes(self, place: tuple[str, int]) -> dict[str, Fraction]:
-        gains = {k: found[0][place] - self.dimensions[place] for k, found in self.doubled.items()}
+        gains = {k: found[place] - self.dimensions[place] for k, found in self.doubled.items()}
         return {name: Fraction(gain, int(self.sizes[name])) for name, gain in gains.items() if gain}
 
     def offset(self, place: tuple[str, int], sizes: Sizes, dimensions: Dimensions) -> Fraction:
@@ -126,13 +126,6 @@ class Fit:
                 )
         return readings
 
-    def size_of_argument(self, position: int, value: Any) -> str | None:
-        """The size that the constructor gets at this position, if it is simply one."""
-        for name, (_, arguments) in self.doubled.items():
-            if type(value) is int and (value, arguments[position]) == (self.sizes[name], 2 * value):
-                return name
-        return None
-
 
 def buffer_names(keys: list[str], sizes: Sizes) -> dict[str, str]:
     names: dict[str, str] = {}
@@ -171,6 +164,24 @@ def check_outputs(problem: Problem, instance: Instance) -> None:
         raise Mistake("its outputs ignore its inputs, so a constant would pass for it")
 
 
+def check_tensors(problem: Problem, instance: Instance) -> None:
+    """The named tensors must vary, be all that the outputs depend on, and stay as given."""
+    own, other = instance.tensors(), problem.instance(2)
+    if all(relative_gap([own[key]], [each]) == 0 for key, each in other.tensors().items()):
+        raise Mistake("its inputs are the same for every seed; make them with PyTorch's own seed")
+    same = replace(other.changed(lambda key, _: own[key].clone()), arguments=instance.arguments)
+    if relative_gap(instance.outputs(), same.outputs()) > MOST_VARIATION:
+        raise Mistake(
+            "its outputs depend on a random value that no kernel could see; "
+            "pass that as an input, or register it as a buffer"
+        )
+    called = instance.changed(lambda _, each: each)
+    called.call()
+    for key, each in called.tensors().items():
+        if relative_gap([own[key]], [each]):
+            raise Mistake(f"it changes {key}, which a kernel may only read; change a clone of it")
+
+
 def is_same_in_training(instance: Instance) -> bool:
     training = instance.changed(lambda _, each: each)
     if instance.entry == "Model":
@@ -195,6 +206,7 @@ def role_of(key: str) -> str:
 def describe(problem: Problem) -> dict[str, Any]:
     instance = problem.instance(1)
     check_outputs(problem, instance)
+    check_tensors(problem, instance)
     scalars = {k: v for k, v in instance.arguments.items() if type(v) in (int, float)}
     sizes = scalars | problem.all_sizes()
     tensors = with_outputs(instance)
@@ -225,7 +237,6 @@ def describe(problem: Problem) -> dict[str, Any]:
             for key, value in instance.arguments.items()
         ],
         "readings": fit.readings(names),
-        "init_sizes": [fit.size_of_argument(*each) for each in enumerate(instance.init_arguments)],
         "returns_tuple": not isinstance(result, torch.Tensor),
         "same_in_training": is_same_in_training(instance),
         "own_error": relative_gap(exact, instance.outputs()) if exact else None,

@@ -1,21 +1,22 @@
 """Makes inputs, weights and outputs from a user's PyTorch file, for a seed and a kind of input.
 
-The file is run again for each seed. Its sizes are the numbers that it assigns at its top level, and
-each is replaced in the syntax tree, so that whatever the file works out from it follows."""
+The file is run again for each seed. Its own choices of a seed and of TF32 do not count."""
 
 from __future__ import annotations
 
 import ast
 import copy
 import inspect
-import os
 import random
 import sys
 import types
 from dataclasses import dataclass
 from typing import Any, Callable
+from unittest import mock
 
 import torch
+
+from sonde_sizes import like, replace_sizes, run_with_sizes
 
 FUNCTION_NAMES = ("forward", "reference", "ref_kernel")
 INPUT_NAMES = ("get_inputs", "example_inputs")
@@ -29,41 +30,6 @@ MOST_ROUNDING, FEW_RESULTS_SHARE = 0.05, 0.001
 
 class Mistake(Exception):
     """Something that the user must change. Its message needs no traceback."""
-
-
-def constant_value(node: ast.expr) -> float | None:
-    allowed = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop)
-    if not all(isinstance(each, allowed) for each in ast.walk(node)):
-        return None
-    value = eval(compile(ast.Expression(node), "", "eval"))
-    return value if type(value) in (int, float) and abs(value) < 2**53 else None
-
-
-def like(example: float, value: float) -> float:
-    return int(value) if isinstance(example, int) and value == int(value) else value
-
-
-def replace_sizes(tree: ast.Module, wanted: dict[str, float]) -> dict[str, float]:
-    """Changes the tree, and returns every size that it then has."""
-    sizes: dict[str, float] = {}
-
-    def replace(target: ast.expr, node: ast.expr) -> ast.expr:
-        if isinstance(target, ast.Tuple) and isinstance(node, ast.Tuple):
-            if len(target.elts) == len(node.elts):
-                node.elts = [replace(*pair) for pair in zip(target.elts, node.elts)]
-            return node
-        value = constant_value(node)
-        if value is None or not isinstance(target, ast.Name):
-            return node
-        sizes[target.id] = like(value, wanted.get(target.id, value))
-        return ast.copy_location(ast.Constant(sizes[target.id]), node)
-
-    for statement in tree.body:
-        if isinstance(statement, ast.AnnAssign) and statement.value:
-            statement.value = replace(statement.target, statement.value)
-        elif isinstance(statement, ast.Assign):
-            statement.value = replace(statement.targets[0], statement.value)
-    return sizes
 
 
 def find_function(file: types.ModuleType) -> str:
@@ -91,6 +57,10 @@ def argument_names(function: Callable[..., Any], count: int) -> list[str]:
     parameters = inspect.signature(function).parameters.values()
     names = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
     return (names + [f"input{index}" for index in range(len(names), count)])[:count]
+
+
+def allow_tf32(is_allowed: bool) -> None:
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = is_allowed
 
 
 def is_float(value: Any) -> bool:
@@ -155,7 +125,7 @@ class Instance:
         return other
 
     def call(self, function: Any = None) -> Any:
-        return (function or self.function)(*self.arguments.values())
+        return (self.function if function is None else function)(*self.arguments.values())
 
     def outputs(self) -> list[torch.Tensor]:
         """The module gets copies, since it may change its inputs."""
@@ -195,19 +165,10 @@ class Problem:
     source: str
     sizes: dict[str, float]
     device: str
+    allows_tf32: bool = False
 
     def all_sizes(self) -> dict[str, float]:
         return replace_sizes(ast.parse(self.source, self.path), self.sizes)
-
-    def run_file(self) -> types.ModuleType:
-        tree = ast.parse(self.source, self.path)
-        replace_sizes(tree, self.sizes)
-        file = sys.modules["sonde_reference"] = types.ModuleType("sonde_reference")
-        file.__file__ = self.path
-        if os.path.dirname(self.path) not in sys.path:
-            sys.path.append(os.path.dirname(self.path))
-        exec(compile(tree, self.path, "exec", dont_inherit=True), vars(file))
-        return file
 
     def place(self, name: str, value: Any) -> Any:
         if isinstance(value, torch.Tensor):
@@ -223,14 +184,15 @@ class Problem:
         random.seed(seed)
         if "numpy" in sys.modules:
             sys.modules["numpy"].random.seed(seed % 2**32)
-        with torch.device(self.device):
-            file = self.run_file()
+        with torch.device(self.device), mock.patch.object(torch, "manual_seed"):
+            file = run_with_sizes(self.source, self.path, self.sizes, "sonde_reference")
             init_arguments = list(getattr(file, "get_init_inputs", list)())
             entry = "Model" if hasattr(file, "Model") else find_function(file)
             function = getattr(file, entry)
             if entry == "Model":
                 function = function(*init_arguments).to(self.device).eval().requires_grad_(False)
             values = example_arguments(file)
+        allow_tf32(self.allows_tf32)
         names = argument_names(getattr(function, "forward", function), len(values))
         arguments = {name: self.place(name, value) for name, value in zip(names, values)}
         if kind != "uniform":

@@ -38,7 +38,7 @@ def is_close(new: torch.Tensor, own: torch.Tensor, exact: torch.Tensor, limits: 
         own_error = (own.double() - exact.double()).abs().nan_to_num(0, 0).max()
         typical = expected.abs().nan_to_num(0, 0).mean()
         atol = float(max(rtol * typical, ERROR_FACTOR * own_error))
-    return bool(torch.allclose(new.double(), expected, rtol=rtol, atol=atol))
+    return bool(torch.allclose(new.double(), expected, rtol=rtol, atol=atol, equal_nan=True))
 
 
 def require_match(instance: Instance, result: Any, limits: Any, when: str) -> None:
@@ -87,6 +87,13 @@ def import_files(files: dict[str, str], folder: str) -> Any:
     return optimized
 
 
+def is_told_apart(optimized: Any, sizes: dict[str, float]) -> bool:
+    """The extension knows a size only from one dimension, or as an argument."""
+    settings = optimized.SETTINGS
+    known = {*settings["readings"], *(each.get("key") for each in settings["arguments"])}
+    return all(k in known or v == settings["sizes"].get(k, v) for k, v in sizes.items())
+
+
 def verify(problem: Problem, baselines: Baselines, request: dict[str, Any]) -> dict[str, Any]:
     if problem.device == "cpu":
         return {"status": "not_built", "summary": "this PyTorch cannot use a GPU"}
@@ -98,7 +105,8 @@ def verify(problem: Problem, baselines: Baselines, request: dict[str, Any]) -> d
         except (RuntimeError, OSError, ImportError) as error:
             return {"status": "not_built", "summary": str(error)[-1500:]}
         try:
-            for sizes in (problem.sizes, *request["cases"]):
+            cases = [each for each in request["cases"] if is_told_apart(optimized, each)]
+            for sizes in (problem.sizes, *cases):
                 instance = replace(problem, sizes=problem.sizes | sizes).instance(seed)
                 result = instance.call(replacement(optimized, instance))
                 require_match(instance, result, limits, f"with {sizes}")
@@ -110,4 +118,5 @@ def verify(problem: Problem, baselines: Baselines, request: dict[str, Any]) -> d
     timer = Timer(lambda: instance.call(function), problem.device)
     times = baselines.times_ns(TIMED_ROUNDS)
     times["extension"] = [timer.time_ns() for _ in range(TIMED_ROUNDS)]
-    return {"status": "verified"} | {f"{k}_ns": statistics.median(v) for k, v in times.items()}
+    found = {"status": "verified", "cases_that_fall_back": len(request["cases"]) - len(cases)}
+    return found | {f"{k}_ns": statistics.median(v) for k, v in times.items()}

@@ -11,7 +11,7 @@ sys.dont_write_bytecode = True
 sys.path.append(str(ROOT / "templates" / "pytorch"))
 
 from sonde_description import describe  # noqa: E402
-from sonde_problem import Problem  # noqa: E402
+from sonde_problem import Mistake, Problem  # noqa: E402
 from sonde_timing import Baselines  # noqa: E402
 from sonde_verification import is_close  # noqa: E402
 
@@ -40,7 +40,6 @@ SMALL = {"tokens": 6, "hidden": 8, "vocabulary": 10, "heads": 3, "half_width": 4
 
 
 def problem(source, **sizes):
-    torch.set_grad_enabled(False)
     return Problem("/no/file.py", source, sizes, "cpu")
 
 
@@ -49,6 +48,10 @@ def shapes(description):
 
 
 class Descriptions(unittest.TestCase):
+    def setUp(self):
+        torch.set_grad_enabled(False)
+        self.addCleanup(torch.set_grad_enabled, True)
+
     def test_shapes_become_formulas_over_the_files_sizes(self):
         found = describe(problem(CONVOLUTION))
         expected = {
@@ -61,7 +64,6 @@ class Descriptions(unittest.TestCase):
         }
         self.assertLessEqual(expected.items(), shapes(found).items())
         self.assertEqual(found["sizes"]["scale"], 0.5)
-        self.assertEqual(found["init_sizes"], ["channels", "kernel_size"])
         self.assertEqual((found["same_in_training"], found["returns_tuple"]), (False, True))
 
     def test_every_example_is_described(self):
@@ -85,8 +87,25 @@ class Descriptions(unittest.TestCase):
             self.assertFalse(torch.equal(first[key], other[key]), key)
         self.assertGreater(first["self.layers.1.running_var"].min(), 0)
 
+    def test_a_file_that_no_kernel_could_be_held_to_is_refused(self):
+        for body, inputs, word in (
+            ("x * W", "torch.rand(9)", "register"),
+            ("x.add_(1)", "torch.rand(9)", "clone"),
+            ("x + 1", "torch.rand(9, generator=torch.Generator())", "seed"),
+        ):
+            source = f"import torch\nW = torch.rand(9)\nforward = lambda x: {body}\n"
+            with self.assertRaisesRegex(Mistake, word):
+                describe(problem(f"{source}example_inputs = {inputs}"))
+
+    def test_the_files_own_seed_and_precision_do_not_count(self):
+        settings = "torch.manual_seed(0)\ntorch.set_float32_matmul_precision('high')\na = b = 4\n"
+        seeded = problem(CONVOLUTION + settings, b=5)
+        self.assertFalse(torch.equal(*(seeded.instance(seed).arguments["x"] for seed in (1, 2))))
+        self.assertFalse(torch.backends.cuda.matmul.allow_tf32)
+        self.assertLessEqual({"a": 4, "b": 5}.items(), seeded.all_sizes().items())
+
     def test_torch_compile_is_a_baseline(self):
-        source = "import torch\nforward = lambda x: x.sin() + 1\nexample_inputs = torch.rand(9)"
+        source = "import torch\nModel = torch.nn.Tanh\nexample_inputs = torch.rand(9)"
         baselines = Baselines(problem(source).instance(0), "cpu")
         self.assertIsNone(baselines.compile_error)
         self.assertEqual(

@@ -232,6 +232,28 @@ class Optimize(ReferenceCase):
         self.assertTrue(optimized.is_built_as_checked(model, tensors))
         self.assertFalse(optimized.is_built_as_checked(optimized.ModelNew(32), tensors))
 
+    def test_the_export_runs_the_file_as_the_search_did(self):
+        self.write("helpers.py", "class Config:\n    def __init__(self, shape): self.shape = shape")
+        source = LINEAR.replace("self, width)", "self, width, config, start)").replace(
+            "[width]", "[width, Config((width, 1)), torch.rand(width)]"
+        )
+        opening = "from __future__ import annotations\nfrom helpers import Config\n"
+        record = "import dataclasses\n@dataclasses.dataclass\nclass Record:\n    size: int\n"
+        self.write("m.py", opening + record + source)
+        self.optimize(self.submit(gemm(*PRODUCT)), options=("--let", "batch=4"))
+        script = """
+import optimized, torch
+assert optimized.reference.batch == 4
+for width, shape, is_checked in ((16, (16, 1), True), (8, (8, 1), True), (8, (16, 1), False)):
+    model = optimized.ModelNew(width, optimized.reference.Config(shape), torch.rand(width))
+    tensors = {"x": torch.rand(4, width), "layer_weight": model.layer.weight}
+    assert optimized.is_built_as_checked(model, tensors) == is_checked, (width, shape)
+"""
+        process = subprocess.run(
+            [sys.executable, "-c", script], cwd=self.folder / "run/torch", capture_output=True
+        )
+        self.assertEqual(process.returncode, 0, process.stderr)
+
     def test_a_kernel_that_loses_is_still_handed_on_as_a_loss(self):
         self.scripts["scale"]["ns"] = 1e8
         options = ("k.cu", "--launch", self.write("k.json", LAUNCH))
@@ -278,3 +300,5 @@ class Optimize(ReferenceCase):
         copier = self.write("copier", f'#!/bin/sh\ncp -r {run}/* "${{11}}"\n')
         copier.chmod(0o755)
         self.assertEqual(published(str(copier)), (run / "torch" / "extension.cu").read_text())
+        (run / "torch" / "optimized.py").write_text('"link_flags": ["-lcuda"]')
+        self.assertEqual(published(str(copier)), (LORA / "plain.cu").read_text())
