@@ -187,8 +187,8 @@ test-pytorch:
 # Each major version of the MCP client gets a folder of its own.
 CLIENTS := build/python-clients
 $(CLIENTS)/installed:
-	python3 -m pip install --quiet --upgrade --target $(CLIENTS)/mcp-1 mcp==1.30.0
-	python3 -m pip install --quiet --upgrade --target $(CLIENTS)/mcp-2 mcp==2.4.1 openai==3.76.1 anthropic==2.25.0
+	python3 -m pip install --quiet --no-compile --upgrade --target $(CLIENTS)/mcp-1 mcp==1.30.0
+	python3 -m pip install --quiet --no-compile --upgrade --target $(CLIENTS)/mcp-2 mcp==2.4.1 openai==3.76.1 anthropic==2.25.0
 	@touch $@
 
 .PHONY: test-clients
@@ -263,7 +263,7 @@ FUZZ_SANITIZE := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize=point
 
 .PHONY: fuzz
 fuzz:
-	@$(MAKE) $(JOBS) BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) CFLAGS='-O1 -g' WARNINGS= \
+	@$(MAKE) $(JOBS) BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) CFLAGS='-O1 -g1' WARNINGS= \
 		SANITIZE='$(FUZZ_SANITIZE)' $(FUZZ_TARGETS:%=fuzz-run-%)
 
 $(BUILD)/test/fuzz/%_fuzz: $(BUILD)/test/fuzz/%_fuzz.o $(BUILD)/test/fuzz/fuzz.o $(LIBRARY_OBJECTS)
