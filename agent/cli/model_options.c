@@ -21,6 +21,7 @@ void model_options_declare(CommandLine *line, ModelOptions *options) {
                                        .text = &options->choice.provider, .is_saved = true});
     command_line_option(line, (Option){"--base-url", 0, "URL", "The address of the model's server.",
                                        .text = &options->choice.base_url, .is_saved = true});
+    command_line_section(line, "How the model is used");
     command_line_option(
         line, (Option){"--protocol", 0, "NAME",
                        "chat, responses or messages, if the provider's usual one is not wanted.",

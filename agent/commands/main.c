@@ -101,7 +101,9 @@ static const Command COMMANDS[] = {
      "sonde doctor --device 1\n", doctor_main},
     {SETTING_UP, "mcp", "[FOLDER...]",
      "Serve a coding agent, with paths confined to these folders.",
-     "claude mcp add --transport stdio sonde -- sonde mcp\n", mcp_main},
+     "sonde mcp kernels /data/reports\n"
+     "sonde mcp --worker 'ssh node7 sonde worker'\n",
+     mcp_main},
     {SETTING_UP, "worker", "",
      "Serve GPU requests on the standard streams. sonde starts this itself.",
      "sonde run --worker 'ssh node7 sonde worker'\n", worker_main},

@@ -134,7 +134,8 @@ class Header(OptimizeCase):
         self.scripts = {"transpose": {"ns": 8e5}}
         folder = EXAMPLES / "transpose"
         self.directory = self.folder / "run"
-        small = ("--let", "M=64", "--let", "N=64", "--case", "M=8")
-        words = (folder / "kernel.cu", "--launch", folder / "launch.json", *small)
+        launch = json.loads((folder / "launch.json").read_text())
+        small = {**launch, "let": {"M": 64, "N": 64}, "cases": ["M=8"]}
+        words = (folder / "kernel.cu", "--launch", self.write("small.json", small))
         self.result_of(self.on_gpu("optimize", *words, "--run-dir", "run", "--json"))
         self.nvcc("-DTRANSPOSE", "-c", EXAMPLES / "confirm.cu")

@@ -124,12 +124,13 @@ def counters(kernel, **changes):
 
 class Kernels(ProfileCase):
     def quick(self, *options, launches=("bank_conflicts_slow",), ncu=None, cupti=None, **more):
-        self.write("k.cu", "__global__ void bank_conflicts_slow(float *x) { *x = 1; }")
+        self.write("k.cu", "__global__ void bank_conflicts_slow(double *x) { *x = 1; }")
         gpu = {
             "cupti": {"launches": list(map(counters, launches)), **(cupti or {})},
             "ncu": ncu or {"pages": {"bank_conflicts_slow": {"source": TRANSPOSE}}},
         }
-        launch = ("--grid", 4600, "--block", 256, "--arg", "[1 << 27]")
+        # The captured kernel had 512 MiB. Few, constant elements are the quickest to simulate.
+        launch = ("--grid", 4600, "--block", 256, "--arg", "[1 << 26]=0")
         return self.profile("k.cu", *launch, *options, gpu=gpu, **more)
 
     def test_findings_need_no_ncu(self):
