@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shlex
 
 from harness import ROOT
@@ -123,17 +124,26 @@ def counters(kernel, **changes):
 
 
 class Kernels(ProfileCase):
+    # The captured kernels had 512 MiB, which takes seconds to simulate. So the buffer and the bytes
+    # that DRAM moves are both this many times smaller.
+    shrinking = 128
+
+    def shrunk(self, kernel):
+        found = counters(kernel)
+        moved = [name for name in found if re.fullmatch(r"dram__bytes_\w+\.sum", name)]
+        return found | {name: found[name] / self.shrinking for name in moved}
+
     def quick(self, *options, launches=("bank_conflicts_slow",), ncu=None, cupti=None, **more):
         self.write("k.cu", "__global__ void bank_conflicts_slow(double *x) { *x = 1; }")
         gpu = {
-            "cupti": {"launches": list(map(counters, launches)), **(cupti or {})},
+            "cupti": {"launches": list(map(self.shrunk, launches)), **(cupti or {})},
             "ncu": ncu or {"pages": {"bank_conflicts_slow": {"source": TRANSPOSE}}},
         }
-        # The captured kernel had 512 MiB. Few, constant elements are the quickest to simulate.
-        launch = ("--grid", 4600, "--block", 256, "--arg", "[1 << 26]=0")
+        launch = ("--grid", 4600, "--block", 256, "--arg", f"[{(1 << 26) // self.shrinking}]=0")
         return self.profile("k.cu", *launch, *options, gpu=gpu, **more)
 
     def test_findings_need_no_ncu(self):
+        self.shrinking = 1
         profile = self.quick("--no-lines")
         (launch,) = profile["launches"]
         self.assertEqual((profile["counters_from"], profile["ncu_commands"]), ("cupti", []))
