@@ -100,6 +100,15 @@ bool run_dir_append(const RunDir *dir, const char *line, Error *error) {
            FAIL(error, "%s/transcript.jsonl: %s", dir->path, strerror(errno));
 }
 
+bool run_dir_append_event(const RunDir *dir, const json_t *event, Error *error) {
+    if (!dir->path)
+        return true;
+    char *line = dump_line(event);
+    bool ok = run_dir_append(dir, line, error);
+    free(line);
+    return ok;
+}
+
 bool run_dir_write(const RunDir *dir, const char *name, const char *content, Error *error) {
     const char *slash = strchr(name, '/');
     int subfolder_length = slash ? (int)(slash - name) : 0;

@@ -22,6 +22,8 @@ bool run_dir_create_bare(RunDir *dir, const char *wanted, Error *error);
 /* Opens an earlier run's transcript for appending. Fails while another process is writing it. */
 bool run_dir_open(RunDir *dir, const char *path, Error *error);
 bool run_dir_append(const RunDir *dir, const char *line, Error *error);
+/* Appends the event as one line. A run that has no directory yet writes nothing. */
+bool run_dir_append_event(const RunDir *dir, const json_t *event, Error *error);
 /* Writes a file atomically. `name` is relative to the directory, and may include one subfolder. */
 bool run_dir_write(const RunDir *dir, const char *name, const char *content, Error *error);
 /* Works like run_dir_write, and then frees the content. */

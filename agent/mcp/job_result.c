@@ -14,13 +14,6 @@
 enum { MOST_ITEMS = 8, MAX_RESULT_BYTES = 256 << 20 };
 enum { STATUS_BAD_INPUT = 2, STATUS_UNAVAILABLE = 3, STATUS_PAUSED = 4 };
 
-static bool is_listed(const json_t *list, const char *word) {
-    for (size_t i = 0; string_at(list, i); i++)
-        if (strings_equal(string_at(list, i), word))
-            return true;
-    return false;
-}
-
 static size_t most_items(const json_t *tool) {
     return member(tool, "most_items") ? (size_t)number_in(tool, "most_items") : MOST_ITEMS;
 }
@@ -29,7 +22,8 @@ static void name_cut_lists(const json_t *tool, json_t *result, json_t *structure
     json_t *lengths = json_object(), *list;
     const char *key;
     json_object_foreach(result, key, list) {
-        if (json_array_size(list) <= most_items(tool) || is_listed(member(tool, "drops"), key))
+        if (json_array_size(list) <= most_items(tool) ||
+            strings_contain(member(tool, "drops"), key))
             continue;
         json_object_set_new(lengths, key, json_integer((json_int_t)json_array_size(list)));
         text_add(text,
@@ -48,7 +42,7 @@ static void trim(const json_t *tool, json_t *json) {
     json_t *value;
     void *next;
     json_object_foreach_safe(json, next, key, value) {
-        if (is_listed(member(tool, "drops"), key))
+        if (strings_contain(member(tool, "drops"), key))
             json_object_del(json, key);
         else
             trim(tool, value);

@@ -197,12 +197,7 @@ bool optimization_apply(Optimization *run, json_t *event, Error *error) {
 }
 
 bool optimization_record(Optimization *run, const RunDir *dir, json_t *event, Error *error) {
-    bool ok = optimization_apply(run, event, error);
-    if (ok && dir->path) {
-        char *line = dump_line(event);
-        ok = run_dir_append(dir, line, error);
-        free(line);
-    }
+    bool ok = optimization_apply(run, event, error) && run_dir_append_event(dir, event, error);
     json_decref(event);
     return ok || error_reclassify(error, ERROR_FAILED);
 }

@@ -264,12 +264,11 @@ static bool begin_record(Tuner *tuner, const char *run_dir, const KernelProblem 
                          Error *error) {
     RunDir *dir = &tuner->result->dir;
     TuneProgress *progress = tuner->watchers.progress;
-    char *line = dump_line(tuner->result->tuning.start);
     bool ok =
-        run_dir_create(dir, run_dir, error) && run_dir_append(dir, line, error) &&
+        run_dir_create(dir, run_dir, error) &&
+        run_dir_append_event(dir, tuner->result->tuning.start, error) &&
         problem_save(built, dir, tuner->watchers.reporter, error) &&
         (!progress || !progress->note_directory || progress->note_directory(progress, dir, error));
-    free(line);
     problem_warn(built, tuner->watchers.reporter);
     return ok;
 }

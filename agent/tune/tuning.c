@@ -218,12 +218,7 @@ bool tuning_apply(Tuning *tuning, json_t *event, Error *error) {
 }
 
 bool tuning_record(Tuning *tuning, const RunDir *dir, json_t *event, Error *error) {
-    bool ok = tuning_apply(tuning, event, error);
-    if (ok && dir->path) {
-        char *line = dump_line(event);
-        ok = run_dir_append(dir, line, error);
-        free(line);
-    }
+    bool ok = tuning_apply(tuning, event, error) && run_dir_append_event(dir, event, error);
     json_decref(event);
     return ok || error_reclassify(error, ERROR_FAILED);
 }
