@@ -4,7 +4,8 @@ over 2% slower.
 
 usage: bench_tuner.py [EXAMPLE...]
 
-Kernel Tuner needs about 1 minute for the reduction, 3 for the convolution and 4 for the SGEMM."""
+Kernel Tuner uses one core, so where there are plenty its three runs are made at once. They take
+turns to time a kernel. On 16 cores the whole benchmark takes under four minutes."""
 
 import importlib.util
 import json
@@ -14,12 +15,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import ROOT, SONDE
 
 EXAMPLES = ROOT / "examples" / "tuning"
 PEER = [sys.executable, ROOT / "test" / "gpu" / "peer_tuner.py"]
 TRIES, RUNS = 100, 3
+CORES_FOR_A_PEER = 4
 MOST_TIME_SHARE, MOST_SLOWER_PCT = 0.2, 2.0
 
 
@@ -47,14 +50,17 @@ def with_sonde(name, seed):
 
 def compare(name):
     ours = [with_sonde(name, seed) for seed in range(RUNS)]
-    theirs = [timed(*PEER, "tune", name, TRIES, seed) for seed in range(RUNS)]
+    with ThreadPoolExecutor(max(1, os.cpu_count() // CORES_FOR_A_PEER)) as pool:
+        theirs = list(pool.map(lambda seed: timed(*PEER, "tune", name, TRIES, seed), range(RUNS)))
     winners = [found for _, found in ours] + [found["parameters"] for _, found in theirs]
     _, times_ns = timed(*PEER, "time", name, *map(json.dumps, winners))
-    our_s, their_s = ([seconds for seconds, _ in runs] for runs in (ours, theirs))
+    our_s = [seconds for seconds, _ in ours]
+    their_s = [seconds - found["waiting_s"] for seconds, found in theirs]
     rows = {
         "sonde, s": our_s,
         "Kernel Tuner, s": their_s,
-        "  of which tuning": [found["seconds"] for _, found in theirs],
+        "  of which tuning": [found["seconds"] - found["waiting_s"] for _, found in theirs],
+        "  waits, not counted": [found["waiting_s"] for _, found in theirs],
         "  its tries": [found["tries"] for _, found in theirs],
         "sonde's winner, us": [ns / 1e3 for ns in times_ns[:RUNS]],
         "Kernel Tuner's winner, us": [ns / 1e3 for ns in times_ns[RUNS:]],

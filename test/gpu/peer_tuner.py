@@ -6,7 +6,9 @@ usage: peer_tuner.py tune NAME TRIES SEED      prints the tries, the best parame
 Kernel Tuner gets the same space, its best strategy on the recorded spaces, and no answer to check.
 The timer shares no code with either tuner. It launches the configurations in turns."""
 
+import fcntl
 import json
+import os
 import random
 import statistics
 import sys
@@ -46,7 +48,25 @@ class Example:
 
 def tune(example, tries, seed):
     import kernel_tuner
+    from kernel_tuner.observers.observer import BenchmarkObserver
 
+    class TakeTurns(BenchmarkObserver):
+        """Locks this script's file during each timed launch, so that runs do not disturb each other."""
+
+        waiting_s = 0.0
+
+        def before_start(self):
+            asked = perf_counter()
+            fcntl.flock(script, fcntl.LOCK_EX)
+            self.waiting_s += perf_counter() - asked
+
+        def after_finish(self):
+            fcntl.flock(script, fcntl.LOCK_UN)
+
+        def get_results(self):
+            return {}
+
+    script, turns = os.open(__file__, os.O_RDONLY), TakeTurns()
     random.seed(int(seed))
     np.random.seed(int(seed))
     launch = example.launch
@@ -66,13 +86,15 @@ def tune(example, tries, seed):
         lang="cupy",
         strategy="hybrid_vndx",
         strategy_options={"max_fevals": int(tries)},
+        observers=[turns],
         quiet=True,
     )
     distinct = {tuple(each[name] for name in launch["tune"]) for each in results}
     timed = [each for each in results if isinstance(each.get("time"), float)]
     best = min(timed, key=lambda each: each["time"])
     parameters = {name: best[name] for name in launch["tune"]}
-    return {"tries": len(distinct), "parameters": parameters, "seconds": perf_counter() - began}
+    times = {"seconds": perf_counter() - began, "waiting_s": turns.waiting_s}
+    return {"tries": len(distinct), "parameters": parameters, **times}
 
 
 def time(example, *configurations):

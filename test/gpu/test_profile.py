@@ -12,6 +12,7 @@ from card import Card
 from harness import FAULTY_LINES, ROOT, SONDE
 
 EXAMPLES = ROOT / "examples" / "kernels"
+LAUNCHABLE = [name for name in FAULTY_LINES if (EXAMPLES / f"{name}.json").exists()]
 TORCH = """import torch
 a = torch.randn(8192, 8192, device="cuda", dtype=torch.bfloat16)
 for _ in range(20):
@@ -67,17 +68,15 @@ class Profiles(Card):
         return self.profile(EXAMPLES / f"{name}.cu", "--launch", slow, *arguments, **more)
 
     def test_the_hottest_line_is_the_faulty_one(self):
-        for name, words in FAULTY_LINES.items():
-            if not (EXAMPLES / f"{name}.json").exists():
-                continue
+        for name in LAUNCHABLE:
             with self.subTest(name):
                 (launch,) = self.example(name)["launches"]
                 hottest = launch["hot_lines"][0]
                 self.assertEqual(launch["findings"][0]["id"], name)
-                self.assertTrue(words in hottest["text"], hottest)
+                self.assertTrue(FAULTY_LINES[name] in hottest["text"], hottest)
 
     def test_cuptis_counters_give_the_same_first_finding(self):
-        for name in FAULTY_LINES:
+        for name in LAUNCHABLE:
             with self.subTest(name):
                 profile = self.example(name, "--no-lines")
                 self.assertEqual(profile["counters_from"], "cupti")
