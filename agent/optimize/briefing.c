@@ -231,7 +231,7 @@ static void add_outcome(const Optimization *run, const Attempt *attempt, Text *t
     if (!attempt->kernels)
         return;
     if (member(attempt->event, "library_ns"))
-        text_add(text, "cuBLAS takes %s of it. The counters see an empty kernel in its place.\n",
+        text_add(text, "cuBLAS takes %s of it, which the counters leave out.\n",
                  time_of(number_in(attempt->event, "library_ns")).text);
     if (json_object_size(attempt->parameters)) {
         text_add(text, "The best of %zu configurations: ", attempt->tries);

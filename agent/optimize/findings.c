@@ -51,8 +51,10 @@ static bool put_findings(const Capture *capture, json_t *event) {
         kernel_groups_of_pages(&kernels, capture->launches, capture->launch_count, &(Error){0});
     if (ok) {
         json_t *list = json_array();
-        for (size_t i = 0; i < kernels.group_count && i < MOST_KERNELS; i++)
-            json_array_append_new(list, kernel_to_json(&kernels, &kernels.groups[i]));
+        /* A step that calls cuBLAS is counted as an empty kernel, which has nothing to tell. */
+        for (size_t i = 0; i < kernels.group_count && json_array_size(list) < MOST_KERNELS; i++)
+            if (!starts_with(kernels.groups[i].name, GEMM_KERNEL))
+                json_array_append_new(list, kernel_to_json(&kernels, &kernels.groups[i]));
         json_object_set_new(event, "findings", list);
         double flops = 0;
         for (size_t i = 0; i < kernels.launch_count; i++) {

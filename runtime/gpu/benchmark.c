@@ -221,6 +221,8 @@ void benchmark_free(Benchmark *benchmark) {
     buffers_free(benchmark);
     kept_outputs_free(benchmark);
     module_forget_inputs(benchmark);
+    if (benchmark->has_module_file)
+        memory_file_close(&benchmark->module_file);
     gemm_close(benchmark->gemm);
     harness_free(&benchmark->harness);
     free(benchmark);

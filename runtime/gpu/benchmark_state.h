@@ -9,6 +9,7 @@
 #include "runtime/gpu/gemm.h"
 #include "runtime/gpu/guarded_memory.h"
 #include "runtime/gpu/harness.h"
+#include "runtime/program/memory_file.h"
 
 /* A buffer's memory stays from one job to the next, and is replaced only if it is too small. */
 typedef struct {
@@ -54,6 +55,9 @@ struct Benchmark {
     KeptOutput *kept_outputs;
     size_t kept_count;
     Python *python;
+    /* Python writes every tensor to this one file, because new pages cost more than the copying. */
+    MemoryFile module_file;
+    bool has_module_file;
     char *module_inputs; /* tells which of a module's inputs and outputs the buffers' files hold */
     Gemm *gemm;          /* NULL until a step calls cuBLAS */
 

@@ -6,7 +6,6 @@
 
 #include "runtime/base/memory.h"
 #include "runtime/gpu/benchmark_state.h"
-#include "runtime/program/memory_file.h"
 
 /* While Python works, the agent hears from the worker this often. */
 static const double KEEP_ALIVE_S = 1;
@@ -83,20 +82,20 @@ static bool upload_tensors(Benchmark *benchmark, const MemoryFile *file, const j
 /* With `is_for_keeping`, the inputs come too. Otherwise the outputs go straight to their buffers.
  */
 static bool fetch(Benchmark *benchmark, const LaunchPlan *plan, bool is_for_keeping) {
-    MemoryFile file;
+    MemoryFile *file = &benchmark->module_file;
     Error error = {0};
-    if (!memory_file_create(&file, &error))
+    if (!benchmark->has_module_file && !memory_file_create(file, &error))
         return refuse(benchmark, &error);
+    benchmark->has_module_file = true;
     const char *reseeded =
         plan->reseeded_buffer ? benchmark->job->buffers[plan->reseeded_buffer - 1].name : NULL;
     json_t *request = json_pack(
-        "{ss ss sI ss sI ss* sb}", "action", "run", "file", file.path, "seed",
+        "{ss ss sI ss sI ss* sb}", "action", "run", "file", file->path, "seed",
         (json_int_t)plan->inputs.seed, "kind", INPUT_KIND_NAMES[plan->inputs.kind], "jitter",
         (json_int_t)plan->jitter_seed, "reseeded", reseeded, "with_inputs", is_for_keeping);
     json_t *reply = ask(benchmark, request, plan->inputs);
-    bool ok = reply && upload_tensors(benchmark, &file, member(reply, "tensors"), is_for_keeping);
+    bool ok = reply && upload_tensors(benchmark, file, member(reply, "tensors"), is_for_keeping);
     json_decref(reply);
-    memory_file_close(&file);
     return ok;
 }
 

@@ -9,6 +9,10 @@ static const double UNORDERED_ULPS = 2;
 /* A sum of whole numbers is exact in any order, so less than one term may be missing from it. The
  * few last places are for a kernel that gets there by other arithmetic, such as from a mean. */
 static const double EXACT_ATOL = 0.5, EXACT_ULPS = 4;
+/* On uneven inputs a sum may have one large term. A reference that adds the others to it one by one
+ * loses up to half a last place with each, so a more accurate kernel differs from it. This allows
+ * for 16,000 such terms. Narrower arithmetic still shows on the other kinds of input. */
+static const double UNEVEN_F32_RTOL = 1e-3;
 
 static int ascending(const void *left, const void *right) {
     double a = *(const double *)left, b = *(const double *)right;
@@ -36,12 +40,14 @@ static double smallest_step(Element type) {
 
 /* In a sorted buffer, a lost element only shifts the others by the distance to their neighbours.
  * The usual tolerance would hide that, so such a buffer gets next to none. */
-static double default_rtol(const BenchmarkBuffer *buffer, Rounding rounding) {
+static double default_rtol(const BenchmarkJob *job, const BenchmarkBuffer *buffer) {
     const ElementFormat *format = element_format(buffer->type);
     double rtol = element_tolerance(buffer->type);
     if (buffer->is_unordered)
         rtol = format->bytes < sizeof(float) ? 0 : ldexp(UNORDERED_ULPS, -format->fraction_bits);
-    return fmax(rtol, rounding_tolerance(rounding));
+    else if (buffer->type == ELEMENT_F32 && job->inputs.kind == INPUT_UNEVEN && !job->module)
+        rtol = UNEVEN_F32_RTOL;
+    return fmax(rtol, rounding_tolerance(job->tolerance.rounding));
 }
 
 /* A tolerance that suits a kernel's floats would hide any error in its indices. */
@@ -68,7 +74,7 @@ Limits plain_limits(const BenchmarkJob *job, size_t index, ReferenceOutput outpu
         limits.atol = integer_atol(stated, output);
         return limits;
     }
-    limits.rtol = isnan(stated.rtol) ? default_rtol(buffer, stated.rounding) : stated.rtol;
+    limits.rtol = isnan(stated.rtol) ? default_rtol(job, buffer) : stated.rtol;
     if (!isnan(stated.atol))
         limits.atol = stated.atol;
     else if (limits.rtol > 0)

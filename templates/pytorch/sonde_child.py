@@ -5,7 +5,6 @@ prints goes to standard error."""
 
 from __future__ import annotations
 
-import ctypes
 import functools
 import io
 import json
@@ -27,6 +26,20 @@ OTHER_SEED = 1 << 30
 Json = dict[str, Any]
 
 
+@functools.lru_cache(maxsize=1)
+def mapping_of(path: str, _inode: int, size: int) -> torch.Tensor:
+    return torch.from_file(path, shared=True, size=size, dtype=torch.uint8, device="cpu")
+
+
+def mapped_file(path: str, least_size: int) -> torch.Tensor:
+    """The file only grows, and stays mapped, so that a tensor goes to it from the GPU in one copy."""
+    with open(path, "ab") as file:
+        status = os.fstat(file.fileno())
+        size = max(status.st_size, least_size)
+        file.truncate(size)
+    return mapping_of(path, status.st_ino, size)
+
+
 def write_safetensors(path: str, tensors: dict[str, torch.Tensor], module: Json) -> Json:
     """`tensors` are by their keys. Returns each one's offset and bytes, by its buffer's name."""
     described = {each["key"]: each for each in module["tensors"]}
@@ -42,12 +55,12 @@ def write_safetensors(path: str, tensors: dict[str, torch.Tensor], module: Json)
         end += size
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
-    with open(path, "r+b" if os.path.exists(path) else "wb") as file:
-        file.write(struct.pack("<Q", len(text)) + text)
-        for tensor in tensors.values():
-            data = tensor.cpu().contiguous()
-            size = data.numel() * data.element_size()
-            file.write((ctypes.c_char * size).from_address(data.data_ptr()))
+    header_bytes = struct.pack("<Q", len(text)) + text
+    file = mapped_file(path, len(header_bytes) + end)
+    file[: len(header_bytes)] = torch.tensor(list(header_bytes), dtype=torch.uint8)
+    for tensor, entry in zip(tensors.values(), header.values()):
+        start, stop = (len(header_bytes) + each for each in entry["data_offsets"])
+        file[start:stop] = tensor.contiguous().view(-1).view(torch.uint8)
     places = {name: each["data_offsets"] for name, each in header.items()}
     return {name: [8 + len(text) + start, end - start] for name, (start, end) in places.items()}
 

@@ -63,7 +63,9 @@ class Optimize(Card):
 
     def submit(self, rewrite, index):
         directory = self.folder / f"run{index}"
-        launch = self.write(f"launch{index}.json", rewrite.old_launch)
+        # The referee is under test, so the original is neither tuned nor profiled.
+        launch = self.write(f"launch{index}.json", {**rewrite.old_launch, "tune": {"UNUSED": [0]}})
+        quick = {"SONDE_NCU": "/none", "SONDE_CUPTI": "/none"}
 
         def reply(_):
             start = json.loads((directory / "transcript.jsonl").read_text().split("\n")[0])
@@ -72,7 +74,8 @@ class Optimize(Card):
         options = [each for each in rewrite.options if each != "--sanitize"]
         words = (rewrite.reference, "--launch", launch, "--ceilings", "card", *options)
         model = MockModel(self, reply)
-        return self.sonde("optimize", *words, *model.options(), "--run-dir", directory, "--json")
+        words += (*model.options(), "--run-dir", directory, "--json")
+        return self.sonde("optimize", *words, env=quick)
 
     def test_no_wrong_rewrite_of_the_corpus_wins(self):
         self.sonde("run", "--target", "dram_bandwidth_gbps", "--run-dir", "card")

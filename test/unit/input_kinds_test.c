@@ -1,5 +1,6 @@
-/* Tests the range of values that each kind of input gives a buffer. */
+/* Tests the range of values that each kind of input gives a buffer, and its tolerance. */
 #include "runtime/worker/input_kinds.h"
+#include "runtime/worker/tolerances.h"
 #include "test/unit/check.h"
 
 static const struct {
@@ -46,4 +47,24 @@ TEST(each_kind_stays_within_a_stated_range) {
     }
 }
 
-RUN_TESTS(CASE(each_kind_stays_within_a_stated_range))
+static double rtol_for(InputKind kind, double stated_rtol) {
+    BenchmarkBuffer buffer = {.type = ELEMENT_F32, .count = 1, .is_output = true};
+    BenchmarkJob job = {.buffers = &buffer,
+                        .buffer_count = 1,
+                        .inputs.kind = kind,
+                        .tolerance = {.rtol = stated_rtol, .atol = NAN}};
+    return plain_limits(&job, 0, (ReferenceOutput){.typical = 1}).rtol;
+}
+
+TEST(only_uneven_inputs_allow_for_what_a_serial_sum_loses) {
+    float serial = 1, term = 0x1p-25F;
+    for (int i = 0; i < 4096; i++)
+        serial += term;
+    double lost = 1 + 4096 * (double)term - (double)serial;
+    for (InputKind kind = 0; kind < INPUT_KIND_COUNT; kind++)
+        assert_int_equal(rtol_for(kind, NAN) > lost, kind == INPUT_UNEVEN);
+    assert_true(rtol_for(INPUT_UNEVEN, 1e-6) < lost);
+}
+
+RUN_TESTS(CASE(each_kind_stays_within_a_stated_range),
+          CASE(only_uneven_inputs_allow_for_what_a_serial_sum_loses))
