@@ -261,8 +261,13 @@ static void warn_of_users_quantities(const Catalogue *catalogue, const TemplateF
 
 bool catalogue_load(Catalogue *catalogue, const StringList *directories, Reporter *reporter,
                     Error *error) {
+    return catalogue_load_with(catalogue, NULL, directories, reporter, error);
+}
+
+bool catalogue_load_with(Catalogue *catalogue, const MadeTemplates *made,
+                         const StringList *directories, Reporter *reporter, Error *error) {
     TemplateFiles files;
-    bool ok = template_files_load(&files, directories, reporter, error);
+    bool ok = template_files_load(&files, made, directories, reporter, error);
     *catalogue =
         (Catalogue){.headers = json_incref(files.headers), .sources = json_incref(files.sources)};
     string_list_extend(&catalogue->users_quantities, &files.users_quantities);

@@ -4,6 +4,7 @@
 #define SONDE_CATALOGUE_H
 
 #include "agent/catalogue/quantity.h"
+#include "agent/catalogue/template_files.h"
 #include "runtime/base/name_index.h"
 #include "runtime/base/reporter.h"
 
@@ -21,6 +22,9 @@ typedef struct {
  * one of the same name. The caller must free the catalogue, whether or not this succeeds. */
 bool catalogue_load(Catalogue *catalogue, const StringList *directories, Reporter *reporter,
                     Error *error);
+/* Does the same, with these templates between the built-in ones and the user's. */
+bool catalogue_load_with(Catalogue *catalogue, const MadeTemplates *made,
+                         const StringList *directories, Reporter *reporter, Error *error);
 bool catalogue_load_built_in(Catalogue *catalogue, Error *error);
 void catalogue_free(Catalogue *catalogue);
 

@@ -217,13 +217,33 @@ static bool resolve_inheritance(TemplateFiles *files, Error *error) {
 
 /* The built-in templates are resolved first, so that when a user replaces one, the built-in
  * templates that inherit from it do not change. */
-bool template_files_load(TemplateFiles *files, const StringList *directories, Reporter *reporter,
-                         Error *error) {
+void made_templates_free(MadeTemplates *made) {
+    json_decref(made->sources);
+    for (TemplateKind kind = 0; kind < TEMPLATE_KIND_COUNT; kind++)
+        json_decref(made->templates[kind]);
+}
+
+static void add_made_templates(TemplateFiles *files, const MadeTemplates *made) {
+    json_object_update(files->sources, made->sources);
+    for (TemplateKind kind = 0; kind < TEMPLATE_KIND_COUNT; kind++) {
+        const char *name;
+        json_t *template;
+        json_object_foreach(made->templates[kind], name, template) {
+            json_object_set(files->templates[kind], name, template);
+            put_string(files->paths[kind], name, name);
+        }
+    }
+}
+
+bool template_files_load(TemplateFiles *files, const MadeTemplates *made,
+                         const StringList *directories, Reporter *reporter, Error *error) {
     *files = (TemplateFiles){.sources = json_object(),
                              .headers = json_object(),
                              .templates = {json_object(), json_object()},
                              .paths = {json_object(), json_object()}};
     bool ok = add_built_in_files(files, error) && resolve_inheritance(files, error);
+    if (made)
+        add_made_templates(files, made);
     for (size_t i = 0; ok && i < directories->count; i++)
         ok = add_users_directory(files, directories->items[i], reporter, error);
     return ok && resolve_inheritance(files, error);

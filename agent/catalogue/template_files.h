@@ -21,10 +21,18 @@ typedef struct {
     StringList changed_code;     /* the user's sources and headers that differ from built-in ones */
 } TemplateFiles;
 
+/* Templates that the program has made for one run. They come after the built-in ones, and before
+ * the user's. Each object is a table as in TemplateFiles. */
+typedef struct {
+    json_t *sources, *templates[TEMPLATE_KIND_COUNT];
+} MadeTemplates;
+
+void made_templates_free(MadeTemplates *made);
+
 /* Reads all the files, and reports each name that a user's folder replaces. The caller must free
- * the files, whether or not this succeeds. */
-bool template_files_load(TemplateFiles *files, const StringList *directories, Reporter *reporter,
-                         Error *error);
+ * the files, whether or not this succeeds. `made` may be NULL. */
+bool template_files_load(TemplateFiles *files, const MadeTemplates *made,
+                         const StringList *directories, Reporter *reporter, Error *error);
 /* Puts the path of the template's file before the error's message, and returns false. */
 bool template_files_blame(const TemplateFiles *files, TemplateKind kind, const char *name,
                           Error *error);

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "agent/instructions/form_targets.h"
 #include "agent/ledger/verdicts.h"
 #include "agent/planner/contention_check.h"
 #include "agent/planner/planner.h"
@@ -112,15 +113,18 @@ static bool load_model(RunSession *session, const PlanningOptions *options, Erro
     return true;
 }
 
-static bool load_templates(RunSession *session, const PlanningOptions *options, Error *error) {
+static bool load_templates(RunSession *session, const PlanningOptions *options,
+                           const StringList *targets, Error *error) {
     Loop *loop = &session->loop;
-    if (catalogue_load(&session->catalogue, &options->templates, loop->reporter, error))
+    if (catalogue_load_for(&session->catalogue, targets, &options->templates, loop->reporter,
+                           error))
         loop->resolver = session->resolver = resolver_open(&session->catalogue, error);
     return !error_is_set(error);
 }
 
-bool session_load_planners(RunSession *session, const PlanningOptions *options, Error *error) {
-    return load_model(session, options, error) && load_templates(session, options, error);
+bool session_load_planners(RunSession *session, const PlanningOptions *options,
+                           const StringList *targets, Error *error) {
+    return load_model(session, options, error) && load_templates(session, options, targets, error);
 }
 
 bool session_prepare_question(RunSession *session, const PlanningOptions *options,
@@ -129,7 +133,7 @@ bool session_prepare_question(RunSession *session, const PlanningOptions *option
         session->output = NULL;
         session->loop.observer = NULL;
     }
-    if (!load_templates(session, options, error))
+    if (!load_templates(session, options, &(StringList){0}, error))
         return false;
     *understood = resolve_question(session->resolver, question);
     bool needs_model = meaning_needs_model(&understood->meaning) && !understood->is_ambiguous;

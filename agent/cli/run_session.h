@@ -41,7 +41,8 @@ void session_init(RunSession *session, const SessionOptions *options, RunWatcher
 /* Fails if the results could not be written, or would overwrite `input` or a run's record. */
 bool session_check_outputs(const RunSession *session, const char *input, Error *error);
 /* Loads the templates, and works out which model to ask, if any. It contacts no server. */
-bool session_load_planners(RunSession *session, const PlanningOptions *options, Error *error);
+bool session_load_planners(RunSession *session, const PlanningOptions *options,
+                           const StringList *targets, Error *error);
 /* Takes the place of session_load_planners for the question of 'sonde ask', and says what that
  * means. A model is set up only if the question needs one, or one has worked on it already. Without
  * -o, no results file is written outside the run directory, so call this before

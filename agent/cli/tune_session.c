@@ -7,9 +7,9 @@
 
 #include "agent/cli/common_options.h"
 #include "agent/cli/saved_options.h"
-#include "agent/report/tuning_json.h"
-#include "agent/report/tuning_report.h"
-#include "agent/report/tuning_text.h"
+#include "agent/kernel_report/tuning_json.h"
+#include "agent/kernel_report/tuning_report.h"
+#include "agent/kernel_report/tuning_text.h"
 #include "agent/tune/ranking.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/file.h"

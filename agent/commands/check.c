@@ -6,7 +6,7 @@
 #include "agent/check/failing_input.h"
 #include "agent/cli/common_options.h"
 #include "agent/display/console.h"
-#include "agent/report/profile_output.h"
+#include "agent/kernel_report/profile_output.h"
 #include "runtime/base/interrupt.h"
 
 enum { CHECK_FORMAT = 1 };

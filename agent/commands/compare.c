@@ -1,10 +1,12 @@
-/* sonde compare. It reads only each run's evidence.json, and needs no GPU. */
+/* sonde compare. It reads only each run's evidence.json, or the transcript of a table of
+ * instructions, and needs no GPU. */
 #include "agent/commands/compare.h"
 
 #include <math.h>
 
 #include "agent/cli/common_options.h"
 #include "agent/report/comparison_text.h"
+#include "agent/report/instruction_comparison.h"
 
 bool comparison_make(const CompareOptions *options, Comparison *comparison, Error *error) {
     *comparison = (Comparison){0};
@@ -34,6 +36,36 @@ static ExitStatus print_result(const Comparison *comparison, bool json, bool qui
     return comparison_passed(comparison) ? EXIT_ANSWERED : EXIT_PROBLEM;
 }
 
+static bool names_instruction_table(const StringList *runs) {
+    for (size_t i = 0; i < runs->count; i++)
+        if (transcript_begins_with(runs->items[i], INSTRUCTIONS_EVENT))
+            return true;
+    return false;
+}
+
+static ExitStatus compare_instructions(const CompareOptions *options, bool json, bool quiet) {
+    Error error = {0};
+    if (options->expect || options->gpus_per_host) {
+        error_set(&error, "--expect and --cards have no meaning for tables of instructions");
+        return print_failure(&error);
+    }
+    double tolerance =
+        isnan(options->tolerance_pct) ? FORM_TOLERANCE : options->tolerance_pct / 100;
+    InstructionComparison comparison;
+    ExitStatus status;
+    if (instruction_comparison_make(&options->runs, tolerance, &comparison, &error)) {
+        if (json)
+            print_json_output(instruction_comparison_to_json(&comparison));
+        else
+            instruction_comparison_print(stdout, &comparison, quiet);
+        status = instruction_comparison_differences(&comparison) ? EXIT_PROBLEM : EXIT_ANSWERED;
+    } else {
+        status = print_failure(&error);
+    }
+    instruction_comparison_free(&comparison);
+    return status;
+}
+
 ExitStatus compare_main(CommandLine *line) {
     CompareOptions options = {.tolerance_pct = NAN};
     bool json = false;
@@ -52,7 +84,10 @@ ExitStatus compare_main(CommandLine *line) {
     command_line_section(line, "Output");
     declare_json_option(line, &json);
     ExitStatus status;
-    if (command_line_parse(line, &status)) {
+    bool is_parsed = command_line_parse(line, &status);
+    if (is_parsed && names_instruction_table(&options.runs)) {
+        status = compare_instructions(&options, json, line->quiet);
+    } else if (is_parsed) {
         Comparison comparison;
         Error error = {0};
         if (comparison_make(&options, &comparison, &error))

@@ -4,8 +4,8 @@
 
 #include "agent/cli/common_options.h"
 #include "agent/display/console.h"
-#include "agent/report/diagnosis_report.h"
-#include "agent/report/diagnosis_text.h"
+#include "agent/kernel_report/diagnosis_report.h"
+#include "agent/kernel_report/diagnosis_text.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 

@@ -6,7 +6,7 @@
 #include "agent/cli/common_options.h"
 #include "agent/cli/diagnose_session.h"
 #include "agent/display/console.h"
-#include "agent/report/diagnosis_text.h"
+#include "agent/kernel_report/diagnosis_text.h"
 
 static bool read_report(const char *path, const Pattern *filter, Reporter *reporter,
                         KernelGroups *kernels, Error *error) {

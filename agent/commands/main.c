@@ -12,6 +12,7 @@
 #include "agent/commands/diagnose.h"
 #include "agent/commands/diff.h"
 #include "agent/commands/doctor.h"
+#include "agent/commands/instructions.h"
 #include "agent/commands/list.h"
 #include "agent/commands/mcp.h"
 #include "agent/commands/optimize.h"
@@ -42,6 +43,11 @@ static const Command COMMANDS[] = {
      "sonde ask 'What is the DRAM latency in ns?' --json\n"
      "sonde ask 'How long does a warp vote take?' --model NAME\n",
      ask_main},
+    {MEASURING, "instructions", "[FILTER...]",
+     "Time each PTX instruction: its latency and its rate.",
+     "sonde instructions\n"
+     "sonde instructions fma.f32 conversion --csv\n",
+     instructions_main},
     {MEASURING, "step", "[SPEC]", "Measure as run does, but stop before each experiment.",
      "sonde step --target l2_cache_size_kb\n", step_main},
     {MEASURING, "resume", "RUN_DIR",

@@ -4,6 +4,7 @@
 
 #include "agent/common/terminal.h"
 #include "agent/display/console.h"
+#include "agent/instructions/form_targets.h"
 #include "agent/names/unit_key.h"
 #include "agent/planner/all_targets.h"
 #include "agent/report/quantity_text.h"
@@ -43,7 +44,8 @@ static bool is_found(const SpecProgram *program) {
 bool plan_make(const PlanOptions *options, Reporter *reporter, Plan *plan, Error *error) {
     *plan = (Plan){0};
     if (!target_options_read(&options->targets, reporter, &plan->spec, error) ||
-        !catalogue_load(&plan->catalogue, &options->templates, reporter, error))
+        !catalogue_load_for(&plan->catalogue, &plan->spec.targets, &options->templates, reporter,
+                            error))
         return false;
     if (options->targets.all && !spec_add_all_targets(&plan->spec, &plan->catalogue, NULL, error))
         return false;

@@ -6,6 +6,7 @@
 
 #include "agent/cli/common_options.h"
 #include "agent/cli/run_display.h"
+#include "agent/commands/instructions.h"
 #include "agent/commands/optimize.h"
 #include "agent/commands/tune_again.h"
 #include "agent/common/terminal.h"
@@ -228,6 +229,8 @@ ExitStatus replay_main(CommandLine *line) {
         return replay_optimization_main(line);
     if (command_line_names_transcript(line, "tuning"))
         return replay_tuning_main(line);
+    if (command_line_names_transcript(line, INSTRUCTIONS_EVENT))
+        return replay_instructions_main(line);
     ReplayOptions options = {0};
     bool step = false;
     command_line_operand(line, (Operand){"TRANSCRIPT", .text = &options.transcript});

@@ -11,6 +11,7 @@
 #include "agent/commands/optimize.h"
 #include "agent/commands/tune_again.h"
 #include "agent/common/embedded.h"
+#include "agent/instructions/instruction_table.h"
 #include "agent/ledger/transcript.h"
 #include "agent/ledger/verdicts.h"
 #include "agent/planner/rerun.h"
@@ -93,7 +94,7 @@ static bool prepare(RunSession *session, const ResumeOptions *options, const cha
         return FAIL(error, "--json is only for a run that 'sonde ask' began");
     if (!start->is_question)
         return session_check_outputs(session, transcript, error) &&
-               session_load_planners(session, &options->planning, error);
+               session_load_planners(session, &options->planning, &start->targets, error);
     QuestionMeaning understood = {0};
     bool ok = session_prepare_question(session, &options->planning, start->targets.items[0],
                                        &understood, error) &&
@@ -196,6 +197,10 @@ ExitStatus resume_main(CommandLine *line) {
         return resume_optimization_main(line);
     if (command_line_names_transcript(line, "tuning"))
         return resume_tuning_main(line);
+    if (command_line_names_transcript(line, INSTRUCTIONS_EVENT))
+        return print_failure(
+            &(Error){.message = "a table of instructions takes only seconds, so it is not resumed; "
+                                "run 'sonde instructions' again"});
     ResumeOptions options = {0};
     bool step = false;
     declare_options(line, &options, &step);

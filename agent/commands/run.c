@@ -30,7 +30,7 @@ static bool check_options(RunSession *session, const RunOptions *options, const 
                           Error *error) {
     const char *spec_path = target_options_spec_path(&options->targets);
     if (!session_check_outputs(session, spec_path ? spec_path : "", error) ||
-        !session_load_planners(session, &options->planning, error))
+        !session_load_planners(session, &options->planning, &spec->targets, error))
         return false;
     if (options->session.explain && spec_has_target(spec, EXPLANATION_KEY))
         return FAIL(error, "with --explain, no target may be named " EXPLANATION_KEY);

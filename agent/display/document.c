@@ -274,6 +274,13 @@ void doc_unfold(Document *document) {
     add_markup(document, "", "</details>\n");
 }
 
+/* The page's policy allows no script but this one, whose hash is in head.html. */
+void doc_make_tables_sortable(Document *document) {
+    open_block(document, OPEN_NOTHING);
+    if (document->markup == MARKUP_HTML)
+        text_add(&document->text, "<script>%s</script>\n", embedded_text("report/sort.js"));
+}
+
 void doc_raw(Document *document, const char *markup) {
     open_block(document, OPEN_NOTHING);
     text_add(&document->text, "%s", markup);

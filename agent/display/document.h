@@ -37,6 +37,8 @@ void doc_code(Document *document, const char *code);
  * it under the title. */
 void doc_fold(Document *document, const char *format, ...) PRINTF_LIKE(2);
 void doc_unfold(Document *document);
+/* Lets a click on a title sort any table that the page has so far. */
+void doc_make_tables_sortable(Document *document);
 /* Adds markup without escaping it. Never pass it text from a user, a model or a file. */
 void doc_raw(Document *document, const char *markup);
 /* The caller frees the text. */

@@ -38,6 +38,17 @@ bool name_has_mnemonic(const char *name, const char *mnemonic) {
 }
 
 /* This is also given patterns, and then looks only at their first alternative. */
+bool name_has_any_mnemonic(const char *name, const char *mnemonics) {
+    size_t length = strcspn(name, ".");
+    for (const char *at = mnemonics; *at; at += strspn(at, "|")) {
+        size_t listed = strcspn(at, "|");
+        if (listed == length && strncmp(at, name, length) == 0)
+            return true;
+        at += listed;
+    }
+    return false;
+}
+
 bool name_has_modifier(const char *name, const char *modifier) {
     for (const char *dot = end_of_part(name); *dot == '.'; dot = end_of_part(dot + 1))
         if (parts_equal(dot + 1, modifier))

@@ -28,6 +28,8 @@ bool instruction_is_store(const char *name);
 bool instruction_may_write_global(const char *name);
 
 bool name_has_mnemonic(const char *name, const char *mnemonic);
+/* `mnemonics` are separated by '|'. The name may have any modifiers. */
+bool name_has_any_mnemonic(const char *name, const char *mnemonics);
 bool name_has_modifier(const char *name, const char *modifier);
 /* A pattern is a mnemonic with any of its modifiers, or several such with '|' between them. So
  * "LDG.64" matches "LDG.E.64.CONSTANT". A few modifiers make another instruction of it, and must be

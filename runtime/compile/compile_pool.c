@@ -1,6 +1,7 @@
 /* Keeps one list of entries, which is both the queue and the store of code. One mutex guards the
  * list, and one condition variable signals every change to it. Each thread takes the oldest queued
- * entry. It compiles one without a ticket itself, and gives one with a ticket to its helper. */
+ * entry. If it has a helper, it gives that a probe or an entry with a ticket. It compiles any other
+ * itself. */
 #include "runtime/compile/compile_pool.h"
 
 #include <math.h>
@@ -103,7 +104,8 @@ static void *work(void *argument) {
         }
         Entry *entry = first_queued(pool, has_helper);
         if (entry) {
-            compile_entry(pool, entry, entry->ticket ? &helper : NULL);
+            bool is_for_helper = entry->ticket || (has_helper && entry->unit->kind == UNIT_PROBE);
+            compile_entry(pool, entry, is_for_helper ? &helper : NULL);
         } else if (has_helper && !is_warm && !helper.child) {
             warm_up(pool, &helper);
             is_warm = true;

@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "agent/export/launcher.h"
+#include "agent/kernel_report/optimization_output.h"
 #include "agent/optimize/briefing.h"
 #include "agent/optimize/proposal.h"
 #include "agent/optimize/standing.h"
-#include "agent/report/optimization_output.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 #include "test/fuzz/fuzz.h"

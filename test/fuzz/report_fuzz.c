@@ -1,6 +1,6 @@
 /* Reads the input as an ncu report, and diagnoses and draws its first launches. It calls
  * report_parse and not report_read, which would start ncu for an .ncu-rep file. */
-#include "agent/report/diagnosis_charts.h"
+#include "agent/kernel_report/diagnosis_charts.h"
 #include "test/fuzz/fuzz.h"
 
 enum { MAX_DIAGNOSED = 3 };

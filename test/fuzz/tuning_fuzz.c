@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "agent/report/tuning_json.h"
-#include "agent/report/tuning_report.h"
-#include "agent/report/tuning_text.h"
+#include "agent/kernel_report/tuning_json.h"
+#include "agent/kernel_report/tuning_report.h"
+#include "agent/kernel_report/tuning_text.h"
 #include "agent/tune/ranking.h"
 #include "agent/tune/recorded_search.h"
 #include "agent/tune/t1.h"

@@ -113,6 +113,8 @@ double trait_cycles(const Workload *work) {
         {"shuffle_chain", NULL, 29},
         {"barrier_chain", NULL, 37},
         {"shared_atomic_chain", NULL, 43},
+        {"instruction_chain", NULL, 9},
+        {"instruction_rate", NULL, 1 / 40.0},
         {"issue", NULL, 1 / 3.5},
         {"shared_atomic_rate", NULL, 1 / 12.0},
         {"constant_chain", constant_read, 0},

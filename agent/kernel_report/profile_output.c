@@ -1,14 +1,14 @@
 /* The diagnoses are shown as 'sonde diagnose' shows them. This adds what only a profile has: the
  * timing, the comparison with an older kernel, the program's other kernels, and ncu's commands. */
-#include "agent/report/profile_output.h"
+#include "agent/kernel_report/profile_output.h"
 
 #include "agent/check/evaluation_text.h"
 #include "agent/common/terminal.h"
 #include "agent/diagnose/phrases.h"
-#include "agent/report/diagnosis_charts.h"
-#include "agent/report/diagnosis_report.h"
-#include "agent/report/diagnosis_text.h"
-#include "agent/report/kernel_table.h"
+#include "agent/kernel_report/diagnosis_charts.h"
+#include "agent/kernel_report/diagnosis_report.h"
+#include "agent/kernel_report/diagnosis_text.h"
+#include "agent/kernel_report/kernel_table.h"
 #include "runtime/base/memory.h"
 
 enum { UNPROFILED_PRINTED = 7, KERNELS_RANKED = 20 };

@@ -1,13 +1,13 @@
 /* A report opens with each kernel's verdict and one ranking of all the fixes. Each kernel then has
  * a section with its charts, findings and hot lines. document.h escapes all the text. */
-#include "agent/report/diagnosis_report.h"
+#include "agent/kernel_report/diagnosis_report.h"
 
 #include <math.h>
 
 #include "agent/common/stats.h"
 #include "agent/common/terminal.h"
 #include "agent/diagnose/phrases.h"
-#include "agent/report/diagnosis_charts.h"
+#include "agent/kernel_report/diagnosis_charts.h"
 #include "runtime/base/memory.h"
 
 static void write_evidence(Document *document, EvidenceList evidence) {

@@ -3,8 +3,8 @@
 #define SONDE_PROFILE_OUTPUT_H
 
 #include "agent/display/document.h"
+#include "agent/kernel_report/diagnosis_text.h"
 #include "agent/profile/profile.h"
-#include "agent/report/diagnosis_text.h"
 
 /* Prints nothing for a program of which no kernel was profiled. */
 void print_profile(FILE *stream, const Profile *profile, Verbosity verbosity);

@@ -1,6 +1,6 @@
 /* Turns parts of a Diagnosis into the data of chart.h. The timeline in characters is drawn here,
  * with block elements that show eight heights in one line of text. */
-#include "agent/report/diagnosis_charts.h"
+#include "agent/kernel_report/diagnosis_charts.h"
 
 #include <math.h>
 

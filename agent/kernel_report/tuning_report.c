@@ -1,13 +1,13 @@
 /* The report has the conclusions, a chart of speed against tries, the ranking, the best of each
  * case, the effect of each parameter, and the failures. A speed is shown as a percentage of the
  * best one's. */
-#include "agent/report/tuning_report.h"
+#include "agent/kernel_report/tuning_report.h"
 
 #include <math.h>
 
 #include "agent/common/terminal.h"
 #include "agent/display/chart_svg.h"
-#include "agent/report/tuning_text.h"
+#include "agent/kernel_report/tuning_text.h"
 #include "agent/tune/ranking.h"
 #include "runtime/base/memory.h"
 

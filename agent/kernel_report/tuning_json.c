@@ -1,11 +1,11 @@
 /* A "median_ns" is at the launch's own sizes, except inside "cases". Where there are several cases,
  * an "overall_ns" is the geometric mean over all of them, and is what the ranking goes by. */
-#include "agent/report/tuning_json.h"
+#include "agent/kernel_report/tuning_json.h"
 
 #include <math.h>
 
 #include "agent/common/version.h"
-#include "agent/report/tuning_text.h"
+#include "agent/kernel_report/tuning_text.h"
 #include "agent/tune/ranking.h"
 #include "runtime/base/memory.h"
 

@@ -1,7 +1,7 @@
 /* The terminal gets the overview, a table of the fastest tries, the first failure of each kind, the
  * best of each case, and the conclusions. Macros that have only one value are left out of tables.
  */
-#include "agent/report/tuning_text.h"
+#include "agent/kernel_report/tuning_text.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Each form has the three times, the verdict in sentences, and every attempt. A hypothesis and a
  * source are a model's text, so they go through print_plain or the document's escaping. */
-#include "agent/report/optimization_output.h"
+#include "agent/kernel_report/optimization_output.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The kernel's name is the last column, so that a long one is cut without moving the others. */
-#include "agent/report/kernel_table.h"
+#include "agent/kernel_report/kernel_table.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* A table of the kernels comes first. Each kernel then has its floor and its findings, since they
  * are the answer. The figures and charts behind them are printed only on request. Names and source
  * lines come from the user's report, so they go through print_plain. */
-#include "agent/report/diagnosis_text.h"
+#include "agent/kernel_report/diagnosis_text.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,8 +9,8 @@
 #include "agent/common/stats.h"
 #include "agent/common/terminal.h"
 #include "agent/diagnose/phrases.h"
-#include "agent/report/diagnosis_charts.h"
-#include "agent/report/kernel_table.h"
+#include "agent/kernel_report/diagnosis_charts.h"
+#include "agent/kernel_report/kernel_table.h"
 #include "runtime/base/memory.h"
 
 enum {

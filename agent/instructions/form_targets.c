@@ -1,0 +1,129 @@
+/* A target's probe is one long loop of the table's kernel, and is judged as any probe is. It
+ * declares the row's machine instructions, so it is verified only if each step is just one of them.
+ */
+#include "agent/instructions/form_targets.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "agent/common/values.h"
+#include "agent/instructions/form_kernels.h"
+#include "agent/instructions/form_result.h"
+#include "agent/names/words.h"
+#include "runtime/base/memory.h"
+
+/* With this many steps, the loop's own instructions add under 1%. */
+enum { STEPS_A_TRIP = 256, SLOW_STEPS_A_TRIP = 32, DEFAULT_TRIPS = 256 };
+
+/* Words that every form of an instruction has are left out, so that the name stays short. */
+char *form_target_name(const char *ptx, FormFigure figure) {
+    Text name = {0};
+    text_add(&name, "ptx");
+    for (const char *at = ptx; *at; at += strspn(at, ".")) {
+        char *word = format_string("%.*s", (int)strcspn(at, "."), at);
+        for (char *letter = word; *letter; letter++)
+            *letter = (char)tolower((unsigned char)*letter);
+        if (!is_listed_word("sync aligned row col", word))
+            text_add(&name, "_%s", word);
+        at += strlen(word);
+        free(word);
+    }
+    text_add(&name, figure == FIGURE_LATENCY ? "_latency_cycles" : "_per_cycle");
+    return text_take(&name);
+}
+
+/* In a manifest, a mnemonic takes every modifier only if it ends in ".*". */
+static json_t *declared_instruction(const char *mnemonics) {
+    Text patterns = {0};
+    for (const char *at = mnemonics; *at; at += strspn(at, "|")) {
+        size_t length = strcspn(at, "|");
+        text_join(&patterns, "|", "%.*s.*", (int)length, at);
+        at += length;
+    }
+    json_t *json = make_string(patterns.data);
+    text_free(&patterns);
+    return json;
+}
+
+static json_t *manifest_of(const Form *form, FormFigure figure, ChainShape shape, const char *id) {
+    bool is_latency = figure == FIGURE_LATENCY;
+    double operations_a_trip =
+        is_latency ? shape.steps : form->results * shape.steps * shape.chains * shape.threads;
+    json_t *manifest = json_pack(
+        "{si ss so s{si} s{s{si si si}} ss s{ss so} s{si} s[{ss si si s[s {ss} {si}] ss}] s{ss}"
+        " s{ss ss ss}}",
+        "format", 2, "probe", id, "summary",
+        json_sprintf(is_latency ? "a chain of %s in one warp"
+                                : "independent chains of %s on one SM",
+                     form->ptx),
+        "architectures", "min", form->least_architecture ? form->least_architecture : 1,
+        "parameters", "trips", "default", DEFAULT_TRIPS, "min", 4, "max", 8192, "work_parameter",
+        "trips", "workload", "kind", form_workload_kind(figure), "operations",
+        json_sprintf("%.0f * trips", operations_a_trip), "buffers", "memory", FORM_MEMORY_BYTES,
+        "steps", "launch", "chains", "grid", 1, "block", (int)shape.threads, "arguments", "memory",
+        "u32", "trips", "u32", 1, "timer", "kernel", "proof", "each", "seed + operations",
+        "reducer", "kind", "ratio", "of", is_latency ? "cycles" : "operations", "per",
+        is_latency ? "operations" : "cycles");
+    if (!form->is_sequence)
+        json_object_set_new(manifest, "instruction", declared_instruction(form->mnemonics));
+    if (member(manifest, "instruction") && !is_latency)
+        put_number(manifest, "per_instruction", form->results);
+    return manifest;
+}
+
+static json_t *quantity_of(const Form *form, FormFigure figure, const char *id) {
+    bool is_latency = figure == FIGURE_LATENCY;
+    return json_pack("{ss so ss sf s[ii] s[s] s[s] s[{ss ss}]}", "quantity", id, "definition",
+                     json_sprintf(is_latency
+                                      ? "The latency of %s, when each waits for the one before."
+                                      : "The results of %s that one SM gives in a cycle.",
+                                  form->ptx),
+                     "unit", is_latency ? "cycles" : "op/cycle", "tolerance_pct",
+                     100 * FORM_TOLERANCE, "expect", 1, is_latency ? 1000 : 10000, "needs",
+                     "actual_boost_clock_mhz", "workloads", form_workload_kind(figure), "methods",
+                     "probe", id, "hypothesis", "The loop holds nothing but this instruction.");
+}
+
+static void add_templates(MadeTemplates *made, const Form *form, FormFigure figure,
+                          const char *id) {
+    ChainShape shape = chain_shape(form, figure, LOOP_LONG);
+    shape.steps = (form->is_slow ? SLOW_STEPS_A_TRIP : STEPS_A_TRIP) / shape.chains;
+    char *file = format_string("%s.cu", id), *source = form_source(form, shape);
+    put_string(made->sources, file, source);
+    json_object_set_new(made->templates[TEMPLATE_PROBE], id, manifest_of(form, figure, shape, id));
+    json_object_set_new(made->templates[TEMPLATE_QUANTITY], id, quantity_of(form, figure, id));
+    free(source);
+    free(file);
+}
+
+static MadeTemplates templates_for(const StringList *targets) {
+    MadeTemplates made = {json_object(), {json_object(), json_object()}};
+    Values named = {0};
+    for (size_t i = 0; i < targets->count; i++) {
+        char *letters = name_squash(targets->items[i]);
+        if (starts_with(letters, "ptx"))
+            values_set(&named, letters, 1);
+        free(letters);
+    }
+    Forms forms = named.count ? forms_load() : (Forms){0};
+    for (const Form *form = forms.items; form < forms.items + forms.count; form++) {
+        for (FormFigure figure = !form->has_latency; figure < FIGURE_COUNT; figure++) {
+            char *id = form_target_name(form->ptx, figure), *letters = name_squash(id);
+            if (values_have(&named, letters))
+                add_templates(&made, form, figure, id);
+            free(letters);
+            free(id);
+        }
+    }
+    forms_free(&forms);
+    values_free(&named);
+    return made;
+}
+
+bool catalogue_load_for(Catalogue *catalogue, const StringList *targets,
+                        const StringList *directories, Reporter *reporter, Error *error) {
+    MadeTemplates made = templates_for(targets);
+    bool ok = catalogue_load_with(catalogue, &made, directories, reporter, error);
+    made_templates_free(&made);
+    return ok;
+}

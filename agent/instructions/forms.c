@@ -1,0 +1,136 @@
+/* A row stands for several forms if its "ptx" has alternatives in braces, as a shell would expand
+ * them. A form's type is the last word of its name, unless the row gives one. */
+#include "agent/instructions/forms.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "agent/common/embedded.h"
+#include "agent/sass/names.h"
+#include "runtime/base/memory.h"
+
+const char *const FORM_FIGURE_NAMES[] = {"latency", "rate", NULL};
+
+static json_t *table_part(const char *key) {
+    return member(embedded_table("instructions/forms.json"), key);
+}
+
+static Form form_of(const char *ptx, const char *group, json_t *row) {
+    Error unused = {0};
+    Fields fields = fields_of(row, NULL, &unused);
+    const char *type_name = field_string_or(fields, "type", strrchr(ptx, '.') + 1);
+    void *type_entry = json_object_iter_at(table_part("types"), type_name);
+    Fields type = fields_of(json_object_iter_value(type_entry), NULL, &unused);
+    return (Form){
+        .ptx = copy_string(ptx),
+        .group = group,
+        .code = field_string(fields, "code"),
+        .setup = field_string_or(fields, "setup", ""),
+        .mnemonics = field_string_or(fields, "sass", NULL),
+        .type = json_object_iter_key(type_entry),
+        .one = field_string(type, "one"),
+        .bits = (int)field_number(type, "bits"),
+        .least_architecture = (int)field_number_or(fields, "from", 0),
+        .results = field_number_or(fields, "results", field_number_or(type, "results", 1)),
+        .is_sequence = field_flag(fields, "sequence") || !field(fields, "sass"),
+        .is_in_place = field_flag(fields, "in_place"),
+        .has_one_chain = field_flag(fields, "one_chain"),
+        .has_latency = !field_flag(fields, "only_rate"),
+        .is_slow = field_flag(fields, "slow") || !field(fields, "sass"),
+    };
+}
+
+static void add_forms(Forms *forms, const char *pattern, const char *group, json_t *row) {
+    const char *open = strchr(pattern, '{'), *close = strchr(pattern, '}');
+    if (!open || !close) {
+        *PUSH(forms->items, forms->count) = form_of(pattern, group, row);
+        return;
+    }
+    for (const char *word = open + 1; word < close; word += strcspn(word, ",}") + 1) {
+        char *chosen = format_string("%.*s%.*s%s", (int)(open - pattern), pattern,
+                                     (int)strcspn(word, ",}"), word, close + 1);
+        add_forms(forms, chosen, group, row);
+        free(chosen);
+    }
+}
+
+Forms forms_load(void) {
+    Forms forms = {0};
+    const char *group;
+    json_t *rows;
+    json_object_foreach(table_part("groups"), group, rows) {
+        for (size_t i = 0; i < json_array_size(rows); i++)
+            add_forms(&forms, string_in(json_array_get(rows, i), "ptx"), group,
+                      json_array_get(rows, i));
+    }
+    return forms;
+}
+
+static const char WORD_SEPARATORS[] = ". _*";
+
+static bool has_words_in_order(const char *ptx, const char *filter) {
+    for (filter += strspn(filter, WORD_SEPARATORS); *filter && *ptx; ptx += strspn(ptx, ".")) {
+        size_t wanted = strcspn(filter, WORD_SEPARATORS), length = strcspn(ptx, ".");
+        if (wanted == length && strncasecmp(ptx, filter, length) == 0)
+            filter += wanted + strspn(filter + wanted, WORD_SEPARATORS);
+        ptx += length;
+    }
+    return !*filter;
+}
+
+static bool selects(const char *filter, const Form *form) {
+    return strcasecmp(filter, form->group) == 0 || has_words_in_order(form->ptx, filter);
+}
+
+static bool check_selects_any(const char *filter, const Forms *forms, Error *error) {
+    for (size_t i = 0; i < forms->count; i++)
+        if (selects(filter, &forms->items[i]))
+            return true;
+    Text groups = {0};
+    const char *group;
+    json_t *rows;
+    json_object_foreach(table_part("groups"), group, rows) {
+        text_join(&groups, ", ", "%s", group);
+    }
+    error_set(error,
+              "no instruction matches '%.80s'. Give words of its PTX name, such as fma.f32, or one "
+              "of the groups: %s",
+              filter, text_string(&groups));
+    text_free(&groups);
+    return false;
+}
+
+bool forms_filter(Forms *forms, const StringList *filters, Error *error) {
+    for (size_t i = 0; i < filters->count; i++)
+        if (!check_selects_any(filters->items[i], forms, error))
+            return false;
+    size_t kept = 0;
+    for (size_t i = 0; i < forms->count; i++) {
+        bool is_selected = filters->count == 0;
+        for (size_t j = 0; j < filters->count; j++)
+            is_selected = is_selected || selects(filters->items[j], &forms->items[i]);
+        if (is_selected)
+            forms->items[kept++] = forms->items[i];
+        else
+            free(forms->items[i].ptx);
+    }
+    forms->count = kept;
+    return true;
+}
+
+void forms_free(Forms *forms) {
+    for (size_t i = 0; i < forms->count; i++)
+        free(forms->items[i].ptx);
+    free(forms->items);
+    *forms = (Forms){0};
+}
+
+const char *pipe_of_instruction(const char *name) {
+    const char *pipe;
+    json_t *mnemonics;
+    json_object_foreach(table_part("pipes"), pipe, mnemonics) {
+        if (name_has_any_mnemonic(name, json_string_value(mnemonics)))
+            return pipe;
+    }
+    return NULL;
+}

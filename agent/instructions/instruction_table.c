@@ -1,0 +1,60 @@
+/* A transcript has an opening event, a "form" event for each row, and an "end". */
+#include "agent/instructions/instruction_table.h"
+
+#include "runtime/base/memory.h"
+
+/* This is far above the built-in table, and keeps a search through the rows short. */
+enum { MOST_ROWS = 5000 };
+
+bool instruction_table_apply(InstructionTable *table, json_t *event, Error *error) {
+    Fields fields = fields_of(event, NULL, error);
+    const char *name = field_string(fields, "event");
+    if (error_is_set(error))
+        return false;
+    if (!table->start) {
+        if (!strings_equal(name, INSTRUCTIONS_EVENT))
+            return FAIL(error, "it is not a record of 'sonde instructions'");
+        if (field_number(fields, "format") > INSTRUCTIONS_FORMAT)
+            return FAIL(error, "its format is from a later version of sonde");
+        table->start = json_incref(event);
+    } else if (strings_equal(name, "end")) {
+        table->is_finished = true;
+    } else if (!strings_equal(name, "form")) {
+        return FAIL(error, "unknown event \"%.80s\"", name);
+    } else if (table->count == MOST_ROWS) {
+        return FAIL(error, "it has more than %d instructions", MOST_ROWS);
+    } else {
+        form_result_of(event, PUSH(table->rows, table->count), error);
+    }
+    return !error_is_set(error);
+}
+
+typedef struct {
+    EventReader reader;
+    InstructionTable *table;
+} TableReader;
+
+static bool take_event(EventReader *self, json_t *event, Error *error) {
+    return instruction_table_apply(((TableReader *)self)->table, event, error);
+}
+
+bool instruction_table_read(const char *path, Transcript *transcript, InstructionTable *table,
+                            Error *error) {
+    TableReader reader = {{take_event}, table};
+    return transcript_read_events(path, transcript, &reader.reader, error);
+}
+
+const FormResult *instruction_table_find(const InstructionTable *table, const char *ptx) {
+    for (size_t i = 0; i < table->count; i++)
+        if (strings_equal(table->rows[i].ptx, ptx))
+            return &table->rows[i];
+    return NULL;
+}
+
+void instruction_table_free(InstructionTable *table) {
+    for (size_t i = 0; i < table->count; i++)
+        form_result_free(&table->rows[i]);
+    free(table->rows);
+    json_decref(table->start);
+    *table = (InstructionTable){0};
+}
