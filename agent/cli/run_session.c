@@ -8,6 +8,7 @@
 #include "agent/ledger/verdicts.h"
 #include "agent/planner/contention_check.h"
 #include "agent/planner/planner.h"
+#include "agent/report/chip_diagram.h"
 #include "agent/report/run_report.h"
 #include "agent/results/evidence.h"
 #include "agent/results/results.h"
@@ -66,8 +67,9 @@ static bool is_directly_in(const char *path, const char *directory) {
 
 /* Returns whether the path is any run's transcript, this run's directory, or one of its files. */
 static bool belongs_to_a_run(const char *path, const char *run_dir) {
-    static const char *const own[] = {"evidence.json", "settings.json", "kernels",   "templates",
-                                      "report.md",     "report.html",   REQUEST_FILE};
+    static const char *const own[] = {"evidence.json", "settings.json",  "kernels",
+                                      "templates",     "report.md",      "report.html",
+                                      REQUEST_FILE,    CHIP_DIAGRAM_FILE};
     const char *name = file_name(path);
     bool belongs = strings_equal(name, "transcript.jsonl") || strings_equal(path, run_dir);
     for (size_t i = 0; i < COUNT_OF(own); i++)
@@ -167,6 +169,9 @@ static bool write_files(RunSession *session, Error *error) {
     if (loop->dir.path) {
         run_dir_write(&loop->dir, "results.json", results, error);
         run_dir_write_json(&loop->dir, "evidence.json", evidence, error);
+        char *diagram = chip_diagram(&loop->ledger);
+        if (diagram)
+            run_dir_write_taken(&loop->dir, CHIP_DIAGRAM_FILE, diagram, error);
         for (Markup markup = 0; REPORT_FILES[markup]; markup++)
             run_dir_write_taken(&loop->dir, REPORT_FILES[markup], run_report(&loop->ledger, markup),
                                 error);

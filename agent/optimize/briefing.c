@@ -94,6 +94,8 @@ static void add_gpu(const Optimization *run, Text *text) {
     json_object_foreach(member(run->start, "figures"), name, figure) {
         text_add(text, "- Measured: %s = %g.\n", name, json_number_value(figure));
     }
+    for (size_t i = 0; string_at(member(run->start, "instructions"), i); i++)
+        text_add(text, "- Measured: %s.\n", string_at(member(run->start, "instructions"), i));
     for (size_t i = 0; i < COUNT_OF(claims); i++) {
         double value = number_in(member(run->start, "claims"), claims[i].claim);
         if (!isnan(value))

@@ -271,6 +271,9 @@ bool optimize_kernel(OptimizeRequest request, OptimizeSession session, OptimizeR
             put_work(start, &original);
         figures = figures ? figures : measure_roofs(&optimizer);
         json_object_set(start, "figures", figures);
+        if (original.variant && session.model.endpoint->model)
+            json_object_set_new(start, "instructions",
+                                card_instruction_figures(worker, variant_unit(original.variant)));
     }
     ok = ok && optimizer_record(&optimizer, json_incref(start), error) &&
          search(&optimizer, &original, error);

@@ -1,15 +1,17 @@
-/* Writes the sections of a run's report in order: the summary, the environment, the table of
- * answers, the figures, the caveats, the methods, the cross-checks, each experiment and the timed
- * loops. */
+/* Writes the sections of a run's report in order: the diagram, the summary, the environment, the
+ * table of answers, the figures, the caveats, the methods, the cross-checks, each experiment and
+ * the timed loops. */
 #include "agent/report/run_report.h"
 
 #include <math.h>
 
 #include "agent/common/terminal.h"
 #include "agent/environment/gpu_identity.h"
+#include "agent/report/chip_diagram.h"
 #include "agent/report/run_charts.h"
 #include "agent/report/run_loops.h"
 #include "agent/report/run_methods.h"
+#include "agent/report/run_parts.h"
 #include "agent/report/run_problems.h"
 #include "agent/report/step_text.h"
 #include "agent/results/target_answer.h"
@@ -63,11 +65,11 @@ static void write_environment(Document *document, const Ledger *ledger,
                  environment->findings[i].summary);
 }
 
-static void write_value_cell(Document *document, Answer answer) {
+static void write_value_cell(Document *document, const Ledger *ledger, Answer answer) {
     Text text = {0};
     if (answer_is_lower_bound(answer))
         text_add(&text, "at least ");
-    text_add(&text, "%s", answer.text ? "see below" : figure_of(answer.value).text);
+    text_add(&text, "%s", answer.text ? "see below" : figure_of(shown_value(ledger, answer)).text);
     bool has_value = answer.text || isfinite(answer.value);
     if (has_value && answer.unit && *answer.unit && !strings_equal(answer.unit, "count"))
         text_add(&text, " %s", answer.unit);
@@ -95,18 +97,25 @@ static void write_reported_cell(Document *document, ReportedValues values) {
 static void write_answers(Document *document, const Ledger *ledger) {
     bool is_brief = report_is_brief(document, ledger);
     doc_heading(document, 2, "What was found");
-    doc_table(document, is_brief ? "`target|>value|!status|reported|methods|>difference / tolerance"
-                                 : "`target|>value|!status|reported");
+    const char *columns = is_brief
+                              ? "`target|>value|!status|reported|methods|>difference / tolerance"
+                              : "`target|>value|!status|reported";
+    ShownTarget *shown = targets_in_shown_order(ledger);
     for (size_t i = 0; i < ledger->target_count; i++) {
-        const Target *target = &ledger->targets[i];
+        const Target *target = shown[i].target;
+        if (shown[i].heading)
+            doc_heading(document, 3, "%s", shown[i].heading);
+        if (shown[i].heading || i == 0)
+            doc_table(document, columns);
         Answer answer = answer_to(ledger, target, NULL);
         doc_cell(document, "%s", target->name);
-        write_value_cell(document, answer);
+        write_value_cell(document, ledger, answer);
         doc_cell(document, "%s", STATUS_NAMES[answer.status]);
         write_reported_cell(document, reported_values_of(ledger, target->quantity, answer.factor));
         if (is_brief)
             write_method_cells(document, ledger, target, answer);
     }
+    free(shown);
     /* An answer that is text, such as a diagnosis, is too long for a cell. */
     for (size_t i = 0; i < ledger->target_count; i++) {
         const char *text = answer_to(ledger, &ledger->targets[i], NULL).text;
@@ -174,6 +183,7 @@ char *run_report(const Ledger *ledger, Markup markup) {
     char *title = format_string("What sonde measured on %s", gpu ? gpu : "an unnamed GPU");
     Environment environment = environment_of(ledger);
     Document document = document_begin(markup, title);
+    write_chip_diagram(&document, ledger);
     write_summary(&document, ledger);
     write_environment(&document, ledger, &environment);
     write_answers(&document, ledger);

@@ -10,6 +10,7 @@
 #include "agent/environment/findings.h"
 #include "agent/ledger/claims.h"
 #include "agent/report/run_charts.h"
+#include "agent/report/run_parts.h"
 #include "agent/results/model_basis.h"
 #include "agent/results/target_answer.h"
 #include "agent/results/unreadable_code.h"
@@ -26,6 +27,7 @@ enum { ANSI_RED = 31, ANSI_GREEN = 32, ANSI_YELLOW = 33 };
 static const char DRIVER_TITLE[] = "driver says";
 
 typedef struct {
+    const char *heading; /* may be NULL */
     char *name, *unit;
     Answer answer;
     Figure value;
@@ -54,15 +56,18 @@ static void widen(int *width, const char *text) {
         *width = (int)strlen(text);
 }
 
-static void add_row(Table *table, const Ledger *ledger, const char *name, const Target *target) {
+static void add_row(Table *table, const Ledger *ledger, const char *name, ShownTarget shown) {
+    const Target *target = shown.target;
     Answer answer = answer_to(ledger, target, NULL);
     Row *row = PUSH(table->rows, table->row_count);
-    *row = (Row){.name = one_line(name, COLUMNS - 1),
-                 .unit = one_line(answer.unit ? answer.unit : "", WIDEST_UNIT),
-                 .answer = answer,
-                 .value = answer.text ? (Figure){"(below)"} : figure_of(answer.value),
-                 .by_driver = answer.factor * value_by_driver(ledger, target->quantity),
-                 .rests_on_model = answer_rests_on_model(ledger, target, answer)};
+    *row =
+        (Row){.heading = shown.heading,
+              .name = one_line(name, COLUMNS - 1),
+              .unit = one_line(answer.unit ? answer.unit : "", WIDEST_UNIT),
+              .answer = answer,
+              .value = answer.text ? (Figure){"(below)"} : figure_of(shown_value(ledger, answer)),
+              .by_driver = answer.factor * value_by_driver(ledger, target->quantity),
+              .rests_on_model = answer_rests_on_model(ledger, target, answer)};
     widen(&table->name_width, row->name);
     widen(&table->value_width, row->value.text);
     widen(&table->unit_width, row->unit);
@@ -74,18 +79,20 @@ static Table table_of(const Ledger *ledger) {
                    .value_width = NARROWEST_VALUE,
                    .unit_width = NARROWEST_UNIT};
     Values companions_shown = {0};
+    ShownTarget *shown = targets_in_shown_order(ledger);
     for (size_t i = 0; i < ledger->target_count; i++) {
-        const Target *target = &ledger->targets[i];
-        add_row(&table, ledger, target->name, target);
+        const Target *target = shown[i].target;
+        add_row(&table, ledger, target->name, shown[i]);
         const Quantity *companion = companion_of(ledger, target);
         if (!companion || ledger_is_targeted(ledger, companion) ||
             values_have(&companions_shown, companion->id))
             continue;
         values_set(&companions_shown, companion->id, 1);
         char *name = format_string("(%s)", companion->id);
-        add_row(&table, ledger, name, &(Target){.quantity = companion});
+        add_row(&table, ledger, name, (ShownTarget){.target = &(Target){.quantity = companion}});
         free(name);
     }
+    free(shown);
     values_free(&companions_shown);
     /* The names get the room that the other columns, and the four spaces between columns, leave. */
     int room = COLUMNS - table.value_width - table.unit_width - STATUS_WIDTH -
@@ -103,6 +110,8 @@ static int colour_of(Answer answer) {
 
 /* A name that is too long for its column gets a line of its own. */
 static void print_row(FILE *stream, const Table *table, const Row *row, bool in_progress) {
+    if (row->heading)
+        fprintf(stream, "\n[%s]\n", row->heading);
     bool name_fits = (int)strlen(row->name) <= table->name_width;
     if (!name_fits)
         print_plain(stream, "%s\n", row->name);

@@ -10,7 +10,8 @@
 #include "runtime/base/memory.h"
 #include "runtime/ncu/ncu.h"
 
-enum { AT_ONCE = 6 };
+/* This many read all the pages of a program's three costliest kernels side by side. */
+enum { AT_ONCE = 12 };
 static const double IMPORT_TIMEOUT_S = 900;
 
 bool is_binary_report(const char *path) {

@@ -46,7 +46,7 @@ double model_launch_clock_mhz(const Launch *launch) {
     double mhz = 0;
     if (strstr(kind, "chase") || !isnan(trait_cycles(launch->work)))
         mhz = gpu->light_clock_mhz;
-    if (strstr(kind, "mma_"))
+    if (strstr(kind, "mma_") && !strstr(kind, "chain"))
         mhz = gpu->tensor_clock_mhz;
     mhz = json_number_or(profile_entry("bias", launch), "clock_mhz", mhz);
     return mhz > 0 ? mhz : model_clock_mhz(launch->now_ns);

@@ -24,6 +24,8 @@ static inline Values made_up_gpu(void) {
     values_set(&known, "l1_cache_size_kb", 100);
     values_set(&known, "shmem_bank_width_bytes", 4);
     values_set(&known, "tlb_reach_mb", 64);
+    values_set(&known, "actual_boost_clock_mhz", 1500);
+    values_set(&known, "peak_fp64_tflops", 4);
     return known;
 }
 

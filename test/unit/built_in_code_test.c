@@ -14,15 +14,19 @@
 static const int ARCHITECTURES[] = {75, 80, 86, 89, 90, 100, 120};
 
 /* These wait for a barrier in memory, or for other blocks, so their loops cannot be counted. */
-static const char UNCOUNTABLE[] = "async_bulk write_bulk dram_loaded";
+static const char UNCOUNTABLE[] =
+    "async_bulk write_bulk dram_loaded signal_stores signal_reductions "
+    "grid_counter mbarrier_polled mbarrier_suspended tma_polled tma_suspended";
 /* These time a clock, an empty launch or other processes, and not an instruction. pipe_load's
  * instruction depends on a parameter. */
 static const char NO_INSTRUCTION[] = "clock_gpu_timer clock_host_timer clock_host_long "
                                      "launch_train gap_watch pace_watch crowd_watch pipe_load";
 /* These have one method. The first two can be measured in only one way. The others depend on the
  * workload, so two different methods would not agree. */
-static const char ONE_METHOD[] = "max_threads_per_block constant_l1_size_kb " SLOWDOWN_QUANTITY
-                                 " dram_loaded_latency_cycles kernel_launch_latency_us";
+static const char ONE_METHOD[] =
+    "max_threads_per_block constant_l1_size_kb " SLOWDOWN_QUANTITY
+    " dram_loaded_latency_cycles kernel_launch_latency_us grid_barrier_latency_cycles"
+    " cluster_barrier_latency_cycles texture_latency_cycles";
 
 typedef struct {
     Catalogue catalogue;
@@ -84,13 +88,13 @@ static TimedCode code_of(Bench *bench, const Probe *probe, const Job *job) {
 }
 
 /* Judges the probe's default launch, as if each operation had taken as few cycles as any does. That
- * leaves the least room for padding. A barrier is never that quick. */
+ * leaves the least room for padding. A barrier or a matrix product is never that quick. */
 static bool judge(Bench *bench, const Quantity *quantity, const Probe *probe, Assurance *assurance,
                   Flaw *flaw) {
     Point point = {0};
     Job job = default_job(bench, probe, &point.facts);
     const Step *step = job_timed_step(&job);
-    double cycles = strstr(probe->name, "barrier") ? 16 : 4;
+    double cycles = strstr(probe->name, "barrier") || strstr(probe->name, "mma_") ? 16 : 4;
     point.launch = (TimedStep){
         .kind = step->kind, .grid = step->grid, .block = step->block, .times = step->times};
     point.code = code_of(bench, probe, &job);
@@ -140,8 +144,8 @@ static void check_quantity(Bench *bench, const Quantity *quantity) {
         if (!first_probe)
             first_probe = probe;
     }
-    /* An architecture before sm_89 may lack the feature altogether. */
-    bool is_absent = !first_probe && bench->target.architecture < 89;
+    /* An architecture may lack the feature altogether, but Hopper has them all. */
+    bool is_absent = !first_probe && bench->target.architecture != 90;
     if (!can_be_verified && !is_absent && needs_two_methods(quantity, bench->target.architecture))
         note_failure(bench, quantity->id, "all its methods time the same code, and none is bare");
     assurance_free(&first);
