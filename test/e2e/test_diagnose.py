@@ -2,6 +2,8 @@
 
 import json
 import statistics
+import subprocess
+import sys
 
 from harness import ROOT
 from mock_model import MockModel, Raw, call
@@ -294,6 +296,26 @@ class FromTheFloor(ReportCase):
             launch = self.of(waiting, own)
             self.assertIsNone(launch["library"])
             self.assertIn("thread", json.dumps(launch["findings"][0]["fixes"]))
+
+
+class Ladders(ReportCase):
+    def test_the_first_finding_saidthe_labelled_one_but_for_the_known_misses(self):
+        verdicts = {}
+        for which in ("build", "score"):
+            script, captures = ROOT / "test/ladders/score.py", ROOT / "test/fixtures/ncu/ladders"
+            printed = subprocess.check_output([sys.executable, script, which, captures], text=True)
+            rows = printed.split("\n\n")[0].splitlines()[1:]
+            verdicts.update({row.split()[0]: row.split()[-1] for row in rows})
+        self.assertEqual(len(verdicts), 48)
+        self.assertEqual(
+            {name for name, said in verdicts.items() if said not in ("right", "clean", "unlabelled")},
+            {
+                "attention_2_registers",
+                "gemm_1_tiled",
+                "histogram_3_grid_stride",
+                "layernorm_3_shuffles",
+            },
+        )
 
 
 class Roofline(ReportCase):
