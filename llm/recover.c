@@ -147,17 +147,35 @@ static const char *missing_code_argument(const ToolCall *call, json_t *tools) {
     return given && strchr(given, '{') ? NULL : key;
 }
 
-/* Gives the fenced blocks of code, in order, to the calls that need code. A block counts as code if
- * it has a semicolon and does not start like JSON or markup. */
-static void assign_code_blocks(Turn *turn, json_t *tools, const char *text) {
+/* Where in the text each call begins. It is 0 for a call that the server gave apart from the text.
+ */
+typedef size_t CallOffsets[MAX_CALLS_PER_TURN + 1];
+
+/* A block counts as code if it has a semicolon or a brace, and does not start like JSON or markup.
+ */
+static bool is_code(const char *block) {
+    return !strchr("[{<", block[strspn(block, " \t\r\n")]) && strpbrk(block, ";{");
+}
+
+/* Gives the fenced blocks of code, in order, to the calls that need code. If code stands between
+ * the calls, each block belongs to the call just before it, so that a call without one does not
+ * take the next call's. */
+static void assign_code_blocks(Turn *turn, json_t *tools, const char *text,
+                               const CallOffsets offsets) {
     Scanner scanner = scanner_open("^[ \\t]*```[^\\n`]*\\n(.*?)^[ \\t]*```", text);
-    size_t next = 0;
-    for (size_t at = 0; scan(&scanner, at); at = span_of(&scanner, 0).to) {
+    size_t next = 0, blocks = 0;
+    bool alternates = false;
+    for (size_t at = 0; next < turn->call_count && scan(&scanner, at);
+         at = span_of(&scanner, 0).to) {
         char *code = group_text(&scanner, 1);
-        bool is_code = !strchr("[{<", code[strspn(code, " \t\r\n")]) && strchr(code, ';');
-        while (next < turn->call_count && !missing_code_argument(&turn->calls[next], tools))
+        size_t start = span_of(&scanner, 0).from, last = turn->call_count - 1;
+        if (is_code(code) && blocks++ == 0)
+            alternates = last < MAX_CALLS_PER_TURN && offsets[0] < start && start < offsets[last];
+        while (is_code(code) && next < turn->call_count &&
+               (!missing_code_argument(&turn->calls[next], tools) ||
+                (alternates && next < last && offsets[next + 1] < start)))
             next++;
-        if (is_code && next < turn->call_count) {
+        if (is_code(code) && next < turn->call_count && (!alternates || offsets[next] < start)) {
             ToolCall *call = &turn->calls[next++];
             put_string(call->arguments, missing_code_argument(call, tools), code);
         }
@@ -182,7 +200,7 @@ static void unfence_code(ToolCall *call, json_t *tools) {
 /* The pattern matches either a whole <function=NAME> element, with its name and body in groups 1
  * and 2, or the opening brace of a JSON object whose first key is one that calls have. If that key
  * is "name", group 3 holds its value. */
-static void find_calls(Turn *turn, json_t *tools, const char *text) {
+static void find_calls(Turn *turn, json_t *tools, const char *text, CallOffsets offsets) {
     Scanner scanner = scanner_open(
         "<function=([\\w-]+)>(.*?)(?:</function>|(?=<function=)|\\z)"
         "|\\{(?=\\s*\"(?:name\"\\s*:\\s*\"([\\w-]+)\"|arguments\"|parameters\"|type\"|id\"))",
@@ -192,6 +210,7 @@ static void find_calls(Turn *turn, json_t *tools, const char *text) {
         bool is_json = text[whole.from] == '{';
         char *name = group_text(&scanner, is_json ? 3 : 1);
         at = whole.to;
+        offsets[turn->call_count] = whole.from;
         if (is_json) {
             size_t length_left = scanner.length - whole.from;
             at = whole.from + read_json(turn, tools, text + whole.from, length_left, name);
@@ -207,9 +226,10 @@ static void find_calls(Turn *turn, json_t *tools, const char *text) {
 
 void recover_calls(Turn *turn, json_t *tools) {
     char *text = without_thinking(text_string(&turn->text));
+    CallOffsets offsets = {0};
     if (!turn->call_count)
-        find_calls(turn, tools, text);
-    assign_code_blocks(turn, tools, text);
+        find_calls(turn, tools, text, offsets);
+    assign_code_blocks(turn, tools, text, offsets);
     for (size_t i = 0; i < turn->call_count; i++)
         unfence_code(&turn->calls[i], tools);
     free(text);

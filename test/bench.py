@@ -11,10 +11,11 @@ from pathlib import Path
 from corpus import rewrites
 from harness import ROOT, SONDE, SPECS, base_environment
 
-LIMITS_S = {"--all": 15.0, "core.json": 2.5, "example.json": 1.5, "harness-ncu.json": 12.0}
+LIMITS_S = {"--all": 9.0, "core.json": 2.5, "example.json": 1.5, "harness-ncu.json": 12.0}
 FINDINGS_LIMIT_S = 2.5
 PROFILE_LIMIT_S = 15.0
 CHECK_LIMIT_S = 2.0
+INSTRUCTIONS_LIMIT_S = 15.0
 CHECKED = ("scale_add/float4_loads", "softmax/online", "matmul/tensor_tf32", "fma_chain/unrolled")
 RUNS = 5
 
@@ -39,6 +40,22 @@ def time_once(name):
     parts = [timing["startup_s"], timing["compile_s"], timing["gpu_s"]]
     leaving = total - timing["total_s"]
     return [total, *parts, timing["total_s"] - sum(parts), leaving], evidence["driver_claims"]
+
+
+def time_instructions():
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.perf_counter()
+        process = subprocess.run(
+            [SONDE, "instructions", "--json"],
+            cwd=folder,
+            env={**base_environment(), "CUDA_CACHE_DISABLE": "1"},
+            stdout=subprocess.PIPE,
+            check=False,
+        )
+        total = time.perf_counter() - began
+    statuses = [row["status"] for row in json.loads(process.stdout)["instructions"]]
+    print(f"\ninstructions: {total:.2f}, with {statuses.count('verified')} of {len(statuses)} verified")
+    return total
 
 
 def time_profile(*options):
@@ -98,6 +115,7 @@ def main():
         figures = [*medians, max(row[0] for row in rows), limit]
         print(f"{name:17}" + "".join(f"{figure:9.2f}" for figure in figures))
         within = within and medians[0] <= limit
+    within = time_instructions() <= INSTRUCTIONS_LIMIT_S and within
     within = time_profile() <= PROFILE_LIMIT_S and within
     within = time_profile("--no-lines") <= FINDINGS_LIMIT_S and within
     within = time_checks() <= CHECK_LIMIT_S and within

@@ -9,6 +9,7 @@
 #include "agent/cli/launch_options.h"
 #include "agent/cli/optimize_session.h"
 #include "agent/cli/saved_options.h"
+#include "agent/optimize/standing.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 
@@ -151,7 +152,13 @@ static bool run_further(ResumeRunOptions *options, CommandLine *line, OptimizeDi
         (!options->reply || take_reply(run, options->reply, &reply, &session, error));
     if (ok && run->end == SEARCH_GOES_ON && run->model && !display->endpoint.model)
         ok = FAIL(error, "a model drove this run; name it with --model or BASE_MODEL");
-    if (ok && !has_work_left(run, line, &display->endpoint)) {
+    bool is_finished = ok && !has_work_left(run, line, &display->endpoint);
+    if (is_finished) {
+        result->run.budget.exports_torch = run->budget.exports_torch || options->search.export;
+        session.only_tests_extension =
+            run->budget.exports_torch && !run->export && exported_attempt(run);
+    }
+    if (is_finished && !session.only_tests_extension) {
         report_warning(&display->console.reporter,
                        "This search had finished, so nothing is tried. --max-turns extends it.");
     } else if (ok && transcript_mend(&transcript, result->dir.transcript, error)) {

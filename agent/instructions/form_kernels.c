@@ -22,15 +22,16 @@ static const Substitution SETUP_OPERANDS[] = {{"D", "%0"}, {"LANE", "%1"}, {"ARR
 static const Substitution TEMPORARIES[] = {
     {"p", ".pred"}, {"h", ".b16"}, {"k", ".b16"}, {"r", ".b32"}, {"t", ".b32"}};
 
-/* Four chains in each of four warps keep any pipe of a scheduler full. A long sequence gets fewer
- * steps, so that its loop stays in the instruction cache. */
+/* Four chains in each of four or eight warps keep any pipe of a scheduler full. A long sequence
+ * gets fewer steps, so that its loop stays in the instruction cache. */
 ChainShape chain_shape(const Form *form, FormFigure figure, LoopLength length) {
     enum { LONG_FACTOR = 3 };
+    bool needs_registers = form->is_slow || form->is_in_place || form->bits == 64;
     ChainShape shape = {.threads = 32, .chains = 1, .steps = 16};
     if (figure == FIGURE_RATE && form->has_one_chain)
         shape = (ChainShape){.threads = 1024, .chains = 1, .steps = 32};
     else if (figure == FIGURE_RATE)
-        shape = (ChainShape){.threads = 512, .chains = 4, .steps = 8};
+        shape = (ChainShape){.threads = needs_registers ? 512 : 1024, .chains = 4, .steps = 8};
     if (form->is_slow)
         shape.steps = STEPS_A_ROUND;
     if (length == LOOP_LONG)
@@ -132,7 +133,9 @@ CompileUnit *form_unit(const Form forms[], size_t count) {
     text_add(&source, "%s", INCLUDE_LINE);
     for (size_t i = 0; i < count; i++) {
         Text kernels = {0};
-        for (FormFigure figure = !forms[i].has_latency; figure < FIGURE_COUNT; figure++) {
+        for (FormFigure figure = 0; figure < FIGURE_COUNT; figure++) {
+            if (!forms[i].has_figure[figure])
+                continue;
             for (LoopLength length = 0; length < LOOP_LENGTH_COUNT; length++) {
                 char name[NAME_SIZE];
                 name_kernel((FormKernel){i, figure, length}, name);

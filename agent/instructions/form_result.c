@@ -17,17 +17,10 @@ static const double LEAST_SHARE = 0.1, LEAST_WHOLE = 1 - 0.07, MOST_NATIVE = 1 +
 static const double MOST_OVER_PILOT = 1.1;
 enum { LEAST_REPEATS = 3, DIGITS = 3 };
 
-const char *const FORM_REASON_NAMES[] = {"not_run",
-                                         "folded",
-                                         "disturbed",
-                                         "noisy",
-                                         "timers_disagree",
-                                         "unread_code",
-                                         "other_instructions",
-                                         "data_dependent",
-                                         "touches_memory",
-                                         "timer_agreed",
-                                         NULL};
+const char *const FORM_REASON_NAMES[] = {
+    "not_run",         "folded",         "disturbed",          "noisy",
+    "timers_disagree", "unread_code",    "other_instructions", "mixed_chain",
+    "data_dependent",  "touches_memory", "timer_agreed",       NULL};
 ASSERT_NAMES_END_AT(FORM_REASON_NAMES, FORM_TIMER_AGREED);
 
 const char *form_reason_sentence(FormReason reason) {
@@ -41,6 +34,8 @@ const char *form_reason_sentence(FormReason reason) {
         [FORM_UNREAD_CODE] = "The machine code could not be read or counted.",
         [FORM_OTHER_INSTRUCTIONS] =
             "The times include other instructions than the one that was meant.",
+        [FORM_MIXED_CHAIN] =
+            "The compiler spreads the chain over two pipes, which adds to its latency.",
         [FORM_DATA_DEPENDENT] = "The sequence branches, so other operands may take another time.",
         [FORM_TOUCHES_MEMORY] = "It touches memory, and was timed by one method only.",
         [FORM_TIMER_AGREED] = "The code is what was meant, and the worker's timer agrees.",
@@ -58,8 +53,9 @@ Status form_reason_status(FormReason reason) {
 
 /* What the launches of one length of loop gave. */
 typedef struct {
-    double steps, operations; /* of one thread, and as the workload declares them */
-    double cycles, cycles_range, worker_cycles;
+    double steps, operations;     /* of one thread, and as the workload declares them */
+    double cycles, worker_cycles; /* medians */
+    double uncertainty;           /* of `cycles`; it falls as there are more repeats */
     TimedCode code;
 } TimedLoop;
 
@@ -79,7 +75,8 @@ static TimedLoop read_loop(json_t *json, Error *error) {
     TimedLoop loop = {.steps = field_number(fields, "steps"),
                       .operations = field_number(fields, "operations"),
                       .cycles = series_median(cycles),
-                      .cycles_range = series_quantile(cycles, 0.75) - series_quantile(cycles, 0.25),
+                      .uncertainty = series_spread(cycles) * series_median(cycles) *
+                                     sqrt(LEAST_REPEATS / (double)cycles.count),
                       .worker_cycles = series_median(workers)};
     timed_code_from_json(field(fields, "code"), &loop.code, error);
     series_free(&cycles);
@@ -138,6 +135,8 @@ static FormReason judge_code(const StepCode *code, FormFigure figure, const char
         return FORM_FOLDED;
     if (meant < code->names.count)
         return FORM_OTHER_INSTRUCTIONS;
+    if (figure == FIGURE_LATENCY && code->count <= MOST_NATIVE && code->names.count > 1)
+        return FORM_MIXED_CHAIN;
     return code->touches_memory ? FORM_TOUCHES_MEMORY : FORM_TIMER_AGREED;
 }
 
@@ -147,7 +146,7 @@ static FormReason judge_times(Fields fields, const TimedLoop *shorter, const Tim
     if (field_number_or(fields, "mps_clients", 0) > 1 ||
         cycles_a_trip > MOST_OVER_PILOT * field_number(fields, "pilot_cycles_a_trip"))
         return FORM_DISTURBED;
-    if (at_least_or_unknown(longer->cycles_range + shorter->cycles_range,
+    if (at_least_or_unknown(longer->uncertainty + shorter->uncertainty,
                             FORM_TOLERANCE / 2 * cycles))
         return FORM_NOISY;
     if (above_or_unknown(relative_gap(cycles, longer->worker_cycles - shorter->worker_cycles),
@@ -185,10 +184,12 @@ bool form_result_of(json_t *event, FormResult *result, Error *error) {
                            .ptx = field_string(fields, "ptx"),
                            .group = field_string(fields, "group"),
                            .reason = FORM_TIMER_AGREED};
+    if (!field(fields, "latency") && !field(fields, "rate"))
+        return FAIL(error, "a form needs a \"latency\" or a \"rate\"");
     FigureResult figures[FIGURE_COUNT] = {{.value = NAN}, {.value = NAN}};
     for (FormFigure i = 0; i < FIGURE_COUNT; i++) {
         json_t *launches = field_object(fields, FORM_FIGURE_NAMES[i]);
-        if (!launches && i == FIGURE_LATENCY)
+        if (!launches)
             continue;
         figure_result_of(launches, i, field_string_or(fields, "mnemonics", NULL), &figures[i],
                          error);
@@ -198,7 +199,8 @@ bool form_result_of(json_t *event, FormResult *result, Error *error) {
     }
     result->latency_cycles = figures[FIGURE_LATENCY].value;
     result->per_cycle_per_sm = figures[FIGURE_RATE].value;
-    FormFigure shown = isnan(result->latency_cycles) ? FIGURE_RATE : FIGURE_LATENCY;
+    bool shows_rate = isnan(result->latency_cycles) && field(fields, "rate");
+    FormFigure shown = shows_rate ? FIGURE_RATE : FIGURE_LATENCY;
     result->code = figures[shown].code;
     string_list_free(&figures[!shown].code.names);
     result->status = form_reason_status(result->reason);

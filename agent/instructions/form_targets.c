@@ -107,9 +107,9 @@ static MadeTemplates templates_for(const StringList *targets) {
     }
     Forms forms = named.count ? forms_load() : (Forms){0};
     for (const Form *form = forms.items; form < forms.items + forms.count; form++) {
-        for (FormFigure figure = !form->has_latency; figure < FIGURE_COUNT; figure++) {
+        for (FormFigure figure = 0; figure < FIGURE_COUNT; figure++) {
             char *id = form_target_name(form->ptx, figure), *letters = name_squash(id);
-            if (values_have(&named, letters))
+            if (form->has_figure[figure] && values_have(&named, letters))
                 add_templates(&made, form, figure, id);
             free(letters);
             free(id);

@@ -21,6 +21,7 @@ static Form form_of(const char *ptx, const char *group, json_t *row) {
     const char *type_name = field_string_or(fields, "type", strrchr(ptx, '.') + 1);
     void *type_entry = json_object_iter_at(table_part("types"), type_name);
     Fields type = fields_of(json_object_iter_value(type_entry), NULL, &unused);
+    int only = field_choice(fields, "only", FORM_FIGURE_NAMES, FIGURE_COUNT);
     return (Form){
         .ptx = copy_string(ptx),
         .group = group,
@@ -35,7 +36,7 @@ static Form form_of(const char *ptx, const char *group, json_t *row) {
         .is_sequence = field_flag(fields, "sequence") || !field(fields, "sass"),
         .is_in_place = field_flag(fields, "in_place"),
         .has_one_chain = field_flag(fields, "one_chain"),
-        .has_latency = !field_flag(fields, "only_rate"),
+        .has_figure = {only != FIGURE_RATE, only != FIGURE_LATENCY},
         .is_slow = field_flag(fields, "slow") || !field(fields, "sass"),
     };
 }

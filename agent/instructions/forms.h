@@ -18,7 +18,8 @@ typedef struct {
     const char *type, *one;   /* of the chain's registers, and the bits of its number 1 */
     int bits, least_architecture;
     double results; /* that one thread gets from one instruction */
-    bool is_sequence, is_in_place, has_latency, is_slow, has_one_chain;
+    bool is_sequence, is_in_place, is_slow, has_one_chain;
+    bool has_figure[FIGURE_COUNT];
 } Form;
 
 typedef struct {

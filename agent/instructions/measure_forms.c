@@ -10,7 +10,7 @@
 #include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 
-enum { FORMS_IN_A_UNIT = 6, PILOT_TRIPS = 4, PILOT_REPEATS = 2, REPEATS = 3, MOST_ATTEMPTS = 3 };
+enum { FORMS_IN_A_UNIT = 6, PILOT_TRIPS = 4, PILOT_REPEATS = 2, REPEATS = 3, MOST_REPEATS = 27 };
 static const double LAUNCH_CYCLES = 400000, MOST_TRIPS = 8192;
 
 typedef struct {
@@ -111,12 +111,12 @@ static json_t *time_figure(const Measurer *measurer, const Batch *batch, FormKer
 }
 
 static json_t *measure_figure(const Measurer *measurer, const Batch *batch, FormKernel kernel) {
-    for (unsigned attempt = 1;; attempt++) {
-        json_t *figure = time_figure(measurer, batch, kernel, attempt * REPEATS);
+    for (unsigned repeats = REPEATS;; repeats *= REPEATS) {
+        json_t *figure = time_figure(measurer, batch, kernel, repeats);
         FigureResult result;
         figure_result_of(figure, kernel.figure, NULL, &result, &(Error){0});
         string_list_free(&result.code.names);
-        if (form_reason_status(result.reason) != STATUS_DISPUTED || attempt == MOST_ATTEMPTS)
+        if (form_reason_status(result.reason) != STATUS_DISPUTED || repeats == MOST_REPEATS)
             return figure;
         json_decref(figure);
     }
@@ -134,9 +134,10 @@ static void measure_form(const Measurer *measurer, const Batch *batch, size_t in
                   number_in(measurer->table->start, "forms"), form->ptx);
     json_t *event = json_pack("{ss ss ss ss ss*}", "event", "form", "ptx", form->ptx, "group",
                               form->group, "code", form->code, "mnemonics", form->mnemonics);
-    for (FormFigure figure = !form->has_latency; figure < FIGURE_COUNT; figure++)
-        json_object_set_new(event, FORM_FIGURE_NAMES[figure],
-                            measure_figure(measurer, batch, (FormKernel){index, figure, 0}));
+    for (FormFigure figure = 0; figure < FIGURE_COUNT; figure++)
+        if (form->has_figure[figure])
+            json_object_set_new(event, FORM_FIGURE_NAMES[figure],
+                                measure_figure(measurer, batch, (FormKernel){index, figure, 0}));
     if (may_go_on(measurer))
         record(measurer, event);
     else

@@ -299,7 +299,9 @@ bool optimize_further(OptimizeBudget budget, OptimizeSession session, OptimizeRe
               tuning_gpu_check(worker, string_or_empty(run->start, "gpu"), error) &&
               referee_open(&optimizer.referee, run->start, worker, error);
     Version original = {0};
-    if (ok) {
+    if (ok && session.only_tests_extension) {
+        ok = test_extension(&optimizer, error);
+    } else if (ok) {
         /* The checks of the earlier parts have used the first seeds. */
         optimizer.referee.checks = (uint64_t)(1e3 * run->elapsed_s) << 16;
         json_t *event = transcript_opening("resume", OPTIMIZATION_FORMAT);

@@ -45,6 +45,7 @@ typedef struct {
     double sanitizer_timeout_s;
     Reporter *reporter; /* may be NULL */
     OptimizeWatcher *watcher;
+    bool only_tests_extension; /* of a search that has finished */
 } OptimizeSession;
 
 typedef struct {

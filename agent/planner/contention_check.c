@@ -32,9 +32,11 @@ static bool has_its_needs(const Ledger *ledger, const Quantity *check) {
 /* The durations of the timed launches that another process could have disturbed unnoticed. */
 typedef struct {
     double total_ns, longest_ns;
+    bool uses_buffers, follows_a_check;
 } UncheckedWork;
 
 static void add_launches(UncheckedWork *work, const Observation *observation) {
+    work->uses_buffers = work->uses_buffers || observation->action.probe->buffer_count;
     for (size_t i = 0; i < observation->point_count; i++) {
         const JobResult *result = &observation->points[i].result;
         for (const Run *run = result->runs; run < result->runs + result->run_count; run++) {
@@ -48,7 +50,8 @@ static UncheckedWork work_since_check(const Ledger *ledger, const char *check_id
     UncheckedWork work = {0};
     for (size_t i = ledger->observation_count; i-- > 0;) {
         const Quantity *quantity = ledger->observations[i]->action.quantity;
-        if (strings_equal(quantity->id, check_id))
+        work.follows_a_check = strings_equal(quantity->id, check_id);
+        if (work.follows_a_check)
             break;
         if (quantity_suffers_from_contention(quantity))
             add_launches(&work, ledger->observations[i]);
@@ -58,13 +61,21 @@ static UncheckedWork work_since_check(const Ledger *ledger, const char *check_id
 
 /* Each launch starts a new time slice, so a short check can miss the preemption that a longer
  * kernel suffers. Until time slicing has been detected, the check therefore runs for as long as the
- * longest launch since the last check, rounded up to a whole millisecond. */
+ * longest launch since the last check, rounded up to a whole millisecond. Launches without buffers
+ * leave nothing in a cache for another process to evict, so a check of twice their length is
+ * enough. */
 static void match_longest_launch(const Ledger *ledger, Action *check) {
     const Parameter *window = check->probe->work_parameter;
-    double longest_ns = work_since_check(ledger, TIME_SHARE_QUANTITY).longest_ns;
-    double wanted_us = fmin(LONGEST_CHECK_NS, longest_ns) / 1e3;
-    if (window && !ledger->contention.sliced && wanted_us > window->fallback.constant)
+    if (!window || ledger->contention.sliced)
+        return;
+    UncheckedWork work = work_since_check(ledger, TIME_SHARE_QUANTITY);
+    double wanted_us = fmin(LONGEST_CHECK_NS, work.longest_ns) / 1e3;
+    double usual_us = window->fallback.constant;
+    if (wanted_us > usual_us)
         values_set(&check->parameters, window->name, 1e3 * ceil(wanted_us / 1e3));
+    else if (work.follows_a_check && wanted_us > 0 && !work.uses_buffers &&
+             2 * wanted_us < usual_us)
+        values_set(&check->parameters, window->name, 1e3 * ceil(2 * wanted_us / 1e3));
 }
 
 /* The expected range is only shown, so a bound that cannot be evaluated stays NaN. */

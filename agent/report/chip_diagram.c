@@ -63,7 +63,7 @@ char *chip_diagram(const Ledger *ledger) {
         figures += draw_box(&svg, ledger, json_array_get(boxes, i));
     for (size_t i = 0; i < json_array_size(links); i++) {
         const json_t *link = json_array_get(links, i);
-        text_add(&svg, "<path d=\"M%g %gh%g\" style=\"stroke:#0b62c4;stroke-width:5\"/>\n",
+        text_add(&svg, "<path d=\"M%g %gv%g\" style=\"stroke:#0b62c4;stroke-width:5\"/>\n",
                  item(link, 0), item(link, 1), item(link, 2));
     }
     char *name = one_line(gpu_model_name(ledger) ? gpu_model_name(ledger) : "This GPU", 40);
@@ -80,7 +80,7 @@ char *chip_diagram(const Ledger *ledger) {
 void write_chip_diagram(Document *document, const Ledger *ledger) {
     char *svg = chip_diagram(ledger);
     if (svg && document->markup == MARKUP_HTML) {
-        doc_raw(document, "<div class=\"scroll chip\">\n");
+        doc_raw(document, "<div class=\"chip\">\n");
         doc_raw(document, svg);
         doc_raw(document, "</div>\n");
     } else if (svg) {

@@ -134,7 +134,9 @@ static json_t *row_to_json(const FormResult *row) {
     if (row->problem)
         put_string(json, "problem", row->problem);
     json_t *targets = json_array();
-    for (FormFigure figure = !member(row->event, "latency"); figure < FIGURE_COUNT; figure++) {
+    for (FormFigure figure = 0; figure < FIGURE_COUNT; figure++) {
+        if (!member(row->event, FORM_FIGURE_NAMES[figure]))
+            continue;
         char *name = form_target_name(row->ptx, figure);
         json_array_append_new(targets, make_string(name));
         free(name);

@@ -40,14 +40,12 @@ static double smallest_step(Element type) {
 
 /* In a sorted buffer, a lost element only shifts the others by the distance to their neighbours.
  * The usual tolerance would hide that, so such a buffer gets next to none. */
-static double default_rtol(const BenchmarkJob *job, const BenchmarkBuffer *buffer) {
+static double default_rtol(const BenchmarkBuffer *buffer, Rounding rounding) {
     const ElementFormat *format = element_format(buffer->type);
     double rtol = element_tolerance(buffer->type);
     if (buffer->is_unordered)
         rtol = format->bytes < sizeof(float) ? 0 : ldexp(UNORDERED_ULPS, -format->fraction_bits);
-    else if (buffer->type == ELEMENT_F32 && job->inputs.kind == INPUT_UNEVEN && !job->module)
-        rtol = UNEVEN_F32_RTOL;
-    return fmax(rtol, rounding_tolerance(job->tolerance.rounding));
+    return fmax(rtol, rounding_tolerance(rounding));
 }
 
 /* A tolerance that suits a kernel's floats would hide any error in its indices. */
@@ -59,6 +57,12 @@ static bool is_exact_sum(const BenchmarkJob *job, ReferenceOutput output) {
     Tolerance stated = job->tolerance;
     return job->inputs.kind == INPUT_EXACT_SUMS && output.is_exact && isnan(stated.rtol) &&
            isnan(stated.atol) && stated.rounding == ROUNDING_OF_TYPE;
+}
+
+/* A module's expected output is worked out in float64. */
+static bool may_lose_small_terms(const BenchmarkJob *job, const BenchmarkBuffer *buffer) {
+    return job->inputs.kind == INPUT_UNEVEN && buffer->type == ELEMENT_F32 &&
+           !buffer->is_unordered && !job->module && isnan(job->tolerance.rtol);
 }
 
 Limits plain_limits(const BenchmarkJob *job, size_t index, ReferenceOutput output) {
@@ -74,11 +78,13 @@ Limits plain_limits(const BenchmarkJob *job, size_t index, ReferenceOutput outpu
         limits.atol = integer_atol(stated, output);
         return limits;
     }
-    limits.rtol = isnan(stated.rtol) ? default_rtol(job, buffer) : stated.rtol;
+    limits.rtol = isnan(stated.rtol) ? default_rtol(buffer, stated.rounding) : stated.rtol;
     if (!isnan(stated.atol))
         limits.atol = stated.atol;
     else if (limits.rtol > 0)
         limits.atol = fmax(limits.rtol * output.typical, smallest_step(buffer->type));
+    if (may_lose_small_terms(job, buffer))
+        limits.rtol = fmax(limits.rtol, UNEVEN_F32_RTOL);
     if (is_exact_sum(job, output) && 2 * limits.atol > EXACT_ATOL) {
         limits.atol = EXACT_ATOL;
         limits.rtol = ldexp(EXACT_ULPS, -element_format(buffer->type)->fraction_bits);

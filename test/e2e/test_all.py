@@ -11,7 +11,20 @@ from harness import CORE, DRAWS, ROOT, mentions
 from reports import as_csv, captured
 from simulated import A100, MIB, RTX_3090, SimulatedCase, template, truths
 
-ONE_METHOD = {"constant_l1_size_kb", "dram_loaded_latency_cycles", "kernel_launch_latency_us"}
+ONE_METHOD = {
+    *("constant_l1_size_kb", "dram_loaded_latency_cycles", "kernel_launch_latency_us"),
+    *("cluster_barrier_latency_cycles", "fence_block_latency_cycles", "sm_signal_latency_cycles"),
+    *("grid_barrier_latency_cycles", "texture_latency_cycles"),
+    # These are verified by their machine code, of which the stand-in for NVRTC makes none.
+    *(f"mma_{t}_latency_cycles" for t in ("fp16", "bf16", "tf32", "int8", "fp64")),
+    "peak_tensor_fp64_tflops",
+}
+FROM_HOPPER_ON = {
+    *("peak_tensor_fp8_tflops", "wgmma_latency_cycles", "tma_latency_cycles"),
+    *("cluster_shmem_latency_cycles", "cluster_shmem_bytes_per_cycle"),
+    *("cluster_barrier_latency_cycles", "mbarrier_latency_cycles"),
+}
+RELEASED = json.loads((ROOT / "test/fixtures/released/names.json").read_text())["quantities"]
 TLB = {"tlb_reach_mb", "tlb_miss_penalty_cycles"}
 TENSOR = {"fp16": "tflops", "bf16": "tflops", "tf32": "tflops", "int8": "tops", "fp8": "tflops"}
 RICH = {"far_latency": 400, "tlb_bytes": 300 * MIB}
@@ -54,6 +67,45 @@ DRAWN_QUANTITIES = (
     ("global_atomic_rate_gops", "l2_atomic", range(2, 12), GIGA_PER_S),
     ("host_to_device_bandwidth_gbps", "upload_gbps", range(6, 60), 1),
     ("device_to_host_bandwidth_gbps", "download_gbps", range(6, 60), 1),
+    *(
+        (f"mma_{t}_latency_cycles", f"mma_{t}_chain", range(16, 60), 1)
+        for t in ("fp16", "bf16", "tf32", "int8", "fp64")
+    ),
+    ("peak_tensor_fp64_tflops", "mma_fp64", (64, 256), TERA_PER_S),
+    ("peak_tensor_fp16_summed_tflops", "wgmma_fp16_summed", range(3100, 4000), TERA_PER_S),
+    ("peak_tensor_sparse_fp16_tflops", "wgmma_sparse_fp16", range(6000, 8000), TERA_PER_S),
+    ("peak_tensor_sparse_int8_tops", "wgmma_sparse_int8", range(9000, 16000), TERA_PER_S),
+    ("wgmma_latency_cycles", "wgmma_chain", range(100, 200), 1),
+    ("tma_latency_cycles", "tma_chain", range(300, 700), 1),
+    ("mbarrier_latency_cycles", "mbarrier", range(30, 90), 1),
+    ("cluster_shmem_latency_cycles", "cluster_chase", range(150, 300), 1),
+    ("cluster_barrier_latency_cycles", "cluster_barrier", range(400, 900), 1),
+    ("grid_barrier_latency_cycles", "grid_barrier", range(1500, 3000), 1),
+    ("sm_signal_latency_cycles", "signal", range(500, 900), 1),
+    ("texture_latency_cycles", "texture_chain", range(60, 150), 1),
+    ("fence_block_latency_cycles", "fence_block", range(20, 90), 1),
+    *((f"fence_{s}_latency_cycles", f"fence_{s}", range(400, 2000), 1) for s in ("gpu", "system")),
+    *(
+        (f"dram_{n}k_in_flight_bandwidth_gbps", f"flight_{n}k", (2, 3, 4), GIGA_PER_S)
+        for n in (4, 8, 16, 32)
+    ),
+    *((f"dram_stride_{n}_bandwidth_gbps", f"stride_{n}", (1, 2), GIGA_PER_S) for n in (64, 128, 256)),
+    ("dram_random_sector_bandwidth_gbps", "scatter", (1, 2), GIGA_PER_S),
+    ("twice_l2_bandwidth_gbps", "twice_l2", range(4, 15), GIGA_PER_S),
+    ("l2_half_full_bandwidth_gbps", "half_full", range(15, 30), GIGA_PER_S),
+    ("host_link_both_ways_bandwidth_gbps", "both_ways", (0.2, 0.4), GIGA_PER_S),
+    *((f"global_atomic_{t}_rate_gops", f"{t}_atomic", (2, 4), GIGA_PER_S) for t in ("fp32", "fp16")),
+    ("global_atomic_one_address_rate_gops", "hot_atomic", (0.01, 0.02), GIGA_PER_S),
+    ("block_dispatch_rate_gops", "dispatch", (0.005, 0.01), GIGA_PER_S),
+)
+# The simulator takes these as cycles for each operation.
+DRAWN_RATES = (
+    ("sm_l2_read_bytes_per_cycle", "one_sm_l2_read", range(30, 128)),
+    ("sm_l2_write_bytes_per_cycle", "one_sm_l2_write", range(16, 64)),
+    ("sm_dram_read_bytes_per_cycle", "one_sm_dram", range(20, 100)),
+    ("cluster_shmem_bytes_per_cycle", "cluster_stream", range(10, 64)),
+    ("shmem_atomic_one_address_per_cycle", "shared_hot_atomic", (0.5, 1)),
+    ("texture_rate_per_cycle", "texture_rate", (4, 8, 16)),
 )
 
 
@@ -71,6 +123,11 @@ def any_gpu(draw):
         gpu[trait] = draw.choice(choices)
         factor = {TERA_PER_S: tera, GIGA_PER_S: 1e3 * tera}.get(scale, scale)
         true[name] = gpu[trait] * factor
+    for name, trait, choices in DRAWN_RATES:
+        true[name] = draw.choice(choices)
+        gpu[trait] = 1 / true[name]
+    gpu["host_chase"] = draw.randint(1000, 3000)
+    true["host_memory_latency_ns"] = 1e3 * gpu["host_chase"] / gpu["clock_mhz"]
     true.update(sm_issue_rate_per_cycle=3.5, shmem_atomic_rate_per_cycle=12)
     return gpu, true
 
@@ -87,9 +144,13 @@ class Everything(SimulatedCase):
     def assert_true_values(self, run, true, statuses=("verified",)):
         for name, value in true.items():
             target = run.target(name)
+            # Only their machine code tells two probes of one source apart.
+            is_one_method = name in ONE_METHOD or (
+                name not in RELEASED and target["reason"] == "same_method"
+            )
             self.assertIn(
                 target["status"],
-                statuses + ("measured",) * (name in ONE_METHOD),
+                statuses + ("measured",) * is_one_method,
                 f"{name}: {target['reasoning']}",
             )
             if target["status"] in ("verified", "measured"):
@@ -118,7 +179,7 @@ class Everything(SimulatedCase):
 
     def test_a_feature_that_measuring_shows_to_be_absent_is_left_out(self):
         run = self.recorded("run", "--all", gpu=RTX_3090)
-        lacking = {*TLB, "l2_far_latency_cycles", "peak_tensor_fp8_tflops"}
+        lacking = {*TLB, "l2_far_latency_cycles", *FROM_HOPPER_ON}
         self.assertEqual((run.status, set(run.evidence["left_out"])), (0, lacking), run.stdout)
         self.assertEqual((run.results["l2_partitions"], lacking & set(run.results)), (1, set()))
         self.assertEqual(run.evidence["left_out"]["l2_far_latency_cycles"], WHY_NO_FAR_L2)

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import unittest
 from contextlib import suppress
+from xml.etree import ElementTree
 
 from harness import CORE, ROOT, SONDE, mentions, table_in
 from mock_model import MockModel, conclude, run_probe
@@ -54,7 +55,7 @@ def items_in(section):
 def rows_of(run):
     """The report's table of results. A row has the value, the status, the reported values and,
     in the report of a long run, the methods and how far they differ."""
-    return {row[0]: row[1:] for row in table_in(run.report.results)}
+    return {row[0]: row[1:] for row in table_in(run.report.results) if row[0] != "target"}
 
 
 def figures_in(text):
@@ -105,9 +106,10 @@ class Markdown(PageCase):
     def test_a_run_of_everything_is_a_few_pages_too(self):
         run = self.recording()
         text, page = ((run.directory / name).read_text() for name in ("report.md", "report.html"))
-        self.assertLess(len(text), 17000)
+        repeated_heads = "".join(re.findall(r"(?m)^### .*\n\n\| target .*\n.*\n", text)[1:])
+        self.assertLess(len(text) - len(repeated_heads), 17000)
         rows, targets = rows_of(run), run.evidence["targets"]
-        self.assertEqual(list(rows), list(targets))
+        self.assertCountEqual(rows, targets)
         for name, target in targets.items():
             methods = re.findall(r"(\w+) ([\d.]+)", rows[name][3])
             self.assertEqual(len(methods), len(target["estimates"]), name)
@@ -131,12 +133,26 @@ class Markdown(PageCase):
         # This limit uses a clock one step above the measured one, as the GPU's had risen by then.
         self.assert_rate_shown(run, "33616", "33706", "99.7")
 
+    def test_a_long_run_is_grouped_by_part_and_opens_with_a_diagram(self):
+        run = self.recording()
+        text = (run.directory / "report.md").read_text()
+        parts = json.loads((ROOT / "templates/report/parts.json").read_text())["parts"]
+        for title, names in parts.items():
+            table = text.partition(f"### {title}\n")[2].partition("\n#")[0]
+            shown = re.findall(r"(?m)^\| (\w+) \|", table)[1:]
+            self.assertEqual(shown, [name for name in names if name in run.results], title)
+        self.assertLess(text.index("(chip.svg)"), text.index("\n## "))
+        diagram = ElementTree.parse(run.directory / "chip.svg").getroot()
+        lines = {"".join(each.itertext()) for each in diagram}
+        self.assertLess({"132 SMs", "51 MiB", "690 cycles", "3240 GB/s read"}, lines)
+        self.assertFalse((self.measure(["sm_count"]).directory / "chip.svg").exists())
+
     def test_many_problems_are_all_named_and_their_cause_comes_first(self):
         run = self.measure(
             ["nonsense"], "--all", gpu={"time_share": 0.5, "slice_us": 500, "l2_bytes": 120 << 20}
         )
         rows, problems = rows_of(run), run.report.problems
-        self.assertLess((run.directory / "report.md").stat().st_size, 24000)
+        self.assertLess((run.directory / "report.md").stat().st_size / len(rows), 290)
         unverified = {name for name, row in rows.items() if row[1] != "verified"}
         self.assertGreater(len(unverified), 40)
         self.assertEqual(unverified - set(re.findall(r"\w+", problems)), set())

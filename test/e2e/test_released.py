@@ -102,7 +102,8 @@ class JsonKeys(ProfileCase):
         hostile = {**HOSTILE_3090, "shared_limit": 32 << 10, "throttle_bits": 0x40, "ncu": {}}
         own_tolerance = {"name": "l1_latency_ns", "tolerance": 5}
         yield self.measure([*CORE, *NCU_NAMED, own_tolerance], "--ncu", "--sustain", 1, gpu=hostile)
-        yield self.recorded("run", "--all", gpu={**RTX_3090, "nvml": 0})
+        unread = ("--target", "device__attribute_fb_bus_width")
+        yield self.recorded("run", "--all", *unread, gpu={**RTX_3090, "nvml": 0})
         slow_memory = {"memory_clock_mhz": 5001, "read_gbps": 450, "write_gbps": 440}
         yield self.measure(["sm_count"], gpu={**RTX_3090, **slow_memory, "time_share": 0.5})
         wrong = {"faults": [{"kind": "read", "fault": "wrong_proof"}]}

@@ -83,7 +83,7 @@ class Everything(Card):
                 self.assert_status(run, name, "verified")
                 self.assertTrue(low <= results[name] <= high, f"{results[name]}: {low}..{high}")
 
-    def test_five_runs_verify_fifty_and_agree(self):
+    def test_five_runs_verify_a_hundred_and_agree(self):
         runs = [self.recorded("run", "--all") for _ in range(5)]
         for index, run in enumerate(runs):
             self.keep(run, f"all{index}")
@@ -99,7 +99,7 @@ class Everything(Card):
         for run in runs:
             self.assertEqual((run.status, run.found), (0, set()), run.stdout)
             verified = [name for name in timed if run.target(name)["status"] == "verified"]
-            self.assertGreaterEqual(len(verified), 50)
+            self.assertGreaterEqual(len(verified), 100)
 
     def test_the_bf16_peak_is_at_least_that_of_cublas(self):
         name = "peak_tensor_bf16_tflops"

@@ -261,6 +261,16 @@ for width, shape, is_checked in ((16, (16, 1), True), (8, (8, 1), True), (8, (16
         self.assertEqual((result["best"]["attempt"], result["verdict"]["speed"]), (0, "slower"))
         self.assert_mentions((self.folder / "run/torch/extension.cu").read_text(), "void scale")
 
+    def test_resume_finishes_an_export_that_was_cut_off(self):
+        result = self.optimize(options=("k.cu", "--launch", self.write("k.json", LAUNCH)))
+        transcript = self.folder / "run" / "transcript.jsonl"
+        lines = transcript.read_text().splitlines(True)
+        self.assertEqual(json.loads(lines[-1])["event"], "export")
+        transcript.write_text("".join(lines[:-1]))
+        resumed = self.result_of(self.run_sonde("resume", "run", "--json", *self.model.options()))
+        self.assertEqual(resumed["export"]["status"], result["export"]["status"])
+        self.assertEqual(resumed["attempts"], result["attempts"])
+
     def test_with_no_right_kernel_nothing_is_handed_on(self):
         self.write("m.py", LINEAR)
         self.optimize(self.submit(gemm(*PRODUCT[:7], "0", "0", "1")), status=1)

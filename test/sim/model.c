@@ -213,8 +213,10 @@ double model_copy_ns(double bytes, double gbps) {
 static double saturate(const Context *context, double per_sm_cycle, uint64_t proof) {
     double cycles = (double)context->work->operations / (context->gpu->sms * per_sm_cycle);
     context->launch->records[0].proof = (int64_t)proof;
-    return write_all_timers(context, cycles / context->ghz * block_size_cost(context, 0.005) *
-                                         context->slowdown);
+    /* Blocks of one thread measure the rate at which blocks start, which their size cannot lower.
+     */
+    double cost = context->launch->block > 1 ? block_size_cost(context, 0.005) : 1;
+    return write_all_timers(context, cycles / context->ghz * cost * context->slowdown);
 }
 
 static double shared_read(const Context *context) {

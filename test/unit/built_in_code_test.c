@@ -15,7 +15,7 @@ static const int ARCHITECTURES[] = {75, 80, 86, 89, 90, 100, 120};
 
 /* These wait for a barrier in memory, or for other blocks, so their loops cannot be counted. */
 static const char UNCOUNTABLE[] =
-    "async_bulk write_bulk dram_loaded signal_stores signal_reductions "
+    "async_bulk write_bulk dram_loaded signal_stores "
     "grid_counter mbarrier_polled mbarrier_suspended tma_polled tma_suspended";
 /* These time a clock, an empty launch or other processes, and not an instruction. pipe_load's
  * instruction depends on a parameter. */
@@ -26,7 +26,8 @@ static const char NO_INSTRUCTION[] = "clock_gpu_timer clock_host_timer clock_hos
 static const char ONE_METHOD[] =
     "max_threads_per_block constant_l1_size_kb " SLOWDOWN_QUANTITY
     " dram_loaded_latency_cycles kernel_launch_latency_us grid_barrier_latency_cycles"
-    " cluster_barrier_latency_cycles texture_latency_cycles";
+    " cluster_barrier_latency_cycles texture_latency_cycles"
+    " fence_block_latency_cycles sm_signal_latency_cycles";
 
 typedef struct {
     Catalogue catalogue;

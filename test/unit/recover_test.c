@@ -65,6 +65,17 @@ TEST(fenced_code_goes_to_the_calls_that_lack_it) {
     turn_free(&turn);
 }
 
-RUN_TESTS(CASE(thinking_and_unoffered_tools_are_no_calls), CASE(calls_are_found_in_any_wrapping),
+TEST(a_call_with_little_or_no_code_does_not_take_the_next_calls) {
+    Turn turn = recovered("{\"name\": \"write\"}\n```cuda\nvoid unused() {}\n```\n"
+                          "{\"name\": \"write\"}\n{\"name\": \"write\"}\n```cuda\nthird();\n```\n");
+    assert_int_equal(turn.call_count, 3);
+    assert_string_equal(argument(&turn, 0, "source"), "void unused() {}\n");
+    assert_null(string_in(turn.calls[1].arguments, "source"));
+    assert_string_equal(argument(&turn, 2, "source"), "third();\n");
+    turn_free(&turn);
+}
+
+RUN_TESTS(CASE(a_call_with_little_or_no_code_does_not_take_the_next_calls),
+          CASE(thinking_and_unoffered_tools_are_no_calls), CASE(calls_are_found_in_any_wrapping),
           CASE(a_broken_call_is_reported_and_spares_the_next),
           CASE(fenced_code_goes_to_the_calls_that_lack_it))

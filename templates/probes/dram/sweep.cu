@@ -3,16 +3,20 @@
 // WIDTH bytes, wait for them, and move on. Loads bypass L1. Every word of the buffer is 1, so the sum
 // of the loaded words counts the loads for the checksum.
 //
-// A quantity's two methods use accesses of different widths.
+// A quantity's two methods use accesses of different widths, or with different cache operators.
 #include "steps.cuh"
 
-enum Access { READ, WRITE, COPY, SCATTERED_READ };
+enum Access { READ, WRITE, COPY, SCATTERED_READ, VOLATILE_READ };
 constexpr Access ACCESS = Access({{access}});
 constexpr int WIDTH = {{width}}, DEPTH = {{depth}};
 
 __device__ inline uint4 load(const char *from) {
     uint4 words = {};
-    if (WIDTH == 16)
+    if (ACCESS == VOLATILE_READ)
+        asm volatile("ld.volatile.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                     : "l"(from));
+    else if (WIDTH == 16)
         asm volatile("ld.global.cg.v4.u32 {%0, %1, %2, %3}, [%4];"
                      : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
                      : "l"(from));

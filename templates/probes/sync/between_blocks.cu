@@ -3,7 +3,6 @@
 // checksum is then wrong.
 #include "steps.cuh"
 
-constexpr bool REDUCES = {{reduces}};
 constexpr int UNROLL = 2, LINES = 64, WORDS_APART = 1056;
 constexpr u32 MOST_POLLS = 1 << 19;
 
@@ -25,8 +24,6 @@ extern "C" __global__ void ping_pong(SondeJob job, u32 *flags) {
         u32 *flag = flags + step % LINES * WORDS_APART;
         if (step % 2 != blockIdx.x)
             wait_until(flag, step + 1, polls_left);
-        else if (REDUCES)
-            asm volatile("red.relaxed.gpu.global.max.u32 [%0], %1;" ::"l"(flag), "r"(step + 1) : "memory");
         else
             asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(flag), "r"(step + 1) : "memory");
     });

@@ -1,0 +1,114 @@
+"""`sonde instructions`. The machine code is real, and the simulator supplies the times."""
+
+import base64
+import csv
+import hashlib
+import json
+import re
+
+from harness import ROOT
+from simulated import T4, SimulatedCase
+
+FORMAT_1 = ROOT / "test" / "fixtures" / "instructions"
+GPU = {"instruction_chain": 11, "instruction_rate": 1 / 48}
+FMA = "fma.rn.ftz.f32"
+
+
+class InstructionCase(SimulatedCase):
+    def timed(self, *arguments, gpu=GPU):
+        return self.sonde("instructions", *arguments, gpu=gpu, real_nvrtc=True)
+
+    def rows(self, *arguments, **options):
+        table = json.loads(self.timed(*arguments, "--json", **options).stdout)
+        return {row["ptx"]: row for row in table["instructions"]}
+
+
+class Table(InstructionCase):
+    def test_a_row_has_the_true_times_and_the_code_that_ran(self):
+        rows = self.rows(FMA, "popc.b32", "add.s64")
+        for name, sass, pipes in ((FMA, "FFMA.FTZ", "fma"), ("popc.b32", "POPC", "xu")):
+            row = rows[name]
+            self.assertEqual(
+                [row[key] for key in ("status", "kind", "sass", "pipes")],
+                ["verified", "native", [sass], [pipes]],
+            )
+            self.assertAlmostEqual(row["latency_cycles"], 11, delta=0.1)
+            self.assertAlmostEqual(row["per_cycle_per_sm"], 48, delta=0.5)
+        self.assertEqual((rows["add.s64"]["kind"], rows["add.s64"]["sass_count"]), ("sequence", 2))
+
+    def test_code_that_is_not_what_was_meant_is_not_verified(self):
+        reasons = {
+            "div.rn.f32": "data_dependent",
+            "ld.shared.b32": "touches_memory",
+            "vote.sync.ballot.b32": "other_instructions",
+            "xor.b32": "folded",
+        }
+        rows = self.rows(*reasons)
+        self.assertEqual({name: rows[name]["reason"] for name in reasons}, reasons)
+        self.assertNotIn("verified", [rows[name]["status"] for name in reasons])
+
+    def test_times_that_cannot_be_trusted_are_not_verified(self):
+        lying = {"cycles_per_operation": 2, "true_cycles_per_operation": 11}
+        for trouble, reason in (
+            ({"scripts": [{"kind": "instruction_chain", **lying}]}, "timers_disagree"),
+            ({"bias": [{"kind": "instruction_chain", "noise": 0.3}]}, "noisy|disturbed"),
+            ({"faults": [{"kind": "instruction_rate", "fault": "wrong_proof"}]}, "not_run"),
+        ):
+            with self.subTest(reason):
+                row = self.rows(FMA, gpu={**GPU, **trouble})[FMA]
+                self.assertRegex(row["reason"], reason)
+                self.assertNotEqual(row["status"], "verified")
+
+    def test_a_filter_is_a_group_or_words_in_any_case(self):
+        self.assertEqual({row["group"] for row in self.rows("FP64").values()}, {"fp64"})
+        self.assertEqual(list(self.rows("BREV")), ["brev.b32", "brev.b64"])
+        process = self.timed("popcount")
+        self.assertEqual((process.returncode, process.stdout), (2, ""))
+        self.assert_mentions(process.stderr, "popcount")
+
+    def test_a_form_that_the_chip_lacks_is_left_out(self):
+        self.assertEqual(list(self.rows("redux.add.u32", "brev.b32", gpu=T4)), ["brev.b32"])
+
+    def test_a_row_is_a_target(self):
+        latency, rate = self.rows(FMA)[FMA]["targets"]
+        run = self.measure([latency, rate], gpu=GPU, real_nvrtc=True)
+        self.assert_near(run, latency, 11, 0.01)
+        self.assert_near(run, rate, 48, 0.01)
+
+
+class Stored(InstructionCase):
+    def test_the_files_agree_and_a_replay_writes_them_again(self):
+        printed = self.timed("popc", "--csv", "--run-dir", "run").stdout
+        run = self.folder / "run"
+        self.assertEqual(printed, (run / "instructions.csv").read_text())
+        rows = json.loads((run / "instructions.json").read_text())["instructions"]
+        self.assertEqual(
+            [(row["ptx"], float(row["latency_cycles"])) for row in csv.DictReader(printed.split("\n"))],
+            [(row["ptx"], row["latency_cycles"]) for row in rows],
+        )
+        self.assertEqual(self.sonde("replay", "run", "--run-dir", "again").returncode, 0)
+        for name in ("instructions.json", "instructions.csv", "report.md", "report.html"):
+            self.assertEqual((self.folder / "again" / name).read_text(), (run / name).read_text())
+
+    def test_the_page_allows_only_its_own_script(self):
+        self.timed("popc", "--run-dir", "run", gpu={"name": "<script>alert(1)</script>"})
+        page = (self.folder / "run" / "report.html").read_text()
+        (script,) = re.findall(r"(?s)<script>(.*?)</script>", page)
+        digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+        self.assertIn(f"script-src 'sha256-{digest}'", page)
+
+    def test_two_gpus_side_by_side(self):
+        self.timed("popc.b32", "--run-dir", "a")
+        self.timed("popc.b32", "--run-dir", "b", gpu={**GPU, "instruction_chain": 22})
+        self.assertRegex(self.sonde("compare", "a", "b").stdout, r"popc\.b32 +11 +22 +48 +48 +\*")
+
+    def test_format_1_opens(self):
+        process = self.sonde("replay", FORMAT_1 / "format-1.jsonl", "--json")
+        expected = json.loads((FORMAT_1 / "format-1-result.json").read_text())
+        self.assertEqual(json.loads(process.stdout), expected)
+
+    def test_a_cut_transcript_gives_its_whole_rows_and_says_that_it_is_unfinished(self):
+        lines = (FORMAT_1 / "format-1.jsonl").read_text().splitlines(True)
+        cut = self.write("cut.jsonl", "".join(lines[:3]) + lines[3][:99])
+        table = json.loads(self.sonde("replay", cut, "--json").stdout)
+        self.assertEqual((len(table["instructions"]), table["finished"]), (2, False))
