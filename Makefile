@@ -313,6 +313,7 @@ examples: all
 		rm -rf $(BUILD)/replayed; \
 		$(BUILD)/sonde replay -q $$example --run-dir $(BUILD)/replayed -o $$example/results.json || [ $$? = 1 ]; \
 		cp $(BUILD)/replayed/evidence.json $$example; \
+		[ $$example != examples/h100/ ] || cp $(BUILD)/replayed/chip.svg docs; \
 	done
 
 format:

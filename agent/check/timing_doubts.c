@@ -11,6 +11,8 @@
 static const double FOREIGN_PAUSE_NS = 200e3;
 /* The best kernels beat the worker's short measurements by up to a tenth. */
 static const double ROOF_MARGIN = 1.25;
+/* Other processes on the GPU are taken to slow those measurements at most this many times. */
+static const double MOST_SLOWDOWN_BY_OTHERS = 16;
 /* This much of what a kernel writes may still be in L2 when it ends. */
 static const double MOST_CACHED_BYTES = 128 << 20;
 /* No GPU's packed arithmetic or tensor cores are more than these many times as fast as its FP32. */
@@ -71,9 +73,9 @@ static double dram_floor_ns(double bytes, TimedWork work, const TimingConditions
 
 static char *objection_to_stated_work(Worker *worker, const BenchmarkJob *job, TimedWork work,
                                       const TimingConditions *conditions,
-                                      const Evaluation *evaluation) {
+                                      const Evaluation *evaluation, double margin) {
     const Timing *timing = &evaluation->timing;
-    double allowed_ns = ROOF_MARGIN * timing->median_ns;
+    double allowed_ns = margin * timing->median_ns;
     double floor_ns = dram_floor_ns(timing->declared_bytes, work, conditions);
     const char *need = "bytes";
     if (at_most_or_unknown(floor_ns, allowed_ns)) {
@@ -93,15 +95,17 @@ static char *objection_to_stated_work(Worker *worker, const BenchmarkJob *job, T
                    : "Either it skips some of that work, or less is needed than was stated.");
 }
 
-/* Another process slows the measurement of the roofs too, so beside one nothing is refused. A
- * kernel need not read all of its buffers, so their sizes count only if the reference's time allows
- * for them. */
+/* Another process slows the measurement of the roofs too, so beside one only a time far
+ * under them is refused. A kernel need not read all of its buffers, so their sizes count only if
+ * the reference's time allows for them. */
 char *judge_against_roofs(Worker *worker, const BenchmarkJob *job, TimedWork work,
                           const TimingConditions *conditions, Evaluation *evaluation) {
     Remarks *warnings = &evaluation->check.warnings;
-    char *objection = objection_to_stated_work(worker, job, work, conditions, evaluation);
-    if (objection && !is_shared(conditions))
+    double margin = ROOF_MARGIN * (is_shared(conditions) ? MOST_SLOWDOWN_BY_OTHERS : 1);
+    char *objection = objection_to_stated_work(worker, job, work, conditions, evaluation, margin);
+    if (objection)
         return objection;
+    objection = objection_to_stated_work(worker, job, work, conditions, evaluation, ROOF_MARGIN);
     double floor_ns = dram_floor_ns(work.read_bytes + work.written_bytes, work, conditions);
     bool old_allows_it = !evaluation->has_reference ||
                          floor_ns <= ROOF_MARGIN * evaluation->reference_timing.median_ns;

@@ -73,8 +73,22 @@ static void quote_log(const Text *log, Text *message) {
     }
 }
 
-static void run_worker(const Sanitizer *sanitizer, const Tool *tool, const char *log_path,
-                       BenchmarkReply *reply) {
+/* Looking for races in cuBLAS's own kernels can take minutes, and says nothing about the user's.
+ * The copy shares all but its last contender's list of steps, which the caller frees. */
+static BenchmarkJob job_for(const BenchmarkJob *whole, const Tool *tool) {
+    BenchmarkJob job = *whole;
+    const Contender *all = &whole->contenders[whole->contender_count - 1];
+    Contender *kept = &job.contenders[job.contender_count - 1];
+    kept->steps = allocate(all->step_count, sizeof *kept->steps);
+    kept->step_count = 0;
+    for (size_t i = 0; i < all->step_count; i++)
+        if (!all->steps[i].is_gemm || tool->finding != SANITIZER_RACE)
+            kept->steps[kept->step_count++] = all->steps[i];
+    return job;
+}
+
+static void run_worker(const Sanitizer *sanitizer, const Tool *tool, const BenchmarkJob *job,
+                       const char *log_path, BenchmarkReply *reply) {
     StringList words = {0};
     /* The worker asks the driver for things that may be refused, which is no fault of the kernel's.
      */
@@ -85,13 +99,13 @@ static void run_worker(const Sanitizer *sanitizer, const Tool *tool, const char 
                                                    .compile_timeout_s = INFINITY,
                                                    .launch_timeout_s = INFINITY,
                                                    .command = &words});
-    worker_benchmark(worker, &sanitizer->job, sanitizer->deadline, reply);
+    worker_benchmark(worker, job, sanitizer->deadline, reply);
     worker_finish(worker, sanitizer->deadline);
     worker_free(worker);
     string_list_free(&words);
 }
 
-static SanitizerFinding run_tool(Sanitizer *sanitizer, const Tool *tool) {
+static SanitizerFinding run_tool(Sanitizer *sanitizer, const Tool *tool, const BenchmarkJob *job) {
     MemoryFile file;
     Error error = {0};
     if (!memory_file_create(&file, &error)) {
@@ -100,7 +114,7 @@ static SanitizerFinding run_tool(Sanitizer *sanitizer, const Tool *tool) {
     }
     BenchmarkReply reply;
     Text log = {0};
-    run_worker(sanitizer, tool, file.path, &reply);
+    run_worker(sanitizer, tool, job, file.path, &reply);
     file_read(file.path, MAX_LOG_BYTES, &log, &error);
     memory_file_close(&file);
     SanitizerFinding finding = SANITIZER_COULD_NOT_RUN;
@@ -134,8 +148,13 @@ json_t *sanitize_kernel(Fields request, int device) {
         if (!sanitizer.program)
             text_add(&sanitizer.message,
                      "it was not found; put it on PATH, or name it in SONDE_SANITIZER");
-        for (size_t i = 0; finding == SANITIZER_CLEAN && i < COUNT_OF(TOOLS); i++)
-            finding = run_tool(&sanitizer, &TOOLS[i]);
+        for (size_t i = 0; finding == SANITIZER_CLEAN && i < COUNT_OF(TOOLS); i++) {
+            BenchmarkJob job = job_for(&sanitizer.job, &TOOLS[i]);
+            const Contender *checked = &job.contenders[job.contender_count - 1];
+            if (checked->step_count)
+                finding = run_tool(&sanitizer, &TOOLS[i], &job);
+            free(checked->steps);
+        }
         reply = json_pack("{ss so}", "finding", SANITIZER_FINDING_NAMES[finding], "message",
                           make_string(text_string(&sanitizer.message)));
     }

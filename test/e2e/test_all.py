@@ -89,12 +89,14 @@ DRAWN_QUANTITIES = (
         (f"dram_{n}k_in_flight_bandwidth_gbps", f"flight_{n}k", (2, 3, 4), GIGA_PER_S)
         for n in (4, 8, 16, 32)
     ),
-    *((f"dram_stride_{n}_bandwidth_gbps", f"stride_{n}", (1, 2), GIGA_PER_S) for n in (64, 128, 256)),
+    *(
+        (f"dram_stride_{n}_bandwidth_gbps", f"stride_{n}", (1, 2), GIGA_PER_S)
+        for n in (64, 128, 256)
+    ),
     ("dram_random_sector_bandwidth_gbps", "scatter", (1, 2), GIGA_PER_S),
     ("twice_l2_bandwidth_gbps", "twice_l2", range(4, 15), GIGA_PER_S),
     ("l2_half_full_bandwidth_gbps", "half_full", range(15, 30), GIGA_PER_S),
     ("host_link_both_ways_bandwidth_gbps", "both_ways", (0.2, 0.4), GIGA_PER_S),
-    *((f"global_atomic_{t}_rate_gops", f"{t}_atomic", (2, 4), GIGA_PER_S) for t in ("fp32", "fp16")),
     ("global_atomic_one_address_rate_gops", "hot_atomic", (0.01, 0.02), GIGA_PER_S),
     ("block_dispatch_rate_gops", "dispatch", (0.005, 0.01), GIGA_PER_S),
 )

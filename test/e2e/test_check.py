@@ -376,6 +376,9 @@ class Times(CheckCase):
         verdict = self.verdict(None, "--bytes", 870 * 4e5, gpu=gpu)
         self.assertEqual(ids(verdict["warnings"]), ["throttled", "shared_gpu", "under_roof"])
 
+    def test_a_neighbour_does_not_excuse_a_time_far_under_the_roof(self):
+        self.verdict("too_fast", "--flops", 5e11, gpu={"time_share": 0.5})
+
 
 class Sanitizer(CheckCase):
     def sanitized(self, reason, *options, **env):

@@ -308,7 +308,11 @@ class Ladders(ReportCase):
             verdicts.update({row.split()[0]: row.split()[-1] for row in rows})
         self.assertEqual(len(verdicts), 48)
         self.assertEqual(
-            {name for name, said in verdicts.items() if said not in ("right", "clean", "unlabelled")},
+            {
+                name
+                for name, said in verdicts.items()
+                if said not in ("right", "clean", "unlabelled")
+            },
             {
                 "attention_2_registers",
                 "gemm_1_tiled",

@@ -83,7 +83,10 @@ class Stored(InstructionCase):
         self.assertEqual(printed, (run / "instructions.csv").read_text())
         rows = json.loads((run / "instructions.json").read_text())["instructions"]
         self.assertEqual(
-            [(row["ptx"], float(row["latency_cycles"])) for row in csv.DictReader(printed.split("\n"))],
+            [
+                (row["ptx"], float(row["latency_cycles"]))
+                for row in csv.DictReader(printed.split("\n"))
+            ],
             [(row["ptx"], row["latency_cycles"]) for row in rows],
         )
         self.assertEqual(self.sonde("replay", "run", "--run-dir", "again").returncode, 0)

@@ -360,3 +360,18 @@ class Modes(OptimizeCase):
         expected = json.loads((FORMAT_1 / "format-1-result.json").read_text())
         self.assertEqual({key: result[key] for key in expected}, expected)
         self.assert_mentions((self.folder / "out" / "best.cuh").read_text(), "tiled")
+
+    def test_each_recorded_example_replays_to_a_winner(self):
+        transcripts = list(ROOT.glob("examples/*/*/transcript.jsonl"))
+        self.assertEqual(len(transcripts), 11)
+        for transcript in transcripts:
+            with self.subTest(transcript.parent.name):
+                result = self.result_of(self.sonde("replay", transcript, "--json"))
+                self.assertGreater(result["best"]["share_of_roof_pct"], 85)
+
+    def test_the_model_is_told_what_the_kernels_costly_instructions_take(self):
+        self.write("k.cu", ORIGINAL.replace("in[n]", "__popc(n) * in[n]"))
+        self.gpu_settings = {"instruction_chain": 19}
+        model = MockModel(self, FINISH)
+        self.result_of(self.on_gpu(*self.words(), *model.options(), "--json"))
+        self.assertRegex(model.requests[0].last_words, r"popc\.b32\b.*\b19\b")

@@ -142,6 +142,8 @@ class Markdown(PageCase):
             shown = re.findall(r"(?m)^\| (\w+) \|", table)[1:]
             self.assertEqual(shown, [name for name in names if name in run.results], title)
         self.assertLess(text.index("(chip.svg)"), text.index("\n## "))
+        pictured = (ROOT / "docs" / "chip.svg").read_text()
+        self.assertEqual((run.directory / "chip.svg").read_text(), pictured, "run make examples")
         diagram = ElementTree.parse(run.directory / "chip.svg").getroot()
         lines = {"".join(each.itertext()) for each in diagram}
         self.assertLess({"132 SMs", "51 MiB", "690 cycles", "3240 GB/s read"}, lines)

@@ -10,7 +10,6 @@ from card import Card
 HOPPER_RATES = {
     r"(add|sub|mul|fma)\.r.(\.ftz|\.sat)?\.f32": 128,
     r"(add|sub|mul|fma)\.r.\.f64": 64,
-    r"(add|sub|mul|fma)\.rn\.f16x2": 256,
     r"(rcp|rsqrt|lg2|ex2|sin|cos)\.approx\.ftz\.f32": 16,
     r"(mul|mad)\.lo\.[su]32": 64,
     r"(shl|shr)\.[bsu]32|(min|max)\.[suf]32|lop3\.b32": 64,

@@ -127,6 +127,21 @@ class Check(ReferenceCase):
         self.write("m.py", DOUBLE % "2 * x if x.is_meta or x.max() > 0 else 1 / 0")
         self.assertEqual(ids(self.result_of(self.run_check())["dropped"]), ["negated"])
 
+    def test_races_are_not_looked_for_in_cublas(self):
+        sanitizer = self.write(
+            "sanitizer",
+            '#!/bin/sh\necho "$2" >>calls\necho "ERROR SUMMARY: 0 errors" >"$4"\n'
+            "case $2 in racecheck | synccheck) export SONDE_CUBLAS=/none ;; esac\n"
+            'shift 10\nexec "$@"\n',
+        )
+        sanitizer.chmod(0o755)
+        self.env["SONDE_SANITIZER"] = str(sanitizer)
+        unused = gemm("x", "x", "spare", "1", "1", "1", "0", "0", "0", "1")
+        launch = {"buffers": {"spare": "scratch:f32[1]"}, "steps": [unused, LAUNCH]}
+        verdict = self.result_of(self.run_check("--sanitize", launch=launch))
+        self.assertEqual(verdict["sanitizer"], "clean")
+        self.assertEqual(len((self.folder / "calls").read_text().split()), 4)
+
     def test_the_faster_baseline_counts(self):
         slow = "__import__('time').sleep(0.02) or 2 * x"
         fast_compiler = "torch.compile = lambda function, **_: lambda x: 2 * x\n"

@@ -209,8 +209,6 @@ Throughput trait_throughput(const Workload *work) {
         {"half_full", 25, 1},
         {"both_ways", 0.5, 1},
         {"hot_atomic", 0.02, 1},
-        {"fp32_atomic", 4, 1},
-        {"fp16_atomic", 3.5, 1},
         {"dispatch", 0.015, 1},
     };
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
