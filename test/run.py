@@ -50,8 +50,9 @@ def main(folder, *words):
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
     names = list(dict.fromkeys(type(test).__qualname__ for test in select(folder, words)))
     totals = [0, 0, 0]
-    # Timed kernels must have the GPU to themselves.
-    with ProcessPoolExecutor(1 if folder == "gpu" else os.cpu_count()) as pool:
+    # Timed kernels must have the GPU to themselves. Other tests often wait, which leaves room for
+    # one more process than there are cores.
+    with ProcessPoolExecutor(1 if folder == "gpu" else os.cpu_count() + 1) as pool:
         for job in [pool.submit(run_class, folder, words, name) for name in names]:
             log, *counts = job.result()
             print(log, flush=True)

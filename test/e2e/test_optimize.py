@@ -74,6 +74,9 @@ def outcomes(result):
 
 
 class OptimizeCase(SimulatedCase):
+    # Left to itself, sonde would compile the original for each of many block sizes.
+    tuning = {"tune": {"UNUSED": [0]}}
+
     def setUp(self):
         super().setUp()
         self.file = self.write("k.cu", ORIGINAL).name
@@ -89,7 +92,7 @@ class OptimizeCase(SimulatedCase):
     def words(self, launch=None):
         self.runs += 1
         self.directory = self.folder / f"run{self.runs}"
-        file = self.write("launch.json", {**LAUNCH, **(launch or {})})
+        file = self.write("launch.json", {**LAUNCH, **self.tuning, **(launch or {})})
         return ("optimize", self.file, "--launch", file, "--run-dir", self.directory)
 
     def result_of(self, process, status=0):
@@ -144,6 +147,13 @@ class Search(OptimizeCase):
         result = self.optimize([submit("slow"), submit("same"), submit("wrong")], FINISH)
         self.assertEqual((result["best"]["attempt"], result["speedup"]), (0, 1))
         self.assertEqual(self.saved("best.cu"), ORIGINAL)
+
+    def test_with_no_values_to_try_the_originals_block_is_tuned(self):
+        self.tuning = {}
+        self.scripts["naive"] = {"ns": 8e5, "best_block": 64}
+        result = self.result_of(self.on_gpu(*self.words(), "--json"))
+        self.assertEqual(result["best"]["attempt"], 1)
+        self.assertIn(64, result["best"]["parameters"].values())
 
     def test_with_no_model_the_kernel_is_tuned_and_diagnosed(self):
         self.write("k.cu", TILED["arguments"]["source"])
@@ -370,8 +380,8 @@ class Modes(OptimizeCase):
                 self.assertGreater(result["best"]["share_of_roof_pct"], 85)
 
     def test_the_model_is_told_what_the_kernels_costly_instructions_take(self):
-        self.write("k.cu", ORIGINAL.replace("in[n]", "__popc(n) * in[n]"))
+        self.write("k.cu", ORIGINAL.replace("in[n]", "sqrtf(in[n])"))
         self.gpu_settings = {"instruction_chain": 19}
         model = MockModel(self, FINISH)
         self.result_of(self.on_gpu(*self.words(), *model.options(), "--json"))
-        self.assertRegex(model.requests[0].last_words, r"popc\.b32\b.*\b19\b")
+        self.assertRegex(model.requests[0].last_words, r"sqrt\.rn\.f32\b.*\b19\b")

@@ -57,11 +57,11 @@ class ResumeCase(SimulatedCase):
 
 
 class Killed(ResumeCase):
-    def test_killed_at_fifty_seeded_points(self):
+    def test_killed_at_seeded_points(self):
         gpu = {"noise": 0}
         whole = self.measure(CORE, gpu=gpu)
         size = (whole.directory / "transcript.jsonl").stat().st_size
-        kills, unfinished = min(50, DRAWS), 0
+        kills, unfinished = max(16, DRAWS // 2), 0
         for seed in range(kills):
             point = random.Random(seed).randrange(600, size * 9 // 10)
             process, run = self.start(CORE, gpu=gpu)

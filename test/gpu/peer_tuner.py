@@ -51,7 +51,7 @@ def tune(example, tries, seed):
     from kernel_tuner.observers.observer import BenchmarkObserver
 
     class TakeTurns(BenchmarkObserver):
-        """Locks this script's file during each timed launch, so that runs do not disturb each other."""
+        """Locks this script's file during each timed launch, so that runs take turns."""
 
         waiting_s = 0.0
 

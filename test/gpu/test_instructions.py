@@ -5,8 +5,8 @@ import re
 
 from card import Card
 
-# Results for each cycle and SM at compute capability 9.0, from the table of arithmetic throughput in
-# the CUDA programming guide. docs/instructions.md explains the rows of that table that are not here.
+# Results for each cycle and SM at compute capability 9.0, from the table of arithmetic throughput
+# in the CUDA programming guide. docs/instructions.md explains its rows that are not here.
 HOPPER_RATES = {
     r"(add|sub|mul|fma)\.r.(\.ftz|\.sat)?\.f32": 128,
     r"(add|sub|mul|fma)\.r.\.f64": 64,

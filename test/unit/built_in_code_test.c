@@ -1,6 +1,7 @@
-/* Compiles every built-in probe for every architecture with the real NVRTC, and holds its machine
- * code to its manifest with the same check that a run uses. So a kernel that is emptied, or that a
- * compiler fuses, fails here without a GPU. It also checks that each quantity can be verified. */
+/* Compiles every built-in probe for several architectures with the real NVRTC, and holds its
+ * machine code to its manifest with the same check that a run uses. So a kernel that is emptied, or
+ * that a compiler fuses, fails here without a GPU. It also checks that each quantity can be
+ * verified. */
 #include <math.h>
 #include <string.h>
 
@@ -10,8 +11,8 @@
 #include "runtime/compile/compile_pool.h"
 #include "test/unit/built_in.h"
 
-/* One architecture for each instruction set that sonde can read, oldest first. */
-static const int ARCHITECTURES[] = {75, 80, 86, 89, 90, 100, 120};
+/* These differ the most. CI sets SONDE_ARCHITECTURES to the other instruction sets too. */
+static const char USUAL_ARCHITECTURES[] = "75 90 120";
 
 /* These wait for a barrier in memory, or for other blocks, so their loops cannot be counted. */
 static const char UNCOUNTABLE[] =
@@ -180,13 +181,18 @@ static bool is_supported(const Bench *bench, int architecture) {
     return count > 0;
 }
 
-TEST(every_probe_runs_what_it_declares_on_every_architecture) {
+TEST(every_probe_runs_what_it_declares_on_each_architecture) {
     Bench bench = bench_open();
     size_t checked = 0;
-    for (size_t i = 0; i < COUNT_OF(ARCHITECTURES); i++) {
-        if (!is_supported(&bench, ARCHITECTURES[i]))
+    const char *chosen = getenv("SONDE_ARCHITECTURES");
+    char *rest;
+    for (const char *list = chosen ? chosen : USUAL_ARCHITECTURES;; list = rest) {
+        int architecture = (int)strtol(list, &rest, 10);
+        if (!architecture)
+            break;
+        if (!is_supported(&bench, architecture))
             continue;
-        bench.target = (CodeTarget){.architecture = ARCHITECTURES[i], .form = CODE_CUBIN};
+        bench.target = (CodeTarget){.architecture = architecture, .form = CODE_CUBIN};
         compile_everything(&bench);
         for (size_t j = 0; j < bench.catalogue.quantity_count; j++) {
             if (bench.catalogue.quantities[j]->origin != ORIGIN_MEASURED)
@@ -195,7 +201,7 @@ TEST(every_probe_runs_what_it_declares_on_every_architecture) {
             checked++;
         }
     }
-    assert_true(checked >= 5 * 70);
+    assert_true(checked >= 200);
     bench_close(&bench);
 }
 
@@ -243,5 +249,5 @@ TEST(a_damaged_kernel_is_caught) {
     bench_close(&bench);
 }
 
-RUN_TESTS(CASE(every_probe_runs_what_it_declares_on_every_architecture),
+RUN_TESTS(CASE(every_probe_runs_what_it_declares_on_each_architecture),
           CASE(every_probe_that_times_work_names_its_instruction), CASE(a_damaged_kernel_is_caught))
