@@ -54,9 +54,8 @@ def time_instructions():
         )
         total = time.perf_counter() - began
     statuses = [row["status"] for row in json.loads(process.stdout)["instructions"]]
-    print(
-        f"\ninstructions: {total:.2f}, with {statuses.count('verified')} of {len(statuses)} verified"
-    )
+    verified = statuses.count("verified")
+    print(f"\ninstructions: {total:.2f}, with {verified} of {len(statuses)} verified")
     return total
 
 
