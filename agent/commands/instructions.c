@@ -48,10 +48,13 @@ static bool check_output(TableOutput output, Error *error) {
 
 /* A chain that the compiler folds is a fact about the compiler, and no fault of the run. */
 static bool has_problem(const InstructionTable *table) {
-    for (size_t i = 0; i < table->count; i++)
+    bool has_figure = false;
+    for (size_t i = 0; i < table->count; i++) {
         if (table->rows[i].status == STATUS_DISPUTED || table->rows[i].problem)
             return true;
-    return !table->is_finished || !table->count;
+        has_figure = has_figure || table->rows[i].status != STATUS_FAILED;
+    }
+    return !table->is_finished || !has_figure;
 }
 
 static void print_table(const InstructionTable *table, TableOutput output) {

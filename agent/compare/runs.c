@@ -135,6 +135,8 @@ static bool register_file(PastRuns *runs, const char *file) {
 static bool check_directory(const char *path, Error *error) {
     if (has_file(path, "evidence.json"))
         return true;
+    if (has_file(path, "instructions.json"))
+        return FAIL(error, "it is a table of instructions; to compare those, name each one");
     if (has_file(path, "transcript.jsonl"))
         return FAIL(error, "it did not finish; 'sonde resume' continues it");
     return FAIL(error, "the directory has no evidence.json or transcript.jsonl");

@@ -78,7 +78,8 @@ static TimedLoop read_loop(json_t *json, Error *error) {
                       .uncertainty = series_spread(cycles) * series_median(cycles) *
                                      sqrt(LEAST_REPEATS / (double)cycles.count),
                       .worker_cycles = series_median(workers)};
-    timed_code_from_json(field(fields, "code"), &loop.code, error);
+    if (!error_is_set(error))
+        timed_code_from_json(field(fields, "code"), &loop.code, error);
     series_free(&cycles);
     series_free(&workers);
     return loop;

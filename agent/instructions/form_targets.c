@@ -64,7 +64,7 @@ static json_t *manifest_of(const Form *form, FormFigure figure, ChainShape shape
         "u32", "trips", "u32", 1, "timer", "kernel", "proof", "each", "seed + operations",
         "reducer", "kind", "ratio", "of", is_latency ? "cycles" : "operations", "per",
         is_latency ? "operations" : "cycles");
-    if (!form->is_sequence)
+    if (!form->is_sequence && !form->alternates)
         json_object_set_new(manifest, "instruction", declared_instruction(form->mnemonics));
     if (member(manifest, "instruction") && !is_latency)
         put_number(manifest, "per_instruction", form->results);

@@ -18,12 +18,17 @@ bool instruction_table_apply(InstructionTable *table, json_t *event, Error *erro
             return FAIL(error, "its format is from a later version of sonde");
         table->start = json_incref(event);
     } else if (strings_equal(name, "end")) {
+        if ((double)table->count != number_in(table->start, "forms"))
+            return FAIL(error, "it has %zu instructions, but its first line announces %g",
+                        table->count, number_in(table->start, "forms"));
         table->is_finished = true;
     } else if (!strings_equal(name, "form")) {
         return FAIL(error, "unknown event \"%.80s\"", name);
     } else if (table->count == MOST_ROWS) {
         return FAIL(error, "it has more than %d instructions", MOST_ROWS);
-    } else {
+    } else if (instruction_table_find(table, field_string(fields, "ptx"))) {
+        return FAIL(error, "it has %.80s twice", field_string(fields, "ptx"));
+    } else if (!error_is_set(error)) {
         form_result_of(event, PUSH(table->rows, table->count), error);
     }
     return !error_is_set(error);

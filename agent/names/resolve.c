@@ -113,6 +113,10 @@ static void resolve_by_words(const Resolver *resolver, const char *name, Meaning
     } else if (matches.wrong_unit_count) {
         text_add(reason, "The name's unit does not fit. The nearest is %s, which is in %s.",
                  matches.last_in_wrong_unit->id, matches.last_in_wrong_unit->unit->name);
+    } else if (starts_with(name, "ptx_")) {
+        text_add(reason,
+                 "No form of instruction has this name. 'sonde instructions WORD --json' gives "
+                 "the \"targets\" of each form.");
     } else if (prose_is_sentence(name)) {
         resolve_as_sentence(resolver, name, meaning);
     } else if (phrase.other_meaning && !phrase.unknown.length) {

@@ -18,7 +18,10 @@ bool instruction_comparison_make(const StringList *paths, double tolerance,
     for (size_t i = 0; i < paths->count && !error_is_set(error); i++) {
         InstructionTable *table = &comparison->tables[i];
         Transcript transcript = {0};
-        instruction_table_read(paths->items[i], &transcript, table, error);
+        if (instruction_table_read(paths->items[i], &transcript, table, error) &&
+            !table->is_finished)
+            error_set(error, "%s: that run was cut short, so its table is not whole",
+                      paths->items[i]);
         text_free(&transcript.text);
         for (size_t row = 0; row < table->count; row++)
             if (!string_list_has(&comparison->forms, table->rows[row].ptx))

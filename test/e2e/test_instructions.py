@@ -75,6 +75,19 @@ class Table(InstructionCase):
         self.assert_near(run, latency, 11, 0.01)
         self.assert_near(run, rate, 48, 0.01)
 
+    def test_a_target_claims_no_more_than_its_row(self):
+        rows = self.rows("add.s32", "fma.rn.f16x2")
+        names = [rows[each]["targets"][0] for each in ("add.s32", "fma.rn.f16x2")]
+        run = self.measure([*names, "ptx_fma_latency_cycles"], gpu=GPU, real_nvrtc=True)
+        self.assertEqual([run.target(name)["status"] for name in names], ["measured"] * 2)
+        self.assert_mentions(
+            run.target("ptx_fma_latency_cycles")["reasoning"], "sonde instructions"
+        )
+
+    def test_folded_chains_are_a_problem_only_if_nothing_is_left(self):
+        statuses = [self.timed("mma.e4m3", *more).returncode for more in ((), ("brev.b32",))]
+        self.assertEqual(statuses, [1, 0])
+
 
 class Stored(InstructionCase):
     def test_the_files_agree_and_a_replay_writes_them_again(self):
@@ -115,3 +128,11 @@ class Stored(InstructionCase):
         cut = self.write("cut.jsonl", "".join(lines[:3]) + lines[3][:99])
         table = json.loads(self.sonde("replay", cut, "--json").stdout)
         self.assertEqual((len(table["instructions"]), table["finished"]), (2, False))
+        self.assertEqual(self.sonde("compare", cut, cut).returncode, 2)
+
+    def test_a_lost_doubled_or_damaged_row_is_refused(self):
+        first, row, *rest = (FORMAT_1 / "format-1.jsonl").read_text().splitlines(True)
+        for rows in ([], [row, row], [row.replace('"ptx"', '"p"')]):
+            process = self.sonde("replay", self.write("t.jsonl", "".join([first, *rows, *rest])))
+            self.assertEqual((process.returncode, process.stdout), (2, ""))
+            self.assertNotIn("code:", process.stderr)
