@@ -23,6 +23,8 @@ NCU_NAMED = json.loads((SPECS / "harness-ncu.json").read_text())["targets"]
 PLAINLY_NAMED = json.loads((SPECS / "harness-plain.json").read_text())["targets"]
 # How many random cases a test draws from its seeds. A slow build sets SONDE_DRAWS lower.
 DRAWS = int(os.environ.get("SONDE_DRAWS", "48"))
+# With fewer draws, a test that tries every position of a cut takes steps of this length.
+STRIDE = max(1, 48 // DRAWS)
 
 # Only these variables reach sonde, so that no test uses a developer's key, model or proxy.
 INHERITED = ("PATH", "LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "CUDA_VISIBLE_DEVICES")

@@ -32,7 +32,7 @@ def mapping_of(path: str, _inode: int, size: int) -> torch.Tensor:
 
 
 def mapped_file(path: str, least_size: int) -> torch.Tensor:
-    """The file only grows, and stays mapped, so that a tensor goes to it from the GPU in one copy."""
+    """The file only grows and stays mapped, so a tensor goes to it from the GPU in one copy."""
     with open(path, "ab") as file:
         status = os.fstat(file.fileno())
         size = max(status.st_size, least_size)

@@ -9,7 +9,7 @@ import time
 
 from test_providers import ALL, ARGUMENTS, FIRST, KEY, REST, WireCase, first_call, refusal
 
-from harness import SONDE
+from harness import SONDE, STRIDE
 from mock_model import (
     MockModel,
     Raw,
@@ -70,7 +70,7 @@ class Conversations(WireCase):
         for options in FORMS:
             self.succeed(ALL, options=options)
             whole = as_bytes(bait, self.server.requests[0])
-            cuts = [Raw(whole[:length], headers=AT_ONCE) for length in range(len(whole))]
+            cuts = [Raw(whole[:length], headers=AT_ONCE) for length in range(0, len(whole), STRIDE)]
             while cuts:
                 script = []
                 for step in ALL:

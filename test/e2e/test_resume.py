@@ -6,7 +6,7 @@ import resource
 import subprocess
 import time
 
-from harness import CORE, DRAWS, EXAMPLE, SONDE, Run
+from harness import CORE, DRAWS, EXAMPLE, SONDE, STRIDE, Run
 from mock_model import BY_CONSTANT, MockModel, Raw, conclude, define, run_probe, write_chain
 from simulated import MIB, SimulatedCase, template
 
@@ -237,7 +237,7 @@ class WithModel(ResumeCase):
         run = self.measure([NEW, "sm_count"], *server.options("anthropic"), gpu=HONEST)
         whole, done = (run.directory / "transcript.jsonl").read_bytes(), experiments(run)
         lines = whole.splitlines(keepends=True)
-        for count in range(2, len(lines)):
+        for count in range(2, len(lines), STRIDE):
             self.write(run.directory / "transcript.jsonl", b"".join(lines[:count]))
             replies, asked = len(run.events("reply")), len(server.requests)
             with self.subTest(count=count):
