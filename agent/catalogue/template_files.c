@@ -215,8 +215,6 @@ static bool resolve_inheritance(TemplateFiles *files, Error *error) {
     return true;
 }
 
-/* The built-in templates are resolved first, so that when a user replaces one, the built-in
- * templates that inherit from it do not change. */
 void made_templates_free(MadeTemplates *made) {
     json_decref(made->sources);
     for (TemplateKind kind = 0; kind < TEMPLATE_KIND_COUNT; kind++)
@@ -235,6 +233,8 @@ static void add_made_templates(TemplateFiles *files, const MadeTemplates *made) 
     }
 }
 
+/* The built-in templates are resolved first, so that when a user replaces one, the built-in
+ * templates that inherit from it do not change. */
 bool template_files_load(TemplateFiles *files, const MadeTemplates *made,
                          const StringList *directories, Reporter *reporter, Error *error) {
     *files = (TemplateFiles){.sources = json_object(),

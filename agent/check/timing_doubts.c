@@ -105,7 +105,9 @@ char *judge_against_roofs(Worker *worker, const BenchmarkJob *job, TimedWork wor
     char *objection = objection_to_stated_work(worker, job, work, conditions, evaluation, margin);
     if (objection)
         return objection;
-    objection = objection_to_stated_work(worker, job, work, conditions, evaluation, ROOF_MARGIN);
+    if (is_shared(conditions))
+        objection =
+            objection_to_stated_work(worker, job, work, conditions, evaluation, ROOF_MARGIN);
     double floor_ns = dram_floor_ns(work.read_bytes + work.written_bytes, work, conditions);
     bool old_allows_it = !evaluation->has_reference ||
                          floor_ns <= ROOF_MARGIN * evaluation->reference_timing.median_ns;
