@@ -54,6 +54,8 @@ static size_t most_pending(const TuningGpu *gpu) {
     if (!space->is_complete || space->listed_count > budget)
         most = fmin(most, fmax(FEWEST_PENDING, MOST_PENDING_SHARE * (double)budget) /
                               (double)tuner->gpu_count);
+    else /* A machine with many cores must leave a part of a small space to the other GPUs. */
+        most = fmin(most, ceil((double)space->listed_count / (double)tuner->gpu_count));
     return (size_t)fmax(2, most);
 }
 

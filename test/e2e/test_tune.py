@@ -448,23 +448,43 @@ class TuneRecords(TuneCase):
 
 
 class TuneOnSeveralGpus(TuneCase):
-    TILES = {tile: {"ns": 1e5 * (11 - tile), "real_s": 0.02} for tile in range(1, 11)}
+    TILES = {tile: 100 * (7 - tile) for tile in range(1, 7)}
+    SCREENING = '"most_rounds":5'
+    # On device 0, this worker screens the untuned kernel, and then waits for a try of the second
+    # GPU. So the first GPU cannot finish the search alone, however the threads are scheduled.
+    WAITING_WORKER = f"""
+        while IFS= read -r line; do
+            case $line in
+            *'"request":"open"'*'"device":0'*) waits=true ;;
+            *'{SCREENING}'*)
+                while ${{waits:-false}} && grep -qs '"gpu":0' run1/transcript.jsonl &&
+                    ! grep -q '"gpu":1' run1/transcript.jsonl; do sleep 0.05; done ;;
+            esac
+            printf '%s\\n' "$line"
+        done | {SONDE} worker
+    """
+
+    def assert_shared(self, *options, **gpu):
+        self.write("waiting", self.WAITING_WORKER)
+        first = ("--worker", "sh waiting", "--kernel-timeout", 100)
+        result = self.tune(self.TILES, *first, *options, **gpu)
+        self.assertEqual((result["outcomes"]["ok"], result["best"]["parameters"]), (6, {"TILE": 6}))
+        self.assertEqual({each["gpu"] for each in self.events("try")}, {0, 1})
 
     def test_device_all_shares_the_tries_among_the_gpus_of_one_model(self):
-        cards = {"2": {"name": "Other GPU"}}
-        result = self.tune(self.TILES, "--device", "all", devices=3, cards=cards)
-        self.assertEqual((result["tries"], result["best"]["parameters"]), (10, {"TILE": 10}))
-        self.assertEqual({each["gpu"] for each in self.events("try")}, {0, 1})
+        self.assert_shared("--device", "all", devices=2)
+
+    def test_device_all_leaves_out_a_gpu_of_another_model(self):
+        cards = {"1": {"name": "Other GPU"}}
+        self.tune({1: 200, 2: 100}, "--device", "all", devices=2, cards=cards)
+        self.assertEqual([each["gpu"] for each in self.events("try")], [0, 0])
         self.assert_mentions(self.stderr, "Other GPU")
 
     def test_the_others_take_over_from_a_worker_that_is_lost(self):
-        self.write("once", f"[ -e used ] && exit 1\ntouch used\nsed -u 12q | {SONDE} worker\n")
-        workers = ("--worker", f"{SONDE} worker", "--worker", "sh once")
-        result = self.tune(self.TILES, *workers)
-        self.assertEqual(
-            (result["outcomes"]["ok"], result["best"]["parameters"]), (10, {"TILE": 10})
-        )
-        self.assertEqual({each["gpu"] for each in self.events("try")}, {0, 1})
+        one_try = f"sed -u '/{self.SCREENING}/{{x;/./Q;x;h}}'"  # It ends at the second screening.
+        self.write("once", f"[ -e used ] && exit 1\ntouch used\n{one_try} | {SONDE} worker\n")
+        self.assert_shared("--worker", "sh once")
+        self.assertEqual([each["gpu"] for each in self.events("try")].count(1), 1)
 
     def test_the_finals_move_to_another_gpu_if_the_first_is_lost(self):
         until_rematch = """sed -u '/"most_rounds":3/Q'"""
