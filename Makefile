@@ -287,14 +287,12 @@ fuzz-run-%: $(BUILD)/test/fuzz/%_fuzz
 C_FILES = $(SOURCES) $(INJECTION) $(wildcard test/*/*.c)
 FORMATTED = $(C_FILES) $(wildcard agent/*/*.h llm/*.h runtime/*/*.h test/*/*.h) $(HARNESS_HEADERS)
 
-# How far the analyzer follows one function; this is its own default.
-ANALYZER_STEPS ?= 225000
-
+# Huge pages make the analyzer a tenth faster.
+lint: export GLIBC_TUNABLES := glibc.malloc.hugetlb=1
 lint:
 	bash .tools/check-layers.sh
 	clang-format$(CLANG_VERSION) --dry-run --Werror $(FORMATTED)
-	printf '%s\n' $(C_FILES) | xargs -P $$(nproc) -I{} clang-tidy$(CLANG_VERSION) --quiet {} -- $(COMPILE_FLAGS) \
-		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_STEPS) 2>&1 \
+	printf '%s\n' $(C_FILES) | xargs -P $$(nproc) -I{} clang-tidy$(CLANG_VERSION) --quiet {} -- $(COMPILE_FLAGS) 2>&1 \
 		| { ! grep -vE '^([0-9]| warnings? generated\.)*$$'; }
 	shellcheck .ci/run .tools/*.*sh examples/harness/run.sh examples/pytorch/lora/run.sh examples/slurm/sweep.sbatch
 	ruff check --config test/ruff.toml test .tools templates examples

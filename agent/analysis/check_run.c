@@ -6,6 +6,7 @@
 #include "agent/analysis/check_run.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "agent/catalogue/render.h"
 #include "agent/common/stats.h"
@@ -77,19 +78,25 @@ static Sample sample_of(const Probe *probe, const Run *run) {
     return sample;
 }
 
-static bool checksum_matches(const Probe *probe, const Values *scope, double given, Error *error) {
-    double wanted = formula_value(probe->proof, scope, NAN, error);
+static bool checksum_matches(double wanted, double given, Error *error) {
     if (given == wanted)
         return true;
     return FAIL(error, "the kernel wrote %.0f, but doing the work gives %.0f", given, wanted);
 }
 
+/* A run may have thousands of records, and most formulas give them all the same checksum. */
 static bool check_each_checksum(const Probe *probe, const Run *run, Values *scope, Error *error) {
+    const char *formula = probe->proof.text;
+    bool may_vary = formula && (strstr(formula, "index") || strstr(formula, "value"));
+    double wanted = NAN;
     for (size_t i = 0; i < run->record_count; i++) {
         const Record *record = &run->records[i];
-        values_set(scope, "index", (double)run->indices[i]);
-        values_set(scope, "value", (double)record->value);
-        if (!checksum_matches(probe, scope, (double)record->proof, error))
+        if (i == 0 || may_vary) {
+            values_set(scope, "index", (double)run->indices[i]);
+            values_set(scope, "value", (double)record->value);
+            wanted = formula_value(probe->proof, scope, NAN, error);
+        }
+        if (!checksum_matches(wanted, (double)record->proof, error))
             return FAIL_WITHIN(
                 error, "the checksum (\"proof\") in record %lld is wrong for seed %.0f, round %.0f",
                 (long long)run->indices[i], values_get(scope, "seed"), values_get(scope, "round"));
@@ -102,7 +109,7 @@ static bool check_summed_checksum(const Probe *probe, const Run *run, const Valu
     double sum = 0;
     for (size_t i = 0; i < run->record_count; i++)
         sum += (double)run->records[i].proof;
-    if (checksum_matches(probe, scope, sum, error))
+    if (checksum_matches(formula_value(probe->proof, scope, NAN, error), sum, error))
         return true;
     return FAIL_WITHIN(error,
                        "the sum of the records' checksums (\"proof\") is wrong for seed %.0f",

@@ -74,7 +74,8 @@ static Probe *parse_with_source(const TemplateFiles *files, const char *name, js
     json_t *used = json_object();
     if (!source)
         error_set(error, "the probe's source file, %s, is missing", file);
-    else if (!source_gather_headers(source, files->headers, used, error))
+    else if (files->users_files.count && /* Built-in code is checked when it is rendered. */
+             !source_gather_headers(source, files->headers, used, error))
         error_prefix(error, "%s", file);
     adapt_to_users_files(files, name, file, used, manifest);
     json_decref(used);

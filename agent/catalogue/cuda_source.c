@@ -171,43 +171,55 @@ static bool carries_meaning(const char *word) {
            starts_with(word, "Atomic");
 }
 
-/* `numbering` maps each identifier seen so far to the order in which it first appeared. */
-static void add_token(Text *normalised, const char *token, json_t *numbering) {
-    if (strchr(";{}()", *token))
-        return;
-    if (isdigit((unsigned char)*token)) {
-        text_add(normalised, "0 ");
-    } else if (!identifier_length(token) || carries_meaning(token)) {
-        text_add(normalised, "%s ", token);
-    } else {
-        if (!json_object_get(numbering, token))
-            put_number(numbering, token, (double)json_object_size(numbering));
-        text_add(normalised, "$%lld ",
-                 (long long)json_integer_value(json_object_get(numbering, token)));
+/* Reads a source token by token. `numbering` maps each identifier seen so far to the order in which
+ * it first appeared. */
+typedef struct {
+    const char *at;
+    json_t *numbering;
+} TokenReader;
+
+static void skip_layout(TokenReader *reader) {
+    for (;;) {
+        const char *at = reader->at = skip_blanks(reader->at);
+        if (starts_with(at, "//"))
+            reader->at += strcspn(at, "\n");
+        else if (*at && strchr("\n;{}()", *at))
+            reader->at++;
+        else
+            return;
     }
 }
 
-static char *normalise(const char *source) {
-    Text normalised = {0};
-    json_t *numbering = json_object();
-    for (const char *at = skip_blanks(source); *at; at = skip_blanks(at)) {
-        if (*at == '\n' || starts_with(at, "//")) {
-            at += *at == '\n' ? 1 : strcspn(at, "\n");
-            continue;
-        }
-        char *token = format_string("%.*s", (int)token_length(at), at);
-        add_token(&normalised, token, numbering);
-        at += strlen(token);
-        free(token);
+/* Returns the next token, with 0 for any number and $N for a renamable identifier. It is empty at
+ * the end of the source. The caller frees it. */
+static char *next_token(TokenReader *reader) {
+    skip_layout(reader);
+    size_t length = *reader->at ? token_length(reader->at) : 0;
+    char *token = format_string("%.*s", (int)length, reader->at), *normalised;
+    reader->at += length;
+    if (isdigit((unsigned char)*token)) {
+        normalised = copy_string("0");
+    } else if (!identifier_length(token) || carries_meaning(token)) {
+        return token;
+    } else {
+        if (!member(reader->numbering, token))
+            put_number(reader->numbering, token, (double)json_object_size(reader->numbering));
+        normalised = format_string("$%.0f", number_in(reader->numbering, token));
     }
-    json_decref(numbering);
-    return text_take(&normalised);
+    free(token);
+    return normalised;
 }
 
 bool sources_alike(const char *a, const char *b) {
-    char *first = normalise(a), *second = normalise(b);
-    bool alike = strings_equal(first, second);
-    free(first);
-    free(second);
+    TokenReader first = {a, json_object()}, second = {b, json_object()};
+    bool alike = true;
+    while (alike && (*first.at || *second.at)) {
+        char *one = next_token(&first), *other = next_token(&second);
+        alike = strcmp(one, other) == 0;
+        free(one);
+        free(other);
+    }
+    json_decref(first.numbering);
+    json_decref(second.numbering);
     return alike;
 }

@@ -258,7 +258,9 @@ static bool read_instruction(Probe *probe, Fields fields) {
     if (probe->by_model && probe->per_instruction.present)
         return FAIL(fields.error, "a model's probe may not have \"per_instruction\"; sonde works "
                                   "out the bytes or FLOPs of an instruction from its machine code");
-    declaration_read(field(fields, "instruction"), &probe->instruction, fields.error);
+    if (declaration_read(field(fields, "instruction"), &probe->instruction, fields.error) &&
+        (probe->by_user || probe->by_model))
+        declaration_check_mnemonics(&probe->instruction, fields.error);
     probe->is_held_to_code = format_of(fields) > FIRST_TEMPLATE_FORMAT || probe->instruction.count;
     return !error_is_set(fields.error);
 }

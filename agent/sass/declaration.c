@@ -58,9 +58,8 @@ static bool read_ptx(DeclaredInstruction *item, Error *error) {
     return true;
 }
 
-static bool read_machine_pattern(DeclaredInstruction *item, Error *error) {
-    item->pattern = item->written;
-    for (const char *alternative = item->written; alternative && !error_is_set(error);) {
+static bool check_mnemonics(const char *pattern, Error *error) {
+    for (const char *alternative = pattern; alternative && !error_is_set(error);) {
         char *mnemonic = format_string("%.*s", (int)strcspn(alternative, ".|"), alternative);
         if (!is_known_mnemonic(mnemonic))
             error_set(
@@ -75,6 +74,8 @@ static bool read_machine_pattern(DeclaredInstruction *item, Error *error) {
     return !error_is_set(error);
 }
 
+static bool is_ptx(const char *written) { return islower((unsigned char)*written); }
+
 static bool read_item(const char *written, Declaration *declaration, Error *error) {
     if (!written || !isalpha((unsigned char)*written) || strlen(written) > LONGEST_NAME)
         return FAIL(error,
@@ -82,9 +83,8 @@ static bool read_item(const char *written, Declaration *declaration, Error *erro
                     "a list of up to %d names",
                     MAX_DECLARED);
     DeclaredInstruction *item = &declaration->items[declaration->count++];
-    *item = (DeclaredInstruction){.written = written};
-    if (!(islower((unsigned char)*written) ? read_ptx(item, error)
-                                           : read_machine_pattern(item, error)))
+    *item = (DeclaredInstruction){.written = written, .pattern = written};
+    if (is_ptx(written) && !read_ptx(item, error))
         return false;
     for (const DeclaredInstruction *earlier = declaration->items; earlier < item; earlier++)
         if (strings_equal(earlier->pattern, item->pattern))
@@ -105,6 +105,15 @@ bool declaration_read(json_t *json, Declaration *declaration, Error *error) {
         ok = read_item(json_string_value(json), declaration, error);
     }
     return ok || FAIL_WITHIN(error, "instruction");
+}
+
+bool declaration_check_mnemonics(const Declaration *declaration, Error *error) {
+    for (size_t i = 0; i < declaration->count; i++) {
+        const char *written = declaration->items[i].written;
+        if (!is_ptx(written) && !check_mnemonics(written, error))
+            return FAIL_WITHIN(error, "instruction");
+    }
+    return true;
 }
 
 void declaration_describe(const Declaration *declaration, Text *text) {

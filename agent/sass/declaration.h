@@ -24,6 +24,9 @@ typedef struct {
 
 /* `json` is a string, a list of them, or NULL. */
 bool declaration_read(json_t *json, Declaration *declaration, Error *error);
+/* Refuses a machine instruction that no architecture has. This parses the table of opcodes, which
+ * takes milliseconds, so for the built-in probes a test calls it instead. */
+bool declaration_check_mnemonics(const Declaration *declaration, Error *error);
 /* Whether one of the instructions loads or stores. */
 bool declaration_names_memory(const Declaration *declaration);
 /* Adds the names as they were written, with " + " between them. */

@@ -28,6 +28,7 @@ typedef struct {
     bool is_open;        /* the GPU is ready for jobs */
     MemoryFile *uploads; /* the arrays that a remote agent has sent */
     size_t upload_count;
+    json_t *last_run_unit; /* it serves a job that names no unit */
     const CompileUnit *harness;
     Python python;
     Benchmark *benchmark; /* what the last "trial" left on the GPU, or NULL */
@@ -64,6 +65,7 @@ static json_t *describe_device(const Device *device, int index, const Error *err
                                 device->driver.version, "claims", device->claims, "nvml",
                                 device->nvml_claims, "mps", device->under_mps);
     put_number(message, "trial_version", BENCHMARK_VERSION);
+    json_object_set_new(message, "keeps_unit", json_true());
     put_compiler(message, device);
     put_machine(message, device, index);
     if (device->missing) {
@@ -124,11 +126,21 @@ static void send_outcome(const Server *server, json_t *message, JobResult *resul
     job_result_free(result);
 }
 
+static json_t *with_its_unit(Server *server, json_t *job) {
+    if (member(job, "unit")) {
+        json_decref(server->last_run_unit);
+        server->last_run_unit = json_incref(member(job, "unit"));
+    } else if (job && server->last_run_unit) {
+        json_object_set(job, "unit", server->last_run_unit);
+    }
+    return job;
+}
+
 /* The compile and each repeat get a reply of their own, so that the agent can put a deadline on
  * each. */
 static void serve_run(Server *server, Fields request) {
     Job job;
-    if (!job_from_json(field_object(request, "job"), &job, request.error)) {
+    if (!job_from_json(with_its_unit(server, field_object(request, "job")), &job, request.error)) {
         job_free(&job);
         return;
     }
@@ -371,6 +383,7 @@ bool worker_serve(const CompileUnit *harness, const json_t *python_modules, Erro
     for (size_t i = 0; i < server.upload_count; i++)
         memory_file_close(&server.uploads[i]);
     free(server.uploads);
+    json_decref(server.last_run_unit);
     benchmark_free(server.benchmark);
     python_stop(&server.python);
     device_close(&server.device);

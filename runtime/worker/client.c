@@ -50,9 +50,17 @@ typedef struct {
     const Job *job;
 } RunExchange;
 
+/* Most jobs have the unit of the job before them, and a unit is most of a request's bytes. */
 static json_t *make_run_request(JobExchange *self, Worker *worker, JobResult *result) {
-    (void)worker, (void)result;
-    return json_pack("{ss so}", "request", "run", "job", job_to_json(((RunExchange *)self)->job));
+    (void)result;
+    Job job = *((RunExchange *)self)->job;
+    if (worker->last_run_unit && compile_units_equal(worker->last_run_unit, job.unit)) {
+        job.unit = NULL;
+    } else if (json_is_true(member(worker->description, "keeps_unit"))) {
+        compile_unit_free(worker->last_run_unit);
+        worker->last_run_unit = compile_unit_copy(job.unit);
+    }
+    return json_pack("{ss so}", "request", "run", "job", job_to_json(&job));
 }
 
 JobResult worker_run(Worker *worker, const Job *job, double deadline) {

@@ -43,6 +43,8 @@ static void forget_process(Worker *worker) {
     free(worker->uploads);
     worker->uploads = NULL;
     worker->upload_count = 0;
+    compile_unit_free(worker->last_run_unit);
+    worker->last_run_unit = NULL;
     worker->child = NULL;
     worker->has_spoken = false;
 }

@@ -80,8 +80,9 @@ json_t *job_to_json(const Job *job) {
     for (size_t i = 0; i < job->step_count; i++)
         json_array_append_new(steps, step_to_json(&job->steps[i]));
     const Workload *workload = &job->workload;
-    json_t *json = json_pack("{so so so ss}", "unit", compile_unit_to_json(job->unit), "buffers",
-                             buffers, "steps", steps, "kind", workload->kind);
+    json_t *unit = job->unit ? compile_unit_to_json(job->unit) : NULL;
+    json_t *json = json_pack("{so* so so ss}", "unit", unit, "buffers", buffers, "steps", steps,
+                             "kind", workload->kind);
     put_number(json, "records", (double)workload->record_count);
     put_number(json, "footprint", (double)workload->footprint);
     put_number(json, "operations", (double)workload->operations);

@@ -169,6 +169,7 @@ typedef struct {
 
 /* Returns the step that has a timer. A job made from a probe has exactly one. */
 const Step *job_timed_step(const Job *job);
+/* A unit that is NULL is left out. */
 json_t *job_to_json(const Job *job);
 /* The caller must free the job, whether or not this succeeds. */
 bool job_from_json(json_t *json, Job *job, Error *error);

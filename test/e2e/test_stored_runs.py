@@ -124,6 +124,14 @@ class Workers(SimulatedCase):
         fields = {key for point in run.points() for each in point["runs"] for key in each}
         self.assertEqual(fields & {"worker_cycles", "worker_sms", "unknown_sm_records"}, set())
 
+    def test_a_unit_is_left_out_only_for_a_worker_that_keeps_it(self):
+        for replies, keeps in (("cat", True), ("sed -u s/keeps_unit/unheard_of/", False)):
+            command = f"tee requests | {shlex.quote(str(SONDE))} worker | {replies}"
+            self.assert_right(self.measure(["sm_count"], *self.worker_options(command)))
+            requests = map(json.loads, (self.folder / "requests").read_text().splitlines())
+            has_unit = ["unit" in each["job"] for each in requests if each["request"] == "run"]
+            self.assertEqual((has_unit[0], all(has_unit)), (True, not keeps))
+
     @unittest.skipUnless(RELEASED_SONDE, "SONDE_RELEASED does not name a released binary")
     def test_the_released_worker(self):
         self.assert_works_with_an_old_worker(f"{shlex.quote(RELEASED_SONDE)} worker")

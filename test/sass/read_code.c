@@ -120,7 +120,8 @@ static Job job_for(Fields launch) {
 static void put_operation(json_t *reply, json_t *instruction, const TimedCode *code) {
     Declaration declaration;
     Error error = {0};
-    if (!declaration_read(instruction, &declaration, &error)) {
+    if (!declaration_read(instruction, &declaration, &error) ||
+        !declaration_check_mnemonics(&declaration, &error)) {
         put_string(reply, "refusal", error.message);
         return;
     }

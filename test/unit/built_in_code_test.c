@@ -181,6 +181,16 @@ static bool is_supported(const Bench *bench, int architecture) {
     return count > 0;
 }
 
+TEST(every_declared_machine_instruction_exists) {
+    Catalogue catalogue = built_in();
+    for (size_t i = 0; i < catalogue.probe_count; i++) {
+        Error error = {0};
+        if (!declaration_check_mnemonics(&catalogue.probes[i]->instruction, &error))
+            fail_msg("%s: %s", catalogue.probes[i]->name, error.message);
+    }
+    catalogue_free(&catalogue);
+}
+
 TEST(every_probe_runs_what_it_declares_on_each_architecture) {
     Bench bench = bench_open();
     size_t checked = 0;
@@ -249,5 +259,6 @@ TEST(a_damaged_kernel_is_caught) {
     bench_close(&bench);
 }
 
-RUN_TESTS(CASE(every_probe_runs_what_it_declares_on_each_architecture),
+RUN_TESTS(CASE(every_declared_machine_instruction_exists),
+          CASE(every_probe_runs_what_it_declares_on_each_architecture),
           CASE(every_probe_that_times_work_names_its_instruction), CASE(a_damaged_kernel_is_caught))
