@@ -50,6 +50,31 @@ static bool cite_probe(const Ledger *ledger, const Quantity *quantity, const cha
     return latest != NULL;
 }
 
+/* The refusal spells out the argument that is missing, which a small model can then copy. */
+static void ask_for_citations(const Ledger *ledger, const Quantity *quantity, Error *error) {
+    Observations current = ledger_current_observations(ledger, quantity);
+    StringList probes = {0};
+    for (size_t i = 0; i < current.count; i++)
+        if (!string_list_has(&probes, current.items[i]->action.probe->name))
+            string_list_add(&probes, current.items[i]->action.probe->name);
+    Text listed = {0};
+    for (size_t i = 0; i < probes.count; i++)
+        text_join(&listed, ", ", "\"%s\"", probes.items[i]);
+    if (probes.count)
+        error_set(error,
+                  "a conclusion must cite \"probes\" or \"observations\". Call conclude again "
+                  "with \"probes\": [%s]",
+                  listed.data);
+    else
+        error_set(error,
+                  "a conclusion must cite \"probes\" or \"observations\", and no probe has run "
+                  "for %s yet",
+                  quantity->id);
+    text_free(&listed);
+    string_list_free(&probes);
+    observations_free(&current);
+}
+
 static Observations read_citations(const Loop *loop, const Quantity *quantity, Fields arguments) {
     const Ledger *ledger = &loop->ledger;
     Observations cited = {0};
@@ -63,8 +88,7 @@ static Observations read_citations(const Loop *loop, const Quantity *quantity, F
     }
     json_decref(probes);
     if (!cited.count)
-        error_set(arguments.error,
-                  "a conclusion needs observations: cite them in \"probes\" or \"observations\"");
+        ask_for_citations(ledger, quantity, arguments.error);
     return cited;
 }
 

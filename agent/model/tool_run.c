@@ -81,6 +81,29 @@ static bool formulas_are_known(const Ledger *ledger, const Probe *probe, const V
     return true;
 }
 
+static bool has_any_run(const Observations *history) {
+    for (size_t i = 0; i < history->count; i++)
+        for (size_t point = 0; point < history->items[i]->point_count; point++)
+            if (history->items[i]->points[point].result.run_count)
+                return true;
+    return false;
+}
+
+/* A small model takes a failed launch for a broken probe and gives up, unless it is told the cure.
+ */
+static void suggest_defaults(Invocation *invocation, const Probe *probe) {
+    static const char *const changes[] = {"parameters", "sweep", "tune"};
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        if (probe->by_model || !field(invocation->arguments, changes[i]))
+            continue;
+        text_add(&invocation->result,
+                 "\nNothing ran with your \"%s\". Call run_probe for %s again without \"%s\", so "
+                 "that the template uses its tested defaults.",
+                 changes[i], probe->name, changes[i]);
+        return;
+    }
+}
+
 static void search_and_report(Invocation *invocation, SearchRequest request) {
     Loop *loop = invocation->loop;
     search_run(loop, request);
@@ -92,6 +115,8 @@ static void search_and_report(Invocation *invocation, SearchRequest request) {
     else
         error_set(invocation->arguments.error,
                   "the search found no value of the size parameter to try; check its range");
+    if (!has_any_run(&history))
+        suggest_defaults(invocation, probe);
     observations_free(&history);
 }
 

@@ -127,6 +127,13 @@ class Driving(ModelCase):
         self.assertEqual(action["parameters"], {"bytes": 8192})
         self.assertEqual((action["sweep"]["values"], action["by"]), ([256, 2048], "model"))
 
+    def test_a_refusal_names_the_argument_that_repairs_it(self):
+        too_large = run_probe(SHARED, "shared_list", parameters={"bytes": 1 << 30})
+        self.drive([SHARED], [too_large], [run_probe(SHARED, "shared_list")], [conclude(SHARED)])
+        self.assert_mentions(self.told(1), 'without "parameters"')
+        self.assertNotIn("without", self.told(2))
+        self.assert_mentions(self.told(3), '"probes": ["shared_list"]')
+
     def test_a_curve_comes_back_as_plateaus(self):
         self.drive(["l2_cache_size_kb"], [run_probe("l2_cache_size_kb", "curve_loads")])
         self.assertRegex(self.told(1), r"\b2[23]\d\b.*\b256 KiB\b.* MiB\b.*\b5[89]\d\b")

@@ -1,5 +1,6 @@
-"""Writes a Llama-style model from Hugging Face as GGUF: fetch_model.py REPO FILE."""
+"""Writes SmolLM3 from Hugging Face as GGUF: fetch_model.py REPO FILE."""
 
+import itertools
 import json
 import struct
 import sys
@@ -28,23 +29,23 @@ def interleave_rotary(weights, heads):
     return split.swapaxes(1, 2).reshape(weights.shape)
 
 
-def add_tokenizer(writer, config, tokenizer, settings):
+def add_tokenizer(writer, config, tokenizer):
     vocabulary = tokenizer["model"]["vocab"]
-    special = {token["id"] for token in tokenizer["added_tokens"]}
-    kinds = (gguf.TokenType.NORMAL, gguf.TokenType.CONTROL)
+    vocabulary |= {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
+    added = (gguf.TokenType.USER_DEFINED, gguf.TokenType.CONTROL)
+    kinds = {token["id"]: added[token["special"]] for token in tokenizer["added_tokens"]}
     merges = tokenizer["model"]["merges"]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre("smaug-bpe")
     writer.add_token_list(sorted(vocabulary, key=vocabulary.get))
-    writer.add_token_types([kinds[index in special] for index in range(len(vocabulary))])
+    writer.add_token_types([kinds.get(i, gguf.TokenType.NORMAL) for i in range(len(vocabulary))])
     writer.add_token_merges([each if isinstance(each, str) else " ".join(each) for each in merges])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(settings["chat_template"])
 
 
-def add_network(writer, config, weights_path):
+def add_network(writer, config, weights_paths):
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
     writer.add_block_count(config["num_hidden_layers"])
@@ -55,7 +56,7 @@ def add_network(writer, config, weights_path):
     writer.add_rope_freq_base(config["rope_theta"])
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     rotary = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    for name, weights in read_tensors(weights_path):
+    for name, weights in itertools.chain(*map(read_tensors, weights_paths)):
         if heads := rotary.get(name.split(".")[-2]):
             weights = interleave_rotary(weights, heads)
         kind = gguf.GGMLQuantizationType["Q8_0" if weights.ndim == 2 else "F32"]
@@ -67,11 +68,11 @@ def main(repository, destination):
     def download(name):
         return Path(hf_hub_download(repository, name))
 
-    files = ("config.json", "tokenizer.json", "tokenizer_config.json")
-    config, tokenizer, settings = (json.loads(download(name).read_text()) for name in files)
-    writer = gguf.GGUFWriter(f"{destination}.part", "llama")
-    add_tokenizer(writer, config, tokenizer, settings)
-    add_network(writer, config, download("model.safetensors"))
+    files = ("config.json", "tokenizer.json", "model.safetensors.index.json")
+    config, tokenizer, index = (json.loads(download(name).read_text()) for name in files)
+    writer = gguf.GGUFWriter(f"{destination}.part", "smollm3")
+    add_tokenizer(writer, config, tokenizer)
+    add_network(writer, config, map(download, sorted(set(index["weight_map"].values()))))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

@@ -6,36 +6,15 @@ import socket
 import subprocess
 import time
 import urllib.request
+from pathlib import Path
 
 from e2e.simulated import SimulatedCase
 
-TARGETS = ["sm_count", "shmem_latency_cycles"]
-
-
-def strictly(**properties):
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
-
-
-# A model this small fills every optional argument with nonsense, so the server holds its output
-# to this schema. The model still chooses the quantity and the probe.
-TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
-RUN = strictly(quantity=TEXT, probe=TEXT, hypothesis=TEXT, expect_low=NUMBER, expect_high=NUMBER)
-CONCLUDE = strictly(quantity=TEXT, probes={"type": "array", "items": TEXT}, reasoning=TEXT)
-CALL = {
-    "anyOf": [
-        strictly(name={"const": "run_probe"}, arguments=RUN),
-        strictly(name={"const": "conclude"}, arguments=CONCLUDE),
-    ]
-}
-EXTRA = {
-    "temperature": 0,
-    "response_format": {"type": "json_schema", "json_schema": {"name": "call", "schema": CALL}},
-}
+TEMPLATE = Path(__file__).with_name("smollm3.jinja")
+CONTEXT = 12288
+# Left to itself, this model writes its calls as bare JSON, which the server passes on as text.
+# So the token that opens a native call is favoured. The model still chooses the call.
+EXTRA = {"temperature": 0, "parallel_tool_calls": False, "logit_bias": [["<tool_call>", 12]]}
 
 
 def free_port():
@@ -50,7 +29,17 @@ class SmallModel(SimulatedCase):
     def serve(self):
         port, log = free_port(), self.folder / "server.log"
         command = [os.environ["LLAMA_SERVER"], "--model", os.environ["LLAMA_MODEL"], "--seed", "1"]
-        command += ["--host", "127.0.0.1", "--port", str(port), "--ctx-size", "8192", "-np", "1"]
+        command += [
+            "--host",
+            "127.0.0.1",
+            "--port",
+            str(port),
+            "--ctx-size",
+            str(CONTEXT),
+            "-np",
+            "1",
+        ]
+        command += ["--jinja", "--chat-template-file", str(TEMPLATE)]
         with log.open("w") as output:
             server = subprocess.Popen(command, stdout=output, stderr=output)
         self.addCleanup(server.wait)
@@ -65,16 +54,16 @@ class SmallModel(SimulatedCase):
                 time.sleep(0.2)
         self.fail("llama-server did not come up")
 
-    def test_it_acts_and_the_results_are_right(self):
+    def test_native_calls_over_several_turns(self):
         run = self.measure(
-            TARGETS,
+            ["sm_count"],
             *("--provider", "llamacpp", "--base-url", self.serve(), "--model", "small"),
-            *("--max-steps", 4, "--output-tokens", 200, "--context-tokens", 8000),
-            *("--text-tools", "--extra-body", json.dumps(EXTRA)),
+            *("--max-steps", 6, "--output-tokens", 300, "--context-tokens", CONTEXT),
+            *("--model-idle-timeout", self.patience_s, "--extra-body", json.dumps(EXTRA)),
         )
         for event in run.events():
             if event["event"] in ("reply", "result", "note"):
-                print(f"{event['event']}: {event['text'][:300]!r}")
+                print(json.dumps(event)[:900])
         self.assert_right(run)
         chosen = {action["id"] for action in run.events("action") if action["by"] == "model"}
         ran = [seen for seen in run.events("observation") if seen["id"] in chosen]
