@@ -36,10 +36,14 @@ FIRST_TRIES = [0, 0x1FF << 81, *(to << 75 | of << 84 for to in (1, 2, 3) for of 
 TYPE_BITS = {
     **dict.fromkeys(["F2F", "F2I", "I2F", "FRND"], frozenset({72, 74, 75, 76, 84, 85, 86})),
     "F2FP": frozenset({73, 74, 76, 78, 86, 87, 88, 89, 90}),
+    "UTCHMMA": frozenset({62, 63, 72, 73}),
 }
 RANDOM_TRIES = 400
 # nvdisasm adds these to IMAD for certain operands. They are not in the encoding.
 ALIASES = {"IMAD.MOV", "IMAD.IADD", "IMAD.SHL"}
+# These share their opcodes with UTCHMMA, and differ from it in some modifier bits. The table gives
+# each as a modifier that starts with "=", which replaces the mnemonic.
+TENSOR_MEMORY_PRODUCTS = {"UTCIMMA", "UTCQMMA", "UTCOMMA"}
 # Only graphics shaders use these, and nvdisasm gives a wrong address for some of their errors.
 GRAPHICS = {"AL2P", "ALD", "AST", "IPA", "ISBERD", "ISBEWR", "LDTRAM", "OUT", "PIXLD"}
 
@@ -100,6 +104,8 @@ class Disassembler:
         if word not in self.texts:
             return []
         mnemonic, *tokens = re.sub(r"^@\S+\s+", "", self.texts[word]).split()[0].split(".")
+        if mnemonic in TENSOR_MEMORY_PRODUCTS:
+            return ["UTCHMMA", f"={mnemonic}", *tokens]
         return [mnemonic, *(token for token in tokens if f"{mnemonic}.{token}" not in ALIASES)]
 
     def tokens(self, opcode: Opcode, word: int) -> Tokens | None:

@@ -72,6 +72,9 @@ static void add_string(Text *text, const char *string) {
     text_add_bytes(text, string, strlen(string));
 }
 
+/* Bits 9 to 11 of an opcode give the kinds of its operands. */
+enum { TENSOR_MEMORY_FORM = 4 };
+
 static void spell(const Kernel *kernel, const Instruction *instruction, Text *name) {
     const Opcode *opcode = instruction->opcode;
     if (!opcode) {
@@ -89,6 +92,9 @@ static void spell(const Kernel *kernel, const Instruction *instruction, Text *na
      * marks the second form with ".RS", because the two differ in speed. */
     if (ends_with(opcode->mnemonic, "GMMA") && !opcode->slots[SLOT_A].is_uniform)
         add_string(name, ".RS");
+    /* Likewise ".TS" marks a product whose first matrix is in tensor memory. */
+    if (strings_equal(opcode->mnemonic, "UTCHMMA") && bits(instruction, 9, 3) == TENSOR_MEMORY_FORM)
+        add_string(name, ".TS");
 }
 
 static uint16_t matrix_result_registers(const Instruction *instruction) {

@@ -10,6 +10,8 @@
 
 /* The opcode is the low 12 bits, with the bit that selects uniform operands above them. */
 enum { OPCODE_BITS = 12, UNIFORM_BIT = 91, OPCODE_COUNT = 2 << OPCODE_BITS };
+/* A modifier that starts with this is a mnemonic, which shares its opcode with the row's own. */
+enum { OTHER_MNEMONIC = '=' };
 enum { COLUMN_MNEMONIC, COLUMN_CODE, COLUMN_SLOTS, COLUMN_FIELDS, COLUMN_ARCHITECTURES };
 
 /* Some bits of an instruction, and the modifiers that each of their values stands for. */
@@ -92,12 +94,26 @@ const Opcode *opcode_of(const InstructionSet *set, Encoding encoding) {
                         encoding_bits(encoding, UNIFORM_BIT, 1) << OPCODE_BITS];
 }
 
+static bool replaces_a_mnemonic(const char *mnemonic) {
+    const json_t *fields = table("fields");
+    for (size_t i = 0; i < json_array_size(fields); i++) {
+        const char *value;
+        json_t *modifiers;
+        json_object_foreach(json_array_get(json_array_get(fields, i), 1), value, modifiers) {
+            const char *text = json_string_value(modifiers);
+            if (*text == OTHER_MNEMONIC && strings_equal(text + 1, mnemonic))
+                return true;
+        }
+    }
+    return false;
+}
+
 bool is_known_mnemonic(const char *mnemonic) {
     const json_t *rows = table("opcodes");
     for (size_t i = 0; i < json_array_size(rows); i++)
         if (strings_equal(string_at(json_array_get(rows, i), COLUMN_MNEMONIC), mnemonic))
             return true;
-    return false;
+    return replaces_a_mnemonic(mnemonic);
 }
 
 /* Returns NULL if the field's value has no modifier. */
@@ -116,6 +132,12 @@ static const char *modifiers_from(ModifierField field, Encoding encoding) {
     return json_string_value(json_object_getn(field.modifiers, key, (size_t)(end - key)));
 }
 
+static void replace_mnemonic(Text *name, const char *mnemonic_and_modifiers) {
+    char *earlier = text_take(name);
+    text_add(name, "%s%s", mnemonic_and_modifiers, earlier + strcspn(earlier, "."));
+    free(earlier);
+}
+
 void opcode_spell_modifiers(const Opcode *opcode, Encoding encoding, Text *name) {
     const char *previous = NULL;
     for (size_t i = 0; i < opcode->field_count; i++) {
@@ -125,6 +147,10 @@ void opcode_spell_modifiers(const Opcode *opcode, Encoding encoding, Text *name)
         bool is_repeat = strings_equal(modifiers, previous) && !strpbrk(modifiers, "0123456789");
         if (!modifiers || is_repeat)
             continue;
+        if (*modifiers == OTHER_MNEMONIC) {
+            replace_mnemonic(name, modifiers + 1);
+            continue;
+        }
         text_add_bytes(name, ".", 1);
         text_add_bytes(name, modifiers, strlen(modifiers));
         previous = modifiers;

@@ -21,7 +21,7 @@ TRUE = 529
 INSTRUCTION = re.compile(r"\s*/\*\w+\*/\s+(?:@(\S+)\s+)?([^\s;]+)\s*(.*?)\s*;")
 REGISTER = re.compile(r"(?<![\w$.])U?[RP]\d+\b")
 # These are not in the encoding. sonde marks one form of wgmma, and both name some uses of IMAD.
-OWN_MODIFIERS = re.compile(r"\.RS$|(?<=^IMAD)\.(MOV|IADD|SHL)")
+OWN_MODIFIERS = re.compile(r"\.[RT]S$|(?<=^IMAD)\.(MOV|IADD|SHL)")
 # The table lacks a modifier of each of these, has one too many, or has them in another order. For
 # conversions to and from FP4, FP6 and E8, that means that sonde cannot tell those types apart.
 MISSPELLED = re.compile(
