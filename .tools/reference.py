@@ -14,6 +14,14 @@ when a value counts as verified, and [Figures](figures.md#results) says which qu
 measured on a real GPU."""
 
 
+def definition(quantity: dict[str, Any]) -> str:
+    remarks = {
+        "only_when_named": "`--all` leaves it out.",
+        "untested_on_hardware": "It has not run on a real GPU.",
+    }
+    return " ".join([quantity["definition"], *(remarks[key] for key in remarks if quantity[key])])
+
+
 def measured(quantity: dict[str, Any]) -> list[str]:
     methods = "; ".join(f"`{name}`: {does}" for name, does in quantity["summaries"].items())
     return [f"{quantity['tolerance_pct']}%" if quantity["tolerance_pct"] else "exact", methods]
@@ -38,5 +46,5 @@ for kind, title, columns, more in (
     print(f"\n## {title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
     for each in quantities:
         if each["kind"] == kind:
-            cells = [f"`{each['quantity']}`", each["unit"], each["definition"], *more(each)]
+            cells = [f"`{each['quantity']}`", each["unit"], definition(each), *more(each)]
             print(f"| {' | '.join(cells)} |")

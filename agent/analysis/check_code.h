@@ -27,10 +27,13 @@ bool check_code(const CodeCheck *check, Assurance *assurance, Flaw *flaw);
 
 /* Whether the reducer divides a time by the operations, or the operations by a time. */
 static inline bool probe_reads_latency(const Probe *probe) {
-    return reducer_divides(probe->reducer) && probe->reducer.per == TERM_OPERATIONS;
+    return reducer_divides(probe->reducer) && probe->reducer.per == TERM_OPERATIONS &&
+           probe->reducer.of != TERM_ENERGY;
 }
+/* An energy is a power divided by a rate, so its code is held to the rules of a rate. */
 static inline bool probe_reads_rate(const Probe *probe) {
-    return reducer_divides(probe->reducer) && probe->reducer.of == TERM_OPERATIONS;
+    Term of = probe->reducer.of;
+    return reducer_divides(probe->reducer) && (of == TERM_OPERATIONS || of == TERM_ENERGY);
 }
 
 /* check_operation.c: the count, the chain, the padding and the launch's shape, for a probe that

@@ -26,11 +26,13 @@ static const double MOST_MODEL_PADDING = 0.03;
 static const double LOOP_TRIP_CYCLES = 14;
 static const double USUAL_CLOCK_MHZ = 1500;
 
-static bool counts_bytes(const Unit *unit) { return strings_equal(unit->family, "bandwidth"); }
+static bool counts_bytes(const Unit *unit) {
+    return strings_equal(unit->family, "bandwidth") || strings_equal(unit->name, "pJ/byte");
+}
 
 /* TOP/s is the integer counterpart of FLOP/s, in which a multiply-add is two operations. */
 static bool counts_arithmetic(const Unit *unit) {
-    return strings_equal(unit->family, "flops") || strings_equal(unit->name, "TOP/s");
+    return strings_equal(unit->family, "flops") || is_listed_word("TOP/s pJ/FLOP", unit->name);
 }
 
 /* A rate per cycle is that of one block, and a rate per second is that of the whole launch. */

@@ -168,6 +168,17 @@ static bool timers_agree(const Probe *probe, const Sample *sample, Error *error)
     return true;
 }
 
+static double mean_power_w(const Point *point) {
+    return number_in(point->result.sensors, "mean_power_w");
+}
+
+static bool has_needed_power(const Probe *probe, const Point *point, Error *error) {
+    if (!reducer_uses(probe->reducer, TERM_ENERGY) || mean_power_w(point) > 0)
+        return true;
+    return FAIL(error, "no energy was counted; that needs NVML, a GPU with an energy counter, a "
+                       "quantity with \"pick\": \"settled\", and repeats that last 0.5 s together");
+}
+
 /* Every repeat gets a sample, but only the first failed check is recorded. */
 static void check_point(const Probe *probe, Point *point) {
     Error error = {0};
@@ -184,7 +195,8 @@ static void check_point(const Probe *probe, Point *point) {
             continue;
         if (!check_checksums(probe, run, &scope, &error))
             point->flaw = FLAW_WRONG_CHECKSUM;
-        else if (!has_needed_times(probe, sample, &error) || !timers_agree(probe, sample, &error))
+        else if (!has_needed_times(probe, sample, &error) || !timers_agree(probe, sample, &error) ||
+                 !has_needed_power(probe, point, &error))
             point->flaw = FLAW_IMPLAUSIBLE_TIMING;
     }
     point->objection = error_is_set(&error) ? copy_string(error.message) : NULL;
@@ -224,22 +236,19 @@ static double launch_fingerprint(const Probe *probe, const Point *point, const J
 }
 
 static void add_job_facts(Point *point, const Job *job) {
-    double buffer_bytes = 0, pinned_bytes = 0;
-    for (size_t i = 0; i < job->buffer_count; i++) {
-        if (job->on_host[i])
-            pinned_bytes += (double)job->buffer_bytes[i];
-        else
-            buffer_bytes += (double)job->buffer_bytes[i];
-    }
+    double bytes[PLACE_COUNT] = {0};
+    for (size_t i = 0; i < job->buffer_count; i++)
+        bytes[job->places[i]] += (double)job->buffer_bytes[i];
     bool opted_in = false;
     for (size_t i = 0; i < job->step_count; i++)
         opted_in = opted_in || opts_in(&job->steps[i]);
     const Step *timed = job_timed_step(job);
     Values *facts = &point->facts;
     values_set(facts, "timed_threads", timed->block);
-    values_set(facts, "buffer_bytes", buffer_bytes);
+    values_set(facts, "buffer_bytes", bytes[PLACE_DEVICE]);
     values_set(facts, "timed_registers", (double)point->result.registers);
-    values_set(facts, "pinned_bytes", pinned_bytes);
+    values_set(facts, "pinned_bytes", bytes[PLACE_HOST]);
+    values_set(facts, "peer_bytes", bytes[PLACE_PEER]);
     values_set(facts, "shared_bytes", (double)point->result.static_shared + timed->shared_bytes);
     values_set(facts, "opted_in", opted_in);
 }
@@ -296,6 +305,8 @@ double sample_term(const Point *point, size_t run, Term term) {
         return point->samples[run].cycles;
     if (term == TERM_TIME)
         return point->samples[run].time_ns;
+    if (term == TERM_ENERGY)
+        return mean_power_w(point) * point->samples[run].event_ns;
     return point_fact(point, "operations");
 }
 

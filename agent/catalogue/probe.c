@@ -16,9 +16,12 @@ const char *const REDUCER_NAMES[] = {
     [REDUCER_GROWTH] = "growth",     NULL,
 };
 ASSERT_NAMES_END_AT(REDUCER_NAMES, REDUCER_GROWTH);
-static const char *const TERM_NAMES[] = {
-    [TERM_CYCLES] = "cycles", [TERM_TIME] = "time", [TERM_OPERATIONS] = "operations", NULL};
-ASSERT_NAMES_END_AT(TERM_NAMES, TERM_OPERATIONS);
+static const char *const TERM_NAMES[] = {[TERM_CYCLES] = "cycles",
+                                         [TERM_TIME] = "time",
+                                         [TERM_OPERATIONS] = "operations",
+                                         [TERM_ENERGY] = "energy",
+                                         NULL};
+ASSERT_NAMES_END_AT(TERM_NAMES, TERM_ENERGY);
 
 /* The formulas of buffers, steps and the checksum may use the workload's names. */
 static const char *const WORKLOAD_NAMES[] = {"footprint", "operations", "ways", "records"};
@@ -98,15 +101,17 @@ static bool read_workload(Probe *probe, json_t *json, Error *error) {
     return !error_is_set(error) || FAIL_WITHIN(error, "workload");
 }
 
-static bool read_buffers(Probe *probe, Fields fields, bool on_host) {
-    const char *key = on_host ? "host_buffers" : "buffers";
+static bool read_buffers(Probe *probe, Fields fields, BufferPlace place) {
+    static const char *const keys[PLACE_COUNT] = {
+        [PLACE_DEVICE] = "buffers", [PLACE_HOST] = "host_buffers", [PLACE_PEER] = "peer_buffers"};
+    const char *key = keys[place];
     json_t *buffers = field_object(fields, key), *json;
     if (probe->buffer_count + json_object_size(buffers) > MAX_BUFFERS)
         return FAIL(fields.error, "a probe may have at most %d buffers", MAX_BUFFERS);
     const char *name;
     json_object_foreach(buffers, name, json) {
         Formula bytes = required_formula(probe, (Fields){buffers, fields.error}, name);
-        probe->buffers[probe->buffer_count++] = (BufferPlan){name, bytes, on_host};
+        probe->buffers[probe->buffer_count++] = (BufferPlan){name, bytes, place};
     }
     return !error_is_set(fields.error) || FAIL_WITHIN(fields.error, "%s", key);
 }
@@ -151,6 +156,7 @@ static void read_launch(Probe *probe, StepPlan *plan, Fields fields) {
     plan->block = required_formula(probe, fields, "block");
     plan->shared = formula_field(fields, "shared", &probe->needs);
     plan->times = formula_field(fields, "times", &probe->needs);
+    plan->fixed.is_graph = field_flag(fields, "graph");
     json_t *arguments = field_array(fields, "arguments", MAX_ARGUMENTS);
     for (size_t i = 0; i < json_array_size(arguments); i++)
         read_argument(probe, plan, json_array_get(arguments, i), fields.error);
@@ -177,7 +183,8 @@ static bool read_step(Probe *probe, StepPlan *plan, json_t *json, Error *error) 
         const char *keys;
         void (*read)(Probe *, StepPlan *, Fields);
     } forms[] = {
-        [STEP_LAUNCH] = {"launch grid block shared times arguments timer once when", read_launch},
+        [STEP_LAUNCH] = {"launch grid block shared times graph arguments timer once when",
+                         read_launch},
         [STEP_FILL] = {"fill value timer once when", read_fill},
         [STEP_COPY] = {"copy from timer once when", read_copy},
         [STEP_SET] = {"set kernel value once when", read_set},
@@ -287,6 +294,7 @@ static bool read_heading(Probe *probe, Fields fields) {
     probe->by_model = template_heading(fields);
     probe->name = field_identifier(fields, "probe");
     probe->summary = field_string(fields, "summary");
+    probe->is_untested = field_flag(fields, "untested_on_hardware");
     probe->edited = field_flag(fields, "edited");
     probe->by_user = probe->edited || (field(fields, "author") && !probe->by_model);
     probe->records = formula_field(fields, "records", &probe->needs);
@@ -315,14 +323,16 @@ Probe *probe_parse(json_t *manifest, const char *source, Error *error) {
     Fields fields = fields_of(manifest,
                               "format probe summary source author edited architectures parameters "
                               "size_parameter work_parameter workload buffers records steps proof "
-                              "reducer measures host_buffers instruction per_instruction",
+                              "reducer measures host_buffers peer_buffers instruction "
+                              "per_instruction untested_on_hardware",
                               error);
     if (strlen(source) > MAX_SOURCE_BYTES)
         error_set(error, "the source may have at most %d bytes", MAX_SOURCE_BYTES);
     if (read_heading(probe, fields) && read_instruction(probe, fields) &&
         read_parameters(probe, fields) && read_workload(probe, field(fields, "workload"), error) &&
-        read_buffers(probe, fields, false) && read_buffers(probe, fields, true) &&
-        read_steps(probe, fields) && read_proof(probe, field(fields, "proof"), error) &&
+        read_buffers(probe, fields, PLACE_DEVICE) && read_buffers(probe, fields, PLACE_HOST) &&
+        read_buffers(probe, fields, PLACE_PEER) && read_steps(probe, fields) &&
+        read_proof(probe, field(fields, "proof"), error) &&
         read_reducer(probe, field(fields, "reducer"), error)) {
         keep_only_quantities(probe);
         return probe;
@@ -358,6 +368,13 @@ bool probe_times_a_kernel(const Probe *probe) {
     return step->fixed.kind == STEP_LAUNCH;
 }
 
+bool probe_needs_peer(const Probe *probe) {
+    for (size_t i = 0; i < probe->buffer_count; i++)
+        if (probe->buffers[i].place == PLACE_PEER)
+            return true;
+    return false;
+}
+
 bool probe_suits(const Probe *probe, int architecture) {
     return architecture >= probe->min_architecture && architecture <= probe->max_architecture;
 }
@@ -377,10 +394,11 @@ bool reducer_uses(Reducer reducer, Term term) {
 }
 
 Dimension reducer_dimension(Reducer reducer) {
-    static const Dimension quotients[3][3] = {
+    static const Dimension quotients[TERM_COUNT][TERM_COUNT] = {
         [TERM_CYCLES] = {[TERM_TIME] = DIMENSION_FREQUENCY, [TERM_OPERATIONS] = DIMENSION_CYCLES},
         [TERM_TIME] = {[TERM_OPERATIONS] = DIMENSION_TIME},
         [TERM_OPERATIONS] = {[TERM_CYCLES] = DIMENSION_PER_CYCLE, [TERM_TIME] = DIMENSION_RATE},
+        [TERM_ENERGY] = {[TERM_OPERATIONS] = DIMENSION_ENERGY},
     };
     if (reducer.kind == REDUCER_STEPS || reducer.kind == REDUCER_LIMIT)
         return reducer.counts_threads ? DIMENSION_COUNT : DIMENSION_BYTES;

@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     const char *name;
     Formula bytes;
-    bool on_host; /* it is pinned host memory */
+    BufferPlace place;
 } BufferPlan;
 
 /* A step of a job whose numbers are still formulas. */
@@ -52,7 +52,7 @@ extern const char *const REDUCER_NAMES[];
 
 /* The terms that a reducer can divide. There is no term for a constant or a formula, so a manifest
  * cannot write a number of its own into an estimate. */
-typedef enum { TERM_CYCLES, TERM_TIME, TERM_OPERATIONS } Term;
+typedef enum { TERM_CYCLES, TERM_TIME, TERM_OPERATIONS, TERM_ENERGY, TERM_COUNT } Term;
 
 typedef struct {
     ReducerKind kind;
@@ -70,6 +70,7 @@ typedef struct {
     bool by_model;           /* a language model wrote it, so stricter checks apply */
     bool by_user;            /* the user wrote or edited it */
     bool edited;             /* the user edited it in step mode */
+    bool is_untested;        /* it has never run on real hardware */
     bool is_held_to_code;    /* it has format 2, or names an instruction */
     Declaration instruction; /* what the timed region executes for each operation */
     /* How many of the workload's operations one thread does with one such instruction, if that does
@@ -109,6 +110,8 @@ const Parameter *probe_parameter(const Probe *probe, const char *name);
 Values probe_inputs(const Probe *probe, const Values *known);
 /* Whether the timed step launches a kernel, and does not copy or fill a buffer. */
 bool probe_times_a_kernel(const Probe *probe);
+/* Whether one of its buffers lies on a second GPU. */
+bool probe_needs_peer(const Probe *probe);
 /* Whether the manifest's "architectures" include this one. */
 bool probe_suits(const Probe *probe, int architecture);
 /* Whether the reducer's readings are one term divided by another. */

@@ -31,9 +31,11 @@ static const char *const CLAIM_CHECK_NAMES[] = {
 };
 ASSERT_NAMES_END_AT(CLAIM_CHECK_NAMES, CLAIM_CHECK_MEMORY_SIZE);
 
-#define COMMON_KEYS "format quantity definition author unit names asked_as"
+#define COMMON_KEYS                                                                                \
+    "format quantity definition author unit names asked_as only_when_named untested_on_hardware"
 #define MEASURED_KEYS                                                                              \
-    "tolerance_pct pick hold_s expect needs workloads reducer ways preconditions checks "          \
+    "tolerance_pct pick hold_s sustain_s expect needs workloads reducer ways preconditions "       \
+    "checks "                                                                                      \
     "cross_checks claim beside counters methods sizes first_step step_height least_step "          \
     "least_rise requires elusive slower_is_no_doubt best_repeats follows_clock launch_ms "         \
     "pilot_bytes least_bytes try_all_above"
@@ -41,9 +43,8 @@ ASSERT_NAMES_END_AT(CLAIM_CHECK_NAMES, CLAIM_CHECK_MEMORY_SIZE);
 enum { DEFAULT_REPEATS = 5, MAX_NAMES = 32 };
 
 const char *const POINT_FACT_NAMES[] = {
-    "footprint",    "operations",      "ways",     "records",
-    "buffer_bytes", "shared_bytes",    "opted_in", "timed_threads",
-    "pinned_bytes", "timed_registers", NULL};
+    "footprint", "operations",    "ways",         "records",         "buffer_bytes", "shared_bytes",
+    "opted_in",  "timed_threads", "pinned_bytes", "timed_registers", "peer_bytes",   NULL};
 
 static json_t *read_formulas(Fields fields, const char *key, Values *mentions) {
     json_t *formulas = field_object(fields, key), *json;
@@ -252,6 +253,11 @@ static void read_reduction(Quantity *quantity, Fields fields) {
     if (field(fields, "try_all_above"))
         quantity->try_all_above = formula_field(fields, "try_all_above", &quantity->mentions);
     quantity->hold_s = field_number_or(fields, "hold_s", 0);
+    quantity->sustain_s = field_number_or(fields, "sustain_s", 0);
+    if (quantity->sustain_s < 0 || quantity->sustain_s > 60 ||
+        (quantity->sustain_s > 0 && quantity->pick != PICK_SETTLED))
+        error_set(fields.error,
+                  "\"sustain_s\" must be from 0 to 60, and needs \"pick\": \"settled\"");
     quantity->tolerance = field_number(fields, "tolerance_pct") / 100;
     if (quantity->tolerance < 0 || quantity->tolerance > 0.5)
         error_set(fields.error, "\"tolerance_pct\" must be from 0 to 50");
@@ -379,6 +385,8 @@ Quantity *quantity_parse(json_t *json, Error *error) {
     quantity->id = field_identifier(fields, "quantity");
     quantity->definition = field_string(fields, "definition");
     quantity->asked_as = field_string_or(fields, "asked_as", NULL);
+    quantity->is_only_when_named = field_flag(fields, "only_when_named");
+    quantity->is_untested = field_flag(fields, "untested_on_hardware");
     quantity->unit = unit_field(fields, "unit");
     quantity->names = field_strings(fields, "names", MAX_NAMES);
     if (field(fields, "highest_of")) {

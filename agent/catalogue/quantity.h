@@ -118,8 +118,10 @@ typedef struct {
 typedef struct {
     json_t *json; /* owns the strings and the JSON in the fields below */
     const char *id, *definition;
-    const char *asked_as; /* the user's words for a quantity that a model defined, or NULL */
-    bool by_model;        /* a language model defined it */
+    const char *asked_as;    /* the user's words for a quantity that a model defined, or NULL */
+    bool by_model;           /* a language model defined it */
+    bool is_only_when_named; /* --all leaves it out */
+    bool is_untested;        /* it has never been measured on real hardware */
     const Unit *unit;
     json_t *names; /* patterns of words by which a target's name can mean this quantity */
     Origin origin;
@@ -168,6 +170,7 @@ typedef struct {
     bool slower_is_no_doubt;
     bool follows_clock; /* it is a rate that changes in proportion to the core clock */
     double hold_s;      /* for PICK_SETTLED, how long the load must last at least */
+    double sustain_s;   /* for PICK_SETTLED, the least time that --sustain stands for, or 0 */
     /* A launch must meet the preconditions. An estimate must pass the checks, and so must the value
      * of a derived quantity. The cross-checks compare an estimate with other values. */
     Rule preconditions[MAX_RULES], checks[MAX_RULES], cross_checks[MAX_RULES];

@@ -178,9 +178,9 @@ bool render_job(const Probe *probe, Values *scope, Job *job, Error *error) {
     workload->record_count = define_number(renderer, "records", probe->records, 1, MAX_RECORDS);
     for (size_t i = 0; i < probe->buffer_count; i++) {
         const BufferPlan *buffer = &probe->buffers[i];
-        job->on_host[i] = buffer->on_host;
-        job->buffer_bytes[i] = whole_number(renderer, buffer->name, buffer->bytes, 1,
-                                            buffer->on_host ? MAX_PINNED_BYTES : MAX_BUFFER_BYTES);
+        double most_bytes = buffer->place == PLACE_HOST ? MAX_PINNED_BYTES : MAX_BUFFER_BYTES;
+        job->places[i] = buffer->place;
+        job->buffer_bytes[i] = whole_number(renderer, buffer->name, buffer->bytes, 1, most_bytes);
     }
     for (size_t i = 0; i < probe->step_count; i++)
         if (formula_value(probe->steps[i].when, scope, 1, error) != 0)

@@ -1,7 +1,8 @@
 /* Declares the options that choose a GPU, and creates the worker that they describe. */
 #include "agent/cli/gpu_options.h"
 
-static const GpuOptions DEFAULTS = {.kernel_timeout_s = 5, .compile_timeout_s = 60};
+static const GpuOptions DEFAULTS = {
+    .peer = NO_PEER, .kernel_timeout_s = 5, .compile_timeout_s = 60};
 
 void gpu_options_declare(CommandLine *line, GpuOptions *options, bool *every_device) {
     *options = DEFAULTS;
@@ -33,6 +34,15 @@ void gpu_options_declare_several(CommandLine *line, GpuOptions *options, bool *e
                                        .list = workers, .is_saved = true});
 }
 
+void gpu_options_declare_peer(CommandLine *line, GpuOptions *options, bool *every_peer) {
+    const char *help = every_peer
+                           ? "The GPU at the other end of the peer_* quantities, or 'all' for "
+                             "each in turn."
+                           : "The GPU at the other end of the peer_* quantities.";
+    command_line_option(line, (Option){"--peer", 0, "N", help, .integer = &options->peer,
+                                       .max = 1023, .all = every_peer, .is_saved = true});
+}
+
 void gpu_options_declare_timeouts(CommandLine *line, GpuOptions *options) {
     command_line_option(line, (Option){"--kernel-timeout", 0, "SECONDS",
                                        "The longest that one launch may take.",
@@ -47,6 +57,8 @@ void gpu_options_declare_timeouts(CommandLine *line, GpuOptions *options) {
 WorkerOptions gpu_options_for_worker(const GpuOptions *options, Reporter *reporter) {
     bool is_remote = options->worker.count > 0;
     return (WorkerOptions){.device = (int)options->device,
+                           .has_peer = options->peer != NO_PEER,
+                           .peer = (int)options->peer,
                            .compile_timeout_s = options->compile_timeout_s,
                            .launch_timeout_s = options->kernel_timeout_s,
                            .reporter = reporter,

@@ -5,8 +5,11 @@
 #include "agent/cli/command_line.h"
 #include "runtime/worker/client.h"
 
+enum { NO_PEER = -1 };
+
 typedef struct {
     int64_t device;
+    int64_t peer;      /* the second GPU of --peer, or NO_PEER */
     StringList worker; /* the command that starts the worker; empty for this machine's GPU */
     double kernel_timeout_s, compile_timeout_s;
 } GpuOptions;
@@ -18,6 +21,8 @@ void gpu_options_declare(CommandLine *line, GpuOptions *options, bool *every_dev
  * `workers`, and the member `worker` is not used. */
 void gpu_options_declare_several(CommandLine *line, GpuOptions *options, bool *every_device,
                                  StringList *workers);
+/* Declares --peer. `every_peer` is as `every_device` above. */
+void gpu_options_declare_peer(CommandLine *line, GpuOptions *options, bool *every_peer);
 void gpu_options_declare_timeouts(CommandLine *line, GpuOptions *options);
 WorkerOptions gpu_options_for_worker(const GpuOptions *options, Reporter *reporter);
 /* Creates the worker that the options describe, without starting it. */

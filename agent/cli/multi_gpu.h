@@ -1,6 +1,6 @@
-/* Implements --device all and --together: the same run is made on every GPU of the machine, each in
- * its own process and with its own run directory. The runs go one after another, or with --together
- * all at once. */
+/* Implements --device all, --peer all and --together: the same run is made on every GPU of the
+ * machine, or on every pair, each in its own process and with its own run directory. The runs go
+ * one after another, or with --together all at once. */
 #ifndef SONDE_MULTI_GPU_H
 #define SONDE_MULTI_GPU_H
 
@@ -26,6 +26,7 @@ struct EveryGpu {
      * its run directory and its results file. `barrier` is NULL without --together. */
     ExitStatus (*run_one)(EveryGpu *self, const SessionOptions *options, StartBarrier *barrier);
     const SessionOptions *options;
+    GpuSweep sweep;
     bool together, quiet;
     double sustain_s; /* the length of the sustained load, for the progress message */
 };

@@ -9,11 +9,11 @@ void declare_tolerance_option(CommandLine *line, double *tolerance_pct) {
                  .number = tolerance_pct, .min = 0.001, .max = 50, .is_percent = true});
 }
 
-void session_options_declare_limits(CommandLine *line, SessionOptions *options,
-                                    bool *every_device) {
+void session_options_declare_limits(CommandLine *line, SessionOptions *options, GpuSweep *sweep) {
     options->time_limit_s = 1200;
     options->saved = line->saved;
-    gpu_options_declare(line, &options->gpu, every_device);
+    gpu_options_declare(line, &options->gpu, sweep ? &sweep->every_device : NULL);
+    gpu_options_declare_peer(line, &options->gpu, sweep ? &sweep->every_peer : NULL);
     command_line_section(line, "Time limits");
     command_line_option(line, (Option){"--time-limit", 0, "SECONDS",
                                        "Stop after this long, and write the results so far.",
@@ -22,8 +22,8 @@ void session_options_declare_limits(CommandLine *line, SessionOptions *options,
     gpu_options_declare_timeouts(line, &options->gpu);
 }
 
-void session_options_declare(CommandLine *line, SessionOptions *options, bool *every_device) {
-    session_options_declare_limits(line, options, every_device);
+void session_options_declare(CommandLine *line, SessionOptions *options, GpuSweep *sweep) {
+    session_options_declare_limits(line, options, sweep);
     command_line_section(line, "Results");
     command_line_option(
         line, (Option){"--output", 'o', "FILE",

@@ -24,11 +24,16 @@ typedef struct {
     bool no_fallback, forces_fallback;
 } PlanningOptions;
 
-/* Sets the defaults and declares the session's options. `every_device` is passed on to
- * gpu_options_declare. Options that the caller declares next appear under "Results" in the help. */
-void session_options_declare(CommandLine *line, SessionOptions *options, bool *every_device);
+/* Whether --device and --peer were given the word "all". */
+typedef struct {
+    bool every_device, every_peer;
+} GpuSweep;
+
+/* Sets the defaults and declares the session's options. `sweep` is NULL for a command that makes
+ * only one run. Options that the caller declares next appear under "Results" in the help. */
+void session_options_declare(CommandLine *line, SessionOptions *options, GpuSweep *sweep);
 /* Works like session_options_declare, but declares only the GPU and the time limits. */
-void session_options_declare_limits(CommandLine *line, SessionOptions *options, bool *every_device);
+void session_options_declare_limits(CommandLine *line, SessionOptions *options, GpuSweep *sweep);
 void declare_tolerance_option(CommandLine *line, double *tolerance_pct);
 /* Sets the defaults and declares the planning options, except --templates and --fallback. Options
  * that the caller declares next appear under the language model's heading in the help. */

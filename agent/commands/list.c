@@ -31,6 +31,9 @@ static json_t *quantity_to_json(const Catalogue *catalogue, const Quantity *quan
                   "kind", kinds[quantity->origin], "definition", quantity->definition, "methods",
                   string_list_to_json(&methods), "summaries", summaries, "tolerance_pct",
                   make_number(tolerance_pct(quantity)));
+    json_object_update_new(json,
+                           json_pack("{sb sb}", "only_when_named", quantity->is_only_when_named,
+                                     "untested_on_hardware", quantity->is_untested));
     string_list_free(&methods);
     return json;
 }

@@ -97,7 +97,7 @@ typedef struct {
     EveryGpu every_gpu;
     RunOptions options;
     Spec spec;
-    bool step, every_device;
+    bool step;
 } RunCommand;
 
 static ExitStatus run_and_print(EveryGpu *self, const SessionOptions *session,
@@ -153,7 +153,8 @@ static void declare_options(CommandLine *line, RunCommand *command) {
                             (Option){"--together", 0, NULL,
                                      "Measure every GPU of the machine, all under load at once.",
                                      .flag = &command->every_gpu.together});
-    session_options_declare(line, &options->session, command->step ? NULL : &command->every_device);
+    session_options_declare(line, &options->session,
+                            command->step ? NULL : &command->every_gpu.sweep);
     declare_run_dir_option(line, &options->session.run_dir);
     planning_options_declare(line, &options->planning);
     command_line_option(
@@ -165,10 +166,14 @@ static void declare_options(CommandLine *line, RunCommand *command) {
 static ExitStatus start(RunCommand *command, const CommandLine *line) {
     RunOptions *options = &command->options;
     Error error = {0};
+    GpuSweep *sweep = &command->every_gpu.sweep;
     if (command->every_gpu.together) {
-        if (command_line_gave(line, "--device") && !command->every_device)
+        if (command_line_gave(line, "--device") && !sweep->every_device)
             error_set(&error, "--together uses every GPU, so it takes no --device N");
-        command->every_device = true;
+        if (command_line_gave(line, "--peer"))
+            error_set(&error,
+                      "--together takes no --peer, since the pairs would share their links");
+        sweep->every_device = true;
         if (isnan(options->sustain_s))
             options->sustain_s = TOGETHER_S;
     }
@@ -177,7 +182,7 @@ static ExitStatus start(RunCommand *command, const CommandLine *line) {
     if (error_is_set(&error) ||
         !target_options_read(&options->targets, &console.reporter, &command->spec, &error))
         return print_failure(&error);
-    if (command->every_device)
+    if (sweep->every_device || sweep->every_peer)
         return run_on_every_gpu(command);
     return run_and_print(&command->every_gpu, &options->session, NULL);
 }

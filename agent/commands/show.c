@@ -9,6 +9,7 @@
 #include "agent/cli/common_options.h"
 #include "agent/cli/spelling.h"
 #include "agent/display/console.h"
+#include "agent/instructions/form_targets.h"
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 
@@ -98,15 +99,18 @@ ExitStatus show_main(CommandLine *line) {
     if (command_line_parse(line, &status)) {
         Console console = console_open(line->quiet);
         Catalogue catalogue = {0};
+        StringList names = {0};
+        string_list_add(&names, name);
         Error error = {0};
         if (json && (wants_source || ends_with(name, ".cuh")))
             error_set(&error, "CUDA source is not JSON, so leave out --json");
-        else if (catalogue_load(&catalogue, &templates, &console.reporter, &error))
+        else if (catalogue_load_for(&catalogue, &names, &templates, &console.reporter, &error))
             print_template(&catalogue, name, wants_source || (ends_with(name, ".cu") && !json),
                            &error);
         if (error_is_set(&error))
             status = print_failure(&error);
         catalogue_free(&catalogue);
+        string_list_free(&names);
     }
     command_line_free(line);
     return status;

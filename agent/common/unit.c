@@ -40,6 +40,8 @@ static const Unit UNITS[] = {
     {"Gop/s", DIMENSION_RATE, 1, "operations"},
     {"TOP/s", DIMENSION_RATE, 1e3, "operations"},
     {"op/cycle", DIMENSION_PER_CYCLE, 1, "operations"},
+    {"pJ/byte", DIMENSION_ENERGY, 1e-3, "energy of a byte"},
+    {"pJ/FLOP", DIMENSION_ENERGY, 1e-3, "energy of a FLOP"},
 };
 
 const Unit *unit_field(Fields fields, const char *key) {
@@ -88,7 +90,8 @@ const char *dimension_name(Dimension dimension) {
         [DIMENSION_FREQUENCY] = "cycles per time",
         [DIMENSION_RATE] = "operations per time",
         [DIMENSION_PER_CYCLE] = "operations per cycle",
+        [DIMENSION_ENERGY] = "energy per operation",
     };
-    static_assert(COUNT_OF(names) == DIMENSION_PER_CYCLE + 1, "every dimension needs a name");
+    static_assert(COUNT_OF(names) == DIMENSION_ENERGY + 1, "every dimension needs a name");
     return names[dimension];
 }

@@ -15,6 +15,7 @@ typedef enum {
     DIMENSION_FREQUENCY, /* cycles per nanosecond */
     DIMENSION_RATE,      /* operations or bytes per nanosecond */
     DIMENSION_PER_CYCLE, /* operations or bytes per cycle */
+    DIMENSION_ENERGY,    /* nanojoules per operation or byte */
 } Dimension;
 
 typedef struct {

@@ -265,10 +265,11 @@ static json_t *group_to_json(const RunGroup *group) {
 }
 
 static json_t *past_run_to_json(const PastRun *run) {
-    return json_pack("{so sb so so so so so}", "run", make_string(run->path), "readable",
+    return json_pack("{so sb so so so so so so}", "run", make_string(run->path), "readable",
                      !run->read_error, "host", make_string(run->host), "index",
-                     make_number(run->index), "model", make_string(run->model), "uuid",
-                     make_string(run->uuid), "values", values_to_json(&run->values));
+                     make_number(run->index), "peer", make_number(run->peer), "model",
+                     make_string(run->model), "uuid", make_string(run->uuid), "values",
+                     values_to_json(&run->values));
 }
 
 json_t *comparison_to_json(const Comparison *comparison) {

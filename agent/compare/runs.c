@@ -73,6 +73,7 @@ static void read_identity(PastRun *run, const json_t *evidence) {
     run->host = copy_or_null(string_in(gpu, "host"));
     run->uuid = copy_or_null(string_in(driver, "uuid"));
     run->index = number_in(gpu, "index");
+    run->peer = number_in(member(gpu, "peer"), "index");
 }
 
 static void read_findings(PastRun *run, const json_t *list) {
@@ -156,7 +157,7 @@ static void add_run(PastRuns *runs, const char *path, const Catalogue *catalogue
     char *file = is_directory ? format_string("%s/evidence.json", path) : copy_string(path);
     if (register_file(runs, file)) {
         PastRun *run = PUSH(runs->items, runs->count);
-        *run = (PastRun){.path = copy_string(path), .index = NAN};
+        *run = (PastRun){.path = copy_string(path), .index = NAN, .peer = NAN};
         Error error = {0};
         json_t *evidence = NULL;
         if (!is_directory || check_directory(path, &error))

@@ -15,6 +15,7 @@ typedef struct {
     char *read_error;          /* why it cannot be read; if so, it has nothing but its path */
     char *host, *model, *uuid; /* the host and the UUID may be NULL */
     double index;              /* of the GPU in its host, or NaN */
+    double peer;               /* the index of the GPU of --peer, or NaN */
     Values values; /* by quantity and in its own unit, without the disputed and the failed */
     PastFinding *findings;
     size_t finding_count;

@@ -19,6 +19,14 @@ static json_t *pci_address(const Ledger *ledger) {
     return json_null();
 }
 
+static json_t *peer_identity(const Ledger *ledger) {
+    json_t *json = json_object();
+    put_number(json, "index", claimed_number(ledger, SOURCE_DRIVER, "peer_index"));
+    put_string(json, "model", claimed_text(ledger, SOURCE_DRIVER, "peer_name"));
+    put_string(json, "uuid", claimed_text(ledger, SOURCE_DRIVER, "peer_uuid"));
+    return json;
+}
+
 json_t *gpu_identity_to_json(const Ledger *ledger, const Environment *environment) {
     const DeviceInfo *device = &ledger->device;
     json_t *health = device->health.json;
@@ -29,6 +37,8 @@ json_t *gpu_identity_to_json(const Ledger *ledger, const Environment *environmen
     put_string(json, "model", gpu_model_name(ledger));
     put_string(json, "uuid", claimed_text(ledger, SOURCE_DRIVER, "uuid"));
     json_object_set_new(json, "pci", pci_address(ledger));
+    if (!isnan(claimed_number(ledger, SOURCE_DRIVER, "peer_index")))
+        json_object_set_new(json, "peer", peer_identity(ledger));
     put_number(json, "together", ledger->start.together);
     json_object_set(json, "health", health ? health : json_null());
     json_object_set(json, "throttle_reasons", throttle_reasons ? throttle_reasons : json_null());

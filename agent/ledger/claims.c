@@ -105,6 +105,9 @@ json_t *ledger_sensors(const Ledger *ledger) {
     for (size_t i = ledger->observation_count;
          i-- > 0 && ledger->observations[i]->card == ledger->card;) {
         const Observation *observation = ledger->observations[i];
+        /* The sensors describe the clock's load, and not the heavier one of a sustained rate. */
+        if (observation->action.quantity->sustain_s > 0)
+            continue;
         /* A step that the host times has ended before the sensors are read, so its readings do not
          * show the GPU under load. */
         for (size_t j = observation->point_count; j-- > 0;)

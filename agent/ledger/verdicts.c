@@ -63,7 +63,9 @@ VerifyContext ledger_verify_context(const Ledger *ledger, const Quantity *quanti
     VerifyContext context = {
         .quantity = quantity,
         .tolerance = tolerance_for(ledger, quantity),
-        .sustain_s = quantity->pick == PICK_SETTLED ? ledger->settings.sustain_s : 0,
+        .sustain_s = quantity->pick == PICK_SETTLED
+                         ? fmax(ledger->settings.sustain_s, quantity->sustain_s)
+                         : 0,
         .architecture = ledger->device.architecture,
         .known = &ledger->known,
         .claimed_dram_peak_gbps = dram_peak_gbps(ledger, dram_peak_source(ledger)),

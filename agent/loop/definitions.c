@@ -4,10 +4,19 @@
 #include "agent/catalogue/cuda_source.h"
 #include "agent/loop/loop.h"
 
+static void note_untested(Loop *loop, const char *kind, const char *name) {
+    loop_note(loop, "untested_on_hardware",
+              "The %s %s has been tested only on a simulated GPU and in its machine code.", kind,
+              name);
+}
+
 const Quantity *loop_quantity(Loop *loop, const char *id) {
     const Quantity *listed = catalogue_quantity(loop->catalogue, id);
-    if (listed && !ledger_quantity(&loop->ledger, id))
+    if (listed && !ledger_quantity(&loop->ledger, id)) {
         loop_record(loop, json_pack("{ss sO}", "event", "quantity", "definition", listed->json));
+        if (listed->is_untested)
+            note_untested(loop, "quantity", id);
+    }
     return ledger_quantity(&loop->ledger, id);
 }
 
@@ -71,6 +80,8 @@ const Probe *loop_probe(Loop *loop, const char *name) {
         return found;
     Error error = {0};
     const Probe *probe = loop_define_probe(loop, found->manifest, found->source, &error);
+    if (probe && probe->is_untested)
+        note_untested(loop, "probe", name);
     if (!probe && loop->stop != STOP_BROKEN)
         loop_note_once(loop, "probe_unusable",
                        "The probe %s is left out, because it cannot be built with the headers "

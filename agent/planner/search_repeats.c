@@ -59,7 +59,13 @@ static bool sustain_load(SearchState *search, double sustain_s) {
     }
     double launches_left = ceil(1e3 * (sustain_s - loaded_s) / (windows * WINDOW_MS));
     action->repeats = (unsigned)fmin(MAX_REPEATS, fmax(LEAST_REPEATS, launches_left));
-    search_explain(search, "The load is sustained for as long as --sustain asks.");
+    /* Such a quantity has long launches, and the mean power of a short experiment would be rough.
+     */
+    if (search->quantity->sustain_s > 0)
+        action->repeats = MAX_REPEATS;
+    search_explain(search, search->quantity->sustain_s >= sustain_s
+                               ? "The load is sustained for as long as the quantity asks."
+                               : "The load is sustained for as long as --sustain asks.");
     /* If completed experiments have added no time under load, further ones will not either. */
     bool makes_progress = !search->completed.count || loaded_s > 0;
     /* A value that is still drifting at the requested time gets a little longer to settle. */

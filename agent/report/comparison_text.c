@@ -7,6 +7,7 @@
 
 #include "agent/common/stats.h"
 #include "agent/common/terminal.h"
+#include "agent/report/peer_matrix.h"
 #include "runtime/base/memory.h"
 
 enum {
@@ -20,6 +21,8 @@ static void print_identity(FILE *stream, const char *label, const PastRun *run) 
     Text where = {0};
     if (run->host)
         text_add(&where, "%s, GPU %.0f", run->host, run->index);
+    if (run->host && !isnan(run->peer))
+        text_add(&where, " with peer %.0f", run->peer);
     if (run->model)
         text_join(&where, ", ", "%s %s", run->model, run->uuid ? run->uuid : "");
     print_plain(stream, "%s%s\n", label, path);
@@ -146,6 +149,8 @@ void comparison_print(FILE *stream, const Comparison *comparison, bool only_prob
         const RunGroup *group = &comparison->groups[i];
         print_group(stream, group, run_count == 2 && group->run_count == 2);
     }
+    if (!only_problems)
+        peer_matrices_print(stream, &comparison->runs);
     size_t failed_runs = print_problems(stream, comparison);
     for (size_t i = 0; !only_problems && i < comparison->notes.count; i++)
         print_wrapped(stream, "", comparison->notes.items[i]);

@@ -205,6 +205,7 @@ bool device_open(Device *device, int index, const CompileUnits *upcoming, Helper
     if (!driver_load(&device->driver, error) ||
         !find_gpu_and_compiler(device, index, &handle, error))
         return false;
+    device->handle = handle;
     device->claims = driver_claims(&device->driver, handle);
     device->target = compiler_target_for(device->compiler, claimed_architecture(device->claims));
     device->pool = compile_pool_start(device->compiler);
@@ -221,6 +222,16 @@ bool device_open(Device *device, int index, const CompileUnits *upcoming, Helper
         return false;
     device->target.is_for_later_chip = is_later_chip(device);
     return true;
+}
+
+bool device_open_peer(Device *device, int index, Error *error) {
+    bool is_open = index != device->index ||
+                   FAIL(error, "--peer must name another GPU than --device, which is %d", index);
+    is_open = is_open && peer_open(&device->peer, &device->driver, device->handle, device->context,
+                                   index, device->claims, error);
+    if (!is_open)
+        device->missing = MISSING_GPU;
+    return is_open;
 }
 
 void device_prepare(Device *device, const CompileUnits *units) {

@@ -6,6 +6,7 @@
 #include "runtime/compile/compile_pool.h"
 #include "runtime/gpu/driver.h"
 #include "runtime/gpu/nvml.h"
+#include "runtime/gpu/peer.h"
 
 /* The component whose absence or failure stopped device_open. */
 typedef enum { MISSING_NOTHING, MISSING_DRIVER, MISSING_GPU, MISSING_NVRTC } Missing;
@@ -13,6 +14,7 @@ typedef enum { MISSING_NOTHING, MISSING_DRIVER, MISSING_GPU, MISSING_NVRTC } Mis
 typedef struct {
     Driver driver;
     int index;
+    CUdevice handle;
     CUcontext context;
     Compiler *compiler;
     CompilePool *pool;
@@ -30,6 +32,7 @@ typedef struct {
     size_t arena_bytes;
     void *pinned; /* one allocation for all host buffers; kernels use the same address for it */
     size_t pinned_bytes;
+    Peer peer;
     /* The worker's own kernel and its output, which stamps.c sets up when they are first needed. */
     CUmodule stamp_module;
     CUfunction stamp_kernel;
@@ -41,6 +44,8 @@ typedef struct {
  * close the device, whether or not this succeeds. */
 bool device_open(Device *device, int index, const CompileUnits *upcoming, HelperOptions helpers,
                  Error *error);
+/* Opens a second GPU, which then holds the buffers of PLACE_PEER. */
+bool device_open_peer(Device *device, int index, Error *error);
 /* Starts compiling the units in the background. */
 void device_prepare(Device *device, const CompileUnits *units);
 /* Makes the arena at least this large. Growing it discards its contents. */

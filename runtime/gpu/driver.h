@@ -35,7 +35,9 @@ CUresult CUDAAPI cuProfilerStop(void);
     X(cuMemcpyAsync) X(cuTexObjectCreate) X(cuTexObjectDestroy) X(cuLaunchKernelEx)                \
     X(cuModuleGetGlobal) X(cuTensorMapEncodeTiled) X(cuCtxResetPersistingL2Cache)                  \
     X(cuMemGetAllocationGranularity) X(cuMemAddressReserve) X(cuMemAddressFree) X(cuMemCreate)     \
-    X(cuMemRelease) X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess)
+    X(cuMemRelease) X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess) X(cuDeviceCanAccessPeer)          \
+    X(cuCtxEnablePeerAccess) X(cuGraphCreate) X(cuGraphAddKernelNode) X(cuGraphDestroy)            \
+    X(cuGraphInstantiateWithFlags) X(cuGraphUpload) X(cuGraphLaunch) X(cuGraphExecDestroy)
 /* clang-format on */
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "runtime/base/memory.h"
+#include "runtime/gpu/kernel_graph.h"
 #include "runtime/gpu/stamps.h"
 
 enum {
@@ -51,25 +52,39 @@ static bool check(Execution *execution, CUresult code, const char *doing) {
     return result_check(execution->result, &execution->device->driver, code, doing);
 }
 
-/* Gives each buffer an offset, makes the arena and the pinned memory large enough, and then turns
- * the offsets into addresses. */
+static bool reserve_on_peer(Execution *execution, size_t bytes) {
+    Device *device = execution->device;
+    Error error = {0};
+    if (bytes && !peer_is_usable(&device->peer, &error)) {
+        job_result_fail(execution->result, OUTCOME_REFUSED, error.message);
+        return false;
+    }
+    return check(execution, peer_reserve(&device->peer, &device->driver, bytes),
+                 "allocating memory on the GPU of --peer");
+}
+
+/* Gives each buffer an offset, makes the memory of each place large enough, and then turns the
+ * offsets into addresses. */
 static bool place_buffers(Execution *execution) {
     const Job *job = execution->job;
     Device *device = execution->device;
-    size_t total = 0, pinned = 0;
+    size_t taken[PLACE_COUNT] = {0};
     for (size_t i = 0; i < job->buffer_count; i++) {
-        size_t *taken = job->on_host[i] ? &pinned : &total;
-        execution->buffers[i] = *taken;
-        *taken +=
+        execution->buffers[i] = taken[job->places[i]];
+        taken[job->places[i]] +=
             (job->buffer_bytes[i] + BUFFER_ALIGNMENT - 1) / BUFFER_ALIGNMENT * BUFFER_ALIGNMENT;
     }
     char doing[64];
-    snprintf(doing, sizeof doing, "allocating %zu MiB", total >> 20);
-    if (!check(execution, device_reserve(device, total), doing) ||
-        !check(execution, device_pin(device, pinned), "pinning host memory"))
+    snprintf(doing, sizeof doing, "allocating %zu MiB", taken[PLACE_DEVICE] >> 20);
+    if (!reserve_on_peer(execution, taken[PLACE_PEER]) ||
+        !check(execution, device_reserve(device, taken[PLACE_DEVICE]), doing) ||
+        !check(execution, device_pin(device, taken[PLACE_HOST]), "pinning host memory"))
         return false;
+    const CUdeviceptr starts[PLACE_COUNT] = {[PLACE_DEVICE] = device->arena,
+                                             [PLACE_HOST] = (uintptr_t)device->pinned,
+                                             [PLACE_PEER] = device->peer.arena};
     for (size_t i = 0; i < job->buffer_count; i++)
-        execution->buffers[i] += job->on_host[i] ? (uintptr_t)device->pinned : device->arena;
+        execution->buffers[i] += starts[job->places[i]];
     return true;
 }
 
@@ -155,31 +170,62 @@ static Scalar scalar_of(const Execution *execution, Argument argument) {
     }
 }
 
-static CUresult launch(Execution *execution, size_t index, unsigned round) {
+/* The arguments of one launch, in the form that the driver takes. It points into itself. */
+typedef struct {
+    Workload workload;
+    Scalar scalars[MAX_ARGUMENTS];
+    void *parameters[PARAMETER_SLOTS];
+} KernelArguments;
+
+static void pack_arguments(const Execution *execution, size_t index, unsigned round,
+                           KernelArguments *packed) {
     /* If a kernel takes more arguments than its manifest gives, the driver copies the extra ones
      * from this block of zeros. It is as large as the largest argument list that CUDA allows. */
     static char zeros[32768];
     const Step *step = &execution->job->steps[index];
-    Workload workload = execution->job->workload;
-    workload.records = execution->device->records;
-    workload.round = round;
-    Scalar scalars[MAX_ARGUMENTS];
-    void *parameters[PARAMETER_SLOTS] = {&workload};
+    packed->workload = execution->job->workload;
+    packed->workload.records = execution->device->records;
+    packed->workload.round = round;
+    packed->parameters[0] = &packed->workload;
     for (size_t i = 1; i < PARAMETER_SLOTS; i++)
-        parameters[i] = zeros;
+        packed->parameters[i] = zeros;
     for (size_t i = 0; i < step->argument_count; i++) {
         if (is_texture(step->arguments[i]))
-            scalars[i].u64 = execution->textures[index][i];
+            packed->scalars[i].u64 = execution->textures[index][i];
         else
-            scalars[i] = scalar_of(execution, step->arguments[i]);
-        parameters[i + 1] = &scalars[i];
+            packed->scalars[i] = scalar_of(execution, step->arguments[i]);
+        packed->parameters[i + 1] = &packed->scalars[i];
     }
+}
+
+static CUresult launch(Execution *execution, size_t index, unsigned round) {
+    const Driver *driver = &execution->device->driver;
+    const Step *step = &execution->job->steps[index];
+    if (step->is_graph)
+        return driver->cuGraphLaunch(execution->graphs[index], NULL);
+    KernelArguments packed;
+    pack_arguments(execution, index, round, &packed);
     CUresult code = CUDA_SUCCESS;
     for (uint32_t done = 0; !code && done < step->times; done++)
-        code = execution->device->driver.cuLaunchKernel(execution->functions[index], step->grid, 1,
-                                                        1, step->block, 1, 1, step->shared_bytes,
-                                                        NULL, parameters, NULL);
+        code = driver->cuLaunchKernel(execution->functions[index], step->grid, 1, 1, step->block, 1,
+                                      1, step->shared_bytes, NULL, packed.parameters, NULL);
     return code;
+}
+
+/* A graph holds its kernels' arguments, so each repeat needs a new one. They are all built before
+ * the first step is queued, so that the GPU does not wait for the host between two steps. */
+static bool build_graphs(Execution *execution, unsigned round) {
+    CUresult code = CUDA_SUCCESS;
+    for (size_t i = 0; !code && i < execution->job->step_count; i++) {
+        const Step *step = &execution->job->steps[i];
+        if (!step->is_graph)
+            continue;
+        KernelArguments packed;
+        pack_arguments(execution, i, round, &packed);
+        code = kernel_graph_build(&execution->device->driver, step, execution->functions[i],
+                                  packed.parameters, &execution->graphs[i]);
+    }
+    return check(execution, code, "building a graph");
 }
 
 static CUresult enqueue(Execution *execution, size_t index, unsigned round) {
@@ -193,13 +239,13 @@ static CUresult enqueue(Execution *execution, size_t index, unsigned round) {
     uint64_t to_bytes = execution->job->buffer_bytes[step->buffer];
     uint64_t from_bytes = execution->job->buffer_bytes[step->from];
     uint64_t copied_bytes = from_bytes < to_bytes ? from_bytes : to_bytes;
-    bool involves_host =
-        execution->job->on_host[step->buffer] || execution->job->on_host[step->from];
+    const BufferPlace *places = execution->job->places;
+    bool leaves_gpu = places[step->buffer] != PLACE_DEVICE || places[step->from] != PLACE_DEVICE;
     switch (step->kind) {
     case STEP_FILL:
         return driver->cuMemsetD32Async(to, step->value, to_bytes / 4, NULL);
     case STEP_COPY:
-        if (involves_host)
+        if (leaves_gpu)
             return driver->cuMemcpyAsync(to, from, copied_bytes, NULL);
         return driver->cuMemcpyDtoDAsync(to, from, copied_bytes, NULL);
     case STEP_SET:
@@ -321,6 +367,20 @@ static void consult_nvml(Execution *execution, unsigned round) {
         result->sensors = nvml_sense(device->nvml);
 }
 
+static EnergyReading read_energy(const Device *device) {
+    return (EnergyReading){nvml_energy_mj(device->nvml), host_ns()};
+}
+
+/* NVML's counter advances only about ten times a second, so a short job gets no mean. */
+static void put_mean_power(const Execution *execution) {
+    static const double SHORTEST_S = 0.5;
+    EnergyReading first = execution->first_energy, last = read_energy(execution->device);
+    double seconds = (double)(last.at_ns - first.at_ns) / 1e9;
+    if (seconds >= SHORTEST_S && last.millijoules > first.millijoules)
+        put_number(execution->result->sensors, "mean_power_w",
+                   (last.millijoules - first.millijoules) / 1e3 / seconds);
+}
+
 static CUresult collect(const Execution *execution, Run *run) {
     const Device *device = execution->device;
     size_t count = execution->job->workload.record_count;
@@ -355,6 +415,10 @@ bool execution_run(Execution *execution, unsigned round, Run *run) {
     if (job->check &&
         !check(execution, stamps_prepare(execution->device), "preparing the worker's own kernel"))
         return false;
+    if (!build_graphs(execution, round))
+        return false;
+    if (round == 0 && job->sense)
+        execution->first_energy = read_energy(execution->device);
     bool ok =
         !has_lead(job) || check(execution, driver->cuEventRecord(execution->device->opened, NULL),
                                 "recording the start of the steps");
@@ -365,6 +429,8 @@ bool execution_run(Execution *execution, unsigned round, Run *run) {
     /* Wait even if a step failed, so that the steps queued before it do not overlap the next job.
      */
     ok = check(execution, driver->cuStreamSynchronize(NULL), "running the steps") && ok;
+    if (execution->result->sensors)
+        put_mean_power(execution);
     return ok && check(execution, collect(execution, run), "reading the records");
 }
 
@@ -382,6 +448,7 @@ void execution_end(Execution *execution) {
         for (size_t j = 0; j < MAX_ARGUMENTS; j++)
             if (execution->textures[i][j])
                 driver->cuTexObjectDestroy(execution->textures[i][j]);
+        kernel_graph_free(driver, &execution->graphs[i]);
         CUfunction function = execution->functions[i];
         if (execution->job->steps[i].timer == TIMER_NONE || !function)
             continue;

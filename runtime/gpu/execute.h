@@ -15,11 +15,18 @@ struct StepWatcher {
 };
 
 typedef struct {
+    double millijoules; /* NVML's count since the driver was loaded, or NaN */
+    int64_t at_ns;
+} EnergyReading;
+
+typedef struct {
     Device *device;
     const Job *job;
     JobResult *result; /* receives the outcome and the sensor readings, but not the runs */
     CUmodule module;
     CUfunction functions[MAX_STEPS]; /* each step's kernel, or NULL if the step has none */
+    CUgraphExec graphs[MAX_STEPS];   /* NULL for a step that is no graph */
+    EnergyReading first_energy;      /* before the first repeat, if the job reads the sensors */
     CUdeviceptr buffers[MAX_BUFFERS];
     CUtexObject textures[MAX_STEPS][MAX_ARGUMENTS]; /* 0 for an argument that is not a texture */
     StepWatcher *watcher;                           /* may be NULL */

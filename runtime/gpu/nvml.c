@@ -2,6 +2,7 @@
  * any query may fail, and its key is then left out of the result. */
 #include "runtime/gpu/nvml.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "runtime/base/dynlib.h"
@@ -18,7 +19,7 @@
     X(nvmlDeviceGetPowerUsage) X(nvmlDeviceGetEnforcedPowerLimit)                                  \
     X(nvmlDeviceGetMPSComputeRunningProcesses_v3) X(nvmlDeviceGetTotalEccErrors)                   \
     X(nvmlDeviceGetRemappedRows) X(nvmlDeviceGetCurrPcieLinkWidth) X(nvmlDeviceGetMaxPcieLinkWidth) \
-    X(nvmlDeviceGetCpuAffinity)
+    X(nvmlDeviceGetCpuAffinity) X(nvmlDeviceGetTotalEnergyConsumption)
 /* clang-format on */
 
 struct Nvml {
@@ -154,6 +155,13 @@ json_t *nvml_sense(const Nvml *nvml) {
     if (QUERY(nvml, nvmlDeviceGetEnforcedPowerLimit, nvml->device, &number))
         put_number(sensors, "power_limit_w", number / 1e3);
     return sensors;
+}
+
+double nvml_energy_mj(const Nvml *nvml) {
+    unsigned long long millijoules;
+    if (nvml && QUERY(nvml, nvmlDeviceGetTotalEnergyConsumption, nvml->device, &millijoules))
+        return (double)millijoules;
+    return NAN;
 }
 
 /* When NVML is given no room for the list of clients, it fails and reports the list's length. */

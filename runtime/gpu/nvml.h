@@ -19,6 +19,8 @@ json_t *nvml_claims(const Nvml *nvml);
 json_t *nvml_health(const Nvml *nvml);
 /* Returns the current clocks, throttle reasons, temperature and power, or NULL without NVML. */
 json_t *nvml_sense(const Nvml *nvml);
+/* The energy that the board has used since the driver was loaded, in millijoules, or NaN. */
+double nvml_energy_mj(const Nvml *nvml);
 /* Returns the number of MPS clients on the GPU, including this process, or 0 if it is unknown. */
 unsigned nvml_mps_clients(const Nvml *nvml);
 /* Gets the set of CPUs that are closest to the GPU. Returns false if NVML does not know them. */

@@ -29,6 +29,7 @@ NvmlStatus nvmlDeviceGetClockInfo(NvmlDevice *device, NvmlClock clock, unsigned 
 NvmlStatus nvmlDeviceGetCurrentClocksThrottleReasons(NvmlDevice *device, unsigned long long *bits);
 NvmlStatus nvmlDeviceGetTemperature(NvmlDevice *device, NvmlThermometer sensor, unsigned *celsius);
 NvmlStatus nvmlDeviceGetPowerUsage(NvmlDevice *device, unsigned *milliwatts);
+NvmlStatus nvmlDeviceGetTotalEnergyConsumption(NvmlDevice *device, unsigned long long *millijoules);
 NvmlStatus nvmlDeviceGetEnforcedPowerLimit(NvmlDevice *device, unsigned *milliwatts);
 NvmlStatus nvmlDeviceGetMPSComputeRunningProcesses_v3(NvmlDevice *device, unsigned *count,
                                                       NvmlProcess *processes);

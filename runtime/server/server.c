@@ -83,6 +83,7 @@ static json_t *describe_device(const Device *device, int index, const Error *err
 static void serve_open(Server *server, Fields request) {
     int64_t protocol = field_integer(request, "protocol", 0, INT32_MAX);
     int index = (int)field_integer_or(request, "device", 0, INT32_MAX, 0);
+    int peer = (int)field_integer_or(request, "peer", 0, INT32_MAX, -1);
     json_t *units = field_array(request, "units", SIZE_MAX);
     Fields wanted = {field_object(request, "helpers"), request.error};
     HelperOptions helpers = {.timeout_s = field_number_or(wanted, "timeout_s", 0),
@@ -103,7 +104,8 @@ static void serve_open(Server *server, Fields request) {
     if (upcoming.count && upcoming.items[0]->kind == UNIT_USER_FILE)
         compile_units_add(&upcoming, server->harness);
     server->python.device = index;
-    server->is_open = device_open(&server->device, index, &upcoming, helpers, &problem);
+    server->is_open = device_open(&server->device, index, &upcoming, helpers, &problem) &&
+                      (peer < 0 || device_open_peer(&server->device, peer, &problem));
     compile_units_free(&upcoming);
     if (server->device.under_mps)
         outlast_parent(); /* Dying during a kernel could harm the other MPS clients. */

@@ -14,6 +14,8 @@ typedef struct Worker Worker;
 
 typedef struct {
     int device;
+    bool has_peer;
+    int peer; /* the second GPU, whose memory jobs may use */
     double compile_timeout_s, launch_timeout_s;
     Reporter *reporter;        /* is told of long waits and lost connections; may be NULL */
     const StringList *command; /* the words that start the worker; NULL for this program itself */

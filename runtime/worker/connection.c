@@ -147,6 +147,8 @@ bool connection_open_gpu(Worker *worker, const CompileUnits *upcoming, double de
     json_t *request = json_pack("{ss si si so*}", "request", "open", "protocol", WORKER_PROTOCOL,
                                 "device", worker->options.device, "units",
                                 upcoming ? compile_units_to_json(upcoming) : NULL);
+    if (worker->options.has_peer)
+        put_number(request, "peer", worker->options.peer);
     if (worker->options.uses_compile_helpers)
         json_object_set_new(request, "helpers",
                             json_pack("{sf si}", "timeout_s", worker->options.compile_timeout_s,
@@ -161,6 +163,8 @@ bool connection_open_gpu(Worker *worker, const CompileUnits *upcoming, double de
                   "the worker does not speak protocol %d; install the same version of sonde on "
                   "both machines",
                   WORKER_PROTOCOL);
+    if (worker->options.has_peer && !member(member(worker->description, "claims"), "peer_index"))
+        error_set(error, "the worker's sonde is too old for --peer; update it");
     if (error_is_set(error))
         connection_end(worker, WORKER_EXIT_GRACE_S);
     return !error_is_set(error);

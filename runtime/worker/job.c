@@ -47,6 +47,9 @@ const Step *job_timed_step(const Job *job) {
     return step;
 }
 
+/* A graph is sent as a kind of step, so that a worker which cannot build one rejects the job. */
+static const char GRAPH_KIND[] = "graph";
+
 static json_t *step_to_json(const Step *step) {
     json_t *arguments = json_array();
     for (size_t i = 0; i < step->argument_count; i++) {
@@ -55,9 +58,10 @@ static json_t *step_to_json(const Step *step) {
                               json_pack("{ss so}", "type", ARGUMENT_TYPE_NAMES[argument->type],
                                         "value", make_number(argument->value)));
     }
-    json_t *json = json_pack("{ss ss sb ss ss so}", "kind", STEP_KIND_NAMES[step->kind], "timer",
-                             TIMER_NAMES[step->timer], "once", step->once, "kernel", step->kernel,
-                             "attribute", ATTRIBUTE_NAMES[step->attribute], "arguments", arguments);
+    const char *kind = step->is_graph ? GRAPH_KIND : STEP_KIND_NAMES[step->kind];
+    json_t *json = json_pack("{ss ss sb ss ss so}", "kind", kind, "timer", TIMER_NAMES[step->timer],
+                             "once", step->once, "kernel", step->kernel, "attribute",
+                             ATTRIBUTE_NAMES[step->attribute], "arguments", arguments);
     put_number(json, "grid", step->grid);
     put_number(json, "block", step->block);
     put_number(json, "shared", step->shared_bytes);
@@ -68,14 +72,16 @@ static json_t *step_to_json(const Step *step) {
     return json;
 }
 
-/* The size of a host buffer has a key of its own. A worker from a version without host buffers then
- * misses "bytes" and rejects the job. It would ignore a flag, and put the buffer on the GPU. */
-static const char *size_key(bool on_host) { return on_host ? "host_bytes" : "bytes"; }
+/* Each place has a key of its own for a buffer's size. A worker from a version without that place
+ * then misses "bytes" and rejects the job. It would ignore a flag, and put the buffer on the GPU.
+ */
+static const char *const SIZE_KEYS[PLACE_COUNT] = {
+    [PLACE_DEVICE] = "bytes", [PLACE_HOST] = "host_bytes", [PLACE_PEER] = "peer_bytes"};
 
 json_t *job_to_json(const Job *job) {
     json_t *buffers = json_array(), *steps = json_array();
     for (size_t i = 0; i < job->buffer_count; i++)
-        json_array_append_new(buffers, json_pack("{sI}", size_key(job->on_host[i]),
+        json_array_append_new(buffers, json_pack("{sI}", SIZE_KEYS[job->places[i]],
                                                  (json_int_t)job->buffer_bytes[i]));
     for (size_t i = 0; i < job->step_count; i++)
         json_array_append_new(steps, step_to_json(&job->steps[i]));
@@ -108,7 +114,9 @@ static size_t field_buffer(Fields fields, const char *key) {
 }
 
 static void read_step(Fields fields, Step *step) {
-    step->kind = (StepKind)field_choice(fields, "kind", STEP_KIND_NAMES, -1);
+    step->is_graph = strings_equal(json_string_value(field(fields, "kind")), GRAPH_KIND);
+    step->kind =
+        step->is_graph ? STEP_LAUNCH : (StepKind)field_choice(fields, "kind", STEP_KIND_NAMES, -1);
     step->timer = (Timer)field_choice(fields, "timer", TIMER_NAMES, -1);
     step->attribute = (Attribute)field_choice(fields, "attribute", ATTRIBUTE_NAMES, -1);
     step->once = field_flag(fields, "once");
@@ -151,8 +159,10 @@ bool job_from_json(json_t *json, Job *job, Error *error) {
     job->buffer_count = json_array_size(buffers);
     for (size_t i = 0; i < job->buffer_count; i++) {
         Fields buffer = fields_of(json_array_get(buffers, i), NULL, error);
-        job->on_host[i] = field(buffer, size_key(true)) != NULL;
-        job->buffer_bytes[i] = field_size(buffer, size_key(job->on_host[i]));
+        for (BufferPlace place = 0; place < PLACE_COUNT; place++)
+            if (field(buffer, SIZE_KEYS[place]))
+                job->places[i] = place;
+        job->buffer_bytes[i] = field_size(buffer, SIZE_KEYS[job->places[i]]);
     }
     json_t *steps = field_array(fields, "steps", MAX_STEPS);
     job->step_count = json_array_size(steps);

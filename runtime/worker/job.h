@@ -95,6 +95,7 @@ typedef struct {
     char kernel[NAME_SIZE]; /* the kernel of a STEP_LAUNCH or a STEP_SET */
     uint32_t grid, block, shared_bytes;
     uint32_t times; /* how many times in a row the kernel is launched */
+    bool is_graph;  /* those launches are a chain of nodes in one CUDA graph */
     Argument arguments[MAX_ARGUMENTS];
     size_t argument_count;
     size_t buffer,
@@ -110,11 +111,19 @@ typedef enum {
     WORKER_CHECK_SMS     /* which SMs there are */
 } WorkerCheck;
 
+/* Where a buffer lies. Kernels can address all three. */
+typedef enum {
+    PLACE_DEVICE,
+    PLACE_HOST, /* pinned host memory */
+    PLACE_PEER, /* the memory of the second GPU that the worker has opened */
+    PLACE_COUNT
+} BufferPlace;
+
 typedef struct {
     CompileUnit *unit; /* the job owns it, and job_free releases it */
     Workload workload;
     uint64_t buffer_bytes[MAX_BUFFERS];
-    bool on_host[MAX_BUFFERS]; /* the buffer is pinned host memory, which kernels can address */
+    BufferPlace places[MAX_BUFFERS];
     size_t buffer_count;
     Step steps[MAX_STEPS];
     size_t step_count;

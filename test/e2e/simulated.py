@@ -206,6 +206,8 @@ B200 = {
     "free_bytes": 176 << 30,
     "memory_bytes": 178 << 30,
 }
+# With these faults the tensor peaks of a B200 fall back on mma.sync.
+BROKEN_TCGEN05 = [{"kind": f"tcgen05_{kind}", "fault": "wrong_proof"} for kind in ("fp16", "bf16")]
 # A GTX 1650 in a laptop. It has no tensor cores, and emulates matrix products.
 LAPTOP = {
     "name": "NVIDIA GeForce GTX 1650",

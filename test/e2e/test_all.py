@@ -9,7 +9,7 @@ import sys
 
 from harness import CORE, DRAWS, ROOT, mentions
 from reports import as_csv, captured
-from simulated import A100, MIB, RTX_3090, SimulatedCase, template, truths
+from simulated import A100, BROKEN_TCGEN05, MIB, RTX_3090, SimulatedCase, template, truths
 
 ONE_METHOD = {
     *("constant_l1_size_kb", "dram_loaded_latency_cycles", "kernel_launch_latency_us"),
@@ -24,6 +24,7 @@ FROM_HOPPER_ON = {
     *("cluster_shmem_latency_cycles", "cluster_shmem_bytes_per_cycle"),
     *("cluster_barrier_latency_cycles", "mbarrier_latency_cycles"),
 }
+FP4 = "peak_tensor_fp4_tflops"
 RELEASED = json.loads((ROOT / "test/fixtures/released/names.json").read_text())["quantities"]
 TLB = {"tlb_reach_mb", "tlb_miss_penalty_cycles"}
 TENSOR = {"fp16": "tflops", "bf16": "tflops", "tf32": "tflops", "int8": "tops", "fp8": "tflops"}
@@ -139,7 +140,9 @@ class Everything(SimulatedCase):
         run = self.recorded("run", "--all", gpu=RICH)
         self.assertEqual(run.status, 0, run.stdout)
         planned = json.loads(self.sonde("plan", "--all", "--json").stdout)["targets"]
-        self.assertEqual(list(run.results), [each["name"] for each in planned])
+        self.assertEqual(
+            list(run.results), [each["name"] for each in planned if each["name"] != FP4]
+        )
         self.assertLess(set(CORE), set(run.results))
         self.assert_near(run, "fp32_ridge_point", 46 * 256 * 1.53 / 870, 0.01)
 
@@ -181,7 +184,7 @@ class Everything(SimulatedCase):
 
     def test_a_feature_that_measuring_shows_to_be_absent_is_left_out(self):
         run = self.recorded("run", "--all", gpu=RTX_3090)
-        lacking = {*TLB, "l2_far_latency_cycles", *FROM_HOPPER_ON}
+        lacking = {*TLB, "l2_far_latency_cycles", *FROM_HOPPER_ON, FP4}
         self.assertEqual((run.status, set(run.evidence["left_out"])), (0, lacking), run.stdout)
         self.assertEqual((run.results["l2_partitions"], lacking & set(run.results)), (1, set()))
         self.assertEqual(run.evidence["left_out"]["l2_far_latency_cycles"], WHY_NO_FAR_L2)
@@ -201,13 +204,14 @@ class Everything(SimulatedCase):
         for gpu, methods, is_bound in (
             (A100, "mma", False),
             ({"architecture": 90}, "wgmma", False),
-            ({"architecture": 100}, "mma", True),
+            ({"architecture": 100}, "tcgen05", False),
+            ({"architecture": 100, "faults": BROKEN_TCGEN05}, "mma", True),
         ):
             run = self.measure(
-                [name, ridge, "mma_sync_fp16_tflops"], gpu=gpu, real_nvrtc=methods == "wgmma"
+                [name, ridge, "mma_sync_fp16_tflops"], gpu=gpu, real_nvrtc=methods != "mma"
             )
             self.assert_status(run, name, "verified")
-            estimates = run.target(name)["estimates"]
+            estimates = [each for each in run.target(name)["estimates"] if "flaw" not in each]
             self.assertEqual({each["method"].split("_")[0] for each in estimates}, {methods})
             self.assertEqual(run.target(name).get("lower_bound", False), is_bound)
             self.assertEqual(run.target(ridge).get("lower_bound", False), is_bound)
@@ -316,7 +320,8 @@ class Everything(SimulatedCase):
         )
         left_out = run.evidence["left_out"]
         self.assertEqual(
-            set(left_out), {"newer", "twice", "gpu_temp_c", "power_limit_w", "memory_clock_mhz"}
+            set(left_out),
+            {FP4, "newer", "twice", "gpu_temp_c", "power_limit_w", "memory_clock_mhz"},
         )
         self.assertFalse(set(left_out) & set(run.results))
         for name, cause in (("newer", "sm_90"), ("twice", "newer"), ("gpu_temp_c", "NVML")):

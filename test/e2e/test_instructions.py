@@ -75,6 +75,10 @@ class Table(InstructionCase):
         self.assert_near(run, latency, 11, 0.01)
         self.assert_near(run, rate, 48, 0.01)
 
+    def test_show_knows_a_row(self):
+        name = "ptx_popc_b32_latency_cycles"
+        self.assertEqual(json.loads(self.sonde("show", name).stdout)["probe"], name)
+
     def test_a_target_claims_no_more_than_its_row(self):
         rows = self.rows("add.s32", "fma.rn.f16x2")
         names = [rows[each]["targets"][0] for each in ("add.s32", "fma.rn.f16x2")]

@@ -11,6 +11,7 @@ from harness import CORE, Run
 from simulated import (
     A100,
     B200,
+    BROKEN_TCGEN05,
     CARDS,
     L4,
     LAPTOP,
@@ -88,7 +89,7 @@ class Cards(CardCase):
         self.assert_near(self.measure([TENSOR], gpu=T4), TENSOR, 40 * 1024 * 0.99e-3, 0.01)
 
     def test_a_tensor_peak_is_a_lower_bound_only_where_a_faster_instruction_exists(self):
-        for gpu, is_bound in ((B200, True), (RTX_5090, False)):
+        for gpu, is_bound in (({**B200, "faults": BROKEN_TCGEN05}, True), (RTX_5090, False)):
             run = self.measure([TENSOR], "--explain", gpu=gpu)
             explained = run.results["_evidence"]
             self.assertEqual("lower_bound" in run.target(TENSOR), is_bound)

@@ -101,6 +101,29 @@ class Everything(Card):
             verified = [name for name in timed if run.target(name)["status"] == "verified"]
             self.assertGreaterEqual(len(verified), 100)
 
+    def test_the_quantities_that_must_be_named_fit_the_others(self):
+        tensor, read = "sustained_tensor_bf16_tflops", "sustained_dram_read_bandwidth_gbps"
+        per_flop, per_byte = "tensor_bf16_energy_pj_per_flop", "dram_read_energy_pj_per_byte"
+        node, code = "graph_node_latency_us", "instruction_cache_size_kb"
+        others = ["peak_tensor_bf16_tflops", "dram_read_bandwidth_gbps", "kernel_launch_latency_us"]
+        named = [tensor, read, per_flop, per_byte, node, code]
+        run = self.measure([*others, "power_limit_w", *named])
+        self.keep(run, "named")
+        peak, bandwidth, launch = (run.results[name] for name in others)
+        watts = run.results["power_limit_w"]
+        bands = {
+            tensor: (0.5 * peak, 1.02 * peak),
+            read: (0.9 * bandwidth, 1.02 * bandwidth),
+            per_flop: (0.3 * watts / peak, 2.1 * watts / peak),
+            per_byte: (200 * watts / bandwidth, 1150 * watts / bandwidth),
+            node: (0.2 * launch, 1.2 * launch),
+            code: (24, 200),
+        }
+        for name, (low, high) in bands.items():
+            with self.subTest(target=name):
+                self.assert_status(run, name, "verified")
+                self.assertTrue(low <= run.results[name] <= high, run.results[name])
+
     def test_the_bf16_peak_is_at_least_that_of_cublas(self):
         name = "peak_tensor_bf16_tflops"
         run = self.measure([name])

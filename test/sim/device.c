@@ -3,6 +3,7 @@
  * another. */
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "runtime/gpu/driver.h"
 #include "test/sim/sim.h"
@@ -36,6 +37,10 @@ CUresult cuDeviceGetCount(int *count) {
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
     *device = ordinal;
+    static bool has_chosen; /* A later call asks for the peer. */
+    if (has_chosen)
+        return CUDA_SUCCESS;
+    has_chosen = true;
     profile_choose(ordinal);
     return json_object_get(profile()->json, "broken") ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
 }
@@ -100,9 +105,45 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
     return CUDA_SUCCESS;
 }
 
+struct CUctx_st {
+    CUdevice device;
+};
+static struct CUctx_st own_context = {-1}, peer_context = {-1};
+static CUcontext current_context;
+static bool has_peer_access;
+
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
-    *context = NULL;
+    *context = own_context.device < 0 ? &own_context : &peer_context;
+    (*context)->device = device;
     return CUDA_SUCCESS;
 }
 
-CUresult cuCtxSetCurrent(CUcontext context) { return CUDA_SUCCESS; }
+CUresult cuCtxSetCurrent(CUcontext context) {
+    current_context = context;
+    return CUDA_SUCCESS;
+}
+
+bool peer_is_current(void) { return current_context == &peer_context; }
+
+/* The profile's "peers" may give the link to a GPU its own figures, or false if there is none. */
+static json_t *link_to(CUdevice peer) {
+    char key[16];
+    snprintf(key, sizeof key, "%d", peer);
+    return json_object_get(json_object_get(profile()->json, "peers"), key);
+}
+
+double peer_trait(const char *name, double fallback) {
+    if (!has_peer_access)
+        abort(); /* as a kernel would fault */
+    return json_number_or(link_to(peer_context.device), name, fallback);
+}
+
+CUresult cuDeviceCanAccessPeer(int *can_access, CUdevice device, CUdevice peer) {
+    *can_access = !json_is_false(link_to(peer));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
+    has_peer_access = peer == &peer_context && current_context == &own_context;
+    return has_peer_access ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}

@@ -45,7 +45,7 @@ static struct {
     double queued_at_ns; /* the real time at which the first of that work was queued */
     bool timing;         /* the event that starts a timed step is recorded, and not yet its end */
     double warming_ns;   /* what setting up a pointer chase took since the last synchronisation */
-    bool initialised, profiling;
+    bool initialised, profiling, in_graph;
     bool has_harness;      /* users' buffers are in use, so fills and copies must be real */
     CUresult sticky_error; /* as on a real GPU, every call fails once a kernel has faulted */
     struct CUevent_st events[3];
@@ -108,8 +108,15 @@ void *host_address(uint64_t pointer) {
     return address;
 }
 
+/* Stands for all of the peer's memory. Only its address is used. */
+static unsigned peer_memory[1];
+
 /* Gigabytes can be mapped at no cost, because a simulated probe touches only its records. */
 CUresult cuMemAlloc(CUdeviceptr *pointer, size_t bytes) {
+    if (peer_is_current()) {
+        *pointer = (CUdeviceptr)peer_memory;
+        return gpu.sticky_error;
+    }
     size_t slot = 0;
     while (gpu.blocks[slot].address)
         slot++;
@@ -124,6 +131,8 @@ CUresult cuMemAlloc(CUdeviceptr *pointer, size_t bytes) {
 }
 
 CUresult cuMemFree(CUdeviceptr pointer) {
+    if (host_address(pointer) == peer_memory)
+        return gpu.sticky_error;
     size_t slot = 0;
     while (gpu.blocks[slot].address != host_address(pointer))
         slot++;
@@ -159,7 +168,11 @@ CUresult cuMemHostAlloc(void **address, size_t bytes, unsigned flags) {
 CUresult cuMemFreeHost(void *address) { return gpu.sticky_error; }
 
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
-    take_time(model_copy_ns((double)bytes, trait_link_gbps(host_address(from) == pinned)));
+    bool reads_peer = host_address(from) == peer_memory;
+    double gbps = reads_peer || host_address(to) == peer_memory
+                      ? trait_peer_gbps(reads_peer)
+                      : trait_link_gbps(host_address(from) == pinned);
+    take_time(model_copy_ns((double)bytes, gbps));
     return gpu.sticky_error;
 }
 
@@ -369,12 +382,14 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid, unsigned grid_y, uns
     const Workload *work = parameters[0];
     if (!fits(function, work, block, shared))
         return CUDA_ERROR_INVALID_VALUE;
-    Launch launch = {work, host_address(work->records), grid, block, gpu.now_ns, gpu.timing};
+    Launch launch = {work,        host_address(work->records), grid, block, gpu.now_ns, gpu.timing,
+                     gpu.in_graph};
     if (!gpu.timing)
         prepare_pointer_chase(&launch);
     /* An untimed launch is simulated only if it writes the checksum of a driver's copy. */
     bool is_copy = !strcmp(work->kind, "copy") || !strcmp(work->kind, "upload") ||
-                   !strcmp(work->kind, "download");
+                   !strcmp(work->kind, "download") || !strcmp(work->kind, "peer_read") ||
+                   !strcmp(work->kind, "peer_write");
     if (!gpu.timing && (!is_copy || launch.records[0].proof))
         return CUDA_SUCCESS;
     double ns = model_launch(&launch);
@@ -388,6 +403,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid, unsigned grid_y, uns
     }
     return CUDA_SUCCESS;
 }
+
+void set_in_graph(bool in_graph) { gpu.in_graph = in_graph; }
 
 CUresult cuTexObjectCreate(CUtexObject *texture, const CUDA_RESOURCE_DESC *resource,
                            const CUDA_TEXTURE_DESC *sampling, const CUDA_RESOURCE_VIEW_DESC *view) {

@@ -46,7 +46,7 @@ double model_launch_clock_mhz(const Launch *launch) {
     double mhz = 0;
     if (strstr(kind, "chase") || !isnan(trait_cycles(launch->work)))
         mhz = gpu->light_clock_mhz;
-    if (strstr(kind, "mma_") && !strstr(kind, "chain"))
+    if ((strstr(kind, "mma_") && !strstr(kind, "chain")) || strstr(kind, "tcgen05"))
         mhz = gpu->tensor_clock_mhz;
     mhz = json_number_or(profile_entry("bias", launch), "clock_mhz", mhz);
     return mhz > 0 ? mhz : model_clock_mhz(launch->now_ns);
@@ -205,6 +205,13 @@ static double download(const Context *context) {
     return bandwidth_test(context, trait_link_gbps(false), 1);
 }
 
+static double peer_read(const Context *context) {
+    return bandwidth_test(context, trait_peer_gbps(true), 1);
+}
+static double peer_write(const Context *context) {
+    return bandwidth_test(context, trait_peer_gbps(false), 1);
+}
+
 double model_copy_ns(double bytes, double gbps) {
     double now_ns = simulated_now_ns();
     return LAUNCH_NS + slices_stretch(now_ns, bytes / gbps * 1.005 * mps_slowdown_at(now_ns));
@@ -330,6 +337,16 @@ static double empty_launch(const Context *context) {
     return 0;
 }
 
+/* Each launch is one node. The record covers all the nodes so far, as if this were the last. */
+static double graph_node(const Context *context) {
+    double node_ns = LAUNCH_NS;
+    if (context->launch->in_graph)
+        node_ns = json_number_or(context->gpu->json, "graph_node_ns", 900);
+    write_timers(context, 0, node_ns * (double)(context->work->operations - 1));
+    context->launch->records[0].proof = (int64_t)(context->work->operations * context->work->seed);
+    return node_ns - LAUNCH_NS;
+}
+
 static double dependent_chain(const Context *context) {
     const Workload *work = context->work;
     for (uint64_t i = 0; i < work->record_count; i++)
@@ -401,6 +418,9 @@ static const struct {
     {"register_residents", resident_blocks, true},
     {"shared_residents", resident_blocks, true},
     {"launch", empty_launch, true},
+    {"graph", graph_node, true},
+    {"peer_read", peer_read, false},
+    {"peer_write", peer_write, false},
 };
 
 /* The cycle counter keeps running during another process's time slices, so to a kernel those look

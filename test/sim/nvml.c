@@ -63,6 +63,15 @@ NvmlStatus nvmlDeviceGetTemperature(NvmlDevice *device, NvmlThermometer sensor, 
     return answer("temperature_c", 57, celsius);
 }
 
+/* The board draws "power_mw" all the time. As on a real one, the counter advances every 100 ms. */
+NvmlStatus nvmlDeviceGetTotalEnergyConsumption(NvmlDevice *device,
+                                               unsigned long long *millijoules) {
+    unsigned milliwatts;
+    NvmlStatus status = answer("power_mw", 240000, &milliwatts);
+    *millijoules = (unsigned long long)(simulated_now_ns() / 1e8) * milliwatts / 10;
+    return status;
+}
+
 NvmlStatus nvmlDeviceGetEnforcedPowerLimit(NvmlDevice *device, unsigned *milliwatts) {
     return answer("power_limit_mw", 285000, milliwatts);
 }

@@ -34,6 +34,7 @@ typedef struct {
     unsigned grid, block;
     double now_ns;
     bool timed;
+    bool in_graph;
 } Launch;
 
 const Profile *profile(void);
@@ -58,6 +59,8 @@ double model_warming_ns(const Launch *launch);
 /* The latency at this footprint on the profile's "latency_curve", or NaN if it has none. */
 double curve_cycles(double bytes);
 double simulated_now_ns(void);
+/* Says whether the next launches are the nodes of a graph. */
+void set_in_graph(bool in_graph);
 /* Lets the GPU be busy for this long. */
 void take_time(double ns);
 /* A random number from 0 to 1, from a sequence that the profile's seed fixes. */
@@ -85,6 +88,11 @@ Throughput trait_throughput(const Workload *work);
 /* The blocks, registers or shared bytes that the launch's blocks hold on one SM. */
 double trait_held(const Launch *launch);
 double trait_link_gbps(bool is_upload);
+double trait_peer_gbps(bool is_read);
+/* A figure of the link to the GPU of --peer. */
+double peer_trait(const char *name, double fallback);
+/* Whether an allocation would now lie on that GPU. */
+bool peer_is_current(void);
 /* The latency of a pointer chase over this many bytes, if a load that misses L1 takes `past_l1`. */
 double l1_cycles(double bytes, double past_l1);
 

@@ -99,6 +99,15 @@ static double diverge(const Workload *work) {
     return 8 * pow((double)work->ways, trait("divergence_power", 1.1));
 }
 
+static double peer_chase(const Workload *work) {
+    (void)work;
+    return peer_trait("latency_cycles", 1300);
+}
+
+static double code_walk(const Workload *work) {
+    return between(2, 5, overflow((double)work->footprint, trait("instruction_bytes", 96 << 10)));
+}
+
 double trait_cycles(const Workload *work) {
     static const struct {
         const char *kind;
@@ -140,6 +149,8 @@ double trait_cycles(const Workload *work) {
         {"instruction_rate", NULL, 1 / 40.0},
         {"issue", NULL, 1 / 3.5},
         {"shared_atomic_rate", NULL, 1 / 12.0},
+        {"peer_chase", peer_chase, 0},
+        {"code_walk", code_walk, 0},
         {"constant_chain", constant_read, 0},
         {"constant_walk", constant_walk, 0},
         {"l1_cold_stride", l1_stride, 0},
@@ -197,6 +208,14 @@ Throughput trait_throughput(const Workload *work) {
         {"wgmma_sparse_fp16", 4900, 4},
         {"mma_sparse_int8", 5900, 4},
         {"wgmma_sparse_int8", 9900, 4},
+        {"sustained_read", 11.5, 1},
+        {"tcgen05_fp16", 6500, 8},
+        {"tcgen05_bf16", 6400, 8},
+        {"tcgen05_tf32", 3200, 8},
+        {"tcgen05_int8", 13000, 8},
+        {"tcgen05_fp8", 12800, 8},
+        {"tcgen05_fp4", 25600, 2},
+        {"mma_fp4", 5600, 2},
         {"flight_4k", 3.5, 1},
         {"stride_256", 2.5, 1},
         {"twice_l2", 13, 1},
@@ -245,4 +264,8 @@ double trait_link_gbps(bool is_upload) {
     bool is_busy = fmod(simulated_now_ns(), 1e8) < 1e8 * trait("link_busy_share", 0);
     double gbps = is_upload ? trait("upload_gbps", 23) : trait("download_gbps", 21);
     return is_busy ? 0.8 * gbps : gbps;
+}
+
+double trait_peer_gbps(bool is_read) {
+    return is_read ? peer_trait("read_gbps", 190) : peer_trait("write_gbps", 210);
 }

@@ -26,6 +26,8 @@ static inline Values made_up_gpu(void) {
     values_set(&known, "tlb_reach_mb", 64);
     values_set(&known, "actual_boost_clock_mhz", 1500);
     values_set(&known, "peak_fp64_tflops", 4);
+    values_set(&known, "dram_read_bandwidth_gbps", 800);
+    values_set(&known, "peak_tensor_bf16_tflops", 100);
     return known;
 }
 

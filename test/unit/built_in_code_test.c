@@ -14,14 +14,16 @@
 /* These differ the most. CI sets SONDE_ARCHITECTURES to the other instruction sets too. */
 static const char USUAL_ARCHITECTURES[] = "75 90 120";
 
-/* These wait for a barrier in memory, or for other blocks, so their loops cannot be counted. */
+/* These wait for a barrier in memory, or for other blocks, so their loops cannot be counted. So do
+ * the tcgen05 probes, which have a test of their own. */
 static const char UNCOUNTABLE[] =
     "async_bulk write_bulk dram_loaded signal_stores "
     "grid_counter mbarrier_polled mbarrier_suspended tma_polled tma_suspended";
 /* These time a clock, an empty launch or other processes, and not an instruction. pipe_load's
  * instruction depends on a parameter. */
-static const char NO_INSTRUCTION[] = "clock_gpu_timer clock_host_timer clock_host_long "
-                                     "launch_train gap_watch pace_watch crowd_watch pipe_load";
+static const char NO_INSTRUCTION[] =
+    "clock_gpu_timer clock_host_timer clock_host_long "
+    "launch_train graph_events graph_stamps gap_watch pace_watch crowd_watch pipe_load";
 /* These have one method. The first two can be measured in only one way. The others depend on the
  * workload, so two different methods would not agree. */
 static const char ONE_METHOD[] =
@@ -51,8 +53,8 @@ static void bench_close(Bench *bench) {
     compile_pool_stop(bench->pool);
     compiler_close(bench->compiler);
     catalogue_free(&bench->catalogue);
-    if (bench->failures.length)
-        fail_msg("\n%s", bench->failures.data);
+    fputs(text_string(&bench->failures), stderr); /* cmocka would cut a long message short. */
+    assert_int_equal(bench->failures.length, 0);
 }
 
 static void note_failure(Bench *bench, const char *name, const char *problem) {
@@ -109,19 +111,18 @@ static bool judge(Bench *bench, const Quantity *quantity, const Probe *probe, As
     if (ok && point.code.state == CODE_UNREADABLE)
         ok = FLAWED(flaw, FLAW_NOT_RUN, "%s", point.code.problem);
     if (ok && probe->instruction.count && point.code.state != CODE_COUNTED &&
-        !is_listed_word(UNCOUNTABLE, probe->name))
+        !is_listed_word(UNCOUNTABLE, probe->name) && !strstr(probe->name, "tcgen05"))
         ok = FLAWED(flaw, FLAW_NOT_RUN, "its instructions cannot be counted");
     point_free(&point);
     job_free(&job);
     return ok;
 }
 
-/* Two quantities are only "measured" on one architecture each. On sm_120 the compiler pads a chain
- * of FP64 instructions, and on sm_100 it emulates FP8 products with FP16 ones. */
+/* From sm_103 on the compiler pads a chain of FP64 instructions, so its latency is only "measured".
+ */
 static bool needs_two_methods(const Quantity *quantity, int architecture) {
-    bool is_padded = architecture == 120 && strings_equal(quantity->id, "fp64_latency_cycles");
-    bool is_emulated = architecture == 100 && strings_equal(quantity->id, "peak_tensor_fp8_tflops");
-    return !is_listed_word(ONE_METHOD, quantity->id) && !is_padded && !is_emulated;
+    bool is_padded = architecture >= 103 && strings_equal(quantity->id, "fp64_latency_cycles");
+    return !is_listed_word(ONE_METHOD, quantity->id) && !is_padded;
 }
 
 static void check_quantity(Bench *bench, const Quantity *quantity) {
@@ -146,8 +147,9 @@ static void check_quantity(Bench *bench, const Quantity *quantity) {
         if (!first_probe)
             first_probe = probe;
     }
-    /* An architecture may lack the feature altogether, but Hopper has them all. */
-    bool is_absent = !first_probe && bench->target.architecture != 90;
+    /* An architecture may lack the feature altogether, but Hopper has all but FP4. */
+    bool is_absent =
+        !first_probe && (bench->target.architecture != 90 || strstr(quantity->id, "fp4"));
     if (!can_be_verified && !is_absent && needs_two_methods(quantity, bench->target.architecture))
         note_failure(bench, quantity->id, "all its methods time the same code, and none is bare");
     assurance_free(&first);
@@ -246,6 +248,37 @@ static FlawKind flaw_after_edit(Bench *bench, const char *quantity, const char *
     return flaw.kind;
 }
 
+static double count_of(const TimedCode *code, const char *name) {
+    for (const InstructionCount *each = code->counts; each < code->counts + code->count; each++)
+        if (strings_equal(each->name, name))
+            return each->executed + each->conditional;
+    return 0;
+}
+
+/* The loop has one product for each of its four tiles. No thread loops over a warp's lanes. */
+TEST(each_tcgen05_probe_issues_its_own_kind_of_product) {
+    static const struct {
+        const char *probe, *product;
+    } cases[] = {{"tcgen05_bf16_shared", "UTCHMMA"}, {"tcgen05_tf32_tmem", "UTCHMMA.TS"},
+                 {"tcgen05_int8_shared", "UTCIMMA"}, {"tcgen05_fp8_tmem", "UTCQMMA.TS"},
+                 {"tcgen05_mxfp4", "UTCOMMA"},       {"tcgen05_nvfp4", "UTCOMMA.4X"}};
+    Bench bench = bench_open();
+    bench.target = (CodeTarget){.architecture = 100, .form = CODE_CUBIN};
+    for (size_t i = 0; is_supported(&bench, 100) && i < COUNT_OF(cases); i++) {
+        const Probe *probe = catalogue_probe(&bench.catalogue, cases[i].probe);
+        Values facts = {0};
+        Job job = default_job(&bench, probe, &facts);
+        TimedCode code = code_of(&bench, probe, &job);
+        if (count_of(&code, cases[i].product) != 4 || count_of(&code, "BRA.U.ANY") > 0)
+            fail_msg("%s has %g %s", probe->name, count_of(&code, cases[i].product),
+                     cases[i].product);
+        timed_code_free(&code);
+        job_free(&job);
+        values_free(&facts);
+    }
+    bench_close(&bench);
+}
+
 TEST(a_damaged_kernel_is_caught) {
     Bench bench = bench_open();
     bench.target = (CodeTarget){.architecture = 86, .form = CODE_CUBIN};
@@ -261,4 +294,5 @@ TEST(a_damaged_kernel_is_caught) {
 
 RUN_TESTS(CASE(every_declared_machine_instruction_exists),
           CASE(every_probe_runs_what_it_declares_on_each_architecture),
-          CASE(every_probe_that_times_work_names_its_instruction), CASE(a_damaged_kernel_is_caught))
+          CASE(every_probe_that_times_work_names_its_instruction),
+          CASE(each_tcgen05_probe_issues_its_own_kind_of_product), CASE(a_damaged_kernel_is_caught))
