@@ -29,16 +29,8 @@ class SmallModel(SimulatedCase):
     def serve(self):
         port, log = free_port(), self.folder / "server.log"
         command = [os.environ["LLAMA_SERVER"], "--model", os.environ["LLAMA_MODEL"], "--seed", "1"]
-        command += [
-            "--host",
-            "127.0.0.1",
-            "--port",
-            str(port),
-            "--ctx-size",
-            str(CONTEXT),
-            "-np",
-            "1",
-        ]
+        command += ["--host", "127.0.0.1", "--port", str(port), "--ctx-size", str(CONTEXT)]
+        command += ["--parallel", "1", "--cache-type-k", "f32", "--cache-type-v", "f32"]
         command += ["--jinja", "--chat-template-file", str(TEMPLATE)]
         with log.open("w") as output:
             server = subprocess.Popen(command, stdout=output, stderr=output)
@@ -54,17 +46,22 @@ class SmallModel(SimulatedCase):
                 time.sleep(0.2)
         self.fail("llama-server did not come up")
 
-    def test_native_calls_over_several_turns(self):
+    def test_it_repairs_its_native_calls_and_concludes(self):
         run = self.measure(
             ["sm_count"],
             *("--provider", "llamacpp", "--base-url", self.serve(), "--model", "small"),
             *("--max-steps", 6, "--output-tokens", 300, "--context-tokens", CONTEXT),
-            *("--model-idle-timeout", self.patience_s, "--extra-body", json.dumps(EXTRA)),
+            *("--no-fallback", "--time-limit", self.patience_s),
+            *("--extra-body", json.dumps(EXTRA)),
         )
         for event in run.events():
             if event["event"] in ("reply", "result", "note"):
                 print(json.dumps(event)[:900])
         self.assert_right(run)
+        self.assertEqual(run.conclusion("sm_count")["by"], "model")
+        self.assertTrue(all(reply["message"]["tool_calls"] for reply in run.events("reply")))
+        # Its first calls give a parameter that is out of range, so that nothing runs.
         chosen = {action["id"] for action in run.events("action") if action["by"] == "model"}
-        ran = [seen for seen in run.events("observation") if seen["id"] in chosen]
-        self.assertTrue(any(point["runs"] for seen in ran for point in seen.get("points", [])))
+        observed = [seen for seen in run.events("observation") if seen["id"] in chosen]
+        ran = [any(point["runs"] for point in seen.get("points", [])) for seen in observed]
+        self.assertEqual((ran[0], ran[-1]), (False, True))
