@@ -7,14 +7,11 @@
 
 #include "agent/check/blind_spots.h"
 #include "agent/check/evaluation_text.h"
+#include "agent/check/evaluation_times.h"
+#include "agent/check/job_failure.h"
 #include "agent/check/timing_doubts.h"
-#include "agent/common/stats.h"
 #include "runtime/base/memory.h"
 #include "runtime/worker/input_kinds.h"
-
-/* Even times whose ranges are apart count as the same unless they differ by both of these. Where a
- * kernel's code and buffers happen to lie changes its time by about that much. */
-static const double LEAST_CHANGE_FRACTION = 0.01, LEAST_CHANGE_NS = 300;
 
 static const char *const EDGE_IDS[] = {
     [PLACED_AT_END] = "reads_past_end", [PLACED_AT_START] = "reads_before_start"};
@@ -42,43 +39,9 @@ typedef struct {
     bool reference_wrote, reference_wrote_values;
 } Evaluator;
 
-static ErrorKind error_kind_of(Outcome outcome, const Worker *worker) {
-    if (outcome == OUTCOME_REFUSED || outcome == OUTCOME_OUT_OF_MEMORY)
-        return ERROR_BAD_INPUT;
-    if (outcome == OUTCOME_SKIPPED || worker_loss(worker))
-        return ERROR_UNAVAILABLE;
-    return ERROR_FAILED;
-}
-
-static const char *hint_for(const BenchmarkReply *reply) {
-    if (reply->outcome == OUTCOME_FAULT && reply->result.is_out_of_bounds)
-        return ". Check that its buffers are as large as its grid and its arguments need";
-    if (reply->outcome == OUTCOME_TIMEOUT)
-        return "; --kernel-timeout and --compile-timeout allow more time";
-    return "";
-}
-
-/* Says why the last job failed, and which kernel the worker was busy with. */
 static void describe_failure(const Evaluator *evaluator, Error *error) {
-    const BenchmarkReply *reply = &evaluator->reply;
-    const KernelProblem *problem = evaluator->problem;
-    error_set_kind(error, error_kind_of(reply->outcome, evaluator->worker), "%s%s", reply->message,
-                   hint_for(reply));
-    size_t index = reply->last_kernel;
-    if (index >= evaluator->job.contender_count)
-        return;
-    const uint32_t *block = evaluator->job.contenders[index].steps[0].block;
-    double most_threads = reply->result.kernels[index].max_threads_per_block;
-    if (index < reply->result.kernel_count && block[0] * block[1] * block[2] > most_threads)
-        error_prefix(error,
-                     "its registers or its __launch_bounds__ allow at most %.0f threads in a block",
-                     most_threads);
-    bool is_reference = problem->has_reference && index == 0;
-    const char *name = is_reference ? problem->reference.build.name : problem->candidate.build.name;
-    if (problem->has_reference)
-        error_prefix(error, "the %s kernel, %.200s", is_reference ? "old" : "new", name);
-    else
-        error_prefix(error, "%.200s", name);
+    job_failure_describe(evaluator->worker, evaluator->problem, &evaluator->job, &evaluator->reply,
+                         error);
 }
 
 static bool fail_within_case(const Values *sizes, Error *error) {
@@ -261,54 +224,11 @@ static bool try_kinds(Evaluator *evaluator) {
     return true;
 }
 
-static void compare_times(Evaluation *evaluation) {
-    const Timing *new = &evaluation->timing, *old = &evaluation->reference_timing;
-    double gain_ns = old->median_ns - new->median_ns;
-    evaluation->speedup = round_significant(old->median_ns / new->median_ns, 4);
-    evaluation->beyond_spread = new->upper_quartile_ns < old->lower_quartile_ns ||
-                                old->upper_quartile_ns < new->lower_quartile_ns;
-    if (!evaluation->beyond_spread ||
-        fabs(gain_ns) < fmax(LEAST_CHANGE_NS, LEAST_CHANGE_FRACTION * old->median_ns))
-        evaluation->speed = SPEED_SAME;
-    else
-        evaluation->speed = gain_ns > 0 ? SPEED_FASTER : SPEED_SLOWER;
-}
-
-static void take_baselines(const BenchmarkResult *result, Evaluation *evaluation) {
-    static const char *const names[] = {"PyTorch in eager mode", "torch.compile"};
-    double *ns = evaluation->baseline_ns;
-    for (Baseline i = 0; i < BASELINE_COUNT; i++)
-        ns[i] = median_ns_of(&result->baselines[i]);
-    Baseline faster =
-        ns[BASELINE_COMPILED] < ns[BASELINE_EAGER] ? BASELINE_COMPILED : BASELINE_EAGER;
-    evaluation->has_reference = true;
-    evaluation->reference_timing = timing_of_baseline(
-        names[faster], string_or_empty(evaluation->module, "path"), &result->baselines[faster]);
-    compare_times(evaluation);
-    if (strings_equal(string_in(evaluation->module, "device"), "cpu"))
-        remarks_add(&evaluation->check.warnings, "cpu_baseline",
-                    "This PyTorch cannot use a GPU, so its times are the CPU's, and the speed-up "
-                    "says little.");
-}
-
 static void take_times(const Evaluator *evaluator) {
-    Evaluation *evaluation = evaluator->evaluation;
-    const BenchmarkResult *result = &evaluator->reply.result;
-    GpuCapacity gpu = gpu_capacity(evaluator->worker);
-    evaluation->has_timing = true;
-    evaluation->timing =
-        timing_of(&evaluator->problem->candidate, &result->kernels[result->kernel_count - 1], gpu);
-    evaluation->timed_inputs = evaluator->job.inputs;
-    evaluation->cold_caches = result->cold_caches;
-    evaluation->has_reference = evaluator->problem->has_reference && !evaluator->options.screening;
-    if (evaluation->has_reference) {
-        evaluation->reference_timing =
-            timing_of(&evaluator->problem->reference, &result->kernels[0], gpu);
-        compare_times(evaluation);
-    }
-    if (evaluation->module && result->baselines[BASELINE_EAGER].time_count)
-        take_baselines(result, evaluation);
-    evaluation->library_ns = median_ns_of(&result->library);
+    bool times_reference = evaluator->problem->has_reference && !evaluator->options.screening;
+    evaluator->evaluation->timed_inputs = evaluator->job.inputs;
+    evaluation_take_times(evaluator->evaluation, evaluator->problem, times_reference,
+                          &evaluator->reply.result, gpu_capacity(evaluator->worker));
 }
 
 /* A variable that no side has is most likely misspelt, and the one that was meant would stay zero.

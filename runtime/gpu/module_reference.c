@@ -127,6 +127,8 @@ static bool time_baselines(Benchmark *benchmark, Inputs inputs) {
         if (ns > 0)
             times->times_ns[times->time_count++] = ns;
     }
+    if (string_in(reply, "compile_error") && !benchmark->found->compile_error)
+        benchmark->found->compile_error = copy_string(string_in(reply, "compile_error"));
     bool ok = reply != NULL;
     json_decref(reply);
     return ok;

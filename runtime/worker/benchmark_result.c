@@ -154,6 +154,8 @@ json_t *benchmark_result_to_json(const BenchmarkResult *result) {
         put_times(json, BASELINE_NAMES[i], &result->baselines[i]);
     put_times(json, "library", &result->library);
     json_object_set_new(json, "module_fails", json_boolean(result->module_fails));
+    if (result->compile_error)
+        put_string(json, "compile_error", result->compile_error);
     put_number(json, "rounds", (double)result->rounds);
     put_conditions(json, &result->conditions);
     if (result->counters)
@@ -181,6 +183,8 @@ bool benchmark_result_from_json(json_t *json, BenchmarkResult *result, Error *er
     for (Baseline i = 0; i < BASELINE_COUNT; i++)
         result->baselines[i] = read_times(fields, BASELINE_NAMES[i]);
     result->library = read_times(fields, "library");
+    if (field(fields, "compile_error"))
+        result->compile_error = copy_string(field_string(fields, "compile_error"));
     result->module_fails = field_flag(fields, "module_fails");
     for (size_t i = 0; i < result->kernel_count; i++)
         result->kernels[i] = read_measurement(fields_of(json_array_get(kernels, i), NULL, error));
@@ -194,6 +198,8 @@ bool benchmark_result_from_json(json_t *json, BenchmarkResult *result, Error *er
 void benchmark_result_free(BenchmarkResult *result) {
     json_decref(result->counters);
     result->counters = NULL;
+    free(result->compile_error);
+    result->compile_error = NULL;
     string_list_free(&result->filled_variables);
     string_list_free(&result->conditions.throttling);
 }

@@ -54,7 +54,8 @@ typedef struct {
     /* These have only times: those of the job's module, and of the last contender's cuBLAS steps.
      */
     KernelMeasurement baselines[BASELINE_COUNT], library;
-    bool module_fails; /* it raises an exception on this kind of input */
+    char *compile_error; /* why torch.compile gave no baseline, or NULL */
+    bool module_fails;   /* it raises an exception on this kind of input */
     /* These are from the first round in which a buffer differed, or else from the last round with
      * the largest difference of any. If `reference_varies`, they compare the reference with itself.
      */

@@ -93,7 +93,8 @@ class Check(ReferenceCase):
             {"large", "tiny", "negated", "uneven"}, set(verdict["holds_for"]["kinds"])
         )
         self.assertEqual(
-            (ids(verdict["warnings"]), verdict["sanitizer"]), (["cpu_baseline"], "clean")
+            (ids(verdict["warnings"]), verdict["sanitizer"]),
+            (["cpu_baseline", "no_compiled_baseline"], "clean"),
         )
         self.assertEqual(verdict["old_timing"]["median_ns"], verdict["pytorch"]["eager_ns"])
         self.assertIsNone(verdict["pytorch"]["compiled_ns"])
