@@ -24,7 +24,9 @@ static void describe_timed(const CodeCheck *check, const TimedOperation *operati
     const TimedCode *code = &check->point->code;
     const TimedStep *launch = &check->point->launch;
     const MatchedInstruction *first = &operation->items[0];
-    if (code->state == CODE_DATA_DEPENDENT) {
+    if (code->state == CODE_DATA_DEPENDENT && first->name) {
+        text_add(text, "%s, in a loop whose path depends on data", first->name);
+    } else if (code->state == CODE_DATA_DEPENDENT) {
         text_add(text, "a loop whose path depends on data, with ");
         timed_code_describe(code, most_frequent_count(code), text);
         text_add(text, " in proportion");

@@ -175,8 +175,8 @@ static double mean_power_w(const Point *point) {
 static bool has_needed_power(const Probe *probe, const Point *point, Error *error) {
     if (!reducer_uses(probe->reducer, TERM_ENERGY) || mean_power_w(point) > 0)
         return true;
-    return FAIL(error, "no energy was counted; that needs NVML, a GPU with an energy counter, a "
-                       "quantity with \"pick\": \"settled\", and repeats that last 0.5 s together");
+    return FAIL(error, "no energy was counted; that needs NVML, a GPU with an energy counter, and "
+                       "0.5 s of load");
 }
 
 /* Every repeat gets a sample, but only the first failed check is recorded. */

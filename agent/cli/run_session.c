@@ -147,6 +147,10 @@ bool session_prepare_question(RunSession *session, const PlanningOptions *option
 /* The time limit does not apply here, so that a GPU that is slow to start is not reported missing.
  */
 bool session_open_gpu(RunSession *session, const StringList *targets, Error *error) {
+    const GpuOptions *gpu = &session->options->gpu;
+    if (gpu->peer == gpu->device)
+        return FAIL(error, "--peer must name another GPU than --device, which is %lld",
+                    (long long)gpu->device);
     Error problem = {0};
     CompileUnits upcoming = planner_forecast(&session->loop, targets);
     bool ready = worker_start(session->loop.worker, &upcoming, INFINITY, &problem);
@@ -154,7 +158,7 @@ bool session_open_gpu(RunSession *session, const StringList *targets, Error *err
     if (!ready)
         return FAIL_AS(error, ERROR_UNAVAILABLE,
                        "cannot measure: %.900s. 'sonde doctor'%s says what to do.", problem.message,
-                       session->options->gpu.worker.count ? ", with the same --worker," : "");
+                       gpu->worker.count ? ", with the same --worker," : "");
     interrupts_catch();
     return true;
 }

@@ -46,7 +46,9 @@ static bool add_point_job(Experiment *experiment, const Action *action, size_t i
             render_unit(action->probe, &point_job.point.parameters, experiment->headers, error);
     point_job.job.repeats = action->repeats;
     point_job.job.check = worker_check_for(action->probe);
-    point_job.job.sense = experiment->action->quantity->pick == PICK_SETTLED;
+    point_job.job.counts_energy = reducer_uses(action->probe->reducer, TERM_ENERGY);
+    point_job.job.sense =
+        point_job.job.counts_energy || experiment->action->quantity->pick == PICK_SETTLED;
     if (!point_job.job.unit) {
         point_free(&point_job.point);
         return false;

@@ -14,9 +14,10 @@
 /* A GPU that has cooled since the run stopped may clock a little higher. */
 static const double ALLOWED_CLOCK_CHANGE = 0.03;
 
-/* A GPU counts as the same only if it has a UUID, and every reported value is unchanged. */
+/* A GPU counts as the same only if it has a UUID, and every reported value is unchanged. A
+ * new --peer counts as a change too. */
 static bool reports_same_gpu(json_t *before, json_t *now) {
-    if (!json_object_get(before, "uuid"))
+    if (!member(before, "uuid") || (member(now, "peer_index") && !member(before, "peer_index")))
         return false;
     const char *name;
     json_t *value;

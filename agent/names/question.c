@@ -55,13 +55,13 @@ static bool resolve_as_exact_name(const Resolver *resolver, const char *question
 
 static void explain_no_match(Lexicon lexicon, const Phrase *phrase, const char *question,
                              const char *condition, Text *reason) {
-    text_add(reason, "The catalogue has no such quantity");
+    text_add(reason, "sonde cannot match this to a quantity");
     if (condition)
-        text_add(reason, ": none of its quantities is about \"%.200s\"", condition);
+        text_add(reason, ": the question speaks of \"%.200s\"", condition);
     else if (phrase->other_meaning)
         text_add(reason, ": the question speaks of %s", phrase->other_meaning);
     else if (phrase->unknown.length)
-        text_add(reason, ", and sonde does not recognise %.200s", phrase->unknown.data);
+        text_add(reason, ", and does not recognise %.200s", phrase->unknown.data);
     text_add(reason, ".");
     matches_suggest_nearest(lexicon, phrase, question, reason);
 }

@@ -86,6 +86,11 @@ static const Probe *runnable_probe(Loop *loop, const Quantity *quantity, const M
     const Probe *probe = loop_find_probe(loop, method->probe);
     if (probe && !probe_suits(probe, loop->ledger.device.architecture))
         return NULL;
+    /* A slower instruction bounds a rate from below, but says nothing of the faster one's energy.
+     */
+    if (quantity->unit->dimension == DIMENSION_ENERGY &&
+        method_is_outdone(method, loop->ledger.device.architecture))
+        return NULL;
     return loop_check_method(loop, quantity, method) ? probe : NULL;
 }
 

@@ -7,6 +7,7 @@
 
 #include "agent/common/terminal.h"
 #include "agent/environment/gpu_identity.h"
+#include "agent/ledger/claims.h"
 #include "agent/report/chip_diagram.h"
 #include "agent/report/run_charts.h"
 #include "agent/report/run_loops.h"
@@ -24,6 +25,10 @@ static void write_summary(Document *document, const Ledger *ledger) {
     text_add(&text, "Measured at %s", ledger->start.time ? ledger->start.time : "");
     if (host)
         text_add(&text, " on %s, GPU %.0f", host, ledger->device.index);
+    const char *peer = claimed_text(ledger, SOURCE_DRIVER, "peer_uuid");
+    if (peer)
+        text_add(&text, ", with GPU %.0f (%s) as its peer",
+                 claimed_number(ledger, SOURCE_DRIVER, "peer_index"), peer);
     text_add(&text, ", in %zu experiment%s", ledger->observation_count,
              plural(ledger->observation_count));
     if (ledger->end.event && !isnan(ledger->end.total_s))

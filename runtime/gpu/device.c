@@ -225,10 +225,8 @@ bool device_open(Device *device, int index, const CompileUnits *upcoming, Helper
 }
 
 bool device_open_peer(Device *device, int index, Error *error) {
-    bool is_open = index != device->index ||
-                   FAIL(error, "--peer must name another GPU than --device, which is %d", index);
-    is_open = is_open && peer_open(&device->peer, &device->driver, device->handle, device->context,
-                                   index, device->claims, error);
+    bool is_open = peer_open(&device->peer, &device->driver, device->handle, device->context, index,
+                             device->claims, error);
     if (!is_open)
         device->missing = MISSING_GPU;
     return is_open;

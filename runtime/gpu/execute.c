@@ -212,22 +212,6 @@ static CUresult launch(Execution *execution, size_t index, unsigned round) {
     return code;
 }
 
-/* A graph holds its kernels' arguments, so each repeat needs a new one. They are all built before
- * the first step is queued, so that the GPU does not wait for the host between two steps. */
-static bool build_graphs(Execution *execution, unsigned round) {
-    CUresult code = CUDA_SUCCESS;
-    for (size_t i = 0; !code && i < execution->job->step_count; i++) {
-        const Step *step = &execution->job->steps[i];
-        if (!step->is_graph)
-            continue;
-        KernelArguments packed;
-        pack_arguments(execution, i, round, &packed);
-        code = kernel_graph_build(&execution->device->driver, step, execution->functions[i],
-                                  packed.parameters, &execution->graphs[i]);
-    }
-    return check(execution, code, "building a graph");
-}
-
 static CUresult enqueue(Execution *execution, size_t index, unsigned round) {
     static const CUfunction_attribute attributes[] = {
         [ATTRIBUTE_MAX_DYNAMIC_SHARED] = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
@@ -254,6 +238,27 @@ static CUresult enqueue(Execution *execution, size_t index, unsigned round) {
     default:
         return launch(execution, index, round);
     }
+}
+
+/* A graph holds its kernels' arguments, so each repeat needs a new one. They are all built before
+ * the first step is queued, so that the GPU does not wait for the host between two steps. */
+static bool build_graphs(Execution *execution, unsigned round) {
+    size_t count = execution->job->step_count;
+    while (count > 0 && !execution->job->steps[count - 1].is_graph)
+        count--;
+    CUresult code = CUDA_SUCCESS;
+    for (size_t i = 0; !code && i < count; i++) {
+        const Step *step = &execution->job->steps[i];
+        if (step->kind == STEP_SET) /* A node takes its kernel's attributes when it is added. */
+            code = enqueue(execution, i, round);
+        if (!step->is_graph)
+            continue;
+        KernelArguments packed;
+        pack_arguments(execution, i, round, &packed);
+        code = kernel_graph_build(&execution->device->driver, step, execution->functions[i],
+                                  packed.parameters, &execution->graphs[i]);
+    }
+    return check(execution, code, "building a graph");
 }
 
 /* CLOCK_MONOTONIC_RAW is used because NTP does not speed it up or slow it down. */
@@ -417,7 +422,7 @@ bool execution_run(Execution *execution, unsigned round, Run *run) {
         return false;
     if (!build_graphs(execution, round))
         return false;
-    if (round == 0 && job->sense)
+    if (round == 0 && job->counts_energy)
         execution->first_energy = read_energy(execution->device);
     bool ok =
         !has_lead(job) || check(execution, driver->cuEventRecord(execution->device->opened, NULL),
@@ -429,7 +434,7 @@ bool execution_run(Execution *execution, unsigned round, Run *run) {
     /* Wait even if a step failed, so that the steps queued before it do not overlap the next job.
      */
     ok = check(execution, driver->cuStreamSynchronize(NULL), "running the steps") && ok;
-    if (execution->result->sensors)
+    if (job->counts_energy && execution->result->sensors)
         put_mean_power(execution);
     return ok && check(execution, collect(execution, run), "reading the records");
 }

@@ -26,7 +26,7 @@ typedef struct {
     CUmodule module;
     CUfunction functions[MAX_STEPS]; /* each step's kernel, or NULL if the step has none */
     CUgraphExec graphs[MAX_STEPS];   /* NULL for a step that is no graph */
-    EnergyReading first_energy;      /* before the first repeat, if the job reads the sensors */
+    EnergyReading first_energy;      /* before the first repeat, if the job counts energy */
     CUdeviceptr buffers[MAX_BUFFERS];
     CUtexObject textures[MAX_STEPS][MAX_ARGUMENTS]; /* 0 for an argument that is not a texture */
     StepWatcher *watcher;                           /* may be NULL */

@@ -97,6 +97,7 @@ json_t *job_to_json(const Job *job) {
     put_number(json, "repeats", job->repeats);
     put_string(json, "check", WORKER_CHECK_NAMES[job->check]);
     json_object_set_new(json, "sense", json_boolean(job->sense));
+    json_object_set_new(json, "energy", json_boolean(job->counts_energy));
     json_object_set_new(json, "profiled", json_boolean(job->profiled));
     return json;
 }
@@ -154,6 +155,7 @@ bool job_from_json(json_t *json, Job *job, Error *error) {
     job->repeats = (unsigned)field_integer(fields, "repeats", 1, MAX_REPEATS);
     job->check = (WorkerCheck)field_choice(fields, "check", WORKER_CHECK_NAMES, WORKER_CHECK_NONE);
     job->sense = field_flag(fields, "sense");
+    job->counts_energy = field_flag(fields, "energy");
     job->profiled = field_flag(fields, "profiled");
     json_t *buffers = field_array(fields, "buffers", MAX_BUFFERS);
     job->buffer_count = json_array_size(buffers);

@@ -129,8 +129,9 @@ typedef struct {
     size_t step_count;
     unsigned repeats;
     WorkerCheck check;
-    bool sense;    /* the worker reads NVML's sensors while the last repeat runs */
-    bool profiled; /* an attached profiler is switched on for the last repeat's timed step */
+    bool sense;         /* the worker reads NVML's sensors while the last repeat runs */
+    bool counts_energy; /* those readings gain the mean power over all repeats */
+    bool profiled;      /* an attached profiler is switched on for the last repeat's timed step */
 } Job;
 
 /* The output of one repeat of a job's steps. Records that no kernel wrote are left out. */

@@ -1,9 +1,9 @@
 """Sustained rates, energy, graphs, the instruction cache and FP4."""
 
 from harness import SONDE
-from simulated import B200, RTX_5090, SimulatedCase
+from simulated import B200, BROKEN_TCGEN05, RTX_5090, SimulatedCase
 
-TENSOR, READ = "sustained_tensor_bf16_tflops", "sustained_dram_read_bandwidth_gbps"
+TENSOR, READ = "sustained_tensor_bf16_tflops", "warm_dram_read_bandwidth_gbps"
 PER_FLOP, PER_BYTE = "tensor_bf16_energy_pj_per_flop", "dram_read_energy_pj_per_byte"
 GRAPH, FP4 = "graph_node_latency_us", "peak_tensor_fp4_tflops"
 # The simulator's default GPU: its SMs, times its clock, times what each does in a cycle.
@@ -30,6 +30,10 @@ class Sustained(SimulatedCase):
         self.assert_near(run, PER_FLOP, 300 / TENSOR_TFLOPS, 0.04)
         self.assert_near(run, PER_BYTE, 300e3 / READ_GBPS, 0.04)
         self.assertEqual(self.recorded("replay", run.directory).results, run.results)
+
+    def test_a_slower_instruction_gives_no_energy(self):
+        run = self.measure([PER_FLOP], gpu={**B200, "faults": BROKEN_TCGEN05})
+        self.assert_flawed(run, PER_FLOP, "wrong_checksum")
 
     def test_without_an_energy_counter_there_is_no_value(self):
         for gpu in ({"nvml": 0}, {"nvml_lies": {"power_mw": None}}):

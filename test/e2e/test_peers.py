@@ -20,6 +20,7 @@ class OnePair(SimulatedCase):
         self.assertEqual((card["index"], card["peer"]["index"]), (0, 2))
         self.assertNotEqual(card["peer"]["uuid"], card["uuid"])
         self.assertEqual(run.note_ids.count("untested_on_hardware"), 3)
+        self.assert_mentions(run.report.opening, card["peer"]["uuid"])
         replayed = self.recorded("replay", run.directory, gpu={"devices": 0})
         self.assertEqual(replayed.results, run.results)
 
@@ -33,7 +34,7 @@ class OnePair(SimulatedCase):
     def test_a_peer_that_cannot_be_one_is_refused(self):
         older = f"""sed -u 's/,"peer":1//' | {SONDE} worker"""
         cases = (
-            (3, "--peer", 0),
+            (2, "--peer", 0),
             (3, "--peer", 2),
             (3, "--peer", 1, "--worker", f"sh {self.write('older', older)}"),
             (3, "--peer", "all", "--device", 5),
@@ -52,6 +53,11 @@ class OnePair(SimulatedCase):
             run = self.recorded("run", "--all", "--peer", 1, gpu={"devices": 2, "peers": peers})
             self.assertEqual(run.status, 0, run.stdout)
             self.assertEqual(READ in run.results, has_link)
+
+    def test_a_run_that_lacked_its_peer_can_be_resumed_with_one(self):
+        run = self.measure([READ], gpu={"devices": 2})
+        self.sonde("resume", run.directory, "--peer", 1, gpu={"devices": 2})
+        self.assert_near(run, READ, 190, 0.02)
 
     def test_resuming_with_another_peer_measures_again(self):
         gpu = {"devices": 3, "peers": {"2": LINK}}

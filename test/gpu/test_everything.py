@@ -102,7 +102,7 @@ class Everything(Card):
             self.assertGreaterEqual(len(verified), 100)
 
     def test_the_quantities_that_must_be_named_fit_the_others(self):
-        tensor, read = "sustained_tensor_bf16_tflops", "sustained_dram_read_bandwidth_gbps"
+        tensor, read = "sustained_tensor_bf16_tflops", "warm_dram_read_bandwidth_gbps"
         per_flop, per_byte = "tensor_bf16_energy_pj_per_flop", "dram_read_energy_pj_per_byte"
         node, code = "graph_node_latency_us", "instruction_cache_size_kb"
         others = ["peak_tensor_bf16_tflops", "dram_read_bandwidth_gbps", "kernel_launch_latency_us"]

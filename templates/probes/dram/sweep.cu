@@ -45,6 +45,15 @@ extern "C" __global__ void fill_ones(SondeJob job, u32 *words) {
         words[i] = 1;
 }
 
+// Moving ones would draw less power than moving real data. Each pair of these words adds up to 2.
+extern "C" __global__ void fill_noise(SondeJob job, uint2 *pairs) {
+    for (u64 i = blockIdx.x * blockDim.x + threadIdx.x; i < job.footprint / 8;
+         i += gridDim.x * blockDim.x) {
+        const u32 noise = scattered(i + job.seed, ~0u);
+        pairs[i] = make_uint2(noise, 2 - noise);
+    }
+}
+
 // A lap covers the footprint once, with `stride` bytes from one thread's access to the next's. Each
 // access counts as `counted` bytes.
 extern "C" __global__ void __launch_bounds__(1024, 1)

@@ -7,15 +7,17 @@
 #include "sonde.cuh"
 
 constexpr bool USES_INTEGERS = {{integers}};
-// An instruction has 16 bytes. A comparison and a branch end each block.
-constexpr int BLOCK_BYTES = 1024, STEPS_PER_BLOCK = BLOCK_BYTES / 16 - 2, BLOCKS = 448;
+constexpr int BLOCK_BYTES = 1024, BLOCKS = 448;
 
-__device__ inline void add_one(u32 &sum, u32 one) {
-    if (USES_INTEGERS)
-        asm volatile("mad.lo.u32 %0, %0, %1, %1;" : "+r"(sum) : "r"(one));
-    else
-        asm volatile("fma.rn.f32 %0, %0, %1, %1;" : "+r"(sum) : "r"(one));
-}
+// An instruction has 16 bytes, so a block is these 62, a comparison and a branch. They are one asm
+// statement, since the compiler takes many seconds over 28,000 separate ones.
+#define TWO(operation, a, b) operation " " a ", " a ", %4, %4; " operation " " b ", " b ", %4, %4; "
+#define FOUR(operation) TWO(operation, "%0", "%1") TWO(operation, "%2", "%3")
+#define TWENTY(operation) FOUR(operation) FOUR(operation) FOUR(operation) FOUR(operation) FOUR(operation)
+#define BLOCK(operation)                                                                           \
+    asm volatile(TWENTY(operation) TWENTY(operation) TWENTY(operation) TWO(operation, "%0", "%1")  \
+                 : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])                      \
+                 : "r"(one))
 
 // `whole_one` is 1, which the compiler must not know.
 extern "C" __global__ void walk(SondeJob job, u32 laps, u32 whole_one) {
@@ -28,9 +30,10 @@ extern "C" __global__ void walk(SondeJob job, u32 laps, u32 whole_one) {
     for (u32 lap = 0; lap < laps; lap++) {
 #pragma unroll
         for (u32 block = 1; block <= BLOCKS; block++) {
-#pragma unroll
-            for (int i = 0; i < STEPS_PER_BLOCK; i++)
-                add_one(sums[i % 4], one);
+            if constexpr (USES_INTEGERS)
+                BLOCK("mad.lo.u32");
+            else
+                BLOCK("fma.rn.f32");
             if (block == blocks)
                 break;
         }
