@@ -4,10 +4,10 @@
 #define SONDE_BENCHMARK_H
 
 #include "runtime/gpu/device.h"
-#include "runtime/gpu/replies.h"
 #include "runtime/python/python.h"
 #include "runtime/worker/benchmark_result.h"
 #include "runtime/worker/job.h"
+#include "runtime/worker/replies.h"
 
 typedef struct Benchmark Benchmark;
 

@@ -4,7 +4,7 @@
 #ifndef SONDE_CAPTURE_SERVER_H
 #define SONDE_CAPTURE_SERVER_H
 
-#include "runtime/gpu/replies.h"
+#include "runtime/worker/replies.h"
 
 /* "find_program": checks that a program and ncu are on this machine. */
 void capture_serve_find_program(const Replies *replies, Fields request);

@@ -5,8 +5,8 @@
 #define SONDE_CAPTURE_STREAM_H
 
 #include "runtime/base/reporter.h"
-#include "runtime/gpu/replies.h"
 #include "runtime/ncu/capture.h"
+#include "runtime/worker/replies.h"
 
 typedef struct CaptureStream CaptureStream;
 

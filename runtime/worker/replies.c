@@ -1,6 +1,6 @@
 /* The driver writes what kernels print to descriptor 1. So that descriptor is given to a memfd,
  * which is read and emptied after each job. */
-#include "runtime/gpu/replies.h"
+#include "runtime/worker/replies.h"
 
 #include <errno.h>
 #include <fcntl.h>
