@@ -49,10 +49,13 @@ def main(folder, *words):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
     names = list(dict.fromkeys(type(test).__qualname__ for test in select(folder, words)))
+    # The classes of the last files wait the most, and would leave the cores idle at the end.
+    if folder == "e2e":
+        names.reverse()
     totals = [0, 0, 0]
     # Timed kernels must have the GPU to themselves. Other tests often wait, which leaves room for
-    # one more process than there are cores.
-    with ProcessPoolExecutor(1 if folder == "gpu" else os.cpu_count() + 1) as pool:
+    # two more processes than there are cores.
+    with ProcessPoolExecutor(1 if folder == "gpu" else os.cpu_count() + 2) as pool:
         for job in [pool.submit(run_class, folder, words, name) for name in names]:
             log, *counts = job.result()
             print(log, flush=True)

@@ -11,8 +11,8 @@
 #include "runtime/compile/compile_pool.h"
 #include "test/unit/built_in.h"
 
-/* These differ the most. CI sets SONDE_ARCHITECTURES to the other instruction sets too. */
-static const char USUAL_ARCHITECTURES[] = "75 90 120";
+/* templates_test compiles for these too. CI sets SONDE_ARCHITECTURES to the other instruction sets too. */
+static const char USUAL_ARCHITECTURES[] = "75 90";
 
 /* These wait for a barrier in memory, or for other blocks, so their loops cannot be counted. So do
  * the tcgen05 probes, which have a test of their own. */
