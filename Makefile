@@ -1,6 +1,7 @@
 # make            build/sonde; installs nothing
 # make run        measure this machine's GPU (SPEC=FILE, ARGS=OPTIONS), or replay an H100's
-# make test       all tests that need no GPU, but for those named in SKIP
+# make test       the tests that need no GPU, but for those named in SKIP or SLOW
+# make test-slow  those in SLOW
 # make test-gpu   the checks on a real GPU
 # make test-sass  the reader of machine code, against nvdisasm and against known counts
 # make test-pytorch --reference, with the PyTorch of PYTHON
@@ -161,6 +162,10 @@ deb:
 	@$(MAKE) install DESTDIR=$(BUILD)/deb PREFIX=/usr
 	@bash .tools/deb.sh $(BUILD)/deb $(VERSION) $(BUILD)
 
+# These four would take 'make test' past five minutes on two cores.
+SLOW := test_no_status_changes_when_the_code_is_read test_a_reply_that_is_cut_at_any_byte \
+	test_cut_after_every_event_of_a_conversation test_a_model_sees_only_the_techniques
+
 test: setup
 	@$(MAKE) $(JOBS) test-programs
 	@$(MAKE) test-built
@@ -168,11 +173,16 @@ test: setup
 test-programs: all $(UNIT_TESTS) $(SIMULATOR) $(LIAR)
 
 # Test programs lie elsewhere than build/sonde, so they are told where its NVRTC is.
-test-built test-probe-code: export CUDA_HOME := $(abspath $(dir $(CUDA_INCLUDE)))
+test-built test-slow test-probe-code: export CUDA_HOME := $(abspath $(dir $(CUDA_INCLUDE)))
 test-built test-probe-code test-bundle test-sass: export SONDE_CACHE := $(abspath $(BUILD))/test-cache
 test-built: test-programs
 	@set -e; for program in $(UNIT_TESTS); do $$program; done
-	@SONDE_BUILD=$(BUILD) python3 test/run.py e2e $(SKIP:%=-%)
+	@SONDE_BUILD=$(BUILD) python3 test/run.py e2e $(SKIP:%=-%) $(SLOW:%=-%)
+
+.PHONY: test-slow
+test-slow: setup
+	@$(MAKE) $(JOBS) all $(SIMULATOR)
+	@SONDE_BUILD=$(BUILD) python3 test/run.py e2e $(SLOW)
 
 .PHONY: test-probe-code
 test-probe-code: $(BUILD)/test/unit/built_in_code_test
