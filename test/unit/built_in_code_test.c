@@ -11,7 +11,7 @@
 #include "runtime/compile/compile_pool.h"
 #include "test/unit/built_in.h"
 
-/* templates_test compiles for these too. CI sets SONDE_ARCHITECTURES to the other instruction sets too. */
+/* CI sets SONDE_ARCHITECTURES to the other instruction sets too. */
 static const char USUAL_ARCHITECTURES[] = "75 90";
 
 /* These wait for a barrier in memory, or for other blocks, so their loops cannot be counted. So do
