@@ -26,15 +26,6 @@ static const double MOST_MODEL_PADDING = 0.03;
 static const double LOOP_TRIP_CYCLES = 14;
 static const double USUAL_CLOCK_MHZ = 1500;
 
-static bool counts_bytes(const Unit *unit) {
-    return strings_equal(unit->family, "bandwidth") || strings_equal(unit->name, "pJ/byte");
-}
-
-/* TOP/s is the integer counterpart of FLOP/s, in which a multiply-add is two operations. */
-static bool counts_arithmetic(const Unit *unit) {
-    return strings_equal(unit->family, "flops") || is_listed_word("TOP/s pJ/FLOP", unit->name);
-}
-
 /* A rate per cycle is that of one block, and a rate per second is that of the whole launch. */
 static double threads_in_rate(const CodeCheck *check) {
     const TimedStep *launch = &check->point->launch;
@@ -56,9 +47,9 @@ static double operations_done(const CodeCheck *check, const TimedOperation *oper
     if (probe->per_instruction.present)
         return threads * executed *
                formula_value(probe->per_instruction, &check->point->facts, NAN, &(Error){0});
-    if (probe_reads_rate(probe) && counts_bytes(unit))
+    if (probe_reads_rate(probe) && unit->counts == COUNTS_BYTES)
         return bytes > 0 ? threads * bytes : (double)NAN;
-    if (probe_reads_rate(probe) && counts_arithmetic(unit) && arithmetic != 0)
+    if (probe_reads_rate(probe) && unit->counts == COUNTS_ARITHMETIC && arithmetic != 0)
         return threads * arithmetic;
     if (probe_reads_rate(probe) && strings_equal(unit->family, "flops"))
         return NAN;
@@ -70,9 +61,9 @@ static const char *what_operations_count(const CodeCheck *check) {
     if (probe_reads_latency(check->probe))
         return "the instructions in one thread's chain";
     bool is_per_block = check->probe->reducer.per == TERM_CYCLES;
-    if (counts_bytes(unit))
+    if (unit->counts == COUNTS_BYTES)
         return is_per_block ? "the bytes that one block moves" : "the bytes that the launch moves";
-    if (counts_arithmetic(unit))
+    if (unit->counts == COUNTS_ARITHMETIC)
         return is_per_block ? "the additions and multiplications of one block"
                             : "the additions and multiplications of the whole launch";
     return is_per_block ? "the instructions of all threads of one block"
@@ -398,9 +389,9 @@ static bool check_undeclared_rate(const CodeCheck *check, Flaw *flaw) {
         return true;
     for (const InstructionCount *each = code->counts; each < code->counts + code->count; each++) {
         double work = 1;
-        if (counts_bytes(unit))
+        if (unit->counts == COUNTS_BYTES)
             work = instruction_bytes(each->name);
-        else if (counts_arithmetic(unit))
+        else if (unit->counts == COUNTS_ARITHMETIC)
             work = instruction_arithmetic(each->name);
         most_work += work * (each->executed + each->conditional);
     }

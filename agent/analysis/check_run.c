@@ -86,12 +86,10 @@ static bool checksum_matches(double wanted, double given, Error *error) {
 
 /* A run may have thousands of records, and most formulas give them all the same checksum. */
 static bool check_each_checksum(const Probe *probe, const Run *run, Values *scope, Error *error) {
-    const char *formula = probe->proof.text;
-    bool may_vary = formula && (strstr(formula, "index") || strstr(formula, "value"));
     double wanted = NAN;
     for (size_t i = 0; i < run->record_count; i++) {
         const Record *record = &run->records[i];
-        if (i == 0 || may_vary) {
+        if (i == 0 || probe->proof_varies) {
             values_set(scope, "index", (double)run->indices[i]);
             values_set(scope, "value", (double)record->value);
             wanted = formula_value(probe->proof, scope, NAN, error);
@@ -195,10 +193,11 @@ static void check_point(const Probe *probe, Point *point) {
             continue;
         if (!check_checksums(probe, run, &scope, &error))
             point->flaw = FLAW_WRONG_CHECKSUM;
-        else if (!has_needed_times(probe, sample, &error) || !timers_agree(probe, sample, &error) ||
-                 !has_needed_power(probe, point, &error))
+        else if (!has_needed_times(probe, sample, &error) || !timers_agree(probe, sample, &error))
             point->flaw = FLAW_IMPLAUSIBLE_TIMING;
     }
+    if (!error_is_set(&error) && !has_needed_power(probe, point, &error))
+        point->flaw = FLAW_IMPLAUSIBLE_TIMING;
     point->objection = error_is_set(&error) ? copy_string(error.message) : NULL;
     values_free(&scope);
 }

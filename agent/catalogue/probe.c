@@ -230,6 +230,7 @@ static bool read_proof(Probe *probe, json_t *json, Error *error) {
     Values names = {0};
     probe->proof_kind = field(fields, "sum") ? PROOF_SUM : PROOF_EACH;
     probe->proof = formula_read(json_object_iter_value(json_object_iter(json)), &names, error);
+    probe->proof_varies = values_have(&names, "index") || values_have(&names, "value");
     for (size_t i = 0; i < COUNT_OF(PROOF_NAMES); i++)
         values_remove(&names, PROOF_NAMES[i]);
     values_merge(&probe->needs, &names);

@@ -90,7 +90,8 @@ typedef struct {
     size_t step_count;
     Timer timer; /* the timer of its one timed step */
     ProofKind proof_kind;
-    Formula proof; /* the checksum that the kernel must write */
+    bool proof_varies; /* each record has a checksum of its own */
+    Formula proof;     /* the checksum that the kernel must write */
     Reducer reducer;
     Values needs; /* the quantities that its formulas name */
 } Probe;

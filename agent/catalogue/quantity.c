@@ -35,10 +35,9 @@ ASSERT_NAMES_END_AT(CLAIM_CHECK_NAMES, CLAIM_CHECK_MEMORY_SIZE);
     "format quantity definition author unit names asked_as only_when_named untested_on_hardware"
 #define MEASURED_KEYS                                                                              \
     "tolerance_pct pick hold_s sustain_s expect needs workloads reducer ways preconditions "       \
-    "checks "                                                                                      \
-    "cross_checks claim beside counters methods sizes first_step step_height least_step "          \
-    "least_rise requires elusive slower_is_no_doubt best_repeats follows_clock launch_ms "         \
-    "pilot_bytes least_bytes try_all_above"
+    "checks cross_checks claim beside counters methods sizes first_step step_height "              \
+    "least_step least_rise requires elusive slower_is_no_doubt best_repeats follows_clock "        \
+    "launch_ms pilot_bytes least_bytes try_all_above"
 
 enum { DEFAULT_REPEATS = 5, MAX_NAMES = 32 };
 

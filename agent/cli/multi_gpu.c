@@ -15,12 +15,13 @@
 #include "agent/common/stats.h"
 #include "agent/common/terminal.h"
 #include "agent/loop/run_dir.h"
+#include "agent/report/peer_matrix.h"
 #include "runtime/base/file.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
 #include "runtime/base/process.h"
 
-enum { MAX_GPUS = 1024, MAX_PAIRED_GPUS = 32 };
+enum { MAX_GPUS = 1024 };
 
 /* The run on one GPU. */
 typedef struct {

@@ -18,11 +18,19 @@ typedef enum {
     DIMENSION_ENERGY,    /* nanojoules per operation or byte */
 } Dimension;
 
+/* What the work is counted in, for a rate or an energy. */
+typedef enum {
+    COUNTS_OTHER,
+    COUNTS_BYTES,
+    COUNTS_ARITHMETIC, /* additions and multiplications, so that a multiply-add is two */
+} Counted;
+
 typedef struct {
     const char *name;
     Dimension dimension;
     double scale;       /* the size of this unit in base units; for example, 1000 for "us" */
     const char *family; /* a value can be converted between any two units of one family */
+    Counted counts;
 } Unit;
 
 /* Reads the unit that an object's key names. For an unknown name it sets the error, but still

@@ -9,17 +9,15 @@
 #include "agent/common/terminal.h"
 #include "runtime/base/memory.h"
 
-enum { MOST_GPUS = 32 };
-
 typedef struct {
     const char *host;
-    const PastRun *cells[MOST_GPUS][MOST_GPUS]; /* by --device, and then by --peer */
+    const PastRun *cells[MAX_PAIRED_GPUS][MAX_PAIRED_GPUS]; /* by --device, and then by --peer */
     size_t size;
 } PeerMatrix;
 
 static const char *host_of(const PastRun *run) { return run->host ? run->host : "an unnamed host"; }
 
-static bool fits_matrix(double index) { return index >= 0 && index < MOST_GPUS; }
+static bool fits_matrix(double index) { return index >= 0 && index < MAX_PAIRED_GPUS; }
 
 static int by_host(const void *first, const void *second) {
     const PastRun *a = *(const PastRun *const *)first, *b = *(const PastRun *const *)second;

@@ -6,6 +6,8 @@
 
 #include "agent/compare/runs.h"
 
+enum { MAX_PAIRED_GPUS = 32 };
+
 /* Prints one table for each host and each such quantity. Runs without --peer add nothing. */
 void peer_matrices_print(FILE *stream, const PastRuns *runs);
 

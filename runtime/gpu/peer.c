@@ -41,7 +41,7 @@ bool peer_is_usable(const Peer *peer, Error *error) {
                 peer->index);
 }
 
-void peer_release(Peer *peer, const Driver *driver) {
+static void peer_release(Peer *peer, const Driver *driver) {
     if (peer->arena_bytes)
         driver->cuMemFree(peer->arena);
     peer->arena_bytes = 0;

@@ -21,7 +21,5 @@ bool peer_open(Peer *peer, Driver *driver, CUdevice own, CUcontext own_context, 
 bool peer_is_usable(const Peer *peer, Error *error);
 /* Makes the arena at least this large. Growing it discards its contents. */
 CUresult peer_reserve(Peer *peer, const Driver *driver, size_t bytes);
-/* Frees the arena. */
-void peer_release(Peer *peer, const Driver *driver);
 
 #endif
