@@ -3,6 +3,7 @@
 #include "agent/check/timing.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "agent/common/stats.h"
 #include "agent/common/terminal.h"
@@ -140,6 +141,14 @@ static void describe_declared_work(const Roofline *roofline, Text *text) {
     if (roofline->reached_pct > ABOVE_CEILING_PCT)
         text_add(text, " That is above the ceiling: the kernel does less work than was declared, "
                        "or does it in the caches or on tensor cores.");
+}
+
+char *timing_summary_of_declared_work(const Timing *timing) {
+    Text text = {0};
+    describe_declared_work(&timing->roofline, &text);
+    char *summary = copy_string(text.length ? text.data + strlen(" ") : "");
+    text_free(&text);
+    return summary;
 }
 
 char *timing_summary(const Timing *timing) {

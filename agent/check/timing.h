@@ -39,8 +39,9 @@ Timing timing_of_baseline(const char *name, const char *file, const KernelMeasur
 /* Returns NaN if there are no times. */
 double median_ns_of(const KernelMeasurement *measurement);
 void timing_set_ceilings(Timing *timing, const Ceilings *ceilings);
-/* Returns a few sentences, which the caller frees. */
+/* These return a few sentences, which the caller frees. The first includes the second. */
 char *timing_summary(const Timing *timing);
+char *timing_summary_of_declared_work(const Timing *timing);
 /* Makes a report of one launch from the timing, so that the rules and the judge can use it when
  * there are no counters. Free the groups whether or not this succeeds. */
 bool kernel_groups_of_timing(KernelGroups *kernels, const Timing *timing, Error *error);

@@ -142,6 +142,12 @@ void print_what_ncu_adds(FILE *stream, const Profile *profile, const char *shown
     char *now = first_findings_of(profile);
     bool have_changed = !strings_equal(now, shown);
     free(now);
+    if (profile->has_new_ceilings) {
+        char *work = timing_summary_of_declared_work(&profile->evaluation.timing);
+        fputs("\n", stream);
+        print_wrapped(stream, "  ", work);
+        free(work);
+    }
     if (have_changed)
         fputs("\nncu's further metrics change the findings:\n", stream);
     for (size_t i = 0; i < profile->kernels.group_count; i++) {

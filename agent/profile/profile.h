@@ -41,6 +41,7 @@ struct Profile {
     /* The rest is set only for a kernel. */
     Evaluation evaluation;
     bool is_from_cupti;        /* the capture has only the counters that CUPTI read */
+    bool has_new_ceilings;     /* they were measured for this profile, after the first findings */
     size_t reference_launches; /* these come first in the capture */
     KernelGroups reference_kernels;
     bool has_diff; /* ncu profiled both the reference and the new kernel */

@@ -1,7 +1,7 @@
 /* The steps are: read the files, open the GPU, compile, and evaluate. Only then is the run
- * directory made. If the user declared the kernel's work, the ceilings are measured next. The
- * worker then reads the counters through CUPTI. Last, it launches each kernel once more under ncu,
- * whose fuller report replaces those counters. */
+ * directory made. The worker reads the counters through CUPTI, which gives the first findings. The
+ * slow steps follow: if the user declared the kernel's work, the ceilings are measured, and the
+ * worker launches each kernel once more under ncu, whose fuller report replaces those counters. */
 #include "agent/profile/profile_kernel.h"
 
 #include <math.h>
@@ -40,25 +40,31 @@ static void note_sources(const KernelProfiler *profiler) {
         text_add(&profiler->profile->source, "// File %s\n%s\n", file_name(file->path), file->text);
 }
 
-/* ncu's report has peak rates of its own. So the ceilings are measured only for the roofline of the
- * declared work, which needs no counters. */
-static void find_ceilings(KernelProfiler *profiler) {
+static void set_ceilings(KernelProfiler *profiler, Ceilings ceilings) {
+    Evaluation *evaluation = &profiler->profile->evaluation;
+    profiler->ceilings = ceilings;
+    timing_set_ceilings(&evaluation->timing, &ceilings);
+    if (evaluation->has_reference)
+        timing_set_ceilings(&evaluation->reference_timing, &ceilings);
+}
+
+/* Counters include peak rates of their own. So the ceilings are measured only for the roofline of
+ * the declared work, which needs no counters. */
+static void measure_missing_ceilings(KernelProfiler *profiler) {
     ProfileContext context = profiler->context;
     const LaunchConfig *config = &profiler->problem.candidate.config;
-    profiler->ceilings = context.ceilings ? *context.ceilings : no_ceilings();
-    if (!context.ceilings && !(isnan(config->bytes) && isnan(config->flops))) {
-        report_progress(context.reporter, "Measuring the roofline's ceilings.");
-        Error error = {0};
-        char *directory = format_string("%s/ceilings", profiler->profile->dir.path);
-        if (!ceilings_measure(context.worker, directory, &profiler->ceilings, &error))
-            report_warning(context.reporter, "The ceilings could not be measured: %s.",
-                           error.message);
-        free(directory);
-    }
-    Evaluation *evaluation = &profiler->profile->evaluation;
-    timing_set_ceilings(&evaluation->timing, &profiler->ceilings);
-    if (evaluation->has_reference)
-        timing_set_ceilings(&evaluation->reference_timing, &profiler->ceilings);
+    if (context.ceilings || (isnan(config->bytes) && isnan(config->flops)))
+        return;
+    report_progress(context.reporter, "Measuring the roofline's ceilings.");
+    Error error = {0};
+    Ceilings measured = no_ceilings();
+    char *directory = format_string("%s/ceilings", profiler->profile->dir.path);
+    profiler->profile->has_new_ceilings =
+        ceilings_measure(context.worker, directory, &measured, &error);
+    if (!profiler->profile->has_new_ceilings)
+        report_warning(context.reporter, "The ceilings could not be measured: %s.", error.message);
+    free(directory);
+    set_ceilings(profiler, measured);
 }
 
 static bool capture_kernels(const KernelProfiler *profiler, Capture *capture, Error *error) {
@@ -144,6 +150,7 @@ static bool collect_counters(KernelProfiler *profiler, Error *error) {
         if (context.observer)
             context.observer->has_first_findings(context.observer, profile);
     }
+    measure_missing_ceilings(profiler);
     Capture of_ncu = {0};
     bool ok = capture_kernels(profiler, &of_ncu, error);
     take_capture_of_ncu(profile, &of_ncu);
@@ -174,7 +181,8 @@ static bool run_steps(KernelProfiler *profiler, KernelFiles files, CheckOptions 
         return fail_with_verdict(&profile->evaluation, error);
     problem_warn(&profiler->problem, profiler->context.reporter);
     note_sources(profiler);
-    find_ceilings(profiler);
+    const Ceilings *given = profiler->context.ceilings;
+    set_ceilings(profiler, given ? *given : no_ceilings());
     return collect_counters(profiler, error);
 }
 

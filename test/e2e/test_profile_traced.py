@@ -164,6 +164,13 @@ class Kernels(ProfileCase):
         self.quick(launches=["barrier_slow"])
         self.assertRegex(self.said, r"1\. barrier.*change the findings.*1\. bank_conflicts")
 
+    def test_the_ceilings_are_measured_after_the_findings(self):
+        self.quick("--bytes", 1e6, "--no-lines")
+        self.assertFalse((self.directory / "ceilings").exists())
+        profile = self.quick("--bytes", 1e6)
+        self.assertEqual(profile["timing"]["roofline"]["memory_roof_source"], "measured")
+        self.assertRegex(self.said, r"could save.*of the measured ceiling.*Hot lines")
+
     def test_either_tool_may_fail(self):
         profile = self.quick(ncu={"denied": True})
         self.assertEqual((profile["counters_from"], profile["problem"]), ("cupti", "no_permission"))
