@@ -37,7 +37,20 @@ static double check_result(const Observation *observation, const char *id) {
     return point_reading(action->probe, &observation->points[0]) / action->quantity->unit->scale;
 }
 
+bool share_check_is_tied(const Observation *observation) {
+    if (isnan(check_result(observation, TIME_SHARE_QUANTITY)) ||
+        observation->points[0].result.run_count != SHORT_CHECK_REPEATS)
+        return false;
+    const Action *action = &observation->action;
+    double limit = MIN_UNCONTENDED_SHARE_PCT * action->quantity->unit->scale;
+    bool first_has_gap = sample_reading(action->probe, &observation->points[0], 0) < limit;
+    bool second_has_gap = sample_reading(action->probe, &observation->points[0], 1) < limit;
+    return first_has_gap != second_has_gap;
+}
+
 double observed_share_pct(const Observation *observation) {
+    if (share_check_is_tied(observation))
+        return NAN;
     return check_result(observation, TIME_SHARE_QUANTITY);
 }
 

@@ -38,8 +38,12 @@ bool contention_was_seen(const Contention *contention);
  * slice. Returns NaN if a launch fits already, or if no size would help. */
 double contention_work_factor(const Contention *contention, const Observation *observation);
 
-/* Returns the percentage of the GPU's time that a time-share check got, or NaN for any other
- * observation. */
+enum { SHORT_CHECK_REPEATS = 2 };
+
+/* Whether this is a short time-share check with a gap in just one repeat, which decides nothing. */
+bool share_check_is_tied(const Observation *observation);
+/* Returns the percentage of the GPU's time that a time-share check got, or NaN for a tied check
+ * and for any other observation. */
 double observed_share_pct(const Observation *observation);
 /* Returns the time that a slowdown check's work took, as a percentage of its time on an idle SM,
  * or NaN for any other observation. */

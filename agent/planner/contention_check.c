@@ -17,7 +17,7 @@ static bool was_just_checked(const Ledger *ledger, const Quantity *check) {
         if (last->card != ledger->card || !quantity_detects_contention(last->action.quantity))
             return false;
         if (last->action.quantity == check && !observation_has(last, OUTCOME_CUT_SHORT))
-            return true;
+            return !share_check_is_tied(last);
     }
     return false;
 }
@@ -50,7 +50,8 @@ static UncheckedWork work_since_check(const Ledger *ledger, const char *check_id
     UncheckedWork work = {0};
     for (size_t i = ledger->observation_count; i-- > 0;) {
         const Quantity *quantity = ledger->observations[i]->action.quantity;
-        work.follows_a_check = strings_equal(quantity->id, check_id);
+        work.follows_a_check =
+            strings_equal(quantity->id, check_id) && !share_check_is_tied(ledger->observations[i]);
         if (work.follows_a_check)
             break;
         if (quantity_suffers_from_contention(quantity))
@@ -78,6 +79,14 @@ static void match_longest_launch(const Ledger *ledger, Action *check) {
         values_set(&check->parameters, window->name, 1e3 * ceil(2 * wanted_us / 1e3));
 }
 
+/* The median of three repeats decides a check, so the third is needed only if two disagree. The
+ * first check and those beside another process keep all three, to learn the slices' lengths. */
+static bool short_check_will_do(const Ledger *ledger) {
+    return !ledger->contention.sliced &&
+           work_since_check(ledger, TIME_SHARE_QUANTITY).follows_a_check &&
+           !share_check_is_tied(ledger->observations[ledger->observation_count - 1]);
+}
+
 /* The expected range is only shown, so a bound that cannot be evaluated stays NaN. */
 static Action check_action(const Ledger *ledger, const Quantity *check, const Probe *probe) {
     const Method *method = &check->methods[0];
@@ -93,8 +102,11 @@ static Action check_action(const Ledger *ledger, const Quantity *check, const Pr
     };
     text_add(&action.hypothesis, "%s This checks that no other process disturbs the measurements.",
              method->hypothesis);
-    if (strings_equal(check->id, TIME_SHARE_QUANTITY))
-        match_longest_launch(ledger, &action);
+    if (!strings_equal(check->id, TIME_SHARE_QUANTITY))
+        return action;
+    match_longest_launch(ledger, &action);
+    if (action.repeats == SHORT_CHECK_REPEATS + 1 && short_check_will_do(ledger))
+        action.repeats = SHORT_CHECK_REPEATS;
     return action;
 }
 
@@ -108,9 +120,12 @@ static void run_check(Loop *loop, const char *id) {
     const Probe *probe = loop_probe(loop, check->methods[0].probe);
     if (!probe || was_just_checked(&loop->ledger, check))
         return;
-    Action action = check_action(&loop->ledger, check, probe);
-    loop_run(loop, &action);
-    action_free(&action);
+    const Observation *observation;
+    do {
+        Action action = check_action(&loop->ledger, check, probe);
+        observation = loop_run(loop, &action);
+        action_free(&action);
+    } while (observation && share_check_is_tied(observation) && !loop_stopped(loop));
 }
 
 void contention_check(Loop *loop) {

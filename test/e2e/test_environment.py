@@ -311,6 +311,20 @@ class OtherProcesses(EnvironmentCase):
         self.assertEqual(run.found, {"shared_gpu"})
         self.assertIn("peak_fp32_tflops", self.assert_nothing_wrong(run, gpu))
 
+    def test_a_process_that_arrives_between_the_two_spins_of_a_check(self):
+        targets = ["l2_latency_cycles"]
+        for arrival_ms in range(400, 270, -5):
+            gpu = {"time_share": 0.5, "shared_after_s": arrival_ms / 1e3}
+            run = self.measure(targets, gpu=gpu)
+            ids = [action["id"] for action in run.actions("gap_watch")]
+            checks = [each["points"][0] for each in run.events("observation") if each["id"] in ids]
+            gaps = [[spin["value"][0] < 995 for spin in check["runs"]] for check in checks]
+            if [False, True] in gaps:
+                self.assertEqual(gaps[gaps.index([False, True]) + 1], [True] * 3)
+                self.assertEqual(run.found, {"shared_gpu"})
+                return
+        self.fail("no arrival fell within a check")
+
     def test_slices_longer_than_a_contention_check_and_gaps_too_short_to_see(self):
         for gpu in (
             {"time_share": 0.5, "slice_us": 6000},

@@ -49,8 +49,8 @@ typedef struct {
     EventKind kind;
 
     /* For a contention check. */
-    double percent;
-    int64_t slice_us, gap_us; /* this process runs for a slice, and then waits for a gap */
+    double percent, second_percent; /* the second is 0 unless the check has two repeats */
+    int64_t slice_us, gap_us;       /* this process runs for a slice, and then waits for a gap */
     bool under_mps, by_model;
 
     /* For a measurement. */
@@ -85,6 +85,13 @@ static const Row DETECTION[] = {
      {{MEASURE(LATENCY, 1000), .kept = 1}, {TIME_SHARE(99.5)}}, NOT_SEEN},
     {"a time share of 99.4% is not, and with no slice recorded no repeat can be kept",
      {{MEASURE(LATENCY, 1000), .kept = DISTURBED}, {TIME_SHARE(99.4)}}, SEEN},
+    {"a gap in one repeat of two decides nothing",
+     {{MEASURE(LATENCY, 1000), .kept = 1}, {TIME_SHARE(50), .second_percent = 100}}, NOT_SEEN},
+    {"nor does it clear what came before",
+     {{MEASURE(LATENCY, 1000), .kept = DISTURBED}, {TIME_SHARE(100), .second_percent = 50},
+      {TIME_SHARE(50)}}, SEEN},
+    {"a gap in both repeats shows another process",
+     {{MEASURE(LATENCY, 1000), .kept = DISTURBED}, {TIME_SHARE(50), .second_percent = 99}}, SEEN},
     {"a model's experiment is not a contention check",
      {{MEASURE(LATENCY, 9000), .kept = 1}, {SLICES(2000, 2000), .by_model = true}}, NOT_SEEN},
     {"a slowdown to 105% is uncontended",
@@ -219,7 +226,8 @@ static Observation *add_check(Fixtures *fixtures, const Event *event) {
     observation->under_mps = event->under_mps;
     if (event->by_model)
         observation->action.attempt = -1;
-    Point draft = fixture_draft(observation, (PointSpec){.readings = {10 * event->percent}});
+    Point draft = fixture_draft(
+        observation, (PointSpec){.readings = {10 * event->percent, 10 * event->second_percent}});
     for (size_t i = 0; event->slice_us && i < draft.result.runs->record_count; i++) {
         Record *record = &draft.result.runs->records[i];
         record->cycles = 1000 * event->slice_us;
