@@ -299,26 +299,21 @@ class FromTheFloor(ReportCase):
 
 
 class Ladders(ReportCase):
-    def test_the_first_finding_saidthe_labelled_one_but_for_the_known_misses(self):
+    def test_the_first_finding_is_the_labelled_one_but_for_the_known_misses(self):
         verdicts = {}
         for which in ("build", "score"):
             script, captures = ROOT / "test/ladders/score.py", ROOT / "test/fixtures/ncu/ladders"
             printed = subprocess.check_output([sys.executable, script, which, captures], text=True)
             rows = printed.split("\n\n")[0].splitlines()[1:]
             verdicts.update({row.split()[0]: row.split()[-1] for row in rows})
-        self.assertEqual(len(verdicts), 48)
+        self.assertEqual(len(verdicts), 90)
         self.assertEqual(
             {
                 name
                 for name, said in verdicts.items()
-                if said not in ("right", "clean", "unlabelled")
+                if said not in ("right", "clean", "unlabelled", "unconfirmed")
             },
-            {
-                "attention_2_registers",
-                "gemm_1_tiled",
-                "histogram_3_grid_stride",
-                "layernorm_3_shuffles",
-            },
+            {"gemm_1_tiled", "layernorm_3_shuffles"},
         )
 
 
