@@ -175,11 +175,17 @@ Status ledger_status(const Ledger *ledger, const Quantity *quantity, const Obser
     return status;
 }
 
+bool ledger_wants_ncu_for(const Ledger *ledger, const Target *target) {
+    return ledger->settings.checks_counters ||
+           !string_list_has(&ledger->start.optional, target->name);
+}
+
 bool ledger_is_open(const Ledger *ledger, const Target *target) {
     const Conclusion *conclusion = ledger_conclusion(ledger, target->quantity);
     if (target->counter.of_program)
         return !ledger->profile.kernel;
-    if (target->counter.json && !ledger_ncu_run_for(ledger, &target->counter))
+    if (target->counter.json && ledger_wants_ncu_for(ledger, target) &&
+        !ledger_ncu_run_for(ledger, &target->counter))
         return true;
     bool wants_conclusion = target->quantity || !target->counter.json;
     return !target->given_up && wants_conclusion && (!conclusion || conclusion->provisional);

@@ -15,5 +15,7 @@ Status ledger_status(const Ledger *ledger, const Quantity *quantity, const Obser
 
 /* Whether a resumed run could still do something for the target. */
 bool ledger_is_open(const Ledger *ledger, const Target *target);
+/* ncu takes seconds, which --all does not spend on what the driver reports too. */
+bool ledger_wants_ncu_for(const Ledger *ledger, const Target *target);
 
 #endif

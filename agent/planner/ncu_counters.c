@@ -9,6 +9,7 @@
 #include "agent/ledger/claims.h"
 #include "agent/ledger/counter_checks.h"
 #include "agent/ledger/ncu_queries.h"
+#include "agent/ledger/verdicts.h"
 #include "agent/planner/counter_batch.h"
 #include "runtime/base/memory.h"
 
@@ -230,10 +231,7 @@ void ncu_counters_gather(Loop *loop) {
     bool wants_attribute = checked != NULL;
     for (size_t i = 0; i < ledger->target_count; i++) {
         const Counter *counter = &ledger->targets[i].counter;
-        /* ncu takes seconds, which --all does not spend on what the driver reports too. */
-        bool is_unasked = string_list_has(&ledger->start.optional, ledger->targets[i].name) &&
-                          !ledger->settings.checks_counters;
-        if (!is_unasked && needs_reading(ledger, counter)) {
+        if (ledger_wants_ncu_for(ledger, &ledger->targets[i]) && needs_reading(ledger, counter)) {
             add_target(any_passes, loop, counter);
             wants_attribute = wants_attribute || counter->is_attribute;
         }

@@ -138,6 +138,7 @@ def any_gpu(draw):
 class Everything(SimulatedCase):
     def test_it_needs_no_spec(self):
         run = self.recorded("run", "--all", gpu=RICH)
+        self.assertNotIn("sonde resume", run.stderr)
         self.assertEqual(run.status, 0, run.stdout)
         planned = json.loads(self.sonde("plan", "--all", "--json").stdout)["targets"]
         self.assertEqual(
@@ -229,9 +230,9 @@ class Everything(SimulatedCase):
         name = "host_to_device_bandwidth_gbps"
         run = self.measure([name], gpu={"link_busy_share": 0.75})
         self.assert_near(run, name, 23, 0.01)
-        # The median of all 40 repeats is given beside the value, which only the best make up.
+        # The median of all 20 repeats is given beside the value, which only the best make up.
         self.assertRegex(run.target(name)["reasoning"], r"\b18\.\d")
-        self.assert_mentions(run.target(name)["reasoning"], 40)
+        self.assert_mentions(run.target(name)["reasoning"], 20)
 
     def test_a_small_step_shows_the_tlb(self):
         run = self.measure(sorted(TLB), gpu={**RICH, "tlb_miss_cycles": 9})
