@@ -147,18 +147,23 @@ bool session_prepare_question(RunSession *session, const PlanningOptions *option
 /* The time limit does not apply here, so that a GPU that is slow to start is not reported missing.
  */
 bool session_open_gpu(RunSession *session, const StringList *targets, Error *error) {
+    /* NVRTC's threads share a lock, so many kernels compile sooner in processes of their own. */
+    enum { MANY_KERNELS = 64, MOST_COMPILE_HELPERS = 8 };
     const GpuOptions *gpu = &session->options->gpu;
     if (gpu->peer == gpu->device)
         return FAIL(error, "--peer must name another GPU than --device, which is %lld",
                     (long long)gpu->device);
     Error problem = {0};
     CompileUnits upcoming = planner_forecast(&session->loop, targets);
+    if (upcoming.count > MANY_KERNELS)
+        worker_use_compile_helpers(session->loop.worker, MOST_COMPILE_HELPERS);
     bool ready = worker_start(session->loop.worker, &upcoming, INFINITY, &problem);
     compile_units_free(&upcoming);
     if (!ready)
         return FAIL_AS(error, ERROR_UNAVAILABLE,
                        "cannot measure: %.900s. 'sonde doctor'%s says what to do.", problem.message,
                        gpu->worker.count ? ", with the same --worker," : "");
+    planner_compile_rest(&session->loop, targets);
     interrupts_catch();
     return true;
 }

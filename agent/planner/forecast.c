@@ -9,6 +9,7 @@
 typedef struct {
     const Catalogue *catalogue;
     size_t method_count;
+    int architecture;
     CompileUnits units;
     Values visited; /* the ids of the quantities that have been dealt with */
 } Forecast;
@@ -52,6 +53,26 @@ static void forecast_method(Forecast *forecast, const Method *method) {
     values_free(&parameters);
 }
 
+static bool suits_any_gpu(const Probe *probe) {
+    return probe_suits(probe, 0) && probe_suits(probe, INT32_MAX);
+}
+
+/* From the first probe that suits only some GPUs, the methods to run depend on the architecture. */
+static void forecast_methods(Forecast *forecast, const Quantity *quantity) {
+    bool knows_gpu = forecast->architecture != BEFORE_GPU_IS_OPEN, depends_on_gpu = false;
+    size_t wanted = forecast->method_count + (quantity_witness(quantity) ? 1 : 0);
+    for (size_t i = 0; i < quantity->method_count && wanted > 0; i++) {
+        const Method *method = &quantity->methods[i];
+        const Probe *probe = catalogue_probe(forecast->catalogue, method->probe);
+        depends_on_gpu = depends_on_gpu || !suits_any_gpu(probe);
+        if (!probe_suits(probe, forecast->architecture))
+            continue;
+        wanted--;
+        if (depends_on_gpu == knows_gpu)
+            forecast_method(forecast, method);
+    }
+}
+
 static void forecast_quantity(Forecast *forecast, const char *id) {
     const Quantity *quantity = catalogue_quantity(forecast->catalogue, id);
     if (!quantity || values_have(&forecast->visited, id))
@@ -59,14 +80,13 @@ static void forecast_quantity(Forecast *forecast, const char *id) {
     values_set(&forecast->visited, id, 1);
     for (size_t i = 0; i < quantity->needs.count; i++)
         forecast_quantity(forecast, quantity->needs.items[i]);
-    size_t likely_count = forecast->method_count + (quantity_witness(quantity) ? 1 : 0);
-    for (size_t i = 0; i < quantity->method_count && i < likely_count; i++)
-        forecast_method(forecast, &quantity->methods[i]);
+    forecast_methods(forecast, quantity);
 }
 
 CompileUnits forecast_compile_units(const Catalogue *catalogue, const StringList *quantities,
-                                    size_t method_count) {
-    Forecast forecast = {.catalogue = catalogue, .method_count = method_count};
+                                    size_t method_count, int architecture) {
+    Forecast forecast = {
+        .catalogue = catalogue, .method_count = method_count, .architecture = architecture};
     for (size_t i = 0; i < quantities->count; i++)
         forecast_quantity(&forecast, quantities->items[i]);
     values_free(&forecast.visited);

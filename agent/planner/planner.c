@@ -400,7 +400,7 @@ static void add_quantity_of_target(StringList *ids, const Resolver *resolver, co
     meaning_free(&meaning);
 }
 
-CompileUnits planner_forecast(const Loop *loop, const StringList *targets) {
+static CompileUnits forecast_for(const Loop *loop, const StringList *targets, int architecture) {
     if (!targets)
         return (CompileUnits){0};
     StringList ids = {0};
@@ -409,7 +409,21 @@ CompileUnits planner_forecast(const Loop *loop, const StringList *targets) {
         add_quantity_of_target(&ids, loop->resolver, targets->items[i]);
     for (size_t i = 0; i < json_array_size(baseline_quantities()); i++)
         string_list_add(&ids, string_at(baseline_quantities(), i));
-    CompileUnits units = forecast_compile_units(loop->catalogue, &ids, METHODS_TO_AGREE);
+    CompileUnits units =
+        forecast_compile_units(loop->catalogue, &ids, METHODS_TO_AGREE, architecture);
     string_list_free(&ids);
     return units;
+}
+
+CompileUnits planner_forecast(const Loop *loop, const StringList *targets) {
+    return forecast_for(loop, targets, BEFORE_GPU_IS_OPEN);
+}
+
+void planner_compile_rest(const Loop *loop, const StringList *targets) {
+    int architecture =
+        (int)json_number_value(member(worker_description(loop->worker), "architecture"));
+    CompileUnits units = forecast_for(loop, targets, architecture);
+    if (units.count)
+        worker_prepare(loop->worker, &units);
+    compile_units_free(&units);
 }

@@ -18,8 +18,10 @@ void planner_measure(Loop *loop, const char *quantity);
 void planner_prepare(Loop *loop, const Quantity *quantity, const Probe *probe);
 /* Runs the quantity's listed methods, and leaves the conclusion to the caller. */
 void planner_observe(Loop *loop, const Quantity *quantity);
-/* Returns the compile units that the planner will most likely need for these target names, in the
- * order of need. `targets` may be NULL, which gives an empty list. */
+/* Returns the compile units that the planner will most likely need for these target names on any
+ * GPU, in the order of need. `targets` may be NULL, which gives an empty list. */
 CompileUnits planner_forecast(const Loop *loop, const StringList *targets);
+/* Has the open worker compile the further kernels that the targets need on its architecture. */
+void planner_compile_rest(const Loop *loop, const StringList *targets);
 
 #endif

@@ -34,6 +34,11 @@ bool worker_start(Worker *worker, const CompileUnits *upcoming, double deadline,
     return connection_open_gpu(worker, upcoming, deadline, error);
 }
 
+void worker_use_compile_helpers(Worker *worker, unsigned most) {
+    worker->options.uses_compile_helpers = true;
+    worker->options.most_helpers = most;
+}
+
 json_t *worker_description(const Worker *worker) { return worker->description; }
 
 void worker_prepare(Worker *worker, const CompileUnits *units) {

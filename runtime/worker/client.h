@@ -36,6 +36,8 @@ typedef struct {
 void worker_command_add(StringList *words);
 /* No process is started until the first request. */
 Worker *worker_create(WorkerOptions options);
+/* Takes effect when the worker is next started. */
+void worker_use_compile_helpers(Worker *worker, unsigned most);
 /* Starts the worker and opens the GPU. Meanwhile it compiles `upcoming`, which may be NULL. */
 bool worker_start(Worker *worker, const CompileUnits *upcoming, double deadline, Error *error);
 /* Returns the worker's last answer to "open", even if that was an error, or NULL if it gave none.
