@@ -6,11 +6,13 @@
 
 #include "agent/analysis/check_run.h"
 #include "agent/catalogue/render.h"
+#include "agent/loop/shared_points.h"
 #include "runtime/base/memory.h"
 
 typedef struct {
     Point point;
     Job job;
+    SharedPoint shared; /* if it has a point, that is used and the job is not run */
 } PointJob;
 
 typedef struct {
@@ -141,12 +143,17 @@ static bool ends_sweep(Outcome outcome) {
 }
 
 /* Returns how many points were run. */
-static size_t run_points(ExperimentRunner runner, const Observation *pending,
+static size_t run_points(const Ledger *ledger, ExperimentRunner runner, const Observation *pending,
                          Experiment *experiment) {
     compile_ahead(runner.worker, experiment);
     for (size_t i = 0; i < experiment->count; i++) {
-        run_point_job(runner, pending, &experiment->point_jobs[i], i);
-        if (ends_sweep(experiment->point_jobs[i].point.result.outcome))
+        PointJob *each = &experiment->point_jobs[i];
+        if (pending->action.swept)
+            each->shared = find_shared_point(ledger, pending, &each->point.parameters);
+        if (each->shared.point)
+            continue;
+        run_point_job(runner, pending, each, i);
+        if (ends_sweep(each->point.result.outcome))
             return i + 1;
     }
     return experiment->count;
@@ -164,7 +171,7 @@ static void inspect_points(ExperimentRunner runner, Experiment *experiment, size
     if (quantity_detects_contention(action->quantity) || is_cut_short)
         return;
     for (PointJob *each = experiment->point_jobs; each < experiment->point_jobs + count; each++) {
-        if (each->point.result.outcome != OUTCOME_OK)
+        if (each->shared.point || each->point.result.outcome != OUTCOME_OK)
             continue;
         each->point.code =
             inspector_read_code(runner.inspector, runner.worker, probe, &each->job, architecture);
@@ -178,6 +185,21 @@ static void inspect_points(ExperimentRunner runner, Experiment *experiment, size
                                 runner.deadline);
 }
 
+static json_t *points_to_json(const Experiment *experiment, size_t count) {
+    json_t *points = json_array();
+    const Point *previous = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const PointJob *each = &experiment->point_jobs[i];
+        const Point *point = each->shared.point ? each->shared.point : &each->point;
+        json_t *json = point_to_json(point, previous);
+        if (each->shared.point)
+            put_number(json, "shared_from", each->shared.observation);
+        json_array_append_new(points, json);
+        previous = point;
+    }
+    return points;
+}
+
 void experiment_conduct(const Ledger *ledger, ExperimentRunner runner, const Observation *pending,
                         bool skip, json_t *event) {
     Experiment experiment = {
@@ -188,14 +210,9 @@ void experiment_conduct(const Ledger *ledger, ExperimentRunner runner, const Obs
         if (skip)
             job_result_fail(&experiment.point_jobs[0].point.result, OUTCOME_SKIPPED, "by the user");
         else
-            count = run_points(runner, pending, &experiment);
+            count = run_points(ledger, runner, pending, &experiment);
         inspect_points(runner, &experiment, count, ledger->device.architecture);
-        json_t *points = json_array();
-        for (size_t i = 0; i < count; i++) {
-            const Point *previous = i ? &experiment.point_jobs[i - 1].point : NULL;
-            json_array_append_new(points, point_to_json(&experiment.point_jobs[i].point, previous));
-        }
-        json_object_set_new(event, "points", points);
+        json_object_set_new(event, "points", points_to_json(&experiment, count));
     } else {
         put_string(event, "rejection", error.message);
     }

@@ -226,6 +226,20 @@ class Everything(SimulatedCase):
         run = self.measure([name], gpu={"bias": [{"kind": "upload", "factor": 1.4}]})
         self.assert_near(run, name, 23, 0.01, "measured")
 
+    def test_quantities_share_the_points_of_one_curve(self):
+        names = ["bank_conflict_4way_penalty_cycles", "bank_conflict_penalty_cycles"]
+        run = self.measure(names)
+        shared = [point for point in run.points() if "shared_from" in point]
+        self.assertEqual([point["parameters"]["ways"] for point in shared], [1, 1, 4])
+        observations = {each["id"]: each["points"] for each in run.events("observation")}
+        for point in shared:
+            self.assertIn(point["runs"], [of["runs"] for of in observations[point["shared_from"]]])
+        for name in names:
+            self.assert_near(run, name, self.measure([name]).results[name], 0.01)
+        self.assertEqual(self.recorded("replay", run.directory).evidence, run.evidence)
+        beside_another = self.measure(names, gpu={"time_share": 0.5})
+        self.assertEqual([point for point in beside_another.points() if "shared_from" in point], [])
+
     def test_the_host_link_rate_comes_from_the_uncontended_repeats(self):
         name = "host_to_device_bandwidth_gbps"
         run = self.measure([name], gpu={"link_busy_share": 0.75})
