@@ -1,6 +1,7 @@
 """Times whole runs on a real GPU with nothing cached, and fails if one exceeds its time limit."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -11,7 +12,8 @@ from pathlib import Path
 from corpus import rewrites
 from harness import ROOT, SONDE, SPECS, base_environment
 
-LIMITS_S = {"--all": 9.0, "core.json": 2.5, "example.json": 1.5, "harness-ncu.json": 12.0}
+LIMITS_S = {"--all": 7.0, "core.json": 2.5, "example.json": 1.5, "harness-ncu.json": 12.0}
+TWO_CORES_LIMIT_S = 9.0
 FINDINGS_LIMIT_S = 2.5
 PROFILE_LIMIT_S = 15.0
 CHECK_LIMIT_S = 2.0
@@ -42,6 +44,26 @@ def time_once(name):
     return [total, *parts, timing["total_s"] - sum(parts), leaving], evidence["driver_claims"]
 
 
+def time_on_two_cores():
+    """Times --all on two cores, after a run on all of them has filled the cache."""
+    two_cores = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))]
+    with tempfile.TemporaryDirectory() as folder:
+        environment = {**base_environment(), "SONDE_CACHE": f"{folder}/cache"}
+        for prefix, name in (([], "first"), (two_cores, "second")):
+            words = [*prefix, SONDE, "run", "--all", "--run-dir", name]
+            began = time.perf_counter()
+            subprocess.run(words, cwd=folder, env=environment, capture_output=True, check=True)
+            total = time.perf_counter() - began
+        targets = json.loads((Path(folder) / "second" / "evidence.json").read_text())["targets"]
+    verified = sum(
+        "tolerance_pct" in each and each["status"] == "verified" for each in targets.values()
+    )
+    print(
+        f"\n--all on two cores with a warm cache: {total:.2f}, with {verified} timed quantities verified"
+    )
+    return total
+
+
 def time_instructions():
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
@@ -59,21 +81,28 @@ def time_instructions():
     return total
 
 
-def time_profile(*options):
-    """Times the profile of a .cu file with 0.5 GB of buffers, including measuring the ceilings."""
+def time_profile(*options, runs=1):
+    """Times the profile of a .cu file with 0.5 GB of buffers."""
     kernel = ROOT / "examples" / "kernels" / "bank_conflicts.cu"
-    with tempfile.TemporaryDirectory() as folder:
-        began = time.perf_counter()
-        process = subprocess.run(
-            [SONDE, "profile", kernel, "--launch", kernel.with_suffix(".json"), "--json", *options],
-            cwd=folder,
-            env=base_environment(),
-            stdout=subprocess.PIPE,
-            check=True,
-        )
-        total = time.perf_counter() - began
-    source = json.loads(process.stdout).get("counters_from", "NOWHERE")
-    print(f"\nprofile {kernel.name}", *options, f": {total:.2f}, with counters from {source}")
+    words = [SONDE, "profile", kernel, "--launch", kernel.with_suffix(".json"), "--json", *options]
+    totals = []
+    for _ in range(runs):
+        with tempfile.TemporaryDirectory() as folder:
+            began = time.perf_counter()
+            process = subprocess.run(
+                words,
+                cwd=folder,
+                env={**base_environment(), "CUDA_CACHE_DISABLE": "1"},
+                stdout=subprocess.PIPE,
+                check=True,
+            )
+            totals.append(time.perf_counter() - began)
+    total, source = statistics.median(totals), json.loads(process.stdout).get("counters_from")
+    print(
+        f"\nprofile {kernel.name}",
+        *options,
+        f": {total:.2f}, at most {max(totals):.2f}, with counters from {source}",
+    )
     return total
 
 
@@ -116,9 +145,10 @@ def main():
         figures = [*medians, max(row[0] for row in rows), limit]
         print(f"{name:17}" + "".join(f"{figure:9.2f}" for figure in figures))
         within = within and medians[0] <= limit
+    within = time_on_two_cores() <= TWO_CORES_LIMIT_S and within
     within = time_instructions() <= INSTRUCTIONS_LIMIT_S and within
     within = time_profile() <= PROFILE_LIMIT_S and within
-    within = time_profile("--no-lines") <= FINDINGS_LIMIT_S and within
+    within = time_profile("--no-lines", runs=RUNS) <= FINDINGS_LIMIT_S and within
     within = time_checks() <= CHECK_LIMIT_S and within
     print(f"\nOn {claims[0].get('name')}: {'within' if within else 'OVER'} the limits.")
     return 0 if within else 1
