@@ -97,14 +97,17 @@ char *short_kernel_name(const char *kernel) {
     return brief;
 }
 
+json_t *caller_advice_to_json(const CallerAdvice *advice) {
+    return json_pack("{ss ss ss}", "id", advice->id, "fix", advice->fix.text, "rationale",
+                     advice->fix.rationale);
+}
+
 json_t *library_kernel_to_json(const LibraryKernel *kernel) {
     if (!kernel->library)
         return json_null();
     json_t *advice = json_array();
-    for (const CallerAdvice *each = kernel->advice; each < kernel->advice + kernel->advice_count;
-         each++)
-        json_array_append_new(advice, json_pack("{ss ss ss}", "id", each->id, "fix", each->fix.text,
-                                                "rationale", each->fix.rationale));
+    for (size_t i = 0; i < kernel->advice_count; i++)
+        json_array_append_new(advice, caller_advice_to_json(&kernel->advice[i]));
     return json_pack("{ss so so}", "name", kernel->library, "operation",
                      make_string(kernel->operation), "advice", advice);
 }

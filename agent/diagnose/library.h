@@ -27,6 +27,7 @@ const Fix *library_fix_for(const char *finding_id);
 /* Returns a name for a table: the library and the operation if they are known, and otherwise the
  * kernel's name without its return type and parameters. The caller frees it. */
 char *short_kernel_name(const char *kernel);
+json_t *caller_advice_to_json(const CallerAdvice *advice);
 json_t *library_kernel_to_json(const LibraryKernel *kernel);
 void library_kernel_free(LibraryKernel *kernel);
 

@@ -9,26 +9,18 @@
 #include "agent/kernel_report/diagnosis_report.h"
 #include "agent/kernel_report/diagnosis_text.h"
 #include "agent/kernel_report/kernel_table.h"
+#include "agent/profile/further_advice.h"
 #include "runtime/base/memory.h"
 
 enum { UNPROFILED_PRINTED = 7, KERNELS_RANKED = 20 };
 
-static bool was_profiled(const KernelGroups *kernels, const char *name) {
-    for (size_t i = 0; i < kernels->group_count; i++)
-        if (strings_equal(kernels->groups[i].name, name))
-            return true;
-    return false;
-}
-
 static void print_unprofiled_rows(FILE *stream, const Profile *profile) {
     const Capture *capture = &profile->capture;
-    double all_ns = 0;
-    for (size_t i = 0; i < capture->kernel_count; i++)
-        all_ns += capture->kernels[i].total_ns;
+    double all_ns = profile_total_ns(profile);
     size_t shown = 0;
     for (size_t i = 0; i < capture->kernel_count && shown < UNPROFILED_PRINTED; i++) {
         const KernelTotal *kernel = &capture->kernels[i];
-        if (was_profiled(&profile->kernels, kernel->name))
+        if (profile_has_counters_of(profile, kernel->name))
             continue;
         print_kernel_row(stream, (KernelRow){.kernel = kernel->name,
                                              .launches = kernel->launches,
@@ -40,25 +32,37 @@ static void print_unprofiled_rows(FILE *stream, const Profile *profile) {
         fputs("--kernel REGEX or --top N chooses which kernels are profiled.\n", stream);
 }
 
-/* Returns "" unless the GPU is mostly idle. The caller frees the text. */
-static char *idle_advice(const Capture *capture) {
-    if (!capture->has_idle_pct || capture->idle_pct <= 50)
-        return copy_string("");
-    return format_string(
-        "The GPU runs no kernel for %.0f%% of the time, so faster kernels would gain little. Look "
-        "at the host and at copies first: capture the step in a CUDA graph, fuse small operations, "
-        "use a larger "
-        "batch, and avoid waiting for results or data in between.",
-        capture->idle_pct);
+/* Returns the paragraphs of advice that are about no profiled kernel. */
+static StringList program_advice(const Profile *profile) {
+    const Capture *capture = &profile->capture;
+    StringList paragraphs = {0};
+    if (capture->has_idle_pct && capture->idle_pct > 50)
+        string_list_add_format(
+            &paragraphs,
+            "The GPU runs no kernel for %.0f%% of the time, so faster kernels would gain little. "
+            "Look at the host and at copies first: capture the step in a CUDA graph, fuse small "
+            "operations, use a larger batch, and avoid waiting for results or data in between.",
+            capture->idle_pct);
+    FurtherAdvice further = further_advice_of(profile);
+    for (size_t i = 0; i < further.count; i++) {
+        const GroupAdvice *each = &further.items[i];
+        char *name = short_kernel_name(each->costliest);
+        string_list_add_format(
+            &paragraphs, "Advice on %.0f%% of the time, in kernels such as %.60s: %s %s",
+            each->share_pct, name, each->advice.fix.text, each->advice.fix.rationale);
+        free(name);
+    }
+    free(further.items);
+    return paragraphs;
 }
 
-static void print_idle_advice(FILE *stream, const Capture *capture) {
-    char *advice = idle_advice(capture);
-    if (*advice) {
+static void print_program_advice(FILE *stream, const Profile *profile) {
+    StringList paragraphs = program_advice(profile);
+    for (size_t i = 0; i < paragraphs.count; i++) {
         fputs("\n", stream);
-        print_wrapped(stream, "", advice);
+        print_wrapped(stream, "", paragraphs.items[i]);
     }
-    free(advice);
+    string_list_free(&paragraphs);
 }
 
 void print_verdict(FILE *stream, const Evaluation *evaluation) {
@@ -122,7 +126,7 @@ void print_profile(FILE *stream, const Profile *profile, Verbosity verbosity) {
     } else if (profile_has_counters(profile)) {
         print_group_rows(stream, &profile->kernels);
         print_unprofiled_rows(stream, profile);
-        print_idle_advice(stream, &profile->capture);
+        print_program_advice(stream, profile);
         print_group_findings(stream, &profile->kernels, verbosity);
     }
 }
@@ -178,10 +182,12 @@ static void write_verdict(Document *document, const Profile *profile,
                           const ReportedKernels *reported) {
     doc_heading(document, 2, "Verdict");
     StringList paragraphs = evaluation_paragraphs(&profile->evaluation);
+    StringList advice = program_advice(profile);
+    string_list_extend(&paragraphs, &advice);
     for (size_t i = 0; i < paragraphs.count; i++)
         doc_paragraph(document, "%s", paragraphs.items[i]);
+    string_list_free(&advice);
     string_list_free(&paragraphs);
-    write_paragraph(document, "", idle_advice(&profile->capture));
     write_kernel_summaries(document, reported);
     /* Without counters, the timing is the reasoning in the kernel's own section. */
     if (profile->kind == PROFILE_OF_KERNEL && profile_has_counters(profile))

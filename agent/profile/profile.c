@@ -4,11 +4,26 @@
 #include <math.h>
 
 #include "agent/check/evaluation_json.h"
+#include "agent/profile/further_advice.h"
 #include "runtime/base/memory.h"
 
 enum { PROFILE_FORMAT = 1 };
 
 bool profile_has_counters(const Profile *profile) { return profile->capture.launch_count > 0; }
+
+bool profile_has_counters_of(const Profile *profile, const char *kernel) {
+    for (size_t i = 0; i < profile->kernels.group_count; i++)
+        if (strings_equal(profile->kernels.groups[i].name, kernel))
+            return true;
+    return false;
+}
+
+double profile_total_ns(const Profile *profile) {
+    double all_ns = 0;
+    for (size_t i = 0; i < profile->capture.kernel_count; i++)
+        all_ns += profile->capture.kernels[i].total_ns;
+    return all_ns;
+}
 
 Diagnosis profile_diagnose(const Profile *profile, const KernelLaunch *launch) {
     Diagnosis diagnosis = kernel_groups_diagnose(&profile->kernels, launch);
@@ -48,6 +63,7 @@ static void put_program(json_t *json, const Profile *profile) {
     put_string(json, "command", profile->subject);
     put_string(json, "timed_by", capture->timer ? LAUNCH_TIMER_NAMES[capture->timer] : NULL);
     put_number(json, "idle_pct", capture->has_idle_pct ? round(capture->idle_pct) : (double)NAN);
+    json_object_set_new(json, "further_advice", further_advice_to_json(profile));
 }
 
 json_t *profile_to_json(const Profile *profile) {

@@ -51,6 +51,9 @@ struct Profile {
 };
 
 bool profile_has_counters(const Profile *profile);
+bool profile_has_counters_of(const Profile *profile, const char *kernel);
+/* Returns the time of all of a program's launches that count. */
+double profile_total_ns(const Profile *profile);
 /* Diagnoses one of the launches in `kernels`. With no counters, the timing supplies the reasoning
  * and the roofline. */
 Diagnosis profile_diagnose(const Profile *profile, const KernelLaunch *launch);

@@ -115,6 +115,15 @@ class Programs(ProfileCase):
         self.assertIn("cutlass::Kernel2<cutlass_75", profile["kernels"][1]["kernel"])
         self.assertIn("(not profiled) cuBLAS: matrix product", self.said)
 
+    def test_small_kernels_with_one_cause_get_their_advice_together(self):
+        copies = [f"triton_poi_fused_mm_t_{index} 30" for index in range(3)]
+        others = [f"{SLOW} 800", "triton_poi_fused_addmm_gelu_0 70", f"{UNALIGNED} 40"]
+        (advice,) = self.traced(others + copies, "--top", 1)["further_advice"]
+        self.assertEqual((advice["id"], advice["share_pct"]), ("pad", 9))
+        self.assert_mentions(self.said, "9% of the time", advice["fix"])
+        self.assertIn("50304", (self.directory / "report.md").read_text())
+        self.assertEqual(self.traced(others, "--top", 1)["further_advice"], [])
+
 
 def counters(kernel, **changes):
     """Returns what CUPTI would read for a captured kernel."""
