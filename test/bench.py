@@ -55,12 +55,9 @@ def time_on_two_cores():
             subprocess.run(words, cwd=folder, env=environment, capture_output=True, check=True)
             total = time.perf_counter() - began
         targets = json.loads((Path(folder) / "second" / "evidence.json").read_text())["targets"]
-    verified = sum(
-        "tolerance_pct" in each and each["status"] == "verified" for each in targets.values()
-    )
-    print(
-        f"\n--all on two cores with a warm cache: {total:.2f}, with {verified} timed quantities verified"
-    )
+    timed = [each["status"] for each in targets.values() if "tolerance_pct" in each]
+    verified = f"{timed.count('verified')} of {len(timed)} timed quantities verified"
+    print(f"\n--all on two cores with a warm cache: {total:.2f}, with {verified}")
     return total
 
 
