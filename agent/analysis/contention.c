@@ -157,9 +157,12 @@ static void filter_point_for_slices(const Contention *contention, const Probe *p
         point->disturbed = "another process emptied the caches between repeats";
     } else {
         /* An interrupted repeat is slower than the fastest by a whole gap. Half of the shortest gap
-         * separates such repeats from ordinary noise. */
-        double shortest_gap_ns = series_quantile(contention->gaps, 0);
-        drop_repeats_longer_than(point, fmin(limit_ns, fastest_ns + shortest_gap_ns / 2));
+         * separates such repeats from ordinary noise. The limit itself may lie within that noise,
+         * and a cut there would keep only the repeats that were fast by chance. */
+        double cut_ns = fastest_ns + series_quantile(contention->gaps, 0) / 2;
+        if (contention->analysis < FIRST_ANALYSIS_WITH_DOUBT)
+            cut_ns = fmin(cut_ns, limit_ns);
+        drop_repeats_longer_than(point, cut_ns);
     }
 }
 

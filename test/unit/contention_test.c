@@ -59,6 +59,7 @@ typedef struct {
     int64_t lead_us;       /* how long the untimed steps of each repeat take */
     int64_t mps_clients;
     bool sweeps_work;
+    int analysis;       /* 0 for the rules of the first release */
     int kept;           /* how many repeats must be left at the end, or DISTURBED */
     double work_factor; /* what contention_work_factor must give at the end; 0 for NaN */
 } Event;
@@ -128,6 +129,9 @@ static const Row TIME_SLICES[] = {
       {MEASURE(LATENCY_BY_SLOPE, 1000), .lead_us = 1001, .kept = DISTURBED}}, SEEN},
     {"repeats that do not fit are dropped",
      {{SLICES(2000, 3000)}, {MEASURE(LATENCY, 4900, 1900, 2001, 2000), .kept = 2}}, SEEN},
+    {"today, the limit does not cut through the noise of whole repeats",
+     {{SLICES(2000, 3000)},
+      {MEASURE(LATENCY, 4900, 1900, 2040, 2000), .analysis = ANALYSIS_VERSION, .kept = 3}}, SEEN},
     {"repeats that are over half a gap slower than the fastest are dropped",
      {{SLICES(2000, 1000)}, {MEASURE(LATENCY, 701, 200, 700), .kept = 2}}, SEEN},
     {"a rate needs a launch of 95% of 0.7 ms",
@@ -271,6 +275,7 @@ static void check_sequence(void **state) {
             measurements[i] = add_measurement(&fixtures, event);
         else
             add_check(&fixtures, event);
+        fixtures.observations[fixtures.observation_count - 1]->analysis = event->analysis;
         contention_observe(&contention, fixtures.observations, fixtures.observation_count);
     }
     assert_int_equal(contention_was_seen(&contention), row->was_seen);
