@@ -248,7 +248,7 @@ static void declare_options(CommandLine *line, ProfileOptions *options, OutputOp
                        .number = &options->ncu_timeout_s, .min = 0.001, .max = 1e7});
     command_line_option(
         line, (Option){"--no-lines", 0, NULL,
-                       "For KERNEL.cu, stop at the findings, with no ceilings and no hot lines.",
+                       "For KERNEL.cu, stop as soon as there are findings, with no hot lines.",
                        .flag = &options->skips_lines});
     command_line_section(line, PROGRAM_SECTION);
     command_line_option(

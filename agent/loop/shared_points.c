@@ -1,11 +1,13 @@
-/* Searches the latest observations for the same probe and parameters. Only the planner's first
- * attempts on an uncontended GPU share, so a retry, a person or a model always measures anew. */
+/* Searches the latest observations for the same probe and parameters. Only a method's first
+ * experiment on an uncontended GPU takes points, so no sample counts twice in one estimate, and a
+ * retry, a person or a model always measures anew. */
 #include "agent/loop/shared_points.h"
+#include "agent/ledger/verdicts.h"
 
-enum { RECENT_OBSERVATIONS = 64 };
+enum { RECENT_OBSERVATIONS = 64, FIRST_ATTEMPT = 1 };
 
 static bool may_share(const Action *action) {
-    return action->by == BY_PLANNER && action->attempt == 1 && !action->again &&
+    return action->by == BY_PLANNER && action->attempt == FIRST_ATTEMPT && !action->again &&
            !action->changes.length && !action->probe->by_model &&
            action->probe->reducer.kind == REDUCER_RISE;
 }
@@ -17,9 +19,18 @@ static bool is_same_curve(const Observation *earlier, const Observation *pending
            values_equal(&earlier->inputs, &pending->inputs);
 }
 
+static bool is_first_experiment(const Ledger *ledger, const Action *action) {
+    Observations earlier =
+        ledger_search_history(ledger, action->quantity, action->probe, action->attempt);
+    bool is_first = earlier.count == 0;
+    observations_free(&earlier);
+    return is_first;
+}
+
 SharedPoint find_shared_point(const Ledger *ledger, const Observation *pending,
                               const Values *parameters) {
-    if (!may_share(&pending->action) || contention_was_seen(&ledger->contention))
+    if (!may_share(&pending->action) || contention_was_seen(&ledger->contention) ||
+        !is_first_experiment(ledger, &pending->action))
         return (SharedPoint){0};
     size_t count = ledger->observation_count;
     for (size_t i = count > RECENT_OBSERVATIONS ? count - RECENT_OBSERVATIONS : 0; i < count; i++) {

@@ -79,12 +79,16 @@ static void match_longest_launch(const Ledger *ledger, Action *check) {
         values_set(&check->parameters, window->name, 1e3 * ceil(2 * wanted_us / 1e3));
 }
 
-/* The median of three repeats decides a check, so the third is needed only if two disagree. The
- * first check and those beside another process keep all three, to learn the slices' lengths. */
-static bool short_check_will_do(const Ledger *ledger) {
-    return !ledger->contention.sliced &&
-           work_since_check(ledger, TIME_SHARE_QUANTITY).follows_a_check &&
-           !share_check_is_tied(ledger->observations[ledger->observation_count - 1]);
+/* Two repeats that agree give what the median of three would, so a check is shortened to two. The
+ * first check, one after a tie, and those beside another process have at least three. */
+static unsigned share_check_repeats(const Ledger *ledger, const Method *method) {
+    enum { FULL_CHECK_REPEATS = SHORT_CHECK_REPEATS + 1 };
+    if (method->repeats > FULL_CHECK_REPEATS)
+        return method->repeats;
+    bool may_shorten = !ledger->contention.sliced &&
+                       work_since_check(ledger, TIME_SHARE_QUANTITY).follows_a_check &&
+                       !share_check_is_tied(ledger->observations[ledger->observation_count - 1]);
+    return may_shorten ? SHORT_CHECK_REPEATS : FULL_CHECK_REPEATS;
 }
 
 /* The expected range is only shown, so a bound that cannot be evaluated stays NaN. */
@@ -105,8 +109,7 @@ static Action check_action(const Ledger *ledger, const Quantity *check, const Pr
     if (!strings_equal(check->id, TIME_SHARE_QUANTITY))
         return action;
     match_longest_launch(ledger, &action);
-    if (action.repeats == SHORT_CHECK_REPEATS + 1 && short_check_will_do(ledger))
-        action.repeats = SHORT_CHECK_REPEATS;
+    action.repeats = share_check_repeats(ledger, method);
     return action;
 }
 

@@ -240,6 +240,21 @@ class Everything(SimulatedCase):
         beside_another = self.measure(names, gpu={"time_share": 0.5})
         self.assertEqual([point for point in beside_another.points() if "shared_from" in point], [])
 
+    def test_a_noisy_quantity_takes_shared_points_only_once(self):
+        names = ["bank_conflict_penalty_cycles", "bank_conflict_2way_penalty_cycles"]
+        run = self.measure(names, gpu={"noise": 0.05})
+        actions = {each["id"]: each for each in run.events("action")}
+        rounds = {}
+        for observation in run.events("observation"):
+            action = actions[observation["id"]]
+            shares = any("shared_from" in point for point in observation["points"])
+            if action["quantity"] == names[1]:
+                rounds.setdefault(action["probe"], []).append(shares)
+        self.assertEqual(sorted(rounds), ["bank_ladder", "bank_ring"])
+        for shares in rounds.values():
+            self.assertEqual(shares[:2], [True, False])
+            self.assertEqual(sum(shares), 1)
+
     def test_the_host_link_rate_comes_from_the_uncontended_repeats(self):
         name = "host_to_device_bandwidth_gbps"
         run = self.measure([name], gpu={"link_busy_share": 0.75})
