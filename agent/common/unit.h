@@ -28,9 +28,9 @@ typedef enum {
 typedef struct {
     const char *name;
     Dimension dimension;
+    Counted counts;
     double scale;       /* the size of this unit in base units; for example, 1000 for "us" */
     const char *family; /* a value can be converted between any two units of one family */
-    Counted counts;
 } Unit;
 
 /* Reads the unit that an object's key names. For an unknown name it sets the error, but still
