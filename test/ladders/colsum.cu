@@ -69,17 +69,6 @@ __global__ void __launch_bounds__(THREADS, 4)
     atomicAdd(&sums[blockIdx.x * THREADS + threadIdx.x], total);
 }
 
-// Random halves that repeat with a long prime period, which is quicker than drawing them all.
-static std::vector<half> random_halves(size_t count) {
-    const auto period = random_reals<half>(1000003, -1, 1);
-    std::vector<half> values;
-    values.reserve(count);
-    while (values.size() < count)
-        values.insert(values.end(), period.begin(),
-                      period.begin() + std::min(period.size(), count - values.size()));
-    return values;
-}
-
 int main(int argc, char **argv) {
     const auto host_in = random_halves(size_t(ROWS) * COLS);
     DeviceArray<half> in(host_in);

@@ -59,6 +59,17 @@ template <typename T> std::vector<T> random_reals(size_t count, float low, float
     return values;
 }
 
+// Random halves that repeat with a long prime period, which is quicker than drawing them all.
+inline std::vector<half> random_halves(size_t count) {
+    const auto period = random_reals<half>(1000003, -1, 1);
+    std::vector<half> values;
+    values.reserve(count);
+    while (values.size() < count)
+        values.insert(values.end(), period.begin(),
+                      period.begin() + std::min(period.size(), count - values.size()));
+    return values;
+}
+
 // Integers from low up to, but not including, high.
 template <typename T> std::vector<T> random_integers(size_t count, int low, int high) {
     std::vector<T> values(count);

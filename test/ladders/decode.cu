@@ -66,17 +66,6 @@ __global__ void decode_3_batched(const uint4 *__restrict__ query, const uint4 *_
         scores[first + lane] = mine * SCALE;
 }
 
-// Random halves that repeat with a long prime period, which is quicker than drawing them all.
-static std::vector<half> random_halves(size_t count) {
-    const auto period = random_reals<half>(1000003, -1, 1);
-    std::vector<half> values;
-    values.reserve(count);
-    while (values.size() < count)
-        values.insert(values.end(), period.begin(),
-                      period.begin() + std::min(period.size(), count - values.size()));
-    return values;
-}
-
 int main(int argc, char **argv) {
     const auto host_query = random_reals<half>(DIM, -1, 1);
     const auto host_keys = random_halves(size_t(KEYS) * DIM);

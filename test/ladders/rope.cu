@@ -70,17 +70,6 @@ __global__ void rope_4_vectors(const uint4 *__restrict__ in, const uint4 *__rest
     out[second] = new_y;
 }
 
-// Random halves that repeat with a long prime period, which is quicker than drawing them all.
-static std::vector<half> random_halves(size_t count) {
-    const auto period = random_reals<half>(1000003, -1, 1);
-    std::vector<half> values;
-    values.reserve(count);
-    while (values.size() < count)
-        values.insert(values.end(), period.begin(),
-                      period.begin() + std::min(period.size(), count - values.size()));
-    return values;
-}
-
 static double angle_of(int position, int pair) {
     return position * pow(10000.0, -2.0 * pair / DIM);
 }

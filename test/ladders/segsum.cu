@@ -65,17 +65,6 @@ __global__ void segsum_3_vectors(const half *__restrict__ values, const int *__r
         sums[segment] = sum;
 }
 
-// Random halves that repeat with a long prime period, which is quicker than drawing them all.
-static std::vector<half> random_halves(size_t count) {
-    const auto period = random_reals<half>(1000003, -1, 1);
-    std::vector<half> values;
-    values.reserve(count);
-    while (values.size() < count)
-        values.insert(values.end(), period.begin(),
-                      period.begin() + std::min(period.size(), count - values.size()));
-    return values;
-}
-
 int main(int argc, char **argv) {
     std::vector<int> lengths(SEGMENTS), host_starts = {0};
     for (int &length : lengths)
