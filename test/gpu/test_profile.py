@@ -163,5 +163,8 @@ class Profiles(Card):
                 totals = [kernel["total_ns"] for kernel in profile["kernels"]]
                 for total, share in zip(totals[:3], truth):
                     self.assertAlmostEqual(100 * total / sum(totals), share, delta=2)
-                advice = profile["launches"][0]["library"]["advice"] + profile["further_advice"]
+                advice = profile["launches"][0]["library"]["advice"]
+                # torch.compile may pad by itself, and the advice is then on the copies it makes.
+                if mode == "compile":
+                    advice = advice + profile["further_advice"]
                 self.assertIn("pad", [each["id"] for each in advice])
