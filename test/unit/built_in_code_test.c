@@ -17,7 +17,7 @@ static const char USUAL_ARCHITECTURES[] = "75 90";
 /* These wait for a barrier in memory, or for other blocks, so their loops cannot be counted. So do
  * the tcgen05 probes, which have a test of their own. */
 static const char UNCOUNTABLE[] =
-    "async_bulk write_bulk dram_loaded signal_stores "
+    "async_bulk write_bulk dram_loaded signal_stores signal_wide_stores grid_wide_counter "
     "grid_counter mbarrier_polled mbarrier_suspended tma_polled tma_suspended";
 /* These time a clock, an empty launch or other processes, and not an instruction. pipe_load's
  * instruction depends on a parameter. */
@@ -26,11 +26,8 @@ static const char NO_INSTRUCTION[] =
     "launch_train graph_events graph_stamps gap_watch pace_watch crowd_watch pipe_load";
 /* These have one method. The first two can be measured in only one way. The others depend on the
  * workload, so two different methods would not agree. */
-static const char ONE_METHOD[] =
-    "max_threads_per_block constant_l1_size_kb " SLOWDOWN_QUANTITY
-    " dram_loaded_latency_cycles kernel_launch_latency_us grid_barrier_latency_cycles"
-    " cluster_barrier_latency_cycles texture_latency_cycles"
-    " fence_block_latency_cycles sm_signal_latency_cycles";
+static const char ONE_METHOD[] = "max_threads_per_block constant_l1_size_kb " SLOWDOWN_QUANTITY
+                                 " dram_loaded_latency_cycles kernel_launch_latency_us";
 
 typedef struct {
     Catalogue catalogue;

@@ -1,5 +1,8 @@
 // Measures the latency and the rate of fetching one 32-bit texel that is in the cache. Every texel is
 // 1, so the fetched values give the checksum.
+//
+// One method fetches by index, and the other samples at coordinates. It names the level, since a
+// sample whose level the GPU must work out takes longer and has half the rate.
 #include "steps.cuh"
 
 // A user's folder may hold an older copy of sonde.cuh, so this file uses none of its texture helpers.
@@ -13,10 +16,10 @@ __device__ inline u32 fetch(Texture texture, u32 index) {
     return word;
 }
 
-// Samples a two-dimensional texture at floating-point coordinates, with no filter.
+// Samples level 0 of a two-dimensional texture at floating-point coordinates, with no filter.
 __device__ inline u32 sample(Texture texture, float x, float y) {
     u32 word;
-    asm volatile("{ .reg .b32 g, b, a; tex.2d.v4.u32.f32 {%0, g, b, a}, [%1, {%2, %3}]; }"
+    asm volatile("{ .reg .b32 g, b, a; tex.level.2d.v4.u32.f32 {%0, g, b, a}, [%1, {%2, %3}], 0f00000000; }"
                  : "=r"(word)
                  : "l"(texture), "f"(x), "f"(y));
     return word;
@@ -25,6 +28,13 @@ __device__ inline u32 sample(Texture texture, float x, float y) {
 extern "C" __global__ void latency(SondeJob job, Texture texture) {
     u32 at = threadIdx.x;
     SondeTimer timer = time_steps<64>(job, [&](u32) { at = fetch(texture, at); });
+    report_steps(job, timer, at - 1);
+}
+
+// A texel's bits, read as a float, are a coordinate inside the first texel.
+extern "C" __global__ void latency_by_coordinates(SondeJob job, Texture texture, float y) {
+    u32 at = threadIdx.x;
+    SondeTimer timer = time_steps<64>(job, [&](u32) { at = sample(texture, __uint_as_float(at), y); });
     report_steps(job, timer, at - 1);
 }
 

@@ -1,16 +1,44 @@
 // Measures how long blocks on different SMs take to hear from each other through global memory. A
 // thread gives up after a set number of polls, so the kernels end even if a block never runs, and the
 // checksum is then wrong.
+//
+// A quantity's two methods use words of different widths, which lie in different lines.
 #include "steps.cuh"
 
-constexpr int UNROLL = 2, LINES = 64, WORDS_APART = 1056;
+constexpr bool IS_WIDE = {{wide}};
+constexpr int UNROLL = 2, LINES = 64, WORDS_APART = IS_WIDE ? 992 : 1056;
 constexpr u32 MOST_POLLS = 1 << 19;
+
+__device__ inline u32 poll(const u32 *word) {
+    u32 low, high = 0;
+    if (IS_WIDE)
+        asm volatile("{ .reg .b64 both; ld.relaxed.gpu.global.u64 both, [%2]; mov.b64 {%0, %1}, both; }"
+                     : "=r"(low), "=r"(high)
+                     : "l"(word)
+                     : "memory");
+    else
+        asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(low) : "l"(word) : "memory");
+    return low | high;
+}
+
+__device__ inline void raise(u32 *flag, u32 value) {
+    if (IS_WIDE)
+        asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(flag), "l"((u64)value) : "memory");
+    else
+        asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(flag), "r"(value) : "memory");
+}
+
+__device__ inline void arrive(u32 *counter) {
+    if (IS_WIDE)
+        asm volatile("red.relaxed.gpu.global.add.u64 [%0], 1;" ::"l"(counter) : "memory");
+    else
+        asm volatile("red.relaxed.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
+}
 
 // Each poll uses up one of `polls_left`, and a wait that succeeds restores them.
 __device__ inline void wait_until(const u32 *word, u32 least, u32 &polls_left) {
-    for (u32 seen = 0; polls_left; polls_left--) {
-        asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(word) : "memory");
-        if (seen >= least) {
+    for (; polls_left; polls_left--) {
+        if (poll(word) >= least) {
             polls_left = MOST_POLLS;
             return;
         }
@@ -25,7 +53,7 @@ extern "C" __global__ void ping_pong(SondeJob job, u32 *flags) {
         if (step % 2 != blockIdx.x)
             wait_until(flag, step + 1, polls_left);
         else
-            asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(flag), "r"(step + 1) : "memory");
+            raise(flag, step + 1);
     });
     report_steps(job, timer, !polls_left);
 }
@@ -39,7 +67,7 @@ extern "C" __global__ void grid_barrier(SondeJob job, u32 *counters) {
         __syncthreads();
         if (threadIdx.x == 0) {
             __threadfence();
-            asm volatile("red.relaxed.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
+            arrive(counter);
             wait_until(counter, (step / LINES + 1) * gridDim.x, polls_left);
             __threadfence();
         }
