@@ -13,8 +13,6 @@ from simulated import A100, BROKEN_TCGEN05, MIB, RTX_3090, SimulatedCase, templa
 
 ONE_METHOD = {
     *("constant_l1_size_kb", "dram_loaded_latency_cycles", "kernel_launch_latency_us"),
-    *("cluster_barrier_latency_cycles", "fence_block_latency_cycles", "sm_signal_latency_cycles"),
-    *("grid_barrier_latency_cycles", "texture_latency_cycles"),
     # These are verified by their machine code, of which the stand-in for NVRTC makes none.
     *(f"mma_{t}_latency_cycles" for t in ("fp16", "bf16", "tf32", "int8", "fp64")),
     "peak_tensor_fp64_tflops",
@@ -261,7 +259,7 @@ class Everything(SimulatedCase):
         self.assert_near(run, name, 23, 0.01)
         # The median of all 20 repeats is given beside the value, which only the best make up.
         self.assertRegex(run.target(name)["reasoning"], r"\b18\.\d")
-        self.assert_mentions(run.target(name)["reasoning"], 20)
+        self.assert_mentions(run.target(name)["reasoning"], 40)
 
     def test_a_small_step_shows_the_tlb(self):
         run = self.measure(sorted(TLB), gpu={**RICH, "tlb_miss_cycles": 9})
