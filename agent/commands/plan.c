@@ -29,8 +29,10 @@ static PlannedTarget plan_target(const Plan *plan, const Resolver *resolver, con
                             .meaning = meaning};
     if (metric)
         string_list_add(&target.methods, "ncu");
-    if (meaning.quantity)
+    if (meaning.quantity) {
         catalogue_list_methods(&plan->catalogue, meaning.quantity, &target.methods);
+        target.needs_peer = quantity_needs_peer(&plan->catalogue, meaning.quantity);
+    }
     return target;
 }
 
@@ -66,12 +68,13 @@ json_t *plan_to_json(const Plan *plan) {
     for (const PlannedTarget *target = plan->targets; target < plan->targets + plan->target_count;
          target++)
         json_array_append_new(targets,
-                              json_pack("{ss ss? ss? so ss? ss? so so}", "name", target->name,
+                              json_pack("{ss ss? ss? so ss? ss? so so sb}", "name", target->name,
                                         "quantity", target->quantity, "unit", target->unit,
                                         "methods", string_list_to_json(&target->methods), "metric",
                                         target->metric, "workload", target->workload, "reason",
                                         make_string(target->meaning.reason.data), "tolerance_pct",
-                                        make_number(target->tolerance_pct)));
+                                        make_number(target->tolerance_pct), "needs_peer",
+                                        target->needs_peer));
     json_t *json = json_pack("{so}", "targets", targets);
     const SpecProgram *program = &plan->spec.program;
     if (program->is_named)
@@ -109,7 +112,7 @@ static void print_plan(const Plan *plan) {
     if (plan->spec.program.is_named)
         print_program(&plan->spec.program, plan->program_is_found);
     for (const PlannedTarget *target = plan->targets; target < plan->targets + plan->target_count;
-         target++)
+         target++) {
         print_quantity_entry(stdout, (QuantityEntry){.heading = target->name,
                                                      .quantity = target->quantity,
                                                      .unit = target->unit,
@@ -117,6 +120,9 @@ static void print_plan(const Plan *plan) {
                                                      .note = target->meaning.reason.data,
                                                      .methods = &target->methods,
                                                      .tolerance_pct = target->tolerance_pct});
+        if (target->needs_peer)
+            print_wrapped(stdout, "  ", "A run needs --peer, to name the GPU at the other end.");
+    }
 }
 
 ExitStatus plan_main(CommandLine *line) {

@@ -20,6 +20,7 @@ typedef struct {
     StringList methods;
     double tolerance_pct; /* the spec's own for this target, or NaN */
     Meaning meaning;
+    bool needs_peer; /* a run can measure it only with --peer */
 } PlannedTarget;
 
 typedef struct {

@@ -21,7 +21,7 @@ static bool has_a_method(const Catalogue *catalogue, const Quantity *quantity, i
     return false;
 }
 
-static bool needs_peer(const Catalogue *catalogue, const Quantity *quantity) {
+bool quantity_needs_peer(const Catalogue *catalogue, const Quantity *quantity) {
     for (size_t i = 0; i < quantity->method_count; i++)
         if (probe_needs_peer(catalogue_probe(catalogue, quantity->methods[i].probe)))
             return true;
@@ -32,7 +32,7 @@ static bool needs_peer(const Catalogue *catalogue, const Quantity *quantity) {
 static bool is_not_asked_for(const Catalogue *catalogue, const Quantity *quantity, json_t *device) {
     bool has_peer = member(member(device, "claims"), "peer_index") != NULL;
     return quantity_detects_contention(quantity) || quantity->is_only_when_named ||
-           (needs_peer(catalogue, quantity) && !has_peer);
+           (quantity_needs_peer(catalogue, quantity) && !has_peer);
 }
 
 /* Returns a new string that says why the GPU cannot give the quantity, or NULL if it can. */
@@ -43,7 +43,8 @@ static json_t *obstacle(const Catalogue *catalogue, const Quantity *quantity, js
         return json_string("Only NVML reports it, and NVML was not found.");
     if (quantity->origin == ORIGIN_MEASURED && !has_a_method(catalogue, quantity, architecture))
         return json_sprintf("None of its probes runs on sm_%d.", architecture);
-    if (needs_peer(catalogue, quantity) && number_in(member(device, "claims"), "peer_access") == 0)
+    if (quantity_needs_peer(catalogue, quantity) &&
+        number_in(member(device, "claims"), "peer_access") == 0)
         return json_string("The driver gives this GPU no direct access to that of --peer.");
     for (size_t i = 0; i < quantity->needs.count && depth < MAX_DEPTH; i++) {
         const Quantity *need = catalogue_quantity(catalogue, quantity->needs.items[i]);

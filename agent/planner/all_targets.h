@@ -8,6 +8,8 @@
 /* Adds those quantities to the spec as optional targets. `device` is the worker's description of
  * the GPU; if it is NULL, no quantity is left out. */
 bool spec_add_all_targets(Spec *spec, const Catalogue *catalogue, json_t *device, Error *error);
+/* Whether the quantity is one of the link to the GPU that --peer names. */
+bool quantity_needs_peer(const Catalogue *catalogue, const Quantity *quantity);
 /* Removes each optional target that the run's measurements have shown this GPU not to have. */
 void leave_out_absent_targets(Loop *loop);
 

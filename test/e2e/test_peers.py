@@ -31,6 +31,12 @@ class OnePair(SimulatedCase):
             self.assertEqual((run.status, run.results), (1, {READ: None, "sm_count": 46}))
             self.assert_mentions(run.target(READ)["reasoning"], cure)
 
+    def test_a_plan_says_which_targets_need_a_peer(self):
+        spec = self.write("spec.json", {"targets": [READ, "sm_count"]})
+        planned = json.loads(self.sonde("plan", spec, "--json").stdout)["targets"]
+        self.assertEqual([each["needs_peer"] for each in planned], [True, False])
+        self.assertEqual(self.sonde("plan", spec).stdout.count("--peer"), 1)
+
     def test_a_peer_that_cannot_be_one_is_refused(self):
         older = f"""sed -u 's/,"peer":1//' | {SONDE} worker"""
         cases = (
