@@ -404,7 +404,7 @@ static CompileUnits forecast_for(const Loop *loop, const StringList *targets, in
     if (!targets)
         return (CompileUnits){0};
     StringList ids = {0};
-    STRING_LIST_ADD(&ids, TIME_SHARE_QUANTITY, SLOWDOWN_QUANTITY);
+    STRING_LIST_ADD(&ids, CLOCK_QUANTITY, TIME_SHARE_QUANTITY, SLOWDOWN_QUANTITY);
     for (size_t i = 0; i < targets->count; i++)
         add_quantity_of_target(&ids, loop->resolver, targets->items[i]);
     for (size_t i = 0; i < json_array_size(baseline_quantities()); i++)
