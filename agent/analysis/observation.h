@@ -12,6 +12,14 @@
 typedef enum { BY_PLANNER, BY_MODEL, BY_PERSON } Actor;
 extern const char *const ACTOR_NAMES[];
 
+/* The planner may run a method up to three times. Each attempt starts a new search, and replaces
+ * the observations of the attempt before it. */
+enum {
+    ATTEMPT_FIRST = 1,
+    ATTEMPT_RETRY,         /* after the first attempt was noisy, or the methods disagreed */
+    ATTEMPT_INVESTIGATION, /* after a cross-check against another quantity failed */
+};
+
 typedef struct {
     Actor by;
     const Quantity *quantity;

@@ -122,7 +122,8 @@ static void describe_rate(const char *work, double rate, Ceiling ceiling, const 
                           Text *text) {
     if (isnan(rate))
         return;
-    text_add(text, " The declared %s give %.9g %s", work, round_significant(rate / 1e9, 4), unit);
+    text_join(text, " ", "The declared %s give %.9g %s", work, round_significant(rate / 1e9, 4),
+              unit);
     if (ceiling.source != CEILING_UNKNOWN)
         text_add(text, ", which is %.3g%% of the measured ceiling of %.5g %s",
                  100 * rate / ceiling.value, ceiling.value / 1e9, unit);
@@ -133,22 +134,21 @@ static void describe_declared_work(const Roofline *roofline, Text *text) {
     describe_rate("bytes", roofline->dram_bytes, roofline->memory, "GB/s", text);
     describe_rate("operations", roofline->flops, roofline->compute, "GFLOP/s", text);
     if (roofline->bound != BOUND_UNKNOWN)
-        text_add(text,
-                 " The kernel does %.9g FLOP/byte and the ceilings meet at %.3g, so the %s ceiling "
-                 "applies.",
-                 round_significant(roofline->intensity, 3), roofline->ridge,
-                 roofline->bound == BOUND_BY_MEMORY ? "DRAM" : "arithmetic");
+        text_join(text, " ",
+                  "The kernel does %.9g FLOP/byte and the ceilings meet at %.3g, so the %s ceiling "
+                  "applies.",
+                  round_significant(roofline->intensity, 3), roofline->ridge,
+                  roofline->bound == BOUND_BY_MEMORY ? "DRAM" : "arithmetic");
     if (roofline->reached_pct > ABOVE_CEILING_PCT)
-        text_add(text, " That is above the ceiling: the kernel does less work than was declared, "
-                       "or does it in the caches or on tensor cores.");
+        text_join(text, " ",
+                  "That is above the ceiling: the kernel does less work than was declared, "
+                  "or does it in the caches or on tensor cores.");
 }
 
 char *timing_summary_of_declared_work(const Timing *timing) {
     Text text = {0};
     describe_declared_work(&timing->roofline, &text);
-    char *summary = copy_string(text.length ? text.data + strlen(" ") : "");
-    text_free(&text);
-    return summary;
+    return text_take(&text);
 }
 
 char *timing_summary(const Timing *timing) {

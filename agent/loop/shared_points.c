@@ -4,10 +4,10 @@
 #include "agent/loop/shared_points.h"
 #include "agent/ledger/verdicts.h"
 
-enum { RECENT_OBSERVATIONS = 64, FIRST_ATTEMPT = 1 };
+enum { RECENT_OBSERVATIONS = 64 };
 
 static bool may_share(const Action *action) {
-    return action->by == BY_PLANNER && action->attempt == FIRST_ATTEMPT && !action->again &&
+    return action->by == BY_PLANNER && action->attempt == ATTEMPT_FIRST && !action->again &&
            !action->changes.length && !action->probe->by_model &&
            action->probe->reducer.kind == REDUCER_RISE;
 }

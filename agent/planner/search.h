@@ -6,19 +6,11 @@
 
 #include "agent/ledger/ledger.h"
 
-/* The planner may run a method up to three times. Each attempt starts a new search, and replaces
- * the observations of the attempt before it. */
-enum {
-    ATTEMPT_FIRST = 1,
-    ATTEMPT_RETRY,         /* after the first attempt was noisy, or the methods disagreed */
-    ATTEMPT_INVESTIGATION, /* after a cross-check against another quantity failed */
-};
-
 typedef struct {
     const Quantity *quantity;
     const Method *method;
     Actor by;
-    int attempt;                    /* one of the above, or a negative number for a model's call */
+    int attempt;                    /* as in Action */
     double expect_low, expect_high; /* the expected range; NaN lets the search work it out */
 } SearchRequest;
 
