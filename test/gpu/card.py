@@ -6,9 +6,13 @@ import json
 import math
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
-from harness import SondeCase, template_file
+from harness import BUILD, SondeCase, template_file
+
+PLAIN = [sys.executable, Path(__file__).with_name("plain.py")]
 
 
 def around(value, fraction):
@@ -71,6 +75,16 @@ PEERS = {
 
 
 class Card(SondeCase):
+    def environment(self, **_):
+        # PyTorch starts three times as slowly where Python cannot cache its bytecode.
+        return {**super().environment(), "PYTHONPYCACHEPREFIX": str(BUILD / "python-cache")}
+
+    def plain(self, *words, env=None):
+        """The figures that plain.py prints."""
+        environment = {**self.environment(), **(env or {})}
+        printed = subprocess.check_output([*PLAIN, *map(str, words)], env=environment)
+        return [float(word) for word in printed.split()]
+
     def keep(self, run, name):
         if "SONDE_KEEP" in os.environ:
             shutil.copytree(run.directory, Path(os.environ["SONDE_KEEP"]) / name)

@@ -2,6 +2,8 @@
 
 usage: plain.py neighbour SECONDS   streams and chases through memory, once it has printed a line
        plain.py read SMS            prints the best rate, in GB/s, of some plain reading kernels
+       plain.py clock               prints the SM clock, in MHz
+       plain.py link                prints the median rates, in GB/s, of copies to and from the GPU
 
 It calls the driver and NVRTC through ctypes, so it needs no compiler."""
 
@@ -13,6 +15,8 @@ import sys
 import time
 from ctypes import byref, c_float, c_size_t, c_uint64, c_void_p
 from pathlib import Path
+
+SPIN_CYCLES = 50_000_000  # as in plain.cu
 
 
 class Library:
@@ -60,11 +64,17 @@ class Gpu:
         self.milliseconds_of("fill", 4096, 256)
 
     def milliseconds_of(self, name, grid, block):
-        kernel, elapsed = c_void_p(), c_float()
+        kernel = c_void_p()
         self.cuda.cuModuleGetFunction(byref(kernel), self.module, name.encode())
         arguments = (c_void_p * 2)(*map(ctypes.addressof, (self.data, self.vectors)))
+        shape = (grid, 1, 1, block, 1, 1)
+        return self.time(self.cuda.cuLaunchKernel, kernel, *shape, 0, None, arguments, None)
+
+    def time(self, call, *arguments):
+        """The milliseconds that the GPU spends on what the driver's call queues."""
+        elapsed = c_float()
         self.cuda.cuEventRecord(self.events[0], None)
-        self.cuda.cuLaunchKernel(kernel, grid, 1, 1, block, 1, 1, 0, None, arguments, None)
+        call(*arguments)
         self.cuda.cuEventRecord(self.events[1], None)
         self.cuda.cuEventSynchronize(self.events[1])
         self.cuda.cuEventElapsedTime(byref(elapsed), *self.events)
@@ -92,5 +102,25 @@ def print_best_read_rate(sms):
     print(size / min(times) / 1e6)
 
 
+def print_clock():
+    gpu = Gpu(1 << 20)
+    print(SPIN_CYCLES / min(gpu.milliseconds_of("spin", 1, 1) for _ in range(3)) / 1e3)
+
+
+def print_link_rates():
+    size = c_size_t(256 << 20)
+    gpu, host = Gpu(size.value), c_void_p()
+    gpu.cuda.cuMemHostAlloc(byref(host), size, 0)
+    for ends in ((gpu.data, host), (host, gpu.data)):
+        times = [gpu.time(gpu.cuda.cuMemcpyAsync, *ends, size, None) for _ in range(21)]
+        print(size.value / statistics.median(times) / 1e6)
+
+
 if __name__ == "__main__":
-    {"neighbour": be_a_neighbour, "read": print_best_read_rate}[sys.argv[1]](int(sys.argv[2]))
+    jobs = {
+        "neighbour": be_a_neighbour,
+        "read": print_best_read_rate,
+        "clock": print_clock,
+        "link": print_link_rates,
+    }
+    jobs[sys.argv[1]](*map(int, sys.argv[2:]))

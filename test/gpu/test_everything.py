@@ -1,14 +1,14 @@
 """sonde run --all on a real GPU, against what NVIDIA documents and what other tools reach.
 
-This file's name must sort after test_card.py. A tensor-core load can leave the clock one step above
+This file's name must sort after test_card.py. A heavy load can leave the clock one step above
 the range that test_card.py expects."""
 
 import statistics
-import subprocess
 import sys
 
 from card import BANDS, Card, around
 
+CLOCK = "actual_boost_clock_mhz"
 # From the programming guide, the Hopper tuning guide and Nsight Compute's hardware model.
 HOPPER_EXACT = {
     "warp_size": 32,
@@ -46,11 +46,8 @@ HOPPER_BANDS = {
     **{f"bank_conflict_{n}way_penalty_cycles": around(2 * (n - 1), 0.03) for n in (2, 4, 8, 16)},
 }
 # These were measured without sonde. The host link's figures come from nvbandwidth.
-H100_BANDS = {
-    "l2_far_latency_cycles": around(522, 0.04),
-    "host_to_device_bandwidth_gbps": (0.97 * 50.6, 63),
-    "device_to_host_bandwidth_gbps": (0.97 * 52.3, 63),
-}
+H100_BANDS = {"l2_far_latency_cycles": around(522, 0.04)}
+H100_LINK = {"host_to_device_bandwidth_gbps": 50.6, "device_to_host_bandwidth_gbps": 52.3}
 CUBLAS = """
 import torch
 a, b = (torch.randn(8192, 8192, device="cuda", dtype=torch.bfloat16) for _ in range(2))
@@ -64,14 +61,19 @@ print(2 * 8192**3 / min(map(torch.cuda.Event.elapsed_time, events, events[1:])) 
 
 
 class Everything(Card):
+    def link_bands(self):
+        """On a host whose own copies are slower than the reference host's, those are the mark."""
+        marks = zip(H100_LINK.items(), self.plain("link"))
+        return {name: (0.97 * min(reference, here), 63) for (name, reference), here in marks}
+
     def assert_as_documented(self, run):
         card, results = run.evidence["driver_claims"].get("name"), run.results
         if card not in BANDS:
             return
-        tera = results["sm_count"] * results["actual_boost_clock_mhz"] / 1e6
+        tera = results["sm_count"] * results[CLOCK] / 1e6
         bands = {
             **HOPPER_BANDS,
-            **(H100_BANDS if "H100" in card else {}),
+            **({**H100_BANDS, **self.link_bands()} if "H100" in card else {}),
             **{name: (value, value) for name, value in HOPPER_EXACT.items()},
             **{
                 name: (least * rate * tera, 1.01 * rate * tera)
@@ -84,15 +86,20 @@ class Everything(Card):
                 self.assertTrue(low <= results[name] <= high, f"{results[name]}: {low}..{high}")
 
     def test_five_runs_verify_a_hundred_and_agree(self):
-        runs = [self.recorded("run", "--all") for _ in range(5)]
-        for index, run in enumerate(runs):
-            self.keep(run, f"all{index}")
+        runs, plain_clocks = [], []
+        for index in range(5):
+            plain_clocks += self.plain("clock")
+            runs.append(self.recorded("run", "--all"))
+            self.keep(runs[-1], f"all{index}")
         timed = [name for name in runs[0].results if "tolerance_pct" in runs[0].target(name)]
         self.assert_as_documented(runs[0])
         for name in timed:
             values = [run.results.get(name) for run in runs]
             with self.subTest(target=name, values=values):
                 self.assertNotIn(None, values)
+                # A run can leave the GPU's clock a step higher, which the next must then report.
+                if name == CLOCK:
+                    values = [value / plain for value, plain in zip(values, plain_clocks)]
                 middle = statistics.median(values)
                 allowed = middle * runs[0].target(name)["tolerance_pct"] / 100
                 self.assertLessEqual(max(abs(value - middle) for value in values), allowed)
@@ -127,9 +134,7 @@ class Everything(Card):
     def test_the_bf16_peak_is_at_least_that_of_cublas(self):
         name = "peak_tensor_bf16_tflops"
         run = self.measure([name])
-        peer = subprocess.run(
-            [sys.executable, "-c", CUBLAS], capture_output=True, text=True, check=False
-        )
+        peer = self.sonde("-c", CUBLAS, program=sys.executable)
         if "No module named 'torch'" in peer.stderr:
             self.skipTest("PyTorch is not installed")
         print(f"BF16: {run.results[name]} TFLOP/s, and cuBLAS {float(peer.stdout):.1f}")

@@ -6,12 +6,11 @@ import math
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-from card import Card
+from card import PLAIN, Card
 from harness import BUILD, CORE, SONDE
 
 CLOCK, SMS = "actual_boost_clock_mhz", "sm_count"
@@ -19,7 +18,6 @@ LIMITS = ["max_shmem_per_block_kb", "max_shmem_per_block_optin_kb"]
 PER_SM = ["shmem_bandwidth_gbps", "peak_fp32_tflops"]
 STREAMS = [name for name in CORE if name.startswith("dram") and "bandwidth" in name]
 READ = "dram_read_bandwidth_gbps"
-PLAIN = [sys.executable, Path(__file__).with_name("plain.py")]
 NO_NCU = {"SONDE_NCU": "/none"}
 # LIAR_ATTRIBUTES names each device attribute by its number in cuda.h.
 FALSE_CLAIMS = {
@@ -39,7 +37,7 @@ def real_driver():
 
 class Hostile(Card):
     """Each run is compared with an undisturbed run made just before on this GPU. Fixed figures
-    would not do, because a tensor-core load can leave the clock a step higher for minutes."""
+    would not do, because a heavy load can leave the clock a step higher for minutes."""
 
     def setUp(self):
         super().setUp()
@@ -82,13 +80,10 @@ class Hostile(Card):
 
     def assert_reads_as_a_plain_kernel(self, env):
         run = self.measure([READ, SMS], env=env)
-        command = [*PLAIN, "read", str(run.results[SMS])]
-        plain = subprocess.run(
-            command, env={**self.environment(), **env}, capture_output=True, check=True
-        )
+        (plain,) = self.plain("read", run.results[SMS], env=env)
         with self.subTest(sms=run.results[SMS]):
             self.assert_status(run, READ, "verified")
-            self.assertGreater(run.results[READ], 0.99 * float(plain.stdout))
+            self.assertGreater(run.results[READ], 0.99 * plain)
 
     def measure_all_alone(self):
         self.all_alone = self.recorded("run", "--all", env=NO_NCU).results

@@ -157,7 +157,9 @@ class Profiles(Card):
         for mode in ("eager", "compile", "graph"):
             with self.subTest(mode):
                 command = [sys.executable, script, mode]
-                truth = json.loads(subprocess.check_output([*command, "shares"]))
+                truth = json.loads(
+                    subprocess.check_output([*command, "shares"], env=self.environment())
+                )
                 profile = self.profile("--top", 1, "--", *command)
                 self.assertEqual(profile["timed_by"], "cupti")
                 totals = [kernel["total_ns"] for kernel in profile["kernels"]]
