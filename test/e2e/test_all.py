@@ -15,7 +15,7 @@ ONE_METHOD = {
     *("constant_l1_size_kb", "dram_loaded_latency_cycles", "kernel_launch_latency_us"),
     # These are verified by their machine code, of which the stand-in for NVRTC makes none.
     *(f"mma_{t}_latency_cycles" for t in ("fp16", "bf16", "tf32", "int8", "fp64")),
-    "peak_tensor_fp64_tflops",
+    *("peak_tensor_fp64_tflops", "cluster_barrier_latency_cycles"),
 }
 FROM_HOPPER_ON = {
     *("peak_tensor_fp8_tflops", "wgmma_latency_cycles", "tma_latency_cycles"),

@@ -2,7 +2,8 @@
 // memory, and the cluster's barrier. Each word of shared memory holds an address or a 1, so the loads
 // give the checksum.
 //
-// The two methods for memory use loads of different widths. Those for the barrier use different fences.
+// The two methods for memory use loads of different widths. The barrier's loop holds nothing else,
+// so the worker's timer is its second method.
 #include "steps.cuh"
 
 constexpr bool IS_WIDE = {{wide}};
@@ -74,13 +75,4 @@ extern "C" __global__ void __cluster_dims__(2, 1, 1) __launch_bounds__(1024, 1)
 
 extern "C" __global__ void __cluster_dims__(2, 1, 1) barrier(SondeJob job) {
     report_steps(job, time_steps<16>(job, [](u32) { sync_cluster(); }), 0);
-}
-
-// The barrier orders nothing by itself here, and a sequentially consistent fence does that instead.
-extern "C" __global__ void __cluster_dims__(2, 1, 1) fenced_barrier(SondeJob job) {
-    SondeTimer timer = time_steps<16>(job, [](u32) {
-        asm volatile("fence.sc.cluster;\nbarrier.cluster.arrive.relaxed.aligned;\nbarrier.cluster.wait.aligned;" ::
-                         : "memory");
-    });
-    report_steps(job, timer, 0);
 }
