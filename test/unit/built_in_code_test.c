@@ -18,6 +18,7 @@ static const char USUAL_ARCHITECTURES[] = "75 90";
  * the tcgen05 probes, which have a test of their own. */
 static const char UNCOUNTABLE[] =
     "async_bulk write_bulk dram_loaded signal_stores signal_wide_stores grid_wide_counter "
+    "fence_gpu_stores fence_gpu_reductions fence_system_stores fence_system_reductions "
     "grid_counter mbarrier_polled mbarrier_suspended tma_polled tma_suspended";
 /* These time a clock, an empty launch or other processes, and not an instruction. pipe_load's
  * instruction depends on a parameter. */
@@ -88,20 +89,26 @@ static TimedCode code_of(Bench *bench, const Probe *probe, const Job *job) {
     return timed;
 }
 
-/* Judges the probe's default launch, as if each operation had taken as few cycles as any does. That
- * leaves the least room for padding. A barrier or a matrix product is never that quick. */
+/* The fewest cycles that one of the probe's operations could take on any GPU. */
+static double least_cycles_of(const Probe *probe) {
+    if (strings_equal(probe->workload, "cluster_barrier"))
+        return 100; /* its fence goes to L2 and back */
+    return strstr(probe->name, "barrier") || strstr(probe->name, "mma_") ? 16 : 4;
+}
+
+/* Judges the probe's default launch, as if each operation had taken as few cycles as it could. That
+ * leaves the least room for padding. */
 static bool judge(Bench *bench, const Quantity *quantity, const Probe *probe, Assurance *assurance,
                   Flaw *flaw) {
     Point point = {0};
     Job job = default_job(bench, probe, &point.facts);
     const Step *step = job_timed_step(&job);
-    double cycles = strstr(probe->name, "barrier") || strstr(probe->name, "mma_") ? 16 : 4;
     point.launch = (TimedStep){
         .kind = step->kind, .grid = step->grid, .block = step->block, .times = step->times};
     point.code = code_of(bench, probe, &job);
     *PUSH(point.result.runs, point.result.run_count) = (Run){0};
     point.samples = NEW(Sample);
-    point.samples->cycles = cycles * (double)job.workload.operations;
+    point.samples->cycles = least_cycles_of(probe) * (double)job.workload.operations;
     CodeCheck check = {quantity,         probe, &point, NULL, fmax(quantity->tolerance, 0.02),
                        MADE_UP_SM_COUNT, NAN};
     bool ok = check_code(&check, assurance, flaw);
