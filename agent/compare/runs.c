@@ -145,6 +145,9 @@ static bool check_directory(const char *path, Error *error) {
 
 static bool check_evidence(const json_t *evidence, const char *file, Error *error) {
     double format = number_in(evidence, "format");
+    if (member(evidence, "instructions"))
+        return FAIL(error,
+                    "it is a table of instructions; to compare those, name their directories");
     if (format > EVIDENCE_FORMAT)
         return FAIL(error, "its evidence has a newer format; upgrade sonde");
     if (isnan(format) || !json_object_size(member(evidence, "targets")))
