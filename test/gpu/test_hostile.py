@@ -142,8 +142,8 @@ class Liar(Hostile):
         self.measure_all_alone()
         run = self.recorded("run", "--all", env=self.liar(LIAR_GREEN_SMS=self.green(), **NO_NCU))
         self.keep(run, "all-green")
-        # A mask leaves fewer blocks to meet at the grid's barrier. It also changes the latency of the
-        # second constant cache, as some SMs are further from it.
+        # A mask leaves fewer blocks to meet at the grid's barrier. It also changes the latency of
+        # the second constant cache, as some SMs are further from it.
         masked = (SMS, "grid_barrier_latency_cycles", "constant_l2_latency_cycles")
         self.assert_nothing_wrong_is_verified(
             run, lambda name, unit: "/s" not in unit and name not in masked

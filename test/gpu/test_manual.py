@@ -7,7 +7,7 @@ import unittest
 
 from card import Card
 from harness import BUILD, ROOT, Run, commands_in
-from mock_model import MockModel, conclude, run_probe
+from mock_model import MockModel, call
 
 
 class Manual(Card):
@@ -51,26 +51,24 @@ class Manual(Card):
         page = (self.manual / "README.md").read_text()
         self.write("spec.json", re.search(r'\{"targets":.*?\}', page)[0])
         self.make_a_program_and_its_reports()
-        for name in ("new.cu", "old.cu"):
+        for name in ("new.cu", "old.cu", "k.cu"):
             self.write(name, '#include "examples/kernels/bank_conflicts.cu"\n')
         shutil.copy(
             self.manual / "examples/kernels/bank_conflicts.json", self.folder / "launch.json"
         )
-        probes = ("sm_ids", "sm_residents")
-        calls = [run_probe("sm_count", probe) for probe in probes]
-        server = MockModel(self, [*calls, conclude("sm_count", *probes)], *["Done."] * 3)
+        server = MockModel(self, [call("finish", reason="Nothing is left.")])
         self.variables["BASE_URL"] = server.url
-        said, run = {}, None
-        for line in commands_in(page):
-            process = self.type(
-                line.replace("sonde-runs/TIME", str(run and run.directory)), "r\nc\n"
-            )
+        said = {}
+        # Building a PyTorch extension takes minutes, and make test-pytorch covers that command.
+        for line in (each for each in commands_in(page) if "--reference" not in each):
+            process = self.type(line, "r\nc\n")
             said[line.split()[1]] = process.stdout
-            if re.fullmatch(r"sonde (run|step) spec.json( --model NAME)?|sonde replay .*", line):
-                run = self.latest(process)
-                self.assert_status(run, "num_sms", "verified")
-                self.assert_status(run, "dram_latency_ns", "verified")
-        self.assertEqual(run.target("num_sms")["concluded_by"], "model")
+            if re.fullmatch(r"sonde (run|step) spec.json", line):
+                for name in ("num_sms", "dram_latency_ns"):
+                    self.assert_status(self.latest(process), name, "verified")
+        self.assertEqual(len(server.requests), 1)
+        self.assertIn("fma.rn.f32", said["instructions"])
+        self.assertRegex(said["ask"], r"\d cycles")
         self.assertIn("__global__", said["step"])
         self.assertRegex(said["profile"], r":\n.*:13\b.*\n.*=\s+tile\[threadIdx.x\]")
         self.assertIn("bank_conflicts", said["diagnose"])
