@@ -17,10 +17,19 @@ static const double LEAST_SHARE = 0.1, LEAST_WHOLE = 1 - 0.07, MOST_NATIVE = 1 +
 static const double MOST_OVER_PILOT = 1.1;
 enum { LEAST_REPEATS = 3, DIGITS = 3 };
 
-const char *const FORM_REASON_NAMES[] = {
-    "not_run",         "folded",         "disturbed",          "noisy",
-    "timers_disagree", "unread_code",    "other_instructions", "mixed_chain",
-    "data_dependent",  "touches_memory", "timer_agreed",       NULL};
+const char *const FORM_REASON_NAMES[] = {"not_run",
+                                         "folded",
+                                         "disturbed",
+                                         "noisy",
+                                         "timers_disagree",
+                                         "unread_code",
+                                         "other_instructions",
+                                         "mixed_chain",
+                                         "shared_work",
+                                         "data_dependent",
+                                         "touches_memory",
+                                         "timer_agreed",
+                                         NULL};
 ASSERT_NAMES_END_AT(FORM_REASON_NAMES, FORM_TIMER_AGREED);
 
 const char *form_reason_sentence(FormReason reason) {
@@ -36,6 +45,8 @@ const char *form_reason_sentence(FormReason reason) {
             "The times include other instructions than the one that was meant.",
         [FORM_MIXED_CHAIN] =
             "The compiler spreads the chain over two pipes, which adds to its latency.",
+        [FORM_SHARED_WORK] =
+            "The steps of a chain share a part of the sequence, so one alone costs more.",
         [FORM_DATA_DEPENDENT] = "The sequence branches, so other operands may take another time.",
         [FORM_TOUCHES_MEMORY] = "It touches memory, and was timed by one method only.",
         [FORM_TIMER_AGREED] = "The code is what was meant, and the worker's timer agrees.",
@@ -187,6 +198,8 @@ bool form_result_of(json_t *event, FormResult *result, Error *error) {
                            .reason = FORM_TIMER_AGREED};
     if (!field(fields, "latency") && !field(fields, "rate"))
         return FAIL(error, "a form needs a \"latency\" or a \"rate\"");
+    if (field_flag(fields, "shares_work"))
+        result->reason = FORM_SHARED_WORK;
     FigureResult figures[FIGURE_COUNT] = {{.value = NAN}, {.value = NAN}};
     for (FormFigure i = 0; i < FIGURE_COUNT; i++) {
         json_t *launches = field_object(fields, FORM_FIGURE_NAMES[i]);

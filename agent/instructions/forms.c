@@ -36,6 +36,7 @@ static Form form_of(const char *ptx, const char *group, json_t *row) {
         .is_sequence = field_flag(fields, "sequence") || !field(fields, "sass"),
         .is_in_place = field_flag(fields, "in_place"),
         .has_one_chain = field_flag(fields, "one_chain"),
+        .shares_work = field_flag(fields, "shares_work"),
         .alternates = field_flag(fields, "alternates"),
         .has_figure = {only != FIGURE_RATE, only != FIGURE_LATENCY},
         .is_slow = field_flag(fields, "slow") || !field(fields, "sass"),

@@ -19,7 +19,8 @@ typedef struct {
     int bits, least_architecture;
     double results; /* that one thread gets from one instruction */
     bool is_sequence, is_in_place, is_slow, has_one_chain;
-    bool alternates; /* the compiler may spread a chain over two machine instructions */
+    bool shares_work; /* the compiler does a part of the sequence once for several steps */
+    bool alternates;  /* the compiler may spread a chain over two machine instructions */
     bool has_figure[FIGURE_COUNT];
 } Form;
 

@@ -134,6 +134,8 @@ static void measure_form(const Measurer *measurer, const Batch *batch, size_t in
                   number_in(measurer->table->start, "forms"), form->ptx);
     json_t *event = json_pack("{ss ss ss ss ss*}", "event", "form", "ptx", form->ptx, "group",
                               form->group, "code", form->code, "mnemonics", form->mnemonics);
+    if (form->shares_work)
+        json_object_set_new(event, "shares_work", json_true());
     for (FormFigure figure = 0; figure < FIGURE_COUNT; figure++)
         if (form->has_figure[figure])
             json_object_set_new(event, FORM_FIGURE_NAMES[figure],

@@ -40,12 +40,18 @@ class Table(InstructionCase):
         reasons = {
             "div.rn.f32": "data_dependent",
             "ld.shared.b32": "touches_memory",
+            "mul24.lo.s32": "shared_work",
             "vote.sync.ballot.b32": "other_instructions",
             "xor.b32": "folded",
         }
         rows = self.rows(*reasons)
         self.assertEqual({name: rows[name]["reason"] for name in reasons}, reasons)
         self.assertNotIn("verified", [rows[name]["status"] for name in reasons])
+
+    def test_both_halves_of_a_wide_operand_are_counted_in_each_step(self):
+        row = self.rows("popc.b64")["popc.b64"]
+        self.assertGreaterEqual(row["sass_count"], 3, "two counts and their sum")
+        self.assertEqual(row["reason"], "other_instructions")
 
     def test_times_that_cannot_be_trusted_are_not_verified(self):
         lying = {"cycles_per_operation": 2, "true_cycles_per_operation": 11}
