@@ -80,6 +80,7 @@ class Hostile(Card):
 
     def assert_reads_as_a_plain_kernel(self, env):
         run = self.measure([READ, SMS], env=env)
+        self.keep(run, f"read-on-{run.results[SMS]}")
         (plain,) = self.plain("read", run.results[SMS], env=env)
         with self.subTest(sms=run.results[SMS]):
             self.assert_status(run, READ, "verified")

@@ -1,7 +1,7 @@
 // Measures the DRAM read bandwidth where few SMs are usable, so that each must load as fast as it
 // can. Each block reads a run of several tiles, with DEPTH loads of 16 bytes in flight in each
 // thread, so little of its time goes into starting and ending. The whole launch is timed, and the
-// checksum is the sum of all words.
+// checksum is the sum of all words. A run is at most 1 MiB, so that its sum fits in 32 bits.
 //
 // read_run uses ordinary loads. The independent method, read_run_past_l1, uses loads that take no
 // room in L1.
