@@ -45,15 +45,20 @@ __device__ inline void wait_until(const u32 *word, u32 least, u32 &polls_left) {
     }
 }
 
-// Two blocks take turns to raise a flag that the other polls. A step is one signal, in one direction.
-extern "C" __global__ void ping_pong(SondeJob job, u32 *flags) {
+// The blocks hand a signal on, by raising a flag that the next one polls. Some pairs of SMs are further
+// apart than others, so each lap goes round the blocks with another stride. Their number is prime,
+// and so every block signals every other equally often. A step is one signal.
+extern "C" __global__ void relay(SondeJob job, u32 *flags) {
+    constexpr u32 BLOCKS = 11;
     u32 polls_left = MOST_POLLS;
-    SondeTimer timer = time_steps<UNROLL>(job, [&](u32 step) {
-        u32 *flag = flags + step % LINES * WORDS_APART;
-        if (step % 2 != blockIdx.x)
-            wait_until(flag, step + 1, polls_left);
-        else
-            raise(flag, step + 1);
+    SondeTimer timer = time_steps<1>(job, [&](u32 step) {
+        const u32 stride = 1 + step / BLOCKS % (BLOCKS - 1);
+        if (step * stride % BLOCKS != blockIdx.x)
+            return;
+        u32 *next = flags + (step + 1) % LINES * WORDS_APART;
+        asm volatile("" : "+l"(next)); // so that the address is ready before the signal comes
+        wait_until(flags + step % LINES * WORDS_APART, step, polls_left);
+        raise(next, step + 1);
     });
     report_steps(job, timer, !polls_left);
 }

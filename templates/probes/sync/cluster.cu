@@ -21,17 +21,18 @@ __device__ inline u32 in_other_block(const void *own) {
     return other;
 }
 
-// Each block writes the other's link, which points at itself. Only the first block chases.
+// Each block writes the other's link, which points at itself. Only a cluster's first block chases.
+// Some clusters' SMs are further apart than others', so there are many, each with a record.
 extern "C" __global__ void __cluster_dims__(2, 1, 1) chase(SondeJob job) {
     __shared__ __align__(16) u64 link[2];
     u64 start;
-    asm volatile("mapa.u64 %0, %1, %2;" : "=l"(start) : "l"(link), "r"(blockIdx.x ^ 1));
+    asm volatile("mapa.u64 %0, %1, %2;" : "=l"(start) : "l"(link), "r"(blockIdx.x % 2 ^ 1));
     sync_cluster();
     asm volatile("st.v2.u64 [%0], {%0, %0};" ::"l"(start) : "memory");
     sync_cluster();
     u64 at = start, second = start;
     SondeTimer timer = {};
-    if (blockIdx.x == 0)
+    if (blockIdx.x % 2 == 0)
         timer = time_steps<64>(job, [&](u32) {
             if (IS_WIDE)
                 asm volatile("ld.volatile.v2.u64 {%0, %1}, [%0];" : "+l"(at), "=l"(second));
@@ -39,7 +40,10 @@ extern "C" __global__ void __cluster_dims__(2, 1, 1) chase(SondeJob job) {
                 asm volatile("ld.volatile.u64 %0, [%0];" : "+l"(at));
         });
     sync_cluster();
-    report_steps(job, timer, at != start || second != start);
+    if (blockIdx.x % 2 == 0) {
+        timer.report(job, blockIdx.x / 2);
+        job.records[blockIdx.x / 2].proof = job.seed + job.operations + (at != start || second != start);
+    }
 }
 
 // Both blocks read, and the first is timed and counted.
