@@ -165,8 +165,9 @@ class Profiles(Card):
                 totals = [kernel["total_ns"] for kernel in profile["kernels"]]
                 for total, share in zip(totals[:3], truth):
                     self.assertAlmostEqual(100 * total / sum(totals), share, delta=2)
-                advice = profile["launches"][0]["library"]["advice"]
-                # torch.compile may pad by itself, and the advice is then on the copies it makes.
+                advice, cure = profile["launches"][0]["library"]["advice"], "pad"
+                # torch.compile pads by itself, at too little cost here for advice. What it leaves
+                # is the optimizer's many kernels.
                 if mode == "compile":
-                    advice = advice + profile["further_advice"]
-                self.assertIn("pad", [each["id"] for each in advice])
+                    advice, cure = profile["further_advice"], "fused_optimizer"
+                self.assertIn(cure, [each["id"] for each in advice])
