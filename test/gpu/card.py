@@ -12,6 +12,7 @@ from pathlib import Path
 
 from harness import BUILD, SondeCase, template_file
 
+CLOCK = "actual_boost_clock_mhz"
 PLAIN = [sys.executable, Path(__file__).with_name("plain.py")]
 
 
@@ -26,7 +27,7 @@ def at_least(value, physical_limit=math.inf):
 def hopper(clock, l2, dram, l2_kb, dram_peak, read, write, copy, shared):
     return {
         "sm_count": (132, 132),
-        "actual_boost_clock_mhz": around(clock, 0.005),
+        CLOCK: around(clock, 0.005),
         "l1_latency_cycles": around(32, 0.02),
         "l2_latency_cycles": around(l2, 0.02),
         "dram_latency_cycles": around(dram, 0.02),

@@ -6,9 +6,8 @@ the range that test_card.py expects."""
 import statistics
 import sys
 
-from card import BANDS, Card, around
+from card import BANDS, CLOCK, Card, around
 
-CLOCK = "actual_boost_clock_mhz"
 # From the programming guide, the Hopper tuning guide and Nsight Compute's hardware model.
 HOPPER_EXACT = {
     "warp_size": 32,
@@ -62,7 +61,7 @@ print(2 * 8192**3 / min(map(torch.cuda.Event.elapsed_time, events, events[1:])) 
 
 class Everything(Card):
     def link_bands(self):
-        """On a host whose own copies are slower than the reference host's, those are the mark."""
+        """The link must reach its reference rate, or that of plain copies here if it is lower."""
         marks = zip(H100_LINK.items(), self.plain("link"))
         return {name: (0.97 * min(reference, here), 63) for (name, reference), here in marks}
 

@@ -10,10 +10,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from card import PLAIN, Card
+from card import CLOCK, PLAIN, Card
 from harness import BUILD, CORE, SONDE
 
-CLOCK, SMS = "actual_boost_clock_mhz", "sm_count"
+SMS = "sm_count"
 LIMITS = ["max_shmem_per_block_kb", "max_shmem_per_block_optin_kb"]
 PER_SM = ["shmem_bandwidth_gbps", "peak_fp32_tflops"]
 STREAMS = [name for name in CORE if name.startswith("dram") and "bandwidth" in name]
