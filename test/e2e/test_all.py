@@ -257,7 +257,7 @@ class Everything(SimulatedCase):
         name = "host_to_device_bandwidth_gbps"
         run = self.measure([name], gpu={"link_busy_share": 0.75})
         self.assert_near(run, name, 23, 0.01)
-        # The median of all 20 repeats is given beside the value, which only the best make up.
+        # The median of all 40 repeats is given beside the value, which only the best make up.
         self.assertRegex(run.target(name)["reasoning"], r"\b18\.\d")
         self.assert_mentions(run.target(name)["reasoning"], 40)
 

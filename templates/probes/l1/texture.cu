@@ -1,8 +1,8 @@
 // Measures the latency and the rate of fetching one 32-bit texel that is in the cache. Every texel is
 // 1, so the fetched values give the checksum.
 //
-// One method fetches by index, and the other samples at coordinates. It names the level, since a
-// sample whose level the GPU must work out takes longer and has half the rate.
+// One method fetches by index, and the other samples at coordinates. The sample names its mipmap
+// level, since one whose level the GPU must work out takes longer and has half the rate.
 #include "steps.cuh"
 
 // A user's folder may hold an older copy of sonde.cuh, so this file uses none of its texture helpers.

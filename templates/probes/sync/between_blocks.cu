@@ -46,8 +46,8 @@ __device__ inline void wait_until(const u32 *word, u32 least, u32 &polls_left) {
 }
 
 // The blocks hand a signal on, by raising a flag that the next one polls. Some pairs of SMs are further
-// apart than others, so each lap goes round the blocks with another stride. Their number is prime,
-// and so every block signals every other equally often. A step is one signal.
+// apart than others, so each lap goes round the blocks with another stride. The number of blocks
+// is prime, so every block signals every other equally often. A step is one signal.
 extern "C" __global__ void relay(SondeJob job, u32 *flags) {
     constexpr u32 BLOCKS = 11;
     u32 polls_left = MOST_POLLS;

@@ -43,8 +43,8 @@ struct Totals {
     u64 cycles, ns;
 };
 
-// A fence that leaves the SM takes longer from some SMs than from others. So the blocks, which are on
-// different SMs, share the steps and take turns. Each has its own word in each line. A block gives up
+// A fence that leaves the SM may take longer from some SMs than from others. So the blocks, which are
+// on different SMs, share the steps and take turns. Each has its own word in each line. A block gives up
 // waiting after a second, and the checksum is then wrong.
 extern "C" __global__ void latency_over_sms(SondeJob job, u32 *data, volatile Totals *totals) {
     const u64 launched_ns = sonde_ns();
