@@ -133,11 +133,16 @@ static bool register_file(PastRuns *runs, const char *file) {
     return is_new;
 }
 
+static bool refuse_instruction_table(Error *error) {
+    return FAIL(error,
+                "it is a table of instructions; to compare those, name the directory of each");
+}
+
 static bool check_directory(const char *path, Error *error) {
     if (has_file(path, "evidence.json"))
         return true;
     if (has_file(path, "instructions.json"))
-        return FAIL(error, "it is a table of instructions; to compare those, name each one");
+        return refuse_instruction_table(error);
     if (has_file(path, "transcript.jsonl"))
         return FAIL(error, "it did not finish; 'sonde resume' continues it");
     return FAIL(error, "the directory has no evidence.json or transcript.jsonl");
@@ -146,8 +151,7 @@ static bool check_directory(const char *path, Error *error) {
 static bool check_evidence(const json_t *evidence, const char *file, Error *error) {
     double format = number_in(evidence, "format");
     if (member(evidence, "instructions"))
-        return FAIL(error,
-                    "it is a table of instructions; to compare those, name their directories");
+        return refuse_instruction_table(error);
     if (format > EVIDENCE_FORMAT)
         return FAIL(error, "its evidence has a newer format; upgrade sonde");
     if (isnan(format) || !json_object_size(member(evidence, "targets")))
