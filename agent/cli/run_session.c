@@ -115,18 +115,17 @@ static bool load_model(RunSession *session, const PlanningOptions *options, Erro
     return true;
 }
 
-static bool load_templates(RunSession *session, const PlanningOptions *options,
-                           const StringList *targets, Error *error) {
-    Loop *loop = &session->loop;
-    if (catalogue_load_for(&session->catalogue, targets, &options->templates, loop->reporter,
-                           error))
-        loop->resolver = session->resolver = resolver_open(&session->catalogue, error);
+static bool open_resolver(RunSession *session, Error *error) {
+    session->loop.resolver = session->resolver = resolver_open(&session->catalogue, error);
     return !error_is_set(error);
 }
 
 bool session_load_planners(RunSession *session, const PlanningOptions *options,
                            const StringList *targets, Error *error) {
-    return load_model(session, options, error) && load_templates(session, options, targets, error);
+    return load_model(session, options, error) &&
+           catalogue_load_for(&session->catalogue, targets, &options->templates,
+                              session->loop.reporter, error) &&
+           open_resolver(session, error);
 }
 
 bool session_prepare_question(RunSession *session, const PlanningOptions *options,
@@ -135,7 +134,9 @@ bool session_prepare_question(RunSession *session, const PlanningOptions *option
         session->output = NULL;
         session->loop.observer = NULL;
     }
-    if (!load_templates(session, options, &(StringList){0}, error))
+    if (!catalogue_load_for_question(&session->catalogue, question, &options->templates,
+                                     session->loop.reporter, error) ||
+        !open_resolver(session, error))
         return false;
     *understood = resolve_question(session->resolver, question);
     bool needs_model = meaning_needs_model(&understood->meaning) && !understood->is_ambiguous;

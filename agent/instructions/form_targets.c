@@ -8,6 +8,7 @@
 
 #include "agent/common/values.h"
 #include "agent/instructions/form_kernels.h"
+#include "agent/instructions/form_question.h"
 #include "agent/instructions/form_result.h"
 #include "agent/names/words.h"
 #include "runtime/base/memory.h"
@@ -123,6 +124,36 @@ static MadeTemplates templates_for(const StringList *targets) {
 bool catalogue_load_for(Catalogue *catalogue, const StringList *targets,
                         const StringList *directories, Reporter *reporter, Error *error) {
     MadeTemplates made = templates_for(targets);
+    bool ok = catalogue_load_with(catalogue, &made, directories, reporter, error);
+    made_templates_free(&made);
+    return ok;
+}
+
+/* A quantity that is made for a question holds it as "asked_as", which is how it is then found. */
+static MadeTemplates templates_for_question(const char *question) {
+    StringList as_id = {0};
+    string_list_add(&as_id, question);
+    MadeTemplates made = templates_for(&as_id);
+    string_list_free(&as_id);
+    Forms forms = strchr(question, '.') ? forms_load() : (Forms){0};
+    for (const Form *form = forms.items; form < forms.items + forms.count; form++) {
+        for (FormFigure figure = 0; figure < FIGURE_COUNT; figure++) {
+            if (!form->has_figure[figure] || !question_asks_for_form(question, form, figure))
+                continue;
+            char *id = form_target_name(form->ptx, figure);
+            add_templates(&made, form, figure, id);
+            put_string(json_object_get(made.templates[TEMPLATE_QUANTITY], id), "asked_as",
+                       question);
+            free(id);
+        }
+    }
+    forms_free(&forms);
+    return made;
+}
+
+bool catalogue_load_for_question(Catalogue *catalogue, const char *question,
+                                 const StringList *directories, Reporter *reporter, Error *error) {
+    MadeTemplates made = templates_for_question(question);
     bool ok = catalogue_load_with(catalogue, &made, directories, reporter, error);
     made_templates_free(&made);
     return ok;

@@ -12,5 +12,8 @@ char *form_target_name(const char *ptx, FormFigure figure);
 /* Does what catalogue_load does, and adds the templates of those targets that name a form. */
 bool catalogue_load_for(Catalogue *catalogue, const StringList *targets,
                         const StringList *directories, Reporter *reporter, Error *error);
+/* Does the same for the question of 'sonde ask', which may also name a figure in words. */
+bool catalogue_load_for_question(Catalogue *catalogue, const char *question,
+                                 const StringList *directories, Reporter *reporter, Error *error);
 
 #endif

@@ -81,6 +81,35 @@ class Table(InstructionCase):
         self.assert_near(run, latency, 11, 0.01)
         self.assert_near(run, rate, 48, 0.01)
 
+    def test_a_question_can_name_a_row(self):
+        for question, value in (
+            ("ptx_popc_b32_latency_cycles", 11),
+            ("latency of popc.b32", 11),
+            ("How many cycles does `POPC.B32` take?", 11),
+            ("What is the throughput of popc.b32.", 48),
+        ):
+            with self.subTest(question):
+                process = self.sonde("ask", question, "--json", gpu=GPU, real_nvrtc=True)
+                answer = json.loads(process.stdout)
+                self.assertEqual(answer["status"], "verified")
+                self.assertAlmostEqual(answer["value"], value, delta=0.01 * value)
+                for command in ("replay", "resume"):
+                    again = self.sonde(command, answer["run_directory"])
+                    self.assertEqual(again.returncode, 0, again.stderr)
+
+    def test_a_question_that_asks_more_than_a_row_tells_is_refused(self):
+        for question in (
+            "popc.b32",
+            "latency of popc.b32 in ns",
+            "latency and throughput of popc.b32",
+            "latency of popc.b32 and brev.b32",
+            "latency of popc.b32.x",
+            "total throughput of popc.b32",
+        ):
+            with self.subTest(question):
+                process = self.sonde("ask", question)
+                self.assertEqual((process.returncode, process.stdout), (2, ""))
+
     def test_show_knows_a_row(self):
         name = "ptx_popc_b32_latency_cycles"
         self.assertEqual(json.loads(self.sonde("show", name).stdout)["probe"], name)
@@ -127,6 +156,14 @@ class Stored(InstructionCase):
         self.timed("popc.b32", "--run-dir", "a")
         self.timed("popc.b32", "--run-dir", "b", gpu={**GPU, "instruction_chain": 22})
         self.assertRegex(self.sonde("compare", "a", "b").stdout, r"popc\.b32 +11 +22 +48 +48 +\*")
+
+    def test_a_table_that_is_not_named_by_its_directory_is_refused_with_the_cure(self):
+        for name in ("a", "b"):
+            self.timed("popc.b32", "--run-dir", f"tables/{name}")
+        for paths in (["tables"], [f"tables/{name}/instructions.json" for name in "ab"]):
+            process = self.sonde("compare", *paths)
+            self.assertEqual(process.returncode, 1)
+            self.assert_mentions(process.stdout, "name the directory of each")
 
     def test_format_1_opens(self):
         process = self.sonde("replay", FORMAT_1 / "format-1.jsonl", "--json")
