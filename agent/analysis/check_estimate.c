@@ -386,6 +386,7 @@ static void reduce_screened(VerifyContext context, const Screening *screening, E
     if (quantity_has_as_witness(context.quantity, estimate->probe)) {
         options.tolerance = options.step.least_step = WITNESS_TOLERANCE;
         options.step.is_rough = true;
+        options.step.is_averaged = false;
     } else if (context.witness.is_stable) {
         options.step.near_bytes = context.witness.value * context.quantity->unit->scale;
     }

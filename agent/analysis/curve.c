@@ -1,6 +1,6 @@
 /* Splits the curve into plateaus from left to right, and picks the two plateaus on the sides of the
  * chosen step. The step's position is interpolated where the latency crosses a fixed fraction of
- * the rise between them.
+ * the rise between them, or is the mean of the crossings around that fraction.
  *
  * For a knee, the reading at the largest setting is taken as the plateau. The knee is the next
  * setting up from the largest one whose reading is off that plateau. */
@@ -17,6 +17,8 @@ static const double FLATNESS = 0.3125;
 static const double PLATEAU_SPAN = 1.1;
 /* If a footprint is more than this multiple of the one before, a plateau could lie between them. */
 static const double WIDEST_GAP = 1.05;
+/* The ramp of a cache's step stays within about this fraction of its middle. */
+static const double FARTHEST_CROSSING = 0.06;
 
 /* A cache in two halves has its second step at twice the footprint of its first. */
 const double CURVE_REACH = 2.1;
@@ -121,21 +123,54 @@ static void find_gaps(Curve *curve, const Plateau *low, const Plateau *high, siz
     }
 }
 
+/* Where the curve last rises through a latency. */
+typedef struct {
+    size_t below; /* the index of the point before that */
+    double bytes;
+} Crossing;
+
+static Crossing crossing_at(const Curve *curve, const Plateau *low, const Plateau *high,
+                            double height) {
+    double threshold = low->latency + height * (high->latency - low->latency);
+    size_t index = high->first - 1;
+    while (index > low->last && curve->points[index].latency > threshold)
+        index--;
+    const CurvePoint *below = &curve->points[index], *above = below + 1;
+    double fraction = (threshold - below->latency) / (above->latency - below->latency);
+    return (Crossing){index,
+                      below->bytes + fmin(fmax(fraction, 0), 1) * (above->bytes - below->bytes)};
+}
+
+/* A buffer's pages can fall unevenly on a cache's slices. Some slices then overflow early and the
+ * others late, which moves any one crossing but hardly moves their mean. A crossing far from the
+ * middle one may belong to the TLB, so it counts as no further off than FARTHEST_CROSSING. */
+static double mean_crossing(const Curve *curve, const Plateau *low, const Plateau *high,
+                            double height) {
+    enum { HEIGHTS = 32 };
+    double middle = crossing_at(curve, low, high, height).bytes;
+    double span = 2 * fmin(height, 1 - height), sum = 0;
+    for (int i = 0; i < HEIGHTS; i++) {
+        double bytes =
+            crossing_at(curve, low, high, height + span * ((i + 0.5) / HEIGHTS - 0.5)).bytes;
+        sum +=
+            fmin(fmax(bytes, (1 - FARTHEST_CROSSING) * middle), (1 + FARTHEST_CROSSING) * middle);
+    }
+    return sum / HEIGHTS;
+}
+
 static void locate_step(Curve *curve, const Plateau *low, const Plateau *high, double resolution,
                         StepChoice choice) {
     const CurvePoint *points = curve->points;
-    double rise = high->latency - low->latency, threshold = low->latency + choice.height * rise;
-    size_t crossing = high->first - 1;
-    while (crossing > low->last && points[crossing].latency > threshold)
-        crossing--;
-    const CurvePoint *below = &points[crossing], *above = below + 1;
-    double fraction = (threshold - below->latency) / (above->latency - below->latency);
-    curve->step_bytes = below->bytes + fmin(fmax(fraction, 0), 1) * (above->bytes - below->bytes);
+    Crossing crossing = crossing_at(curve, low, high, choice.height);
+    const CurvePoint *below = &points[crossing.below], *above = below + 1;
+    curve->step_bytes =
+        choice.is_averaged ? mean_crossing(curve, low, high, choice.height) : crossing.bytes;
     curve->foot_bytes = points[low->last].bytes;
     /* Noise in the latency becomes noise in the position, through the mean slope of the step. */
+    double rise = high->latency - low->latency;
     double width = points[high->first].bytes - points[low->last].bytes;
     curve->step_noise_bytes = fmax(below->noise, above->noise) / rise * width;
-    find_gaps(curve, low, high, crossing, resolution, choice);
+    find_gaps(curve, low, high, crossing.below, resolution, choice);
     bool reaches_far_enough =
         choice.is_first || choice.near_bytes > 0 ||
         points[curve->point_count - 1].bytes >= CURVE_REACH * curve->step_bytes;

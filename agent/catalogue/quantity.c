@@ -36,8 +36,8 @@ ASSERT_NAMES_END_AT(CLAIM_CHECK_NAMES, CLAIM_CHECK_MEMORY_SIZE);
 #define MEASURED_KEYS                                                                              \
     "tolerance_pct pick hold_s sustain_s expect needs workloads reducer ways preconditions "       \
     "checks cross_checks claim beside counters methods sizes first_step step_height "              \
-    "least_step least_rise requires elusive slower_is_no_doubt best_repeats follows_clock "        \
-    "launch_ms pilot_bytes least_bytes try_all_above"
+    "step_averaged least_step least_rise requires elusive slower_is_no_doubt best_repeats "        \
+    "follows_clock launch_ms pilot_bytes least_bytes try_all_above"
 
 enum { DEFAULT_REPEATS = 5, MAX_NAMES = 32 };
 
@@ -217,7 +217,7 @@ static double read_fraction(Fields fields, const char *key, double fallback) {
  *
  * A step is read a third of the way up by default. A cache set misses only once it overflows, so
  * most of the rise lies beyond the capacity. For an evenly hashed 16-way cache, the midpoint of the
- * step is 3% too high. A third of the way up is within 2%, whether the hashing is even or not. */
+ * step is 3% too high. */
 static void read_curve_keys(Quantity *quantity, Fields fields) {
     Formula from = {.constant = 256 << 10}, to = {.constant = 512 << 20};
     if (field(fields, "sizes"))
@@ -230,6 +230,7 @@ static void read_curve_keys(Quantity *quantity, Fields fields) {
                                 "the smaller one first");
     quantity->step.is_first = field_flag(fields, "first_step");
     quantity->step.height = read_fraction(fields, "step_height", 1.0 / 3);
+    quantity->step.is_averaged = field_flag(fields, "step_averaged");
     quantity->step.least_step = read_fraction(fields, "least_step", 0.08);
     quantity->least_rise = read_fraction(fields, "least_rise", 0.1);
 }

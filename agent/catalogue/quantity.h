@@ -100,6 +100,7 @@ typedef enum {
 typedef struct {
     bool is_first;     /* the first step is wanted, and not the last */
     double height;     /* the fraction of the step's rise at which its footprint is read */
+    bool is_averaged;  /* the footprint is the mean over the heights on both sides of that */
     double least_step; /* a plateau must be this fraction above the one before to make a step */
     double near_bytes; /* where the quantity's witness found the step, or 0 */
     bool is_rough;     /* the step is wanted only to the resolution, and not its shape */

@@ -30,6 +30,32 @@ TEST(the_last_of_two_steps_is_found) {
     curve_free(&curve);
 }
 
+static double averaged_mib(const double (*points)[2], size_t count) {
+    StepChoice choice = {.height = 1.0 / 3, .is_averaged = true, .least_step = 0.08};
+    Curve curve = analysed_for(points, count, 0.015, choice);
+    double mib = curve.step_bytes / MIB;
+    curve_free(&curve);
+    return mib;
+}
+
+/* Two runs on one H100. A third of the way up, the uneven step is 3% past the 50 MiB of L2. */
+TEST(an_uneven_step_has_nearly_the_mean_of_an_even_one) {
+    static const double even[][2] = {{32, 380},   {44, 387},   {50, 383},   {50.4, 417},
+                                     {50.7, 460}, {51.1, 492}, {51.5, 526}, {52.9, 619},
+                                     {54.5, 671}, {56, 681},   {62.5, 680}};
+    static const double uneven[][2] = {
+        {32, 378},   {45.3, 377}, {46.8, 380}, {48.3, 401}, {49.7, 426}, {51.1, 447}, {51.5, 484},
+        {51.9, 519}, {52.2, 544}, {52.6, 586}, {54.1, 665}, {60.4, 677}, {67.7, 672}};
+    assert_near(averaged_mib(even, COUNT_OF(even)), 51, 0.1);
+    assert_near(averaged_mib(uneven, COUNT_OF(uneven)), 50.9, 0.1);
+}
+
+TEST(a_long_shoulder_hardly_moves_the_mean) {
+    static const double points[][2] = {{8, 300},  {16, 300},   {24, 315}, {32, 330}, {40, 345},
+                                       {50, 360}, {50.5, 480}, {52, 600}, {64, 600}};
+    assert_near(averaged_mib(points, COUNT_OF(points)), 50, 1);
+}
+
 TEST(a_coarse_curve_asks_for_the_gaps_that_could_hide_a_plateau) {
     static const double points[][2] = {{4, 276},  {8, 276},  {16, 276},
                                        {32, 520}, {64, 680}, {128, 680}};
@@ -137,6 +163,8 @@ RUN_TESTS(CASE(the_first_step_is_read_at_its_foot),
           CASE(a_ramp_that_breaks_into_levels_is_one_step),
           CASE(a_small_step_counts_only_where_one_is_sought),
           CASE(a_knee_needs_a_change_and_a_plateau_after_it), CASE(the_last_of_two_steps_is_found),
+          CASE(an_uneven_step_has_nearly_the_mean_of_an_even_one),
+          CASE(a_long_shoulder_hardly_moves_the_mean),
           CASE(a_coarse_curve_asks_for_the_gaps_that_could_hide_a_plateau),
           CASE(a_curve_that_still_climbs_has_no_last_step),
           CASE(a_spike_or_a_slow_drift_is_no_step),
