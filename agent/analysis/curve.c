@@ -95,15 +95,26 @@ static StepSides witnessed_step(const Curve *curve, StepChoice choice) {
     return best;
 }
 
-/* A gentle ramp can break into several plateaus, none of which is a step above the one before it.
+/* Whether a plateau is only a short level on the ramp from the first plateau to `high`, above the
+ * height at which that ramp is read. */
+static bool is_on_ramp(const Curve *curve, const Plateau *level, const Plateau *high,
+                       StepChoice choice) {
+    double foot = curve->plateaus[0].latency;
+    bool is_short = curve->points[level->last].bytes < 2 * curve->points[level->first].bytes;
+    return is_short && level->latency - foot > choice.height * (high->latency - foot);
+}
+
+/* A gentle ramp can break into several plateaus, which may or may not be a step above one another.
  * So each plateau is also compared with the first. */
 static StepSides first_step(const Curve *curve, StepChoice choice) {
-    const Plateau *plateaus = curve->plateaus;
+    const Plateau *first = curve->plateaus;
     for (size_t i = 1; i < curve->plateau_count; i++) {
-        if (is_step(plateaus[i - 1].latency, plateaus[i].latency, choice))
-            return (StepSides){&plateaus[i - 1], &plateaus[i]};
-        if (is_step(plateaus[0].latency, plateaus[i].latency, choice))
-            return (StepSides){&plateaus[0], &plateaus[i]};
+        const Plateau *high = first + i, *before = high - 1;
+        if (is_step(before->latency, high->latency, choice) &&
+            !is_on_ramp(curve, before, high, choice))
+            return (StepSides){before, high};
+        if (is_step(first->latency, high->latency, choice))
+            return (StepSides){first, high};
     }
     return (StepSides){0};
 }

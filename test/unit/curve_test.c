@@ -1,5 +1,7 @@
 /* Tests how steps, plateaus and knees are found in latency curves, on measured and made-up points,
  * and the statistics that this builds on. A curve's points are pairs of MiB and cycles. */
+#include <stdlib.h>
+
 #include "agent/analysis/curve.h"
 #include "test/unit/check.h"
 
@@ -136,6 +138,31 @@ TEST(a_ramp_that_breaks_into_levels_is_one_step) {
     curve_free(&curve);
 }
 
+/* Measured on an H200, whose TLB reaches 256 MiB. The last level of its ramp lies just a step below
+ * the top. The other rounds add noise of up to half a cycle, which breaks the ramp in other ways.
+ */
+TEST(a_ramp_is_read_at_its_foot_however_it_breaks) {
+    static const double measured[][2] = {
+        {4, 280},     {8, 280.4},   {16, 279.9},  {32, 280.1},   {64, 280.4},  {128, 280.2},
+        {256, 280.6}, {266, 281.9}, {278, 282.4}, {290, 282.5},  {304, 284},   {316, 284.2},
+        {330, 284.6}, {346, 285.1}, {362, 285.6}, {430, 286.3},  {448, 287},   {468, 287.7},
+        {490, 288.3}, {512, 290.7}, {1024, 290},  {2048, 289.2}, {4096, 290.7}};
+    unsigned short seed[3] = {1, 2, 3};
+    for (int round = 0; round < 2000; round++) {
+        Curve curve = {0};
+        for (size_t i = 0; i < COUNT_OF(measured); i++) {
+            double noise = round ? erand48(seed) - 0.5 : 0;
+            curve_add(&curve, (CurvePoint){.bytes = measured[i][0] * MIB,
+                                           .latency = measured[i][1] + noise});
+        }
+        curve_analyse(&curve, 0.075,
+                      (StepChoice){.is_first = true, .height = 0.1, .least_step = 0.018});
+        if (curve.state == CURVE_RESOLVED || !round)
+            assert_near(curve.step_bytes / MIB, 256, 0.15 * 256);
+        curve_free(&curve);
+    }
+}
+
 TEST(a_knee_needs_a_change_and_a_plateau_after_it) {
     static const struct {
         double settings[4], readings[4], knee;
@@ -161,6 +188,7 @@ TEST(a_knee_needs_a_change_and_a_plateau_after_it) {
 
 RUN_TESTS(CASE(the_first_step_is_read_at_its_foot),
           CASE(a_ramp_that_breaks_into_levels_is_one_step),
+          CASE(a_ramp_is_read_at_its_foot_however_it_breaks),
           CASE(a_small_step_counts_only_where_one_is_sought),
           CASE(a_knee_needs_a_change_and_a_plateau_after_it), CASE(the_last_of_two_steps_is_found),
           CASE(an_uneven_step_has_nearly_the_mean_of_an_even_one),
