@@ -44,9 +44,9 @@ HOPPER_BANDS = {
     "divergence_slowdown_ratio": around(2, 0.06),
     **{f"bank_conflict_{n}way_penalty_cycles": around(2 * (n - 1), 0.03) for n in (2, 4, 8, 16)},
 }
-# These were measured without sonde. The host link's figures come from nvbandwidth.
+# These were measured without sonde. The host link's figures come from nvbandwidth on an H100.
 H100_BANDS = {"l2_far_latency_cycles": around(522, 0.04)}
-H100_LINK = {"host_to_device_bandwidth_gbps": 50.6, "device_to_host_bandwidth_gbps": 52.3}
+HOPPER_LINK = {"host_to_device_bandwidth_gbps": 50.6, "device_to_host_bandwidth_gbps": 52.3}
 CUBLAS = """
 import torch
 a, b = (torch.randn(8192, 8192, device="cuda", dtype=torch.bfloat16) for _ in range(2))
@@ -60,10 +60,16 @@ print(2 * 8192**3 / min(map(torch.cuda.Event.elapsed_time, events, events[1:])) 
 
 
 class Everything(Card):
-    def link_bands(self):
-        """The link must reach its reference rate, or that of plain copies here if it is lower."""
-        marks = zip(H100_LINK.items(), self.plain("link"))
-        return {name: (0.97 * min(reference, here), 63) for (name, reference), here in marks}
+    def assert_link_is_filled(self, runs, plain_rates):
+        """The link must reach its reference rate, or that of plain copies just before if that is
+        lower. A host's other tenants move the rate within seconds, so the median run counts."""
+        for (name, reference), rates in zip(HOPPER_LINK.items(), zip(*plain_rates)):
+            values = [run.results[name] for run in runs]
+            shares = [value / min(reference, plain) for value, plain in zip(values, rates)]
+            with self.subTest(target=name, values=values, plain=rates):
+                self.assert_status(runs[0], name, "verified")
+                self.assertGreaterEqual(statistics.median(shares), 0.97)
+                self.assertLessEqual(max(values), 63)
 
     def assert_as_documented(self, run):
         card, results = run.evidence["driver_claims"].get("name"), run.results
@@ -72,7 +78,7 @@ class Everything(Card):
         tera = results["sm_count"] * results[CLOCK] / 1e6
         bands = {
             **HOPPER_BANDS,
-            **({**H100_BANDS, **self.link_bands()} if "H100" in card else {}),
+            **(H100_BANDS if "H100" in card else {}),
             **{name: (value, value) for name, value in HOPPER_EXACT.items()},
             **{
                 name: (least * rate * tera, 1.01 * rate * tera)
@@ -85,13 +91,16 @@ class Everything(Card):
                 self.assertTrue(low <= results[name] <= high, f"{results[name]}: {low}..{high}")
 
     def test_five_runs_verify_a_hundred_and_agree(self):
-        runs, plain_clocks = [], []
+        runs, plain_clocks, plain_rates = [], [], []
         for index in range(5):
             plain_clocks += self.plain("clock")
+            plain_rates.append(self.plain("link"))
             runs.append(self.recorded("run", "--all"))
             self.keep(runs[-1], f"all{index}")
         timed = [name for name in runs[0].results if "tolerance_pct" in runs[0].target(name)]
         self.assert_as_documented(runs[0])
+        if runs[0].evidence["driver_claims"].get("name") in BANDS:
+            self.assert_link_is_filled(runs, plain_rates)
         for name in timed:
             values = [run.results.get(name) for run in runs]
             with self.subTest(target=name, values=values):
@@ -104,7 +113,8 @@ class Everything(Card):
                 self.assertLessEqual(max(abs(value - middle) for value in values), allowed)
         for run in runs:
             self.assertEqual((run.status, run.found), (0, set()), run.stdout)
-            verified = [name for name in timed if run.target(name)["status"] == "verified"]
+            reported = [name for name in timed if name in run.results]
+            verified = [name for name in reported if run.target(name)["status"] == "verified"]
             self.assertGreaterEqual(len(verified), 100)
 
     def test_the_quantities_that_must_be_named_fit_the_others(self):
