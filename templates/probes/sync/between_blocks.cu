@@ -48,12 +48,18 @@ __device__ inline void wait_until(const u32 *word, u32 least, u32 &polls_left) {
 // The blocks hand a signal on, by raising a flag that the next one polls. Some pairs of SMs are further
 // apart than others, so each lap goes round the blocks with another stride. The number of blocks
 // is prime, so every block signals every other equally often. A step is one signal.
+//
+// Neighbouring blocks often share a partition of L2. So the grid covers the GPU, the blocks that take part
+// are spread evenly over it, and each repeat takes other ones.
 extern "C" __global__ void relay(SondeJob job, u32 *flags) {
     constexpr u32 BLOCKS = 11;
+    const u32 blocks_apart = gridDim.x / BLOCKS, share = blockIdx.x / blocks_apart;
+    const u32 chosen = share ? (u32)job.round % blocks_apart : 0; // Block 0 always takes part, as it reports.
+    const u32 place = blockIdx.x % blocks_apart == chosen ? share : BLOCKS;
     u32 polls_left = MOST_POLLS;
     SondeTimer timer = time_steps<1>(job, [&](u32 step) {
         const u32 stride = 1 + step / BLOCKS % (BLOCKS - 1);
-        if (step * stride % BLOCKS != blockIdx.x)
+        if (step * stride % BLOCKS != place)
             return;
         u32 *next = flags + (step + 1) % LINES * WORDS_APART;
         asm volatile("" : "+l"(next)); // so that the address is ready before the signal comes
