@@ -190,7 +190,7 @@ static void add_dots(Text *svg, const Axis *axis, const char *class, Series dots
 }
 
 static void draw_strips(Document *document, const char *title, const Strip strips[], size_t count) {
-    enum { LABELS_WIDTH = 240, STRIP_HEIGHT = 19, LONGEST_LABEL = 34 };
+    enum { LABELS_WIDTH = 256, STRIP_HEIGHT = 19, LONGEST_LABEL = 34 };
     int height = (int)count * STRIP_HEIGHT + BOTTOM + 4;
     Text svg = figure_begin(title, height), legend = {0};
     Axis axis = {"from the answer (%)", SCALE_LINEAR, -6, 6};
