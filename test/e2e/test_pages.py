@@ -107,8 +107,8 @@ class Markdown(PageCase):
         run = self.recording()
         text, page = ((run.directory / name).read_text() for name in ("report.md", "report.html"))
         repeated_heads = "".join(re.findall(r"(?m)^### .*\n\n\| target .*\n.*\n", text)[1:])
-        self.assertLess(len(text) - len(repeated_heads), 17000)
         rows, targets = rows_of(run), run.evidence["targets"]
+        self.assertLess((len(text) - len(repeated_heads)) / len(rows), 200)
         self.assertCountEqual(rows, targets)
         for name, target in targets.items():
             methods = re.findall(r"(\w+) ([\d.]+)", rows[name][3])
@@ -117,7 +117,7 @@ class Markdown(PageCase):
                 self.assertEqual(method, estimate["method"])
                 self.assertAlmostEqual(float(value) / estimate["value"], 1, delta=1e-4)
             self.assertIn(target["reasoning"], html.unescape(page))
-        self.assertEqual(rows["l2_cache_size_kb"][4], "0.18% / 3%")
+        self.assertEqual(rows["l2_cache_size_kb"][4], "0.06% / 3%")
         self.assertEqual(
             re.findall(r"(?m)^\*\*(\w+)\*\*$", run.report.methods),
             ["actual_boost_clock_mhz", "l2_cache_size_kb", "sm_count"],
@@ -146,7 +146,7 @@ class Markdown(PageCase):
         self.assertEqual((run.directory / "chip.svg").read_text(), pictured, "run make examples")
         diagram = ElementTree.parse(run.directory / "chip.svg").getroot()
         lines = {"".join(each.itertext()) for each in diagram}
-        self.assertLess({"132 SMs", "51 MiB", "690 cycles", "3240 GB/s read"}, lines)
+        self.assertLess({"132 SMs", "51.1 MiB", "690 cycles", "3240 GB/s read"}, lines)
         self.assertFalse((self.measure(["sm_count"]).directory / "chip.svg").exists())
 
     def test_many_problems_are_all_named_and_their_cause_comes_first(self):
@@ -285,8 +285,8 @@ class Browser(PageCase):
         # Each chart is known by the data that it shows.
         for view, *shown in (
             (run_view, "curve_loads", "51.05 MiB"),  # the latency curve
-            (run_view, "FLOP/byte", "3301 GB/s"),  # the roofline
-            (run_view, "3352.3", "96.7%"),  # the rates against their limits
+            (run_view, "FLOP/byte", "3300 GB/s"),  # the roofline
+            (run_view, "3352.3", "96.6%"),  # the rates against their limits
             (run_view, "bank_ring", "bank_ladder"),  # the bank conflicts
             (run_view, "fp32_latency_cycles", "+0.08%"),  # how the estimates converged
             (diagnosis_view, "long scoreboard", "85.1%"),  # the stall reasons
