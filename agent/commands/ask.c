@@ -8,6 +8,7 @@
 #include "agent/cli/answer_display.h"
 #include "agent/cli/common_options.h"
 #include "agent/cli/saved_options.h"
+#include "agent/instructions/form_question.h"
 #include "agent/names/rewording.h"
 #include "runtime/base/memory.h"
 
@@ -33,8 +34,8 @@ static bool check_question(const char *question, Error *error) {
            FAIL(error, "the question is empty; try: sonde ask 'how big is the L2 cache?'");
 }
 
-static bool check_answerable(const RunSession *session, const QuestionMeaning *understood,
-                             Error *error) {
+static bool check_answerable(const RunSession *session, const char *question,
+                             const QuestionMeaning *understood, Error *error) {
     static const char HOW_TO_NAME_A_MODEL[] =
         "Name one with --model NAME, or use --provider file to copy its requests and replies by "
         "hand.";
@@ -49,8 +50,12 @@ static bool check_answerable(const RunSession *session, const QuestionMeaning *u
                     "this question needs a language model, because it means %s, and no probe in "
                     "the templates measures that.\n%s",
                     meaning->quantity->id, HOW_TO_NAME_A_MODEL);
-    return FAIL(error, "this question needs a language model to write a probe for it.\n%s\n%s",
-                meaning->reason.data, HOW_TO_NAME_A_MODEL);
+    Text suggestion = {0};
+    suggest_form_question(question, &suggestion);
+    error_set(error, "this question needs a language model to write a probe for it.\n%s\n%s%s",
+              meaning->reason.data, HOW_TO_NAME_A_MODEL, text_string(&suggestion));
+    text_free(&suggestion);
+    return false;
 }
 
 /* The kernels that are compiled ahead are found by a target's name, which a question is not. */
@@ -90,7 +95,7 @@ bool ask_question(const AskOptions *options, const char *question, RunWatchers w
     session_init(&session, &options->session, watchers);
     bool ok = check_question(tidy, error) &&
               session_prepare_question(&session, &options->planning, tidy, &understood, error) &&
-              check_answerable(&session, &understood, error) &&
+              check_answerable(&session, tidy, &understood, error) &&
               session_check_outputs(&session, "", error) &&
               open_gpu(&session, &understood.meaning, error) &&
               measure(&session, options, tidy, error);

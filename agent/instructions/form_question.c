@@ -1,55 +1,81 @@
-/* The form is taken out of the question, and the rest is reworded as any question is. What is left
- * must be the words for one figure. */
+/* The form and a few fillers are taken out of the question. What is left must be one of the phrases
+ * for a figure. The rules that reword other questions are not used, since they drop words such as
+ * "FLOPS" that ask for another unit than a row has. */
 #include "agent/instructions/form_question.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
-#include "agent/names/rewording.h"
 #include "runtime/base/memory.h"
 
-static const char *const FIGURE_WORDS[FIGURE_COUNT] = {
-    [FIGURE_LATENCY] = "latency cycles clocks",
-    [FIGURE_RATE] = "rate throughput",
+/* A phrase is written with '-' between its words. */
+static const char *const FIGURE_PHRASES[FIGURE_COUNT] = {
+    [FIGURE_LATENCY] =
+        "latency latency-cycles latency-clock-cycles latency-instruction instruction-latency "
+        "how-long how-long-instruction how-many-cycles how-many-clock-cycles",
+    [FIGURE_RATE] =
+        "rate throughput how-fast rate-per-sm throughput-per-sm throughput-per-cycle-per-sm",
 };
-static const char FILLERS[] = "what is of for in on this gpu ptx instruction";
+static const char FILLERS[] = "what whats what's is the a an of for in on does do it take takes to "
+                              "run execute this my gpu ptx";
 
-/* Returns the question without the form, or NULL if it does not have the form. The caller frees it.
- */
-static char *without_form(const char *question, const char *ptx) {
-    static const char SEPARATORS[] = " `'\"?!,:";
-    size_t form_length = strlen(ptx);
-    for (const char *at = question; *at; at += strspn(at, SEPARATORS)) {
-        size_t length = strcspn(at, SEPARATORS);
-        bool ends_sentence = length == form_length + 1 && at[form_length] == '.';
-        if ((length == form_length || ends_sentence) && strncasecmp(at, ptx, form_length) == 0)
-            return format_string("%.*s%s", (int)(at - question), question, at + length);
+/* Returns the words in lower case. A dot within a word stays. */
+static StringList words_of(const char *question) {
+    static const char SEPARATORS[] = " `\"?!,:()";
+    StringList words = {0};
+    for (const char *at = question + strspn(question, SEPARATORS); *at;
+         at += strspn(at, SEPARATORS)) {
+        size_t length = strcspn(at, SEPARATORS), first = strspn(at, "'"), end = length;
+        while (end > first && strchr(".'", at[end - 1]))
+            end--;
+        if (end > first) {
+            string_list_add_format(&words, "%.*s", (int)(end - first), at + first);
+            for (char *letter = words.items[words.count - 1]; *letter; letter++)
+                *letter = (char)tolower((unsigned char)*letter);
+        }
         at += length;
     }
-    return NULL;
-}
-
-static bool words_name_figure(const char *words, FormFigure figure) {
-    bool names_figure = false, has_other_word = false;
-    for (const char *at = words; *at; at += strspn(at, " ")) {
-        char *word = format_string("%.*s", (int)strcspn(at, " "), at);
-        if (is_listed_word(FIGURE_WORDS[figure], word))
-            names_figure = true;
-        else if (!is_listed_word(FILLERS, word))
-            has_other_word = true;
-        at += strlen(word);
-        free(word);
-    }
-    return names_figure && !has_other_word;
+    return words;
 }
 
 bool question_asks_for_form(const char *question, const Form *form, FormFigure figure) {
-    char *rest = without_form(question, form->ptx);
-    if (!rest)
-        return false;
-    char *words = reword(rest);
-    bool asks = words_name_figure(words, figure);
-    free(words);
-    free(rest);
+    StringList words = words_of(question);
+    Text phrase = {0};
+    size_t mentions = 0;
+    for (size_t i = 0; i < words.count; i++) {
+        if (strcasecmp(words.items[i], form->ptx) == 0)
+            mentions++;
+        else if (!is_listed_word(FILLERS, words.items[i]))
+            text_join(&phrase, "-", "%s", words.items[i]);
+    }
+    bool asks =
+        mentions == 1 && phrase.length && is_listed_word(FIGURE_PHRASES[figure], phrase.data);
+    text_free(&phrase);
+    string_list_free(&words);
     return asks;
+}
+
+void suggest_form_question(const char *question, Text *text) {
+    StringList words = words_of(question);
+    bool has_suggested = false;
+    for (size_t i = 0; i < words.count && !has_suggested; i++) {
+        if (!strchr(words.items[i], '.'))
+            continue;
+        StringList filter = {0};
+        string_list_add(&filter, words.items[i]);
+        Forms forms = forms_load();
+        has_suggested = forms_filter(&forms, &filter, &(Error){0});
+        if (has_suggested) {
+            const char *figure =
+                forms.items[0].has_figure[FIGURE_LATENCY] ? "latency" : "throughput";
+            text_add(text,
+                     "\nWith no model, 'sonde instructions %s' times such forms of PTX, and so "
+                     "does a question like '%s of %s'.",
+                     words.items[i], figure, forms.items[0].ptx);
+        }
+        forms_free(&forms);
+        string_list_free(&filter);
+    }
+    string_list_free(&words);
 }

@@ -74,12 +74,14 @@ static json_t *manifest_of(const Form *form, FormFigure figure, ChainShape shape
 
 static json_t *quantity_of(const Form *form, FormFigure figure, const char *id) {
     bool is_latency = figure == FIGURE_LATENCY;
+    json_t *definition =
+        is_latency
+            ? json_sprintf("The latency of %s, when each waits for the one before.", form->ptx)
+            : json_sprintf("The results of %s that one SM gives in a cycle, at %g for each "
+                           "thread's instruction.",
+                           form->ptx, form->results);
     return json_pack("{ss so ss sf s[ii] s[s] s[s] s[{ss ss}]}", "quantity", id, "definition",
-                     json_sprintf(is_latency
-                                      ? "The latency of %s, when each waits for the one before."
-                                      : "The results of %s that one SM gives in a cycle.",
-                                  form->ptx),
-                     "unit", is_latency ? "cycles" : "op/cycle", "tolerance_pct",
+                     definition, "unit", is_latency ? "cycles" : "op/cycle", "tolerance_pct",
                      100 * FORM_TOLERANCE, "expect", 1, is_latency ? 1000 : 10000, "needs",
                      "actual_boost_clock_mhz", "workloads", form_workload_kind(figure), "methods",
                      "probe", id, "hypothesis", "The loop holds nothing but this instruction.");

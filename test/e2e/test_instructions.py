@@ -86,6 +86,7 @@ class Table(InstructionCase):
             ("ptx_popc_b32_latency_cycles", 11),
             ("latency of popc.b32", 11),
             ("How many cycles does `POPC.B32` take?", 11),
+            ("How long does it take to run 'popc.b32'?", 11),
             ("What is the throughput of popc.b32.", 48),
         ):
             with self.subTest(question):
@@ -105,10 +106,18 @@ class Table(InstructionCase):
             "latency of popc.b32 and brev.b32",
             "latency of popc.b32.x",
             "total throughput of popc.b32",
+            "How many FLOPS does fma.rn.f32 achieve?",
+            "data transfer rate of ld.shared.v4.b32",
+            "instruction throughput of add.rn.f16x2",
         ):
             with self.subTest(question):
                 process = self.sonde("ask", question)
                 self.assertEqual((process.returncode, process.stdout), (2, ""))
+
+    def test_a_question_about_an_incomplete_form_is_shown_a_whole_one(self):
+        process = self.sonde("ask", "latency of add.f32")
+        self.assertEqual(process.returncode, 2)
+        self.assert_mentions(process.stderr, "sonde instructions add.f32", "latency of add.rn.f32")
 
     def test_show_knows_a_row(self):
         name = "ptx_popc_b32_latency_cycles"
