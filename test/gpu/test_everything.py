@@ -67,7 +67,8 @@ class Everything(Card):
             values = [run.results[name] for run in runs]
             shares = [value / min(reference, plain) for value, plain in zip(values, rates)]
             with self.subTest(target=name, values=values, plain=rates):
-                self.assert_status(runs[0], name, "verified")
+                statuses = [run.target(name)["status"] for run in runs]
+                self.assertEqual(statistics.mode(statuses), "verified")
                 self.assertGreaterEqual(statistics.median(shares), 0.97)
                 self.assertLessEqual(max(values), 63)
 

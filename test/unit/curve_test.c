@@ -157,8 +157,7 @@ TEST(a_ramp_is_read_at_its_foot_however_it_breaks) {
         }
         curve_analyse(&curve, 0.075,
                       (StepChoice){.is_first = true, .height = 0.1, .least_step = 0.018});
-        if (curve.state == CURVE_RESOLVED || !round)
-            assert_near(curve.step_bytes / MIB, 256, 0.15 * 256);
+        assert_near(curve.step_bytes / MIB, 256, 0.15 * 256);
         curve_free(&curve);
     }
 }
