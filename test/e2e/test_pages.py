@@ -130,8 +130,8 @@ class Markdown(PageCase):
             },
             {(name, check["why"]) for name in targets for check in targets[name]["cross_checks"]},
         )
-        # This limit uses a clock one step above the measured one, as the GPU's had risen by then.
-        self.assert_rate_shown(run, "33616", "33706", "99.7")
+        # This limit uses the clock at which the probe ran, which had risen above the measured one.
+        self.assert_rate_shown(run, "33580", "33896", "99.1")
 
     def test_a_long_run_is_grouped_by_part_and_opens_with_a_diagram(self):
         run = self.recording()
