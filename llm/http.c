@@ -3,7 +3,6 @@
 #include "llm/http.h"
 
 #include <arpa/inet.h>
-#include <ctype.h>
 #include <curl/curl.h>
 #include <math.h>
 #include <string.h>
@@ -43,8 +42,8 @@ static char *url_part(CURLU *handle, CURLUPart part, unsigned flags) {
     if (curl_url_get(handle, part, &found, flags) == CURLUE_OK)
         copy = copy_string(found);
     curl_free(found);
-    for (char *at = copy; at && *at; at++)
-        *at = (char)tolower((unsigned char)*at);
+    if (copy)
+        to_lower_case(copy);
     return copy;
 }
 

@@ -3,7 +3,6 @@
  * "FLOPS" that ask for another unit than a row has. */
 #include "agent/instructions/form_question.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -31,8 +30,7 @@ static StringList words_of(const char *question) {
             end--;
         if (end > first) {
             string_list_add_format(&words, "%.*s", (int)(end - first), at + first);
-            for (char *letter = words.items[words.count - 1]; *letter; letter++)
-                *letter = (char)tolower((unsigned char)*letter);
+            to_lower_case(words.items[words.count - 1]);
         }
         at += length;
     }

@@ -3,7 +3,6 @@
  */
 #include "agent/instructions/form_targets.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "agent/common/values.h"
@@ -22,8 +21,7 @@ char *form_target_name(const char *ptx, FormFigure figure) {
     text_add(&name, "ptx");
     for (const char *at = ptx; *at; at += strspn(at, ".")) {
         char *word = format_string("%.*s", (int)strcspn(at, "."), at);
-        for (char *letter = word; *letter; letter++)
-            *letter = (char)tolower((unsigned char)*letter);
+        to_lower_case(word);
         if (!is_listed_word("sync aligned row col", word))
             text_add(&name, "_%s", word);
         at += strlen(word);

@@ -2,7 +2,6 @@
  * are read first, because the sizes may use them. */
 #include "agent/kernel/launch_config.h"
 
-#include <ctype.h>
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -379,8 +378,7 @@ static Rounding read_rounding(const char *text, Error *error) {
                      {"bf16 bfloat16", ROUNDING_BF16}};
     char word[NAME_SIZE];
     snprintf(word, sizeof word, "%s", text ? text : "full");
-    for (char *at = word; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
+    to_lower_case(word);
     for (size_t i = 0; i < COUNT_OF(roundings); i++)
         if (is_listed_word(roundings[i].spellings, word))
             return roundings[i].rounding;

@@ -100,8 +100,7 @@ static char *trimmed_lower(const char *name) {
     while (length && isspace((unsigned char)name[length - 1]))
         length--;
     char *lower = format_string("%.*s", (int)length, name);
-    for (char *at = lower; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
+    to_lower_case(lower);
     return lower;
 }
 

@@ -176,6 +176,11 @@ size_t identifier_length(const char *string) {
     return length;
 }
 
+void to_lower_case(char *string) {
+    for (; *string; string++)
+        *string = (char)tolower((unsigned char)*string);
+}
+
 bool is_identifier(const char *string) {
     size_t length = identifier_length(string);
     return length > 0 && length < NAME_SIZE && string[length] == '\0';

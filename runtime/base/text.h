@@ -47,6 +47,8 @@ const char *plural(size_t count);
 bool strings_equal(const char *a, const char *b);
 bool starts_with(const char *string, const char *prefix);
 bool ends_with(const char *string, const char *suffix);
+/* Converts the string's ASCII letters in place. */
+void to_lower_case(char *string);
 /* Whether `word` is one of `words`, which are separated by spaces. */
 bool is_listed_word(const char *words, const char *word);
 /* Whether the string is a C identifier of fewer than NAME_SIZE characters. Such a string is also

@@ -8,11 +8,6 @@
 
 #include "runtime/base/memory.h"
 
-static void to_lower_case(char *text) {
-    for (; *text; text++)
-        *text = (char)tolower((unsigned char)*text);
-}
-
 void wanted_metrics_add(WantedMetrics *wanted, const char *name, size_t id) {
     char *key = copy_string(name);
     to_lower_case(key);
