@@ -37,21 +37,39 @@ static StringList words_of(const char *question) {
     return words;
 }
 
-bool question_asks_for_form(const char *question, const Form *form, FormFigure figure) {
-    StringList words = words_of(question);
+/* Returns the words that are neither fillers nor `form`, with '-' between them. Returns NULL unless
+ * `form` is among the words just once. The caller frees the result. */
+static char *phrase_around(const StringList *words, const Form *form) {
     Text phrase = {0};
     size_t mentions = 0;
-    for (size_t i = 0; i < words.count; i++) {
-        if (strcasecmp(words.items[i], form->ptx) == 0)
+    for (size_t i = 0; i < words->count; i++) {
+        if (strcasecmp(words->items[i], form->ptx) == 0)
             mentions++;
-        else if (!is_listed_word(FILLERS, words.items[i]))
-            text_join(&phrase, "-", "%s", words.items[i]);
+        else if (!is_listed_word(FILLERS, words->items[i]))
+            text_join(&phrase, "-", "%s", words->items[i]);
     }
-    bool asks =
-        mentions == 1 && phrase.length && is_listed_word(FIGURE_PHRASES[figure], phrase.data);
+    if (mentions == 1 && phrase.length)
+        return text_take(&phrase);
     text_free(&phrase);
+    return NULL;
+}
+
+char *form_target_asked_for(const char *question) {
+    if (!strchr(question, '.'))
+        return NULL;
+    StringList words = words_of(question);
+    Forms forms = forms_load();
+    char *target = NULL;
+    for (const Form *form = forms.items; !target && form < forms.items + forms.count; form++) {
+        char *phrase = phrase_around(&words, form);
+        for (FormFigure figure = 0; phrase && !target && figure < FIGURE_COUNT; figure++)
+            if (form->has_figure[figure] && is_listed_word(FIGURE_PHRASES[figure], phrase))
+                target = form_target_name(form->ptx, figure);
+        free(phrase);
+    }
+    forms_free(&forms);
     string_list_free(&words);
-    return asks;
+    return target;
 }
 
 void suggest_form_question(const char *question, Text *text) {

@@ -5,8 +5,9 @@
 
 #include "agent/instructions/forms.h"
 
-/* Whether the question spells out this form, and asks for this figure of it and nothing else. */
-bool question_asks_for_form(const char *question, const Form *form, FormFigure figure);
+/* Returns the name of the target that the question asks for, which the caller frees. Returns NULL
+ * unless the question spells out one form, and asks for one figure of it and nothing else. */
+char *form_target_asked_for(const char *question);
 /* Adds a line on how to ask about a form, if a word of the question selects any. */
 void suggest_form_question(const char *question, Text *text);
 

@@ -15,22 +15,6 @@
 /* With this many steps, the loop's own instructions add under 1%. */
 enum { STEPS_A_TRIP = 256, SLOW_STEPS_A_TRIP = 32, DEFAULT_TRIPS = 256 };
 
-/* Words that every form of an instruction has are left out, so that the name stays short. */
-char *form_target_name(const char *ptx, FormFigure figure) {
-    Text name = {0};
-    text_add(&name, "ptx");
-    for (const char *at = ptx; *at; at += strspn(at, ".")) {
-        char *word = format_string("%.*s", (int)strcspn(at, "."), at);
-        to_lower_case(word);
-        if (!is_listed_word("sync aligned row col", word))
-            text_add(&name, "_%s", word);
-        at += strlen(word);
-        free(word);
-    }
-    text_add(&name, figure == FIGURE_LATENCY ? "_latency_cycles" : "_per_cycle");
-    return text_take(&name);
-}
-
 /* In a manifest, a mnemonic takes every modifier only if it ends in ".*". */
 static json_t *declared_instruction(const char *mnemonics) {
     Text patterns = {0};
@@ -129,32 +113,20 @@ bool catalogue_load_for(Catalogue *catalogue, const StringList *targets,
     return ok;
 }
 
-/* A quantity that is made for a question holds it as "asked_as", which is how it is then found. */
-static MadeTemplates templates_for_question(const char *question) {
-    StringList as_id = {0};
-    string_list_add(&as_id, question);
-    MadeTemplates made = templates_for(&as_id);
-    string_list_free(&as_id);
-    Forms forms = strchr(question, '.') ? forms_load() : (Forms){0};
-    for (const Form *form = forms.items; form < forms.items + forms.count; form++) {
-        for (FormFigure figure = 0; figure < FIGURE_COUNT; figure++) {
-            if (!form->has_figure[figure] || !question_asks_for_form(question, form, figure))
-                continue;
-            char *id = form_target_name(form->ptx, figure);
-            add_templates(&made, form, figure, id);
-            put_string(json_object_get(made.templates[TEMPLATE_QUANTITY], id), "asked_as",
-                       question);
-            free(id);
-        }
-    }
-    forms_free(&forms);
-    return made;
-}
-
+/* A quantity that is made for a question holds it as "asked_as", which is how it is then found. A
+ * question that asks for no form in words may still be a target's name. */
 bool catalogue_load_for_question(Catalogue *catalogue, const char *question,
                                  const StringList *directories, Reporter *reporter, Error *error) {
-    MadeTemplates made = templates_for_question(question);
+    char *asked_for = form_target_asked_for(question);
+    StringList targets = {0};
+    string_list_add(&targets, asked_for ? asked_for : question);
+    MadeTemplates made = templates_for(&targets);
+    if (asked_for)
+        put_string(json_object_get(made.templates[TEMPLATE_QUANTITY], asked_for), "asked_as",
+                   question);
     bool ok = catalogue_load_with(catalogue, &made, directories, reporter, error);
     made_templates_free(&made);
+    string_list_free(&targets);
+    free(asked_for);
     return ok;
 }

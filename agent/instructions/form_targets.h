@@ -5,10 +5,7 @@
 #define SONDE_FORM_TARGETS_H
 
 #include "agent/catalogue/catalogue.h"
-#include "agent/instructions/forms.h"
 
-/* Returns the target's name for this figure of a form. The caller frees it. */
-char *form_target_name(const char *ptx, FormFigure figure);
 /* Does what catalogue_load does, and adds the templates of those targets that name a form. */
 bool catalogue_load_for(Catalogue *catalogue, const StringList *targets,
                         const StringList *directories, Reporter *reporter, Error *error);

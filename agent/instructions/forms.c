@@ -137,3 +137,19 @@ const char *pipe_of_instruction(const char *name) {
     }
     return NULL;
 }
+
+/* Words that every form of an instruction has are left out, so that the name stays short. */
+char *form_target_name(const char *ptx, FormFigure figure) {
+    Text name = {0};
+    text_add(&name, "ptx");
+    for (const char *at = ptx; *at; at += strspn(at, ".")) {
+        char *word = format_string("%.*s", (int)strcspn(at, "."), at);
+        to_lower_case(word);
+        if (!is_listed_word("sync aligned row col", word))
+            text_add(&name, "_%s", word);
+        at += strlen(word);
+        free(word);
+    }
+    text_add(&name, figure == FIGURE_LATENCY ? "_latency_cycles" : "_per_cycle");
+    return text_take(&name);
+}

@@ -36,6 +36,9 @@ Forms forms_load(void);
 bool forms_filter(Forms *forms, const StringList *filters, Error *error);
 void forms_free(Forms *forms);
 
+/* Returns the target's name for this figure of a form. The caller frees it. */
+char *form_target_name(const char *ptx, FormFigure figure);
+
 /* Returns the pipe that NVIDIA describes a machine instruction as using, or NULL. */
 const char *pipe_of_instruction(const char *name);
 

@@ -7,7 +7,7 @@
 
 #include "agent/common/terminal.h"
 #include "agent/display/document.h"
-#include "agent/instructions/form_targets.h"
+#include "agent/instructions/forms.h"
 #include "runtime/base/memory.h"
 
 enum { PTX_WIDTH = 26, SASS_WIDTH = 19 };
