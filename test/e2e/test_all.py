@@ -11,12 +11,7 @@ from harness import CORE, DRAWS, ROOT, mentions
 from reports import as_csv, captured
 from simulated import A100, BROKEN_TCGEN05, MIB, RTX_3090, SimulatedCase, template, truths
 
-ONE_METHOD = {
-    *("constant_l1_size_kb", "dram_loaded_latency_cycles", "kernel_launch_latency_us"),
-    # These are verified by their machine code, of which the stand-in for NVRTC makes none.
-    *(f"mma_{t}_latency_cycles" for t in ("fp16", "bf16", "tf32", "int8", "fp64")),
-    *("peak_tensor_fp64_tflops", "cluster_barrier_latency_cycles"),
-}
+ONE_METHOD = {"constant_l1_size_kb", "dram_loaded_latency_cycles", "kernel_launch_latency_us"}
 FROM_HOPPER_ON = {
     *("peak_tensor_fp8_tflops", "wgmma_latency_cycles", "tma_latency_cycles"),
     *("cluster_shmem_latency_cycles", "cluster_shmem_bytes_per_cycle"),

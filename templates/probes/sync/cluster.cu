@@ -3,23 +3,10 @@
 // give the checksum.
 //
 // The two methods for memory use loads of different widths. The barrier's loop holds nothing else,
-// so the worker's timer is its second method.
-#include "steps.cuh"
+// and its other probe is cluster_relay.cu.
+#include "cluster.cuh"
 
 constexpr bool IS_WIDE = {{wide}};
-
-__device__ inline void sync_cluster() {
-    asm volatile("barrier.cluster.arrive.aligned;\nbarrier.cluster.wait.aligned;" ::: "memory");
-}
-
-// Returns the address that the same variable has in the other block.
-__device__ inline u32 in_other_block(const void *own) {
-    u32 other;
-    asm volatile("mapa.shared::cluster.u32 %0, %1, %2;"
-                 : "=r"(other)
-                 : "r"(sonde_shared_address(own)), "r"(blockIdx.x ^ 1));
-    return other;
-}
 
 // Each block writes the other's link, which points at itself. Only a cluster's first block chases.
 // Some clusters' SMs are further apart than others', so there are many, each with a record.

@@ -1,27 +1,6 @@
-// Measures the latency and the rate of mma.sync in FP64. Every element of the operands is 1, so a
-// product adds its depth to each result, and the checksum is the work that the results show.
-#include "steps.cuh"
-
-// An 8 x 8 x 4 product.
-__device__ inline void small_product(double *d, double a, double b) {
-    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
-                 : "+d"(d[0]), "+d"(d[1])
-                 : "d"(a), "d"(b));
-}
-
-// A 16 x 8 x 4 product. Hopper needs that shape for its full rate; before it, there is only the
-// small one.
-__device__ inline void large_product(double *d, double a, double second_a, double b) {
-#if __CUDA_ARCH__ >= 900
-    asm volatile(
-        "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
-        : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
-        : "d"(a), "d"(second_a), "d"(b));
-#else
-    small_product(d, a, b);
-    small_product(d + 2, second_a, b);
-#endif
-}
+// Measures the latency and the rate of mma.sync in FP64, with both operands in registers. The other
+// probes are mma_bursts.cu for the latency, and mma_fp64_shared.cu for the rate.
+#include "mma_fp64.cuh"
 
 // The operands and the accumulators are read from memory, so that the compiler knows no two to be
 // equal and keeps each in its own registers.
@@ -46,10 +25,6 @@ extern "C" __global__ void multiply(SondeJob job, const volatile double *numbers
             for (int i = 0; i < 128; i++)
                 large_product(d + i % 4 * 4, a, second_a, b);
         }
-        u64 multiply_adds = 0;
-#pragma unroll
-        for (int i = 0; i < 16; i++)
-            multiply_adds += (u64)d[i];
-        return 2 * multiply_adds;
+        return operations_in(d);
     });
 }
