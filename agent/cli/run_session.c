@@ -164,7 +164,7 @@ bool session_open_gpu(RunSession *session, const StringList *targets, Error *err
         return FAIL_AS(error, ERROR_UNAVAILABLE,
                        "cannot measure: %.900s. 'sonde doctor'%s says what to do.", problem.message,
                        gpu->worker.count ? ", with the same --worker," : "");
-    planner_compile_rest(&session->loop, targets);
+    planner_compile_ahead(&session->loop, targets);
     interrupts_catch();
     return true;
 }

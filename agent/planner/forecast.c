@@ -68,7 +68,7 @@ static void forecast_methods(Forecast *forecast, const Quantity *quantity) {
         if (!probe_suits(probe, forecast->architecture))
             continue;
         wanted--;
-        if (depends_on_gpu == knows_gpu)
+        if (knows_gpu || !depends_on_gpu)
             forecast_method(forecast, method);
     }
 }

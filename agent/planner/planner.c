@@ -419,7 +419,7 @@ CompileUnits planner_forecast(const Loop *loop, const StringList *targets) {
     return forecast_for(loop, targets, BEFORE_GPU_IS_OPEN);
 }
 
-void planner_compile_rest(const Loop *loop, const StringList *targets) {
+void planner_compile_ahead(const Loop *loop, const StringList *targets) {
     int architecture =
         (int)json_number_value(member(worker_description(loop->worker), "architecture"));
     CompileUnits units = forecast_for(loop, targets, architecture);

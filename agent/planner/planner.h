@@ -21,7 +21,8 @@ void planner_observe(Loop *loop, const Quantity *quantity);
 /* Returns the compile units that the planner will most likely need for these target names on any
  * GPU, in the order of need. `targets` may be NULL, which gives an empty list. */
 CompileUnits planner_forecast(const Loop *loop, const StringList *targets);
-/* Has the open worker compile the further kernels that the targets need on its architecture. */
-void planner_compile_rest(const Loop *loop, const StringList *targets);
+/* Has the open worker compile all the kernels that the targets need on its architecture, in the
+ * order of need. */
+void planner_compile_ahead(const Loop *loop, const StringList *targets);
 
 #endif

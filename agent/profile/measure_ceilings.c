@@ -25,7 +25,7 @@ static void measure(Loop *loop, const StringList *quantities) {
     CompileUnits upcoming = planner_forecast(loop, &spec.targets);
     worker_prepare(loop->worker, &upcoming);
     compile_units_free(&upcoming);
-    planner_compile_rest(loop, &spec.targets);
+    planner_compile_ahead(loop, &spec.targets);
     loop_begin(loop, (Request){.spec = spec, .tolerance_pct = NAN});
     loop_map_targets(loop);
     planner_run(loop);

@@ -185,9 +185,18 @@ static Entry *find_or_queue(CompilePool *pool, const CompileUnit *unit, CodeTarg
     return entry;
 }
 
+static void move_to_end(CompilePool *pool, Entry *entry) {
+    size_t index = 0;
+    while (pool->entries[index] != entry)
+        index++;
+    for (; index + 1 < pool->entry_count; index++)
+        pool->entries[index] = pool->entries[index + 1];
+    pool->entries[index] = entry;
+}
+
 void compile_pool_prepare(CompilePool *pool, const CompileUnit *unit, CodeTarget target) {
     pthread_mutex_lock(&pool->lock);
-    find_or_queue(pool, unit, target);
+    move_to_end(pool, find_or_queue(pool, unit, target));
     pthread_cond_broadcast(&pool->changed);
     pthread_mutex_unlock(&pool->lock);
 }

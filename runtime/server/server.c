@@ -19,6 +19,7 @@
 #include "runtime/server/count_in_process.h"
 #include "runtime/server/run_under_ncu.h"
 #include "runtime/server/run_under_sanitizer.h"
+#include "runtime/worker/kept_units.h"
 #include "runtime/worker/transfer.h"
 
 typedef struct {
@@ -28,7 +29,7 @@ typedef struct {
     bool is_open;        /* the GPU is ready for jobs */
     MemoryFile *uploads; /* the arrays that a remote agent has sent */
     size_t upload_count;
-    json_t *last_run_unit; /* it serves a job that names no unit */
+    json_t *kept_units; /* see kept_units.h */
     const CompileUnit *harness;
     Python python;
     Benchmark *benchmark; /* what the last "trial" left on the GPU, or NULL */
@@ -65,7 +66,7 @@ static json_t *describe_device(const Device *device, int index, const Error *err
                                 device->driver.version, "claims", device->claims, "nvml",
                                 device->nvml_claims, "mps", device->under_mps);
     put_number(message, "trial_version", BENCHMARK_VERSION);
-    json_object_set_new(message, "keeps_unit", json_true());
+    json_object_set_new(message, "keeps_units", json_true());
     put_compiler(message, device);
     put_machine(message, device, index);
     if (device->missing) {
@@ -128,21 +129,11 @@ static void send_outcome(const Server *server, json_t *message, JobResult *resul
     job_result_free(result);
 }
 
-static json_t *with_its_unit(Server *server, json_t *job) {
-    if (member(job, "unit")) {
-        json_decref(server->last_run_unit);
-        server->last_run_unit = json_incref(member(job, "unit"));
-    } else if (job && server->last_run_unit) {
-        json_object_set(job, "unit", server->last_run_unit);
-    }
-    return job;
-}
-
 /* The compile and each repeat get a reply of their own, so that the agent can put a deadline on
  * each. */
 static void serve_run(Server *server, Fields request) {
     Job job;
-    if (!job_from_json(with_its_unit(server, field_object(request, "job")), &job, request.error)) {
+    if (!job_from_json(field_object(request, "job"), &job, request.error)) {
         job_free(&job);
         return;
     }
@@ -358,6 +349,9 @@ static void serve_line(Server *server, const char *line, size_t length) {
     if (!json && isatty(STDIN_FILENO))
         error_prefix(&error, "the worker's input is a terminal, which cuts long lines; start the "
                              "worker without one, for example with ssh -T");
+    kept_units_restore(server->kept_units, member(json, "units"));
+    kept_unit_restore(server->kept_units, member(json, "job"));
+    kept_unit_restore(server->kept_units, json);
     Fields request = fields_of(json, NULL, &error);
     const RequestType *type = find_request_type(request);
     if (type && type->needs_gpu_memory) {
@@ -377,6 +371,7 @@ bool worker_serve(const CompileUnit *harness, const json_t *python_modules, Erro
     Server server = {.harness = harness, .python.modules = python_modules};
     if (!replies_open(&server.replies, error))
         return false;
+    server.kept_units = json_array();
     char *line = NULL;
     size_t capacity = 0;
     for (ssize_t length; (length = getline(&line, &capacity, stdin)) > 0;)
@@ -385,7 +380,7 @@ bool worker_serve(const CompileUnit *harness, const json_t *python_modules, Erro
     for (size_t i = 0; i < server.upload_count; i++)
         memory_file_close(&server.uploads[i]);
     free(server.uploads);
-    json_decref(server.last_run_unit);
+    json_decref(server.kept_units);
     benchmark_free(server.benchmark);
     python_stop(&server.python);
     device_close(&server.device);

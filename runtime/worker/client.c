@@ -9,6 +9,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/worker/connection.h"
 #include "runtime/worker/job_exchange.h"
+#include "runtime/worker/kept_units.h"
 #include "runtime/worker/transfer.h"
 
 /* The longest that a tool may take to read the counters for one batch of jobs. */
@@ -41,12 +42,18 @@ void worker_use_compile_helpers(Worker *worker, unsigned most) {
 
 json_t *worker_description(const Worker *worker) { return worker->description; }
 
+/* Returns NULL unless a process is running that keeps units. An older sonde does not. */
+static CompileUnits *units_kept_by(Worker *worker) {
+    bool keeps_units = worker->child && json_is_true(member(worker->description, "keeps_units"));
+    return keeps_units ? &worker->sent_units : NULL;
+}
+
 void worker_prepare(Worker *worker, const CompileUnits *units) {
     if (!worker->child)
         return;
     /* A failure to send needs no handling here, because the next job will meet it too. */
-    json_t *request =
-        json_pack("{ss so}", "request", "prepare", "units", compile_units_to_json(units));
+    json_t *request = json_pack("{ss so}", "request", "prepare", "units",
+                                kept_units_to_json(units_kept_by(worker), units));
     connection_send(worker, request, now_seconds() + worker->options.compile_timeout_s);
 }
 
@@ -55,17 +62,14 @@ typedef struct {
     const Job *job;
 } RunExchange;
 
-/* Most jobs have the unit of the job before them, and a unit is most of a request's bytes. */
 static json_t *make_run_request(JobExchange *self, Worker *worker, JobResult *result) {
     (void)result;
     Job job = *((RunExchange *)self)->job;
-    if (worker->last_run_unit && compile_units_equal(worker->last_run_unit, job.unit)) {
-        job.unit = NULL;
-    } else if (json_is_true(member(worker->description, "keeps_unit"))) {
-        compile_unit_free(worker->last_run_unit);
-        worker->last_run_unit = compile_unit_copy(job.unit);
-    }
-    return json_pack("{ss so}", "request", "run", "job", job_to_json(&job));
+    json_t *unit = kept_unit_to_json(units_kept_by(worker), job.unit);
+    job.unit = NULL;
+    json_t *json = job_to_json(&job);
+    json_object_set_new(json, "unit", unit);
+    return json_pack("{ss so}", "request", "run", "job", json);
 }
 
 JobResult worker_run(Worker *worker, const Job *job, double deadline) {
@@ -84,7 +88,11 @@ char *worker_ptx(Worker *worker, const CompileUnit *unit, Error *error) {
 }
 
 bool worker_cubin(Worker *worker, const CompileUnit *unit, Text *cubin, Error *error) {
-    json_t *request = json_pack("{ss so}", "request", "cubin", "unit", compile_unit_to_json(unit));
+    /* If a remote connection drops, the same request goes to a new process, which has kept nothing.
+     */
+    CompileUnits *kept = worker->options.is_remote ? NULL : units_kept_by(worker);
+    json_t *request =
+        json_pack("{ss so}", "request", "cubin", "unit", kept_unit_to_json(kept, unit));
     double timeout_s = connection_timeout(worker, worker->options.compile_timeout_s);
     json_t *reply = connection_ask_with_retries(worker, request, timeout_s, INFINITY, error);
     if (json_is_string(member(reply, "cubin")))

@@ -144,13 +144,6 @@ void compile_units_free(CompileUnits *list) {
     *list = (CompileUnits){0};
 }
 
-json_t *compile_units_to_json(const CompileUnits *list) {
-    json_t *array = json_array();
-    for (size_t i = 0; i < list->count; i++)
-        json_array_append_new(array, compile_unit_to_json(list->items[i]));
-    return array;
-}
-
 CompileUnits compile_units_from_json(json_t *array) {
     CompileUnits list = {0};
     for (size_t i = 0; i < json_array_size(array); i++) {

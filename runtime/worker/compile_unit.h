@@ -59,7 +59,6 @@ CompileUnit *compile_unit_from_json(json_t *json, Error *error);
 /* Adds a copy of the unit, unless the list already has an equal one. */
 void compile_units_add(CompileUnits *list, const CompileUnit *unit);
 void compile_units_free(CompileUnits *list);
-json_t *compile_units_to_json(const CompileUnits *list);
 /* Reads a list, and skips any entry that is not a valid unit. That is harmless, because such a list
  * only tells the worker what to compile ahead of time. */
 CompileUnits compile_units_from_json(json_t *array);

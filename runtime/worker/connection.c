@@ -9,6 +9,7 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/interrupt.h"
 #include "runtime/base/memory.h"
+#include "runtime/worker/kept_units.h"
 
 /* A driver without persistence mode can take many seconds to wake a large machine's GPUs. */
 static const double START_TIMEOUT_S = 120;
@@ -43,8 +44,7 @@ static void forget_process(Worker *worker) {
     free(worker->uploads);
     worker->uploads = NULL;
     worker->upload_count = 0;
-    compile_unit_free(worker->last_run_unit);
-    worker->last_run_unit = NULL;
+    compile_units_free(&worker->sent_units);
     worker->child = NULL;
     worker->has_spoken = false;
 }
@@ -144,9 +144,10 @@ bool connection_open_gpu(Worker *worker, const CompileUnits *upcoming, double de
     double began = now_seconds();
     if (!connection_start(worker, error))
         return false;
-    json_t *request = json_pack("{ss si si so*}", "request", "open", "protocol", WORKER_PROTOCOL,
-                                "device", worker->options.device, "units",
-                                upcoming ? compile_units_to_json(upcoming) : NULL);
+    json_t *request =
+        json_pack("{ss si si so*}", "request", "open", "protocol", WORKER_PROTOCOL, "device",
+                  worker->options.device, "units",
+                  upcoming ? kept_units_to_json(&worker->sent_units, upcoming) : NULL);
     if (worker->options.has_peer)
         put_number(request, "peer", worker->options.peer);
     if (worker->options.uses_compile_helpers)

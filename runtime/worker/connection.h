@@ -24,7 +24,7 @@ struct Worker {
     bool has_spoken; /* that process has sent a valid reply */
     Upload *uploads; /* these end with the process */
     size_t upload_count;
-    CompileUnit *last_run_unit; /* that process remembers it, so the next job need not send it */
+    CompileUnits sent_units; /* those that that process was given to keep */
     json_t *description;
     WorkerCosts costs;
     Error loss;

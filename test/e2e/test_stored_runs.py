@@ -124,13 +124,23 @@ class Workers(SimulatedCase):
         fields = {key for point in run.points() for each in point["runs"] for key in each}
         self.assertEqual(fields & {"worker_cycles", "worker_sms", "unknown_sm_records"}, set())
 
-    def test_a_unit_is_left_out_only_for_a_worker_that_keeps_it(self):
-        for replies, keeps in (("cat", True), ("sed -u s/keeps_unit/unheard_of/", False)):
+    def test_a_unit_is_sent_once_only_to_a_worker_that_keeps_it(self):
+        for replies, keeps in (("cat", True), ("sed -u s/keeps_units/unheard_of/", False)):
             command = f"tee requests | {shlex.quote(str(SONDE))} worker | {replies}"
             self.assert_right(self.measure(["sm_count"], *self.worker_options(command)))
             requests = map(json.loads, (self.folder / "requests").read_text().splitlines())
-            has_unit = ["unit" in each["job"] for each in requests if each["request"] == "run"]
-            self.assertEqual((has_unit[0], all(has_unit)), (True, not keeps))
+            units = [each["job"]["unit"] for each in requests if each["request"] == "run"]
+            self.assertEqual({type(unit) for unit in units}, {int if keeps else dict})
+
+    def test_the_number_of_a_unit_that_was_not_kept_is_refused(self):
+        unit = {"source": 'extern "C" __global__ void nothing() {}', "headers": {}}
+        requests = [
+            {"request": "open", "protocol": 1, "units": [{**unit, "number": n} for n in (0, 2)]},
+            *({"request": "cubin", "unit": number} for number in (0, 1, 2, -1)),
+        ]
+        process = self.sonde("worker", stdin="".join(json.dumps(each) + "\n" for each in requests))
+        replies = [json.loads(line) for line in process.stdout.splitlines()[1:]]
+        self.assertEqual([list(each) for each in replies], [["cubin"], *[["error"]] * 3])
 
     @unittest.skipUnless(RELEASED_SONDE, "SONDE_RELEASED does not name a released binary")
     def test_the_released_worker(self):

@@ -29,11 +29,11 @@ static void methods_of_other_architectures_take_no_place(void **state) {
     catalogue_free(&catalogue);
 }
 
-static void no_kernel_is_asked_for_twice(void **state) {
+static void only_what_suits_any_gpu_is_asked_for_before_one_is_open(void **state) {
     (void)state;
     Catalogue catalogue = built_in();
     assert_int_equal(count_with(&catalogue, BEFORE_GPU_IS_OPEN, "void sign_in("), 1);
-    assert_int_equal(count_with(&catalogue, 90, "void sign_in("), 0);
+    assert_int_equal(count_with(&catalogue, 90, "void sign_in("), 1);
     assert_int_equal(count_with(&catalogue, BEFORE_GPU_IS_OPEN, WGMMA), 0);
     catalogue_free(&catalogue);
 }
@@ -41,7 +41,7 @@ static void no_kernel_is_asked_for_twice(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(methods_of_other_architectures_take_no_place),
-        cmocka_unit_test(no_kernel_is_asked_for_twice),
+        cmocka_unit_test(only_what_suits_any_gpu_is_asked_for_before_one_is_open),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
