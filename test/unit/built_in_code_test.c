@@ -117,6 +117,9 @@ static bool judge(Bench *bench, const Quantity *quantity, const Probe *probe, As
     if (ok && probe->instruction.count && point.code.state != CODE_COUNTED &&
         !is_listed_word(UNCOUNTABLE, probe->name) && !strstr(probe->name, "tcgen05"))
         ok = FLAWED(flaw, FLAW_NOT_RUN, "its instructions cannot be counted");
+    for (size_t i = 0; ok && i < point.code.count; i++)
+        if (starts_with(point.code.counts[i].name, "RET") && point.code.counts[i].executed > 1)
+            ok = FLAWED(flaw, FLAW_PADDED, "its timed code calls a function that was not inlined");
     point_free(&point);
     job_free(&job);
     return ok;

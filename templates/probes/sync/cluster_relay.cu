@@ -14,7 +14,9 @@ extern "C" __global__ void __cluster_dims__(2, 1, 1) relay(SondeJob job, u32 bur
         counts[threadIdx.x] = 0;
     sync_cluster();
     const u32 others_counts = in_other_block(counts);
-    SondeTimer timer = time_bursts(job, bursts, length, sync_cluster, [&](u32 burst) {
+    // Passed by its address, the barrier would become a call on some architectures.
+    auto barrier = [] { sync_cluster(); };
+    SondeTimer timer = time_bursts(job, bursts, length, barrier, [&](u32 burst) {
         if (threadIdx.x == 0)
             asm volatile("st.shared::cluster.u32 [%0], %1;" ::"r"(others_counts + (burst + 1) % 2 * 4),
                          "r"(counts[burst % 2] + 1)
