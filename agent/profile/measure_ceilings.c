@@ -22,9 +22,6 @@ static void measure(Loop *loop, const StringList *quantities) {
     Spec spec = spec_empty();
     for (size_t i = 0; i < quantities->count; i++)
         spec_add_target(&spec, quantities->items[i], &loop->error);
-    CompileUnits upcoming = planner_forecast(loop, &spec.targets);
-    worker_prepare(loop->worker, &upcoming);
-    compile_units_free(&upcoming);
     planner_compile_ahead(loop, &spec.targets);
     loop_begin(loop, (Request){.spec = spec, .tolerance_pct = NAN});
     loop_map_targets(loop);

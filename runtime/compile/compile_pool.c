@@ -1,5 +1,5 @@
 /* Keeps one list of entries, which is both the queue and the store of code. One mutex guards the
- * list, and one condition variable signals every change to it. Each thread takes the oldest queued
+ * list, and one condition variable signals every change to it. Each thread takes the first queued
  * entry. If it has a helper, it gives that a probe or an entry with a ticket. It compiles any other
  * itself. */
 #include "runtime/compile/compile_pool.h"
@@ -185,18 +185,26 @@ static Entry *find_or_queue(CompilePool *pool, const CompileUnit *unit, CodeTarg
     return entry;
 }
 
-static void move_to_end(CompilePool *pool, Entry *entry) {
+void compile_pool_prepare(CompilePool *pool, const CompileUnit *unit, CodeTarget target) {
+    pthread_mutex_lock(&pool->lock);
+    find_or_queue(pool, unit, target);
+    pthread_cond_broadcast(&pool->changed);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static void move_to_front(CompilePool *pool, Entry *entry) {
     size_t index = 0;
     while (pool->entries[index] != entry)
         index++;
-    for (; index + 1 < pool->entry_count; index++)
-        pool->entries[index] = pool->entries[index + 1];
-    pool->entries[index] = entry;
+    for (; index > 0; index--)
+        pool->entries[index] = pool->entries[index - 1];
+    pool->entries[0] = entry;
 }
 
-void compile_pool_prepare(CompilePool *pool, const CompileUnit *unit, CodeTarget target) {
+void compile_pool_prepare_first(CompilePool *pool, const CompileUnits *units, CodeTarget target) {
     pthread_mutex_lock(&pool->lock);
-    move_to_end(pool, find_or_queue(pool, unit, target));
+    for (size_t i = units->count; i-- > 0;)
+        move_to_front(pool, find_or_queue(pool, units->items[i], target));
     pthread_cond_broadcast(&pool->changed);
     pthread_mutex_unlock(&pool->lock);
 }

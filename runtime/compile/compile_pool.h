@@ -8,10 +8,10 @@
 typedef struct CompilePool CompilePool;
 
 CompilePool *compile_pool_start(const Compiler *compiler);
-/* Queues a copy of the unit for a background thread, and returns at once. A unit that is already
- * waiting moves to the end of the queue, so a caller sets the whole order by queueing everything
- * again. */
+/* Queues a copy of the unit for a background thread, and returns at once. */
 void compile_pool_prepare(CompilePool *pool, const CompileUnit *unit, CodeTarget target);
+/* Puts the units at the front of the queue, in their order, whether or not they were in it. */
+void compile_pool_prepare_first(CompilePool *pool, const CompileUnits *units, CodeTarget target);
 /* Returns the unit's code, which the pool owns. If a background thread is compiling the unit, this
  * waits for it. If none has started, the calling thread compiles it. */
 const Code *compile_pool_get(CompilePool *pool, const CompileUnit *unit, CodeTarget target);

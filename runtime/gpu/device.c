@@ -210,7 +210,8 @@ bool device_open(Device *device, int index, const CompileUnits *upcoming, Helper
     device->target = compiler_target_for(device->compiler, claimed_architecture(device->claims));
     device->pool = compile_pool_start(device->compiler);
     prepare_empty_kernels(device);
-    device_prepare(device, upcoming);
+    for (size_t i = 0; i < upcoming->count; i++)
+        compile_pool_prepare(device->pool, upcoming->items[i], device->target);
     helpers.driver_version = device->driver.version;
     if (helpers.timeout_s > 0)
         device->helper_count = compile_pool_start_helpers(device->pool, helpers);
@@ -233,8 +234,7 @@ bool device_open_peer(Device *device, int index, Error *error) {
 }
 
 void device_prepare(Device *device, const CompileUnits *units) {
-    for (size_t i = 0; i < units->count; i++)
-        compile_pool_prepare(device->pool, units->items[i], device->target);
+    compile_pool_prepare_first(device->pool, units, device->target);
 }
 
 void device_release(Device *device) {

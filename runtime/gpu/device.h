@@ -46,7 +46,7 @@ bool device_open(Device *device, int index, const CompileUnits *upcoming, Helper
                  Error *error);
 /* Opens a second GPU, which then holds the buffers of PLACE_PEER. */
 bool device_open_peer(Device *device, int index, Error *error);
-/* Starts compiling the units in the background. */
+/* Starts compiling the units in the background, before any others that are waiting. */
 void device_prepare(Device *device, const CompileUnits *units);
 /* Makes the arena at least this large. Growing it discards its contents. */
 CUresult device_reserve(Device *device, size_t bytes);
