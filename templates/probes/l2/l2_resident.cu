@@ -3,6 +3,9 @@
 // `visits` times each. The whole launch is timed. The checksum is the sum of what was read, or of
 // what the buffer holds afterwards (see cached.cuh).
 //
+// The read rate is not tuned down to one wave of blocks. With one, it varies by 7% between runs on an
+// H100, and by more with the buffer's size.
+//
 // The independent method is l2_tiles.cu, where each block handles one tile and ends. It also uses
 // other instructions: accesses of 16 bytes where these are of 8, and adds where these are increments.
 #include "cached.cuh"
