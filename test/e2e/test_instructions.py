@@ -65,6 +65,14 @@ class Table(InstructionCase):
                 self.assertRegex(row["reason"], reason)
                 self.assertNotEqual(row["status"], "verified")
 
+    def test_no_timer_stops_after_a_barrier_that_it_need_not_wait_for(self):
+        sources = list((ROOT / "templates").rglob("*.cu*"))
+        unsafe = re.compile(
+            r"(?m)^(?! *__syncthreads\(\);).*\n *__syncthreads\(\);\s*\w+\.stop\(\)"
+        )
+        self.assertGreater(len(sources), 100)
+        self.assertEqual([each.name for each in sources if unsafe.search(each.read_text())], [])
+
     def test_a_filter_is_a_group_or_words_in_any_case(self):
         self.assertEqual({row["group"] for row in self.rows("FP64").values()}, {"fp64"})
         self.assertEqual(list(self.rows("BREV")), ["brev.b32", "brev.b64"])

@@ -25,6 +25,7 @@ class Instructions(Card):
         table = json.loads(self.sonde("instructions", "--json").stdout)
         rows = table["instructions"]
         self.assertGreaterEqual(sum(row["status"] == "verified" for row in rows), 250)
+        self.assertEqual([row["ptx"] for row in rows if row["status"] == "disputed"], [])
         if table["architecture"] != 90:
             return
         for pattern, rate in HOPPER_RATES.items():

@@ -47,6 +47,9 @@ __device__ __forceinline__ void time_chains(const SondeJob &job, u64 *memory, u3
 #pragma unroll 1
     for (u32 trip = 0; trip < trips; trip++)
         run_trip(state);
+    // A warp may read the timer before a barrier is complete, but cannot pass a second barrier until
+    // then. A branch on the result of __syncthreads_count would change the code of the loop.
+    __syncthreads();
     __syncthreads();
     timer.stop();
 
