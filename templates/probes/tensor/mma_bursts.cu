@@ -5,24 +5,16 @@
 //
 // The other probes are mma_chain.cu and mma_fp64.cu, which divide one unbroken chain by its length.
 #include "bursts.cuh"
-#include "mma.cuh"
+#include "mma_chain.cuh"
 #include "mma_fp64.cuh"
 
 // `zero` is a kernel argument, so the compiler cannot drop the work between bursts.
 template <int TYPE>
 __device__ inline void time_products(const SondeJob &job, u32 bursts, u32 length, u32 zero) {
-    u32 a[4], b[2], d[4] = {};
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-        a[i] = Tensor<TYPE>::fragment(job, false, i);
-#pragma unroll
-    for (int i = 0; i < 2; i++)
-        b[i] = Tensor<TYPE>::fragment(job, true, i);
+    ProductChain<TYPE> chain(job);
     SondeTimer timer = time_bursts(
-        job, bursts, length, [&] { mma<TYPE>(d, a, b); }, [&](u32) { d[0] ^= zero; });
-    // A product adds 1 to each of the four results for each element of two words.
-    const u32 products = Tensor<TYPE>::sum(d) / (4 * 2 * 32 / Tensor<TYPE>::BITS);
-    report_steps(job, timer, products - (BURSTS_A_PASS + bursts) * length);
+        job, bursts, length, [&] { chain.step(); }, [&](u32) { chain.d[0] ^= zero; });
+    report_steps(job, timer, chain.count() - (BURSTS_A_PASS + bursts) * length);
 }
 
 // Each type has a kernel of its own, and no parameter is rendered, so all share one compilation.
