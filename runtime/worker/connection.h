@@ -24,7 +24,7 @@ struct Worker {
     bool has_spoken; /* that process has sent a valid reply */
     Upload *uploads; /* these end with the process */
     size_t upload_count;
-    CompileUnits sent_units; /* those that that process was given to keep */
+    CompileUnits sent_units; /* the units that the running process was sent, by number */
     json_t *description;
     WorkerCosts costs;
     Error loss;
