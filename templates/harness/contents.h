@@ -72,16 +72,25 @@ HOST_AND_GPU double value_in_clusters(const Contents *contents, Bits index, Bits
     return value_at_fraction(contents, (start + fraction_of(own)) * width);
 }
 
-/* A whole number may be an index or a count, so it is left as it is. */
+/* A whole number may be an index or a count, unless it was drawn from a continuous range. A narrow
+ * float has so many whole values that to move them all would hide coarse arithmetic. */
+HOST_AND_GPU bool keeps_whole_numbers(const Contents *contents) {
+    return contents->is_whole || contents->pattern == PATTERN_FILE ||
+           contents->format.bytes < sizeof(float);
+}
+
+/* A step that would leave the range goes the other way, so that a value at its end moves too. */
 HOST_AND_GPU Bits jittered_bits(const Contents *contents, Bits index, Bits bits) {
     double value = value_of_bits(&contents->format, bits);
-    if (value == floor(value) || value != value)
+    if (value != value || (value == floor(value) && keeps_whole_numbers(contents)))
         return bits;
-    double step = fma(2.0, fraction_of(random_bits(contents->jitter_seed, index)), -1.0);
-    value = fma(value, step * contents->jitter, value);
-    if (contents->pattern == PATTERN_UNIFORM || contents->pattern == PATTERN_CLUSTERS)
-        value = within_range(contents, value);
-    return bits_of_value(&contents->format, value);
+    double step =
+        fma(2.0, fraction_of(random_bits(contents->jitter_seed, index)), -1.0) * contents->jitter;
+    double moved = fma(value, step, value);
+    bool has_range = contents->pattern == PATTERN_UNIFORM || contents->pattern == PATTERN_CLUSTERS;
+    if (has_range && moved != within_range(contents, moved))
+        moved = within_range(contents, fma(value, -step, value));
+    return bits_of_value(&contents->format, moved);
 }
 
 HOST_AND_GPU Bits generated_bits(const Contents *contents, Bits index) {

@@ -220,6 +220,15 @@ class Tolerances(CheckCase):
         self.verdict(None, old=sine, new={**sine, "input_error": 1e-7})
         self.verdict("differs", old=sine, new={**sine, "input_error": 1e-4})
 
+    def test_an_input_that_is_whole_or_at_an_end_of_its_range_gets_the_allowance_too(self):
+        sine = {"frequency": 1}
+        # The first range has many whole numbers. The second has so few floats that its ends recur.
+        for values in ("4000.0..8000.0", "4096.25..4096.75"):
+            with self.subTest(values):
+                self.launch = (*SHAPE, *each_as_arg(f"[65536]={values}", "out:[65536]", "N"))
+                self.verdict(None, old=sine, new={**sine, "input_error": 1e-7})
+                self.verdict("differs", old=sine, new={**sine, "input_error": 1e-4})
+
     def test_a_sum_in_another_order(self):
         self.launch = (*SHAPE, *each_as_arg("[N]", "out:[1]", "N"))
         self.verdict(None, old={"sums": True}, new={"sums": True, "backward": True})
