@@ -72,20 +72,25 @@ HOST_AND_GPU double value_in_clusters(const Contents *contents, Bits index, Bits
     return value_at_fraction(contents, (start + fraction_of(own)) * width);
 }
 
-/* A whole number may be an index or a count, unless it was drawn from a continuous range. A narrow
- * float has so many whole values that to move them all would hide coarse arithmetic. */
-HOST_AND_GPU bool keeps_whole_numbers(const Contents *contents) {
-    return contents->is_whole || contents->pattern == PATTERN_FILE ||
-           contents->format.bytes < sizeof(float);
+/* Returns the fraction of itself by which an element is moved. Every value of a wide float moves by
+ * a last place or more. Only some values of a narrow one move, or coarse arithmetic would pass. */
+HOST_AND_GPU double jitter_step(const Contents *contents, Bits index, bool is_narrow) {
+    double signed_fraction = fma(2.0, fraction_of(random_bits(contents->jitter_seed, index)), -1.0);
+    double step = signed_fraction * contents->jitter;
+    if (is_narrow)
+        return step;
+    return copysign(fmax(fabs(step), power_of_two(-contents->format.fraction_bits)), step);
 }
 
-/* A step that would leave the range goes the other way, so that a value at its end moves too. */
+/* A whole number from a file or a range of integers may be an index or a count, so it stays. A step
+ * that would leave the range goes the other way, so that a value at the range's end moves too. */
 HOST_AND_GPU Bits jittered_bits(const Contents *contents, Bits index, Bits bits) {
     double value = value_of_bits(&contents->format, bits);
-    if (value != value || (value == floor(value) && keeps_whole_numbers(contents)))
+    bool is_narrow = contents->format.bytes < sizeof(float);
+    bool keeps_whole_numbers = contents->is_whole || contents->pattern == PATTERN_FILE || is_narrow;
+    if (value != value || (value == floor(value) && keeps_whole_numbers))
         return bits;
-    double step =
-        fma(2.0, fraction_of(random_bits(contents->jitter_seed, index)), -1.0) * contents->jitter;
+    double step = jitter_step(contents, index, is_narrow);
     double moved = fma(value, step, value);
     bool has_range = contents->pattern == PATTERN_UNIFORM || contents->pattern == PATTERN_CLUSTERS;
     if (has_range && moved != within_range(contents, moved))

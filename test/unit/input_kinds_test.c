@@ -1,4 +1,5 @@
-/* Tests the range of values that each kind of input gives a buffer, and its tolerance. */
+/* Tests the range of values that each kind of input gives a buffer, its tolerance, and which
+ * values the jitter moves. */
 #include "runtime/worker/input_kinds.h"
 #include "runtime/worker/tolerances.h"
 #include "test/unit/check.h"
@@ -66,5 +67,50 @@ TEST(only_uneven_inputs_allow_for_what_a_serial_sum_loses) {
     assert_true(rtol_for(INPUT_UNEVEN, 1e-6) < lost);
 }
 
+enum { JITTERED_VALUES = 1 << 16, JITTER_ULPS = 8 };
+
+/* Fails if a value leaves its range, or moves further than the jitter and a rounding. */
+static size_t count_moved(Element type, Contents contents) {
+    contents.format = *element_format(type);
+    double last_place = ldexp(1, -contents.format.fraction_bits);
+    contents.jitter = JITTER_ULPS * last_place;
+    contents.jitter_seed = 1;
+    size_t count = 0;
+    for (Bits i = 0; i < JITTERED_VALUES; i++) {
+        Bits bits = generated_bits(&contents, i), moved_bits = jittered_bits(&contents, i, bits);
+        double value = value_of_bits(&contents.format, bits);
+        double moved = value_of_bits(&contents.format, moved_bits);
+        assert_true(moved >= contents.low && moved <= contents.high);
+        assert_true(fabs(moved - value) <= (contents.jitter + last_place) * fabs(value));
+        count += moved_bits != bits;
+    }
+    return count;
+}
+
+TEST(jitter_moves_every_wide_float_from_a_continuous_range) {
+    static const struct {
+        Element type;
+        double low, high;
+    } RANGES[] = {{ELEMENT_F32, -1, 1},
+                  {ELEMENT_F32, 4096.25, 4096.75}, /* so few floats that the ends recur */
+                  {ELEMENT_F32, -0x1p30, -0x1p24}, /* all whole */
+                  {ELEMENT_F64, -1, 1},
+                  {ELEMENT_F64, 0x1p53, 0x1p60}};
+    for (size_t i = 0; i < COUNT_OF(RANGES); i++) {
+        Contents contents = {.low = RANGES[i].low, .high = RANGES[i].high};
+        assert_int_equal(count_moved(RANGES[i].type, contents), JITTERED_VALUES);
+    }
+}
+
+TEST(jitter_leaves_whole_numbers_that_may_be_indices_or_are_narrow) {
+    Contents integers = {.is_whole = true, .low = 1, .high = 999};
+    Contents file = {.pattern = PATTERN_FILE, .low = 0x1p24, .high = 0x1p30};
+    assert_int_equal(count_moved(ELEMENT_F32, integers), 0);
+    assert_int_equal(count_moved(ELEMENT_F32, file), 0);
+    assert_int_equal(count_moved(ELEMENT_BF16, (Contents){.low = 128, .high = 512}), 0);
+}
+
 RUN_TESTS(CASE(each_kind_stays_within_a_stated_range),
+          CASE(jitter_moves_every_wide_float_from_a_continuous_range),
+          CASE(jitter_leaves_whole_numbers_that_may_be_indices_or_are_narrow),
           CASE(only_uneven_inputs_allow_for_what_a_serial_sum_loses))
