@@ -50,8 +50,9 @@ class CheckCase(SimulatedCase):
         self.files = ("new.cu", "--against", "old.cu")
         self.launch = (*SHAPE, *each_as_arg(*BUFFERS))
 
-    def run_check(self, *options, new=None, old=None, gpu=None, env=None):
-        """By default both kernels double their input, and the new one is four times as fast."""
+    def run_check(self, *options, new=None, old=None, gpu=None, env=None, seed=1):
+        """By default both kernels double their input, and the new one is four times as fast.
+        With a seed of None, sonde draws its own."""
         doubles = {"from": 0, "to": 1}
         kernels = {
             "before": {**doubles, "ns": 8e5, **(old or {})},
@@ -59,7 +60,8 @@ class CheckCase(SimulatedCase):
             **(gpu or {}).get("kernels", {}),
         }
         gpu = {**(gpu or {}), "kernels": kernels}
-        arguments = ("check", *self.files, *self.launch, *options)
+        seeding = () if seed is None else ("--seed", seed)
+        arguments = ("check", *self.files, *self.launch, *seeding, *options)
         return self.sonde(*arguments, gpu=gpu, real_nvrtc=True, env=env)
 
     def verdict(self, reason, *options, **scripts):
@@ -98,7 +100,7 @@ class Verdicts(CheckCase):
         self.assertFalse((self.folder / "sonde-runs").exists())
 
     def test_profile_gives_the_same_verdict(self):
-        checked = self.verdict("differs", "--seed", 5, new={"cap": 6})
+        checked = self.verdict("differs", new={"cap": 6}, seed=5)
         kernels = {"before": {"from": 0, "to": 1}, "after": {"from": 0, "to": 1, "cap": 6}}
         arguments = ("profile", *self.files, *self.launch, "--seed", 5, "--json")
         process = self.sonde(*arguments, gpu={"kernels": kernels}, real_nvrtc=True)
@@ -128,19 +130,19 @@ class Verdicts(CheckCase):
         self.verdict("timeout", "--kernel-timeout", 0.5, new={"real_s": 9})
 
     def test_a_failure_names_its_input_and_saves_it(self):
-        verdict = self.verdict("differs", new={"cap": 6})
+        verdict = self.verdict("differs", new={"cap": 6}, seed=None)
         failing = verdict["failing_input"]
         self.assertEqual((failing["kind"], failing["sizes"]), ("large", {"N": 1024}))
         (saved,) = tensors_in(self.folder / failing["file"]).values()
         first = next(index for index, value in enumerate(saved) if value > 6.01)
         self.assertEqual(verdict["buffers"][0]["first"]["index"], first)
-        again = self.verdict("differs", "--seed", verdict["seed"], new={"cap": 6})
+        again = self.verdict("differs", new={"cap": 6}, seed=verdict["seed"])
         self.assertEqual(again["buffers"], verdict["buffers"])
         self.launch = (*SHAPE, *each_as_arg(failing["file"], *BUFFERS[1:]))
         self.verdict("differs", new={"cap": 6})
 
     def test_the_words_for_a_person(self):
-        process = self.run_check("--seed", 77, "--run-dir", "kept", new={"cap": 6})
+        process = self.run_check("--run-dir", "kept", new={"cap": 6}, seed=77)
         saved = json.loads((self.folder / "kept/check.json").read_text())
         self.assertEqual(process.returncode, 1)
         self.assert_mentions(process.stdout, saved["summary"], "--seed 77", "kept/failing-input")
@@ -170,7 +172,7 @@ class Inputs(CheckCase):
         ragged = {"whole_blocks": 256}
         verdict = self.verdict("unwritten", "--case", "N=1000", new=ragged)
         self.assertEqual(verdict["failing_input"]["sizes"], {"N": 1000})
-        verdict = self.verdict(None, "--case", "N=200..8200:256", "--seed", 1, new=ragged)
+        verdict = self.verdict(None, "--case", "N=200..8200:256", new=ragged)
         sizes = [each["N"] for each in verdict["holds_for"]["sizes"]]
         self.assertEqual((sizes[:3], {size % 256 for size in sizes}), ([1024, 256, 8192], {0}))
         self.assertGreater(len(sizes), 3)
