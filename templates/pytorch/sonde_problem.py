@@ -92,11 +92,11 @@ def as_kind(value: torch.Tensor, kind: str) -> torch.Tensor:
 
 
 def jittered(value: torch.Tensor) -> torch.Tensor:
-    """A narrow float has too few places to be moved, so it counts as exact."""
+    """Moves each value by a last place or more. A narrow float has too few, and counts as exact."""
     if value.element_size() < 4:
         return value
-    reach = JITTER_ULPS * torch.finfo(value.dtype).eps
-    return value * (1 + reach * (2 * torch.rand_like(value) - 1))
+    ulps = JITTER_ULPS * (2 * torch.rand_like(value) - 1)
+    return value * (1 + torch.finfo(value.dtype).eps * ulps.abs().clamp(min=1).copysign(ulps))
 
 
 @dataclass

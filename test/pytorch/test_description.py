@@ -11,7 +11,7 @@ sys.dont_write_bytecode = True
 sys.path.append(str(ROOT / "templates" / "pytorch"))
 
 from sonde_description import describe  # noqa: E402
-from sonde_problem import Mistake, Problem  # noqa: E402
+from sonde_problem import JITTER_ULPS, Mistake, Problem, jittered  # noqa: E402
 from sonde_timing import Baselines  # noqa: E402
 from sonde_verification import is_close  # noqa: E402
 
@@ -86,6 +86,16 @@ class Descriptions(unittest.TestCase):
             self.assertTrue(torch.equal(first[key], again[key]), key)
             self.assertFalse(torch.equal(first[key], other[key]), key)
         self.assertGreater(first["self.layers.1.running_var"].min(), 0)
+
+    def test_jitter_moves_every_wide_float_and_no_narrow_one(self):
+        torch.manual_seed(1)
+        for dtype in (torch.float32, torch.float64):
+            value = torch.randn(1 << 16, dtype=dtype)
+            ulps = (jittered(value) - value).abs() / value.abs() / torch.finfo(dtype).eps
+            self.assertGreater(ulps.min(), 0)
+            self.assertLessEqual(ulps.max(), JITTER_ULPS + 1)
+        narrow = torch.randn(1 << 16).half()
+        self.assertTrue(torch.equal(jittered(narrow), narrow))
 
     def test_a_file_that_no_kernel_could_be_held_to_is_refused(self):
         for body, inputs, word in (
