@@ -103,7 +103,7 @@ static Capture capture_program(Loop *loop, const StringList *metrics) {
     } else {
         /* A remote worker cannot write into the run directory, so ncu's files are not kept. */
         char *directory = NULL;
-        if (worker_is_local(loop->worker))
+        if (!worker_is_remote(loop->worker))
             directory =
                 format_string("%s/program-%d", loop->dir.path, loop->ledger.resume_count + 1);
         report_progress(loop->reporter, "Profiling %.300s", line.data);

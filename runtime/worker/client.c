@@ -113,8 +113,6 @@ json_t *worker_count(Worker *worker, CounterTool tool, json_t *jobs, json_t *met
 
 Reporter *worker_reporter(const Worker *worker) { return worker->options.reporter; }
 
-bool worker_is_local(const Worker *worker) { return !worker->options.is_remote; }
-
 const char *worker_loss(const Worker *worker) {
     return worker && error_is_set(&worker->loss) ? worker->loss.message : NULL;
 }

@@ -62,7 +62,6 @@ json_t *worker_count(Worker *worker, CounterTool tool, json_t *jobs, json_t *met
                      double deadline, Error *error);
 
 Reporter *worker_reporter(const Worker *worker);
-bool worker_is_local(const Worker *worker);
 bool worker_is_remote(const Worker *worker);
 /* Returns why a remote worker cannot be reached again, or NULL if it still can be. */
 const char *worker_loss(const Worker *worker);
