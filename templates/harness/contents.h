@@ -72,8 +72,9 @@ HOST_AND_GPU double value_in_clusters(const Contents *contents, Bits index, Bits
     return value_at_fraction(contents, (start + fraction_of(own)) * width);
 }
 
-/* Returns the fraction of itself by which an element is moved. Every value of a wide float moves by
- * a last place or more. Only some values of a narrow one move, or coarse arithmetic would pass. */
+/* Returns the relative change of an element. A float of 32 bits or more always moves by at least
+ * one unit in the last place. A narrower float has no such minimum, since the allowance for
+ * rounding would then hide arithmetic that is as coarse as its type. */
 HOST_AND_GPU double jitter_step(const Contents *contents, Bits index, bool is_narrow) {
     double signed_fraction = fma(2.0, fraction_of(random_bits(contents->jitter_seed, index)), -1.0);
     double step = signed_fraction * contents->jitter;
@@ -82,8 +83,9 @@ HOST_AND_GPU double jitter_step(const Contents *contents, Bits index, bool is_na
     return copysign(fmax(fabs(step), power_of_two(-contents->format.fraction_bits)), step);
 }
 
-/* A whole number from a file or a range of integers may be an index or a count, so it stays. A step
- * that would leave the range goes the other way, so that a value at the range's end moves too. */
+/* A whole number from a file or a range of integers may be an index or a count, so it is not
+ * changed. A whole number in a float of under 32 bits is taken to be exact. A step that would leave
+ * the range goes the other way, so that a value at the range's end moves too. */
 HOST_AND_GPU Bits jittered_bits(const Contents *contents, Bits index, Bits bits) {
     double value = value_of_bits(&contents->format, bits);
     bool is_narrow = contents->format.bytes < sizeof(float);

@@ -92,11 +92,14 @@ def as_kind(value: torch.Tensor, kind: str) -> torch.Tensor:
 
 
 def jittered(value: torch.Tensor) -> torch.Tensor:
-    """Moves each value by a last place or more. A narrow float has too few, and counts as exact."""
+    """Moves each value by at least one unit in the last place.
+
+    A float of under 32 bits has too few places to be moved, so it counts as exact."""
     if value.element_size() < 4:
         return value
     ulps = JITTER_ULPS * (2 * torch.rand_like(value) - 1)
-    return value * (1 + torch.finfo(value.dtype).eps * ulps.abs().clamp(min=1).copysign(ulps))
+    at_least_one_ulp = ulps.abs().clamp(min=1).copysign(ulps)
+    return value * (1 + torch.finfo(value.dtype).eps * at_least_one_ulp)
 
 
 @dataclass
