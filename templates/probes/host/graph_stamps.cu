@@ -1,17 +1,25 @@
-// Measures the time from one node of a CUDA graph to the next, by the GPU's own timer. Only the first
-// node's start stays in the first record, and only the last node's end in the second. The time between
-// them is divided by the number of nodes. The checksum is the seed once for each node.
+// Measures the time from one node of a CUDA graph to the next, by the GPU's own timer. The first record
+// keeps the earliest of the nodes' timestamps, and the second record the latest. The time between them
+// is divided by the number of nodes. The checksum is the seed once for each node.
+//
+// A node's own work counts in that time, so a node must do hardly more than one of graph_events does.
+// That is why it reads the timer once, and does not use SondeTimer.
 //
 // The independent method is graph_events, which times the whole graph with CUDA events.
 #include "sonde.cuh"
 
+// Any timestamp is earlier than these.
+extern "C" __global__ void prepare(SondeJob job) {
+    job.records[0].begin_ns = job.records[0].end_ns = ~0ull;
+}
+
 extern "C" __global__ void stamp(SondeJob job) {
-    SondeTimer timer;
-    timer.start();
-    atomicAdd(&job.records[0].proof, job.seed);
-    timer.stop();
+    u64 now = sonde_ns();
+    // There is one thread. Its index keeps the compiler from adding code that merges a warp's atomics.
+    SondeRecord &first = job.records[threadIdx.x], &last = job.records[threadIdx.x + 1];
+    atomicAdd(&first.proof, job.seed);
     // No result is used, so that the kernel does not wait for memory.
-    atomicCAS(&job.records[0].begin_ns, 0, timer.begin_ns);
-    atomicCAS(&job.records[0].end_ns, 0, timer.end_ns);
-    timer.report(job, 1);
+    atomicMin(&first.begin_ns, now);
+    atomicMin(&first.end_ns, now);
+    last.begin_ns = last.end_ns = now;
 }
