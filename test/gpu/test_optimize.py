@@ -45,20 +45,27 @@ __global__ void plain(%s) {
 
 
 class Optimize(Card):
+    def check(self, technique):
+        name = technique["name"]
+        parameters, arguments, body = PLAIN[name]
+        plain = self.write(f"plain_{name}.cu", PLAIN_KERNEL % (parameters, body))
+        old = {"steps": [{"kernel": "plain", "grid": 64, "block": 256, "args": arguments}]}
+        launch = self.write(f"{name}.json", {**technique["launch"], "old": old})
+        words = (GUIDE / f"{name}.cu", "--against", plain, "--launch", launch, "--sanitize")
+        return self.sonde("check", *words, "--run-dir", name)
+
     def test_each_kernel_of_the_guide_is_right(self):
         claims = self.measure(["sm_count"]).evidence["driver_claims"]
         architecture = 10 * claims["compute_capability_major"] + claims["compute_capability_minor"]
-        for technique in json.loads((GUIDE / "guide.json").read_text())["techniques"]:
-            name = technique["name"]
-            if not technique["from"] <= architecture <= technique.get("to", architecture):
-                continue
-            parameters, arguments, body = PLAIN[name]
-            plain = self.write("plain.cu", PLAIN_KERNEL % (parameters, body))
-            old = {"steps": [{"kernel": "plain", "grid": 64, "block": 256, "args": arguments}]}
-            launch = self.write("launch.json", {**technique["launch"], "old": old})
-            words = (GUIDE / f"{name}.cu", "--against", plain, "--launch", launch, "--sanitize")
-            process = self.sonde("check", *words)
-            with self.subTest(name):
+        techniques = [
+            each
+            for each in json.loads((GUIDE / "guide.json").read_text())["techniques"]
+            if each["from"] <= architecture <= each.get("to", architecture)
+        ]
+        with ThreadPoolExecutor(RUNS_AT_ONCE) as pool:
+            processes = list(pool.map(self.check, techniques))
+        for technique, process in zip(techniques, processes):
+            with self.subTest(technique["name"]):
                 self.assertEqual(process.returncode, 0, process.stdout + process.stderr)
 
     def submit(self, rewrite, index):
