@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#include "agent/ledger/claims.h"
 #include "agent/ledger/verdicts.h"
 
 enum {
@@ -74,25 +73,11 @@ static bool sustain_load(SearchState *search, double sustain_s) {
     return makes_progress && search_is_undecided(search) && loaded_s < longest_s;
 }
 
-/* After a heavy load, an H100 can run one step above its highest clock setting. That clock does not
- * drift, but it can step down as the load goes on. */
-static bool may_step_down(const SearchState *search) {
-    static const double LONGEST_WAIT_S = 1.5;
-    double max_mhz = claimed_number(search->ledger, SOURCE_NVML, "max_clock_khz") / 1e3;
-    double tolerance = ledger_verify_context(search->ledger, search->quantity).tolerance;
-    return strings_equal(search->quantity->id, CLOCK_QUANTITY) && !search_is_undecided(search) &&
-           search->estimate.value > max_mhz * (1 + tolerance) &&
-           search->estimate.held_s < LONGEST_WAIT_S;
-}
-
 bool search_settle(SearchState *search) {
     double sustain_s = ledger_verify_context(search->ledger, search->quantity).sustain_s;
     if (sustain_s > 0)
         return sustain_load(search, sustain_s);
-    if (may_step_down(search))
-        search_explain(search,
-                       "The clock is above the GPU's highest setting, so the load goes on.");
-    else if (!repeat_up_to(search, MAX_SETTLING_EXPERIMENTS))
+    if (!repeat_up_to(search, MAX_SETTLING_EXPERIMENTS))
         return false;
     /* Each experiment holds the load for about as long as all before it. */
     size_t done = search->completed.count;

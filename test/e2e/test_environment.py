@@ -108,14 +108,6 @@ class Clocks(EnvironmentCase):
             self.measure([CLOCK], "--sustain", 10, gpu={**gpu, "warm_up_s": 30}), CLOCK, "disputed"
         )
 
-    def test_a_clock_above_the_highest_setting_is_given_time_to_step_down(self):
-        gpu = {"cold_clock_mhz": 1545, "warm_up_s": 0.001}
-        for cold_s, mhz, most_s in ((0, 1530, 0.3), (0.4, 1530, 1), (1, 1530, 4), (60, 1545, 2)):
-            run = self.measure([CLOCK], gpu={**gpu, "cold_until_s": cold_s})
-            with self.subTest(cold_s=cold_s):
-                self.assert_near(run, CLOCK, mhz, 0.001)
-                self.assertLess(run.target(CLOCK)["estimates"][0]["held_s"], most_s)
-
     def test_slowed_memory(self):
         gpu = {**RTX_3090, "memory_clock_mhz": 5001, "read_gbps": 450, "write_gbps": 440}
         self.assertEqual(self.cause(gpu), ("memory", "lock"))

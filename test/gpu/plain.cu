@@ -28,6 +28,12 @@ extern "C" __global__ void chase(uint4 *data, u64 vectors) {
         data->y = at;
 }
 
+extern "C" __global__ void spin(uint4 *, u64) {
+    const long long SPIN_CYCLES = 50000000;
+    for (long long began = clock64(); clock64() - began < SPIN_CYCLES;) {
+    }
+}
+
 // Each block reads tiles of DEPTH vectors a thread, and strides by the grid until the data ends.
 template <int DEPTH> __device__ void read(uint4 *data, u64 vectors) {
     unsigned sum = 0;

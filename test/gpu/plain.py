@@ -2,6 +2,7 @@
 
 usage: plain.py neighbour SECONDS   streams and chases through memory, once it has printed a line
        plain.py read SMS            prints the best rate, in GB/s, of some plain reading kernels
+       plain.py clock               prints the SM clock, in MHz
        plain.py link                prints the median rates, in GB/s, of copies to and from the GPU
 
 It calls the driver and NVRTC through ctypes, so it needs no compiler."""
@@ -14,6 +15,8 @@ import sys
 import time
 from ctypes import byref, c_float, c_size_t, c_uint64, c_void_p
 from pathlib import Path
+
+SPIN_CYCLES = 50_000_000  # as in plain.cu
 
 
 class Library:
@@ -99,6 +102,11 @@ def print_best_read_rate(sms):
     print(size / min(times) / 1e6)
 
 
+def print_clock():
+    gpu = Gpu(1 << 20)
+    print(SPIN_CYCLES / min(gpu.milliseconds_of("spin", 1, 1) for _ in range(3)) / 1e3)
+
+
 def print_link_rates():
     size = c_size_t(256 << 20)
     gpu, host = Gpu(size.value), c_void_p()
@@ -112,6 +120,7 @@ if __name__ == "__main__":
     jobs = {
         "neighbour": be_a_neighbour,
         "read": print_best_read_rate,
+        "clock": print_clock,
         "link": print_link_rates,
     }
     jobs[sys.argv[1]](*map(int, sys.argv[2:]))

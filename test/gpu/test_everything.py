@@ -72,6 +72,14 @@ class Everything(Card):
                 self.assertGreaterEqual(statistics.median(shares), 0.97)
                 self.assertLessEqual(max(values), 63)
 
+    def assert_clock_is_a_plain_kernels(self, runs, plain_clocks):
+        """An H100's clock moves between two steps that are further apart than its tolerance, even
+        within a run. So each run must agree with a plain kernel just before it or just after it."""
+        for run, around_run in zip(runs, plain_clocks):
+            with self.subTest(target=CLOCK, value=run.results[CLOCK], plain=around_run):
+                gap = min(abs(run.results[CLOCK] / plain - 1) for plain in around_run)
+                self.assertLessEqual(gap, run.target(CLOCK)["tolerance_pct"] / 100)
+
     def assert_as_documented(self, run):
         card, results = run.evidence["driver_claims"].get("name"), run.results
         if card not in BANDS:
@@ -92,16 +100,19 @@ class Everything(Card):
                 self.assertTrue(low <= results[name] <= high, f"{results[name]}: {low}..{high}")
 
     def test_five_runs_verify_a_hundred_and_agree(self):
-        runs, plain_rates = [], []
+        runs, plain_clocks, plain_rates = [], [], []
         for index in range(5):
             plain_rates.append(self.plain("link"))
+            clock_before = self.plain("clock")
             runs.append(self.recorded("run", "--all"))
+            plain_clocks.append(clock_before + self.plain("clock"))
             self.keep(runs[-1], f"all{index}")
         timed = [name for name in runs[0].results if "tolerance_pct" in runs[0].target(name)]
         self.assert_as_documented(runs[0])
         if runs[0].evidence["driver_claims"].get("name") in BANDS:
             self.assert_link_is_filled(runs, plain_rates)
-        for name in timed:
+        self.assert_clock_is_a_plain_kernels(runs, plain_clocks)
+        for name in (each for each in timed if each != CLOCK):
             values = [run.results.get(name) for run in runs]
             with self.subTest(target=name, values=values):
                 self.assertNotIn(None, values)

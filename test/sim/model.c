@@ -35,7 +35,7 @@ static double gaussian(void) {
 
 double model_clock_mhz(double now_ns) {
     const Profile *gpu = profile();
-    double cold = exp(-fmax(0, now_ns / 1e9 - gpu->cold_until_s) / gpu->warm_up_s);
+    double cold = exp(-now_ns / 1e9 / gpu->warm_up_s);
     return gpu->clock_mhz + cold * (gpu->cold_clock_mhz - gpu->clock_mhz);
 }
 

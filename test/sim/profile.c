@@ -35,7 +35,6 @@ static void read_profile(Profile *gpu, int device) {
     READ(clock_mhz, 1530);
     READ(cold_clock_mhz, gpu->clock_mhz);
     READ(warm_up_s, 0.1);
-    READ(cold_until_s, 0);
     READ(light_clock_mhz, 0);
     READ(tensor_clock_mhz, 0);
     READ(rated_clock_mhz, gpu->clock_mhz);

@@ -12,7 +12,6 @@ typedef struct {
     double architecture, devices;
     double sms, total_sms, first_sm_id, sm_id_stride; /* `sms` are usable, of `total_sms` */
     double clock_mhz, cold_clock_mhz, warm_up_s;
-    double cold_until_s; /* how long the cold clock holds before warming begins */
     double light_clock_mhz, tensor_clock_mhz; /* under other loads; 0 for the same clock */
     double rated_clock_mhz, max_clock_mhz;    /* as the driver and NVML report them */
     double memory_clock_mhz, rated_memory_clock_mhz, bus_bits;
