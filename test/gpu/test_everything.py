@@ -47,6 +47,7 @@ HOPPER_BANDS = {
 # These were measured without sonde. The host link's figures come from nvbandwidth on an H100.
 H100_BANDS = {"l2_far_latency_cycles": around(522, 0.04)}
 HOPPER_LINK = {"host_to_device_bandwidth_gbps": 50.6, "device_to_host_bandwidth_gbps": 52.3}
+CLOCK_STEP_MHZ = 15
 CUBLAS = """
 import torch
 a, b = (torch.randn(8192, 8192, device="cuda", dtype=torch.bfloat16) for _ in range(2))
@@ -74,11 +75,16 @@ class Everything(Card):
 
     def assert_clock_is_a_plain_kernels(self, runs, plain_clocks):
         """An H100's clock moves between two steps that are further apart than its tolerance, even
-        within a run. So each run must agree with a plain kernel just before it or just after it."""
-        for run, around_run in zip(runs, plain_clocks):
-            with self.subTest(target=CLOCK, value=run.results[CLOCK], plain=around_run):
-                gap = min(abs(run.results[CLOCK] / plain - 1) for plain in around_run)
-                self.assertLessEqual(gap, run.target(CLOCK)["tolerance_pct"] / 100)
+        under sonde's load. So a plain kernel just before or after each run must agree with its
+        result, or the one before with the load's first reading. The runs may be one step apart."""
+        tolerance = runs[0].target(CLOCK)["tolerance_pct"] / 100
+        values = [run.results[CLOCK] for run in runs]
+        for run, value, (before, after) in zip(runs, values, plain_clocks):
+            (_, first), *_ = run.target(CLOCK)["estimates"][0]["held_curve"]
+            with self.subTest(target=CLOCK, value=value, first=first, plain=(before, after)):
+                ratios = (value / before, value / after, first / before)
+                self.assertLessEqual(min(abs(ratio - 1) for ratio in ratios), tolerance)
+                self.assertLessEqual(value, min(values) * (1 + tolerance) + CLOCK_STEP_MHZ)
 
     def assert_as_documented(self, run):
         card, results = run.evidence["driver_claims"].get("name"), run.results
