@@ -75,15 +75,13 @@ class Everything(Card):
 
     def assert_clock_is_a_plain_kernels(self, runs, plain_clocks):
         """An H100's clock moves between two steps that are further apart than its tolerance, even
-        under sonde's load. So a plain kernel just before or after each run must agree with its
-        result, or the one before with the load's first reading. The runs may be one step apart."""
+        within a run. So each run must agree with a plain kernel just before it or just after it,
+        and the runs may be at most one step apart."""
         tolerance = runs[0].target(CLOCK)["tolerance_pct"] / 100
         values = [run.results[CLOCK] for run in runs]
-        for run, value, (before, after) in zip(runs, values, plain_clocks):
-            (_, first), *_ = run.target(CLOCK)["estimates"][0]["held_curve"]
-            with self.subTest(target=CLOCK, value=value, first=first, plain=(before, after)):
-                ratios = (value / before, value / after, first / before)
-                self.assertLessEqual(min(abs(ratio - 1) for ratio in ratios), tolerance)
+        for value, around_run in zip(values, plain_clocks):
+            with self.subTest(target=CLOCK, value=value, plain=around_run):
+                self.assertLessEqual(min(abs(value / plain - 1) for plain in around_run), tolerance)
                 self.assertLessEqual(value, min(values) * (1 + tolerance) + CLOCK_STEP_MHZ)
 
     def assert_as_documented(self, run):
