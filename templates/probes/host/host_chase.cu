@@ -1,8 +1,8 @@
 // Measures the latency of a load from pinned host memory. One thread chases a ring of 61 lines with
 // loads that no cache of the GPU may serve. The checksum is the line on which it ends.
 //
-// The chain is short, since some hosts answer a fifth more slowly once a chase has gone on for a
-// millisecond. Repeats that straddled that change would not agree.
+// The chain is short, because a host's latency can rise by a fifth after a millisecond of chasing.
+// Repeats from before and after that rise would not agree.
 //
 // One method loads whole addresses, and the other 32-bit offsets.
 #include "steps.cuh"
