@@ -25,21 +25,6 @@ __device__ inline void large_product(double *d, double a, double second_a, doubl
 #endif
 }
 
-// A 16 x 8 x 16 product. A lane holds four elements of d, eight of a and four of b.
-__device__ inline void deep_product(double *d, const double *a, const double *b) {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("mma.sync.aligned.m16n8k16.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, "
-                 "{%4,%5,%6,%7,%8,%9,%10,%11}, {%12,%13,%14,%15}, {%0,%1,%2,%3};"
-                 : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
-                 : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(a[4]), "d"(a[5]), "d"(a[6]),
-                   "d"(a[7]), "d"(b[0]), "d"(b[1]), "d"(b[2]), "d"(b[3]));
-#else
-#pragma unroll
-    for (int k = 0; k < 4; k++)
-        large_product(d, a[2 * k], a[2 * k + 1], b[k]);
-#endif
-}
-
 // Returns the operations that made these results, which began as 0.
 template <int COUNT> __device__ inline u64 operations_in(const double (&results)[COUNT]) {
     u64 multiply_adds = 0;
