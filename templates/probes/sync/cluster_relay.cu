@@ -3,7 +3,8 @@
 // memory, adds 1, and writes it into the other's. The count is the checksum, and comes out right only
 // if the barriers really held each block back for the other.
 //
-// The other probe is in cluster.cu. It divides a run of barriers with nothing between them by its length.
+// Each barrier here is a sequentially consistent fence and a relaxed arrival. The other probe, in
+// cluster.cu, arrives with release semantics, as cluster.sync does, and has nothing between its barriers.
 #include "bursts.cuh"
 #include "cluster.cuh"
 
@@ -14,8 +15,12 @@ extern "C" __global__ void __cluster_dims__(2, 1, 1) relay(SondeJob job, u32 bur
         counts[threadIdx.x] = 0;
     sync_cluster();
     const u32 others_counts = in_other_block(counts);
-    // Passed by its address, the barrier would become a call on some architectures.
-    auto barrier = [] { sync_cluster(); };
+    auto barrier = [] {
+        asm volatile("fence.sc.cluster;\n"
+                     "barrier.cluster.arrive.relaxed.aligned;\n"
+                     "barrier.cluster.wait.aligned;" ::
+                         : "memory");
+    };
     SondeTimer timer = time_bursts(job, bursts, length, barrier, [&](u32 burst) {
         if (threadIdx.x == 0)
             asm volatile("st.shared::cluster.u32 [%0], %1;" ::"r"(others_counts + (burst + 1) % 2 * 4),
