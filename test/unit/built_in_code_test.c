@@ -29,6 +29,13 @@ static const char NO_INSTRUCTION[] =
  * workload, so two different methods would not agree. */
 static const char ONE_METHOD[] = "max_threads_per_block constant_l1_size_kb " SLOWDOWN_QUANTITY
                                  " dram_loaded_latency_cycles kernel_launch_latency_us";
+/* Only these may have the worker's timer as their second method, where their probes time the same
+ * code. Every other quantity needs two that differ, on each architecture. */
+static const char CONFIRMED_BY_TIMER[] =
+    "barrier_latency_cycles fp16_latency_cycles fp32_latency_cycles fp64_latency_cycles "
+    "int32_latency_cycles mma_sync_fp16_tflops peak_fp16_tflops peak_fp32_tflops peak_fp64_tflops "
+    "peak_int32_tops peak_tensor_bf16_tflops peak_tensor_fp16_tflops peak_tensor_fp8_tflops "
+    "peak_tensor_int8_tops peak_tensor_tf32_tflops";
 
 typedef struct {
     Catalogue catalogue;
@@ -148,7 +155,8 @@ static void check_quantity(Bench *bench, const Quantity *quantity) {
             first_probe &&
             (!strings_equal(first.signature.data, assurance.signature.data) ||
              (strings_equal(quantity->id, CLOCK_QUANTITY) && first_probe->timer != probe->timer));
-        if (assurance.is_bare || is_another_method || probe->reducer.kind == REDUCER_LIMIT)
+        bool has_timer = assurance.is_bare && is_listed_word(CONFIRMED_BY_TIMER, quantity->id);
+        if (has_timer || is_another_method || probe->reducer.kind == REDUCER_LIMIT)
             can_be_verified = true;
         assurance_merge(&first, &assurance, !first_probe);
         if (!first_probe)
@@ -158,7 +166,7 @@ static void check_quantity(Bench *bench, const Quantity *quantity) {
     bool is_absent =
         !first_probe && (bench->target.architecture != 90 || strstr(quantity->id, "fp4"));
     if (!can_be_verified && !is_absent && needs_two_methods(quantity, bench->target.architecture))
-        note_failure(bench, quantity->id, "all its methods time the same code, and none is bare");
+        note_failure(bench, quantity->id, "all its methods time the same code");
     assurance_free(&first);
 }
 
