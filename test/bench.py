@@ -1,4 +1,5 @@
-"""Times whole runs on a real GPU with nothing cached, and fails if one exceeds its time limit."""
+"""Times whole runs on a real GPU with nothing cached. It fails if one exceeds its time limit, or
+if its results fall short of marks.py."""
 
 import json
 import os
@@ -9,6 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import marks
 from corpus import rewrites
 from harness import ROOT, SONDE, SPECS, base_environment
 
@@ -41,10 +43,25 @@ def time_once(name):
     timing = evidence["timing"]
     parts = [timing["startup_s"], timing["compile_s"], timing["gpu_s"]]
     leaving = total - timing["total_s"]
-    return [total, *parts, timing["total_s"] - sum(parts), leaving], evidence["driver_claims"]
+    return [total, *parts, timing["total_s"] - sum(parts), leaving], evidence
 
 
-def time_on_two_cores():
+def verifies_enough(evidences):
+    timed = [marks.timed_targets(evidence).values() for evidence in evidences]
+    counts = [marks.count_verified(targets) for targets in timed]
+    print(f"Verified, of {len(timed[0])} timed quantities:", *counts)
+    return min(counts) >= marks.LEAST_QUANTITIES
+
+
+def check_runs_of_all(evidences):
+    apart = marks.disagreements(evidences)
+    print(f"\nThe {len(evidences)} runs of --all", "disagree on these:" if apart else "agree.")
+    for name, values in apart.items():
+        print(f"  {name}:", *values)
+    return verifies_enough(evidences) and not apart
+
+
+def check_two_cores():
     """Times --all on two cores, after a run on all of them has filled the cache."""
     two_cores = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))]
     with tempfile.TemporaryDirectory() as folder:
@@ -54,14 +71,12 @@ def time_on_two_cores():
             began = time.perf_counter()
             subprocess.run(words, cwd=folder, env=environment, capture_output=True, check=True)
             total = time.perf_counter() - began
-        targets = json.loads((Path(folder) / "second" / "evidence.json").read_text())["targets"]
-    timed = [each["status"] for each in targets.values() if "tolerance_pct" in each]
-    verified = f"{timed.count('verified')} of {len(timed)} timed quantities verified"
-    print(f"\n--all on two cores with a warm cache: {total:.2f}, with {verified}")
-    return total
+        evidence = json.loads((Path(folder) / "second" / "evidence.json").read_text())
+    print(f"\n--all on two cores with a warm cache: {total:.2f}")
+    return verifies_enough([evidence]) and total <= TWO_CORES_LIMIT_S
 
 
-def time_instructions():
+def check_instructions():
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
         process = subprocess.run(
@@ -72,10 +87,12 @@ def time_instructions():
             check=False,
         )
         total = time.perf_counter() - began
-    statuses = [row["status"] for row in json.loads(process.stdout)["instructions"]]
-    verified = statuses.count("verified")
-    print(f"\ninstructions: {total:.2f}, with {verified} of {len(statuses)} verified")
-    return total
+    table = json.loads(process.stdout)
+    rows, misses = table["instructions"], marks.off_the_documented_rate(table)
+    verified = marks.count_verified(rows)
+    print(f"\ninstructions: {total:.2f}, with {verified} of {len(rows)} verified")
+    print("Off the documented rate:", misses or "none")
+    return total <= INSTRUCTIONS_LIMIT_S and verified >= marks.LEAST_INSTRUCTIONS and not misses
 
 
 def time_profile(*options, runs=1):
@@ -135,19 +152,21 @@ def main():
     print("'host' includes ncu; 'exit' is writing the results and the driver's teardown.\n")
     columns = ["total", "start-up", "compile", "GPU", "host", "exit", "slowest", "limit"]
     print(f"{'spec':17}" + "".join(f"{column:>9}" for column in columns))
-    within = True
+    within, evidences = True, {}
     for name, limit in LIMITS_S.items():
-        rows, claims = zip(*(time_once(name) for _ in range(RUNS)))
+        rows, evidences[name] = zip(*(time_once(name) for _ in range(RUNS)))
         medians = [statistics.median(column) for column in zip(*rows)]
         figures = [*medians, max(row[0] for row in rows), limit]
         print(f"{name:17}" + "".join(f"{figure:9.2f}" for figure in figures))
         within = within and medians[0] <= limit
-    within = time_on_two_cores() <= TWO_CORES_LIMIT_S and within
-    within = time_instructions() <= INSTRUCTIONS_LIMIT_S and within
+    within = check_runs_of_all(evidences["--all"]) and within
+    within = check_two_cores() and within
+    within = check_instructions() and within
     within = time_profile() <= PROFILE_LIMIT_S and within
     within = time_profile("--no-lines", runs=RUNS) <= FINDINGS_LIMIT_S and within
     within = time_checks() <= CHECK_LIMIT_S and within
-    print(f"\nOn {claims[0].get('name')}: {'within' if within else 'OVER'} the limits.")
+    card = evidences["--all"][0]["driver_claims"].get("name")
+    print(f"\nOn {card}: {'within' if within else 'OUTSIDE'} the limits.")
     return 0 if within else 1
 
 

@@ -3,10 +3,13 @@
 This file's name must sort after test_card.py. A heavy load can leave the clock one step above
 the range that test_card.py expects."""
 
+import json
 import statistics
 import sys
 
 from card import BANDS, CLOCK, Card, around
+from harness import template_file
+from marks import LEAST_QUANTITIES, count_verified, disagreements, timed_targets
 
 # From the programming guide, the Hopper tuning guide and Nsight Compute's hardware model.
 HOPPER_EXACT = {
@@ -111,23 +114,35 @@ class Everything(Card):
             runs.append(self.recorded("run", "--all"))
             plain_clocks.append(clock_before + self.plain("clock"))
             self.keep(runs[-1], f"all{index}")
-        timed = [name for name in runs[0].results if "tolerance_pct" in runs[0].target(name)]
         self.assert_as_documented(runs[0])
         if runs[0].evidence["driver_claims"].get("name") in BANDS:
             self.assert_link_is_filled(runs, plain_rates)
         self.assert_clock_is_a_plain_kernels(runs, plain_clocks)
-        for name in (each for each in timed if each != CLOCK):
-            values = [run.results.get(name) for run in runs]
-            with self.subTest(target=name, values=values):
-                self.assertNotIn(None, values)
-                middle = statistics.median(values)
-                allowed = middle * runs[0].target(name)["tolerance_pct"] / 100
-                self.assertLessEqual(max(abs(value - middle) for value in values), allowed)
+        apart = disagreements([run.evidence for run in runs])
+        apart.pop(CLOCK, None)
+        self.assertEqual(apart, {})
         for run in runs:
             self.assertEqual((run.status, run.found), (0, set()), run.stdout)
-            reported = [name for name in timed if name in run.results]
-            verified = [name for name in reported if run.target(name)["status"] == "verified"]
-            self.assertGreaterEqual(len(verified), 100)
+            verified = count_verified(timed_targets(run.evidence).values())
+            self.assertGreaterEqual(verified, LEAST_QUANTITIES)
+
+    def test_the_mma_sync_methods_of_other_gpus_agree(self):
+        """Hopper's peaks come from wgmma, so nothing else runs these probes on it."""
+        pairs = {
+            "peak_tensor_bf16_tflops": ("mma_bf16_registers", "mma_bf16_many_warps"),
+            "peak_tensor_fp16_summed_tflops": ("mma_fp16_summed", "mma_fp16_summed_many_warps"),
+            "peak_tensor_sparse_fp16_tflops": ("mma_sparse_fp16", "mma_sparse_fp16_many_warps"),
+            "peak_tensor_sparse_int8_tops": ("mma_sparse_int8", "mma_sparse_int8_many_warps"),
+        }
+        for name, probes in pairs.items():
+            quantity = json.loads(template_file(f"quantities/{name}.json").read_text())
+            quantity["methods"] = [{"probe": each, "hypothesis": "It is fast."} for each in probes]
+            self.write(f"own/{name}.json", quantity)
+        run = self.measure(list(pairs), "--templates", "own")
+        self.keep(run, "mma_sync")
+        for name in pairs:
+            with self.subTest(target=name):
+                self.assert_status(run, name, "verified", "agreed")
 
     def test_the_quantities_that_must_be_named_fit_the_others(self):
         tensor, read = "sustained_tensor_bf16_tflops", "warm_dram_read_bandwidth_gbps"
