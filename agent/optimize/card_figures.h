@@ -12,8 +12,4 @@ json_t *card_figures_read(const char *run_dir, const char *gpu, Error *error);
 /* Measures those that give the roofs, and records that run in the directory. */
 json_t *card_figures_measure(Worker *worker, const char *directory, Error *error);
 
-/* Times the costly instructions that a unit's PTX has, such as divisions and conversions. Returns a
- * list of sentences, which is empty if there are none or they cannot be timed. */
-json_t *card_instruction_figures(Worker *worker, const CompileUnit *unit);
-
 #endif

@@ -8,6 +8,7 @@
 #include "agent/common/embedded.h"
 #include "agent/optimize/briefing.h"
 #include "agent/optimize/card_figures.h"
+#include "agent/optimize/instruction_figures.h"
 #include "agent/optimize/module_original.h"
 #include "agent/optimize/original.h"
 #include "agent/optimize/search_state.h"
@@ -273,7 +274,7 @@ bool optimize_kernel(OptimizeRequest request, OptimizeSession session, OptimizeR
         json_object_set(start, "figures", figures);
         if (original.variant && session.model.endpoint->model)
             json_object_set_new(start, "instructions",
-                                card_instruction_figures(worker, variant_unit(original.variant)));
+                                instruction_figures_of(worker, variant_unit(original.variant)));
     }
     ok = ok && optimizer_record(&optimizer, json_incref(start), error) &&
          search(&optimizer, &original, error);

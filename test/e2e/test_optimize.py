@@ -3,6 +3,7 @@ scripts each kernel's time and what it writes, by its name."""
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -385,3 +386,19 @@ class Modes(OptimizeCase):
         model = MockModel(self, FINISH)
         self.result_of(self.on_gpu(*self.words(), *model.options(), "--json"))
         self.assertRegex(model.requests[0].last_words, r"sqrt\.rn\.f32\b.*\b19\b")
+
+    def test_a_loops_instructions_are_told_before_those_that_run_once(self):
+        once = "+".join(
+            f"{function}(in[n])"
+            for function in "sqrtf rsqrtf __sinf __cosf __expf __log2f __frcp_rn __fsqrt_rz "
+            "__fsqrt_ru __fsqrt_rd __frcp_rz __frcp_ru __frcp_rd floorf ceilf truncf rintf".split()
+        )
+        once += "+ (float)sqrt(1 / (double)in[n]) + __shfl_sync(~0u, in[n], 1) + in[n] / in[0]"
+        loop = '_Pragma("unroll 1") for (int i = 0; i < in[1]; i++) atomicAdd(out, i / (n + 1));'
+        self.write("k.cu", ORIGINAL.replace("in[n];", f"{once}; {loop}"))
+        model = MockModel(self, FINISH)
+        self.result_of(self.on_gpu(*self.words(), *model.options(), "--json"))
+        told = re.findall(r"([\w.]+), which the kernel uses, (.*)", model.requests[0].last_words)
+        self.assertEqual(len(told), 16)
+        self.assertLessEqual({"atom.global.add.f32", "div.s32"}, {form for form, _ in told[:4]})
+        self.assertEqual([figures for _, figures in told if " - " in figures], [])
