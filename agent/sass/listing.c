@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/base/memory.h"
+#include "runtime/base/string_list.h"
 
 enum { LONGEST_PATTERN = 16, MOST_LINES = 32 };
 
@@ -65,6 +66,81 @@ static Pattern pattern_at(const Kernel *kernel, const MainLoop *loop, size_t pos
     return best;
 }
 
+typedef struct {
+    size_t position;
+    Pattern pattern;
+    bool is_shown;
+} Group;
+
+typedef struct {
+    Group *items;
+    size_t count;
+} Groups;
+
+static Groups groups_of(const Kernel *kernel, const MainLoop *loop) {
+    Groups groups = {0};
+    for (size_t position = 0; position < loop->count;) {
+        Pattern pattern = pattern_at(kernel, loop, position);
+        *PUSH(groups.items, groups.count) = (Group){position, pattern, false};
+        position += pattern.length * pattern.repeats;
+    }
+    return groups;
+}
+
+static bool is_costly(InstructionKind kind) {
+    return kind != KIND_ARITHMETIC && kind != KIND_UNIFORM && kind != KIND_BRANCH &&
+           kind != KIND_FILLER;
+}
+
+/* Adds the group's costly instructions to `seen`, and returns whether any of them was new. */
+static bool has_new_costly_name(const Kernel *kernel, const MainLoop *loop, const Group *group,
+                                StringList *seen) {
+    size_t seen_before = seen->count;
+    for (size_t i = 0; i < group->pattern.length; i++) {
+        const Instruction *instruction = &kernel->instructions[loop->body[group->position + i]];
+        if (is_costly(instruction->kind) && !string_list_has(seen, instruction->name))
+            string_list_add(seen, instruction->name);
+    }
+    return seen->count > seen_before;
+}
+
+/* The instruction that a probe times may come late in a long loop. So the first use of each costly
+ * instruction is chosen first, and the lines that remain go to the start of the loop. */
+static void choose_groups(const Kernel *kernel, const MainLoop *loop, Groups *groups) {
+    StringList seen = {0};
+    size_t lines = 0;
+    for (size_t i = 0; i < groups->count && lines < MOST_LINES; i++) {
+        Group *group = &groups->items[i];
+        group->is_shown = has_new_costly_name(kernel, loop, group, &seen);
+        lines += group->is_shown ? group->pattern.length : 0;
+    }
+    for (size_t i = 0; i < groups->count && lines < MOST_LINES; i++) {
+        Group *group = &groups->items[i];
+        lines += group->is_shown ? 0 : group->pattern.length;
+        group->is_shown = true;
+    }
+    string_list_free(&seen);
+}
+
+static void add_group(Text *text, const Kernel *kernel, const Trace *trace, const MainLoop *loop,
+                      const Group *group) {
+    for (size_t i = 0; i < group->pattern.length; i++) {
+        size_t index = loop->body[group->position + i];
+        if (i == 0 && group->pattern.repeats > 1)
+            text_add(text, "%5zu x ", group->pattern.repeats);
+        else
+            text_add(text, "%8s", i ? "| " : "");
+        text_add(text, "%s", loop->is_in_chain[group->position + i] ? "* " : "  ");
+        add_instruction(text, &kernel->instructions[index], &trace->tallies[index]);
+        text_add(text, "\n");
+    }
+}
+
+static void add_omission(Text *text, size_t count) {
+    if (count)
+        text_add(text, "%10sand %zu more\n", "", count);
+}
+
 char *listing_of_loop(const Kernel *kernel, const Trace *trace, const MainLoop *loop) {
     Text text = {0};
     if (loop->trips > 1)
@@ -72,22 +148,18 @@ char *listing_of_loop(const Kernel *kernel, const Trace *trace, const MainLoop *
     else
         text_add(&text, "%zu instruction%s, run once%s:\n", loop->count, plural(loop->count),
                  trace->is_exact ? "" : " or more");
-    size_t position = 0;
-    for (size_t lines = 0; position < loop->count && lines < MOST_LINES;) {
-        Pattern pattern = pattern_at(kernel, loop, position);
-        for (size_t i = 0; i < pattern.length; i++, lines++) {
-            size_t index = loop->body[position + i];
-            if (i == 0 && pattern.repeats > 1)
-                text_add(&text, "%5zu x ", pattern.repeats);
-            else
-                text_add(&text, "%8s", i ? "| " : "");
-            text_add(&text, "%s", loop->is_in_chain[position + i] ? "* " : "  ");
-            add_instruction(&text, &kernel->instructions[index], &trace->tallies[index]);
-            text_add(&text, "\n");
-        }
-        position += pattern.length * pattern.repeats;
+    Groups groups = groups_of(kernel, loop);
+    choose_groups(kernel, loop, &groups);
+    size_t shown_up_to = 0;
+    for (size_t i = 0; i < groups.count; i++) {
+        const Group *group = &groups.items[i];
+        if (!group->is_shown)
+            continue;
+        add_omission(&text, group->position - shown_up_to);
+        add_group(&text, kernel, trace, loop, group);
+        shown_up_to = group->position + group->pattern.length * group->pattern.repeats;
     }
-    if (position < loop->count)
-        text_add(&text, "%10sand %zu more\n", "", loop->count - position);
+    add_omission(&text, loop->count - shown_up_to);
+    free(groups.items);
     return text_take(&text);
 }

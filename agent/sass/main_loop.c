@@ -29,7 +29,17 @@ typedef struct {
     double trips, work;
 } Candidate;
 
+static bool runs_products(const Kernel *kernel, const Trace *trace, size_t first, size_t last) {
+    for (size_t i = first; i <= last; i++)
+        if (kernel->instructions[i].kind == KIND_MATRIX && issued(&trace->tallies[i]) > 0)
+            return true;
+    return false;
+}
+
+/* Where a trace cannot count the trips of a loop of matrix products, a loop that only prepares
+ * their operands would seem the busier one. */
 static Candidate busiest_loop(const Kernel *kernel, const Trace *trace) {
+    bool needs_products = !trace->is_exact && runs_products(kernel, trace, 0, kernel->count - 1);
     Candidate best = {0, kernel->count - 1, 1, work_between(trace, 0, kernel->count - 1, 1)};
     for (size_t i = 0; i < kernel->count; i++) {
         const Instruction *instruction = &kernel->instructions[i];
@@ -41,7 +51,8 @@ static Candidate busiest_loop(const Kernel *kernel, const Trace *trace) {
         if (trips > issued(tally) + 1)
             trips = issued(tally); /* an inner loop begins at the same place */
         double work = work_between(trace, instruction->target, i, trips);
-        if (work > best.work)
+        if (work > best.work &&
+            (!needs_products || runs_products(kernel, trace, instruction->target, i)))
             best = (Candidate){instruction->target, i, trips, work};
     }
     return best;

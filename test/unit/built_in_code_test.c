@@ -103,6 +103,27 @@ static double least_cycles_of(const Probe *probe) {
     return strstr(probe->name, "barrier") || strstr(probe->name, "mma_") ? 16 : 4;
 }
 
+static bool listing_has(const char *listing, const char *pattern) {
+    char word[INSTRUCTION_NAME_SIZE];
+    for (const char *at = listing; *at; at += strspn(at, " \n")) {
+        size_t length = strcspn(at, " \n");
+        snprintf(word, sizeof word, "%.*s", (int)length, at);
+        if (name_matches(word, pattern))
+            return true;
+        at += length;
+    }
+    return false;
+}
+
+/* Returns a declared instruction that was cut from the listing of a long loop, or NULL. */
+static const char *missing_from_listing(const Probe *probe, const TimedCode *code) {
+    bool is_cut = code->listing && strstr(code->listing, " more\n");
+    for (size_t i = 0; is_cut && i < probe->instruction.count; i++)
+        if (!listing_has(code->listing, probe->instruction.items[i].pattern))
+            return probe->instruction.items[i].pattern;
+    return NULL;
+}
+
 /* Judges the probe's default launch, as if each operation had taken as few cycles as it could. That
  * leaves the least room for padding. */
 static bool judge(Bench *bench, const Quantity *quantity, const Probe *probe, Assurance *assurance,
@@ -127,6 +148,9 @@ static bool judge(Bench *bench, const Quantity *quantity, const Probe *probe, As
     for (size_t i = 0; ok && i < point.code.count; i++)
         if (starts_with(point.code.counts[i].name, "RET") && point.code.counts[i].executed > 1)
             ok = FLAWED(flaw, FLAW_PADDED, "its timed code calls a function that was not inlined");
+    const char *unlisted = missing_from_listing(probe, &point.code);
+    if (ok && unlisted)
+        ok = FLAWED(flaw, FLAW_NOT_RUN, "its listing lacks %s:\n%s", unlisted, point.code.listing);
     point_free(&point);
     job_free(&job);
     return ok;
