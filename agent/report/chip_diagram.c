@@ -25,9 +25,11 @@ static bool draw_line(Text *svg, const Ledger *ledger, const json_t *line, doubl
     double value = resolved_value(answer);
     if (member(line, "divisor"))
         value = round_significant(answer.value / number_in(line, "divisor"), 3);
+    bool is_singular = value == 1 && member(line, "after_one");
     text_add(svg, "<text x=\"%g\" y=\"%g\"><tspan font-weight=\"700\">%s%s%s</tspan> %s</text>\n",
              x, y, answer_is_lower_bound(answer) ? "&#8805; " : "", figure_of(value).text,
-             answer.status == STATUS_DISPUTED ? "?" : "", string_in(line, "after"));
+             answer.status == STATUS_DISPUTED ? "?" : "",
+             string_in(line, is_singular ? "after_one" : "after"));
     return true;
 }
 

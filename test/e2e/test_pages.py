@@ -149,6 +149,12 @@ class Markdown(PageCase):
         self.assertLess({"132 SMs", "51.1 MiB", "690 cycles", "3240 GB/s read"}, lines)
         self.assertFalse((self.measure(["sm_count"]).directory / "chip.svg").exists())
 
+    def test_the_diagram_counts_one_partition_in_the_singular(self):
+        self.assertIn(
+            "1</tspan> partition<",
+            (self.recorded("run", "--all").directory / "chip.svg").read_text(),
+        )
+
     def test_many_problems_are_all_named_and_their_cause_comes_first(self):
         run = self.measure(
             ["nonsense"], "--all", gpu={"time_share": 0.5, "slice_us": 500, "l2_bytes": 120 << 20}
