@@ -18,6 +18,10 @@ static const char *const FIGURE_PHRASES[FIGURE_COUNT] = {
 };
 static const char FILLERS[] = "what whats what's is the a an of for in on does do it take takes to "
                               "run execute this my gpu ptx";
+/* These name instructions even without a type after them, and are no ordinary words. */
+static const char BARE_OPERATIONS[] =
+    "popc clz brev bfind prmt lop3 dp4a dp2a redux rcp rsqrt sqrt "
+    "ex2 lg2 tanh cvt ldmatrix";
 
 /* Returns the words in lower case. A dot within a word stays. */
 static StringList words_of(const char *question) {
@@ -76,7 +80,7 @@ void suggest_form_question(const char *question, Text *text) {
     StringList words = words_of(question);
     bool has_suggested = false;
     for (size_t i = 0; i < words.count && !has_suggested; i++) {
-        if (!strchr(words.items[i], '.'))
+        if (!strchr(words.items[i], '.') && !is_listed_word(BARE_OPERATIONS, words.items[i]))
             continue;
         StringList filter = {0};
         string_list_add(&filter, words.items[i]);

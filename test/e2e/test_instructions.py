@@ -126,6 +126,7 @@ class Table(InstructionCase):
         process = self.sonde("ask", "latency of add.f32")
         self.assertEqual(process.returncode, 2)
         self.assert_mentions(process.stderr, "sonde instructions add.f32", "latency of add.rn.f32")
+        self.assert_mentions(self.sonde("ask", "latency of popc").stderr, "latency of popc.b32")
 
     def test_show_knows_a_row(self):
         name = "ptx_popc_b32_latency_cycles"
