@@ -76,9 +76,10 @@ static void check_for_outlier(Comparison *comparison, const PastRun *run,
     const char *unit = strings_equal(criteria->unit->name, "count") ? "" : criteria->unit->name;
     FleetProblem *problem = fleet_problems_add(
         &comparison->problems, FLEET_OUTLIER, run,
-        "%s is %.6g%s%s, %.3g%% %s the typical %.6g (the limit is %g%%).", criteria->id, value,
-        *unit ? " " : "", unit, fabs(difference_pct), difference_pct < 0 ? "under" : "over",
-        typical, round_significant(100 * quantity->limit, 2));
+        "%s is %s%.6g%s%s, %.3g%% %s the typical %.6g (the limit is %g%%).", criteria->id,
+        values_have(&run->lower_bounds, criteria->id) ? "at least " : "", value, *unit ? " " : "",
+        unit, fabs(difference_pct), difference_pct < 0 ? "under" : "over", typical,
+        round_significant(100 * quantity->limit, 2));
     problem->quantity = copy_string(criteria->id);
     problem->value = value;
     problem->typical = typical;
@@ -177,6 +178,24 @@ static void mention_lone_run(Comparison *comparison, const PastRun *run) {
     free(sentence);
 }
 
+static void mention_lower_bounds(Comparison *comparison, const RunGroup *group) {
+    for (size_t i = 0; i < group->quantity_count; i++) {
+        const char *id = group->quantities[i].criteria->id;
+        size_t count = 0;
+        const PastRun *last = NULL;
+        for (size_t j = 0; j < group->run_count; j++) {
+            if (values_have(&group->runs[j]->lower_bounds, id)) {
+                last = group->runs[j];
+                count++;
+            }
+        }
+        if (last)
+            string_list_add_format(&comparison->notes,
+                                   "%s is only a lower bound in %zu run%s of %s.", id, count,
+                                   plural(count), last->model);
+    }
+}
+
 static void check_group(Comparison *comparison, RunGroup *group, const Expectation *expectation,
                         double tolerance) {
     if (group->run_count == 2 && !strings_equal(group->runs[1]->model, group->model))
@@ -188,6 +207,7 @@ static void check_group(Comparison *comparison, RunGroup *group, const Expectati
     for (size_t i = 0; i < group->quantity_count; i++)
         for (size_t j = 0; j < group->run_count; j++)
             check_for_outlier(comparison, group->runs[j], &group->quantities[i]);
+    mention_lower_bounds(comparison, group);
     check_findings(comparison, group, expectation);
     if (group->run_count > 1)
         check_overlap(comparison, group);

@@ -57,8 +57,11 @@ static void read_values(PastRuns *runs, PastRun *run, json_t *entries, const Cat
             double mhz = values_get(&run->values, CLOCK_QUANTITY);
             value = round_significant(value * conversion_factor(unit, criteria->unit, mhz), 12);
         }
-        if (isfinite(value))
-            values_set(&run->values, id, value);
+        if (!isfinite(value))
+            continue;
+        values_set(&run->values, id, value);
+        if (json_is_true(member(entry, "lower_bound")))
+            values_set(&run->lower_bounds, id, value);
     }
 }
 
@@ -219,6 +222,7 @@ static void past_run_free(PastRun *run) {
     free(run->model);
     free(run->uuid);
     values_free(&run->values);
+    values_free(&run->lower_bounds);
     for (size_t i = 0; i < run->finding_count; i++) {
         free(run->findings[i].id);
         free(run->findings[i].summary);

@@ -16,7 +16,8 @@ typedef struct {
     char *host, *model, *uuid; /* the host and the UUID may be NULL */
     double index;              /* of the GPU in its host, or NaN */
     double peer;               /* the index of the GPU of --peer, or NaN */
-    Values values; /* by quantity and in its own unit, without the disputed and the failed */
+    Values values;       /* by quantity and in its own unit, without the disputed and the failed */
+    Values lower_bounds; /* those of the values that are only lower bounds */
     PastFinding *findings;
     size_t finding_count;
     Text unanswered; /* lists the targets that are disputed or failed, or have no value */
