@@ -27,6 +27,7 @@ typedef struct {
     Assurance assurance;        /* of all the kept and disturbed points together */
     size_t assured_points;
     const Point *least_unallocated; /* the smallest launch that ran out of memory, or NULL */
+    double enough_bytes; /* of the smallest such launch that met the preconditions, or NaN */
     bool has_pilot;
 } Screening;
 
@@ -258,6 +259,15 @@ static bool check_launch(Screening *screening, VerifyContext context,
     return ok;
 }
 
+static void note_unallocated(Screening *screening, VerifyContext context, const Point *point) {
+    double bytes = point_fact(point, "buffer_bytes");
+    const Point *least = screening->least_unallocated;
+    if (!least || bytes < point_fact(least, "buffer_bytes"))
+        screening->least_unallocated = point;
+    if (meets_preconditions(context, point, &(Flaw){0}))
+        screening->enough_bytes = fmin(screening->enough_bytes, bytes);
+}
+
 /* `control` is the point that repeats this one at half the work, or NULL. */
 static void screen_point(Screening *screening, VerifyContext context,
                          const Observation *observation, const Point *point, const Point *control) {
@@ -265,10 +275,8 @@ static void screen_point(Screening *screening, VerifyContext context,
     bool refusal_is_a_reading =
         observation->action.probe->reducer.kind == REDUCER_LIMIT && outcome == OUTCOME_REFUSED;
     Flaw flaw = {0};
-    const Point *least = screening->least_unallocated;
-    if (outcome == OUTCOME_OUT_OF_MEMORY &&
-        (!least || point_fact(point, "buffer_bytes") < point_fact(least, "buffer_bytes")))
-        screening->least_unallocated = point;
+    if (outcome == OUTCOME_OUT_OF_MEMORY)
+        note_unallocated(screening, context, point);
     if (outcome != OUTCOME_OK && !refusal_is_a_reading) {
         flaw_set(&flaw, FLAW_NOT_RUN, "%s: %s", OUTCOME_NAMES[outcome], point->result.message);
         drop_point(screening, point, flaw.kind, flaw.error.message);
@@ -310,14 +318,17 @@ static void refuse(Estimate *estimate, const Flaw *flaw) {
     text_add(&estimate->account, "%s", flaw->error.message);
 }
 
-static void refuse_for_memory(VerifyContext context, const Point *unallocated, Estimate *estimate) {
+static void refuse_for_memory(VerifyContext context, const Screening *screening,
+                              Estimate *estimate) {
     enum { MIB = 1 << 20 };
-    double refused = point_fact(unallocated, "buffer_bytes");
+    double refused = point_fact(screening->least_unallocated, "buffer_bytes");
+    double needed =
+        fmin(memory_needed(context, screening->least_unallocated), screening->enough_bytes);
     Flaw flaw = {0};
     flaw_set(&flaw, FLAW_TOO_LITTLE_MEMORY,
-             "too little of the GPU's memory is free. The probe needs %.0f MiB, and %.0f MiB could "
-             "not be allocated; end other processes that hold memory, and run it again",
-             ceil(fmax(refused, memory_needed(context, unallocated)) / MIB), ceil(refused / MIB));
+             "too little of the GPU's memory is free. The probe needs at least %.0f MiB, and %.0f "
+             "MiB could not be allocated; end other processes that hold memory, and run it again",
+             ceil(fmax(refused, needed) / MIB), ceil(refused / MIB));
     refuse(estimate, &flaw);
 }
 
@@ -332,13 +343,13 @@ static void account_for_dropped(VerifyContext context, Estimate *estimate,
             text_add(&estimate->account, "; it leaves out %zu launch configuration%s: %s", dropped,
                      plural(dropped), flaw->error.message);
     } else if (screening->least_unallocated && flaw->kind == FLAW_PRECONDITION) {
-        refuse_for_memory(context, screening->least_unallocated, estimate);
+        refuse_for_memory(context, screening, estimate);
     } else if (dropped && flaw->kind != FLAW_NOT_RUN) {
         refuse(estimate, flaw);
     } else if (screening->has_pilot && !dropped) {
         text_add(&estimate->account, "a first launch only showed how large the real ones must be");
     } else if (screening->least_unallocated) {
-        refuse_for_memory(context, screening->least_unallocated, estimate);
+        refuse_for_memory(context, screening, estimate);
         estimate->state = ESTIMATE_NONE; /* a smaller launch may still fit */
     } else {
         estimate->flaw = FLAW_NOT_RUN;
@@ -443,7 +454,7 @@ Estimate estimate_from(VerifyContext context, const Action *action,
                        const Observations *observations) {
     const Probe *probe = action->probe;
     Estimate estimate = estimate_begin(probe, action_is_planned(action));
-    Screening screening = {0};
+    Screening screening = {.enough_bytes = NAN};
     for (size_t i = 0; i < observations->count; i++) {
         if (!estimate_covers(&estimate, &observations->items[i]->action))
             continue;

@@ -116,7 +116,8 @@ static VerdictReason judge_several_methods(VerifyContext context, const Agreemen
     return REASON_AGREED;
 }
 
-static VerdictReason judge_one_method(const Agreement *agreement, Text *finding) {
+static VerdictReason judge_one_method(VerifyContext context, const Agreement *agreement,
+                                      Text *finding) {
     Reducer reducer = agreement->anchor->probe->reducer;
     if (reducer.kind == REDUCER_LIMIT) {
         text_add(finding,
@@ -135,7 +136,12 @@ static VerdictReason judge_one_method(const Agreement *agreement, Text *finding)
                  cause);
         return REASON_SAME_METHOD;
     }
-    text_add(finding, "Only one method gave a stable result, so no second method confirms it.");
+    if (agreement->highest_dissenter) {
+        text_add(finding, "Only one method reached this rate, so no second method confirms it.");
+        describe_overruled(context.quantity, agreement->highest_dissenter, finding);
+    } else {
+        text_add(finding, "Only one method gave a stable result, so no second method confirms it.");
+    }
     return REASON_ONE_METHOD;
 }
 
@@ -173,7 +179,7 @@ static VerdictReason judge(VerifyContext context, const Agreement *agreement, Te
         return judge_several_methods(context, agreement, finding);
     if (agreement->timer_confirms)
         return judge_by_timer(context, agreement, finding);
-    return judge_one_method(agreement, finding);
+    return judge_one_method(context, agreement, finding);
 }
 
 /* Another process can only lower a rate, so of disturbed rates the highest is the best guess. */
@@ -387,6 +393,13 @@ static void add_settling(VerifyContext context, Verdict *verdict) {
                                    : "Warming over many seconds shows only under --sustain.");
 }
 
+static bool ran_out_of_memory(const Estimate *estimate) {
+    for (size_t i = 0; i < estimate->observations.count; i++)
+        if (observation_has(estimate->observations.items[i], OUTCOME_OUT_OF_MEMORY))
+            return true;
+    return false;
+}
+
 static void add_advice(VerifyContext context, Verdict *verdict) {
     if (verdict->status == STATUS_FAILED && verdict_is_disturbed(verdict))
         text_add(&verdict->finding, " Another process was the cause.");
@@ -397,6 +410,10 @@ static void add_advice(VerifyContext context, Verdict *verdict) {
                  verdict->bounds.high, context.quantity->unit->name);
     if (verdict_is_disturbed(verdict))
         text_add(&verdict->finding, " Resume the run on an idle GPU.");
+    else if (ran_out_of_memory(verdict->lead))
+        text_add(&verdict->finding,
+                 " Too little of the GPU's memory was free for larger buffers. End other processes "
+                 "that hold memory, and resume the run.");
     else if (verdict->reason == REASON_NOISY && !is_drifting(context, verdict) &&
              context.tolerance > 0)
         text_add(&verdict->finding, " A quieter GPU or a wider --tolerance may settle it.");

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "agent/catalogue/render.h"
+#include "agent/ledger/claims.h"
 #include "runtime/base/memory.h"
 
 enum {
@@ -38,12 +39,24 @@ static bool is_in_sweep(const Action *action, double value) {
     return false;
 }
 
+/* Under WSL, a large buffer can lie partly in the host's memory, and that makes a step of its own.
+ * So a curve ends at a quarter of the reported memory, but not below 1 GiB in case that is false.
+ */
+static bool may_spill(const SearchState *search, double size) {
+    if (search->method->search != SEARCH_STEPS)
+        return false;
+    double reported = fmax(claimed_number(search->ledger, SOURCE_DRIVER, "memory_bytes"),
+                           claimed_number(search->ledger, SOURCE_NVML, "memory_bytes"));
+    return !isnan(reported) && size * search_bytes_per_size(search) > fmax(reported / 4, 0x1p30);
+}
+
 /* Rounds a size as its parameter requires, and adds it to the sweep if it is new and in range. */
 static void offer_size(SearchState *search, double wanted) {
     const Parameter *size = search->probe->size_parameter;
     double value = parameter_round(size, wanted);
     bool is_in_range = value >= search_bound(search, size->min, 1) &&
-                       value <= search_bound(search, size->max, LARGEST_SIZE);
+                       value <= search_bound(search, size->max, LARGEST_SIZE) &&
+                       !may_spill(search, value);
     if (is_in_range && !was_tried(search, size, value) && !is_in_sweep(search->action, value))
         search_sweep_add(search, size, value);
 }

@@ -97,6 +97,13 @@ class Cards(CardCase):
             self.assertEqual(TENSOR in explained["summary"], is_bound)
             self.assertEqual(len(re.findall(rf"(?m)^{TENSOR}", run.stdout)), 1 + is_bound)
 
+    def test_compare_says_which_value_is_only_a_lower_bound(self):
+        bound = self.measure([TENSOR], gpu={**B200, "faults": BROKEN_TCGEN05}).directory
+        peak = self.measure([TENSOR], gpu=B200, real_nvrtc=True).directory
+        said = " ".join(self.sonde("compare", peak, bound).stdout.split())
+        self.assert_mentions(said, f"{TENSOR} is at least", "lower bound in 1 run")
+        self.assertNotIn("lower bound", self.sonde("compare", peak, peak).stdout)
+
 
 class SizeOfL2(CardCase):
     def test_a_tlb_shoulder_is_not_taken_for_it(self):
@@ -230,6 +237,18 @@ class Doubt(CardCase):
         amounts = re.findall(r"(\d+) MiB", run.target("dram_bandwidth_gbps")["reasoning"])
         self.assertAlmostEqual(int(amounts[0]), 6 * 32, delta=5)
 
+    def test_the_amount_that_is_asked_for_is_no_more_than_a_run_takes(self):
+        name = "dram_loaded_latency_cycles"
+        run = self.measure([name], gpu={"free_bytes": 150e6})
+        asked_mib = int(re.findall(r"(\d+) MiB", run.target(name)["reasoning"])[0])
+        self.assertLess(asked_mib, 500)
+        self.assert_status(self.measure([name], gpu={"free_bytes": 500 * MIB}), name, "measured")
+
+    def test_a_stream_that_memory_keeps_too_short_names_the_cure(self):
+        run = self.measure([READ], gpu={"free_bytes": 350e6, "memory_bytes": 16 << 30})
+        self.assert_status(run, READ, "disputed")
+        self.assert_mentions(run.target(READ)["reasoning"], "processes that hold memory")
+
 
 class Searches(CardCase):
     def test_a_warming_clock_is_verified_only_where_it_settles(self):
@@ -285,6 +304,18 @@ class Searches(CardCase):
         }
         self.assert_right(self.measure([READ], gpu=gpu), gpu)
 
+    def test_the_edge_of_the_gpus_memory_is_not_taken_for_a_tlbs_reach(self):
+        gpu = {"memory_bytes": 6 << 30, "free_bytes": 14 << 30}
+        gpu["bias"] = slower(["tlb_walk"], 3, min_footprint=5 << 30)
+        self.assertIsNone(self.measure(["tlb_reach_mb"], gpu=gpu).results["tlb_reach_mb"])
+
+    def test_the_host_link_is_right_on_a_gpu_whose_l2_could_hold_the_transfer(self):
+        links = ["host_to_device_bandwidth_gbps", "device_to_host_bandwidth_gbps"]
+        usual, run = self.measure(links), self.measure(links, gpu={"l2_bytes": 128 * MIB})
+        for name in links:
+            self.assert_status(run, name, "verified")
+            self.assertAlmostEqual(run.results[name] / usual.results[name], 1, delta=0.01)
+
     def test_noise_that_lifts_a_peak_over_its_limit_leaves_a_guess(self):
         for seed in range(4):
             run = self.measure([FP32, "shmem_bandwidth_gbps"], gpu={"noise": 0.08, "seed": seed})
@@ -292,6 +323,12 @@ class Searches(CardCase):
 
 
 class Resuming(CardCase):
+    def test_an_idle_gpu_clears_the_dispute_of_the_host_link(self):
+        name = "host_to_device_bandwidth_gbps"
+        run = self.measure([name], gpu={"time_share": 0.5, "slice_us": 300})
+        self.assertEqual(run.status, 1)
+        self.assertEqual(self.sonde("resume", run.directory).returncode, 0)
+
     def resumed(self, **change):
         """Stops a run before its last stream, and resumes it on a GPU with this change."""
         run = self.measure([READ, "dram_copy_bandwidth_gbps"], gpu={"nvml": change.get("nvml", 1)})

@@ -183,19 +183,24 @@ static double bandwidth_test(const Context *context, double gbps, uint64_t passe
     double per_thread = (double)(mib << 20) / context->launch->grid / context->launch->block;
     double depth_cost =
         1 + 0.01 * fmin(2, fabs(log2(per_thread / context->gpu->best_bytes_per_thread)));
-    double from_l2 = (double)work->footprint <= context->gpu->l2_bytes ? 3 : 1;
-    return (double)work->operations / (gbps * from_l2) * block_size_cost(context, 0.02) *
-           depth_cost * context->slowdown;
+    return (double)work->operations / gbps * block_size_cost(context, 0.02) * depth_cost *
+           context->slowdown;
+}
+
+/* L2 keeps the GPU's own memory between launches, but not the host's or a peer's. */
+static double dram_test(const Context *context, double gbps, uint64_t passes) {
+    double from_l2 = (double)context->work->footprint <= context->gpu->l2_bytes ? 3 : 1;
+    return bandwidth_test(context, gbps * from_l2, passes);
 }
 
 static double dram_read(const Context *context) {
-    return bandwidth_test(context, context->gpu->read_gbps, 1);
+    return dram_test(context, context->gpu->read_gbps, 1);
 }
 static double dram_write(const Context *context) {
-    return bandwidth_test(context, context->gpu->write_gbps, 1);
+    return dram_test(context, context->gpu->write_gbps, 1);
 }
 static double dram_copy(const Context *context) {
-    return bandwidth_test(context, context->gpu->copy_gbps, 2);
+    return dram_test(context, context->gpu->copy_gbps, 2);
 }
 
 static double upload(const Context *context) {
