@@ -28,7 +28,7 @@ def timed_targets(evidence):
 
 
 def off_the_documented_rate(table):
-    """The rows of sonde instructions that are over 3% from NVIDIA's rate, and patterns with no row."""
+    """The instructions that are over 3% from NVIDIA's rate, and the patterns with no row."""
     misses = {}
     for pattern, rate in HOPPER_RATES.items() if table["architecture"] == 90 else ():
         rows = [row for row in table["instructions"] if re.fullmatch(pattern, row["ptx"])]

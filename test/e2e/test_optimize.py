@@ -390,8 +390,25 @@ class Modes(OptimizeCase):
     def test_a_loops_instructions_are_told_before_those_that_run_once(self):
         once = "+".join(
             f"{function}(in[n])"
-            for function in "sqrtf rsqrtf __sinf __cosf __expf __log2f __frcp_rn __fsqrt_rz "
-            "__fsqrt_ru __fsqrt_rd __frcp_rz __frcp_ru __frcp_rd floorf ceilf truncf rintf".split()
+            for function in [
+                "sqrtf",
+                "rsqrtf",
+                "__sinf",
+                "__cosf",
+                "__expf",
+                "__log2f",
+                "__frcp_rn",
+                "__fsqrt_rz",
+                "__fsqrt_ru",
+                "__fsqrt_rd",
+                "__frcp_rz",
+                "__frcp_ru",
+                "__frcp_rd",
+                "floorf",
+                "ceilf",
+                "truncf",
+                "rintf",
+            ]
         )
         once += "+ (float)sqrt(1 / (double)in[n]) + __shfl_sync(~0u, in[n], 1) + in[n] / in[0]"
         loop = '_Pragma("unroll 1") for (int i = 0; i < in[1]; i++) atomicAdd(out, i / (n + 1));'
