@@ -241,14 +241,12 @@ test-bundle: setup bundle
 	@SONDE_NVRTC=$(OLD_CUDA)/lib64/libnvrtc.so.12 $(OLD_CUDA)/build/test/unit/templates_test
 	@SONDE_BUILD=$(BUILD) python3 test/run.py bundle
 
+# A benchmark that misses its limit does not hide those after it.
 bench:
 	@$(BUILD_IF_POSSIBLE)
-	@SONDE_BUILD=$(BUILD) python3 test/bench_catalogue.py
-	@SONDE_BUILD=$(BUILD) python3 test/bench_compare.py
-	@SONDE_BUILD=$(BUILD) python3 test/bench_reader.py
-	@SONDE_BUILD=$(BUILD) python3 test/bench_search.py
-	@SONDE_BUILD=$(BUILD) python3 test/bench.py
-	@SONDE_BUILD=$(BUILD) python3 test/bench_tuner.py
+	@status=0; for name in bench bench_catalogue bench_compare bench_reader bench_search bench_tuner; do \
+		SONDE_BUILD=$(BUILD) python3 test/$$name.py || status=1; \
+	done; exit $$status
 
 SOAK_GPUS ?= 10000
 
