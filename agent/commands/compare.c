@@ -18,9 +18,7 @@ bool comparison_make(const CompareOptions *options, Comparison *comparison, Erro
     if (is_ready) {
         if (options->gpus_per_host)
             expectation.gpus_per_host = options->gpus_per_host;
-        PastRuns runs = {0};
-        for (size_t i = 0; i < options->runs.count; i++)
-            past_runs_add(&runs, options->runs.items[i], &catalogue);
+        PastRuns runs = past_runs_read(&options->runs, &catalogue);
         *comparison = compare_runs(runs, &expectation, options->tolerance_pct / 100);
     }
     expectation_free(&expectation);

@@ -3,12 +3,20 @@
  * only tracks strings and brackets; Jansson still validates all that is kept. */
 #include "agent/compare/evidence_reader.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "runtime/base/file.h"
 #include "runtime/base/memory.h"
 
-enum { MAX_EVIDENCE_BYTES = 256 << 20 };
+enum { MAX_EVIDENCE_BYTES = 256 << 20, HELPER_THREADS = 7 };
+
+typedef struct {
+    EvidenceFile *files;
+    size_t count;
+    atomic_size_t next;
+} FileQueue;
 
 static const char *skip_space(const char *at) { return at + strspn(at, " \t\r\n"); }
 
@@ -78,7 +86,7 @@ static Text without_unneeded_keys(const char *text) {
     return kept;
 }
 
-json_t *evidence_read_abridged(const char *path, Error *error) {
+static json_t *read_abridged(const char *path, Error *error) {
     Text whole = {0};
     json_t *json = NULL;
     if (file_read_text(path, MAX_EVIDENCE_BYTES, &whole, error)) {
@@ -91,4 +99,26 @@ json_t *evidence_read_abridged(const char *path, Error *error) {
     }
     text_free(&whole);
     return json;
+}
+
+static void *read_from_queue(void *argument) {
+    FileQueue *queue = argument;
+    for (size_t i; (i = atomic_fetch_add(&queue->next, 1)) < queue->count;) {
+        EvidenceFile *file = &queue->files[i];
+        if (!error_is_set(&file->error))
+            file->json = read_abridged(file->path, &file->error);
+    }
+    return NULL;
+}
+
+void evidence_files_read(EvidenceFile *files, size_t count) {
+    FileQueue queue = {.files = files, .count = count};
+    pthread_t helpers[HELPER_THREADS];
+    size_t started = 0;
+    while (started < HELPER_THREADS && started + 1 < count &&
+           pthread_create(&helpers[started], NULL, read_from_queue, &queue) == 0)
+        started++;
+    read_from_queue(&queue);
+    for (size_t i = 0; i < started; i++)
+        pthread_join(helpers[i], NULL);
 }

@@ -14,6 +14,8 @@
 
 /* How many levels of directories are searched for runs. */
 enum { MAX_DEPTH = 4 };
+/* How many parsed evidence files are held in memory at once. */
+enum { BATCH_SIZE = 64 };
 
 /* A status that this version does not know is not trusted either. */
 static bool has_trusted_status(const json_t *entry) {
@@ -162,22 +164,15 @@ static bool check_evidence(const json_t *evidence, const char *file, Error *erro
     return true;
 }
 
-static void add_run(PastRuns *runs, const char *path, const Catalogue *catalogue) {
-    bool is_directory = directory_exists(path);
-    char *file = is_directory ? format_string("%s/evidence.json", path) : copy_string(path);
-    if (register_file(runs, file)) {
-        PastRun *run = PUSH(runs->items, runs->count);
-        *run = (PastRun){.path = copy_string(path), .index = NAN, .peer = NAN};
-        Error error = {0};
-        json_t *evidence = NULL;
-        if (!is_directory || check_directory(path, &error))
-            evidence = evidence_read_abridged(file, &error);
-        if (evidence && check_evidence(evidence, file, &error))
-            read_run(runs, run, evidence, catalogue);
-        else
-            run->read_error = copy_string(error.message);
-        json_decref(evidence);
-    }
+static char *evidence_path_of(const char *path) {
+    return directory_exists(path) ? format_string("%s/evidence.json", path) : copy_string(path);
+}
+
+static void add_run(PastRuns *runs, const char *path) {
+    char *file = evidence_path_of(path);
+    if (register_file(runs, file))
+        *PUSH(runs->items, runs->count) =
+            (PastRun){.path = copy_string(path), .index = NAN, .peer = NAN};
     free(file);
 }
 
@@ -190,8 +185,7 @@ static bool may_be_or_hold_a_run(const char *path) {
 }
 
 /* A path with no directories under it is taken for a run, so that a missing run is reported. */
-static void add_runs_under(PastRuns *runs, const char *path, const Catalogue *catalogue,
-                           int depth) {
+static void add_runs_under(PastRuns *runs, const char *path, int depth) {
     bool is_run = has_file(path, "evidence.json") || has_file(path, "transcript.jsonl");
     struct dirent **entries = NULL;
     int count = !is_run && depth < MAX_DEPTH ? scandir(path, &entries, NULL, versionsort) : 0;
@@ -200,7 +194,7 @@ static void add_runs_under(PastRuns *runs, const char *path, const Catalogue *ca
         char *child =
             format_string("%s%s%s", path, ends_with(path, "/") ? "" : "/", entries[i]->d_name);
         if (may_be_or_hold_a_run(child)) {
-            add_runs_under(runs, child, catalogue, depth + 1);
+            add_runs_under(runs, child, depth + 1);
             has_children = true;
         }
         free(child);
@@ -208,11 +202,37 @@ static void add_runs_under(PastRuns *runs, const char *path, const Catalogue *ca
     }
     free(entries);
     if (!has_children)
-        add_run(runs, path, catalogue);
+        add_run(runs, path);
 }
 
-void past_runs_add(PastRuns *runs, const char *path, const Catalogue *catalogue) {
-    add_runs_under(runs, path, catalogue, 0);
+static void read_batch(PastRuns *runs, PastRun *batch, size_t count, const Catalogue *catalogue) {
+    EvidenceFile files[BATCH_SIZE] = {0};
+    for (size_t i = 0; i < count; i++) {
+        files[i].path = evidence_path_of(batch[i].path);
+        if (!strings_equal(files[i].path, batch[i].path))
+            check_directory(batch[i].path, &files[i].error);
+    }
+    evidence_files_read(files, count);
+    for (size_t i = 0; i < count; i++) {
+        EvidenceFile *file = &files[i];
+        if (file->json && check_evidence(file->json, file->path, &file->error))
+            read_run(runs, &batch[i], file->json, catalogue);
+        else
+            batch[i].read_error = copy_string(file->error.message);
+        json_decref(file->json);
+        free(file->path);
+    }
+}
+
+PastRuns past_runs_read(const StringList *paths, const Catalogue *catalogue) {
+    PastRuns runs = {0};
+    for (size_t i = 0; i < paths->count; i++)
+        add_runs_under(&runs, paths->items[i], 0);
+    for (size_t first = 0; first < runs.count; first += BATCH_SIZE) {
+        size_t left = runs.count - first;
+        read_batch(&runs, &runs.items[first], left < BATCH_SIZE ? left : BATCH_SIZE, catalogue);
+    }
+    return runs;
 }
 
 static void past_run_free(PastRun *run) {

@@ -32,9 +32,9 @@ typedef struct {
     NameIndex files; /* by real path */
 } PastRuns;
 
-/* `path` is a run's directory, its evidence.json, or a directory with runs under it. A run that
- * cannot be read is added with its `read_error`, and one that is there already is skipped. */
-void past_runs_add(PastRuns *runs, const char *path, const Catalogue *catalogue);
+/* Each path is a run's directory, its evidence.json, or a directory with runs under it. A run that
+ * cannot be read is kept with its `read_error`, and one that is named twice counts once. */
+PastRuns past_runs_read(const StringList *paths, const Catalogue *catalogue);
 void past_runs_free(PastRuns *runs);
 
 #endif

@@ -210,6 +210,18 @@ class Comparing(CompareCase):
         self.assert_mentions(after_its_name.partition("h9")[0], slow["summary"])
         self.assertEqual(self.compare("fleet", "--tolerance", 8), {("outlier", "h9", LATENCY)})
 
+    def test_each_run_of_a_large_fleet_keeps_its_own_values_and_errors(self):
+        slow, broken = (0, 63, 64, 129), (65, 128)
+        for index in range(130):
+            run = self.fake_run(f"h{index}", **({READ: 0.9} if index in slow else {}))
+            if index in broken:
+                (run / "evidence.json").write_text("{")
+        self.assertEqual(
+            self.compare("fleet"),
+            {("outlier", f"h{index}", READ) for index in slow}
+            | {("unreadable", f"h{index}") for index in broken},
+        )
+
     def test_half_the_gpus_being_slow_hides_none(self):
         for index in range(8):
             self.fake_run(f"h{index}", **({READ: 0.8} if index % 2 else {}))
