@@ -48,9 +48,11 @@ HOPPER_BANDS = {
     **{f"bank_conflict_{n}way_penalty_cycles": around(2 * (n - 1), 0.03) for n in (2, 4, 8, 16)},
 }
 # These were measured without sonde. The host link's figures come from nvbandwidth on an H100.
-H100_BANDS = {"l2_far_latency_cycles": around(522, 0.04)}
 HOPPER_LINK = {"host_to_device_bandwidth_gbps": 50.6, "device_to_host_bandwidth_gbps": 52.3}
-CLOCK_STEP_MHZ = 15
+H100_BANDS = {
+    "l2_far_latency_cycles": around(522, 0.04),
+    **{name: (0.97 * reference, 63) for name, reference in HOPPER_LINK.items()},
+}
 CUBLAS = """
 import torch
 a, b = (torch.randn(8192, 8192, device="cuda", dtype=torch.bfloat16) for _ in range(2))
@@ -77,15 +79,13 @@ class Everything(Card):
                 self.assertLessEqual(max(values), 63)
 
     def assert_clock_is_a_plain_kernels(self, runs, plain_clocks):
-        """An H100's clock moves between two steps that are further apart than its tolerance, even
-        within a run. So each run must agree with a plain kernel just before it or just after it,
-        and the runs may be at most one step apart."""
+        """Each run must agree with a plain kernel just before it or just after it. If the runs
+        disagree with each other and this holds, it was the GPU's clock that moved."""
         tolerance = runs[0].target(CLOCK)["tolerance_pct"] / 100
         values = [run.results[CLOCK] for run in runs]
         for value, around_run in zip(values, plain_clocks):
             with self.subTest(target=CLOCK, value=value, plain=around_run):
                 self.assertLessEqual(min(abs(value / plain - 1) for plain in around_run), tolerance)
-                self.assertLessEqual(value, min(values) * (1 + tolerance) + CLOCK_STEP_MHZ)
 
     def assert_as_documented(self, run):
         card, results = run.evidence["driver_claims"].get("name"), run.results
@@ -118,13 +118,11 @@ class Everything(Card):
         if runs[0].evidence["driver_claims"].get("name") in BANDS:
             self.assert_link_is_filled(runs, plain_rates)
         self.assert_clock_is_a_plain_kernels(runs, plain_clocks)
-        apart = disagreements([run.evidence for run in runs])
-        apart.pop(CLOCK, None)
-        self.assertEqual(apart, {})
         for run in runs:
             self.assertEqual((run.status, run.found), (0, set()), run.stdout)
             verified = count_verified(timed_targets(run.evidence).values())
             self.assertGreaterEqual(verified, LEAST_QUANTITIES)
+        self.assertEqual(disagreements([run.evidence for run in runs]), {})
 
     def test_the_mma_sync_methods_of_other_gpus_agree(self):
         """Hopper's peaks come from wgmma, so nothing else runs these probes on it."""
