@@ -5,7 +5,7 @@
 #include "runtime/base/json.h"
 
 typedef struct {
-    char *path;
+    const char *path;
     json_t *json; /* a new value, or NULL if the file cannot be read or is not JSON */
     Error error;
 } EvidenceFile;

@@ -164,16 +164,14 @@ static bool check_evidence(const json_t *evidence, const char *file, Error *erro
     return true;
 }
 
-static char *evidence_path_of(const char *path) {
-    return directory_exists(path) ? format_string("%s/evidence.json", path) : copy_string(path);
-}
-
 static void add_run(PastRuns *runs, const char *path) {
-    char *file = evidence_path_of(path);
+    char *file =
+        directory_exists(path) ? format_string("%s/evidence.json", path) : copy_string(path);
     if (register_file(runs, file))
         *PUSH(runs->items, runs->count) =
-            (PastRun){.path = copy_string(path), .index = NAN, .peer = NAN};
-    free(file);
+            (PastRun){.path = copy_string(path), .evidence_path = file, .index = NAN, .peer = NAN};
+    else
+        free(file);
 }
 
 /* A link to nowhere may stand for a run that is gone, so it is kept, and reported as unreadable.
@@ -208,7 +206,7 @@ static void add_runs_under(PastRuns *runs, const char *path, int depth) {
 static void read_batch(PastRuns *runs, PastRun *batch, size_t count, const Catalogue *catalogue) {
     EvidenceFile files[BATCH_SIZE] = {0};
     for (size_t i = 0; i < count; i++) {
-        files[i].path = evidence_path_of(batch[i].path);
+        files[i].path = batch[i].evidence_path;
         if (!strings_equal(files[i].path, batch[i].path))
             check_directory(batch[i].path, &files[i].error);
     }
@@ -220,7 +218,6 @@ static void read_batch(PastRuns *runs, PastRun *batch, size_t count, const Catal
         else
             batch[i].read_error = copy_string(file->error.message);
         json_decref(file->json);
-        free(file->path);
     }
 }
 
@@ -237,6 +234,7 @@ PastRuns past_runs_read(const StringList *paths, const Catalogue *catalogue) {
 
 static void past_run_free(PastRun *run) {
     free(run->path);
+    free(run->evidence_path);
     free(run->read_error);
     free(run->host);
     free(run->model);

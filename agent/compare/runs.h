@@ -12,7 +12,8 @@ typedef struct {
 
 typedef struct {
     char *path;
-    char *read_error;          /* why it cannot be read; if so, it has nothing but its path */
+    char *evidence_path;       /* the same as `path`, unless that is a directory */
+    char *read_error;          /* why it cannot be read; if so, it has nothing but its paths */
     char *host, *model, *uuid; /* the host and the UUID may be NULL */
     double index;              /* of the GPU in its host, or NaN */
     double peer;               /* the index of the GPU of --peer, or NaN */
