@@ -178,6 +178,13 @@ bool observations_hold(const Observations *list, const Observation *observation)
     return false;
 }
 
+bool observations_have(const Observations *list, Outcome outcome) {
+    for (size_t i = 0; i < list->count; i++)
+        if (observation_has(list->items[i], outcome))
+            return true;
+    return false;
+}
+
 json_t *observations_to_json(const Observations *list) {
     json_t *ids = json_array();
     for (size_t i = 0; i < list->count; i++)

@@ -138,6 +138,8 @@ void observation_free(Observation *observation);
 void observations_add(Observations *list, const Observation *observation);
 /* Whether the list contains the observation. */
 bool observations_hold(const Observations *list, const Observation *observation);
+/* Whether any point of any of the observations ended with this outcome. */
+bool observations_have(const Observations *list, Outcome outcome);
 /* Returns an array of the observations' ids. */
 json_t *observations_to_json(const Observations *list);
 /* Frees the list, but not the observations in it. */

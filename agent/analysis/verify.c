@@ -393,13 +393,6 @@ static void add_settling(VerifyContext context, Verdict *verdict) {
                                    : "Warming over many seconds shows only under --sustain.");
 }
 
-static bool ran_out_of_memory(const Estimate *estimate) {
-    for (size_t i = 0; i < estimate->observations.count; i++)
-        if (observation_has(estimate->observations.items[i], OUTCOME_OUT_OF_MEMORY))
-            return true;
-    return false;
-}
-
 static void add_advice(VerifyContext context, Verdict *verdict) {
     if (verdict->status == STATUS_FAILED && verdict_is_disturbed(verdict))
         text_add(&verdict->finding, " Another process was the cause.");
@@ -410,7 +403,7 @@ static void add_advice(VerifyContext context, Verdict *verdict) {
                  verdict->bounds.high, context.quantity->unit->name);
     if (verdict_is_disturbed(verdict))
         text_add(&verdict->finding, " Resume the run on an idle GPU.");
-    else if (ran_out_of_memory(verdict->lead))
+    else if (observations_have(&verdict->lead->observations, OUTCOME_OUT_OF_MEMORY))
         text_add(&verdict->finding,
                  " Too little of the GPU's memory was free for larger buffers. End other processes "
                  "that hold memory, and resume the run.");

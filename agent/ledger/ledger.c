@@ -112,9 +112,8 @@ static int first_resume_that_counts(const QuantityHistory *history) {
     if (!count || !history->conclusions[count - 1]->withdrawn)
         return 0;
     const Observations *cited = &history->conclusions[count - 1]->cited;
-    for (size_t i = 0; i < cited->count; i++)
-        if (observation_has(cited->items[i], OUTCOME_OUT_OF_MEMORY))
-            return cited->items[cited->count - 1]->resume_count + 1;
+    if (observations_have(cited, OUTCOME_OUT_OF_MEMORY))
+        return cited->items[cited->count - 1]->resume_count + 1;
     return 0;
 }
 
