@@ -63,6 +63,13 @@ class Units(KeysCase):
         live = self.recorded("replay", run.directory, "--live")
         self.assert_near(live, "dram_latency", 590 / 1.53, 0.005)
 
+    def test_power_is_converted_between_its_units(self):
+        run = self.measure(["power_limit_w", "power_limit_mw", {"name": "TDP", "unit": "kW"}])
+        watts = run.results["power_limit_w"]
+        self.assertGreater(watts, 0)
+        self.assert_near(run, "power_limit_mw", watts * 1000, 1e-6, status="reported")
+        self.assert_near(run, "TDP", watts / 1000, 1e-6, status="reported")
+
     def test_a_run_gives_no_value_in_another_unit(self):
         run = self.measure([{"name": "l1_latency", "unit": "furlongs"}], "--quiet")
         self.assertEqual((run.status, run.results), (1, {"l1_latency": None}))
