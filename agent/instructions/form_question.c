@@ -76,26 +76,35 @@ char *form_target_asked_for(const char *question) {
     return target;
 }
 
+static void suggest_whole_form(const char *word, Text *text) {
+    StringList filter = {0};
+    string_list_add(&filter, word);
+    Forms forms = forms_load();
+    if (forms_filter(&forms, &filter, &(Error){0})) {
+        const char *figure = forms.items[0].has_figure[FIGURE_LATENCY] ? "latency" : "throughput";
+        text_add(text,
+                 "\nWith no model, 'sonde instructions %s' times such forms of PTX, and so does a "
+                 "question like '%s of %s'.",
+                 word, figure, forms.items[0].ptx);
+    }
+    forms_free(&forms);
+    string_list_free(&filter);
+}
+
 void suggest_form_question(const char *question, Text *text) {
     StringList words = words_of(question);
-    bool has_suggested = false;
-    for (size_t i = 0; i < words.count && !has_suggested; i++) {
-        if (!strchr(words.items[i], '.') && !is_listed_word(BARE_OPERATIONS, words.items[i]))
-            continue;
-        StringList filter = {0};
-        string_list_add(&filter, words.items[i]);
-        Forms forms = forms_load();
-        has_suggested = forms_filter(&forms, &filter, &(Error){0});
-        if (has_suggested) {
-            const char *figure =
-                forms.items[0].has_figure[FIGURE_LATENCY] ? "latency" : "throughput";
+    Forms forms = forms_load();
+    size_t length_before = text->length;
+    for (size_t i = 0; i < words.count && text->length == length_before; i++) {
+        const char *word = words.items[i];
+        if (filter_kind(word, &forms) == FILTER_MNEMONIC)
             text_add(text,
-                     "\nWith no model, 'sonde instructions %s' times such forms of PTX, and so "
-                     "does a question like '%s of %s'.",
-                     words.items[i], figure, forms.items[0].ptx);
-        }
-        forms_free(&forms);
-        string_list_free(&filter);
+                     "\nWith no model, 'sonde instructions %s' times the forms of PTX that may "
+                     "become that machine instruction.",
+                     word);
+        else if (strchr(word, '.') || is_listed_word(BARE_OPERATIONS, word))
+            suggest_whole_form(word, text);
     }
+    forms_free(&forms);
     string_list_free(&words);
 }

@@ -81,14 +81,46 @@ static bool has_words_in_order(const char *ptx, const char *filter) {
     return !*filter;
 }
 
-static bool selects(const char *filter, const Form *form) {
+static bool selects_by_name(const char *filter, const Form *form) {
     return strcasecmp(filter, form->group) == 0 || has_words_in_order(form->ptx, filter);
 }
 
-static bool check_selects_any(const char *filter, const Forms *forms, Error *error) {
-    for (size_t i = 0; i < forms->count; i++)
-        if (selects(filter, &forms->items[i]))
+/* A sequence is left out, since its mnemonics include those that only serve it, such as MOV. */
+static bool selects_by_mnemonic(const char *filter, const Form *form) {
+    if (form->is_sequence)
+        return false;
+    size_t wanted = strlen(filter);
+    for (const char *at = form->mnemonics; *at; at += strspn(at, "|")) {
+        size_t length = strcspn(at, "|");
+        if (length == wanted && strncasecmp(at, filter, length) == 0)
             return true;
+        at += length;
+    }
+    return false;
+}
+
+FilterKind filter_kind(const char *filter, const Forms *forms) {
+    FilterKind kind = FILTER_UNKNOWN;
+    for (size_t i = 0; i < forms->count; i++) {
+        if (selects_by_name(filter, &forms->items[i]))
+            return FILTER_NAME;
+        if (selects_by_mnemonic(filter, &forms->items[i]))
+            kind = FILTER_MNEMONIC;
+    }
+    return kind;
+}
+
+/* Sets the flag of each form that the filter selects. */
+static bool mark_selected(const char *filter, const Forms *forms, bool *is_selected, Error *error) {
+    FilterKind kind = filter_kind(filter, forms);
+    for (size_t i = 0; i < forms->count; i++) {
+        const Form *form = &forms->items[i];
+        if (kind == FILTER_MNEMONIC ? selects_by_mnemonic(filter, form)
+                                    : selects_by_name(filter, form))
+            is_selected[i] = true;
+    }
+    if (kind != FILTER_UNKNOWN)
+        return true;
     Text groups = {0};
     const char *group;
     json_t *rows;
@@ -96,28 +128,30 @@ static bool check_selects_any(const char *filter, const Forms *forms, Error *err
         text_join(&groups, ", ", "%s", group);
     }
     error_set(error,
-              "no instruction matches '%.80s'. Give words of its PTX name, such as fma.f32, or one "
-              "of the groups: %s",
+              "no instruction matches '%.80s'. Give words of its PTX name, such as fma.f32, a "
+              "machine instruction's mnemonic, such as FFMA, or one of the groups: %s",
               filter, text_string(&groups));
     text_free(&groups);
     return false;
 }
 
 bool forms_filter(Forms *forms, const StringList *filters, Error *error) {
-    for (size_t i = 0; i < filters->count; i++)
-        if (!check_selects_any(filters->items[i], forms, error))
+    bool *is_selected = allocate(forms->count, sizeof *is_selected);
+    for (size_t i = 0; i < filters->count; i++) {
+        if (!mark_selected(filters->items[i], forms, is_selected, error)) {
+            free(is_selected);
             return false;
+        }
+    }
     size_t kept = 0;
     for (size_t i = 0; i < forms->count; i++) {
-        bool is_selected = filters->count == 0;
-        for (size_t j = 0; j < filters->count; j++)
-            is_selected = is_selected || selects(filters->items[j], &forms->items[i]);
-        if (is_selected)
+        if (is_selected[i] || !filters->count)
             forms->items[kept++] = forms->items[i];
         else
             free(forms->items[i].ptx);
     }
     forms->count = kept;
+    free(is_selected);
     return true;
 }
 

@@ -29,10 +29,17 @@ typedef struct {
     size_t count;
 } Forms;
 
+typedef enum {
+    FILTER_UNKNOWN,
+    FILTER_NAME,     /* a group, or words between dots that a form must have in that order */
+    FILTER_MNEMONIC, /* no such name, but a machine instruction that a form may become */
+} FilterKind;
+
 /* Returns every form, in the order of the table. */
 Forms forms_load(void);
-/* Keeps the forms that any of the filters selects, or all if there are none. A filter is a group,
- * or words between dots that a form must have in that order. Fails if a filter selects nothing. */
+FilterKind filter_kind(const char *filter, const Forms *forms);
+/* Keeps the forms that any of the filters selects, or all if there are none. Fails if a filter
+ * selects nothing. */
 bool forms_filter(Forms *forms, const StringList *filters, Error *error);
 void forms_free(Forms *forms);
 

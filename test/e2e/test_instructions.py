@@ -36,6 +36,20 @@ class Table(InstructionCase):
             self.assertAlmostEqual(row["per_cycle_per_sm"], 48, delta=0.5)
         self.assertEqual((rows["add.s64"]["kind"], rows["add.s64"]["sass_count"]), ("sequence", 2))
 
+    def test_a_mnemonic_selects_the_forms_that_become_it(self):
+        rows = self.rows("DFMA", "flo")
+        self.assertLessEqual({"fma.rn.f64", "bfind.u32"}, set(rows))
+        became = {name.split(".")[0] for row in rows.values() for name in row["sass"]}
+        self.assertEqual(became, {"DFMA", "FLO"})
+
+    def test_a_word_of_ptx_is_not_read_as_a_mnemonic(self):
+        self.assertEqual({name.split(".")[0] for name in self.rows("SHF")}, {"shf"})
+
+    def test_a_mnemonic_that_only_serves_a_sequence_selects_nothing(self):
+        process = self.timed("MOV")
+        self.assertEqual(process.returncode, 2)
+        self.assert_mentions(process.stderr, "no instruction matches 'MOV'", "FFMA")
+
     def test_code_that_is_not_what_was_meant_is_not_verified(self):
         reasons = {
             "div.rn.f32": "data_dependent",
@@ -127,6 +141,13 @@ class Table(InstructionCase):
         self.assertEqual(process.returncode, 2)
         self.assert_mentions(process.stderr, "sonde instructions add.f32", "latency of add.rn.f32")
         self.assert_mentions(self.sonde("ask", "latency of popc").stderr, "latency of popc.b32")
+
+    def test_a_question_about_a_machine_instruction_is_shown_its_rows(self):
+        for mnemonic in ("FADD", "HMMA", "DMUL"):
+            process = self.sonde("ask", f"What is the latency of {mnemonic}?")
+            self.assertEqual(process.returncode, 2)
+            self.assert_mentions(process.stderr, f"sonde instructions {mnemonic.lower()}")
+        self.assertNotIn("sonde instructions", self.sonde("ask", "latency of a vote").stderr)
 
     def test_show_knows_a_row(self):
         name = "ptx_popc_b32_latency_cycles"
