@@ -128,6 +128,15 @@ class OtherGpus(SimulatedCase):
         run = self.check({"architecture": 190}, ["sm_count"], real_nvrtc=True)
         self.assertEqual(run.events("device")[0]["code"], "ptx")
 
+    def test_on_few_sms_a_second_instruction_reads_with_the_fastest_shape(self):
+        name = "dram_read_bandwidth_gbps"
+        gpu = {"sms": 12, "best_threads": 128, "best_bytes_per_thread": 16 * 16}
+        run = self.measure([name], gpu=gpu)
+        self.assert_status(run, name, "verified")
+        estimates = {each["method"]: each for each in run.target(name)["estimates"]}
+        for method in ("read_vector", "read_vector_past_l1"):
+            self.assert_mentions(estimates[method]["account"], "threads=128", "depth=16")
+
     def test_an_older_architecture_gets_other_methods(self):
         run = self.check({"architecture": 75}, ["dram_read_bandwidth_gbps"])
         estimates = run.target("dram_read_bandwidth_gbps")["estimates"]

@@ -85,6 +85,11 @@ class Hostile(Card):
         with self.subTest(sms=run.results[SMS]):
             self.assert_status(run, READ, "verified")
             self.assertGreater(run.results[READ], 0.99 * plain)
+            # A second instruction that only just confirms the rate disputes it in some runs.
+            rates = {each["method"]: each["value"] for each in run.target(READ)["estimates"]}
+            others = ("read_async", "read_run_past_l1", "read_vector_past_l1")
+            confirming = max(rates.get(method) or 0 for method in others)
+            self.assertGreater(confirming, 0.98 * run.results[READ])
 
     def measure_all_alone(self):
         self.all_alone = self.recorded("run", "--all", env=NO_NCU).results
@@ -136,7 +141,7 @@ class Liar(Hostile):
         self.assert_masked(run)
 
     def test_the_read_rate_under_masks(self):
-        for sms in (16, 32, 48):
+        for sms in (16, 32, 40, 48):
             self.assert_reads_as_a_plain_kernel(self.liar(LIAR_GREEN_SMS=str(sms)))
 
     def test_everything_under_a_mask(self):

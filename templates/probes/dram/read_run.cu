@@ -4,7 +4,8 @@
 // checksum is the sum of all words. A run is at most 1 MiB, so that its sum fits in 32 bits.
 //
 // read_run uses ordinary loads. The independent method, read_run_past_l1, uses loads that take no
-// room in L1.
+// room in L1. read_vector_past_l1 uses those with a run of one tile, to confirm read_vector where
+// that shape is the fastest.
 #include "stream.cuh"
 
 constexpr int DEPTH = {{depth}};
