@@ -1,6 +1,7 @@
 /* One pass of coordinate ascent sweeps each tuned parameter in turn, with the others as at the best
  * point so far. The best point is then repeated until it is stable. That also shows the noise. If
- * the noise could have chosen the wrong point, another pass follows with more repeats. */
+ * the noise could have chosen the wrong point, another pass follows with more repeats. Otherwise,
+ * a point whose sweep beat the repeated result is repeated too. */
 #include "agent/planner/search_maximise.h"
 
 #include <math.h>
@@ -13,6 +14,8 @@ enum {
     TUNING_REPEATS = 2, /* for each value of a parameter, in the first pass */
     MAX_PASSES = 3,
 };
+/* The share of the tolerance by which a point must beat the estimate to be repeated too. */
+static const double RUNNER_UP_LEAD = 0.1;
 
 /* How far the search has got, by its completed experiments. Those that were copied from another GPU
  * are not counted: they give a starting point, but the parameters are tuned again for this GPU. */
@@ -51,21 +54,35 @@ static double typical_reading(const Probe *probe, const Point *point) {
     return typical;
 }
 
-/* Points with fewer than half of `repeats` are left out, since they may have won by luck. */
-static void start_from_best_point(SearchState *search, unsigned repeats) {
-    double best = 0;
+static bool is_in_last_experiments(const SearchState *search, size_t count, const Point *point) {
+    for (size_t i = search->completed.count - count; i < search->completed.count; i++) {
+        const Observation *recent = search->completed.items[i];
+        if (recent->point_count && values_equal(&recent->points->parameters, &point->parameters))
+            return true;
+    }
+    return false;
+}
+
+/* Returns the point with the highest reading, or NULL. Points with fewer than half of `repeats` are
+ * left out, since they may have won by luck. So are the configurations that the last `excluded`
+ * experiments repeated. */
+static const Point *best_point(const SearchState *search, unsigned repeats, size_t excluded) {
+    const Point *best = NULL;
+    double highest = 0;
     for (size_t i = 0; i < search->completed.count; i++) {
         const Observation *observation = search->completed.items[i];
         if (2 * observation->action.repeats < repeats)
             continue;
         for (size_t j = 0; j < observation->point_count; j++) {
-            double reading = typical_reading(search->probe, &observation->points[j]);
-            if (reading > best) {
-                best = reading;
-                values_merge(&search->action->parameters, &observation->points[j].parameters);
+            const Point *point = &observation->points[j];
+            double reading = typical_reading(search->probe, point);
+            if (reading > highest && !is_in_last_experiments(search, excluded, point)) {
+                highest = reading;
+                best = point;
             }
         }
     }
+    return best;
 }
 
 static void tune_parameter(SearchState *search, size_t index, unsigned repeats) {
@@ -91,12 +108,30 @@ static unsigned repeats_to_tell_apart(const SearchState *search) {
     return (unsigned)fmin(MAX_REPEATS, fmax(TUNING_REPEATS, ceil(ratio * ratio)));
 }
 
+/* A point that won its sweep by luck reads lower when it is repeated. */
+static bool repeat_runner_up(SearchState *search, Progress progress) {
+    if (progress.since_sweep >= MAX_NOISY_EXPERIMENTS || search->quantity->best_repeats)
+        return false;
+    const Point *runner_up = best_point(search, progress.sweep_repeats, progress.since_sweep);
+    double tolerance = ledger_verify_context(search->ledger, search->quantity).tolerance;
+    double to_beat =
+        search->estimate.value * search->quantity->unit->scale * (1 + RUNNER_UP_LEAD * tolerance);
+    if (!runner_up || typical_reading(search->probe, runner_up) <= to_beat)
+        return false;
+    values_merge(&search->action->parameters, &runner_up->parameters);
+    search_explain(search, "Another launch configuration read higher in its sweep than the best "
+                           "one does now, so it is repeated too.");
+    return true;
+}
+
 bool search_maximise(SearchState *search) {
     if (search->estimate.state == ESTIMATE_REFUSED)
         return false;
     Progress progress = progress_of(search);
     size_t tuned_count = json_object_size(search->method->tune);
-    start_from_best_point(search, progress.sweep_repeats);
+    const Point *best = best_point(search, progress.sweep_repeats, 0);
+    if (best)
+        values_merge(&search->action->parameters, &best->parameters);
     if (tuned_count && (!progress.sweeps || progress.sweeps % tuned_count)) {
         unsigned repeats = progress.sweeps < tuned_count ? TUNING_REPEATS : progress.sweep_repeats;
         tune_parameter(search, progress.sweeps % tuned_count, repeats);
@@ -111,7 +146,7 @@ bool search_maximise(SearchState *search) {
     if (search->estimate.state == ESTIMATE_STABLE) {
         unsigned needed = repeats_to_tell_apart(search);
         if (progress.sweeps >= MAX_PASSES * tuned_count || 2 * needed <= 3 * progress.sweep_repeats)
-            return false;
+            return repeat_runner_up(search, progress);
         search_explain(search,
                        "Noise may have chosen the launch configuration, so it is tuned again.");
         tune_parameter(search, 0, needed);

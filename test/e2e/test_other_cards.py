@@ -276,8 +276,21 @@ class Searches(CardCase):
                 self.assert_near(run, READ, 870, 0.015)
         self.assertGreaterEqual(verified, 10)
 
+    def test_a_launch_that_won_its_sweep_by_luck_is_overtaken(self):
+        """Blocks of 128 threads are the fastest at first, and 2% slower than the best later."""
+        gpu = {"best_threads": 256, "best_bytes_per_thread": 64}
+        repeated = set()
+        for until_ms in range(250, 450, 10):
+            luck = {"kind": "read", "block": 128, "factor": 0.975, "until_s": until_ms / 1e3}
+            run = self.measure([READ], gpu={**gpu, "bias": [luck]})
+            with self.subTest(until_ms=until_ms):
+                self.assertGreater(run.target(READ)["estimates"][0]["value"], 0.995 * 870)
+            actions = [each for each in run.actions("read_vector") if not each.get("sweep")]
+            repeated.add(tuple(each["parameters"]["threads"] for each in actions[1:]))
+        self.assertIn((128, 256), repeated)
+
     def test_with_few_sms_every_reading_kernel_is_tried(self):
-        for sms, count in ((132, 2), (40, 5)):
+        for sms, count in ((132, 2), (40, 6)):
             run = self.measure([READ], gpu={"sms": sms, "total_sms": 132, "read_gbps": 3200})
             self.assertEqual(len(run.target(READ)["estimates"]), count)
 
