@@ -2,6 +2,7 @@
  * them. A form's type is the last word of its name, unless the row gives one. */
 #include "agent/instructions/forms.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -87,16 +88,15 @@ static bool selects_by_name(const char *filter, const Form *form) {
 
 /* A sequence is left out, since its mnemonics include those that only serve it, such as MOV. */
 static bool selects_by_mnemonic(const char *filter, const Form *form) {
-    if (form->is_sequence)
+    bool has_modifiers = strchr(filter, '.');
+    if (form->is_sequence || has_modifiers)
         return false;
-    size_t wanted = strlen(filter);
-    for (const char *at = form->mnemonics; *at; at += strspn(at, "|")) {
-        size_t length = strcspn(at, "|");
-        if (length == wanted && strncasecmp(at, filter, length) == 0)
-            return true;
-        at += length;
-    }
-    return false;
+    char *mnemonic = copy_string(filter);
+    for (char *letter = mnemonic; *letter; letter++)
+        *letter = (char)toupper((unsigned char)*letter);
+    bool is_listed = name_has_any_mnemonic(mnemonic, form->mnemonics);
+    free(mnemonic);
+    return is_listed;
 }
 
 FilterKind filter_kind(const char *filter, const Forms *forms) {
