@@ -83,6 +83,10 @@ class OptimizeCase(SimulatedCase):
         self.file = self.write("k.cu", ORIGINAL).name
         self.scripts, self.gpu_settings = dict(SCRIPTS), {}
 
+    def environment(self, gpu=None, real_nvrtc=False):
+        # A rewrite is tuned for a few seconds, in which a busy host would compile too few values.
+        return {**super().environment(gpu, real_nvrtc), "SIM_SLOW_CLOCK": "10"}
+
     def gpu(self):
         kernels = {name: {**DOUBLES, **script} for name, script in self.scripts.items()}
         return {"kernels": kernels, **self.gpu_settings}

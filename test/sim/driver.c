@@ -56,19 +56,27 @@ static struct {
     } blocks[MAX_BLOCKS];
 } gpu;
 
-static double real_ns(void) {
+static double real_ns(clockid_t clock) {
     struct timespec now;
-    syscall(SYS_clock_gettime, CLOCK_MONOTONIC_RAW, &now);
+    syscall(SYS_clock_gettime, clock, &now);
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+static struct timespec timespec_of(double ns) {
+    return (struct timespec){(time_t)(ns / 1e9), (long)fmod(ns, 1e9)};
 }
 
 /* When this library is preloaded, it also simulates the host clock that the worker times launches
  * by. It does so only in a process that has called cuInit, because some versions of libcurl time
- * their deadlines by the same clock. */
+ * their deadlines by the same clock. SIM_SLOW_CLOCK slows the clock of sonde's time limits. */
 int clock_gettime(clockid_t clock, struct timespec *now) {
-    if (clock != CLOCK_MONOTONIC_RAW || !gpu.initialised)
+    const char *slowdown = getenv("SIM_SLOW_CLOCK");
+    if (clock == CLOCK_MONOTONIC_RAW && gpu.initialised)
+        *now = timespec_of(gpu.now_ns);
+    else if (clock == CLOCK_MONOTONIC && slowdown)
+        *now = timespec_of(real_ns(clock) / strtod(slowdown, NULL));
+    else
         return (int)syscall(SYS_clock_gettime, clock, now);
-    *now = (struct timespec){(time_t)(gpu.now_ns / 1e9), (long)fmod(gpu.now_ns, 1e9)};
     return 0;
 }
 
@@ -76,7 +84,7 @@ double simulated_now_ns(void) { return gpu.now_ns; }
 
 static void take_time_at(double ns, double mhz) {
     if (gpu.queued_ns == 0)
-        gpu.queued_at_ns = real_ns();
+        gpu.queued_at_ns = real_ns(CLOCK_MONOTONIC_RAW);
     gpu.queued_ns += ns;
     gpu.cycles += ns * mhz / 1e3;
     gpu.now_ns += ns;
@@ -88,7 +96,7 @@ CUresult cuStreamSynchronize(CUstream stream) {
     /* Without the preload the host's clock is real, so launches must take their time for real. */
     const char *preloaded = getenv("LD_PRELOAD");
     bool owns_host_clock = preloaded && strstr(preloaded, "libcuda");
-    while (!owns_host_clock && real_ns() < gpu.queued_at_ns + gpu.queued_ns) {
+    while (!owns_host_clock && real_ns(CLOCK_MONOTONIC_RAW) < gpu.queued_at_ns + gpu.queued_ns) {
     }
     gpu.queued_ns = 0;
     gpu.timing = false;
