@@ -1,6 +1,8 @@
 /* A transcript has an opening event, a "form" event for each row, and an "end". */
 #include "agent/instructions/instruction_table.h"
 
+#include <string.h>
+
 #include "runtime/base/memory.h"
 
 /* This is far above the built-in table, and keeps a search through the rows short. */
@@ -54,6 +56,24 @@ const FormResult *instruction_table_find(const InstructionTable *table, const ch
         if (strings_equal(table->rows[i].ptx, ptx))
             return &table->rows[i];
     return NULL;
+}
+
+/* Only sm_75 has chips of both kinds. The least rates are those that the tensor peaks require, as
+ * multiply-adds for each cycle and SM. */
+bool instruction_table_lacks_tensor_cores(const InstructionTable *table) {
+    enum { TURING = 75, LEAST_FP16_RATE = 150, LEAST_INT8_RATE = 300 };
+    if (number_in(table->start, "architecture") != TURING)
+        return false;
+    bool has_slow_product = false;
+    for (const FormResult *row = table->rows; row < table->rows + table->count; row++) {
+        if (!starts_with(row->ptx, "mma.") || row->status != STATUS_VERIFIED)
+            continue;
+        double least = strstr(row->ptx, ".s32.") ? LEAST_INT8_RATE : LEAST_FP16_RATE;
+        if (row->per_cycle_per_sm >= least)
+            return false;
+        has_slow_product = has_slow_product || row->per_cycle_per_sm < least;
+    }
+    return has_slow_product;
 }
 
 void instruction_table_free(InstructionTable *table) {

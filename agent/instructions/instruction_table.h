@@ -23,6 +23,9 @@ bool instruction_table_read(const char *path, Transcript *transcript, Instructio
                             Error *error);
 /* Returns the row of this form, or NULL. */
 const FormResult *instruction_table_find(const InstructionTable *table, const char *ptx);
+/* Returns whether its rows of matrix products show that the GPU emulates them. A table with no such
+ * row shows nothing, and gives false. */
+bool instruction_table_lacks_tensor_cores(const InstructionTable *table);
 void instruction_table_free(InstructionTable *table);
 
 #endif

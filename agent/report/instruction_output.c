@@ -15,6 +15,9 @@ enum { PTX_WIDTH = 26, SASS_WIDTH = 19 };
 static const char COLUMN_NOTE[] =
     "Latency is in cycles, and the rate in results for each cycle and SM. The pipe is the one that "
     "NVIDIA describes for the machine instruction; it is not measured.";
+static const char NO_TENSOR_CORES_NOTE[] =
+    "This GPU has no tensor cores, since its matrix products run no faster than its ordinary "
+    "arithmetic. The rows of mma time its emulation of them.";
 
 static char *joined(const StringList *list, const char *separator) {
     Text text = {0};
@@ -50,6 +53,8 @@ static void add_summary(const InstructionTable *table, Text *text) {
         separator = ", ";
     }
     text_add(text, ". %s", COLUMN_NOTE);
+    if (instruction_table_lacks_tensor_cores(table))
+        text_add(text, " %s", NO_TENSOR_CORES_NOTE);
 }
 
 /* Returns a sentence for each reason other than success that any row has, after its letter. */
@@ -149,10 +154,13 @@ json_t *instruction_table_to_json(const InstructionTable *table) {
     json_t *rows = json_array();
     for (size_t i = 0; i < table->count; i++)
         json_array_append_new(rows, row_to_json(&table->rows[i]));
-    return json_pack("{si sO? sO? sO? sb so}", "format", INSTRUCTIONS_FORMAT, "gpu",
-                     member(table->start, "gpu"), "architecture",
-                     member(table->start, "architecture"), "nvrtc", member(table->start, "nvrtc"),
-                     "finished", table->is_finished, "instructions", rows);
+    json_t *json = json_pack(
+        "{si sO? sO? sO? sb so}", "format", INSTRUCTIONS_FORMAT, "gpu", member(table->start, "gpu"),
+        "architecture", member(table->start, "architecture"), "nvrtc",
+        member(table->start, "nvrtc"), "finished", table->is_finished, "instructions", rows);
+    if (instruction_table_lacks_tensor_cores(table))
+        json_object_set_new(json, "lacks_tensor_cores", json_true());
+    return json;
 }
 
 /* A transcript may come from anyone, so a cell keeps only what a name can have. A spreadsheet then

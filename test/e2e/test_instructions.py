@@ -7,7 +7,7 @@ import json
 import re
 
 from harness import ROOT
-from simulated import T4, SimulatedCase
+from simulated import LAPTOP, T4, SimulatedCase
 
 FORMAT_1 = ROOT / "test" / "fixtures" / "instructions"
 GPU = {"instruction_chain": 11, "instruction_rate": 1 / 48}
@@ -96,6 +96,24 @@ class Table(InstructionCase):
 
     def test_a_form_that_the_chip_lacks_is_left_out(self):
         self.assertEqual(list(self.rows("redux.add.u32", "brev.b32", gpu=T4)), ["brev.b32"])
+
+    def test_emulated_matrix_products_are_called_that(self):
+        for card, form, rate, is_emulated in (
+            (LAPTOP, "mma.f32.f16", 60, True),
+            (LAPTOP, "mma.s8", 256, True),
+            (T4, "mma.f32.f16", 256, False),
+            (T4, "mma.s8", 1024, False),
+            (T4, "popc.b32", 16, False),
+            ({}, "mma.m8n8k4.f64", 2, False),
+        ):
+            with self.subTest(form=form, rate=rate):
+                gpu, run = {**card, **GPU, "instruction_rate": 1 / rate}, f"{form}-{rate}"
+                printed = self.timed(form, "--run-dir", run, gpu=gpu).stdout
+                table = json.loads((self.folder / run / "instructions.json").read_text())
+                self.assertEqual(table["instructions"][0]["status"], "verified")
+                self.assertEqual(table.get("lacks_tensor_cores", False), is_emulated)
+                for text in (printed, (self.folder / run / "report.md").read_text()):
+                    self.assertEqual("no tensor cores" in " ".join(text.split()), is_emulated)
 
     def test_a_row_is_a_target(self):
         latency, rate = self.rows(FMA)[FMA]["targets"]
