@@ -72,6 +72,12 @@ static const char *what_operations_count(const CodeCheck *check) {
 
 static bool refuse_count(const CodeCheck *check, const char *name, double ratio, Flaw *flaw) {
     double shown = round_significant(ratio, 3);
+    bool is_built_in = !check->probe->by_model && !check->probe->by_user;
+    if (ratio < 1 && is_built_in)
+        return FLAWED(flaw, FLAW_FOLDED,
+                      "the compiler fused or removed some of its steps, so its %s instructions do "
+                      "only %g of each, and the time is not that of one instruction",
+                      name, shown);
     if (ratio < 1)
         return FLAWED(flaw, FLAW_FOLDED,
                       "its %s instructions do only %g of each declared operation. Either the "

@@ -115,6 +115,12 @@ class Table(InstructionCase):
                 for text in (printed, (self.folder / run / "report.md").read_text()):
                     self.assertEqual("no tensor cores" in " ".join(text.split()), is_emulated)
 
+    def test_a_question_about_a_folded_form_gets_no_advice_for_a_probes_author(self):
+        process = self.sonde("ask", "latency of xor.b32", gpu=GPU, real_nvrtc=True)
+        self.assertEqual(process.returncode, 1)
+        self.assert_mentions(process.stdout, "the compiler fused or removed some of its steps")
+        self.assertNotIn('"operations"', process.stdout)
+
     def test_a_row_is_a_target(self):
         latency, rate = self.rows(FMA)[FMA]["targets"]
         run = self.measure([latency, rate], gpu=GPU, real_nvrtc=True)
